@@ -1,0 +1,3 @@
+from subvert.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""CWBA: white-box typos by substituting attachable subwords (Liu et al., EMNLP 2022)."""

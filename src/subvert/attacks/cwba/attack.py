@@ -1,0 +1,122 @@
+"""Algorithm 1: rank the words, split the top ones, search their slots, and widen on failure."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
+from subvert.attacks.cwba.optimiser import SlotOptimiser
+from subvert.attacks.cwba.splitting import Slot, Splitter, SplitWord, resplit
+from subvert.attacks.pruning import prune
+from subvert.batching import Search
+from subvert.errors import InputError
+from subvert.lexicon.glyphs import Glyphs, attachable_pieces, cached_glyphs
+from subvert.models.classifier import Question
+from subvert.models.subwords import Encoding
+from subvert.models.views import GradientView
+from subvert.records import Access, Edit, Span
+from subvert.settings.cwba import CwbaSettings
+from subvert.text import apply_edits, copy_case, edit_distance, edits_between, word_spans
+
+_SlotEdits = list[list[Edit]]  # for each slot
+
+
+class Cwba(Attack[GradientView]):
+    def __init__(self, settings: CwbaSettings, toolbox: Toolbox) -> None:
+        model = toolbox.require_white_box()
+        attachable = attachable_pieces(model.subwords, settings.glyphs)
+        if len(attachable) < 2:
+            raise InputError(f"The font can draw none of {model.name}'s pieces. Name another.")
+        self._piece_texts = list(attachable)
+        with toolbox.one_off("glyph vectors"):
+            if path := toolbox.prepared.get("glyphs"):
+                glyphs = Glyphs.read([path], self._piece_texts)
+            else:
+                glyphs = cached_glyphs(self._piece_texts, settings.glyphs, model.runtime.device)
+        self._settings, self._subwords = settings, model.subwords
+        self._piece_number = {piece_id: n for n, piece_id in enumerate(attachable.values())}
+        self._splitter = Splitter(model.subwords, attachable, settings.min_word_length)
+        self._optimiser = SlotOptimiser(model, list(attachable.values()), glyphs, settings)
+
+    @classmethod
+    def access(cls, has_proxy: bool) -> Access:
+        return Access.GRADIENTS
+
+    def search(self, case: Case[GradientView]) -> Search[Proposal]:
+        encoding, ranked = yield from self._rank_words(case)
+        splits = (self._splitter.split(case.text, word, encoding) for word in ranked)
+        words = list(islice(filter(None, splits), max(self._settings.word_counts)))
+        if not words:
+            raise NothingToEdit
+        for count in sorted({min(count, len(words)) for count in self._settings.word_counts}):
+            found = yield from self._search_slots(case, encoding, words[:count])
+            if found is None:
+                continue
+            edits = [edit for slot_edits in found for edit in slot_edits]
+            if self._settings.prune:
+                costliest_first = sorted(found, key=lambda group: -_cost(case.text, group))
+                edits = yield from prune(case.victim, case.text, costliest_first)
+                edits = yield from prune(case.victim, case.text, [[edit] for edit in edits])
+            return edits
+        return None
+
+    def _rank_words(self, case: Case[GradientView]) -> Search[tuple[Encoding, list[Span]]]:
+        """Section 3.2: by the mean, over a word's pieces, of the gradient's norm."""
+        words = word_spans(case.text)
+        if self._settings.scope == "entity":
+            words = [word for word in words if case.focus.start <= word.start < case.focus.end]
+        encoding, norms = yield from case.victim.saliency(case.text)
+        seen = encoding.seen_span
+        words = [word for word in words if seen.start <= word.start < seen.end]
+        if self._settings.word_selection == "random":
+            return encoding, [words[index] for index in case.rng.permutation(len(words))]
+        pieces = {word: encoding.positions_in(word) for word in words}
+        means = {word: float(norms[found].mean()) for word, found in pieces.items() if found}
+        return encoding, sorted(means, key=lambda word: -means[word])
+
+    def _search_slots(
+        self, case: Case[GradientView], encoding: Encoding, words: Sequence[SplitWord]
+    ) -> Search[_SlotEdits | None]:
+        settings, optimiser = self._settings, self._optimiser
+        tokens, offsets, positions, slots = resplit(encoding, words, self._subwords.window)
+        if not slots:
+            return None
+        state = optimiser.start(
+            Question(tokens, case.victim.goal.clauses(case.text, offsets)),
+            positions,
+            [self._piece_number[slot.piece_id] for slot in slots],
+            seed=int(case.rng.integers(2**31)),
+        )
+        asked = {case.text}
+        while state.step < settings.steps:
+            ((state, likeliest, flips, converged),) = yield from optimiser.advance([state])
+            choices = [likeliest, *flips] if settings.check_every else []
+            if state.step >= settings.steps and (converged or not settings.require_convergence):
+                choices += optimiser.sample(state, settings.samples) or [likeliest]
+            # Only the real string decides: it may not tokenise into the pieces that were chosen.
+            for text, found in self._spell(case.text, slots, choices):
+                if text not in asked and (yield from case.victim.fooling([text])):
+                    return found
+                asked.add(text)
+        return None
+
+    def _spell(
+        self, text: str, slots: Sequence[Slot], choices: Sequence[Sequence[int]]
+    ) -> Iterator[tuple[str, _SlotEdits]]:
+        """Each choice of pieces as a text and its edits, nearest to the original first."""
+        spelled = []
+        for choice in choices:
+            found = [self._edits(text, *pair) for pair in zip(slots, choice, strict=True)]
+            spelled.append((apply_edits(text, (edit for edits in found for edit in edits)), found))
+        yield from sorted(spelled, key=lambda pair: edit_distance(text, pair[0]))
+
+    def _edits(self, text: str, slot: Slot, piece: int) -> list[Edit]:
+        if piece == self._piece_number[slot.piece_id]:
+            return []
+        before, after = text[slot.span.start : slot.span.end], self._piece_texts[piece]
+        if self._subwords.lowercases:
+            after = copy_case(before, after)
+        return edits_between(before, after, slot.span.start)
+
+
+def _cost(text: str, edits: Sequence[Edit]) -> int:
+    return edit_distance(text, apply_edits(text, edits))

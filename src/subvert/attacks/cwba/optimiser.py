@@ -1,0 +1,153 @@
+"""The subtoken search (section 3.4): Adam on each slot's logits, for many texts at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from subvert.attacks.cwba import losses
+from subvert.lexicon.glyphs import Glyphs
+from subvert.models.classifier import Classifier, Question
+from subvert.settings.cwba import CwbaSettings
+
+_ADAM_DECAYS = (0.9, 0.999)
+_ADAM_EPSILON = 1e-8
+_NEVER = -1e4  # a logit that no noise overcomes
+
+
+@dataclass(frozen=True)
+class SlotState:
+    """One text's search. Pieces are numbered by their place among the attachable ones."""
+
+    question: Question
+    positions: Sequence[int]  # (slots,)
+    originals: Tensor  # (slots,)
+    logits: Tensor  # (slots, pieces)
+    moments: Tensor  # (2, slots, pieces)
+    penalties: Tensor | None  # (slots, pieces), where the constraints are linear in the weights
+    seed: int
+    step: int = 0
+
+
+class Stretch(NamedTuple):
+    """What a few steps of the optimiser gave."""
+
+    state: SlotState
+    likeliest: list[int]  # (slots,)
+    flips: list[list[int]]  # hard samples that broke the target, strongest first
+    converged: bool  # the last step's adversarial loss was under kappa
+
+
+class SlotOptimiser:
+    def __init__(
+        self, model: Classifier, piece_ids: Sequence[int], glyphs: Glyphs, settings: CwbaSettings
+    ) -> None:
+        self._model, self._settings = model, settings
+        self._embeddings = model.embeddings[list(piece_ids)]  # (pieces, width)
+        self._looks = self._embeddings.new_tensor(glyphs.vectors)  # (pieces, 2048)
+        self._lengths = self._embeddings.new_tensor([[len(text)] for text in glyphs.texts])
+        self.steps_at_once = min(settings.check_every or settings.steps, settings.steps)
+        self.advance = model.operation(self._advance, lambda state: len(state.question))
+
+    def start(
+        self, question: Question, positions: Sequence[int], originals: Sequence[int], seed: int
+    ) -> SlotState:
+        settings = self._settings
+        pieces = torch.tensor(originals, device=self._embeddings.device)
+        logits = self._embeddings.new_zeros(len(originals), len(self._embeddings))
+        logits.scatter_(1, pieces[:, None], 1.0 if settings.keep_original else _NEVER)
+        penalties = None
+        if settings.constraint_form == "mean_of_distances":
+            penalties = settings.lambda_visual * losses.distances_from(self._looks, pieces)
+            penalties += settings.lambda_length * losses.distances_from(self._lengths, pieces)
+        moments = logits.new_zeros(2, *logits.shape)
+        return SlotState(question, positions, pieces, logits, moments, penalties, seed)
+
+    def sample(self, state: SlotState, count: int) -> list[list[int]]:
+        """Draws from the optimised distribution: `count` lists of a piece for each slot."""
+        draws = (self._noise(state, state.step + draw) for draw in range(count))
+        return [(state.logits + noise).argmax(-1).tolist() for noise in draws]
+
+    def _noise(self, state: SlotState, step: int) -> Tensor:
+        """(slots, pieces), decided by the text's seed and the step alone."""
+        device = state.logits.device
+        generator = torch.Generator(device).manual_seed(state.seed + step)
+        uniform = torch.rand(state.logits.shape, generator=generator, device=device)
+        return losses.gumbel_noise(uniform.to(state.logits.dtype))
+
+    @torch.enable_grad()
+    def _advance(self, states: Sequence[SlotState]) -> list[Stretch]:
+        """The slots of all the texts lie end to end; `rows` says whose each is."""
+        settings, model = self._settings, self._model
+        questions = [state.question for state in states]
+        batch, margins_of = model.pad([q.tokens for q in questions]), model.margins_of(questions)
+        counts = [len(state.positions) for state in states]
+        rows = batch.ids.new_tensor([row for row, n in enumerate(counts) for _ in range(n)])
+        columns = batch.ids.new_tensor([p for state in states for p in state.positions])
+        frozen = model.embeddings[batch.ids]  # (batch, length, width)
+        logits = torch.cat([state.logits for state in states])  # (slots, pieces)
+        moments = torch.cat([state.moments for state in states], dim=1)
+        steps_done = logits.new_tensor([state.step for state in states])[rows, None]
+        shares = logits.new_tensor([1 / n if settings.reduction == "mean" else 1 for n in counts])
+        originals = torch.cat([state.originals for state in states])
+        linear_parts = [state.penalties for state in states if state.penalties is not None]
+        penalties = torch.cat(linear_parts) if linear_parts else None
+
+        def margins_with(weights: Tensor) -> Tensor:
+            mixed = frozen.index_put((rows, columns), losses.mixture(weights, self._embeddings))
+            return margins_of(model.logits(batch, mixed))
+
+        samples, sample_margins = [], []
+        for step in range(self.steps_at_once):
+            logits.requires_grad_()
+            noise = torch.cat([self._noise(state, state.step + step) for state in states])
+            weights = losses.gumbel_softmax(logits, noise, settings.temperature)
+            adversarial = losses.margin_loss(margins_with(weights), settings.kappa)  # (batch,)
+            if settings.lambda_adversarial:
+                hard_margins = margins_with(losses.straight_through(weights))
+                hard_loss = losses.margin_loss(hard_margins, settings.kappa)
+                adversarial = adversarial + settings.lambda_adversarial * hard_loss
+                samples.append(weights.argmax(-1))
+                sample_margins.append(hard_margins.detach())
+            constraints = self._constraints(weights, originals, penalties) * shares[rows]
+            (gradient,) = torch.autograd.grad(adversarial.sum() + constraints.sum(), logits)
+            change = adam_change(gradient, moments, steps_done + step + 1)
+            logits = logits.detach() - settings.learning_rate * change
+
+        # Only now does anything leave the device.
+        drawn = [[part.tolist() for part in sample.cpu().split(counts)] for sample in samples]
+        drawn_margins = [margins.tolist() for margins in sample_margins]
+        converged = (adversarial < settings.kappa).tolist()
+        stretches = []
+        parts = zip(states, logits.split(counts), moments.split(counts, dim=1), strict=True)
+        for row, (state, own_logits, own_moments) in enumerate(parts):
+            tried = sorted((m[row], d[row]) for m, d in zip(drawn_margins, drawn, strict=True))
+            advanced = replace(
+                state, logits=own_logits, moments=own_moments, step=state.step + self.steps_at_once
+            )
+            flips = [pieces for margin, pieces in tried if margin < 0]
+            stretches.append(
+                Stretch(advanced, own_logits.argmax(-1).tolist(), flips, converged[row])
+            )
+        return stretches
+
+    def _constraints(self, weights: Tensor, originals: Tensor, penalties: Tensor | None) -> Tensor:
+        """(slots,): the visual and the length loss, weighted as in equation 13."""
+        if penalties is not None:
+            return losses.mean_of_distances(weights, penalties)
+        visual = losses.distance_of_mean(weights, self._looks, originals)
+        length = losses.distance_of_mean(weights, self._lengths, originals)
+        return self._settings.lambda_visual * visual + self._settings.lambda_length * length
+
+
+def adam_change(gradient: Tensor, moments: Tensor, step: Tensor) -> Tensor:
+    """Adam's step at rate 1, updating `moments` in place.
+
+    torch.optim keeps one step count a tensor, and each text in a batch is at its own.
+    """
+    first, second = _ADAM_DECAYS
+    mean = moments[0].lerp_(gradient, 1 - first) / (1 - first**step)
+    variance = moments[1].lerp_(gradient.square(), 1 - second) / (1 - second**step)
+    return mean / (variance.sqrt() + _ADAM_EPSILON)

@@ -1,0 +1,38 @@
+"""Undo the edits that a success does not need."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from subvert.batching import Search
+from subvert.models.views import BudgetSpent, LabelView
+from subvert.records import Edit
+from subvert.text import apply_edits
+
+
+def prune(
+    victim: LabelView,
+    text: str,
+    groups: Sequence[Sequence[Edit]],
+    allows: Callable[[list[Edit]], Search[bool]] | None = None,
+) -> Search[list[Edit]]:
+    """Drop groups of edits, first to last, until none can go. It asks for labels only.
+
+    `allows` is a further test that the remaining edits must pass before the victim is asked.
+    """
+    kept = [group for group in groups if group]
+    refused: set[str] = set()
+    with suppress(BudgetSpent):
+        size_before = 0
+        while len(kept) != size_before:
+            size_before = len(kept)
+            for group in list(kept):
+                rest = [edit for other in kept if other is not group for edit in other]
+                shorter = apply_edits(text, rest)
+                if not rest or shorter in refused:
+                    continue
+                allowed = allows is None or (yield from allows(rest))
+                if allowed and (yield from victim.fooling([shorter])):
+                    kept.remove(group)
+                else:
+                    refused.add(shorter)
+    return [edit for group in kept for edit in group]

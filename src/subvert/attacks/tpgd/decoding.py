@@ -1,0 +1,73 @@
+"""From the masked-LM head's logits to edits on the original text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+import torch
+from torch import Tensor
+
+from subvert.models.subwords import NO_SPAN, Encoding, Piece, Subwords
+from subvert.records import Edit
+from subvert.text import copy_case
+
+# A piece is only replaced by one of its own kind, so that the spacing round it stays right.
+FROZEN, WORD_START, WORD_REST, PUNCTUATION = range(4)
+_WORD = regex.compile(r"[\p{Latin}0-9]+")
+_PUNCTUATION = regex.compile(r"[.,;:!?'\"()-]")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A tokenised text, and what may be written at each position."""
+
+    text: str
+    encoding: Encoding
+    kinds: list[int]
+
+    @property
+    def editable(self) -> list[int]:
+        return [position for position, kind in enumerate(self.kinds) if kind != FROZEN]
+
+
+class Decoder:
+    def __init__(self, subwords: Subwords, vocabulary_size: int, device: torch.device) -> None:
+        self._subwords = subwords
+        self._kinds = [FROZEN] * vocabulary_size
+        for piece_id, piece in subwords.pieces.items():
+            self._kinds[piece_id] = _kind(piece)
+        kinds = torch.tensor(self._kinds, device=device)
+        self._banned = torch.arange(4, device=device)[:, None] != kinds  # (kinds, vocabulary)
+
+    def layout(self, text: str, encoding: Encoding) -> Layout:
+        kinds = []
+        for piece_id, span in zip(encoding.tokens.ids, encoding.offsets, strict=True):
+            kind = FROZEN if span == NO_SPAN else self._kinds[piece_id]
+            # A piece that is not simply its span, as in a ligature, cannot be spliced over.
+            spelled = self._subwords.normalise(text[span[0] : span[1]].lstrip())
+            whole = kind != FROZEN and spelled == self._subwords.pieces[piece_id].text
+            kinds.append(kind if whole else FROZEN)
+        return Layout(text, encoding, kinds)
+
+    def likeliest(self, logits: Tensor, kinds: Tensor) -> Tensor:
+        """(tokens, vocabulary), (tokens,) -> (tokens,)"""
+        return logits.masked_fill(self._banned[kinds], -torch.inf).argmax(-1)
+
+    def edits(self, layout: Layout, decoded: Sequence[int]) -> list[Edit]:
+        """`decoded` holds a piece for each editable position."""
+        edits = []
+        for position, piece_id in zip(layout.editable, decoded, strict=True):
+            if piece_id == layout.encoding.tokens.ids[position]:
+                continue
+            start, end = layout.encoding.offsets[position]
+            before, after = layout.text[start:end].lstrip(), self._subwords.pieces[piece_id].text
+            after = copy_case(before, after) if self._subwords.lowercases else after
+            if after != before:
+                edits.append(Edit(end - len(before), end, after))
+        return edits
+
+
+def _kind(piece: Piece) -> int:
+    if _WORD.fullmatch(piece.text):
+        return WORD_START if piece.starts_word else WORD_REST
+    return PUNCTUATION if _PUNCTUATION.fullmatch(piece.text) else FROZEN

@@ -1,0 +1,48 @@
+"""Which decoded texts are worth a query: similar enough, and free of antonyms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subvert.batching import Search
+from subvert.lexicon.wordnet import are_antonyms
+from subvert.models.similarity import SentenceEncoder
+from subvert.records import Edit
+from subvert.text import apply_edits, word_spans
+
+
+class SimilarityMeter:
+    """Similarity to one original text, worked out once for each candidate."""
+
+    def __init__(self, encoder: SentenceEncoder, text: str) -> None:
+        self._encoder, self._text = encoder, text
+        self._vectors: dict[str, NDArray[np.floating]] = {}
+
+    def measure(self, texts: Sequence[str]) -> Search[list[float]]:
+        new = [text for text in dict.fromkeys([self._text, *texts]) if text not in self._vectors]
+        self._vectors.update(zip(new, (yield from self._encoder.vectors(new)), strict=True))
+        return [float(self._vectors[self._text] @ self._vectors[text]) for text in texts]
+
+
+def group_by_word(text: str, edits: Sequence[Edit]) -> list[list[Edit]]:
+    """The pieces of one word stand or fall together."""
+    words = word_spans(text)
+    groups: dict[int, list[Edit]] = {}
+    for edit in edits:
+        starts = (word.start for word in words if word.start <= edit.start < word.end)
+        groups.setdefault(next(starts, edit.start), []).append(edit)
+    return list(groups.values())
+
+
+def has_antonym(text: str, edits: Sequence[Edit]) -> bool:
+    """Whether any word has become its own antonym."""
+    for start, end in word_spans(text):
+        inside = [
+            Edit(edit.start - start, edit.end - start, edit.replacement)
+            for edit in edits
+            if start <= edit.start and edit.end <= end
+        ]
+        if inside and are_antonyms(text[start:end], apply_edits(text[start:end], inside)):
+            return True
+    return False

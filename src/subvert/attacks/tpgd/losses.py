@@ -1,0 +1,39 @@
+"""T-PGD's objective and step. Every norm and mean is for one example, over its real tokens."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+_TINY = 1e-30
+_REFERENCE_LENGTH = 20  # the authors scale the step by length / 20
+
+
+def task_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """L1: (batch, labels) -> (batch,)"""
+    return cross_entropy(logits, labels, reduction="none")
+
+
+def reconstruction_loss(logits: Tensor, original_ids: Tensor, where: Tensor) -> Tensor:
+    """L2: the mean cross-entropy of each example's own tokens.
+
+    `where` (batch, length) marks them; `logits` (marked, vocabulary) and `original_ids`
+    (marked,) hold them end to end.
+    """
+    each = cross_entropy(logits, original_ids, reduction="none")
+    return each.new_zeros(where.shape).masked_scatter(where, each).sum(1) / where.sum(1)
+
+
+def objective(task: Tensor, reconstruction: Tensor, beta: float) -> Tensor:
+    """Equation 5, which the search maximises: beta is negative."""
+    return task + beta * reconstruction
+
+
+def ascent_step(gradient: Tensor, lengths: Tensor, step_size: float) -> Tensor:
+    """Equation 4's step: (batch, length, width), of Frobenius norm step_size * length / 20."""
+    unit = gradient / gradient.abs().amax((1, 2), keepdim=True).clamp(min=_TINY)  # no underflow
+    scale = step_size * lengths / _REFERENCE_LENGTH / frobenius(unit).clamp(min=_TINY)
+    return unit * scale[:, None, None]
+
+
+def frobenius(perturbation: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(perturbation, dim=(1, 2))

@@ -1,0 +1,80 @@
+"""The pilot run that picks the layer to decode from (section 4.2)."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pyarrow as pa
+
+from subvert import store
+from subvert.attacks.tpgd.climber import Climb, Climber
+from subvert.attacks.tpgd.decoding import Layout
+from subvert.batching import Search
+from subvert.data.examples import read_corpus, targets_of
+from subvert.errors import InputError
+from subvert.goals import goal_for
+from subvert.models.classifier import Classifier
+from subvert.models.similarity import SentenceEncoder
+from subvert.records import Target
+from subvert.text import apply_edits
+
+KIND = "pilot"
+_LONGEST_BUNDLED_TEXT = 120
+
+
+def bundled_targets(count: int) -> list[Target]:
+    """Fixed short texts, so that no outcome depends on which other rows the user's file holds."""
+    targets = targets_of(read_corpus("sample:dbpedia/train").sample(None, seed=0))
+    return [target for target in targets if len(target.text) <= _LONGEST_BUNDLED_TEXT][:count]
+
+
+def measure_layers(
+    proxy: Classifier, climber: Climber, encoder: SentenceEncoder, targets: Sequence[Target]
+) -> dict[int, float]:
+    """For each layer in the upper half, the mean similarity of the texts that it decodes."""
+    depth = proxy.network.config.num_hidden_layers
+    scheduler = proxy.runtime.scheduler()
+    layouts = [
+        climber.decoder.layout(t.text, proxy.encode(goal_for(t, proxy.labels), [t.text])[0])
+        for t in targets
+    ]
+    layouts = [layout for layout in layouts if layout.editable]
+    if not layouts:
+        raise InputError("The pilot run has no text that T-PGD can edit. Set tpgd.layer.")
+    # The proxy's own predictions serve as labels, so any text will do.
+    labels = scheduler.map(proxy.predict, [layout.encoding.tokens for layout in layouts])
+
+    def trial(layer: int, index: int, layout: Layout) -> Search[tuple[int, float]]:
+        climb: Climb | None = climber.start(
+            layout, labels[index][0], layer, np.random.default_rng(index)
+        )
+        texts = []
+        while climb is not None:
+            climb, decoded = yield from climber.advance(climb)
+            texts += [apply_edits(layout.text, edits) for edits in decoded]
+        distinct = list(dict.fromkeys([layout.text, *texts]))
+        vectors = dict(zip(distinct, (yield from encoder.vectors(distinct)), strict=True))
+        return layer, fmean([float(vectors[layout.text] @ vectors[t]) for t in texts] or [1.0])
+
+    layers = range((depth + 1) // 2, depth + 1)
+    trials = (trial(layer, *pair) for layer in layers for pair in enumerate(layouts))
+    results = list(scheduler.run(trials))
+    return {layer: fmean(value for at, value in results if at == layer) for layer in layers}
+
+
+def choose_layer(similarities: Mapping[int, float], threshold: float) -> int:
+    """The layer that changes the text most while staying above the threshold, else the safest."""
+    passing = [layer for layer, similarity in similarities.items() if similarity >= threshold]
+    if passing:
+        return min(passing, key=lambda layer: similarities[layer])
+    return max(similarities, key=lambda layer: similarities[layer])
+
+
+def write_pilot(path: Path, similarities: Mapping[int, float]) -> None:
+    table = pa.table({"layer": list(similarities), "similarity": list(similarities.values())})
+    store.write_table(path, table, KIND)
+
+
+def read_pilot(path: Path) -> dict[int, float]:
+    return {row["layer"]: row["similarity"] for row in store.read_table(path, KIND).to_pylist()}

@@ -1,0 +1,26 @@
+"""The `subvert` command. Heavy imports wait until a command runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from subvert.cli.attack import attack
+from subvert.cli.train import train
+from subvert.errors import InputError
+
+app = typer.Typer(
+    help="Find the smallest text changes that fool a transformer classifier or tagger.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(attack)
+app.command()(train)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""From a file or a hub data set to examples and targets."""

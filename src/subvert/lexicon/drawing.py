@@ -1,0 +1,50 @@
+"""Draw pieces of text as small images."""
+
+import hashlib
+import unicodedata
+from pathlib import Path
+
+import fontpkg
+import numpy as np
+from fontTools.ttLib import TTFont, TTLibError
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from subvert.errors import InputError, first_line
+from subvert.settings.glyphs import GlyphSettings
+
+_MARGIN = 2
+_RIGHT_TO_LEFT = ("R", "AL", "AN")
+
+
+class Pen:
+    def __init__(self, settings: GlyphSettings) -> None:
+        path = Path(settings.font or fontpkg.path("Arimo"))
+        try:
+            with TTFont(path, fontNumber=0) as font:
+                self._code_points = set(font.getBestCmap())
+            # The basic engine gives the same pixels whether or not libraqm is installed.
+            self._font = ImageFont.truetype(
+                path, settings.font_size, layout_engine=ImageFont.Layout.BASIC
+            )
+        except (OSError, TTLibError) as error:
+            raise InputError(f"Cannot read the font {path}: {first_line(error)}") from error
+        self.font_digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        self._size = (settings.width, settings.height)
+
+    def can_draw(self, text: str) -> bool:
+        """Missing glyphs all draw as one box, and marks and right-to-left letters move others."""
+        return bool(text) and all(
+            ord(character) in self._code_points
+            and unicodedata.category(character)[0] not in "CMZ"
+            and unicodedata.bidirectional(character) not in _RIGHT_TO_LEFT
+            for character in text
+        )
+
+    def draw(self, text: str) -> NDArray[np.uint8]:
+        """Black on white, (height, width). Text too wide for the canvas is squeezed onto it."""
+        width, height = self._size
+        needed = int(self._font.getlength(text)) + 2 * _MARGIN
+        image = Image.new("L", (max(width, needed), height), color=255)
+        ImageDraw.Draw(image).text((_MARGIN, height / 2), text, 0, self._font, anchor="lm")
+        return np.asarray(image.resize(self._size))

@@ -1,0 +1,115 @@
+"""Glyph vectors: ResNet50's pooled features of drawn text, cached by string in Parquet."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import regex
+import torch
+from filelock import FileLock
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+
+from subvert import store
+from subvert.cache import cache_path, digest
+from subvert.errors import InputError, first_line
+from subvert.lexicon.drawing import Pen
+from subvert.models.subwords import Subwords
+from subvert.settings.glyphs import GlyphSettings
+
+KIND = "glyphs"
+WIDTH = 2048
+_BATCH = 32
+_IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None]
+_IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])[:, None, None]
+# Tokenizers cut a word at these, so a piece that holds one would not attach.
+_WORD_BREAK = regex.compile(r"[\p{P}$+<=>^`|~]")
+
+
+@dataclass(frozen=True)
+class Glyphs:
+    texts: list[str]
+    vectors: NDArray[np.float32]  # (texts, WIDTH)
+
+    def write(self, path: Path, settings: GlyphSettings) -> None:
+        vectors = pa.FixedSizeListArray.from_arrays(self.vectors.reshape(-1), WIDTH)
+        table = pa.table({"text": pa.array(self.texts, pa.string()), "vector": vectors})
+        store.write_table(path, table, KIND, {"settings": settings.plain()})
+
+    @classmethod
+    def read(cls, paths: Iterable[Path], texts: Sequence[str]) -> "Glyphs":
+        """The vectors of `texts`, in that order, from files that between them hold them all."""
+        table = pa.concat_tables(store.read_table(path, KIND) for path in paths)
+        rows = pc.index_in(pa.array(texts, pa.string()), value_set=table["text"].combine_chunks())
+        if rows.null_count:
+            raise InputError("The glyph vectors were made for another tokenizer or font.")
+        vectors = table["vector"].take(rows).combine_chunks().flatten().to_numpy()
+        return cls(list(texts), vectors.reshape(-1, WIDTH))
+
+
+def attachable_pieces(subwords: Subwords, settings: GlyphSettings) -> dict[str, int]:
+    """The id of each piece that can stand inside a word and that the font can draw."""
+    pen = Pen(settings)
+    return {
+        piece.text: piece_id
+        for piece_id, piece in subwords.pieces.items()
+        if not piece.starts_word
+        and pen.can_draw(piece.text)
+        and not _WORD_BREAK.search(piece.text)
+        and subwords.normalise(piece.text) == piece.text
+    }
+
+
+def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.device) -> Glyphs:
+    """Embeds only the strings that no earlier call has, so tokenizers share the work."""
+    pen = Pen(settings)
+    weights = _weights_file(settings.weights)
+    # A hub file resolves to a blob that is named after its content.
+    identity = (str(weights.resolve()), weights.stat().st_size)
+    folder = cache_path(KIND, pen.font_digest, identity, settings.plain() | {"font": None})
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        parts = {
+            path: set(store.read_table(path, KIND, ["text"])["text"].to_pylist())
+            for path in sorted(folder.glob("*.parquet"))
+        }
+        if missing := sorted(set(texts).difference(*parts.values())):
+            path = folder / f"{digest(missing)}.parquet"
+            Glyphs(missing, _embed(missing, pen, weights, device)).write(path, settings)
+            parts[path] = set(missing)
+    return Glyphs.read([path for path, held in parts.items() if not held.isdisjoint(texts)], texts)
+
+
+def _weights_file(name: str) -> Path:
+    try:
+        if Path(name).is_dir():
+            return (Path(name) / "model.safetensors").resolve(strict=True)
+        return Path(hf_hub_download(name, "model.safetensors"))
+    except Exception as error:
+        raise InputError(f"Cannot get ResNet50 weights from {name}: {first_line(error)}") from error
+
+
+@torch.no_grad()
+def _embed(
+    texts: Sequence[str], pen: Pen, weights: Path, device: torch.device
+) -> NDArray[np.float32]:
+    from torchvision.models import resnet50  # a slow import, which a warm cache never needs
+
+    network = resnet50()
+    try:
+        network.load_state_dict(load_file(weights))
+    except RuntimeError as error:
+        raise InputError(f"{weights} does not hold torchvision's ResNet50.") from error
+    network.fc = torch.nn.Identity()
+    network.eval().to(device, memory_format=torch.channels_last)
+    vectors = np.empty((len(texts), WIDTH), dtype=np.float32)
+    for start in range(0, len(texts), _BATCH):
+        grey = torch.from_numpy(np.stack([pen.draw(t) for t in texts[start : start + _BATCH]]))
+        images = (grey[:, None] / 255 - _IMAGENET_MEAN) / _IMAGENET_STD  # (batch, 3, height, width)
+        features = network(images.to(device, memory_format=torch.channels_last))
+        vectors[start : start + _BATCH] = features.cpu().numpy()
+    return vectors

@@ -1,0 +1,1 @@
+"""Measurements of saved outcomes. None of them reruns an attack."""

@@ -1,0 +1,1 @@
+"""Hugging Face models as operations for the scheduler."""

@@ -1,0 +1,48 @@
+"""Perplexity under a causal language model such as GPT-2."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from subvert.batching import Operation, Search, Tally
+from subvert.models import loading
+from subvert.models.runtime import Runtime
+
+
+class LanguageModel:
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        self._tokenizer = loading.load_tokenizer(name)
+        network, _ = loading.load_network(AutoModelForCausalLM, name)
+        self._network = loading.freeze(network, runtime.device, runtime.exact_dtype)
+        self._window = loading.window_of(network.config, self._tokenizer)
+        self._device = runtime.device
+        self._surprise: Operation[list[int], float] = Operation(self._run, len, Tally())
+
+    def perplexity(self, text: str) -> Search[float | None]:
+        """None for a text with no tokens.
+
+        The start token comes first, so a one-token text has a perplexity too. A long text is
+        read in consecutive windows, and every token is scored once.
+        """
+        ids = self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        if not ids:
+            return None
+        sequence = [self._tokenizer.bos_token_id, *ids]
+        starts = range(0, len(ids), self._window - 1)
+        surprises = yield from self._surprise([sequence[s : s + self._window] for s in starts])
+        return math.exp(sum(surprises) / len(ids))
+
+    @torch.no_grad()
+    def _run(self, windows: Sequence[list[int]]) -> list[float]:
+        """The summed negative log-likelihood of all but each window's first token."""
+        rows = [torch.tensor(window, device=self._device) for window in windows]
+        ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)  # (batch, length)
+        # Padding follows the text, so causal attention never sees it.
+        logits = self._network(input_ids=ids, use_cache=False).logits
+        loss = torch.nn.functional.cross_entropy
+        return [
+            loss(logits[index, : len(row) - 1], row[1:], reduction="sum").item()
+            for index, row in enumerate(rows)
+        ]

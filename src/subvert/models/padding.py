@@ -1,0 +1,53 @@
+"""Sequences of ids as padded tensors, and the one way that they enter a network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from subvert.models.subwords import Subwords, Tokens
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Padded on the right, so a position means the same as in the sequence alone."""
+
+    ids: Tensor  # (batch, length)
+    type_ids: Tensor | None  # (batch, length)
+    mask: Tensor  # (batch, length), 1 on real tokens
+    has_padding: bool
+
+    @classmethod
+    def of(cls, sequences: Sequence[Tokens], subwords: Subwords, device: torch.device) -> "Batch":
+        lengths = [len(sequence.ids) for sequence in sequences]
+        arrays = np.zeros((3, len(sequences), max(lengths)), dtype=np.int64)
+        arrays[0] = subwords.pad_id
+        for row, (sequence, length) in enumerate(zip(sequences, lengths, strict=True)):
+            arrays[0, row, :length] = sequence.ids
+            arrays[1, row, :length] = sequence.type_ids
+            arrays[2, row, :length] = 1
+        ids, type_ids, mask = torch.from_numpy(arrays).to(device)
+        uneven = min(lengths) < max(lengths)
+        return cls(ids, type_ids if subwords.uses_type_ids else None, mask, uneven)
+
+    def inputs(self, embeddings: Tensor | None = None) -> dict[str, Any]:
+        """Keyword arguments for a network. `embeddings` (batch, length, width) replace the ids."""
+        inputs = {"input_ids": self.ids} if embeddings is None else {"inputs_embeds": embeddings}
+        if self.has_padding:
+            inputs["attention_mask"] = self.mask
+        if self.type_ids is not None:
+            inputs["token_type_ids"] = self.type_ids
+        return inputs
+
+
+def move_padding_left(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """For XLNet's classifier, which reads the last position whatever the mask says."""
+    mask = inputs.get("attention_mask")
+    if mask is None:
+        return inputs
+    rows = torch.arange(len(mask), device=mask.device)[:, None]
+    order = mask.argsort(dim=1, stable=True)
+    return {name: tensor[rows, order] for name, tensor in inputs.items()}

@@ -1,0 +1,123 @@
+"""One face for WordPiece, byte-level BPE and SentencePiece."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import regex
+from tokenizers import Tokenizer, decoders
+
+from subvert.errors import InputError
+from subvert.records import Span
+
+NO_SPAN = (-1, -1)
+_UNWRITABLE = regex.compile(r"[\s\p{C}\ufffd]|^\[unused\d+\]$|^<0x..>$")
+
+
+class Piece(NamedTuple):
+    text: str  # as it reads, with no marker
+    starts_word: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    ids: Sequence[int]
+    type_ids: Sequence[int]
+
+
+class Encoding:
+    """A tokenised input. Offsets are worked out only for those who ask."""
+
+    def __init__(self, encoding: Any, field_index: int) -> None:
+        self._encoding = encoding
+        self._field_index = field_index
+        self.tokens = Tokens(encoding.ids, encoding.type_ids)
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self._encoding.overflowing)
+
+    @cached_property
+    def offsets(self) -> list[tuple[int, int]]:
+        """Each position's span in the attacked field; NO_SPAN for all other positions."""
+        pairs = zip(self._encoding.offsets, self._encoding.sequence_ids, strict=True)
+        return [span if field == self._field_index else NO_SPAN for span, field in pairs]
+
+    @property
+    def seen_span(self) -> Span:
+        """The part of the attacked field that fits the model's window."""
+        spans = [span for span in self.offsets if span != NO_SPAN]
+        return Span(spans[0][0], spans[-1][1]) if spans else Span(0, 0)
+
+    @property
+    def context_length(self) -> int:
+        """Positions outside the attacked field: control tokens, and a pair's other text."""
+        return self.offsets.count(NO_SPAN)
+
+    def positions_in(self, span: Span) -> list[int]:
+        return [p for p, (a, b) in enumerate(self.offsets) if a < span.end and span.start < b]
+
+
+class Subwords:
+    def __init__(self, tokenizer: Any, window: int) -> None:
+        # A copy, so that our truncation does not leak into the user's tokenizer.
+        self._definition = tokenizer.backend_tokenizer.to_str()
+        self._backend = Tokenizer.from_str(self._definition)
+        self._backend.no_padding()
+        self._backend.enable_truncation(window, direction=tokenizer.truncation_side)
+        self._backend.encode_special_tokens = tokenizer.split_special_tokens
+        self._special_ids = {*tokenizer.all_special_ids, *tokenizer.added_tokens_decoder}
+        self.name: str = tokenizer.name_or_path
+        self.window = window
+        self.pad_id: int = tokenizer.pad_token_id or 0
+        self.mask_id: int | None = tokenizer.mask_token_id
+        self.uses_type_ids = "token_type_ids" in tokenizer.model_input_names
+
+    def encode(
+        self, inputs: Sequence[str | tuple[str, str]], field_index: int = 0
+    ) -> list[Encoding]:
+        return [Encoding(encoding, field_index) for encoding in self._backend.encode_batch(inputs)]
+
+    def normalise(self, text: str) -> str:
+        normaliser = self._backend.normalizer
+        return normaliser.normalize_str(text) if normaliser else text
+
+    @cached_property
+    def lowercases(self) -> bool:
+        return self.normalise("A") == self.normalise("a")
+
+    @cached_property
+    def vocabulary(self) -> dict[str, int]:
+        return self._backend.get_vocab()
+
+    @cached_property
+    def pieces(self) -> dict[int, Piece]:
+        """By id, the pieces that can be written into a text: no control tokens or part bytes."""
+        read = self._piece_reader()
+        found = sorted((i, read(token)) for token, i in self.vocabulary.items())
+        return {
+            i: piece
+            for i, piece in found
+            if i not in self._special_ids and not _UNWRITABLE.search(piece.text)
+        }
+
+    @cached_property
+    def piece_ids(self) -> dict[Piece, int]:
+        return {piece: i for i, piece in self.pieces.items()}
+
+    def _piece_reader(self) -> Any:
+        definition = json.loads(self._definition)
+        model, splitter = definition["model"], json.dumps(definition["pre_tokenizer"])
+        if model["type"] == "WordPiece":
+            mark = model["continuing_subword_prefix"]
+            return lambda token: Piece(token.removeprefix(mark), not token.startswith(mark))
+        if "ByteLevel" in splitter:
+            decoder = decoders.ByteLevel()
+            return lambda token: Piece(decoder.decode([token.removeprefix("Ġ")]), token[0] == "Ġ")
+        if "Metaspace" in splitter:
+            return lambda token: Piece(token.removeprefix("▁"), token[0] == "▁")
+        raise InputError(
+            f"The tokenizer of {self.name} is not WordPiece, byte-level BPE or SentencePiece."
+        )

@@ -1,0 +1,108 @@
+"""One attack, prepared against one victim, run over many targets."""
+
+import pkgutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from subvert import __version__
+from subvert.attacks.base import Attack, Toolbox
+from subvert.errors import InputError, listing
+from subvert.models.classifier import Classifier, ModelCard
+from subvert.records import Access, Outcome, Target
+from subvert.runner.referee import Referee
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.catalogue import attack_entry
+from subvert.settings.run import Budget
+
+SAME_CHECKPOINT = "The proxy is the victim's own checkpoint, so this is not a black-box result."
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides an outcome, but for the models and the target."""
+
+    attack: str
+    settings: AttackSettings
+    budget: Budget = field(default_factory=Budget)
+    seed: int = 0
+
+
+class Campaign:
+    def __init__(
+        self,
+        plan: Plan,
+        victim: Classifier,
+        proxy: Classifier | None = None,
+        prepared: Mapping[str, Path] | None = None,
+        announce: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        entry = attack_entry(plan.attack)
+        attack_class: type[Attack[Any]] = pkgutil.resolve_name(entry.implementation)
+        proxy = None if entry.proxy == "unused" else proxy
+        if proxy is victim:
+            raise ValueError("load the proxy apart from the victim, so that its passes count apart")
+        if proxy is not None:
+            align_labels(proxy, victim)
+        self.plan, self._victim, self._proxy = plan, victim, proxy
+        self._access = attack_class.access(has_proxy=proxy is not None)
+        white_box = victim if self._access is Access.GRADIENTS else None
+        self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
+        attack = attack_class(plan.settings, self._toolbox)
+        self._referee = Referee(victim, plan.attack, attack, self._access, plan.budget, plan.seed)
+        self.seconds = 0.0
+
+    def run(self, targets: Iterable[Target]) -> Iterator[Outcome]:
+        """Outcomes in the order that they end."""
+        started = time.perf_counter()
+        # Texts of like length run together, which keeps padding low.
+        by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
+        yield from self._victim.runtime.scheduler().run(map(self._referee.judge, by_length))
+        self.seconds += time.perf_counter() - started
+
+    def describe(self) -> dict[str, Any]:
+        """What is stored about this attack beside its outcomes."""
+        same = self._proxy is not None and self._proxy.fingerprint == self._victim.fingerprint
+        return {
+            "settings": self.plan.settings.plain(),
+            "budget": self.plan.budget.plain(),
+            "seed": self.plan.seed,
+            "access": self._access.name.lower(),
+            "proxy": self._proxy.describe() if self._proxy else None,
+            "caveats": [SAME_CHECKPOINT] if same else [],
+            "seconds": self.seconds,
+            **self._toolbox.notes,
+        }
+
+
+def run_metadata(victim: Classifier, campaigns: Iterable[Campaign]) -> dict[str, Any]:
+    libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
+    return {
+        "victim": victim.describe(),
+        "attacks": {campaign.plan.attack: campaign.describe() for campaign in campaigns},
+        "versions": {"subvert": __version__, **libraries},
+        "hardware": victim.runtime.describe(),
+    }
+
+
+def check_proxy(proxy: ModelCard | Classifier, victim: ModelCard | Classifier) -> None:
+    if proxy.is_tagger != victim.is_tagger:
+        raise InputError(f"Of {victim.name} and its proxy {proxy.name}, only one is a tagger.")
+    if sorted(map(str.casefold, proxy.labels)) != sorted(map(str.casefold, victim.labels)):
+        raise InputError(
+            f"The proxy and the victim name their labels differently: {proxy.name} has "
+            f"{listing(proxy.labels)}, and {victim.name} has {listing(victim.labels)}.\n"
+            "Train the proxy on data with the victim's names, or edit id2label in its config.json."
+        )
+
+
+def align_labels(proxy: Classifier, victim: Classifier) -> None:
+    """Spell the proxy's labels as the victim does. Their order stays the proxy's own."""
+    check_proxy(proxy, victim)
+    spelling = {label.casefold(): label for label in victim.labels}
+    proxy.labels = tuple(
+        label if label in victim.labels else spelling[label.casefold()] for label in proxy.labels
+    )

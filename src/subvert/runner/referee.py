@@ -1,0 +1,134 @@
+"""One target from start to verdict."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from subvert.attacks.base import Attack, Case, NothingToEdit
+from subvert.batching import Search, Tally
+from subvert.cache import digest
+from subvert.errors import first_line
+from subvert.goals import Goal, goal_for
+from subvert.models.classifier import Classifier
+from subvert.models.subwords import Encoding
+from subvert.models.views import VIEWS, BudgetSpent
+from subvert.records import Access, Cost, Edit, Outcome, Status, Target
+from subvert.settings.run import Budget
+from subvert.text import apply_edits, edit_distance, is_visible
+
+Result = TypeVar("Result")
+
+
+class Referee:
+    def __init__(
+        self,
+        victim: Classifier,
+        name: str,
+        attack: Attack[Any],
+        access: Access,
+        budget: Budget,
+        seed: int,
+    ) -> None:
+        self._victim, self._name, self._attack = victim, name, attack
+        self._access, self._budget, self._seed = access, budget, seed
+
+    def judge(self, target: Target) -> Search[Outcome]:
+        """Never raises: whatever goes wrong becomes this target's `error` row."""
+        outcome = Outcome(target, self._name, Status.ERROR)
+        try:
+            play = _charged(self._play(outcome), outcome.cost, self._victim.tally)
+            outcome.status, outcome.reason = yield from play
+        except NothingToEdit:
+            outcome.status, outcome.reason = Status.SKIPPED, "nothing to edit"
+        except BudgetSpent:
+            outcome.status = Status.FAILED
+            outcome.reason = f"query budget of {self._budget.max_queries} spent"
+        except Exception as error:
+            outcome.reason = f"{type(error).__name__}: {first_line(error)}"
+        return outcome
+
+    def _play(self, outcome: Outcome) -> Search[tuple[Status, str | None]]:
+        target = outcome.target
+        goal = goal_for(target, self._victim.labels)
+        encoding, outcome.prediction = yield from self._predict(goal, target.text)
+        outcome.truncated = encoding.truncated
+        if target.label is None:
+            return Status.SKIPPED, "unlabelled"
+        if outcome.prediction is None:
+            return Status.SKIPPED, "the model does not see the whole entity"
+        if outcome.prediction != target.label:
+            return Status.ALREADY_WRONG, None
+        if not is_visible(target.text):
+            raise NothingToEdit
+        view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost)
+        proposal = yield from self._attack.search(Case(target, goal.focus, view, self._rng(target)))
+        if proposal is None:
+            if outcome.cost.queries == self._budget.max_queries:
+                raise BudgetSpent
+            return Status.FAILED, None
+        return (yield from self._confirm(outcome, goal, encoding, proposal))
+
+    def _confirm(
+        self, outcome: Outcome, goal: Goal, original: Encoding, proposal: Sequence[Edit]
+    ) -> Search[tuple[Status, str | None]]:
+        target = outcome.target
+        edits = tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
+        text = apply_edits(target.text, edits)
+        if not (goal.admits_text(text) and all(map(goal.admits_edit, edits))):
+            return Status.ERROR, "the attack split, emptied or hid a token"
+        distance = edit_distance(target.text, text)
+        if self._budget.max_edits is not None and distance > self._budget.max_edits:
+            return Status.FAILED, f"edit budget of {self._budget.max_edits} exceeded"
+        encoding, prediction = yield from self._predict(goal, text)
+        if prediction in (target.label, None):
+            return Status.FAILED, "a fresh prediction did not confirm the attack's text"
+        outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
+        outcome.edits, outcome.edit_distance = edits, distance
+        outcome.window_shifted = _window_shifted(original, encoding, edits)
+        return Status.SUCCESS, None
+
+    def _predict(self, goal: Goal, text: str) -> Search[tuple[Encoding, str | None]]:
+        (encoding,) = self._victim.encode(goal, [text])
+        (best,) = yield from self._victim.predict([encoding.tokens])
+        return encoding, goal.prediction(text, encoding.offsets, best)
+
+    def _rng(self, target: Target) -> np.random.Generator:
+        # The content is the example's identity, so moving a row changes nothing.
+        key = digest(self._seed, self._name, target.text, target.context, target.token_start)
+        return np.random.default_rng(int(key, 16))
+
+
+def _charged(search: Search[Result], cost: Cost, victim: Tally) -> Search[Result]:
+    """Pass on a search's requests, and add the passes that they took to `cost`."""
+    try:
+        request = next(search)
+        while True:
+            try:
+                answers = yield request
+            except Exception as error:
+                failure = error
+            else:
+                failure = None
+            if request.operation.tally is victim:
+                cost.forward_passes += request.passes.forward
+                cost.backward_passes += request.passes.backward
+            else:
+                cost.proxy_passes += request.passes.forward + request.passes.backward
+            request = search.throw(failure) if failure else search.send(answers)
+    except StopIteration as end:
+        return end.value
+
+
+def _window_shifted(before: Encoding, after: Encoding, edits: Sequence[Edit]) -> bool:
+    """Whether the edits moved text into or out of the model's window."""
+    if not (before.truncated or after.truncated):
+        return False
+    start, end = before.seen_span
+
+    def moved(edits: Sequence[Edit]) -> int:
+        return sum(len(edit.replacement) - (edit.end - edit.start) for edit in edits)
+
+    start += moved([edit for edit in edits if edit.start < start])
+    end += moved([edit for edit in edits if edit.end <= end])
+    return after.seen_span != (start, end) or after.context_length != before.context_length

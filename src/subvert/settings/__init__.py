@@ -1,0 +1,1 @@
+"""Validated settings. Nothing here imports torch, so mistakes surface at once."""

@@ -1,0 +1,60 @@
+"""CWBA's settings. docs/cwba.md explains each, and how the defaults depart from the paper."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from subvert.records import Task
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.glyphs import GlyphSettings
+
+
+class CwbaSettings(AttackSettings):
+    preset: Literal["default", "paper"] = "default"
+
+    word_selection: Literal["gradient", "random"] = "gradient"
+    word_counts: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (2, 5, 10, 15)
+    min_word_length: Literal[2, 3] = 2
+    scope: Literal["entity", "sentence"] = "entity"
+
+    steps: PositiveInt = 40
+    learning_rate: PositiveFloat = 0.5
+    temperature: PositiveFloat = 1.0
+    kappa: NonNegativeFloat = 7.0
+    lambda_adversarial: NonNegativeFloat = 1.0
+    lambda_visual: NonNegativeFloat = 0.1
+    lambda_length: NonNegativeFloat = 0.5
+    constraint_form: Literal["mean_of_distances", "distance_of_mean"] = "mean_of_distances"
+    reduction: Literal["mean", "sum"] = "mean"
+    keep_original: bool = False
+
+    check_every: NonNegativeInt = 5  # 0: only after the last step
+    samples: NonNegativeInt = 5
+    require_convergence: bool = False
+    prune: bool = True
+
+    glyphs: GlyphSettings = GlyphSettings()
+
+    @classmethod
+    def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
+        tagging = task is Task.TAGGING
+        if preset != "paper":
+            return {"word_counts": (1, 2, 4), "kappa": 5.0} if tagging else {}
+        return {
+            "word_counts": (1, 2) if tagging else tuple(range(2, 16)),
+            "min_word_length": 3,
+            "scope": "sentence",
+            "steps": 100 if tagging else 300,
+            "learning_rate": 0.3,
+            "kappa": 5.0 if tagging else 7.0,
+            "lambda_visual": 0.1,
+            "lambda_length": 2.0,
+            "constraint_form": "distance_of_mean",
+            "reduction": "sum",
+            "keep_original": True,
+            "check_every": 0,
+            "samples": 10,
+            "require_convergence": True,
+            "prune": False,
+            "glyphs": {"width": 150, "height": 75, "font_size": 40},
+        }

@@ -1,0 +1,1 @@
+"""The work of each workflow rule, from files to files."""

@@ -1,0 +1,25 @@
+"""Fine-tune one of the config's models."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from subvert.data.examples import read_corpus
+from subvert.models.runtime import Runtime
+from subvert.settings.run import Hardware
+from subvert.settings.workflow import ModelSpec
+from subvert.training.finetune import fine_tune
+
+
+def train_model(
+    spec: Mapping[str, Any], seed: int, examples: str, out: Path, hardware: Mapping[str, Any]
+) -> None:
+    model = ModelSpec.parse(spec)
+
+    def report(done: int, steps: int) -> None:
+        if done % 25 == 0:
+            print(f"step {done} of {steps}")
+
+    runtime = Runtime.choose(Hardware.parse(hardware))
+    corpus = read_corpus(examples)
+    print(fine_tune(model.base or "", corpus, out, model.training, seed, runtime, report))

@@ -1,0 +1,110 @@
+"""Parquet artifacts: written atomically, and stamped with their kind and format version."""
+
+import json
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from subvert.errors import InputError, first_line
+from subvert.records import Outcome
+
+FORMAT_VERSION = 1
+_METADATA_KEY = b"subvert"
+
+_EDIT = pa.struct([("start", pa.int64()), ("end", pa.int64()), ("replacement", pa.string())])
+OUTCOME_SCHEMA = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("attack", pa.string()),
+        ("status", pa.string()),
+        ("reason", pa.string()),
+        ("text", pa.string()),
+        ("adversarial_text", pa.string()),
+        ("context", pa.string()),
+        ("token_start", pa.int64()),
+        ("token_end", pa.int64()),
+        ("label", pa.string()),
+        ("prediction", pa.string()),
+        ("adversarial_prediction", pa.string()),
+        ("edit_distance", pa.int64()),
+        ("queries", pa.int64()),
+        ("forward_passes", pa.int64()),
+        ("backward_passes", pa.int64()),
+        ("proxy_passes", pa.int64()),
+        ("edits", pa.list_(_EDIT)),
+        ("truncated", pa.bool_()),
+        ("window_shifted", pa.bool_()),
+    ]
+)
+OUTCOME_KEY = ["attack", "row", "token_start"]
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A path to write to, which replaces `path` only once the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_table(
+    path: Path, table: pa.Table, kind: str, metadata: Mapping[str, Any] | None = None
+) -> None:
+    stamp = {**(metadata or {}), "kind": kind, "format_version": FORMAT_VERSION}
+    with atomic_path(path) as partial:
+        stamped = table.replace_schema_metadata({_METADATA_KEY: json.dumps(stamp)})
+        pq.write_table(stamped, partial, compression="zstd")
+
+
+def read_stamp(schema: pa.Schema) -> dict[str, Any]:
+    """What `write_table` stored beside the columns; empty for anyone else's file."""
+    return json.loads((schema.metadata or {}).get(_METADATA_KEY, b"{}"))
+
+
+def read_metadata(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        stamp = read_stamp(pq.read_schema(path))
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"Cannot read {path}: {first_line(error)}") from error
+    if stamp.get("kind") != kind:
+        raise InputError(f"{path} is not a subvert file of {kind}.")
+    check_version(path, stamp["format_version"])
+    return stamp
+
+
+def check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this subvert reads up to "
+            f"{FORMAT_VERSION}. Upgrade subvert."
+        )
+
+
+def read_table(path: Path, kind: str, columns: list[str] | None = None) -> pa.Table:
+    read_metadata(path, kind)
+    return pq.read_table(path, columns=columns)
+
+
+def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
+    rows = [_outcome_row(outcome) for outcome in outcomes]
+    return sort_outcomes(pa.Table.from_pylist(rows, schema=OUTCOME_SCHEMA))
+
+
+def sort_outcomes(table: pa.Table) -> pa.Table:
+    return table.sort_by([(column, "ascending") for column in OUTCOME_KEY])
+
+
+def _outcome_row(outcome: Outcome) -> dict[str, Any]:
+    values = {**asdict(outcome), **asdict(outcome.target), **asdict(outcome.cost)}
+    values["edits"] = [edit._asdict() for edit in outcome.edits]
+    return {column: values[column] for column in OUTCOME_SCHEMA.names}

@@ -1,0 +1,1 @@
+"""Result tables. This layer reads Parquet only, and never loads a model."""

@@ -1,0 +1,85 @@
+"""Words, spans and edits. Everything indexes code points of the original string."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+from rapidfuzz.distance import Levenshtein
+
+from subvert.records import Edit, Span
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+# Scripts without spaces count one word a character.
+_WORD = regex.compile(
+    rf"[{_UNSPACED}]\p{{M}}*|(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]\p{{M}}*+(?<![\ufe0f\u20e3]))+",
+    regex.V1,
+)
+_CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
+
+
+def word_spans(text: str) -> list[Span]:
+    """Runs of letters and digits, with their accents."""
+    return [Span(*match.span()) for match in _WORD.finditer(text)]
+
+
+def is_visible(text: str) -> bool:
+    return _VISIBLE.search(text) is not None
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """The text with the edits spliced in. Raises ValueError if they overlap or overrun it."""
+    parts: list[str] = []
+    cursor = 0
+    for start, end, replacement in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        if not cursor <= start <= end <= len(text):
+            raise ValueError(f"the edit at {start}:{end} overlaps another or leaves the text")
+        parts += (text[cursor:start], replacement)
+        cursor = end
+    return "".join(parts) + text[cursor:]
+
+
+def edit_distance(before: str, after: str) -> int:
+    # The hint picks a banded algorithm, which is linear in length for similar texts.
+    return Levenshtein.distance(before, after, score_hint=16)
+
+
+def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:
+    """A shortest list of edits from one text to another. `offset` shifts their spans."""
+    return [
+        Edit(offset + op.src_start, offset + op.src_end, after[op.dest_start : op.dest_end])
+        for op in Levenshtein.opcodes(before, after, score_hint=16)
+        if op.tag != "equal"
+    ]
+
+
+def copy_case(original: str, replacement: str) -> str:
+    """Give a lower-case replacement the capitals of the text that it replaces."""
+    if len(original) > 1 and original.isupper():
+        return replacement.upper()
+    return replacement[:1].upper() + replacement[1:] if original[:1].isupper() else replacement
+
+
+def count_changed_words(text: str, edits: Sequence[Edit]) -> tuple[int, int]:
+    """How many of the original's space-separated words the edits touch, and how many it has.
+
+    An edit between words, such as a deleted space, counts for the word before it.
+    """
+    words = [Span(*match.span()) for match in _CHUNK.finditer(text)]
+    changed: set[Span] = set()
+    for edit in edits:
+        inside = [word for word in words if word.start < edit.end and edit.start < word.end]
+        before = [word for word in words if word.start <= edit.start]
+        changed.update(inside or before[-1:] or words[:1])
+    return len(changed), len(words)
+
+
+def token_spans(tokens: Sequence[str], text: str) -> list[Span]:
+    """Where each token lies in `text`: the tokens joined by spaces, perhaps edited inside."""
+    chunks = iter(text.split(" "))
+    spans, start = [], 0
+    for token in tokens:
+        spaces = token.count(" ")
+        end = start + spaces + sum(len(next(chunks)) for _ in range(spaces + 1))
+        spans.append(Span(start, end))
+        start = end + 1
+    return spans

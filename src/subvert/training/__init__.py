@@ -1,0 +1,1 @@
+"""Fine-tuning of victims and proxies."""

@@ -1,0 +1,1 @@
+"""What the Snakefile needs to plan its jobs. Nothing here imports torch."""
