@@ -52,6 +52,15 @@ def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:
     ]
 
 
+def single_character_edits(edits: Iterable[Edit]) -> list[Edit]:
+    """The same change, as substitutions, insertions and deletions of one character each."""
+    return [
+        Edit(min(start + index, end), min(start + index + 1, end), replacement[index : index + 1])
+        for start, end, replacement in edits
+        for index in range(max(end - start, len(replacement)))
+    ]
+
+
 def copy_case(original: str, replacement: str) -> str:
     """Give a lower-case replacement the capitals of the text that it replaces."""
     if len(original) > 1 and original.isupper():

@@ -32,7 +32,7 @@ def prune(
                     continue
                 allowed = allows is None or (yield from allows(rest))
                 if allowed and (yield from victim.fooling([shorter])):
-                    kept.remove(group)
+                    kept = [other for other in kept if other is not group]
                 else:
                     refused.add(shorter)
     return [edit for group in kept for edit in group]

@@ -1,6 +1,7 @@
 """Checked examples, seeded samples of them, and the targets that they hold."""
 
 import ast
+import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from subvert.tags import entities, is_iob
 
 MAX_TEXT_LENGTH = 100_000
 UNLABELLED = "-1"
+_LIST_ITEM = regex.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|\d+""")
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 
 
@@ -45,7 +47,7 @@ def read_corpus(source: str, split: str = "test") -> Corpus:
     for row, cells in enumerate(rows):
         try:
             examples.append(_example(row, cells, columns))
-        except ValueError as error:
+        except (ValueError, SyntaxError) as error:
             raise InputError(f"Row {row} of {source} (counted from 0) {error}.") from None
     if not examples:
         raise InputError(f"{source} has no rows.")
@@ -109,12 +111,16 @@ def _items(cell: Any) -> Iterable[Any]:
     if isinstance(cell, list):
         return cell
     text = _text(cell).strip()
-    if not (text[:2] in ("['", '["', "[]") or regex.match(r"\[\d+[,\]]", text)):
+    if not (text[:2] in ("['", '["', "[]") or regex.fullmatch(r"\[[\d\s,]+\]", text)):
         return text.split()
+    # Item by item, since NumPy writes no commas, and Python would join ['a' 'b'] into one string.
+    items = _LIST_ITEM.findall(text)
+    if _LIST_ITEM.sub("", text).strip("[], \r\n"):
+        raise ValueError(f"holds {text[:40]!r}, which is not a well-formed list")
     try:
-        return list(ast.literal_eval(text))
-    except (ValueError, SyntaxError, TypeError):
-        raise ValueError(f"holds {text[:40]!r}, which is not a well-formed list") from None
+        return json.loads(text)
+    except ValueError:
+        return [ast.literal_eval(item) for item in items]
 
 
 def _is_missing(cell: Any) -> bool:

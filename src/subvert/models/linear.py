@@ -1,11 +1,14 @@
 """Linear layers on oneDNN.
 
 Torch sends float32 products to MKL, which on AMD processors runs at under half oneDNN's rate.
-Linear layers are nearly all of a transformer's arithmetic, so they are rerouted here.
+Linear layers are nearly all of a transformer's arithmetic, so they are rerouted here. Frozen
+weights are also packed once into oneDNN's layout, which it would otherwise redo at every call.
 """
 
 import platform
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -15,13 +18,30 @@ _AVAILABLE = (
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+_DTYPES = [torch.float32] if _AVAILABLE else []
+if _AVAILABLE and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    _DTYPES.append(torch.bfloat16)
+_USUAL_ROWS = 256  # a hint for the packed layout; any count of rows works with it
 
 
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """As `torch.nn.functional.linear`: (..., in), (out, in) -> (..., out)."""
-    if _AVAILABLE and inputs.is_cpu and inputs.dtype == torch.float32 and inputs.numel():
-        return _OneDnnLinear.apply(inputs, weight, bias)
-    return nn.functional.linear(inputs, weight, bias)
+class FrozenLinear:
+    """(..., in) -> (..., out) by a fixed (out, in) matrix. Differentiable in its input."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        self.weight, self.bias = weight, bias
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if not _suits_onednn(inputs):
+            return nn.functional.linear(inputs, self.weight, self.bias)
+        return _FrozenProduct.apply(inputs, self)
+
+    @cached_property
+    def packed(self) -> Tensor:
+        return _pack(self.weight)
+
+    @cached_property
+    def packed_transpose(self) -> Tensor:
+        return _pack(self.weight.T)
 
 
 def reroute_linear_layers(network: nn.Module) -> None:
@@ -31,29 +51,57 @@ def reroute_linear_layers(network: nn.Module) -> None:
             module.__class__ = _Linear
 
 
+# Kept outside the modules, since packed tensors can be neither copied nor saved.
+_FROZEN: WeakKeyDictionary[nn.Module, tuple[tuple[int, int], FrozenLinear]] = WeakKeyDictionary()
+
+
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
+        if not _suits_onednn(input):
+            return super().forward(input)
+        if self.weight.requires_grad:
+            return _TrainedProduct.apply(input, self.weight, self.bias)
+        state = (self.weight.data_ptr(), self.weight._version)
+        if self not in _FROZEN or _FROZEN[self][0] != state:
+            _FROZEN[self] = state, FrozenLinear(self.weight, self.bias)
+        return _FROZEN[self][1](input)
+
+
+def _suits_onednn(inputs: Tensor) -> bool:
+    return inputs.is_cpu and inputs.dtype in _DTYPES and inputs.numel() > 0
+
+
+def _pack(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _USUAL_ROWS)
 
 
 def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
 
 
-class _OneDnnLinear(torch.autograd.Function):
+class _FrozenProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, layer: FrozenLinear) -> Tensor:
+        ctx.layer = layer
+        return _product(inputs, layer.packed, layer.bias)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
+        return _product(upstream, ctx.layer.packed_transpose), None
+
+
+class _TrainedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        # An attack needs no weight gradients, and so need not keep the inputs.
-        ctx.save_for_backward(inputs if weight.requires_grad else None, weight)
+        ctx.save_for_backward(inputs, weight)
         return _product(inputs, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         inputs, weight = ctx.saved_tensors
-        for_inputs, for_weight, for_bias = ctx.needs_input_grad
         rows = upstream.reshape(-1, upstream.shape[-1])  # (tokens, out)
         return (
-            _product(upstream, weight.T) if for_inputs else None,
-            _product(rows.T, inputs.reshape(len(rows), -1).contiguous().T) if for_weight else None,
-            rows.sum(0) if for_bias else None,
+            _product(upstream, weight.T),
+            _product(rows.T, inputs.reshape(len(rows), -1).contiguous().T),
+            rows.sum(0) if ctx.needs_input_grad[2] else None,
         )

@@ -13,12 +13,12 @@ class CwbaSettings(AttackSettings):
     preset: Literal["default", "paper"] = "default"
 
     word_selection: Literal["gradient", "random"] = "gradient"
-    word_counts: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (2, 5, 10, 15)
+    word_counts: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 2, 4, 8, 15)
     min_word_length: Literal[2, 3] = 2
-    scope: Literal["entity", "sentence"] = "entity"
+    scope: Literal["entity", "entity_first", "sentence"] = "entity_first"
 
-    steps: PositiveInt = 40
-    learning_rate: PositiveFloat = 0.5
+    steps: PositiveInt = 20
+    learning_rate: PositiveFloat = 1.0
     temperature: PositiveFloat = 1.0
     kappa: NonNegativeFloat = 7.0
     lambda_adversarial: NonNegativeFloat = 1.0
@@ -27,6 +27,8 @@ class CwbaSettings(AttackSettings):
     constraint_form: Literal["mean_of_distances", "distance_of_mean"] = "mean_of_distances"
     reduction: Literal["mean", "sum"] = "mean"
     keep_original: bool = False
+    nearness: NonNegativeFloat = 2.0
+    relaxation: Annotated[float, Field(gt=0, le=1)] = 0.5
 
     check_every: NonNegativeInt = 5  # 0: only after the last step
     samples: NonNegativeInt = 5
@@ -39,7 +41,7 @@ class CwbaSettings(AttackSettings):
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
         tagging = task is Task.TAGGING
         if preset != "paper":
-            return {"word_counts": (1, 2, 4), "kappa": 5.0} if tagging else {}
+            return {"word_counts": (1, 2, 3, 4, 6), "kappa": 5.0} if tagging else {}
         return {
             "word_counts": (1, 2) if tagging else tuple(range(2, 16)),
             "min_word_length": 3,
@@ -52,6 +54,8 @@ class CwbaSettings(AttackSettings):
             "constraint_form": "distance_of_mean",
             "reduction": "sum",
             "keep_original": True,
+            "nearness": 0.0,
+            "relaxation": 1.0,
             "check_every": 0,
             "samples": 10,
             "require_convergence": True,

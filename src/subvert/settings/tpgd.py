@@ -19,15 +19,15 @@ class TpgdSettings(AttackSettings):
 
     masked_lm: str | None = None  # whose head decodes; None is the proxy's base model
     layer: PositiveInt | None = None  # None: the pilot run picks it
-    pilot_rows: PositiveInt = 16
+    pilot_rows: PositiveInt = 8
     pilot_similarity: Similarity = 0.8
 
-    restarts: PositiveInt = 30
+    restarts: PositiveInt = 25
     steps: PositiveInt = 10
-    step_size: PositiveFloat = 3.0
+    step_size: PositiveFloat = 6.0
     start_noise: NonNegativeFloat = 3.0
     radius: PositiveFloat | None = None
-    beta: NonPositiveFloat = -0.5
+    beta: NonPositiveFloat = -0.1
     direction: Literal["gradient", "random"] = "gradient"
     random_masking: bool = True
 
@@ -47,6 +47,7 @@ class TpgdSettings(AttackSettings):
             "restarts": 100,
             "steps": 20,
             "step_size": 5.0,
+            "beta": -0.5,
             "min_similarity": 0.7,
             "stop_similarity": 0.95,
             "restart_similarity": 0.3,

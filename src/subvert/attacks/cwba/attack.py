@@ -15,7 +15,14 @@ from subvert.models.subwords import Encoding
 from subvert.models.views import GradientView
 from subvert.records import Access, Edit, Span
 from subvert.settings.cwba import CwbaSettings
-from subvert.text import apply_edits, copy_case, edit_distance, edits_between, word_spans
+from subvert.text import (
+    apply_edits,
+    copy_case,
+    edit_distance,
+    edits_between,
+    single_character_edits,
+    word_spans,
+)
 
 _SlotEdits = list[list[Edit]]  # for each slot
 
@@ -47,34 +54,45 @@ class Cwba(Attack[GradientView]):
         words = list(islice(filter(None, splits), max(self._settings.word_counts)))
         if not words:
             raise NothingToEdit
-        for count in sorted({min(count, len(words)) for count in self._settings.word_counts}):
-            found = yield from self._search_slots(case, encoding, words[:count])
+        rounds = (
+            (min(count, len(words)), self._settings.relaxation**index)
+            for index, count in enumerate(self._settings.word_counts)
+        )
+        for count, strictness in dict.fromkeys(rounds):
+            found = yield from self._search_slots(case, encoding, words[:count], strictness)
             if found is None:
                 continue
             edits = [edit for slot_edits in found for edit in slot_edits]
             if self._settings.prune:
                 costliest_first = sorted(found, key=lambda group: -_cost(case.text, group))
                 edits = yield from prune(case.victim, case.text, costliest_first)
-                edits = yield from prune(case.victim, case.text, [[edit] for edit in edits])
+                edits = yield from prune(
+                    case.victim, case.text, [[edit] for edit in single_character_edits(edits)]
+                )
             return edits
         return None
 
     def _rank_words(self, case: Case[GradientView]) -> Search[tuple[Encoding, list[Span]]]:
         """Section 3.2: by the mean, over a word's pieces, of the gradient's norm."""
-        words = word_spans(case.text)
-        if self._settings.scope == "entity":
-            words = [word for word in words if case.focus.start <= word.start < case.focus.end]
         encoding, norms = yield from case.victim.saliency(case.text)
-        seen = encoding.seen_span
-        words = [word for word in words if seen.start <= word.start < seen.end]
-        if self._settings.word_selection == "random":
-            return encoding, [words[index] for index in case.rng.permutation(len(words))]
+        seen, scope = encoding.seen_span, self._settings.scope
+        words = [word for word in word_spans(case.text) if seen.start <= word.start < seen.end]
         pieces = {word: encoding.positions_in(word) for word in words}
         means = {word: float(norms[found].mean()) for word, found in pieces.items() if found}
-        return encoding, sorted(means, key=lambda word: -means[word])
+        ranked = sorted(means, key=lambda word: -means[word])
+        if self._settings.word_selection == "random":
+            ranked = [words[index] for index in case.rng.permutation(len(words))]
+        if scope == "sentence":
+            return encoding, ranked
+        inside = [word for word in ranked if case.focus.start <= word.start < case.focus.end]
+        return encoding, inside if scope == "entity" else list(dict.fromkeys(inside + ranked))
 
     def _search_slots(
-        self, case: Case[GradientView], encoding: Encoding, words: Sequence[SplitWord]
+        self,
+        case: Case[GradientView],
+        encoding: Encoding,
+        words: Sequence[SplitWord],
+        strictness: float,
     ) -> Search[_SlotEdits | None]:
         settings, optimiser = self._settings, self._optimiser
         tokens, offsets, positions, slots = resplit(encoding, words, self._subwords.window)
@@ -84,14 +102,16 @@ class Cwba(Attack[GradientView]):
             Question(tokens, case.victim.goal.clauses(case.text, offsets)),
             positions,
             [self._piece_number[slot.piece_id] for slot in slots],
+            strictness,
             seed=int(case.rng.integers(2**31)),
         )
         asked = {case.text}
         while state.step < settings.steps:
             ((state, likeliest, flips, converged),) = yield from optimiser.advance([state])
+            if settings.require_convergence and not converged:
+                continue
             choices = [likeliest, *flips] if settings.check_every else []
-            if state.step >= settings.steps and (converged or not settings.require_convergence):
-                choices += optimiser.sample(state, settings.samples) or [likeliest]
+            choices += optimiser.sample(state, settings.samples) or [likeliest]
             # Only the real string decides: it may not tokenise into the pieces that were chosen.
             for text, found in self._spell(case.text, slots, choices):
                 if text not in asked and (yield from case.victim.fooling([text])):

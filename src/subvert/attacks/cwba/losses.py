@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from subvert.models.linear import linear
+from subvert.models.linear import FrozenLinear
 
 
 def margin_loss(margins: Tensor, kappa: float) -> Tensor:
@@ -26,21 +26,26 @@ def straight_through(weights: Tensor) -> Tensor:
     return one_hot + (weights - weights.detach())
 
 
-def mixture(weights: Tensor, table: Tensor) -> Tensor:
-    """Equations 6, 9 and 11: (pieces, width) -> (slots, width)."""
-    return linear(weights, table.T)
+class PieceTable:
+    """A vector for each attachable piece: its embedding, its look or its length."""
 
+    def __init__(self, vectors: Tensor) -> None:
+        self.vectors = vectors  # (pieces, width)
+        self._squares = vectors.square().sum(-1)
+        self._mix, self._dot = FrozenLinear(vectors.T), FrozenLinear(vectors)
 
-def distance_of_mean(weights: Tensor, features: Tensor, originals: Tensor) -> Tensor:
-    """Equations 10 and 12, for each slot. `features` is (pieces, width), `originals` (slots,)."""
-    return torch.linalg.vector_norm(mixture(weights, features) - features[originals], dim=-1)
+    def mixture(self, weights: Tensor) -> Tensor:
+        """Equations 6, 9 and 11: (slots, width)."""
+        return self._mix(weights)
 
+    def distance_of_mean(self, weights: Tensor, originals: Tensor) -> Tensor:
+        """Equations 10 and 12, for each slot. `originals` is (slots,)."""
+        return torch.linalg.vector_norm(self.mixture(weights) - self.vectors[originals], dim=-1)
 
-def distances_from(features: Tensor, originals: Tensor) -> Tensor:
-    """(slots, pieces): how far each piece lies from each slot's original."""
-    squares = features.square().sum(-1)
-    products = linear(features[originals], features)
-    return (squares[originals, None] - 2 * products + squares).clamp(min=0).sqrt()
+    def distances_from(self, originals: Tensor) -> Tensor:
+        """(slots, pieces): how far each piece lies from each slot's original."""
+        products = self._dot(self.vectors[originals])
+        return (self._squares[originals, None] - 2 * products + self._squares).clamp(min=0).sqrt()
 
 
 def mean_of_distances(weights: Tensor, distances: Tensor) -> Tensor:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
 from torch import Tensor
 
 from subvert.attacks.cwba import losses
@@ -27,6 +29,7 @@ class SlotState:
     logits: Tensor  # (slots, pieces)
     moments: Tensor  # (2, slots, pieces)
     penalties: Tensor | None  # (slots, pieces), where the constraints are linear in the weights
+    strictness: float  # scales both constraints
     seed: int
     step: int = 0
 
@@ -44,36 +47,47 @@ class SlotOptimiser:
     def __init__(
         self, model: Classifier, piece_ids: Sequence[int], glyphs: Glyphs, settings: CwbaSettings
     ) -> None:
-        self._model, self._settings = model, settings
-        self._embeddings = model.embeddings[list(piece_ids)]  # (pieces, width)
-        self._looks = self._embeddings.new_tensor(glyphs.vectors)  # (pieces, 2048)
-        self._lengths = self._embeddings.new_tensor([[len(text)] for text in glyphs.texts])
+        self._model, self._settings, self._texts = model, settings, glyphs.texts
+        as_tensor = model.embeddings.new_tensor
+        self._embeddings = losses.PieceTable(model.embeddings[list(piece_ids)])
+        self._looks = losses.PieceTable(as_tensor(glyphs.vectors))
+        self._lengths = losses.PieceTable(as_tensor([[len(text)] for text in glyphs.texts]))
         self.steps_at_once = min(settings.check_every or settings.steps, settings.steps)
         self.advance = model.operation(self._advance, lambda state: len(state.question))
 
     def start(
-        self, question: Question, positions: Sequence[int], originals: Sequence[int], seed: int
+        self,
+        question: Question,
+        positions: Sequence[int],
+        originals: Sequence[int],
+        strictness: float,
+        seed: int,
     ) -> SlotState:
         settings = self._settings
-        pieces = torch.tensor(originals, device=self._embeddings.device)
-        logits = self._embeddings.new_zeros(len(originals), len(self._embeddings))
+        pieces = torch.tensor(originals, device=self._model.runtime.device)
+        texts = [self._texts[piece] for piece in originals]
+        edits = self._model.embeddings.new_tensor(
+            cdist(texts, self._texts, scorer=Levenshtein.distance)
+        )
+        logits = -strictness * settings.nearness * edits  # (slots, pieces)
         logits.scatter_(1, pieces[:, None], 1.0 if settings.keep_original else _NEVER)
         penalties = None
         if settings.constraint_form == "mean_of_distances":
-            penalties = settings.lambda_visual * losses.distances_from(self._looks, pieces)
-            penalties += settings.lambda_length * losses.distances_from(self._lengths, pieces)
+            penalties = settings.lambda_visual * self._looks.distances_from(pieces)
+            penalties += settings.lambda_length * self._lengths.distances_from(pieces)
         moments = logits.new_zeros(2, *logits.shape)
-        return SlotState(question, positions, pieces, logits, moments, penalties, seed)
+        return SlotState(question, positions, pieces, logits, moments, penalties, strictness, seed)
 
     def sample(self, state: SlotState, count: int) -> list[list[int]]:
         """Draws from the optimised distribution: `count` lists of a piece for each slot."""
-        draws = (self._noise(state, state.step + draw) for draw in range(count))
+        # Negative step numbers give noise that no optimiser step uses.
+        draws = (self._noise(state, -1 - draw - count * state.step) for draw in range(count))
         return [(state.logits + noise).argmax(-1).tolist() for noise in draws]
 
     def _noise(self, state: SlotState, step: int) -> Tensor:
         """(slots, pieces), decided by the text's seed and the step alone."""
         device = state.logits.device
-        generator = torch.Generator(device).manual_seed(state.seed + step)
+        generator = torch.Generator(device).manual_seed((state.seed + step) % 2**32)
         uniform = torch.rand(state.logits.shape, generator=generator, device=device)
         return losses.gumbel_noise(uniform.to(state.logits.dtype))
 
@@ -91,12 +105,13 @@ class SlotOptimiser:
         moments = torch.cat([state.moments for state in states], dim=1)
         steps_done = logits.new_tensor([state.step for state in states])[rows, None]
         shares = logits.new_tensor([1 / n if settings.reduction == "mean" else 1 for n in counts])
+        shares *= logits.new_tensor([state.strictness for state in states])
         originals = torch.cat([state.originals for state in states])
         linear_parts = [state.penalties for state in states if state.penalties is not None]
         penalties = torch.cat(linear_parts) if linear_parts else None
 
         def margins_with(weights: Tensor) -> Tensor:
-            mixed = frozen.index_put((rows, columns), losses.mixture(weights, self._embeddings))
+            mixed = frozen.index_put((rows, columns), self._embeddings.mixture(weights))
             return margins_of(model.logits(batch, mixed))
 
         samples, sample_margins = [], []
@@ -137,8 +152,8 @@ class SlotOptimiser:
         """(slots,): the visual and the length loss, weighted as in equation 13."""
         if penalties is not None:
             return losses.mean_of_distances(weights, penalties)
-        visual = losses.distance_of_mean(weights, self._looks, originals)
-        length = losses.distance_of_mean(weights, self._lengths, originals)
+        visual = self._looks.distance_of_mean(weights, originals)
+        length = self._lengths.distance_of_mean(weights, originals)
         return self._settings.lambda_visual * visual + self._settings.lambda_length * length
 
 

@@ -1,0 +1,80 @@
+"""Run the real command in a process of its own, and read back what it did."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from subvert import store
+from subvert.tables import rates
+from subvert.tables.render import Sheet, markdown
+
+SST2_VICTIM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+CONLL_VICTIM = "dslim/bert-base-NER"
+OUT = Path("results/measurements")
+HEADINGS = ("Success", "Edits", "Queries", "Victim passes", "Proxy passes", "Seconds", "Peak MB")
+
+
+@dataclass(frozen=True)
+class Result:
+    outcomes: pd.DataFrame
+    seconds: float  # of the attack alone: no imports, loading or one-off work
+    peak_mb: float
+    about: dict[str, Any]
+
+    @property
+    def attacked(self) -> pd.DataFrame:
+        return rates.first_right(self.outcomes)
+
+    @property
+    def passes(self) -> pd.Series:
+        return self.attacked["forward_passes"] + self.attacked["backward_passes"]
+
+    @property
+    def edits(self) -> float:
+        return self.outcomes["edit_distance"].mean()
+
+    def cells(self) -> list[str]:
+        means = (self.attacked["queries"], self.passes, self.attacked["proxy_passes"])
+        return [
+            *(str(rates.success_rate(self.outcomes)), f"{self.edits:.2f}"),
+            *(f"{column.mean():.1f}" for column in means),
+            *(f"{self.seconds:.1f}", f"{self.peak_mb:.0f}"),
+        ]
+
+
+def peak_megabytes(command: Sequence[object], **environment: str) -> float:
+    """Run a command to its end."""
+    arguments = [str(part) for part in command]
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {' '.join(arguments)}")
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def attack(name: str, model: object, data: object, *flags: object, **environment: str) -> Result:
+    """`subvert attack`, with its outcomes kept under `name`."""
+    command = [sys.executable, "-m", "subvert", "attack", model, data, *flags]
+    peak = peak_megabytes([*command, "--out", OUT / name, "--overwrite"], **environment)
+    path = OUT / name / "outcomes.parquet"
+    (about,) = store.read_metadata(path, "outcomes")["attacks"].values()
+    return Result(store.read_table(path, "outcomes").to_pandas(), about["seconds"], peak, about)
+
+
+def trained(name: str, base: str, data: Path, rows: int) -> Path:
+    """`subvert train` with its defaults, unless an earlier benchmark has made this model."""
+    folder = OUT / "models" / name
+    if not (folder / "config.json").exists():
+        command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
+        peak_megabytes([*command, "--out", folder])
+    return folder
+
+
+def report(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], *notes: str) -> None:
+    print(markdown(Sheet(title, headings, rows, 1, notes)), flush=True)

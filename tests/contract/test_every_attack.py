@@ -1,0 +1,154 @@
+"""What holds for every attack, on every family of model and every task that it supports."""
+
+from dataclasses import replace
+
+import pytest
+import tiny
+import torch
+import transformers as hf
+from rapidfuzz.distance import Levenshtein
+from seqeval.metrics.sequence_labeling import get_entities
+
+from subvert.records import Status, Target
+from subvert.settings.catalogue import ATTACKS
+from subvert.settings.run import Budget
+
+LEVELS = {"unused": [False], "optional": [False, True], "required": [True]}
+SETUPS = [
+    pytest.param(
+        (name, family, task.value, with_proxy),
+        id=f"{name}{'+proxy' * with_proxy}-{family}-{task.value}",
+    )
+    for name, entry in ATTACKS.items()
+    for with_proxy in LEVELS[entry.proxy]
+    for family in tiny.FAMILIES
+    for task in entry.tasks
+]
+
+
+class Arena:
+    def __init__(self, zoo, attack, family, task, with_proxy):
+        self.zoo, self.attack, self.family, self.task = zoo, attack, family, task
+        self.with_proxy = with_proxy
+        self.targets = zoo.targets(task, rows=4 if task == "tagging" else 8)
+
+    def campaign(self, budget=None, **hardware):
+        self.victim = self.zoo.load(self.family, self.task, **hardware)
+        # XLNet has no masked-LM head, so it is attacked through another family.
+        proxy_family = "bert" if self.family == "xlnet" else self.family
+        proxy = self.with_proxy and self.zoo.load(proxy_family, self.task, seed=1, **hardware)
+        return self.zoo.campaign(self.attack, self.victim, self.task, proxy or None, budget)
+
+
+@pytest.fixture(params=SETUPS)
+def arena(request, zoo):
+    return Arena(zoo, *request.param)
+
+
+def by_target(outcomes):
+    return {(o.target.row, o.target.token_start): o for o in outcomes}
+
+
+def label_by_transformers_alone(folder, target, text):
+    """The prediction that a user would get, with none of subvert's code."""
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    if not target.tokens:
+        network = hf.AutoModelForSequenceClassification.from_pretrained(folder)
+        fields = [text] if target.context is None else [target.context, text]
+        logits = network(**tokenizer(*fields, truncation=True, return_tensors="pt")).logits
+        return network.config.id2label[logits.argmax().item()]
+    network = hf.AutoModelForTokenClassification.from_pretrained(folder)
+    words = text.split(" ")
+    if "roberta" in folder:
+        words = [words[0], *(f" {word}" for word in words[1:])]
+    inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+    best = network(**inputs).logits[0].argmax(-1).tolist()
+    tags = [network.config.id2label[best[inputs.word_ids().index(i)]] for i in range(len(words))]
+    types = {(start, last + 1): kind for kind, start, last in get_entities(tags)}
+    return types.get((target.token_start, target.token_end), "O")
+
+
+def test_successes_are_real_and_costs_are_counted(arena):
+    campaign = arena.campaign()
+    seen = {"forward": 0, "backward": 0}
+    inputs_seen = []
+
+    def count(module, args, inputs, output):
+        inputs_seen.append(inputs)
+        seen["forward"] += len(output.logits)
+        if output.logits.requires_grad:
+            output.logits.register_hook(lambda g: seen.update(backward=seen["backward"] + len(g)))
+
+    arena.victim.network.register_forward_hook(count, with_kwargs=True)
+    weights = {name: w.clone() for name, w in arena.victim.network.state_dict().items()}
+    outcomes = list(campaign.run(arena.targets))
+
+    assert sorted(by_target(outcomes)) == sorted((t.row, t.token_start) for t in arena.targets)
+    assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
+    assert sum(o.cost.forward_passes for o in outcomes) == seen["forward"]
+    assert sum(o.cost.backward_passes for o in outcomes) == seen["backward"]
+    assert all(torch.equal(weights[n], w) for n, w in arena.victim.network.state_dict().items())
+    assert all(weight.grad is None for weight in arena.victim.network.parameters())
+    if arena.with_proxy:
+        assert campaign.describe()["access"] == "labels"
+        assert seen["backward"] == 0
+        assert not any("inputs_embeds" in inputs for inputs in inputs_seen)
+        assert sum(o.cost.proxy_passes for o in outcomes) > 0
+
+    successes = [o for o in outcomes if o.status is Status.SUCCESS]
+    assert successes
+    assert all(o.adversarial_text is None for o in outcomes if o.status is not Status.SUCCESS)
+    for outcome in successes:
+        target, after = outcome.target, outcome.adversarial_text
+        # The original context goes in, so a success that needed to edit it would not replay.
+        replayed = label_by_transformers_alone(arena.victim.name, target, after)
+        assert replayed == outcome.adversarial_prediction != target.label == outcome.prediction
+        assert outcome.edit_distance == Levenshtein.distance(target.text, after) > 0
+        rebuilt = target.text
+        for start, end, replacement in reversed(outcome.edits):
+            rebuilt = rebuilt[:start] + replacement + rebuilt[end:]
+        assert rebuilt == after
+        assert not any(marker in after for marker in ("##", "Ġ", "▁"))
+        if target.tokens:
+            assert len(after.split()) == len(after.split(" ")) == len(target.tokens)
+
+
+@pytest.mark.parametrize("budget", [Budget(max_queries=2), Budget(max_edits=1)], ids=str)
+def test_budgets_hold(arena, budget):
+    for outcome in arena.campaign(budget).run(arena.targets):
+        assert outcome.status is not Status.ERROR, outcome.reason
+        assert outcome.cost.queries <= (budget.max_queries or outcome.cost.queries)
+        assert (outcome.edit_distance or 0) <= (budget.max_edits or outcome.edit_distance or 0)
+
+
+def test_outcomes_ignore_batches_shards_and_row_order(arena):
+    targets = arena.targets[:5]
+    together = by_target(arena.campaign(precision="float64").run(targets))
+    singly = arena.campaign(precision="float64", searches=1, batch_tokens=1)
+    shards = [targets[3:][::-1], targets[:3]]
+    assert by_target(o for shard in shards for o in singly.run(shard)) == together
+
+
+ODD_TEXTS = [
+    *("", "  ", "\u200b", "?!?!", "~~~~ ~~~~ bad", "I", "这家店的面很好吃", "ok 👩\u200d🍳 good"),
+    "The U.K. film (v2.1) isn't  lovely £9.99\u00a0!",
+    "## Menu Ġ [SEP] <mask> great cafe\u0301 İs ﬁne\nsuperb",
+    "The soup is lovely. " * 200 + "The hotel is awful.",
+    "a" * 300,
+]
+
+
+def test_odd_texts_give_one_outcome_each_and_no_error(arena):
+    campaign = arena.campaign(Budget(max_queries=300))
+    if arena.task == "tagging":
+        rows = [("Anna", "left", "Oslo", *text.split(" ")) for text in ODD_TEXTS]
+        odd = [Target(i, " ".join(t), "PER", None, True, t, 0, 1) for i, t in enumerate(rows)]
+    else:
+        texts = [replace(arena.targets[0], text=text) for text in ODD_TEXTS]
+        odd = [replace(t, label=label) for t in texts for label in arena.victim.labels]
+    outcomes = list(campaign.run(odd))
+    assert len(outcomes) == len(odd)
+    assert [(o.target.text, o.reason) for o in outcomes if o.status is Status.ERROR] == []
+    long = [o for o in outcomes if o.target.text.endswith("The hotel is awful.")]
+    assert long and all(o.truncated for o in long)
+    assert all(o.adversarial_text.endswith("is awful.") for o in long if o.adversarial_text)

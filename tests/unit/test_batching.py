@@ -1,0 +1,84 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from subvert.batching import BatchLimits, Operation, Scheduler, Tally
+
+
+def doubler(batches, fails=lambda items: None):
+    tally = Tally()
+
+    def run(items):
+        fails(items)
+        batches.append(list(items))
+        tally.forward += len(items)
+        return [2 * item for item in items]
+
+    return Operation(run, lambda item: item, tally)
+
+
+@given(
+    st.lists(st.lists(st.lists(st.integers(1, 30), max_size=5), max_size=4), max_size=12),
+    st.builds(BatchLimits, st.integers(1, 6), st.integers(1, 100), st.integers(0, 20)),
+)
+def test_each_search_gets_its_own_answers_within_the_limits(scripts, limits):
+    batches, alive = [], set()
+    operation = doubler(batches)
+
+    def search(index, script):
+        alive.add(index)
+        assert len(alive) <= limits.searches
+        answers = []
+        for items in script:
+            answers.append((yield from operation(items)))
+        alive.remove(index)
+        return index, answers
+
+    results = dict(Scheduler(limits).run(search(*pair) for pair in enumerate(scripts)))
+    assert results == {i: [[2 * x for x in step] for step in s] for i, s in enumerate(scripts)}
+    for batch in batches:
+        assert len(batch) == 1 or len(batch) * max(batch) <= limits.tokens
+        assert len(batch) * max(batch) - sum(batch) <= limits.padding
+
+
+def test_searches_share_batches_and_an_ended_one_is_replaced_at_once():
+    batches = []
+    operation = doubler(batches)
+
+    def search(item, rounds):
+        for _ in range(rounds):
+            yield from operation([item])
+
+    list(Scheduler(BatchLimits(searches=2)).run([search(1, 3), search(2, 1), search(3, 2)]))
+    assert batches == [[1, 2], [1, 3], [1, 3]]
+
+
+def test_a_batch_out_of_memory_is_halved_and_later_ones_start_small():
+    batches, failures = [], []
+
+    def fails(items):
+        if len(items) > 2:
+            failures.append(len(items))
+            raise RuntimeError("CUDA out of memory")
+
+    operation, scheduler = doubler(batches, fails), Scheduler(BatchLimits())
+    assert scheduler.map(operation, [5] * 8) == [10] * 8
+    failures.clear()
+    assert scheduler.map(operation, [5] * 8) == [10] * 8
+    assert failures == []
+
+
+def test_an_error_reaches_only_the_search_that_caused_it():
+    def fails(items):
+        if 3 in items:
+            raise ValueError("three")
+
+    operation = doubler([], fails)
+
+    def search(item):
+        try:
+            return item, (yield from operation([item]))
+        except ValueError as error:
+            return item, str(error)
+
+    results = dict(Scheduler(BatchLimits()).run(map(search, range(1, 6))))
+    assert results == {1: [2], 2: [4], 3: "three", 4: [8], 5: [10]}

@@ -1,0 +1,138 @@
+"""The runner against attacks that misbehave."""
+
+from dataclasses import replace
+
+import pytest
+
+from subvert.models.views import GradientView, ScoreView
+from subvert.records import Access, Edit, Status, Target
+from subvert.runner.referee import Referee
+from subvert.settings.run import Budget
+
+LOVELY = Target(0, "The soup is lovely", "positive")
+TO_AWFUL = [Edit(12, 18, "awful")]
+
+
+class Scripted:
+    def __init__(self, search):
+        self.search = search
+
+
+def proposing(edits):
+    def search(case):
+        yield from ()
+        return edits
+
+    return search
+
+
+def judge(victim, search, targets=(LOVELY,), access=Access.SCORES, seed=0, **budget):
+    referee = Referee(victim, "scripted", Scripted(search), access, Budget(**budget), seed)
+    outcomes = victim.runtime.scheduler().run(map(referee.judge, targets))
+    return sorted(outcomes, key=lambda outcome: outcome.target.row)
+
+
+@pytest.fixture
+def victim(zoo):
+    return zoo.load("bert", "text")
+
+
+def test_a_true_success_is_confirmed(victim):
+    (outcome,) = judge(victim, proposing(TO_AWFUL))
+    assert (outcome.status, outcome.adversarial_text) == (Status.SUCCESS, "The soup is awful")
+    assert (outcome.cost.queries, outcome.cost.forward_passes) == (0, 2)
+
+
+def test_a_false_success_fails(victim):
+    (outcome,) = judge(victim, proposing([Edit(4, 8, "film")]))
+    assert (outcome.status, outcome.adversarial_text) == (Status.FAILED, None)
+    assert "did not confirm" in outcome.reason
+
+
+def test_a_success_past_the_edit_budget_fails(victim):
+    (outcome,) = judge(victim, proposing(TO_AWFUL), max_edits=2)
+    assert (outcome.status, outcome.reason) == (Status.FAILED, "edit budget of 2 exceeded")
+
+
+@pytest.mark.parametrize("budget", [0, 1, 2, 5])
+def test_an_endless_attack_stops_at_the_query_budget(victim, budget):
+    def search(case):
+        for round_ in range(100):
+            yield from case.victim.fooling(f"{case.text} {round_}{i}" for i in range(3))
+
+    (outcome,) = judge(victim, search, max_queries=budget)
+    assert (outcome.status, outcome.reason) == (Status.FAILED, f"query budget of {budget} spent")
+    assert outcome.cost.queries == budget == victim.tally.forward - 1
+
+
+def test_a_repeated_question_is_a_query_but_no_pass(victim):
+    def search(case):
+        for _ in range(3):
+            yield from case.victim.margins(["The soup"])
+
+    (outcome,) = judge(victim, search)
+    assert (outcome.cost.queries, outcome.cost.forward_passes) == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("access", "ask"),
+    [(Access.LABELS, ScoreView.margins.__name__), (Access.SCORES, GradientView.saliency.__name__)],
+)
+def test_an_attack_gets_no_more_access_than_it_declares(victim, access, ask):
+    (outcome,) = judge(victim, lambda case: getattr(case.victim, ask)(case.text), access=access)
+    assert outcome.status is Status.ERROR
+    assert ask in outcome.reason
+
+
+def test_one_example_that_raises_is_one_error_row(victim):
+    def search(case):
+        yield from case.victim.margins(["\ud800" if case.target.row == 1 else "soup"])
+        return TO_AWFUL
+
+    outcomes = judge(victim, search, [replace(LOVELY, row=row) for row in range(3)])
+    assert [o.status for o in outcomes] == [Status.SUCCESS, Status.ERROR, Status.SUCCESS]
+
+
+def test_nan_is_an_error_for_its_own_row_only(victim):
+    victim.embeddings[victim.subwords.vocabulary["film"]] = float("nan")
+    targets = [LOVELY, Target(1, "The film is lovely", "positive")]
+    good, bad = judge(victim, proposing(TO_AWFUL), targets)
+    assert (good.status, bad.status) == (Status.SUCCESS, Status.ERROR)
+    assert "NaN" in bad.reason
+
+
+def test_wrong_and_unlabelled_rows_are_not_attacked(victim):
+    targets = [replace(LOVELY, label="negative"), replace(LOVELY, row=1, label=None)]
+    wrong, unlabelled = judge(victim, None, targets)
+    assert wrong.status is Status.ALREADY_WRONG
+    assert (unlabelled.status, unlabelled.reason) == (Status.SKIPPED, "unlabelled")
+
+
+def test_a_flip_that_moves_the_window_is_marked(victim):
+    text = "The soup is lovely" + " ." * 60
+    edits = {0: [Edit(12, 18, "awful")], 1: [Edit(12, 18, "quite awful")]}
+    targets = [Target(row, text, "positive") for row in edits]
+    same, moved = judge(victim, lambda case: proposing(edits[case.target.row])(case), targets)
+    assert (same.truncated, same.window_shifted, moved.window_shifted) == (True, False, True)
+
+
+def test_splitting_a_token_is_an_error(zoo):
+    tokens = ("Anna", "left", "Oslo")
+    target = Target(0, " ".join(tokens), "LOC", None, True, tokens, 2, 3)
+    (outcome,) = judge(zoo.load("bert", "tagging"), proposing([Edit(12, 12, " ")]), [target])
+    assert (outcome.status, outcome.adversarial_text) == (Status.ERROR, None)
+
+
+def test_randomness_follows_the_seed_and_the_text_but_not_the_row(victim):
+    draws = []
+
+    def search(case):
+        draws.append(case.rng.random())
+        yield from ()
+
+    judge(victim, search)
+    judge(victim, search, [replace(LOVELY, row=19)])
+    judge(victim, search, seed=1)
+    judge(victim, search, [replace(LOVELY, text="The film is lovely")])
+    assert draws[0] == draws[1]
+    assert len(set(draws)) == 3

@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import transformers as hf
+from toy_files import write_rows
+
+from subvert import store
+from subvert.cli import main
+
+
+@pytest.fixture
+def subvert(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["subvert", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def quick(zoo, *attacks):
+    flags = []
+    for attack in attacks:
+        flags += ["--attack", attack]
+        for key, value in zoo.quick_settings(attack).items():
+            flags += ["--set", f"{attack}.{key}={json.dumps(value)}"]
+    return flags
+
+
+@pytest.mark.parametrize("task", ["text", "pair", "tagging"])
+def test_every_format_gives_the_same_outcomes(subvert, zoo, tmp_path, task):
+    tables = []
+    for suffix in ("parquet", "csv", "jsonl"):
+        data, out = write_rows(tmp_path / f"data.{suffix}", task, 12), tmp_path / suffix
+        model = zoo.trained("bert", task)
+        code, printed, _ = subvert(
+            "attack", model, data, "--out", out, "--limit", 4, *quick(zoo, "cwba")
+        )
+        assert code == 0
+        tables.append(store.read_table(out / "outcomes.parquet", "outcomes"))
+    assert tables[0].equals(tables[1]) and tables[0].equals(tables[2])
+    assert tables[0].schema.equals(store.OUTCOME_SCHEMA)
+    outcomes = tables[0].to_pandas()
+    assert outcomes["row"].nunique() == 4
+    assert outcomes["context"].notna().all() == (task == "pair")
+    assert f"({(outcomes['status'] == 'success').sum()}/{len(outcomes)})" in printed
+    assert ("F1 under attack" in printed) == (task == "tagging")
+
+
+def test_several_attacks_share_a_file_that_other_settings_cannot_replace(subvert, zoo, tmp_path):
+    data, out = write_rows(tmp_path / "data.csv", "text", 3), tmp_path / "out"
+    command = ["attack", zoo.trained("roberta", "text"), data, "--out", out, "--max-queries", 9]
+    command += ["--proxy", zoo.trained("bert", "text"), *quick(zoo, "cwba", "tpgd")]
+    assert subvert(*command)[0] == 0
+    assert (
+        pd.read_parquet(out / "outcomes.parquet")["attack"].tolist() == ["cwba"] * 3 + ["tpgd"] * 3
+    )
+    about = store.read_metadata(out / "outcomes.parquet", "outcomes")
+    assert about["attacks"]["tpgd"]["access"] == "labels"
+    assert about["attacks"]["cwba"]["settings"]["steps"] == 10
+    assert {"victim", "versions", "hardware"} <= set(about)
+
+    code, _, error = subvert(*command, "--seed", 1)
+    assert (code, "differs in seed" in error) == (2, True)
+    assert subvert(*command)[0] == subvert(*command, "--seed", 1, "--overwrite")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("review,label\na,positive", [], "no column 'text'"),
+        ("text,label\na,neutral", [], "does not know: 'neutral'"),
+        ("text,label\na,", [], "no label or entity"),
+        ("tokens,tags\na,O", [], "is not a tagger"),
+        ("tokens,tags\na,O", ["--attack", "tpgd"], "does not attack tagging"),
+        (None, ["--attack", "tpgd"], "subvert train"),
+        (None, ["--attack", "cwab"], "Did you mean 'cwba'"),
+        (None, ["--attack", "cwba", "--set", "cwba.stepz=3"], "Unknown setting 'cwba.stepz'"),
+        (None, ["--attack", "cwba", "--set", "cwba.steps=-1"], "Bad value -1 for 'cwba.steps'"),
+        (None, ["--attack", "cwba", "--proxy", "x"], "uses no proxy"),
+        (None, ["--set", "steps=3"], "NAME.KEY=VALUE"),
+        (None, ["--set", "tpgd.steps=3"], "--set names 'tpgd'"),
+    ],
+)
+def test_bad_input_is_one_clear_error(subvert, zoo, tmp_path, content, flags, message):
+    (tmp_path / "data.csv").write_text(content or "text,label\na,positive")
+    model, out = zoo.trained("bert", "text"), tmp_path / "out"
+    code, _, error = subvert("attack", model, tmp_path / "data.csv", "--out", out, *flags)
+    assert code == 2
+    assert message in error
+    assert len(error.splitlines()) <= 2
+    assert not out.exists()
+
+
+def test_train_writes_an_ordinary_model_and_never_replaces_one(subvert, zoo, tmp_path):
+    data, out = write_rows(tmp_path / "data.csv", "text", 320), tmp_path / "model"
+    command = [
+        "train",
+        zoo.base("bert"),
+        data,
+        "--out",
+        out,
+        "--learning-rate",
+        4e-3,
+        "--epochs",
+        5,
+    ]
+    assert subvert(*command)[0] == 0
+    answers = hf.pipeline("text-classification", str(out))(
+        ["The film is great", "The film is awful"]
+    )
+    assert [answer["label"] for answer in answers] == ["positive", "negative"]
+    assert {file.suffix for file in out.iterdir()} == {".json", ".safetensors"}
+    code, _, error = subvert(*command)
+    assert (code, "not an empty folder" in error) == (2, True)
+
+
+def test_help_planning_and_tables_import_no_torch():
+    imports = "subvert.cli, subvert.workflow.plan, subvert.tables.build, subvert.stages.metrics"
+    check = f"import sys, {imports}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,0 +1,124 @@
+"""The real Snakefile on a tiny config."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from toy_files import write_rows
+
+from subvert import store
+from subvert.data.examples import read_corpus
+from subvert.errors import InputError
+from subvert.settings.columns import METRIC_OF_COLUMN
+from subvert.settings.workflow import WorkflowConfig
+
+ROOT = Path(__file__).parents[2]
+
+
+def snakemake(folder, config, *arguments):
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
+    done = subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture
+def config(zoo, tmp_path):
+    def data(task):
+        train = write_rows(tmp_path / f"{task} train.csv", task, 320, seed=0)
+        return {"task": task, "train": train, "test": write_rows(tmp_path / f"{task}.csv", task, 9)}
+
+    text_columns = [c for c, metric in METRIC_OF_COLUMN.items() if metric != "entity_counts"]
+    text_run = {"data": "toy", "victim": "given", "attack": "cwba"}
+    training = {"epochs": 5, "learning_rate": 4e-3}
+    return {
+        "shard_rows": 3,
+        "threads": 1,
+        "metrics": {"similarity": zoo.base("bert"), "perplexity": zoo.language_model()},
+        "datasets": {"toy": data("text") | {"rows": 5}, "tags": data("tagging") | {"rows": 3}},
+        "models": {
+            "given": {"checkpoint": zoo.trained("bert", "text")},
+            "tagger": {"checkpoint": zoo.trained("bert", "tagging")},
+            "proxy": {"base": zoo.base("bert"), "data": "toy", "training": training},
+        },
+        "attacks": {n: {"method": n, "settings": zoo.quick_settings(n)} for n in ("cwba", "tpgd")},
+        "tables": [
+            {"name": "text", "title": "Text", "columns": ["success"], "runs": [text_run]},
+            {
+                **{"name": "proxy", "title": "Through a proxy", "columns": text_columns},
+                "runs": [text_run | {"attack": "tpgd", "proxy": "proxy"}],
+            },
+            {
+                **{"name": "tags", "title": "Tags", "columns": ["clean_f1", "f1_under_attack"]},
+                "runs": [{"data": "tags", "victim": "tagger", "attack": "cwba"}],
+            },
+        ],
+    }
+
+
+def test_the_workflow_builds_its_tables_and_reruns_only_what_changed(tmp_path, config):
+    code, log = snakemake(tmp_path, config)
+    assert code == 0, log
+    results = tmp_path / "results"
+    outcomes = store.read_table(results / "runs/toy/given/cwba/outcomes.parquet", "outcomes")
+    sample = read_corpus(config["datasets"]["toy"]["test"]).sample(5, seed=0).examples
+    assert outcomes["row"].to_pylist() == sorted(example.row for example in sample)
+    successes = outcomes["status"].to_pylist().count("success")
+    assert pd.read_parquet(results / "tables/text.parquet")["success_count"].item() == successes > 0
+    assert f"({successes}/5)" in (results / "tables/text.md").read_text()
+    assert r"$\Delta$PPL" in (results / "tables/proxy.tex").read_text()
+    tags = pd.read_parquet(results / "tables/tags.parquet").iloc[0]
+    assert tags["f1_under_attack"] < tags["clean_f1"] == 1
+
+    config["hardware"] = {"batch_tokens": 64}
+    assert "Nothing to be done" in snakemake(tmp_path, config)[1]
+
+    config["tables"][0]["columns"].append("words_changed")
+    plan = snakemake(tmp_path, config, "--dry-run")[1]
+    assert "rule metric" in plan
+    assert "attack_shard" not in plan
+
+    config["attacks"]["tpgd"]["settings"]["restarts"] += 1
+    plan = snakemake(tmp_path, config, "--dry-run")[1]
+    assert plan.count("rule attack_shard") == 2
+    assert "rule pilot" not in plan
+
+
+def test_a_bad_key_stops_the_workflow_with_one_line(tmp_path, config):
+    config["models"]["proxy"]["training"]["epoch"] = 1
+    code, log = snakemake(tmp_path, config)
+    assert code != 0
+    assert "Unknown setting 'models.proxy.training.epoch'" in log
+    assert "Traceback" not in log
+
+
+def test_an_unknown_label_stops_the_workflow_before_any_job(tmp_path, config):
+    Path(config["datasets"]["toy"]["test"]).write_text("text,label\nThe soup,neutral\n")
+    code, log = snakemake(tmp_path, config)
+    assert code != 0
+    assert "does not know: 'neutral'" in log
+    assert "Traceback" not in log
+    assert not list(tmp_path.glob("results/**/*.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda c: c["tables"][0]["runs"][0].update(victim="minilm"), "Unknown model 'minilm'"),
+        (lambda c: c["tables"][0]["runs"][0].update(attack="tpgd"), "needs a proxy"),
+        (lambda c: c["tables"][0]["columns"].append("sucess"), "Did you mean 'success'"),
+        (lambda c: c["tables"][0]["columns"].append("clean_f1"), "needs tagging data"),
+        (lambda c: c["attacks"]["cwba"].update(settings={"step": 1}), "'cwba.step'"),
+        (lambda c: c["models"]["minilm-snips"].update(checkpoint="x"), "either checkpoint"),
+        (lambda c: c.update(shard_rows=0), "Bad value 0 for 'shard_rows'"),
+    ],
+)
+def test_mistakes_in_the_default_config_are_named(change, message):
+    config = yaml.safe_load((ROOT / "config.yaml").read_text())
+    assert WorkflowConfig.parse(config).runs
+    change(config)
+    with pytest.raises(InputError, match=message):
+        WorkflowConfig.parse(config)
