@@ -1,9 +1,10 @@
-"""Make the bundled WordNet tables with nltk.
+"""Make the bundled word list, and the WordNet tables with nltk.
 
-    python tools/build_lexicon.py /usr/share/wordnet
+    python tools/build_lexicon.py /usr/share/wordnet /usr/share/dict/american-english-small
 
-The argument is a folder of WordNet 3.0's database files: Debian's `wordnet-base` with
-`wordnet-sense-index`, or nltk's unzipped `wordnet` corpus.
+The first argument is a folder of WordNet 3.0's database files: Debian's `wordnet-base` with
+`wordnet-sense-index`, or nltk's unzipped `wordnet` corpus. The second is a SCOWL word list, here
+Debian's `wamerican-small`.
 """
 
 import shutil
@@ -70,7 +71,16 @@ def write(name: str, pairs: Pairs) -> None:
     store.write_table(LEXICON_FOLDER / f"{name}.parquet", table, "lexicon")
 
 
-def main(source: Path) -> None:
+def write_words(word_list: Path) -> None:
+    """Common words only: no names, and no single letters but `a` and `i`."""
+    lines = word_list.read_text(encoding="utf-8").split()
+    words = {word for word in lines if word.isalpha() and word.islower() and len(word) > 1}
+    table = pa.table({"word": sorted(words | {"a", "i"})})
+    store.write_table(LEXICON_FOLDER / "words.parquet", table, "lexicon")
+
+
+def main(source: Path, word_list: Path) -> None:
+    write_words(word_list)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(source, Path(scratch) / "wordnet"))
         # Debian's copy lacks this list of 45 file names, which the reader wants but we never use.
@@ -83,4 +93,4 @@ def main(source: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -57,6 +57,7 @@ class Goal(ABC):
     """One target, as read by one model's list of labels."""
 
     focus: Span  # the part of the text that the label is about
+    supporting: NDArray[np.bool_]  # (labels,): the model's outputs that speak for the label
     reads_offsets: bool  # whether `clauses` and `prediction` look at the offsets
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
@@ -98,6 +99,7 @@ class ClassGoal(Goal):
         super().__init__(target, labels)
         self.focus = Span(0, len(target.text))
         is_label = [label == target.label for label in labels]
+        self.supporting = np.array(is_label)
         self._clauses = Clauses([(0, 0)], np.array([[is_label, is_label]]))
 
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
@@ -119,7 +121,7 @@ class EntityGoal(Goal):
         spans = token_spans(target.tokens, target.text)
         self.focus = Span(spans[start].start, spans[end - 1].end)
         begins, continues = _tag_masks(labels, target.label)
-        of_type = begins | continues
+        self.supporting = of_type = begins | continues
         self._allowed = np.array(
             [
                 (of_type, of_type),  # the first token has the type,

@@ -89,6 +89,8 @@ class Outcome:
     adversarial_prediction: str | None = None
     edits: tuple[Edit, ...] = ()
     edit_distance: int | None = None
+    edit_kinds: tuple[str, ...] = ()
+    makes_real_word: bool | None = None
     truncated: bool = False
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)

@@ -38,6 +38,8 @@ OUTCOME_SCHEMA = pa.schema(
         ("backward_passes", pa.int64()),
         ("proxy_passes", pa.int64()),
         ("edits", pa.list_(_EDIT)),
+        ("edit_kinds", pa.list_(pa.string())),
+        ("makes_real_word", pa.bool_()),
         ("truncated", pa.bool_()),
         ("window_shifted", pa.bool_()),
     ]

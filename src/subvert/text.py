@@ -22,6 +22,10 @@ def word_spans(text: str) -> list[Span]:
     return [Span(*match.span()) for match in _WORD.finditer(text)]
 
 
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
 def is_visible(text: str) -> bool:
     return _VISIBLE.search(text) is not None
 
@@ -50,6 +54,15 @@ def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:
         for op in Levenshtein.opcodes(before, after, score_hint=16)
         if op.tag != "equal"
     ]
+
+
+def edits_within_tokens(before: str, after: str) -> list[Edit]:
+    """As `edits_between`, for texts with the same count of spaces, none of which may be edited."""
+    edits, offset = [], 0
+    for old, new in zip(before.split(" "), after.split(" "), strict=True):
+        edits += edits_between(old, new, offset) if old != new else []
+        offset += len(old) + 1
+    return edits
 
 
 def single_character_edits(edits: Iterable[Edit]) -> list[Edit]:

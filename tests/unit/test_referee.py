@@ -15,7 +15,7 @@ TO_AWFUL = [Edit(12, 18, "awful")]
 
 class Scripted:
     def __init__(self, search):
-        self.search = search
+        self.search, self.lookalikes = search, {}
 
 
 def proposing(edits):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -72,6 +73,8 @@ class Toolbox:
 class Attack(ABC, Generic[View]):
     """Holds nothing about any one target: many searches run on one attack at once."""
 
+    lookalikes: Mapping[str, str] = MappingProxyType({})  # by character, if it has glyph vectors
+
     @abstractmethod
     def __init__(self, settings: Any, toolbox: Toolbox) -> None: ...
 
@@ -83,3 +86,7 @@ class Attack(ABC, Generic[View]):
     @abstractmethod
     def search(self, case: Case[View]) -> Search[Proposal]:
         """Edits that break the target, or None. The runner checks them."""
+
+    def finish(self) -> float:
+        """Called after each run. Returns the seconds of it that went on one-off work."""
+        return 0.0

@@ -80,6 +80,10 @@ class Subwords:
     ) -> list[Encoding]:
         return [Encoding(encoding, field_index) for encoding in self._backend.encode_batch(inputs)]
 
+    def bare_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """With no control tokens round them, and no offsets worked out."""
+        return [e.ids for e in self._backend.encode_batch_fast(texts, add_special_tokens=False)]
+
     def normalise(self, text: str) -> str:
         normaliser = self._backend.normalizer
         return normaliser.normalize_str(text) if normaliser else text

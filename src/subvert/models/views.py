@@ -5,6 +5,7 @@ about a text that could not count as a success.
 """
 
 from collections.abc import Iterable
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class BudgetSpent(Exception):
 class LabelView:
     def __init__(self, model: Classifier, goal: Goal, budget: Budget, cost: Cost) -> None:
         self._model, self._goal, self._budget, self._cost = model, goal, budget, cost
-        self._known: dict[str, float] = {}
+        self._known: dict[bytes, float] = {}  # by digest: long texts would fill the memory
 
     def permits(self, text: str) -> bool:
         """Whether the text is within the edit budget and the task's rules."""
@@ -45,7 +46,8 @@ class LabelView:
             if not asked:
                 raise BudgetSpent
         self._cost.queries += len(asked)
-        model, new = self._model, [text for text in asked if text not in self._known]
+        keys = {text: blake2b(text.encode(), digest_size=16).digest() for text in asked}
+        model, new = self._model, [text for text in asked if keys[text] not in self._known]
         questions = [
             Question.about(self._goal, text, encoding)
             for text, encoding in zip(new, model.encode(self._goal, new), strict=True)
@@ -57,8 +59,8 @@ class LabelView:
             exact = yield from model.score_exactly([questions[index] for index in flips])
             for index, margin in zip(flips, exact, strict=True):
                 margins[index] = margin
-        self._known.update(zip(new, margins, strict=True))
-        return {text: self._known[text] for text in asked}
+        self._known.update(zip(map(keys.__getitem__, new), margins, strict=True))
+        return {text: self._known[keys[text]] for text in asked}
 
 
 class ScoreView(LabelView):

@@ -51,7 +51,7 @@ class Campaign:
         self._access = attack_class.access(has_proxy=proxy is not None)
         white_box = victim if self._access is Access.GRADIENTS else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
-        attack = attack_class(plan.settings, self._toolbox)
+        self._attack = attack = attack_class(plan.settings, self._toolbox)
         self._referee = Referee(victim, plan.attack, attack, self._access, plan.budget, plan.seed)
         self.seconds = 0.0
 
@@ -61,7 +61,8 @@ class Campaign:
         # Texts of like length run together, which keeps padding low.
         by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
         yield from self._victim.runtime.scheduler().run(map(self._referee.judge, by_length))
-        self.seconds += time.perf_counter() - started
+        elapsed = time.perf_counter() - started
+        self.seconds += elapsed - self._attack.finish()
 
     def describe(self) -> dict[str, Any]:
         """What is stored about this attack beside its outcomes."""

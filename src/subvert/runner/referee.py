@@ -10,6 +10,8 @@ from subvert.batching import Search, Tally
 from subvert.cache import digest
 from subvert.errors import first_line
 from subvert.goals import Goal, goal_for
+from subvert.lexicon.edit_kinds import edit_kinds
+from subvert.lexicon.spelling import makes_real_word
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import Encoding
 from subvert.models.views import VIEWS, BudgetSpent
@@ -85,6 +87,8 @@ class Referee:
             return Status.FAILED, "a fresh prediction did not confirm the attack's text"
         outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
         outcome.edits, outcome.edit_distance = edits, distance
+        outcome.edit_kinds = edit_kinds(target.text, edits, self._attack.lookalikes)
+        outcome.makes_real_word = makes_real_word(target.text, text)
         outcome.window_shifted = _window_shifted(original, encoding, edits)
         return Status.SUCCESS, None
 

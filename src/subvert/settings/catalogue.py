@@ -7,7 +7,9 @@ from typing import Any, Literal
 from subvert.errors import InputError, unknown_name
 from subvert.records import Task
 from subvert.settings.attacks import AttackSettings
+from subvert.settings.charmer import CharmerSettings
 from subvert.settings.cwba import CwbaSettings
+from subvert.settings.scalpel import ScalpelSettings
 from subvert.settings.tpgd import TpgdSettings
 
 
@@ -20,12 +22,16 @@ class AttackEntry:
 
 
 ATTACKS = {
+    "scalpel": AttackEntry("subvert.attacks.scalpel.attack:Scalpel", ScalpelSettings, "optional"),
+    "charmer": AttackEntry(
+        "subvert.attacks.charmer:Charmer", CharmerSettings, tasks=(Task.TEXT, Task.PAIR)
+    ),
     "cwba": AttackEntry("subvert.attacks.cwba.attack:Cwba", CwbaSettings),
     "tpgd": AttackEntry(
         "subvert.attacks.tpgd.attack:Tpgd", TpgdSettings, "required", (Task.TEXT, Task.PAIR)
     ),
 }
-DEFAULT_ATTACK = "cwba"
+DEFAULT_ATTACK = "scalpel"
 
 
 def attack_entry(name: str) -> AttackEntry:

@@ -1,0 +1,70 @@
+"""What the model says of each vocabulary piece alone. Filled as needed, and cached on disk."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import torch
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from subvert import store
+from subvert.cache import cache_path
+from subvert.models.classifier import Classifier
+from subvert.models.subwords import NO_SPAN, Tokens
+
+KIND = "piece_table"
+
+
+class PieceTable:
+    def __init__(self, model: Classifier) -> None:
+        self._model = model
+        key = (model.fingerprint, str(model.runtime.dtype))
+        self._path = cache_path(KIND, *key).with_suffix(".parquet")
+        self._logits = np.zeros((len(model.embeddings), len(model.labels)), np.float32)
+        self._known = np.zeros(len(model.embeddings), bool)
+        self._read()
+        (example,) = model.subwords.encode(["a"])
+        inside = [position for position, span in enumerate(example.offsets) if span != NO_SPAN]
+        self._frame, self._position, self._after = example.tokens, inside[0], inside[-1] + 1
+        self._operation = model.operation(self._run, lambda piece: len(self._frame.ids))
+        self.passes, self.seconds = 0, 0.0
+
+    def logits(self, pieces: NDArray[np.integer]) -> NDArray[np.float32]:
+        """(pieces,) -> (pieces, labels). The passes that this takes count against no target."""
+        missing = np.unique(pieces[~self._known[pieces]])
+        if len(missing):
+            started = time.perf_counter()
+            scheduler = self._model.runtime.scheduler()
+            self._logits[missing] = scheduler.map(self._operation, missing.tolist())
+            self._known[missing] = True
+            self.passes += len(missing)
+            self.seconds += time.perf_counter() - started
+        return self._logits[pieces]
+
+    def save(self) -> None:
+        if not self.passes:
+            return
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._path.with_suffix(".lock")):
+            self._read()  # another process may have added pieces
+            pieces = np.flatnonzero(self._known)
+            values = self._logits[pieces]
+            logits = pa.FixedSizeListArray.from_arrays(values.reshape(-1), values.shape[1])
+            store.write_table(self._path, pa.table({"piece": pieces, "logits": logits}), KIND)
+
+    def _read(self) -> None:
+        if self._path.exists():
+            table = store.read_table(self._path, KIND)
+            pieces = table["piece"].to_numpy()
+            values = table["logits"].combine_chunks().flatten().to_numpy()
+            self._logits[pieces], self._known[pieces] = values.reshape(len(pieces), -1), True
+
+    @torch.no_grad()
+    def _run(self, pieces: Sequence[int]) -> list[NDArray[np.floating]]:
+        frame, at, after = self._frame, self._position, self._after
+        type_ids = [*frame.type_ids[: at + 1], *frame.type_ids[after:]]
+        alone = [Tokens([*frame.ids[:at], piece, *frame.ids[after:]], type_ids) for piece in pieces]
+        logits = self._model.logits(self._model.pad(alone))
+        return list(logits[:, at if self._model.is_tagger else 0].nan_to_num().cpu().numpy())

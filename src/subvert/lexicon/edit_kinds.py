@@ -1,0 +1,29 @@
+"""Name the kinds of edit that turned one text into another."""
+
+from collections.abc import Mapping, Sequence
+
+from subvert.lexicon.keyboard import neighbouring_keys, slips_between
+from subvert.records import Edit
+from subvert.text import single_character_edits
+
+
+def edit_kinds(text: str, edits: Sequence[Edit], lookalikes: Mapping[str, str]) -> tuple[str, ...]:
+    """Every kind that some one-character edit has. docs/outcomes.md defines them."""
+    kinds: set[str] = set()
+    for start, end, new in single_character_edits(edits):
+        old, left, right = text[start:end], text[max(start - 1, 0) : start], text[end : end + 1]
+        if old == new:
+            continue
+        struck = neighbouring_keys(old) if old else slips_between(left, right)
+        tests = {
+            "substitution": old and new,
+            "insertion": not old,
+            "deletion": not new,
+            "space": old.isspace() or new.isspace(),
+            "case": old.lower() == new.lower(),
+            "keyboard": new and new in struck,
+            "lookalike": new and new in lookalikes.get(old, ""),
+            "interior": left.isalnum() and right.isalnum() and (old + new).isalnum(),
+        }
+        kinds.update(kind for kind, holds in tests.items() if holds)
+    return tuple(sorted(kinds))

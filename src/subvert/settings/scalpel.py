@@ -1,0 +1,60 @@
+"""Scalpel's settings. docs/scalpel.md explains each."""
+
+import string
+from typing import Annotated, Any, Literal
+
+import regex
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt
+
+from subvert.records import Task
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.charmer import LOWER_CASE_ALPHABET, Alphabet
+from subvert.settings.glyphs import GlyphSettings
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+def _one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Several = BeforeValidator(_one_or_many)
+Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+
+
+class ScalpelSettings(AttackSettings):
+    # What may change
+    characters: Literal["alphabet", "keyboard", "lookalike"] = "alphabet"
+    alphabet: Alphabet = LOWER_CASE_ALPHABET + string.ascii_uppercase
+    lookalikes: PositiveInt = 8
+    lookalike_glyphs: GlyphSettings = GlyphSettings()
+    interior_only: bool = False
+    forbid_real_words: bool = False
+    protect: Annotated[tuple[Literal["numbers", "names", "urls"], ...], Several] = ()
+    protect_words: Annotated[tuple[Word, ...], Several] = ()
+    protect_patterns: Annotated[tuple[Annotated[str, AfterValidator(_compiles)], ...], Several] = ()
+
+    # How hard to look
+    rounds: PositiveInt = 30
+    sites: PositiveInt = 60
+    shortlist: PositiveInt = 16
+    tries: PositiveInt = 40
+    persistence: NonNegativeFloat = 1.0
+    victim_tries: PositiveInt = 3
+
+    # The parts of the search, for ablations
+    use_gradients: bool = True
+    use_piece_table: bool = True
+    adapt: bool = True
+    remember: bool = True
+    prune: bool = True
+
+    @classmethod
+    def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
+        return {"shortlist": 200} if task is Task.TAGGING else {}
