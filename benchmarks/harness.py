@@ -39,6 +39,10 @@ class Result:
     def edits(self) -> float:
         return self.outcomes["edit_distance"].mean()
 
+    @property
+    def seconds_per_success(self) -> float:
+        return self.seconds / rates.success_rate(self.outcomes).count
+
     def cells(self) -> list[str]:
         means = (self.attacked["queries"], self.passes, self.attacked["proxy_passes"])
         return [
@@ -74,6 +78,14 @@ def trained(name: str, base: str, data: Path, rows: int) -> Path:
         command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
         peak_megabytes([*command, "--out", folder])
     return folder
+
+
+def against(scalpel: Result, charmer: Result) -> str:
+    return (
+        f"Against charmer, scalpel makes {scalpel.edits / charmer.edits:.3f} times the edits, in "
+        f"{charmer.passes.mean() / scalpel.passes.mean():.1f} times fewer passes and "
+        f"{charmer.seconds / scalpel.seconds:.1f} times less time."
+    )
 
 
 def report(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], *notes: str) -> None:

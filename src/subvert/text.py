@@ -56,15 +56,6 @@ def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:
     ]
 
 
-def edits_within_tokens(before: str, after: str) -> list[Edit]:
-    """As `edits_between`, for texts with the same count of spaces, none of which may be edited."""
-    edits, offset = [], 0
-    for old, new in zip(before.split(" "), after.split(" "), strict=True):
-        edits += edits_between(old, new, offset) if old != new else []
-        offset += len(old) + 1
-    return edits
-
-
 def single_character_edits(edits: Iterable[Edit]) -> list[Edit]:
     """The same change, as substitutions, insertions and deletions of one character each."""
     return [

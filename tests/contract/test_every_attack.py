@@ -85,7 +85,8 @@ def test_successes_are_real_and_costs_are_counted(arena):
 
     assert sorted(by_target(outcomes)) == sorted((t.row, t.token_start) for t in arena.targets)
     assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
-    assert sum(o.cost.forward_passes for o in outcomes) == seen["forward"]
+    one_off = 0 if arena.with_proxy else sum(campaign.describe().get("one_off_passes", {}).values())
+    assert sum(o.cost.forward_passes for o in outcomes) + one_off == seen["forward"]
     assert sum(o.cost.backward_passes for o in outcomes) == seen["backward"]
     assert all(torch.equal(weights[n], w) for n, w in arena.victim.network.state_dict().items())
     assert all(weight.grad is None for weight in arena.victim.network.parameters())

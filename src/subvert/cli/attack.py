@@ -52,7 +52,7 @@ def attack(
     names = list(dict.fromkeys(name.lower() for name in attacks or [DEFAULT_ATTACK]))
     entries = [attack_entry(name) for name in names]
     if proxy and all(entry.proxy == "unused" for entry in entries):
-        raise InputError(f"{', '.join(names)} uses no proxy. Drop --proxy, or add --attack tpgd.")
+        raise InputError(f"{', '.join(names)} uses no proxy. Drop --proxy, or use scalpel or tpgd.")
     overrides = options.parse_overrides(assignments or [], names)
     hardware = Hardware.parse({"device": device, "precision": precision})
     corpus = read_corpus(data, split)

@@ -151,7 +151,7 @@ def _read_delimited(path: Path) -> Columns:
     csv.field_size_limit(MAX_FILE_BYTES)
     separator, title_rows = _find_header(content)
     # Tab-separated files often hold quotes as plain text; then strict parsing fails.
-    quotings = (csv.QUOTE_MINIMAL, csv.QUOTE_NONE) if separator == "\t" else (csv.QUOTE_MINIMAL,)
+    quotings: list[Any] = [csv.QUOTE_MINIMAL, *[csv.QUOTE_NONE] * (separator == "\t")]
     for quoting in quotings:
         reader = csv.reader(
             io.StringIO(content, newline=""), delimiter=separator, quoting=quoting, strict=True

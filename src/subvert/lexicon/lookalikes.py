@@ -22,4 +22,6 @@ def lookalike_table(settings: GlyphSettings, count: int, device: torch.device) -
     distances = cdist(vectors, vectors)
     np.fill_diagonal(distances, np.inf)
     nearest = distances.argsort(axis=1, kind="stable")[:, : min(count, len(characters) - 1)]
-    return {c: "".join(characters[i] for i in row) for c, row in zip(characters, nearest, strict=True)}
+    return {
+        c: "".join(characters[i] for i in row) for c, row in zip(characters, nearest, strict=True)
+    }

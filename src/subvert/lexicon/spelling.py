@@ -16,4 +16,6 @@ def makes_real_word(before: str, after: str) -> bool:
 
 @cache
 def _english_words() -> frozenset[str]:
-    return frozenset(store.read_table(LEXICON_FOLDER / "words.parquet", "lexicon")["word"].to_pylist())
+    return frozenset(
+        store.read_table(LEXICON_FOLDER / "words.parquet", "lexicon")["word"].to_pylist()
+    )

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -80,7 +80,7 @@ class Classifier:
 
         self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids))
         self.score = self.operation(self._score, len)
-        self.score_exactly = self.operation(lambda batch: self._score(batch, exact=True), len)
+        self.score_exactly = self.operation(partial(self._score, exact=True), len)
         self.saliency = self.operation(self._saliency, len)
 
     @classmethod
@@ -160,14 +160,15 @@ class Classifier:
         return _finite(self.margins_of(questions)(logits)).tolist()
 
     @torch.enable_grad()
-    def _saliency(self, questions: Sequence[Question]) -> list[NDArray[np.floating]]:
-        """For each position, the norm of the margin's gradient at its embedding."""
+    def _saliency(self, questions: Sequence[Question]) -> list[tuple[float, NDArray[np.floating]]]:
+        """The margin and, for each position, the norm of its gradient at the embedding."""
         batch = self.pad([question.tokens for question in questions])
         embeddings = self.embeddings[batch.ids].requires_grad_()  # (batch, length, width)
         margins = self.margins_of(questions)(self.logits(batch, embeddings))
         (gradient,) = torch.autograd.grad(margins.sum(), embeddings)
         norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
-        return [row[: len(question)] for row, question in zip(norms, questions, strict=True)]
+        rows = zip(margins.tolist(), norms, questions, strict=True)
+        return [(margin, row[: len(question)]) for margin, row, question in rows]
 
 
 def _finite(values: Tensor) -> Tensor:

@@ -46,7 +46,7 @@ class LabelView:
             if not asked:
                 raise BudgetSpent
         self._cost.queries += len(asked)
-        keys = {text: blake2b(text.encode(), digest_size=16).digest() for text in asked}
+        keys = {text: _key(text) for text in asked}
         model, new = self._model, [text for text in asked if keys[text] not in self._known]
         questions = [
             Question.about(self._goal, text, encoding)
@@ -80,8 +80,15 @@ class GradientView(ScoreView):
     def saliency(self, text: str) -> Search[tuple[Encoding, NDArray[np.floating]]]:
         """The text's pieces, and the norm of the margin's gradient at each."""
         (encoding,) = self._model.encode(self._goal, [text])
-        (norms,) = yield from self._model.saliency([Question.about(self._goal, text, encoding)])
+        question = Question.about(self._goal, text, encoding)
+        ((margin, norms),) = yield from self._model.saliency([question])
+        if margin > 0:  # a flip is only believed from `_ask`
+            self._known.setdefault(_key(text), margin)
         return encoding, norms
+
+
+def _key(text: str) -> bytes:
+    return blake2b(text.encode(), digest_size=16).digest()
 
 
 VIEWS = {Access.LABELS: LabelView, Access.SCORES: ScoreView, Access.GRADIENTS: GradientView}

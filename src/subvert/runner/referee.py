@@ -108,12 +108,11 @@ def _charged(search: Search[Result], cost: Cost, victim: Tally) -> Search[Result
     try:
         request = next(search)
         while True:
+            failure = None
             try:
                 answers = yield request
             except Exception as error:
                 failure = error
-            else:
-                failure = None
             if request.operation.tally is victim:
                 cost.forward_passes += request.passes.forward
                 cost.backward_passes += request.passes.backward

@@ -42,7 +42,6 @@ class ScalpelSettings(AttackSettings):
 
     # How hard to look
     rounds: PositiveInt = 30
-    sites: PositiveInt = 60
     shortlist: PositiveInt = 16
     tries: PositiveInt = 40
     persistence: NonNegativeFloat = 1.0

@@ -8,11 +8,12 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parents[1]
 _READING = ("data/*.py", "tags.py")
 _MODELS = ("models/*.py", "goals.py", "text.py")
+_ATTACKING = ("attacks/base.py", "attacks/pruning.py", "lexicon/*.py")
 _SOURCES = {
     "data": (*_READING, "stages/data.py"),
     "train": (*_READING, "training/*.py", "models/subwords.py", "goals.py"),
     "glyphs": ("lexicon/glyphs.py", "lexicon/drawing.py", "models/subwords.py"),
-    "attack": (*_READING, *_MODELS, "runner/*.py", "attacks/base.py", "attacks/pruning.py"),
+    "attack": (*_READING, *_MODELS, "runner/*.py", *_ATTACKING),
     "metric": (*_MODELS, "metrics/*.py", "stages/metrics.py"),
     "table": ("tables/*.py",),
 }

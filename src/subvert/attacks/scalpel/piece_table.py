@@ -29,7 +29,7 @@ class PieceTable:
         inside = [position for position, span in enumerate(example.offsets) if span != NO_SPAN]
         self._frame, self._position, self._after = example.tokens, inside[0], inside[-1] + 1
         self._operation = model.operation(self._run, lambda piece: len(self._frame.ids))
-        self.passes, self.seconds = 0, 0.0
+        self._passes, self._seconds = 0, 0.0
 
     def logits(self, pieces: NDArray[np.integer]) -> NDArray[np.float32]:
         """(pieces,) -> (pieces, labels). The passes that this takes count against no target."""
@@ -39,13 +39,18 @@ class PieceTable:
             scheduler = self._model.runtime.scheduler()
             self._logits[missing] = scheduler.map(self._operation, missing.tolist())
             self._known[missing] = True
-            self.passes += len(missing)
-            self.seconds += time.perf_counter() - started
+            self._passes += len(missing)
+            self._seconds += time.perf_counter() - started
         return self._logits[pieces]
 
-    def save(self) -> None:
-        if not self.passes:
-            return
+    def save(self) -> tuple[int, float]:
+        """Returns the passes and seconds that went on new pieces since the last save."""
+        spent, self._passes, self._seconds = (self._passes, self._seconds), 0, 0.0
+        if spent[0]:
+            self._write()
+        return spent
+
+    def _write(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._path.with_suffix(".lock")):
             self._read()  # another process may have added pieces

@@ -1,6 +1,6 @@
 """Which one-character edits the user allows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import regex
 
@@ -21,8 +21,14 @@ _GRAPHEME = regex.compile(r"\X")
 
 class Rules:
     def __init__(
-        self, settings: ScalpelSettings, lookalikes: Mapping[str, str], keep_spaces: bool
+        self,
+        settings: ScalpelSettings,
+        lookalikes: Mapping[str, str],
+        keep_spaces: bool,
+        normalise: Callable[[str], str] = str,
     ) -> None:
+        # Of symbols that the tokenizer reads alike, such as `a` and `A`, the first will do.
+        self._alphabet = [*{normalise(s): s for s in reversed(settings.alphabet)}.values()][::-1]
         self._settings, self._lookalikes, self._keep_spaces = settings, lookalikes, keep_spaces
         words = [rf"(?i)(?<!\w){regex.escape(word)}(?!\w)" for word in settings.protect_words]
         named = [_NAMED_PATTERNS[name] for name in settings.protect]
@@ -53,7 +59,7 @@ class Rules:
         elif characters == "keyboard":
             symbols = [*(neighbouring_keys(old) if old else slips_between(left, right)), ""]
         else:
-            symbols = [*self._settings.alphabet, ""]
+            symbols = [*self._alphabet, ""]
         if self._settings.interior_only:
             inside = left.isalnum() and right.isalnum() and (not old or old.isalnum())
             symbols = [symbol for symbol in symbols if inside and (symbol.isalnum() or not symbol)]

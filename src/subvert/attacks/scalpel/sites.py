@@ -6,7 +6,7 @@ Only the site is tokenised, never the whole text, and each distinct site only on
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from subvert.records import Span
 
 NO_PIECE = -1
 _CACHED_SITES = 4096
+_LIGHTEST = -6.0
 # A run with no spaces, as in Chinese or a URL, is cut into several sites.
 _CHUNK = regex.compile(r"(?:(?!\s)\X){1,20}")
 
@@ -42,17 +43,28 @@ class Variants:
     starts: NDArray[np.int32]  # (variants,), from the start of the site
     ends: NDArray[np.int32]  # (variants,)
     symbols: NDArray[np.int32]  # (variants,): the code point written, or 0 for a deletion
-    new_pieces: NDArray[np.int32]  # (variants, most pieces); NO_PIECE where the site had it
+    pieces: NDArray[np.int32]  # (variants, most pieces), padded with NO_PIECE
     old_pieces: NDArray[np.int32]  # (pieces,)
 
 
 def find_sites(text: str, within: Span, with_gaps: bool) -> list[Site]:
     chunks = [Span(*match.span()) for match in _CHUNK.finditer(text, *within)]
     sites = [Site(chunk, chunk) for chunk in chunks]
-    for left, right in zip(chunks, chunks[1:], strict=False) if with_gaps else ():
+    for left, right in pairwise(chunks) if with_gaps else ():
         if text[left.end : right.start] == " ":
             sites.append(Site(Span(left.start, right.end), Span(left.end, right.start)))
     return sites
+
+
+def site_weights(
+    sites: Sequence[Site], offsets: Sequence[tuple[int, int]], norms: NDArray[np.floating]
+) -> NDArray[np.floating]:
+    """(sites,): the log of each site's largest gradient norm, with the heaviest site at 0."""
+    at_character = np.zeros(max(end for _, end in (*offsets, *(site.span for site in sites))))
+    for (start, end), norm in zip(offsets, norms, strict=True):
+        at_character[start:end] = np.maximum(at_character[start:end], norm)
+    largest = np.array([at_character[slice(*site.span)].max() for site in sites]) + 1e-30
+    return np.log(largest / largest.max()).clip(_LIGHTEST)
 
 
 class Expander:
@@ -82,7 +94,6 @@ class Expander:
                 first_with.setdefault(tuple(ids), index)
         kept = [index for index in first_with.values() if index is not None]
         pieces = _padded([sequences[index] for index in kept])
-        pieces[np.isin(pieces, original)] = NO_PIECE
         starts, ends, codes = np.array(edits, np.int32).reshape(-1, 3)[kept].T
         return Variants(starts, ends, codes, pieces, np.array(original, np.int32))
 

@@ -1,0 +1,22 @@
+"""Scalpel with one part of its search taken out at a time."""
+
+from pathlib import Path
+
+import harness
+import typer
+
+PARTS = ("use_gradients", "use_piece_table", "adapt", "remember", "prune")
+
+
+def main(data: Path, victim: str = harness.SST2_VICTIM, rows: int = 100) -> None:
+    """DATA is a file of test rows."""
+    runs = {"whole": (), **{f"{p}=false": ("--set", f"scalpel.{p}=false") for p in PARTS}}
+    table = [
+        [name, *harness.attack("ablation", victim, data, "--limit", rows, *flags).cells()]
+        for name, flags in runs.items()
+    ]
+    harness.report("Ablation of scalpel", ["Search", *harness.HEADINGS], table)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,96 @@
+"""Scalpel, Charmer, CWBA and TextAttack's DeepWordBug, on the same SST-2 rows in one run."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import harness
+import numpy as np
+import pandas as pd
+import typer
+from matplotlib.figure import Figure
+
+from subvert.text import edit_distance
+
+ENVIRONMENT = Path(".venv-textattack")
+SHIPPED, DYNAMIC = "DeepWordBug, as shipped", "DeepWordBug, dynamic padding"
+
+
+def main(data: Path, rows: int = 100, shipped_rows: int = 25) -> None:
+    """DATA is a folder with sst2/test.parquet. TextAttack as shipped gets the first few rows."""
+    python = textattack_python()
+    sst2 = (harness.SST2_VICTIM, data / "sst2/test.parquet", "--limit", rows)
+    with tempfile.TemporaryDirectory() as cache:
+        results = {
+            name: harness.attack("scalpel-sst2", *sst2, SUBVERT_CACHE=cache)
+            for name in ("scalpel, cold cache", "scalpel")
+        }
+    for name in ("charmer", "cwba"):
+        results[name] = harness.attack(f"{name}-sst2", *sst2, "--attack", name)
+    targets = results["scalpel"].outcomes[["text", "label"]]
+    results[DYNAMIC] = deepwordbug(python, targets, "dynamic")
+    results[SHIPPED] = deepwordbug(python, targets.head(shipped_rows), "shipped")
+
+    ours, charmer, cold = results["scalpel"], results["charmer"], results["scalpel, cold cache"]
+    harness.report(
+        "Character attacks on SST-2",
+        ["Attack", *harness.HEADINGS, "Seconds a success"],
+        [[name, *r.cells(), f"{r.seconds_per_success:.2f}"] for name, r in results.items()],
+        harness.against(ours, charmer),
+        f"From a cold cache, scalpel's one-off work took {cold.about['one_off_seconds']} seconds "
+        f"and {cold.about['one_off_passes']} passes.",
+    )
+    shown = ("scalpel", "charmer", "cwba", DYNAMIC)
+    draw({name: results[name] for name in shown}, harness.OUT / "success_by_passes.png")
+
+
+def textattack_python() -> Path:
+    """On the same torch as ours, so that the times compare the attacks alone."""
+    python, ready = ENVIRONMENT / "bin/python", ENVIRONMENT / ".installed"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
+        wanted = ["textattack==0.3.11", f"torch=={version('torch').partition('+')[0]}"]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
+        ready.touch()
+    return python
+
+
+def deepwordbug(python: Path, targets: pd.DataFrame, padding: str) -> harness.Result:
+    rows, out = (harness.OUT / f"textattack-{padding}-{end}.json" for end in ("rows", "results"))
+    targets.to_json(rows, orient="records")
+    script = Path(__file__).with_name("textattack_side.py")
+    peak = harness.peak_megabytes([python, script, harness.SST2_VICTIM, rows, out, padding])
+    report = json.loads(out.read_text(encoding="utf-8"))
+    found = pd.DataFrame(report["rows"]).join(targets)
+    fooled = found.dropna(subset="adversarial_text")
+    distances = list(map(edit_distance, fooled["text"], fooled["adversarial_text"]))
+    outcomes = found.assign(
+        prediction=found["label"].where(found["right"]),
+        status=np.where(found["adversarial_text"].notna(), "success", "failed"),
+        edit_distance=pd.Series(distances, fooled.index),
+        backward_passes=0,
+        proxy_passes=0,
+    )
+    return harness.Result(outcomes, report["seconds"], peak, {})
+
+
+def draw(results: dict[str, harness.Result], path: Path) -> None:
+    """The share of targets that a search had broken by the time it had spent so many passes."""
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    budgets = np.geomspace(3, max(result.passes.max() for result in results.values()), 400)
+    for name, result in results.items():
+        spent = np.sort(result.passes[result.attacked["status"] == "success"])
+        share = 100 * np.searchsorted(spent, budgets, side="right") / len(result.attacked)
+        axes.step(budgets, share, where="post", label=f"{name} ({result.edits:.1f} edits)")
+    axes.set(xscale="log", xlabel="Budget of victim passes for a sentence", ylabel="Success (%)")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.savefig(path, dpi=130)
+
+
+if __name__ == "__main__":
+    typer.run(main)

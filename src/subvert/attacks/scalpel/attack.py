@@ -1,0 +1,144 @@
+"""Round by round: rank the sites, hunt for the best edit, keep it, and stop on a flip."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
+from subvert.attacks.pruning import prune
+from subvert.attacks.scalpel.belief import Belief
+from subvert.attacks.scalpel.candidates import Candidates, Shortlister
+from subvert.attacks.scalpel.draft import Draft
+from subvert.attacks.scalpel.hunt import FIRST_SITES, Hunt
+from subvert.attacks.scalpel.piece_table import PieceTable
+from subvert.attacks.scalpel.rules import Rules
+from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights
+from subvert.batching import Search
+from subvert.goals import goal_for
+from subvert.lexicon.lookalikes import lookalike_table
+from subvert.lexicon.spelling import makes_real_word
+from subvert.models.views import GradientView, LabelView
+from subvert.records import Access, Cost, Edit, Span
+from subvert.settings.run import Budget
+from subvert.settings.scalpel import ScalpelSettings
+from subvert.text import apply_edits, single_character_edits
+
+_TABLE = "piece scores"
+
+
+class Scalpel(Attack[LabelView]):
+    def __init__(self, settings: ScalpelSettings, toolbox: Toolbox) -> None:
+        self._settings, self._notes = settings, toolbox.notes
+        self._model = model = toolbox.proxy or toolbox.require_white_box()
+        if settings.characters == "lookalike":
+            with toolbox.one_off("glyph vectors"):
+                self.lookalikes = lookalike_table(
+                    settings.lookalike_glyphs, settings.lookalikes, model.runtime.device
+                )
+        self._rules = Rules(settings, self.lookalikes, model.is_tagger, model.subwords.normalise)
+        self._expander = Expander(model.subwords, self._rules, settings.forbid_real_words)
+        self._table = PieceTable(model) if settings.use_piece_table else None
+
+    @classmethod
+    def access(cls, has_proxy: bool) -> Access:
+        return Access.LABELS if has_proxy else Access.GRADIENTS
+
+    def search(self, case: Case[LabelView]) -> Search[Proposal]:
+        settings, victim = self._settings, case.victim
+        if isinstance(victim, GradientView):
+            guide = victim
+        else:
+            goal = goal_for(case.target, self._model.labels)
+            guide = GradientView(self._model, goal, Budget(), Cost())
+        shortlister = Shortlister(self._table, guide.goal.supporting, settings.shortlist, case.rng)
+        protected = self._rules.protected_spans(case.text)
+        belief = Belief(memory=2 * settings.tries if settings.remember else 0)
+        draft, visited = Draft.of(case.text), {case.text}
+        site_keys: dict[tuple[str, int], int] = {}
+
+        def allows(text: str) -> bool:
+            return text not in visited and victim.permits(text) and self._spelling_ok(case, text)
+
+        for _ in range(settings.rounds):
+            blocked = [draft.locate(span) for span in protected]
+            ranked = yield from self._rank_sites(guide, draft.text, draft.locate(case.focus))
+            sites = self._open_sites(draft.text, ranked, blocked, shortlister, site_keys)
+            margins = yield from guide.margins([draft.text])
+            hunt = Hunt(draft.text, sites, allows, belief)
+            yield from hunt.run(guide, margins[draft.text], settings, stop_on_flip=guide is victim)
+            if not hunt.margins:
+                if len(visited) == 1 and not hunt.had_candidates:
+                    raise NothingToEdit
+                return None
+            best_first = sorted(hunt.margins, key=hunt.margins.__getitem__)
+            if guide is victim and hunt.margins[best_first[0]] < 0:
+                return (yield from self._pruned(case, draft.after(best_first[0])))
+            for edit in () if guide is victim else best_first[: settings.victim_tries]:
+                if (yield from victim.fooling([apply_edits(draft.text, [edit])])):
+                    return (yield from self._pruned(case, draft.after(edit)))
+            draft = draft.after(best_first[0])
+            visited.add(draft.text)
+            belief.next_round()
+        return None
+
+    def finish(self) -> float:
+        if self._table is None:
+            return 0.0
+        passes, seconds = self._table.save()
+        for key, amount in (("one_off_passes", passes), ("one_off_seconds", seconds)):
+            totals = self._notes.setdefault(key, {})
+            totals[_TABLE] = totals.get(_TABLE, 0) + amount
+        return seconds
+
+    def _rank_sites(self, guide: GradientView, text: str, focus: Span) -> Search[dict[Site, float]]:
+        """The sites that the model can see, with their weights, heaviest first."""
+        (encoding,) = self._model.encode(guide.goal, [text])
+        seen = encoding.seen_span if encoding.truncated else focus
+        within = Span(max(focus.start, seen.start), min(focus.end, seen.end))
+        sites = find_sites(text, within, with_gaps=not self._model.is_tagger)
+        weights: NDArray[np.floating] = np.zeros(len(sites))
+        if self._settings.use_gradients and len(sites) > FIRST_SITES:
+            encoding, norms = yield from guide.saliency(text)
+            weights = site_weights(sites, encoding.offsets, norms)
+        return {sites[index]: weights[index] for index in np.argsort(-weights, kind="stable")}
+
+    def _open_sites(
+        self,
+        text: str,
+        ranked: dict[Site, float],
+        blocked: Sequence[Span],
+        shortlister: Shortlister,
+        keys: dict[tuple[str, int], int],
+    ) -> Iterator[Candidates]:
+        # A site is the same in the next round if it reads the same, wherever edits have moved it.
+        names, repeats = {}, Counter[str]()
+        for site in sorted(ranked):
+            words = text[slice(*site.span)]
+            names[site] = words, repeats[words]
+            repeats[words] += 1
+        for site, weight in ranked.items():
+            variants = self._expander.variants(text, site)
+            free = np.ones(len(variants.starts), bool)
+            for start, end in blocked:
+                if start <= site.span.end and site.span.start <= end:  # touching counts too
+                    before = variants.ends + site.span.start < start
+                    free &= before | (variants.starts + site.span.start > end)
+            if free.any():
+                key = keys.setdefault(names[site], len(keys))
+                yield shortlister.shortlist(site, key, weight, variants, free)
+
+    def _spelling_ok(self, case: Case[LabelView], text: str) -> bool:
+        return not (self._settings.forbid_real_words and makes_real_word(case.text, text))
+
+    def _pruned(self, case: Case[LabelView], draft: Draft) -> Search[list[Edit]]:
+        edits = single_character_edits(draft.edits())
+        if not self._settings.prune:
+            return edits
+
+        def allows(rest: list[Edit]) -> Search[bool]:
+            yield from ()
+            return self._spelling_ok(case, apply_edits(case.text, rest))
+
+        return (yield from prune(case.victim, case.text, [[edit] for edit in edits], allows))

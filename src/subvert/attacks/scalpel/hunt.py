@@ -1,0 +1,87 @@
+"""One round: find the single edit that lowers the margin most, in few queries."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from subvert.attacks.scalpel.belief import FEATURES, TRAITS, Belief, gain
+from subvert.attacks.scalpel.candidates import Candidates
+from subvert.batching import Search
+from subvert.models.views import ScoreView
+from subvert.records import Edit
+from subvert.settings.scalpel import ScalpelSettings
+from subvert.text import apply_edits
+
+FIRST_SITES = 4
+SITES_PER_TRY = 1.0
+OPTIMISM = 1.5  # standard deviations
+_TRIES_PER_WIDENING = 12  # a long round asks several at once, which keeps batches full
+
+
+class Hunt:
+    def __init__(
+        self, text: str, sites: Iterator[Candidates], allows: Callable[[str], bool], belief: Belief
+    ) -> None:
+        """`sites` gives each site's candidates, best site first. It is read only as needed."""
+        self._text, self._sites, self._allows, self._belief = text, sites, allows, belief
+        self._opened = 0
+        self._edits: list[Edit] = []
+        self._features = np.empty((0, len(FEATURES)))
+        self._traits = np.empty((0, len(TRAITS)), np.int64)
+        self._untried = np.empty(0, bool)
+        self.margins: dict[Edit, float] = {}
+
+    @property
+    def had_candidates(self) -> bool:
+        return bool(self._edits)
+
+    def run(
+        self, model: ScoreView, margin: float, settings: ScalpelSettings, stop_on_flip: bool
+    ) -> Search[None]:
+        """`margin` is that of the text as it stands."""
+        while True:
+            tried, best = len(self.margins), min(self.margins.values(), default=margin)
+            nearness = 1 - best / margin if stop_on_flip and 0 <= best < margin else 0
+            if stop_on_flip and tried and best < 0:
+                return
+            if tried >= settings.tries * (1 + settings.persistence * nearness):
+                return
+            self._open(FIRST_SITES + int(SITES_PER_TRY * tried))
+            chosen = self._choose(1 + tried // _TRIES_PER_WIDENING)
+            if not chosen:
+                return
+            answers = yield from model.margins(chosen.values())
+            rows = [row for row, text in chosen.items() if text in answers]
+            self.margins.update({self._edits[row]: answers[chosen[row]] for row in rows})
+            if settings.adapt:
+                gains = np.array([gain(margin - answers[chosen[row]]) for row in rows])
+                self._belief.observe(self._features[rows], self._traits[rows], gains)
+
+    def _open(self, count: int) -> bool:
+        """Widen the field to `count` sites. False if that adds none."""
+        sites = list(islice(self._sites, max(0, count - self._opened)))
+        if sites:
+            self._opened += len(sites)
+            self._edits += [edit for site in sites for edit in site.edits]
+            self._features = np.concatenate([self._features, *(site.features for site in sites)])
+            self._traits = np.concatenate([self._traits, *(site.traits for site in sites)])
+            added = len(self._edits) - len(self._untried)
+            self._untried = np.concatenate([self._untried, np.ones(added, bool)])
+        return bool(sites)
+
+    def _choose(self, count: int) -> dict[int, str]:
+        """Up to `count` allowed texts, each from another site, by their candidate's row."""
+        chosen: dict[int, str] = {}
+        while not chosen and (self._untried.any() or self._open(self._opened + 1)):
+            mean, spread = self._belief.predict(self._features, self._traits)
+            hope, sites = mean + OPTIMISM * spread, self._traits[:, 0]
+            eligible = self._untried.copy()
+            while len(chosen) < count and eligible.any():
+                row = int(np.where(eligible, hope, -np.inf).argmax())
+                self._untried[row] = eligible[row] = False
+                text = apply_edits(self._text, [self._edits[row]])
+                if self._allows(text):
+                    chosen[row] = text
+                    eligible &= sites != sites[row]
+        return chosen
