@@ -8,11 +8,14 @@ import typer
 PARTS = ("use_gradients", "use_piece_table", "adapt", "remember", "prune")
 
 
-def main(data: Path, victim: str = harness.SST2_VICTIM, rows: int = 100) -> None:
+def main(
+    data: Path, victim: str = harness.SST2_VICTIM, rows: int = 100, precision: str = "float32"
+) -> None:
     """DATA is a file of test rows."""
+    common = ("--limit", rows, "--precision", precision)
     runs = {"whole": (), **{f"{p}=false": ("--set", f"scalpel.{p}=false") for p in PARTS}}
     table = [
-        [name, *harness.attack("ablation", victim, data, "--limit", rows, *flags).cells()]
+        [name, *harness.attack("ablation", victim, data, *common, *flags).cells()]
         for name, flags in runs.items()
     ]
     harness.report("Ablation of scalpel", ["Search", *harness.HEADINGS], table)

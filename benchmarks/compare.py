@@ -19,8 +19,11 @@ ENVIRONMENT = Path(".venv-textattack")
 SHIPPED, DYNAMIC = "DeepWordBug, as shipped", "DeepWordBug, dynamic padding"
 
 
-def main(data: Path, rows: int = 100, shipped_rows: int = 25) -> None:
-    """DATA is a folder with sst2/test.parquet. TextAttack as shipped gets the first few rows."""
+def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "float32") -> None:
+    """DATA is a folder with sst2/test.parquet. TextAttack as shipped gets the first few rows.
+
+    --precision is that of the race between scalpel and charmer. All else runs in float32.
+    """
     python = textattack_python()
     sst2 = (harness.SST2_VICTIM, data / "sst2/test.parquet", "--limit", rows)
     with tempfile.TemporaryDirectory() as cache:
@@ -28,13 +31,16 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 25) -> None:
             name: harness.attack("scalpel-sst2", *sst2, SUBVERT_CACHE=cache)
             for name in ("scalpel, cold cache", "scalpel")
         }
-    for name in ("charmer", "cwba"):
-        results[name] = harness.attack(f"{name}-sst2", *sst2, "--attack", name)
     targets = results["scalpel"].outcomes[["text", "label"]]
     results[DYNAMIC] = deepwordbug(python, targets, "dynamic")
     results[SHIPPED] = deepwordbug(python, targets.head(shipped_rows), "shipped")
+    for name in ("scalpel", "charmer"):
+        flags = ("--attack", name, "--precision", precision)
+        results[f"{name}, {precision}"] = harness.attack(f"{name}-sst2-{precision}", *sst2, *flags)
+    results["cwba"] = harness.attack("cwba-sst2", *sst2, "--attack", "cwba")
 
-    ours, charmer, cold = results["scalpel"], results["charmer"], results["scalpel, cold cache"]
+    ours, charmer = (results[f"{name}, {precision}"] for name in ("scalpel", "charmer"))
+    cold = results["scalpel, cold cache"]
     harness.report(
         "Character attacks on SST-2",
         ["Attack", *harness.HEADINGS, "Seconds a success"],
@@ -43,7 +49,7 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 25) -> None:
         f"From a cold cache, scalpel's one-off work took {cold.about['one_off_seconds']} seconds "
         f"and {cold.about['one_off_passes']} passes.",
     )
-    shown = ("scalpel", "charmer", "cwba", DYNAMIC)
+    shown = ("scalpel", f"charmer, {precision}", "cwba", DYNAMIC)
     draw({name: results[name] for name in shown}, harness.OUT / "success_by_passes.png")
 
 
@@ -52,8 +58,9 @@ def textattack_python() -> Path:
     python, ready = ENVIRONMENT / "bin/python", ENVIRONMENT / ".installed"
     if not ready.exists():
         subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-        wanted = ["textattack==0.3.11", f"torch=={version('torch').partition('+')[0]}"]
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
+        pins = Path(__file__).with_name("textattack-pins.txt")
+        wanted = ["-r", pins, f"torch=={version('torch').partition('+')[0]}"]
+        subprocess.run([python, "-m", "pip", "install", "-q", "--no-compile", *wanted], check=True)
         ready.touch()
     return python
 

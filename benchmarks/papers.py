@@ -11,13 +11,15 @@ from subvert.settings.attacks import MINILM
 
 
 def main(data: Path, rows: int = 100) -> None:
-    """DATA is a folder of `<name>/{train,test}.parquet`, with sst2 and conll2003."""
+    """DATA is a folder of `<name>/{train,test}.parquet`, with sst2 and conll2003.
+
+    CWBA on SST-2 is part of compare.py.
+    """
     sst2, conll = data / "sst2/test.parquet", data / "conll2003/test.parquet"
     proxy = harness.trained(
         "bert-sst2", "google-bert/bert-base-uncased", data / "sst2/train.parquet", rows=2000
     )
     runs = {
-        "cwba-sst2": (harness.SST2_VICTIM, sst2, "--attack", "cwba"),
         "cwba-conll2003": (harness.CONLL_VICTIM, conll, "--attack", "cwba"),
         "tpgd-sst2": (harness.SST2_VICTIM, sst2, "--attack", "tpgd", "--proxy", proxy),
     }

@@ -8,7 +8,7 @@ import typer
 from subvert.settings.attacks import MINILM
 
 
-def main(data: Path, rows: int = 100, charmer_rows: int = 30) -> None:
+def main(data: Path, rows: int = 100, charmer_rows: int = 30, precision: str = "float32") -> None:
     """DATA is a folder of `<name>/{train,test}.parquet`, with ag_news, conll2003 and sst2."""
     topics = harness.trained("minilm-ag_news", MINILM, data / "ag_news/train.parquet", 2000)
     reviews = harness.trained(
@@ -23,7 +23,10 @@ def main(data: Path, rows: int = 100, charmer_rows: int = 30) -> None:
         "scalpel-ag_news-few": (topics, news, "--limit", charmer_rows),
         "charmer-ag_news-few": (topics, news, "--limit", charmer_rows, *charmer),
     }
-    results = {name: harness.attack(name, *arguments) for name, arguments in runs.items()}
+    results = {
+        name: harness.attack(name, *arguments, "--precision", precision)
+        for name, arguments in runs.items()
+    }
     harness.report(
         "Scalpel on other tasks",
         ["Run", *harness.HEADINGS],

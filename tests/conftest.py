@@ -58,7 +58,7 @@ class Zoo:
         """Small searches, with tiny stand-ins for the models that an attack brings along."""
         glyphs = {"weights": self.resnet(), "width": 32, "height": 32}
         return {
-            "scalpel": {"tries": 8, "rounds": 6, "alphabet": "aeiost -"},
+            "scalpel": {"first_tries": 8, "tries": 6, "rounds": 6, "alphabet": "aeiost -"},
             "charmer": {"positions": 3, "rounds": 5, "alphabet": "aeo ", "max_characters": 60},
             "cwba": {"steps": 10, "word_counts": [1, 3], "learning_rate": 1.0, "glyphs": glyphs},
             "tpgd": {

@@ -42,9 +42,10 @@ class ScalpelSettings(AttackSettings):
 
     # How hard to look
     rounds: PositiveInt = 30
-    shortlist: PositiveInt = 16
+    shortlist: PositiveInt = 32
+    first_tries: PositiveInt = 80
     tries: PositiveInt = 40
-    persistence: NonNegativeFloat = 1.0
+    persistence: NonNegativeFloat = 2.0
     victim_tries: PositiveInt = 3
 
     # The parts of the search, for ablations

@@ -61,13 +61,14 @@ class Scalpel(Attack[LabelView]):
         def allows(text: str) -> bool:
             return text not in visited and victim.permits(text) and self._spelling_ok(case, text)
 
+        tries = settings.first_tries if guide is victim else settings.tries
         for _ in range(settings.rounds):
             blocked = [draft.locate(span) for span in protected]
             ranked = yield from self._rank_sites(guide, draft.text, draft.locate(case.focus))
             sites = self._open_sites(draft.text, ranked, blocked, shortlister, site_keys)
             margins = yield from guide.margins([draft.text])
             hunt = Hunt(draft.text, sites, allows, belief)
-            yield from hunt.run(guide, margins[draft.text], settings, stop_on_flip=guide is victim)
+            yield from hunt.run(guide, margins[draft.text], tries, settings, guide is victim)
             if not hunt.margins:
                 if len(visited) == 1 and not hunt.had_candidates:
                     raise NothingToEdit
@@ -78,7 +79,7 @@ class Scalpel(Attack[LabelView]):
             for edit in () if guide is victim else best_first[: settings.victim_tries]:
                 if (yield from victim.fooling([apply_edits(draft.text, [edit])])):
                     return (yield from self._pruned(case, draft.after(edit)))
-            draft = draft.after(best_first[0])
+            draft, tries = draft.after(best_first[0]), settings.tries
             visited.add(draft.text)
             belief.next_round()
         return None
@@ -111,7 +112,7 @@ class Scalpel(Attack[LabelView]):
         blocked: Sequence[Span],
         shortlister: Shortlister,
         keys: dict[tuple[str, int], int],
-    ) -> Iterator[Candidates]:
+    ) -> Iterator[Search[Candidates]]:
         # A site is the same in the next round if it reads the same, wherever edits have moved it.
         names, repeats = {}, Counter[str]()
         for site in sorted(ranked):

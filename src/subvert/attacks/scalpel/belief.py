@@ -5,26 +5,27 @@ falls, because a confident model moves very little until it moves a lot.
 """
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
+from torch import Tensor
 
 # Each feature's mean effect on the gain, and how much that effect varies between targets.
 FEATURES = {
-    "constant": (0.5, 1.0),
+    "constant": (0.0, 1.0),
     "gradient": (0.6, 0.3),
-    "is_gap": (0.0, 0.3),
-    "worst_new_piece": (0.5, 0.3),
-    "mildest_new_piece": (0.15, 0.15),
-    "most_helpful_lost_piece": (-0.2, 0.2),
-    "most_harmful_lost_piece": (-0.1, 0.2),
-    "loses_a_piece": (0.3, 0.2),
+    "is_gap": (0.0, 0.2),
+    "worst_new_piece": (0.55, 0.3),
+    "mildest_new_piece": (0.2, 0.15),
+    "most_helpful_lost_piece": (-0.4, 0.2),
+    "most_harmful_lost_piece": (-0.15, 0.2),
+    "loses_a_piece": (0.7, 0.3),
     "new_pieces": (0.0, 0.1),
     "worst_piece_is_first": (0.1, 0.1),
 }
 # The spread of the gain that two edits share when they agree in a trait.
-TRAITS = {"site": 0.8, "position": 0.3, "first_piece": 0.4, "worst_piece": 0.5, "edit": 0.6}
-CARRIED_OVER = 0.7  # the correlation of an edit's gain between one round and the next
-SMALL_FALL = 0.2  # in logits
+TRAITS = {"site": 0.8, "position": 0.3, "first_piece": 0.4, "worst_piece": 0.5, "edit": 0.7}
+CARRIED_OVER = 0.6  # the correlation of an edit's gain between one round and the next
+_SMALL_FALL = 0.4  # in logits
 _NOISE = 0.01
 
 _MEANS, _SPREADS = np.array(list(FEATURES.values())).T
@@ -34,11 +35,11 @@ Floats = NDArray[np.floating]
 
 
 def prior_mean(features: Floats) -> Floats:
-    return features @ _MEANS
+    return (features * _MEANS).sum(1)
 
 
 def gain(fall: float) -> float:
-    return float(np.arcsinh(fall / SMALL_FALL))
+    return float(np.arcsinh(fall / _SMALL_FALL))
 
 
 class Belief:
@@ -66,19 +67,21 @@ class Belief:
         mean = prior_mean(features)
         variance = np.square(features * _SPREADS).sum(1) + _SHARED.sum()
         if len(self._ages):
-            among = self._covariance(self._features, self._traits)
-            among *= CARRIED_OVER ** np.abs(self._ages[:, None] - self._ages)
-            root = np.linalg.cholesky(among + _NOISE * np.eye(len(among)))
-            whiten = solve_triangular(root, np.eye(len(root)), lower=True, check_finite=False)
-            across = self._covariance(features, traits) * CARRIED_OVER ** self._ages[:, None]
-            across = whiten @ across  # (answers, candidates)
-            mean += (whiten @ self._surprises) @ across
-            variance -= np.square(across).sum(0)
+            among = self._covariance(self._features, self._traits, self._ages)
+            root = torch.linalg.cholesky(among + _NOISE * torch.eye(len(among)))
+            across = self._covariance(features, traits, np.zeros(1))  # (answers, candidates)
+            surprises = torch.from_numpy(self._surprises)[:, None]
+            both = torch.cat([surprises, across], dim=1)
+            whitened = torch.linalg.solve_triangular(root, both, upper=False)
+            mean += (whitened[:, 0] @ whitened[:, 1:]).numpy()
+            variance -= whitened[:, 1:].square().sum(0).numpy()
         return mean, np.sqrt(variance.clip(_NOISE))
 
-    def _covariance(self, features: Floats, traits: NDArray[np.int64]) -> Floats:
-        """(answers, candidates)"""
-        covariance = (self._features * _SPREADS**2) @ features.T
+    def _covariance(self, features: Floats, traits: NDArray[np.int64], ages: Floats) -> Tensor:
+        """(answers, candidates). Torch multiplies, since numpy's threads would fight its own."""
+        covariance = torch.from_numpy(self._features * _SPREADS**2) @ torch.from_numpy(features).T
+        values = covariance.numpy()
         for column, shared in enumerate(_SHARED):
-            covariance += shared * (self._traits[:, column, None] == traits[:, column])
+            values += shared * (self._traits[:, column, None] == traits[:, column])
+        values *= CARRIED_OVER ** np.abs(self._ages[:, None] - ages)
         return covariance

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from subvert.attacks.scalpel import belief
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.sites import NO_PIECE, Site, Variants
+from subvert.batching import Search
 from subvert.records import Edit
 
 _LOGIT_SCALE = 4.0  # about the spread of a fine-tuned classifier's margins
@@ -34,16 +35,17 @@ class Shortlister:
 
     def shortlist(
         self, site: Site, key: int, weight: float, variants: Variants, free: NDArray[np.bool_]
-    ) -> Candidates:
+    ) -> Search[Candidates]:
         """`key` names the site across rounds, and `free` (variants,) marks the allowed edits."""
         pieces, old = variants.pieces, variants.old_pieces
         matches = pieces[:, :, None] == old  # (variants, most pieces, old pieces)
         is_new, is_lost = (pieces != NO_PIECE) & ~matches.any(2), ~matches.any(1)
         harm = np.zeros(pieces.shape, np.float32)
-        harm[is_new] = self._harm(pieces[is_new])
+        harms = yield from self._harm(np.concatenate([old, pieces[is_new]]))
+        harm[is_new] = harms[len(old) :]
         worst = np.where(is_new, harm, -np.inf).argmax(1)[:, None]
         mildest = np.where(is_new, harm, np.inf).argmin(1)[:, None]
-        lost = is_lost * self._harm(old)
+        lost = is_lost * harms[: len(old)]
         features = np.column_stack(
             [
                 np.ones(len(pieces)),
@@ -83,10 +85,10 @@ class Shortlister:
         ]
         return Candidates(edits, features[kept], traits)
 
-    def _harm(self, pieces: NDArray[np.int32]) -> NDArray[np.floating]:
+    def _harm(self, pieces: NDArray[np.int32]) -> Search[NDArray[np.floating]]:
         """(pieces,): how far another label leads on each piece alone."""
         if self._table is None or self._supporting.all():
             return np.zeros(len(pieces), np.float32)
-        logits = self._table.logits(pieces)
+        logits = yield from self._table.logits(pieces)
         lead = logits[:, ~self._supporting].max(1) - logits[:, self._supporting].max(1)
         return lead / _LOGIT_SCALE

@@ -13,15 +13,18 @@ from subvert.records import Edit
 from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import apply_edits
 
-FIRST_SITES = 4
-SITES_PER_TRY = 1.0
-OPTIMISM = 1.5  # standard deviations
+FIRST_SITES = 4  # each query opens one more
+_OPTIMISM = 2.5  # standard deviations
 _TRIES_PER_WIDENING = 12  # a long round asks several at once, which keeps batches full
 
 
 class Hunt:
     def __init__(
-        self, text: str, sites: Iterator[Candidates], allows: Callable[[str], bool], belief: Belief
+        self,
+        text: str,
+        sites: Iterator[Search[Candidates]],
+        allows: Callable[[str], bool],
+        belief: Belief,
     ) -> None:
         """`sites` gives each site's candidates, best site first. It is read only as needed."""
         self._text, self._sites, self._allows, self._belief = text, sites, allows, belief
@@ -37,18 +40,23 @@ class Hunt:
         return bool(self._edits)
 
     def run(
-        self, model: ScoreView, margin: float, settings: ScalpelSettings, stop_on_flip: bool
+        self,
+        model: ScoreView,
+        margin: float,
+        tries: int,
+        settings: ScalpelSettings,
+        stop_on_flip: bool,
     ) -> Search[None]:
-        """`margin` is that of the text as it stands."""
+        """`margin` is that of the text as it stands. A near flip earns more than `tries`."""
         while True:
             tried, best = len(self.margins), min(self.margins.values(), default=margin)
             nearness = 1 - best / margin if stop_on_flip and 0 <= best < margin else 0
             if stop_on_flip and tried and best < 0:
                 return
-            if tried >= settings.tries * (1 + settings.persistence * nearness):
+            if tried >= tries * (1 + settings.persistence * nearness):
                 return
-            self._open(FIRST_SITES + int(SITES_PER_TRY * tried))
-            chosen = self._choose(1 + tried // _TRIES_PER_WIDENING)
+            yield from self._open(FIRST_SITES + tried)
+            chosen = yield from self._choose(1 + tried // _TRIES_PER_WIDENING)
             if not chosen:
                 return
             answers = yield from model.margins(chosen.values())
@@ -58,9 +66,11 @@ class Hunt:
                 gains = np.array([gain(margin - answers[chosen[row]]) for row in rows])
                 self._belief.observe(self._features[rows], self._traits[rows], gains)
 
-    def _open(self, count: int) -> bool:
+    def _open(self, count: int) -> Search[bool]:
         """Widen the field to `count` sites. False if that adds none."""
-        sites = list(islice(self._sites, max(0, count - self._opened)))
+        sites = []
+        for shortlisting in islice(self._sites, max(0, count - self._opened)):
+            sites.append((yield from shortlisting))
         if sites:
             self._opened += len(sites)
             self._edits += [edit for site in sites for edit in site.edits]
@@ -70,12 +80,12 @@ class Hunt:
             self._untried = np.concatenate([self._untried, np.ones(added, bool)])
         return bool(sites)
 
-    def _choose(self, count: int) -> dict[int, str]:
+    def _choose(self, count: int) -> Search[dict[int, str]]:
         """Up to `count` allowed texts, each from another site, by their candidate's row."""
         chosen: dict[int, str] = {}
-        while not chosen and (self._untried.any() or self._open(self._opened + 1)):
+        while not chosen and (self._untried.any() or (yield from self._open(self._opened + 1))):
             mean, spread = self._belief.predict(self._features, self._traits)
-            hope, sites = mean + OPTIMISM * spread, self._traits[:, 0]
+            hope, sites = mean + _OPTIMISM * spread, self._traits[:, 0]
             eligible = self._untried.copy()
             while len(chosen) < count and eligible.any():
                 row = int(np.where(eligible, hope, -np.inf).argmax())

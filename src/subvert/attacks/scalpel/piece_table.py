@@ -10,6 +10,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from subvert import store
+from subvert.batching import Operation, Search, Tally
 from subvert.cache import cache_path
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import NO_SPAN, Tokens
@@ -29,18 +30,14 @@ class PieceTable:
         inside = [position for position, span in enumerate(example.offsets) if span != NO_SPAN]
         self._frame, self._position, self._after = example.tokens, inside[0], inside[-1] + 1
         self._operation = model.operation(self._run, lambda piece: len(self._frame.ids))
+        # Pools the wants of all live searches. Its own tally stays at 0, so no target is charged.
+        self._fill = Operation(self._add, lambda pieces: 1, Tally())
         self._passes, self._seconds = 0, 0.0
 
-    def logits(self, pieces: NDArray[np.integer]) -> NDArray[np.float32]:
-        """(pieces,) -> (pieces, labels). The passes that this takes count against no target."""
-        missing = np.unique(pieces[~self._known[pieces]])
-        if len(missing):
-            started = time.perf_counter()
-            scheduler = self._model.runtime.scheduler()
-            self._logits[missing] = scheduler.map(self._operation, missing.tolist())
-            self._known[missing] = True
-            self._passes += len(missing)
-            self._seconds += time.perf_counter() - started
+    def logits(self, pieces: NDArray[np.integer]) -> Search[NDArray[np.float32]]:
+        """(pieces,) -> (pieces, labels)"""
+        if not self._known[pieces].all():
+            yield from self._fill([pieces])
         return self._logits[pieces]
 
     def save(self) -> tuple[int, float]:
@@ -65,6 +62,16 @@ class PieceTable:
             pieces = table["piece"].to_numpy()
             values = table["logits"].combine_chunks().flatten().to_numpy()
             self._logits[pieces], self._known[pieces] = values.reshape(len(pieces), -1), True
+
+    def _add(self, wanted: Sequence[NDArray[np.integer]]) -> list[None]:
+        started, pieces = time.perf_counter(), np.unique(np.concatenate(wanted))
+        if len(missing := pieces[~self._known[pieces]]):
+            scheduler = self._model.runtime.scheduler()
+            self._logits[missing] = scheduler.map(self._operation, missing.tolist())
+            self._known[missing] = True
+        self._passes += len(missing)
+        self._seconds += time.perf_counter() - started
+        return [None] * len(wanted)
 
     @torch.no_grad()
     def _run(self, pieces: Sequence[int]) -> list[NDArray[np.floating]]:

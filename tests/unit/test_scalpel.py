@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from subvert.attacks.scalpel import belief
+from subvert.attacks.scalpel.draft import Draft
+from subvert.attacks.scalpel.piece_table import PieceTable
+from subvert.attacks.scalpel.rules import Rules
+from subvert.attacks.scalpel.sites import NO_PIECE, Expander, find_sites
+from subvert.errors import InputError
+from subvert.lexicon.edit_kinds import edit_kinds
+from subvert.lexicon.spelling import makes_real_word
+from subvert.records import Edit, Span, Status, Target, Task
+from subvert.settings.scalpel import ScalpelSettings
+from subvert.text import apply_edits
+
+STEPS = st.lists(st.tuples(st.integers(0, 30), st.booleans(), st.text("ab ", max_size=1)))
+
+
+def successes(zoo, targets=None, **settings):
+    campaign = zoo.campaign("scalpel", zoo.load("bert", "text"), "text", **settings)
+    outcomes = list(campaign.run(targets or zoo.targets("text", 12)))
+    assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
+    found = [o for o in outcomes if o.status is Status.SUCCESS]
+    assert found
+    return found
+
+
+@given(st.text("ab ", max_size=12), STEPS)
+def test_a_drafts_edits_rebuild_its_text(text, steps):
+    draft = Draft.of(text)
+    for place, replaces, symbol in steps:
+        start = place % (len(draft.text) + 1)
+        draft = draft.after(Edit(start, min(start + replaces, len(draft.text)), symbol))
+    assert apply_edits(text, draft.edits()) == draft.text
+    assert draft.locate(Span(0, len(text))) == (0, len(draft.text))
+
+
+def test_a_span_moves_with_the_edits_and_takes_in_those_at_its_ends():
+    draft = Draft.of("to New York now")
+    for edit in (Edit(11, 11, "s"), Edit(3, 4, "Z"), Edit(0, 1, "")):
+        draft = draft.after(edit)
+    assert draft.text[slice(*draft.locate(Span(3, 11)))] == "Zew Yorks"
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "albert", "xlnet"])
+def test_a_site_alone_gives_the_pieces_that_the_whole_text_would(zoo, family):
+    subwords, text = zoo.load(family, "text").subwords, "The soup is lovely."
+    rules = Rules(ScalpelSettings(alphabet="ay-"), {}, keep_spaces=False)
+    (whole,) = subwords.bare_ids([text])
+    for site in find_sites(text, Span(0, len(text)), with_gaps=True):
+        variants = Expander(subwords, rules, forbid_real_words=False).variants(text, site)
+        assert len(np.unique(variants.pieces, axis=0)) == len(variants.pieces) > 0
+        offset, old = site.span.start, variants.old_pieces.tolist()
+        columns = (variants.starts, variants.ends, variants.symbols, variants.pieces)
+        for start, end, code, pieces in zip(*columns, strict=True):
+            edit = Edit(offset + start, offset + end, chr(code) if code else "")
+            (edited,) = subwords.bare_ids([apply_edits(text, [edit])])
+            assert sorted([*edited, *old]) == sorted([*whole, *pieces[pieces != NO_PIECE]])
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ({"characters": "keyboard"}, {"keyboard", "deletion"}),
+        ({"characters": "lookalike"}, {"lookalike"}),
+        ({"interior_only": True}, {"interior"}),
+    ],
+)
+def test_only_the_chosen_kind_of_edit_is_made(zoo, settings, kind):
+    glyphs = zoo.quick_settings("cwba")["glyphs"]
+    for outcome in successes(zoo, rounds=1, first_tries=40, lookalike_glyphs=glyphs, **settings):
+        assert kind & set(outcome.edit_kinds), outcome.adversarial_text
+
+
+def test_edits_come_from_the_alphabet(zoo):
+    written = {c for o in successes(zoo, alphabet="qz") for e in o.edits for c in e.replacement}
+    assert written and written <= set("qz")
+
+
+def test_protected_words_stay_whole_through_many_rounds(zoo):
+    targets = [Target(0, "The Soup is simply lovely today", "positive")]
+    targets += [Target(1, "The Soup is simply awful today", "negative")]
+    for outcome in successes(zoo, targets, protect_words=["soup"], protect_patterns="to.ay"):
+        assert " Soup " in outcome.adversarial_text
+        assert outcome.adversarial_text.endswith(" today")
+    campaign = zoo.campaign("scalpel", zoo.load("bert", "text"), "text", protect_patterns=".+")
+    assert {(o.status, o.reason) for o in campaign.run(targets)} == {
+        (Status.SKIPPED, "nothing to edit")
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("numbers", ["$9.99", "3rd"]),
+        ("names", ["Ada", "Lovelace"]),
+        ("urls", ["www.example.org/a?b", "ada@example.org"]),
+    ],
+)
+def test_named_protections(name, expected):
+    text = "Pay Ada Lovelace $9.99 at www.example.org/a?b today. Then mail ada@example.org a 3rd."
+    spans = Rules(ScalpelSettings(protect=name), {}, keep_spaces=False).protected_spans(text)
+    assert [text[slice(*span)] for span in spans if span.start] == expected
+
+
+def test_real_words_are_recorded_or_forbidden(zoo):
+    assert makes_real_word("it is not good", "it is now good")
+    assert makes_real_word("a notable film", "a not able film")
+    assert not makes_real_word("it is not good", "it is nqt Good")
+    wide = {"alphabet": "abcdefghijklmnopqrstuvwxyz ", "targets": zoo.targets("text", 30)}
+    assert any(o.makes_real_word for o in successes(zoo, **wide))
+    assert not any(o.makes_real_word for o in successes(zoo, forbid_real_words=True, **wide))
+
+
+@pytest.mark.parametrize(
+    ("edit", "kinds"),
+    [
+        (Edit(1, 2, "p"), ("interior", "keyboard", "substitution")),
+        (Edit(1, 2, "0"), ("interior", "keyboard", "lookalike", "substitution")),
+        (Edit(0, 1, "N"), ("case", "substitution")),
+        (Edit(3, 4, ""), ("deletion", "space")),
+        (Edit(3, 3, "t"), ("insertion", "keyboard")),
+    ],
+)
+def test_kinds_of_edit(edit, kinds):
+    assert edit_kinds("not so", [edit], {"o": "0"}) == kinds
+
+
+def test_a_bad_pattern_is_refused_by_name():
+    with pytest.raises(InputError, match="protect_patterns"):
+        ScalpelSettings.resolve({"protect_patterns": "(a"}, Task.TEXT, "scalpel")
+
+
+def test_piece_scores_are_the_models_own_and_are_computed_once(zoo, tmp_path, monkeypatch):
+    monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path))
+    model = zoo.load("bert", "text")
+    pieces = np.array([model.subwords.vocabulary[word] for word in ("lovely", "awful", "lovely")])
+    table = PieceTable(model)
+    logits, _ = model.runtime.scheduler().run([table.logits(pieces), table.logits(pieces)])
+    (encoding,) = model.subwords.encode(["awful"])
+    assert np.allclose(logits[1], model.logits(model.pad([encoding.tokens]))[0, 0], atol=1e-5)
+    assert table.save()[0] == 2
+    again = PieceTable(model)
+    assert np.array_equal(next(model.runtime.scheduler().run([again.logits(pieces)])), logits)
+    assert again.save() == (0, 0.0)
+
+
+def test_a_good_answer_raises_hopes_for_its_own_site_most_and_fades_with_the_rounds():
+    features = np.zeros((3, len(belief.FEATURES)))
+    traits = np.arange(3 * len(belief.TRAITS)).reshape(3, -1)
+    traits[1, 0] = traits[0, 0]
+    process = belief.Belief(memory=5)
+    process.observe(features[:1], traits[:1], np.array([2.0]))
+    mean, spread = process.predict(features, traits)
+    shared = np.square(list(belief.TRAITS.values()))
+    assert mean == pytest.approx([2, 2 * shared[0] / shared.sum(), 0], rel=0.05)
+    assert spread[0] < spread[1] < spread[2]
+    process.next_round()
+    assert process.predict(features, traits)[0] == pytest.approx(belief.CARRIED_OVER * mean)
