@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from subvert.attacks.scalpel import belief
 from subvert.attacks.scalpel.draft import Draft
+from subvert.attacks.scalpel.hunt import Effort
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.rules import Rules
 from subvert.attacks.scalpel.sites import NO_PIECE, Expander, find_sites
@@ -12,6 +13,7 @@ from subvert.errors import InputError
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.spelling import makes_real_word
 from subvert.records import Edit, Span, Status, Target, Task
+from subvert.settings.run import Budget
 from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import apply_edits
 
@@ -159,3 +161,15 @@ def test_a_good_answer_raises_hopes_for_its_own_site_most_and_fades_with_the_rou
     assert spread[0] < spread[1] < spread[2]
     process.next_round()
     assert process.predict(features, traits)[0] == pytest.approx(belief.CARRIED_OVER * mean)
+
+
+def test_a_round_runs_longer_near_a_flip_but_within_its_cap():
+    effort = Effort(tries=10, persistence=2, most=25, stop_on_flip=True, adapt=True)
+    ends = [next(n for n in range(1, 99) if effort.is_enough(n, best, 8)) for best in (9, 4, 1, -1)]
+    assert ends == [10, 20, 25, 1]
+
+
+def test_an_edit_budget_ends_the_search_after_that_many_rounds(zoo):
+    model, budget = zoo.load("bert", "text"), Budget(max_edits=1)
+    campaign = zoo.campaign("scalpel", model, "text", budget=budget, first_tries=1, persistence=0)
+    assert {o.cost.queries for o in campaign.run(zoo.targets("text", 12))} == {2}

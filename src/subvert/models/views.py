@@ -6,6 +6,7 @@ about a text that could not count as a success.
 
 from collections.abc import Iterable
 from hashlib import blake2b
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +29,19 @@ class LabelView:
         self._model, self._goal, self._budget, self._cost = model, goal, budget, cost
         self._known: dict[bytes, float] = {}  # by digest: long texts would fill the memory
 
+    @property
+    def max_edits(self) -> float:
+        return inf if self._budget.max_edits is None else self._budget.max_edits
+
+    @property
+    def queries_left(self) -> float:
+        most = self._budget.max_queries
+        return inf if most is None else most - self._cost.queries
+
     def permits(self, text: str) -> bool:
         """Whether the text is within the edit budget and the task's rules."""
-        most = self._budget.max_edits
-        within = most is None or edit_distance(self._goal.target.text, text) <= most
+        most = self.max_edits
+        within = most == inf or edit_distance(self._goal.target.text, text) <= most
         return within and self._goal.admits_text(text)
 
     def fooling(self, texts: Iterable[str]) -> Search[list[str]]:

@@ -11,7 +11,7 @@ from subvert.attacks.pruning import prune
 from subvert.attacks.scalpel.belief import Belief
 from subvert.attacks.scalpel.candidates import Candidates, Shortlister
 from subvert.attacks.scalpel.draft import Draft
-from subvert.attacks.scalpel.hunt import FIRST_SITES, Hunt
+from subvert.attacks.scalpel.hunt import FIRST_SITES, Effort, Hunt
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.rules import Rules
 from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights
@@ -26,6 +26,7 @@ from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import apply_edits, single_character_edits
 
 _TABLE = "piece scores"
+_SHORTEST_ROUND = 5
 
 
 class Scalpel(Attack[LabelView]):
@@ -61,16 +62,17 @@ class Scalpel(Attack[LabelView]):
         def allows(text: str) -> bool:
             return text not in visited and victim.permits(text) and self._spelling_ok(case, text)
 
-        tries = settings.first_tries if guide is victim else settings.tries
-        for _ in range(settings.rounds):
+        margin, rounds = None, int(min(settings.rounds, victim.max_edits))
+        for done in range(rounds):
             blocked = [draft.locate(span) for span in protected]
             ranked = yield from self._rank_sites(guide, draft.text, draft.locate(case.focus))
             sites = self._open_sites(draft.text, ranked, blocked, shortlister, site_keys)
-            margins = yield from guide.margins([draft.text])
+            if margin is None:  # after the gradient pass, which has worked it out already
+                (margin,) = (yield from guide.margins([case.text])).values()
             hunt = Hunt(draft.text, sites, allows, belief)
-            yield from hunt.run(guide, margins[draft.text], tries, settings, guide is victim)
+            yield from hunt.run(guide, margin, self._effort(guide, guide is victim, done, rounds))
             if not hunt.margins:
-                if len(visited) == 1 and not hunt.had_candidates:
+                if not done and not hunt.had_candidates:
                     raise NothingToEdit
                 return None
             best_first = sorted(hunt.margins, key=hunt.margins.__getitem__)
@@ -79,7 +81,7 @@ class Scalpel(Attack[LabelView]):
             for edit in () if guide is victim else best_first[: settings.victim_tries]:
                 if (yield from victim.fooling([apply_edits(draft.text, [edit])])):
                     return (yield from self._pruned(case, draft.after(edit)))
-            draft, tries = draft.after(best_first[0]), settings.tries
+            draft, margin = draft.after(best_first[0]), hunt.margins[best_first[0]]
             visited.add(draft.text)
             belief.next_round()
         return None
@@ -92,6 +94,13 @@ class Scalpel(Attack[LabelView]):
             totals = self._notes.setdefault(key, {})
             totals[_TABLE] = totals.get(_TABLE, 0) + amount
         return seconds
+
+    def _effort(self, guide: GradientView, is_victim: bool, done: int, rounds: int) -> Effort:
+        settings, most = self._settings, guide.queries_left
+        if done + 1 < rounds:  # under a budget, leave queries for another edit
+            most = max(most / 2, _SHORTEST_ROUND)
+        tries = settings.first_tries if is_victim and not done else settings.tries
+        return Effort(tries, settings.persistence, most, is_victim, settings.adapt)
 
     def _rank_sites(self, guide: GradientView, text: str, focus: Span) -> Search[dict[Site, float]]:
         """The sites that the model can see, with their weights, heaviest first."""

@@ -1,6 +1,7 @@
 """A text under edit, which remembers where each of its characters came from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +30,13 @@ class Draft:
 
     def locate(self, span: Span) -> Span:
         """Where a span of the original lies now, with all that was written at its ends."""
-        now, before = self._kept()
+        now, before = self._kept
         first, last = np.searchsorted(before, span)
         return Span(int(now[first - 1]) + 1, int(now[last]))
 
     def edits(self) -> list[Edit]:
         """The whole change, as edits of the original."""
-        now, before = self._kept()
+        now, before = self._kept
         breaks = np.flatnonzero((np.diff(now) > 1) | (np.diff(before) > 1))
         edits = [
             Edit(int(before[i]) + 1, int(before[i + 1]), self.text[now[i] + 1 : now[i + 1]])
@@ -43,6 +44,7 @@ class Draft:
         ]
         return [edit for edit in edits if self.original[edit.start : edit.end] != edit.replacement]
 
+    @cached_property
     def _kept(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The untouched characters' indices now and before, with a sentinel at either end."""
         now = np.flatnonzero(self.origins != _WRITTEN)

@@ -1,6 +1,7 @@
 """One round: find the single edit that lowers the margin most, in few queries."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -10,12 +11,28 @@ from subvert.attacks.scalpel.candidates import Candidates
 from subvert.batching import Search
 from subvert.models.views import ScoreView
 from subvert.records import Edit
-from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import apply_edits
 
 FIRST_SITES = 4  # each query opens one more
 _OPTIMISM = 2.5  # standard deviations
 _TRIES_PER_WIDENING = 12  # a long round asks several at once, which keeps batches full
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How one round searches."""
+
+    tries: int
+    persistence: float  # a round that all but flips gets 1 + this times its tries
+    most: float  # queries, however near it comes
+    stop_on_flip: bool
+    adapt: bool
+
+    def is_enough(self, tried: int, best: float, margin: float) -> bool:
+        if self.stop_on_flip and best < 0:
+            return True
+        nearness = 1 - best / margin if 0 <= best < margin and self.stop_on_flip else 0
+        return tried >= min(self.most, self.tries * (1 + self.persistence * nearness))
 
 
 class Hunt:
@@ -39,21 +56,11 @@ class Hunt:
     def had_candidates(self) -> bool:
         return bool(self._edits)
 
-    def run(
-        self,
-        model: ScoreView,
-        margin: float,
-        tries: int,
-        settings: ScalpelSettings,
-        stop_on_flip: bool,
-    ) -> Search[None]:
-        """`margin` is that of the text as it stands. A near flip earns more than `tries`."""
+    def run(self, model: ScoreView, margin: float, effort: Effort) -> Search[None]:
+        """`margin` is that of the text as it stands."""
         while True:
             tried, best = len(self.margins), min(self.margins.values(), default=margin)
-            nearness = 1 - best / margin if stop_on_flip and 0 <= best < margin else 0
-            if stop_on_flip and tried and best < 0:
-                return
-            if tried >= tries * (1 + settings.persistence * nearness):
+            if tried and effort.is_enough(tried, best, margin):
                 return
             yield from self._open(FIRST_SITES + tried)
             chosen = yield from self._choose(1 + tried // _TRIES_PER_WIDENING)
@@ -62,7 +69,7 @@ class Hunt:
             answers = yield from model.margins(chosen.values())
             rows = [row for row, text in chosen.items() if text in answers]
             self.margins.update({self._edits[row]: answers[chosen[row]] for row in rows})
-            if settings.adapt:
+            if effort.adapt:
                 gains = np.array([gain(margin - answers[chosen[row]]) for row in rows])
                 self._belief.observe(self._features[rows], self._traits[rows], gains)
 
