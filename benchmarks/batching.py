@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import harness
+import torch
 import typer
 
 from subvert.batching import ONE_AT_A_TIME
@@ -14,29 +15,35 @@ from subvert.models.runtime import Runtime
 from subvert.runner.campaign import Campaign, Plan
 from subvert.settings.catalogue import resolve_attack
 
+STOCK = "one at a time, on torch's own linear layers"
+
 
 def main(data: Path, attack: str = "cwba", rows: int = 100) -> None:
     """DATA is a folder with sst2/test.parquet."""
     batched = Runtime.choose()
-    runtimes = {"batched": batched, "one at a time": replace(batched, limits=ONE_AT_A_TIME)}
+    singly = replace(batched, limits=ONE_AT_A_TIME)
+    runtimes = {"batched": batched, "one at a time": singly, STOCK: singly}
     corpus = read_corpus(str(data / "sst2/test.parquet")).sample(rows, seed=0)
     plan = Plan(attack, resolve_attack(attack, {}, corpus.task, has_proxy=False))
     table, seconds, outcomes = [], [], []
     for name, runtime in runtimes.items():
         victim = Classifier.load(harness.SST2_VICTIM, runtime)
+        for module in victim.network.modules() if name == STOCK else ():
+            if isinstance(module, torch.nn.Linear):
+                module.__class__ = torch.nn.Linear
         campaign = Campaign(plan, victim)
         targets = targets_of(with_model_labels(corpus, victim.labels, victim.name))
         outcomes.append({outcome.target.row: outcome for outcome in campaign.run(targets)})
         seconds.append(campaign.seconds)
         passes = victim.tally.forward + victim.tally.backward
-        table.append([name, str(passes), f"{campaign.seconds:.1f}"])
-    same = sum(outcomes[0][row] == outcomes[1][row] for row in outcomes[0])
+        same = sum(outcome == outcomes[0][row] for row, outcome in outcomes[-1].items())
+        times = (f"{seconds[-1]:.1f}", f"{seconds[-1] / seconds[0]:.2f}")
+        table.append([name, str(passes), *times, f"{same}/{len(targets)}"])
     harness.report(
         f"Batching {attack} on SST-2",
-        ["Scheduler", "Passes", "Seconds"],
+        ["Engine", "Passes", "Seconds", "Against batched", "Same outcomes"],
         table,
-        f"Batched is {seconds[1] / seconds[0]:.2f} times as fast. {same} of {len(outcomes[0])} "
-        "outcomes are the same in text, status and every count.",
+        "Outcomes are the same if they agree in text, status and every count.",
     )
 
 

@@ -31,13 +31,13 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "
             name: harness.attack("scalpel-sst2", *sst2, SUBVERT_CACHE=cache)
             for name in ("scalpel, cold cache", "scalpel")
         }
+    results["cwba"] = harness.attack("cwba-sst2", *sst2, "--attack", "cwba")
     targets = results["scalpel"].outcomes[["text", "label"]]
     results[DYNAMIC] = deepwordbug(python, targets, "dynamic")
     results[SHIPPED] = deepwordbug(python, targets.head(shipped_rows), "shipped")
     for name in ("scalpel", "charmer"):
         flags = ("--attack", name, "--precision", precision)
         results[f"{name}, {precision}"] = harness.attack(f"{name}-sst2-{precision}", *sst2, *flags)
-    results["cwba"] = harness.attack("cwba-sst2", *sst2, "--attack", "cwba")
 
     ours, charmer = (results[f"{name}, {precision}"] for name in ("scalpel", "charmer"))
     cold = results["scalpel, cold cache"]
