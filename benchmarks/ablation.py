@@ -14,6 +14,7 @@ def main(
     """DATA is a file of test rows."""
     common = ("--limit", rows, "--precision", precision)
     runs = {"whole": (), **{f"{p}=false": ("--set", f"scalpel.{p}=false") for p in PARTS}}
+    runs["10 tries a round"] = ("--set", "scalpel.first_tries=10", "--set", "scalpel.tries=10")
     table = [
         [name, *harness.attack("ablation", victim, data, *common, *flags).cells()]
         for name, flags in runs.items()

@@ -35,7 +35,8 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "
     targets = results["scalpel"].outcomes[["text", "label"]]
     results[DYNAMIC] = deepwordbug(python, targets, "dynamic")
     results[SHIPPED] = deepwordbug(python, targets.head(shipped_rows), "shipped")
-    for name in ("scalpel", "charmer"):
+    results["scalpel, float32"] = results.pop("scalpel")
+    for name in ("charmer",) if precision == "float32" else ("scalpel", "charmer"):
         flags = ("--attack", name, "--precision", precision)
         results[f"{name}, {precision}"] = harness.attack(f"{name}-sst2-{precision}", *sst2, *flags)
 
@@ -49,7 +50,7 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "
         f"From a cold cache, scalpel's one-off work took {cold.about['one_off_seconds']} seconds "
         f"and {cold.about['one_off_passes']} passes.",
     )
-    shown = ("scalpel", f"charmer, {precision}", "cwba", DYNAMIC)
+    shown = ("scalpel, float32", f"charmer, {precision}", "cwba", DYNAMIC)
     draw({name: results[name] for name in shown}, harness.OUT / "success_by_passes.png")
 
 

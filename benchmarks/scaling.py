@@ -9,7 +9,7 @@ import typer
 WORDS = (20, 60, 200)
 
 
-def main(data: Path, rows: int = 30, long_rows: int = 10) -> None:
+def main(data: Path, rows: int = 30, long_rows: int = 10, precision: str = "float32") -> None:
     """DATA is a folder with sst2/test.parquet and imdb/test.parquet."""
     sst2 = data / "sst2/test.parquet"
     runs = {f"SST-2, {count} rows": (sst2, "--limit", count) for count in (rows, 10 * rows)}
@@ -24,7 +24,7 @@ def main(data: Path, rows: int = 30, long_rows: int = 10) -> None:
         runs[f"IMDB, first {count} words"] = (path,)
     table = []
     for name, arguments in runs.items():
-        result = harness.attack("scaling", harness.SST2_VICTIM, *arguments)
+        result = harness.attack("scaling", harness.SST2_VICTIM, *arguments, "--precision", precision)
         table.append([name, *result.cells(), f"{result.seconds / len(result.attacked):.2f}"])
     harness.report("Scaling", ["Rows", *harness.HEADINGS, "Seconds a target"], table)
 

@@ -1,6 +1,6 @@
 """Undo the edits that a success does not need."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from subvert.batching import Search
@@ -14,13 +14,15 @@ def prune(
     text: str,
     groups: Sequence[Sequence[Edit]],
     allows: Callable[[list[Edit]], Search[bool]] | None = None,
+    harmless: Iterable[str] = (),
 ) -> Search[list[Edit]]:
     """Drop groups of edits, first to last, until none can go. It asks for labels only.
 
     `allows` is a further test that the remaining edits must pass before the victim is asked.
+    `harmless` texts are known not to fool it.
     """
     kept = [group for group in groups if group]
-    refused: set[str] = set()
+    refused = set(harmless)
     with suppress(BudgetSpent):
         size_before = 0
         while len(kept) != size_before:

@@ -51,10 +51,9 @@ class LabelView:
 
     def _ask(self, texts: Iterable[str]) -> Search[dict[str, float]]:
         asked = [text for text in dict.fromkeys(texts) if self.permits(text)]
-        if asked and self._budget.max_queries is not None:
-            asked = asked[: self._budget.max_queries - self._cost.queries]
-            if not asked:
-                raise BudgetSpent
+        if asked and not self.queries_left:
+            raise BudgetSpent
+        asked = asked[: int(min(len(asked), self.queries_left))]
         self._cost.queries += len(asked)
         keys = {text: _key(text) for text in asked}
         model, new = self._model, [text for text in asked if keys[text] not in self._known]

@@ -58,6 +58,7 @@ class Scalpel(Attack[LabelView]):
         belief = Belief(memory=2 * settings.tries if settings.remember else 0)
         draft, visited = Draft.of(case.text), {case.text}
         site_keys: dict[tuple[str, int], int] = {}
+        harmless: list[str] = []
 
         def allows(text: str) -> bool:
             return text not in visited and victim.permits(text) and self._spelling_ok(case, text)
@@ -78,9 +79,11 @@ class Scalpel(Attack[LabelView]):
             best_first = sorted(hunt.margins, key=hunt.margins.__getitem__)
             if guide is victim and hunt.margins[best_first[0]] < 0:
                 return (yield from self._pruned(case, draft.after(best_first[0])))
-            for edit in () if guide is victim else best_first[: settings.victim_tries]:
-                if (yield from victim.fooling([apply_edits(draft.text, [edit])])):
-                    return (yield from self._pruned(case, draft.after(edit)))
+            for edit in () if guide is victim else hunt.finalists(settings.victim_tries):
+                text = apply_edits(draft.text, [edit])
+                if (yield from victim.fooling([text])):
+                    return (yield from self._pruned(case, draft.after(edit), harmless))
+                harmless.append(text)
             draft, margin = draft.after(best_first[0]), hunt.margins[best_first[0]]
             visited.add(draft.text)
             belief.next_round()
@@ -142,7 +145,9 @@ class Scalpel(Attack[LabelView]):
     def _spelling_ok(self, case: Case[LabelView], text: str) -> bool:
         return not (self._settings.forbid_real_words and makes_real_word(case.text, text))
 
-    def _pruned(self, case: Case[LabelView], draft: Draft) -> Search[list[Edit]]:
+    def _pruned(
+        self, case: Case[LabelView], draft: Draft, harmless: Sequence[str] = ()
+    ) -> Search[list[Edit]]:
         edits = single_character_edits(draft.edits())
         if not self._settings.prune:
             return edits
@@ -151,4 +156,5 @@ class Scalpel(Attack[LabelView]):
             yield from ()
             return self._spelling_ok(case, apply_edits(case.text, rest))
 
-        return (yield from prune(case.victim, case.text, [[edit] for edit in edits], allows))
+        groups = [[edit] for edit in edits]
+        return (yield from prune(case.victim, case.text, groups, allows, harmless))

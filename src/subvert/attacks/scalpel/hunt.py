@@ -56,6 +56,15 @@ class Hunt:
     def had_candidates(self) -> bool:
         return bool(self._edits)
 
+    def finalists(self, count: int) -> list[Edit]:
+        """The best edit, then the best of other sites, as far as those fool the model."""
+        site_of = dict(zip(self._edits, self._traits[:, 0], strict=True))
+        best_by_site: dict[int, Edit] = {}
+        for edit in sorted(self.margins, key=self.margins.__getitem__):
+            best_by_site.setdefault(site_of[edit], edit)
+        best, *others = best_by_site.values()
+        return [best, *(edit for edit in others if self.margins[edit] < 0)][:count]
+
     def run(self, model: ScoreView, margin: float, effort: Effort) -> Search[None]:
         """`margin` is that of the text as it stands."""
         while True:
