@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+EXTRAS := .venv/.extras
 
 .PHONY: run test lint setup
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
 
-test: $(READY)
-	$(BIN)/pytest
+test: $(EXTRAS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -22,4 +23,8 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("subvert needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(EXTRAS): $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[use,languagetool]'
 	touch $@

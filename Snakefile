@@ -1,3 +1,4 @@
+from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
 min_version("9.10")
@@ -16,7 +17,7 @@ include: "workflow/rules/tables.smk"
 
 
 onstart:
-    plan.check_inputs()
+    plan.check_inputs(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 
 
 rule all:

@@ -65,6 +65,7 @@ def peak_megabytes(command: Sequence[object], **environment: str) -> float:
 def attack(name: str, model: object, data: object, *flags: object, **environment: str) -> Result:
     """`subvert attack`, with its outcomes kept under `name`."""
     command = [sys.executable, "-m", "subvert", "attack", model, data, *flags]
+    command.append("--no-check-meaning")  # its model would count in the peak memory
     peak = peak_megabytes([*command, "--out", OUT / name, "--overwrite"], **environment)
     path = OUT / name / "outcomes.parquet"
     (about,) = store.read_metadata(path, "outcomes")["attacks"].values()

@@ -24,7 +24,9 @@ def main(data: Path, rows: int = 30, long_rows: int = 10, precision: str = "floa
         runs[f"IMDB, first {count} words"] = (path,)
     table = []
     for name, arguments in runs.items():
-        result = harness.attack("scaling", harness.SST2_VICTIM, *arguments, "--precision", precision)
+        result = harness.attack(
+            "scaling", harness.SST2_VICTIM, *arguments, "--precision", precision
+        )
         table.append([name, *result.cells(), f"{result.seconds / len(result.attacked):.2f}"])
     harness.report("Scaling", ["Rows", *harness.HEADINGS, "Seconds a target"], table)
 

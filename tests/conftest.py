@@ -59,6 +59,16 @@ class Zoo:
         glyphs = {"weights": self.resnet(), "width": 32, "height": 32}
         return {
             "scalpel": {"first_tries": 8, "tries": 6, "rounds": 6, "alphabet": "aeiost -"},
+            **{name: {} for name in ("deepwordbug", "pwws")},
+            "zeroe": {"tries": 20},
+            "textfooler": {"encoder": self.base("bert")},
+            "bert-attack": {"masked_lm": self.base("bert")},
+            "bae": {"masked_lm": self.base("bert"), "encoder": self.base("bert")},
+            "pso": {"particles": 4, "iterations": 2, "max_words_changed": 1},
+            "gbda": {
+                **{"language_model": self.language_model(), "steps": 8, "start_logit": 7},
+                **{"draws": 20, "transfer_draws": 20, "idf_data": "sample:snips/test"},
+            },
             "charmer": {"positions": 3, "rounds": 5, "alphabet": "aeo ", "max_characters": 60},
             "cwba": {"steps": 10, "word_counts": [1, 3], "learning_rate": 1.0, "glyphs": glyphs},
             "tpgd": {

@@ -1,12 +1,14 @@
-"""Make the bundled word list, and the WordNet tables with nltk.
+"""Make the bundled word tables.
 
-    python tools/build_lexicon.py /usr/share/wordnet /usr/share/dict/american-english-small
+    python tools/build_lexicon.py WORDNET_FOLDER WORD_LIST NEIGHBOURS.parquet
 
 The first argument is a folder of WordNet 3.0's database files: Debian's `wordnet-base` with
 `wordnet-sense-index`, or nltk's unzipped `wordnet` corpus. The second is a SCOWL word list, here
-Debian's `wamerican-small`.
+Debian's `wamerican-small`. The third has the counter-fitted `neighbours` of each `word`;
+the bundled NOTICE.md gives its source.
 """
 
+import re
 import shutil
 import sys
 import tempfile
@@ -17,12 +19,15 @@ from typing import Any
 
 import nltk
 import pyarrow as pa
+import pyarrow.parquet as pq
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 from subvert import store
 from subvert.bundled import LEXICON_FOLDER
 
 Pairs = Iterator[tuple[str, str]]
+CLASSES = {"n": "NOUN", "v": "VERB", "a": "ADJ", "s": "ADJ", "r": "ADV"}
+ONE_WORD = re.compile(r"[a-z]+(-[a-z]+)*(/[A-Z]+)?")
 
 
 class Reader(WordNetCorpusReader):
@@ -46,8 +51,10 @@ def antonym_pairs(wordnet: Reader) -> Pairs:
 
 
 def synonym_pairs(wordnet: Reader) -> Pairs:
+    """Keyed `word/CLASS`. A word lists itself, which tells that WordNet knows it."""
     for synset in wordnet.all_synsets():
-        yield from ((word, other) for word in _names(synset) for other in _names(synset))
+        names, word_class = _names(synset), CLASSES[synset.pos()]
+        yield from ((f"{word}/{word_class}", other) for word in names for other in names)
 
 
 def irregular_pairs(folder: Path) -> Pairs:
@@ -64,7 +71,7 @@ def _names(*synsets: Any) -> list[str]:
 def write(name: str, pairs: Pairs) -> None:
     related = defaultdict(set)
     for word, other in pairs:
-        if word != other and word.isalpha() and other.isalpha():
+        if word != other and ONE_WORD.fullmatch(word) and ONE_WORD.fullmatch(other):
             related[word].add(other)
     words = sorted(related)
     table = pa.table({"word": words, "related": [sorted(related[word]) for word in words]})
@@ -79,8 +86,11 @@ def write_words(word_list: Path) -> None:
     store.write_table(LEXICON_FOLDER / "words.parquet", table, "lexicon")
 
 
-def main(source: Path, word_list: Path) -> None:
+def main(source: Path, word_list: Path, neighbours: Path) -> None:
     write_words(word_list)
+    nearest = pq.read_table(neighbours, columns=["word", "neighbours"])
+    table = nearest.rename_columns(["word", "related"])
+    store.write_table(LEXICON_FOLDER / "counter_fitted.parquet", table, "lexicon")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(source, Path(scratch) / "wordnet"))
         # Debian's copy lacks this list of 45 file names, which the reader wants but we never use.

@@ -24,6 +24,10 @@ class Tally:
     forward: int = 0
     backward: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.forward + self.backward
+
 
 @dataclass(eq=False, frozen=True)
 class Operation(Generic[In, Out]):
@@ -36,6 +40,7 @@ class Operation(Generic[In, Out]):
     run: Callable[[Sequence[In]], Sequence[Out]]
     length: Callable[[In], int]
     tally: Tally
+    helper: Tally = field(default_factory=Tally)  # of a second model that `run` also calls
 
     def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
         return (yield Request(self, items)) if items else []
@@ -49,6 +54,7 @@ class Request:
     items: Sequence[Any]
     answers: list[Any] = field(default_factory=list)
     passes: Tally = field(default_factory=Tally)
+    helper_passes: int = 0
     error: Exception | None = None
 
 
@@ -133,7 +139,7 @@ class Scheduler:
         """False if the batch failed and can be split."""
         items = [request.items[index] for request, index in batch]
         tally = operation.tally
-        forward, backward = tally.forward, tally.backward
+        forward, backward, helped = tally.forward, tally.backward, operation.helper.total
         try:
             answers = operation.run(items)
         except Exception as error:
@@ -146,6 +152,7 @@ class Scheduler:
             request.answers[index] = answer
             request.passes.forward += (tally.forward - forward) // len(batch)
             request.passes.backward += (tally.backward - backward) // len(batch)
+            request.helper_passes += (operation.helper.total - helped) // len(batch)
         return True
 
 

@@ -7,7 +7,7 @@ clause's lead in logits, so it is negative exactly when the target is broken.
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,9 +46,18 @@ class Margins:
 
     def __call__(self, logits: torch.Tensor) -> torch.Tensor:
         """(batch, positions, labels) -> (batch,). A classifier has one position."""
+        return self._weakest_lead(logits, torch.amax)
+
+    def log_odds(self, logits: torch.Tensor) -> torch.Tensor:
+        """As the margin, but against all rivals together: logit P(label) for a classifier."""
+        return self._weakest_lead(logits, torch.logsumexp)
+
+    def _weakest_lead(
+        self, logits: torch.Tensor, pool: Callable[[torch.Tensor, int], torch.Tensor]
+    ) -> torch.Tensor:
         read = logits[self._rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
-        best_allowed = read.masked_fill(~self._allowed, -_CERTAIN).amax(-1)
-        best_other = read.masked_fill(self._allowed, -_CERTAIN).amax(-1)
+        best_allowed = pool(read.masked_fill(~self._allowed, -_CERTAIN), -1)
+        best_other = pool(read.masked_fill(self._allowed, -_CERTAIN), -1)
         leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, _CERTAIN)
         return leads.amax(-1).amin(-1)
 

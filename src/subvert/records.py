@@ -1,8 +1,11 @@
 """The plain values that every layer shares."""
 
+import math
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
+
+ALREADY_BROKEN = "already broken by"  # starts the reason of a target that a worst case skips
 
 
 class Task(StrEnum):
@@ -40,6 +43,17 @@ class Edit(NamedTuple):
     start: int
     end: int
     replacement: str
+
+
+class Score(NamedTuple):
+    """How firmly a model holds to a target's label."""
+
+    margin: float  # its lead in logits over the best rival; negative when the target is broken
+    log_odds: float  # of its probability
+
+    @property
+    def probability(self) -> float:
+        return (1 + math.tanh(self.log_odds / 2)) / 2
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ _WORD = regex.compile(
     rf"[{_UNSPACED}]\p{{M}}*|(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]\p{{M}}*+(?<![\ufe0f\u20e3]))+",
     regex.V1,
 )
+_COMPOUND = regex.compile(rf"(?:{_WORD.pattern})(?:['’-](?:{_WORD.pattern}))*", regex.V1)
 _CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
 
@@ -20,6 +21,11 @@ _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
 def word_spans(text: str) -> list[Span]:
     """Runs of letters and digits, with their accents."""
     return [Span(*match.span()) for match in _WORD.finditer(text)]
+
+
+def compound_spans(text: str) -> list[Span]:
+    """As `word_spans`, but `isn't` and `well-made` are one word each."""
+    return [Span(*match.span()) for match in _COMPOUND.finditer(text)]
 
 
 def words_of(text: str) -> list[str]:

@@ -1,3 +1,5 @@
+from subvert.settings.metrics import METRICS
+
 METRIC_MODELS = plan.config.metrics.plain()
 
 
@@ -11,7 +13,7 @@ rule metric:
     benchmark:
         BENCHMARKS + "/metric/{run}/{metric}.tsv"
     wildcard_constraints:
-        metric="edit_distance|words_changed|similarity|perplexity",
+        metric="|".join(name for name in METRICS if name != "use"),
     threads: lambda w: plan.config.threads if w.metric in METRIC_MODELS else 1
     resources:
         mem_mb=lambda w: 3000 if w.metric in METRIC_MODELS else 1000,
@@ -21,6 +23,50 @@ rule metric:
         code=code_fingerprint("metric"),
     script:
         "../../scripts/metric.py"
+
+
+# Comes first and takes every core, so that a USE that cannot load stops the run before any attack.
+rule check_use:
+    output:
+        touch(RESULTS + "/checks/use"),
+    log:
+        LOGS + "/check_use.log",
+    benchmark:
+        BENCHMARKS + "/check_use.tsv"
+    priority: 100
+    conda:
+        "../../envs/use.yaml"
+    threads: workflow.cores
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        model=METRIC_MODELS["use"],
+    script:
+        "../../scripts/check_use.py"
+
+
+rule use_similarity:
+    input:
+        outcomes=rules.merge_shards.output[0],
+        checked=rules.check_use.output[0],
+    output:
+        RESULTS + "/runs/{run}/metrics/use.parquet",
+    log:
+        LOGS + "/metric/{run}/use.log",
+    benchmark:
+        BENCHMARKS + "/metric/{run}/use.tsv"
+    conda:
+        "../../envs/use.yaml"
+    threads: plan.config.threads
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        model=METRIC_MODELS["use"],
+        code=code_fingerprint("metric"),
+    script:
+        "../../scripts/use.py"
 
 
 rule entity_counts:

@@ -1,5 +1,7 @@
 """What an attack is given, and what it gives back."""
 
+from __future__ import annotations
+
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,17 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from subvert.batching import Search
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
-from subvert.models.views import LabelView
-from subvert.records import Access, Edit, Span, Target
+from subvert.records import Access, Edit, Span, Target, Task
+from subvert.settings.attacks import AttackSettings
 
-View = TypeVar("View", bound=LabelView)
+if TYPE_CHECKING:  # planning a workflow imports users' attacks, and should not wait for torch
+    from subvert.models.classifier import Classifier
+    from subvert.models.runtime import Runtime
+    from subvert.models.views import LabelView
+
+View = TypeVar("View", bound="LabelView")
 
 Proposal: TypeAlias = Sequence[Edit] | None
 
@@ -31,7 +36,7 @@ class Case(Generic[View]):
     """One target, for one search."""
 
     target: Target
-    focus: Span  # the entity, or the whole text
+    focus: Span  # the entity, or as much of the text as the model reads
     victim: View
     rng: np.random.Generator
 
@@ -61,6 +66,10 @@ class Toolbox:
             raise PermissionError("this attack was given no proxy")
         return self.proxy
 
+    def stand_in(self, ours: str, original: str) -> None:
+        """Record a substitute for a paper's resource, for the metadata and tables' footnotes."""
+        self.notes.setdefault("stand_ins", {})[original] = ours
+
     @contextmanager
     def one_off(self, name: str) -> Iterator[None]:
         """Work done once per model, which is timed apart from the attack."""
@@ -75,8 +84,13 @@ class Attack(ABC, Generic[View]):
 
     lookalikes: Mapping[str, str] = MappingProxyType({})  # by character, if it has glyph vectors
 
-    @abstractmethod
-    def __init__(self, settings: Any, toolbox: Toolbox) -> None: ...
+    # An attack from another package describes itself here. Ours do so in settings/catalogue.py.
+    Settings: ClassVar[type[AttackSettings]] = AttackSettings
+    tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
+    proxy: ClassVar[Literal["unused", "optional", "required"]] = "unused"
+
+    def __init__(self, settings: Any, toolbox: Toolbox) -> None:
+        self.settings = settings
 
     @classmethod
     @abstractmethod

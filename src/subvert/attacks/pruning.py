@@ -15,17 +15,18 @@ def prune(
     groups: Sequence[Sequence[Edit]],
     allows: Callable[[list[Edit]], Search[bool]] | None = None,
     harmless: Iterable[str] = (),
+    repeat: bool = True,
 ) -> Search[list[Edit]]:
     """Drop groups of edits, first to last, until none can go. It asks for labels only.
 
     `allows` is a further test that the remaining edits must pass before the victim is asked.
-    `harmless` texts are known not to fool it.
+    `harmless` texts are known not to fool it. Without `repeat`, each group is tried once.
     """
     kept = [group for group in groups if group]
     refused = set(harmless)
     with suppress(BudgetSpent):
         size_before = 0
-        while len(kept) != size_before:
+        while len(kept) != size_before and (repeat or not size_before):
             size_before = len(kept)
             for group in list(kept):
                 rest = [edit for other in kept if other is not group for edit in other]

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from subvert.cli.attack import attack
+from subvert.cli.measure import measure
 from subvert.cli.train import train
 from subvert.errors import InputError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(attack)
+app.command()(measure)
 app.command()(train)
 
 

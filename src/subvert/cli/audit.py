@@ -2,27 +2,30 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
 from subvert import store
 from subvert.cache import digest
 from subvert.cli import display
+from subvert.cli.results import Results
 from subvert.data.examples import Corpus, targets_of
 from subvert.data.labels import check_task, with_model_labels
 from subvert.errors import InputError, first_line
 from subvert.metrics.entity_f1 import entity_counts
+from subvert.metrics.measure import check_metric
+from subvert.metrics.surface import Successes
 from subvert.models.classifier import Classifier, ModelCard
 from subvert.models.runtime import Runtime
 from subvert.records import Outcome
 from subvert.runner.campaign import Campaign, Plan, check_proxy, run_metadata
+from subvert.runner.cascade import Cascade
 from subvert.settings.attacks import AttackSettings
+from subvert.settings.metrics import MeaningSettings
 from subvert.settings.run import Budget, Hardware
-from subvert.tables.columns import Measured
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Audit:
     limit: int | None
     seed: int
     edit_premise: bool
+    meaning: MeaningSettings | None = None  # as a constraint
+    worst_case: bool = False
+    metrics: Mapping[str, Any] = field(default_factory=dict)  # each one's model, by name
+    optional_metrics: Mapping[str, Any] = field(default_factory=dict)  # left out if they cannot run
 
 
 def run_audit(audit: Audit, corpus: Corpus, out: Path, hardware: Hardware, overwrite: bool) -> None:
@@ -49,35 +56,47 @@ def run_audit(audit: Audit, corpus: Corpus, out: Path, hardware: Hardware, overw
     victim = Classifier.load(audit.model, runtime)
     proxy = Classifier.load(audit.proxy, runtime) if audit.proxy else None
     request = _request(audit, sample, victim, proxy)
-    path = _claim_folder(out, request, overwrite)
+    path, results = _claim_folder(out, request, overwrite), Results(out)
+    metrics = _working_metrics(audit, hardware)
 
     display.note(f"{len(targets)} targets in {len(sample.examples)} rows of {sample.task} data")
-    campaigns = [
-        Campaign(Plan(name, settings, audit.budget, audit.seed), victim, proxy, None, display.note)
-        for name, settings in audit.attacks.items()
-    ]
+    plans = [Plan(n, s, audit.budget, audit.seed, audit.meaning) for n, s in audit.attacks.items()]
+    campaigns = [Campaign(plan, victim, proxy, None, display.note) for plan in plans]
     outcomes: list[Outcome] = []
+    cascade = Cascade()
     for done, campaign in enumerate(campaigns, start=1):
-        outcomes += display.track(campaign.run(targets), campaign.plan.attack, len(targets))
-        table = store.outcome_table(outcomes)
+        running = cascade.run(campaign, targets) if audit.worst_case else campaign.run(targets)
+        outcomes += display.track(running, campaign.plan.attack, len(targets))
         about = {
             "data": corpus.source,
             "request": request,
             **run_metadata(victim, campaigns[:done]),
         }
-        store.write_table(path, table, "outcomes", about)
-    for campaign in campaigns:
-        own = table.filter(pc.field("attack") == campaign.plan.attack)
-        display.summary(campaign.plan.attack, _measure(own, sample, victim), campaign.describe())
+        results.drop_metrics()
+        store.write_table(path, store.outcome_table(outcomes), "outcomes", about)
+    results.measure(metrics, hardware)
+
+    def count_entities(successes: Successes) -> pd.DataFrame:
+        return entity_counts(victim, sample.examples, successes).to_pandas()
+
+    results.show(count_entities if victim.is_tagger else None)
     display.note(f"Wrote {path}")
 
 
-def _measure(outcomes: pa.Table, sample: Corpus, victim: Classifier) -> Measured:
-    successes = outcomes.filter(pc.field("status") == "success")
-    metrics = {"edit_distance": pa.table({"value": successes["edit_distance"]})}
-    if victim.is_tagger:
-        metrics["entity_counts"] = entity_counts(victim, sample.examples, successes.to_pylist())
-    return Measured(outcomes.to_pandas(), {name: t.to_pandas() for name, t in metrics.items()})
+def _working_metrics(audit: Audit, hardware: Hardware) -> dict[str, Any]:
+    working = {}
+    for name, model in {**audit.metrics, **audit.optional_metrics}.items():
+        try:
+            check_metric(name, model, hardware)
+            working[name] = model
+        except InputError as error:
+            if name in audit.metrics:
+                raise
+            display.note(
+                f"Going on without the {name} check, which `subvert measure` can add later. "
+                f"{first_line(error)}"
+            )
+    return working
 
 
 def _request(
@@ -96,6 +115,8 @@ def _request(
         "seed": audit.seed,
         "rows": digest([(e.row, e.text, e.label, e.context, e.tags) for e in sample.examples]),
         "edit_premise": audit.edit_premise,
+        "keep_meaning": audit.meaning and audit.meaning.plain(),
+        "worst_case": audit.worst_case or None,  # None, as in files made before the flag
         **audit.budget.plain(),
         **settings,
     }

@@ -11,7 +11,7 @@ from subvert.records import Outcome
 from subvert.settings.columns import METRIC_OF_COLUMN
 
 if TYPE_CHECKING:
-    from subvert.tables.columns import Measured
+    from subvert.tables.measured import Measured
 
 
 def note(message: str) -> None:
@@ -44,6 +44,10 @@ def summary(attack: str, run: "Measured", about: Mapping[str, Any]) -> None:
     console.print("Rates show counts and a 95% interval. Edits are a mean over successes.")
     for (status, reason), count in run.outcomes.value_counts(["status", "reason"]).head().items():
         console.print(f"{count} {status}: {reason}")
+    if "meaning" in run.metrics:
+        verdicts = run.metrics["meaning"]
+        for reason, count in verdicts["reason"][verdicts["value"] == 0].value_counts().items():
+            console.print(f"{count} of the successes fail the meaning check: {reason}")
     if shifted := int(run.outcomes["window_shifted"].eq(True).sum()):
         console.print(
             f"{shifted} of the successes moved text across the end of the model's window."

@@ -1,12 +1,15 @@
 """Arguments that several commands share, and the parsing of `--set`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
 import yaml
 
-from subvert.errors import InputError, listing
+from subvert.errors import InputError, listing, unknown_name
+from subvert.settings.metrics import METRICS, MetricModels
+
+METRICS_KEY = "metrics"
 
 Data = Annotated[
     str,
@@ -23,6 +26,29 @@ Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. Default: 
 Precision = Annotated[
     str | None, typer.Option(help="float32 or bfloat16. Default: bfloat16 on a GPU only.")
 ]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME.KEY=VALUE",
+        help="A setting of an attack, or of `metrics`. May be repeated.",
+    ),
+]
+Metrics = Annotated[
+    list[str] | None, typer.Option("--metric", help=f"{', '.join(METRICS)}. May be repeated.")
+]
+
+
+def metric_models(overrides: Mapping[str, Any]) -> MetricModels:
+    return MetricModels.parse(overrides[METRICS_KEY], METRICS_KEY)
+
+
+def chosen_metrics(names: Sequence[str], models: MetricModels) -> dict[str, Any]:
+    """Each metric's model, by name."""
+    for name in names:
+        if name.lower() not in METRICS:
+            raise unknown_name("metric", name, METRICS)
+    return {name.lower(): models.plain().get(name.lower()) for name in names}
 
 
 def parse_overrides(assignments: Sequence[str], attacks: Sequence[str]) -> dict[str, Any]:

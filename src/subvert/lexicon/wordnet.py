@@ -1,40 +1,54 @@
-"""Antonyms and synonyms, from the bundled tables that tools/build_lexicon.py makes."""
+"""Antonyms and synonyms from WordNet."""
 
-from functools import cache
+from subvert.lexicon.tables import related_words
 
-from subvert import store
-from subvert.bundled import LEXICON_FOLDER
+# By word class, the regular English inflections, each with the ending of its base form.
+_ENDINGS = {
+    "NOUN": (("s", ""), ("es", ""), ("ies", "y"), ("men", "man")),
+    "VERB": (
+        *(("s", ""), ("es", ""), ("ies", "y")),
+        *(("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e")),
+    ),
+    "ADJ": (("er", ""), ("er", "e"), ("est", ""), ("est", "e")),
+    "ADV": (),
+}
 
-# The regular English inflections, each with the ending of its base form.
-_ENDINGS = (
-    *(("s", ""), ("es", ""), ("ies", "y"), ("men", "man")),
-    *(("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e")),
-    *(("er", ""), ("er", "e"), ("est", ""), ("est", "e")),
-)
 
-
-def base_forms(word: str) -> set[str]:
+def base_forms(word: str, word_class: str | None = None) -> set[str]:
     """The word in lower case, and whatever it could be an inflection of."""
     word = word.lower()
     regular = {
         word.removesuffix(ending) + base
-        for ending, base in _ENDINGS
+        for name in _classes(word_class)
+        for ending, base in _ENDINGS[name]
         if word.endswith(ending) and len(word) - len(ending) + len(base) >= 3
     }
-    return {word, *regular, *_table("irregular_forms").get(word, ())}
+    return {word, *regular, *related_words("irregular_forms").get(word, ())}
 
 
 def are_antonyms(first: str, second: str) -> bool:
     """True for `loved` and `hated` as for `love` and `hate`."""
-    antonyms, others = _table("antonyms"), base_forms(second)
+    antonyms, others = related_words("antonyms"), base_forms(second)
     return any(not others.isdisjoint(antonyms.get(form, ())) for form in base_forms(first))
 
 
-def synonyms(lemma: str) -> list[str]:
-    return list(_table("synonyms").get(lemma.lower(), ()))
+def synonyms(lemma: str, word_class: str | None = None) -> list[str]:
+    """`word_class` is NOUN, VERB, ADJ or ADV; None is any."""
+    lemma, table = lemma.lower(), related_words("synonyms")
+    found = {word for name in _classes(word_class) for word in table.get(f"{lemma}/{name}", ())}
+    return sorted(found - {lemma})
 
 
-@cache
-def _table(name: str) -> dict[str, list[str]]:
-    table = store.read_table(LEXICON_FOLDER / f"{name}.parquet", "lexicon")
-    return dict(zip(table["word"].to_pylist(), table["related"].to_pylist(), strict=True))
+def synset_lemmas(word: str) -> list[str]:
+    """The other one-word lemmas of every synset that the word, however inflected, is in."""
+    table = related_words("synonyms")
+    keys = (f"{form}/{name}" for name in _ENDINGS for form in base_forms(word, name))
+    return sorted({lemma for key in keys for lemma in table.get(key, ())} - {word.lower()})
+
+
+def is_lemma(word: str) -> bool:
+    return any(f"{word}/{name}" in related_words("synonyms") for name in _ENDINGS)
+
+
+def _classes(word_class: str | None) -> list[str]:
+    return [word_class] if word_class else list(_ENDINGS)

@@ -1,17 +1,17 @@
-"""Metrics that a model computes, batched and once for each distinct text."""
+"""Metrics that a torch model computes, batched and once for each distinct text."""
 
 from subvert.batching import Search
-from subvert.metrics.surface import Successes
+from subvert.metrics.meaning import MeaningCheck, Verdict
+from subvert.metrics.similarity import cosines
+from subvert.metrics.surface import Successes, changes, distinct_texts
+from subvert.models.encoders import load_encoder
 from subvert.models.language_model import LanguageModel
 from subvert.models.runtime import Runtime
-from subvert.models.similarity import SentenceEncoder
+from subvert.settings.metrics import MeaningSettings
 
 
 def similarities(successes: Successes, model: str, runtime: Runtime) -> list[float | None]:
-    texts = _distinct_texts(successes)
-    (found,) = runtime.scheduler().run([SentenceEncoder(model, runtime).vectors(texts)])
-    vectors = dict(zip(texts, found, strict=True))
-    return [float(vectors[row["text"]] @ vectors[row["adversarial_text"]]) for row in successes]
+    return cosines(successes, load_encoder(model, runtime), runtime.scheduler())
 
 
 def perplexity_changes(successes: Successes, model: str, runtime: Runtime) -> list[float | None]:
@@ -21,11 +21,20 @@ def perplexity_changes(successes: Successes, model: str, runtime: Runtime) -> li
     def measure(text: str) -> Search[tuple[str, float | None]]:
         return text, (yield from language_model.perplexity(text))
 
-    found = dict(runtime.scheduler().run(map(measure, _distinct_texts(successes))))
-    pairs = ((found[row["text"]], found[row["adversarial_text"]]) for row in successes)
-    return [None if before is None or after is None else after - before for before, after in pairs]
+    return changes(
+        successes, dict(runtime.scheduler().run(map(measure, distinct_texts(successes))))
+    )
 
 
-def _distinct_texts(successes: Successes) -> list[str]:
-    texts = (row[column] for row in successes for column in ("text", "adversarial_text"))
-    return list(dict.fromkeys(texts))
+def meaning_verdicts(
+    successes: Successes, settings: MeaningSettings, runtime: Runtime
+) -> list[Verdict]:
+    check = MeaningCheck(settings, runtime)
+
+    def judge(pair: tuple[str, str]) -> Search[tuple[tuple[str, str], Verdict]]:
+        (verdict,) = yield from check.verdicts(pair[0], [pair[1]])
+        return pair, verdict
+
+    pairs = [(row["text"], row["adversarial_text"]) for row in successes]
+    found = dict(runtime.scheduler().run(map(judge, dict.fromkeys(pairs))))
+    return [found[pair] for pair in pairs]

@@ -20,3 +20,14 @@ def words_changed(successes: Successes) -> list[float | None]:
         for row in successes
     )
     return [changed / words if words else None for changed, words in counts]
+
+
+def distinct_texts(successes: Successes) -> list[str]:
+    texts = (row[column] for row in successes for column in ("text", "adversarial_text"))
+    return list(dict.fromkeys(texts))
+
+
+def changes(successes: Successes, by_text: Mapping[str, float | None]) -> list[float | None]:
+    """A text's value after the attack, less its value before."""
+    pairs = ((by_text[row["text"]], by_text[row["adversarial_text"]]) for row in successes)
+    return [None if before is None or after is None else after - before for before, after in pairs]

@@ -19,6 +19,7 @@ from subvert.models import loading
 from subvert.models.padding import Batch, move_padding_left
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
+from subvert.records import Score
 from subvert.tags import is_iob
 
 In = TypeVar("In")
@@ -114,10 +115,13 @@ class Classifier:
         return {"name": self.name, "revision": revision, "fingerprint": self.fingerprint}
 
     def operation(
-        self, run: Callable[[Sequence[In]], Sequence[Out]], length: Callable[[In], int]
+        self,
+        run: Callable[[Sequence[In]], Sequence[Out]],
+        length: Callable[[In], int],
+        helper: Tally | None = None,
     ) -> Operation[In, Out]:
         """Batched work whose passes count against this model."""
-        return Operation(run, length, self.tally)
+        return Operation(run, length, self.tally, helper or Tally())
 
     def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
         return self.subwords.encode([goal.model_input(text) for text in texts], goal.field_index)
@@ -155,20 +159,24 @@ class Classifier:
         return _finite(self.logits(self.pad(sequences), exact=True)).argmax(-1).tolist()
 
     @torch.no_grad()
-    def _score(self, questions: Sequence[Question], exact: bool = False) -> list[float]:
+    def _score(self, questions: Sequence[Question], exact: bool = False) -> list[Score]:
         logits = self.logits(self.pad([question.tokens for question in questions]), exact=exact)
-        return _finite(self.margins_of(questions)(logits)).tolist()
+        margins = self.margins_of(questions)
+        both = torch.stack([margins(logits), margins.log_odds(logits)], dim=1)
+        return [Score(*row) for row in _finite(both).tolist()]
 
     @torch.enable_grad()
-    def _saliency(self, questions: Sequence[Question]) -> list[tuple[float, NDArray[np.floating]]]:
-        """The margin and, for each position, the norm of its gradient at the embedding."""
+    def _saliency(self, questions: Sequence[Question]) -> list[tuple[Score, NDArray[np.floating]]]:
+        """The score and, for each position, the norm of the margin's gradient at the embedding."""
         batch = self.pad([question.tokens for question in questions])
         embeddings = self.embeddings[batch.ids].requires_grad_()  # (batch, length, width)
-        margins = self.margins_of(questions)(self.logits(batch, embeddings))
+        read, logits = self.margins_of(questions), self.logits(batch, embeddings)
+        margins = read(logits)
         (gradient,) = torch.autograd.grad(margins.sum(), embeddings)
         norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
-        rows = zip(margins.tolist(), norms, questions, strict=True)
-        return [(margin, row[: len(question)]) for margin, row, question in rows]
+        scores = map(Score, margins.tolist(), read.log_odds(logits).tolist())
+        rows = zip(scores, norms, questions, strict=True)
+        return [(score, row[: len(question)]) for score, row, question in rows]
 
 
 def _finite(values: Tensor) -> Tensor:

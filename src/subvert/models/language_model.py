@@ -2,19 +2,35 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM
+from transformers.pytorch_utils import Conv1D
 
 from subvert.batching import Operation, Search, Tally
 from subvert.models import loading
+from subvert.models.linear import reroute_linear_layers
 from subvert.models.runtime import Runtime
+
+
+def load_causal_network(name: str) -> Any:
+    """GPT-2's transposed `Conv1D` layers become linear ones, which run on oneDNN."""
+    network, _ = loading.load_network(AutoModelForCausalLM, name)
+    for path, module in list(network.named_modules()):
+        if isinstance(module, Conv1D):
+            linear = torch.nn.Linear(module.nx, module.nf, device="meta")
+            linear.weight = torch.nn.Parameter(module.weight.T.contiguous())
+            linear.bias = module.bias
+            network.set_submodule(path, linear)
+    reroute_linear_layers(network)
+    return network
 
 
 class LanguageModel:
     def __init__(self, name: str, runtime: Runtime) -> None:
         self._tokenizer = loading.load_tokenizer(name)
-        network, _ = loading.load_network(AutoModelForCausalLM, name)
+        network = load_causal_network(name)
         self._network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self._window = loading.window_of(network.config, self._tokenizer)
         self._device = runtime.device

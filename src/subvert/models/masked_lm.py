@@ -62,12 +62,17 @@ def check_has_head(name: str) -> None:
     _pretrained_head(name)
 
 
-def _pretrained_head(name: str) -> nn.Module:
+def load_body_and_head(name: str, remedy: str) -> tuple[nn.Module, nn.Module]:
     if modules := _HEAD_MODULES.get(loading.load_config(name).model_type):
         network, missing = loading.load_network(AutoModelForMaskedLM, name)
         if not any(key.startswith(modules) for key in missing):
-            return nn.Sequential(*(getattr(network, module) for module in modules))
-    raise InputError(
-        f"{name} has no masked-LM head, and T-PGD's proxy must come from a model with one. "
-        "Train the proxy from google-bert/bert-base-uncased, for example."
+            return network.base_model, nn.Sequential(*(getattr(network, m) for m in modules))
+    raise InputError(f"{name} has no masked-LM head{remedy}")
+
+
+def _pretrained_head(name: str) -> nn.Module:
+    remedy = (
+        ". An attack's masked_lm needs one, and T-PGD's proxy must come from a model with one: "
+        "google-bert/bert-base-uncased, for example."
     )
+    return load_body_and_head(name, remedy)[1]

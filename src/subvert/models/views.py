@@ -1,12 +1,13 @@
 """What an attack sees of a model: one class for each level of access.
 
-A view belongs to one target. It counts queries, holds the budget, and never asks the model
-about a text that could not count as a success.
+A view belongs to one target. It counts queries, holds the budget, and gives no answer for a
+text that could not count as a success.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from math import inf
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +16,40 @@ from subvert.batching import Search
 from subvert.goals import Goal
 from subvert.models.classifier import Classifier, Question
 from subvert.models.subwords import Encoding
-from subvert.records import Access, Cost
+from subvert.records import Access, Cost, Score
 from subvert.settings.run import Budget
 from subvert.text import edit_distance
+
+_MOST_REFUSALS = 1000
 
 
 class BudgetSpent(Exception):
     """Raised in a search that asks for more once its queries are used up."""
 
 
+class Constraint(Protocol):
+    """A further demand on a success."""
+
+    def rules_out(self, original: str, text: str) -> bool:
+        """The part that needs no model, applied before a query is spent."""
+
+    def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
+        """The whole test, applied to texts that fool the victim."""
+
+
 class LabelView:
-    def __init__(self, model: Classifier, goal: Goal, budget: Budget, cost: Cost) -> None:
+    def __init__(
+        self,
+        model: Classifier,
+        goal: Goal,
+        budget: Budget,
+        cost: Cost,
+        constraint: Constraint | None = None,
+    ) -> None:
         self._model, self._goal, self._budget, self._cost = model, goal, budget, cost
-        self._known: dict[bytes, float] = {}  # by digest: long texts would fill the memory
+        self._constraint = constraint
+        self._known: dict[bytes, Score] = {}  # by digest: long texts would fill the memory
+        self._refusals = 0
 
     @property
     def max_edits(self) -> float:
@@ -39,19 +61,35 @@ class LabelView:
         return inf if most is None else most - self._cost.queries
 
     def permits(self, text: str) -> bool:
-        """Whether the text is within the edit budget and the task's rules."""
-        most = self.max_edits
-        within = most == inf or edit_distance(self._goal.target.text, text) <= most
-        return within and self._goal.admits_text(text)
+        """Whether the text is within the edit budget, the task's rules and any constraint's."""
+        most, original = self.max_edits, self._goal.target.text
+        return (
+            (most == inf or edit_distance(original, text) <= most)
+            and self._goal.admits_text(text)
+            and not (self._constraint and self._constraint.rules_out(original, text))
+        )
 
     def fooling(self, texts: Iterable[str]) -> Search[list[str]]:
         """Those of the texts that break the target, in the order given."""
-        margins = yield from self._ask(texts)
-        return [text for text, margin in margins.items() if margin < 0]
+        scores = yield from self._try(texts)
+        return [text for text, score in scores.items() if score.margin < 0]
 
-    def _ask(self, texts: Iterable[str]) -> Search[dict[str, float]]:
-        asked = [text for text in dict.fromkeys(texts) if self.permits(text)]
+    def _try(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
+        scores = yield from self._ask(filter(self.permits, texts))
+        if self._constraint is not None:
+            flips = [text for text, score in scores.items() if score.margin < 0]
+            verdicts = yield from self._constraint.keeps(self._goal.target.text, flips)
+            for text, kept in zip(flips, verdicts, strict=True):
+                if not kept:
+                    del scores[text]
+        return scores
+
+    def _ask(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
+        asked = list(dict.fromkeys(texts))
         if asked and not self.queries_left:
+            self._refusals += 1
+            if self._refusals > _MOST_REFUSALS:
+                raise PermissionError("the attack went on asking after its query budget was spent")
             raise BudgetSpent
         asked = asked[: int(min(len(asked), self.queries_left))]
         self._cost.queries += len(asked)
@@ -61,24 +99,29 @@ class LabelView:
             Question.about(self._goal, text, encoding)
             for text, encoding in zip(new, model.encode(self._goal, new), strict=True)
         ]
-        margins = yield from model.score(questions)
+        scores = yield from model.score(questions)
         if model.runtime.dtype != model.runtime.exact_dtype:
             # A search must not stop on a flip that only rounding made.
-            flips = [index for index, margin in enumerate(margins) if margin < 0]
+            flips = [index for index, score in enumerate(scores) if score.margin < 0]
             exact = yield from model.score_exactly([questions[index] for index in flips])
-            for index, margin in zip(flips, exact, strict=True):
-                margins[index] = margin
-        self._known.update(zip(map(keys.__getitem__, new), margins, strict=True))
+            for index, score in zip(flips, exact, strict=True):
+                scores[index] = score
+        self._known.update(zip(map(keys.__getitem__, new), scores, strict=True))
         return {text: self._known[keys[text]] for text in asked}
 
 
 class ScoreView(LabelView):
-    def margins(self, texts: Iterable[str]) -> Search[dict[str, float]]:
-        """The true label's lead in logits, by text; negative where the target is broken.
+    def scores(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
+        """By text. Those that are not permitted, or beyond the query budget, are left out."""
+        return (yield from self._try(texts))
 
-        Texts that are not permitted, or that the query budget does not reach, are left out.
-        """
-        return (yield from self._ask(texts))
+    def margins(self, texts: Iterable[str]) -> Search[dict[str, float]]:
+        """As `scores`: the true label's lead in logits, negative where the target is broken."""
+        return {text: score.margin for text, score in (yield from self._try(texts)).items()}
+
+    def probes(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
+        """For texts that only rank words: each is a query, but may exceed the edit budget."""
+        return (yield from self._ask(filter(self._goal.admits_text, texts)))
 
 
 class GradientView(ScoreView):
@@ -90,9 +133,9 @@ class GradientView(ScoreView):
         """The text's pieces, and the norm of the margin's gradient at each."""
         (encoding,) = self._model.encode(self._goal, [text])
         question = Question.about(self._goal, text, encoding)
-        ((margin, norms),) = yield from self._model.saliency([question])
-        if margin > 0:  # a flip is only believed from `_ask`
-            self._known.setdefault(_key(text), margin)
+        ((score, norms),) = yield from self._model.saliency([question])
+        if score.margin > 0:  # a flip is only believed from `_ask`
+            self._known.setdefault(_key(text), score)
         return encoding, norms
 
 

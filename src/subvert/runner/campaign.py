@@ -11,14 +11,17 @@ from typing import Any
 from subvert import __version__
 from subvert.attacks.base import Attack, Toolbox
 from subvert.errors import InputError, listing
+from subvert.metrics.meaning import MeaningCheck
 from subvert.models.classifier import Classifier, ModelCard
 from subvert.records import Access, Outcome, Target
 from subvert.runner.referee import Referee
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.catalogue import attack_entry
+from subvert.settings.metrics import MeaningSettings
 from subvert.settings.run import Budget
 
 SAME_CHECKPOINT = "The proxy is the victim's own checkpoint, so this is not a black-box result."
+MEANING_REQUIRED = "Only texts that pass the meaning check count as successes."
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Plan:
     settings: AttackSettings
     budget: Budget = field(default_factory=Budget)
     seed: int = 0
+    meaning: MeaningSettings | None = None  # the check that a success must also pass
 
 
 class Campaign:
@@ -52,7 +56,10 @@ class Campaign:
         white_box = victim if self._access is Access.GRADIENTS else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
         self._attack = attack = attack_class(plan.settings, self._toolbox)
-        self._referee = Referee(victim, plan.attack, attack, self._access, plan.budget, plan.seed)
+        meaning = None if plan.meaning is None else MeaningCheck(plan.meaning, victim.runtime)
+        self._referee = Referee(
+            victim, plan.attack, attack, self._access, plan.budget, plan.seed, meaning
+        )
         self.seconds = 0.0
 
     def run(self, targets: Iterable[Target]) -> Iterator[Outcome]:
@@ -67,13 +74,17 @@ class Campaign:
     def describe(self) -> dict[str, Any]:
         """What is stored about this attack beside its outcomes."""
         same = self._proxy is not None and self._proxy.fingerprint == self._victim.fingerprint
+        stand_ins = self._toolbox.notes.get("stand_ins", {})
+        caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
+        meaning = self.plan.meaning
         return {
             "settings": self.plan.settings.plain(),
             "budget": self.plan.budget.plain(),
             "seed": self.plan.seed,
             "access": self._access.name.lower(),
             "proxy": self._proxy.describe() if self._proxy else None,
-            "caveats": [SAME_CHECKPOINT] if same else [],
+            "keep_meaning": meaning and meaning.plain(),
+            "caveats": [SAME_CHECKPOINT] * same + [MEANING_REQUIRED] * bool(meaning) + caveats,
             "seconds": self.seconds,
             **self._toolbox.notes,
         }

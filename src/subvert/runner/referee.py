@@ -1,17 +1,18 @@
 """One target from start to verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from subvert.attacks.base import Attack, Case, NothingToEdit
-from subvert.batching import Search, Tally
+from subvert.batching import Request, Search, Tally
 from subvert.cache import digest
 from subvert.errors import first_line
 from subvert.goals import Goal, goal_for
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.spelling import makes_real_word
+from subvert.metrics.meaning import MeaningCheck
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import Encoding
 from subvert.models.views import VIEWS, BudgetSpent
@@ -31,9 +32,11 @@ class Referee:
         access: Access,
         budget: Budget,
         seed: int,
+        meaning: MeaningCheck | None = None,
     ) -> None:
         self._victim, self._name, self._attack = victim, name, attack
         self._access, self._budget, self._seed = access, budget, seed
+        self._meaning = meaning
 
     def judge(self, target: Target) -> Search[Outcome]:
         """Never raises: whatever goes wrong becomes this target's `error` row."""
@@ -63,9 +66,12 @@ class Referee:
             return Status.ALREADY_WRONG, None
         if not is_visible(target.text):
             raise NothingToEdit
-        view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost)
-        proposal = yield from self._attack.search(Case(target, goal.focus, view, self._rng(target)))
-        if proposal is None:
+        view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost, self._meaning)
+        focus = encoding.seen_span if encoding.truncated and not target.tokens else goal.focus
+        proposal = yield from self._attack.search(Case(target, focus, view, self._rng(target)))
+        if self._overspent(outcome.cost):
+            return Status.ERROR, "the attack used the victim beyond its counted queries"
+        if not proposal:
             if outcome.cost.queries == self._budget.max_queries:
                 raise BudgetSpent
             return Status.FAILED, None
@@ -85,12 +91,21 @@ class Referee:
         encoding, prediction = yield from self._predict(goal, text)
         if prediction in (target.label, None):
             return Status.FAILED, "a fresh prediction did not confirm the attack's text"
+        if self._meaning and not (yield from self._meaning.keeps(target.text, [text]))[0]:
+            return Status.FAILED, "the attack's text did not keep the meaning"
         outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
         outcome.edits, outcome.edit_distance = edits, distance
         outcome.edit_kinds = edit_kinds(target.text, edits, self._attack.lookalikes)
         outcome.makes_real_word = makes_real_word(target.text, text)
         outcome.window_shifted = _window_shifted(original, encoding, edits)
         return Status.SUCCESS, None
+
+    def _overspent(self, cost: Cost) -> bool:
+        if self._access is Access.GRADIENTS:
+            return False
+        runtime = self._victim.runtime
+        passes_a_query = 1 if runtime.dtype == runtime.exact_dtype else 2
+        return bool(cost.backward_passes) or cost.forward_passes > 1 + passes_a_query * cost.queries
 
     def _predict(self, goal: Goal, text: str) -> Search[tuple[Encoding, str | None]]:
         (encoding,) = self._victim.encode(goal, [text])
@@ -105,8 +120,18 @@ class Referee:
 
 def _charged(search: Search[Result], cost: Cost, victim: Tally) -> Search[Result]:
     """Pass on a search's requests, and add the passes that they took to `cost`."""
+
+    def resume(step: Callable[[Any], Request], value: Any) -> Request:
+        # Passes that happen here, and not in a request, are the attack's own calls to the victim.
+        forward, backward = victim.forward, victim.backward
+        try:
+            return step(value)
+        finally:
+            cost.forward_passes += victim.forward - forward
+            cost.backward_passes += victim.backward - backward
+
     try:
-        request = next(search)
+        request = resume(search.send, None)
         while True:
             failure = None
             try:
@@ -117,8 +142,9 @@ def _charged(search: Search[Result], cost: Cost, victim: Tally) -> Search[Result
                 cost.forward_passes += request.passes.forward
                 cost.backward_passes += request.passes.backward
             else:
-                cost.proxy_passes += request.passes.forward + request.passes.backward
-            request = search.throw(failure) if failure else search.send(answers)
+                cost.proxy_passes += request.passes.total
+            cost.proxy_passes += request.helper_passes
+            request = resume(search.throw, failure) if failure else resume(search.send, answers)
     except StopIteration as end:
         return end.value
 

@@ -7,10 +7,11 @@ from pydantic import Field, PositiveInt, model_validator
 
 from subvert.errors import InputError, unknown_name
 from subvert.records import Task
-from subvert.settings.attacks import MINILM, AttackSettings
+from subvert.settings.attacks import AttackSettings
 from subvert.settings.base import Settings
-from subvert.settings.catalogue import attack_entry, resolve_attack
+from subvert.settings.catalogue import attack_entry, cheapest_first, resolve_attack
 from subvert.settings.columns import METRIC_OF_COLUMN
+from subvert.settings.metrics import MetricModels
 from subvert.settings.run import Budget, Hardware, Seed, TrainingSettings
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"  # names become parts of paths
@@ -42,9 +43,18 @@ class ModelSpec(Settings):
 
 
 class AttackSpec(Settings):
-    method: str
+    method: str = ""
     settings: dict[str, Any] = Field(default_factory=dict)
     budget: Budget = Budget()
+    keep_meaning: bool = False
+    worst_of: tuple[Name, ...] = ()  # other attacks, each with its own settings and budget
+
+    @model_validator(mode="after")
+    def _is_one_or_several(self) -> Self:
+        own = self.method or self.settings or self.keep_meaning or self.budget != Budget()
+        if own if self.worst_of else not self.method:
+            raise ValueError("give either a method, or worst_of and nothing else")
+        return self
 
 
 class RunSpec(Settings):
@@ -60,11 +70,6 @@ class TableSpec(Settings):
     note: str = ""
     columns: Annotated[list[str], Field(min_length=1)]
     runs: Annotated[list[RunSpec], Field(min_length=1)]
-
-
-class MetricModels(Settings):
-    similarity: str = MINILM
-    perplexity: str = "openai-community/gpt2"
 
 
 class WorkflowConfig(Settings):
@@ -84,6 +89,26 @@ class WorkflowConfig(Settings):
         """Each once, however many tables show it."""
         return list(dict.fromkeys(run for table in self.tables for run in table.runs))
 
+    @property
+    def needed_metrics(self) -> set[str]:
+        shown = {METRIC_OF_COLUMN[column] for table in self.tables for column in table.columns}
+        parts = [part for run in self.runs for part in self.parts(run)]
+        constrained = any(self.attacks[part.attack].keep_meaning for part in parts)
+        return {metric for metric in shown if metric} | ({"meaning"} if constrained else set())
+
+    def parts(self, run: RunSpec) -> list[RunSpec]:
+        """The run itself or, for a worst case, a run of each of its attacks, cheapest first."""
+        names = {self.attacks[name].method: name for name in self.attacks[run.attack].worst_of}
+        return [
+            run.model_copy(
+                update={
+                    "attack": names[method],
+                    "proxy": None if attack_entry(method).proxy == "unused" else run.proxy,
+                }
+            )
+            for method in cheapest_first(names)
+        ] or [run]
+
     def attack_settings(self, run: RunSpec) -> AttackSettings:
         attack = self.attacks[run.attack]
         task = self.datasets[run.data].task
@@ -96,8 +121,8 @@ class WorkflowConfig(Settings):
                 _require("data set", model.data, self.datasets)
                 if self.datasets[model.data].train is None:
                     raise InputError(f"{name} trains on {model.data}, which has no train rows.")
-        for attack in self.attacks.values():
-            attack_entry(attack.method).settings.resolve(attack.settings, Task.TEXT, attack.method)
+        for name, attack in self.attacks.items():
+            self._check_attack(name, attack)
         if len({table.name for table in self.tables}) < len(self.tables):
             raise InputError("Two tables have the same name.")
         for run in self.runs:
@@ -106,17 +131,27 @@ class WorkflowConfig(Settings):
             self._check_columns(table)
         return self
 
+    def _check_attack(self, name: str, attack: AttackSpec) -> None:
+        if attack.method:
+            attack_entry(attack.method).settings.resolve(attack.settings, Task.TEXT, attack.method)
+        for member in attack.worst_of:
+            _require("attack", member, self.attacks)
+        methods = {self.attacks[member].method for member in attack.worst_of}
+        if len(methods - {""}) < len(attack.worst_of):
+            raise InputError(f"Each attack in {name}.worst_of needs a method, and a different one.")
+
     def _check_run(self, run: RunSpec) -> None:
         _require("data set", run.data, self.datasets)
         _require("attack", run.attack, self.attacks)
         for model in filter(None, (run.victim, run.proxy)):
             _require("model", model, self.models)
-        needs = attack_entry(self.attacks[run.attack].method).proxy
-        if run.proxy is None and needs == "required":
+        needs = {attack_entry(self.attacks[part.attack].method).proxy for part in self.parts(run)}
+        if run.proxy is None and "required" in needs:
             raise InputError(f"{run.attack} needs a proxy: add `proxy:` and a model to its run.")
-        if run.proxy is not None and needs == "unused":
+        if run.proxy is not None and needs == {"unused"}:
             raise InputError(f"{run.attack} uses no proxy: remove `proxy:` from its run.")
-        self.attack_settings(run)
+        for part in self.parts(run):
+            self.attack_settings(part)
 
     def _check_columns(self, table: TableSpec) -> None:
         tagging = all(self.datasets[run.data].task is Task.TAGGING for run in table.runs)

@@ -2,24 +2,43 @@
 
 import json
 import sys
+from collections.abc import Callable
 from functools import cache
 
-from subvert.data.examples import Corpus, targets_of
+from subvert.data.examples import Corpus, read_corpus, targets_of
 from subvert.data.labels import check_task, with_model_labels
 from subvert.errors import InputError
 from subvert.lexicon.drawing import Pen
+from subvert.lexicon.hownet import HowNet
+from subvert.lexicon.vectors import Vectors
+from subvert.metrics.measure import check_metric
 from subvert.models import loading
 from subvert.models.classifier import ModelCard
 from subvert.models.masked_lm import check_has_head
+from subvert.models.universal_encoder import UniversalEncoder
 from subvert.records import Task
 from subvert.runner.campaign import check_proxy
-from subvert.settings.columns import METRIC_OF_COLUMN
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.encoders import is_use
+from subvert.settings.glyphs import GlyphSettings
 from subvert.settings.tpgd import TpgdSettings
 from subvert.settings.workflow import WorkflowConfig
 from subvert.stages.data import read_splits
 
+_OPENERS: dict[str, Callable[[str], object]] = {
+    "encoder": lambda name: UniversalEncoder(name) if is_use(name) else loading.load_config(name),
+    "masked_lm": check_has_head,
+    "language_model": loading.load_config,
+    "vectors": Vectors.read,
+    "hownet": HowNet,
+    "idf_data": lambda source: read_corpus(source, "train"),
+    "font": lambda path: Pen(GlyphSettings(font=path)),
+}
 
-def check_inputs(config: WorkflowConfig) -> None:
+
+def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
+    """`with_conda` leaves USE to the rule `check_use`, which runs in its environment."""
+
     @cache
     def splits(data: str) -> tuple[Corpus, Corpus]:
         return read_splits(config.datasets[data])
@@ -34,28 +53,41 @@ def check_inputs(config: WorkflowConfig) -> None:
         train, _ = splits(model.data)
         return ModelCard(name, train.declared_labels, train.task is Task.TAGGING)
 
-    for run in config.runs:
+    for run in dict.fromkeys(part for whole in config.runs for part in config.parts(whole)):
         victim, (_, test) = card(run.victim), splits(run.data)
         check_task(test, victim.name, victim.is_tagger)
         test = with_model_labels(test, victim.labels, victim.name)
         targets_of(test, config.datasets[run.data].edit_premise)
-        settings = config.attack_settings(run)
-        if glyphs := getattr(settings, "glyphs", None):
-            Pen(glyphs)
         if run.proxy is not None:
             check_proxy(card(run.proxy), victim)
-            if isinstance(settings, TpgdSettings):
-                loading.load_config(settings.encoder)
-                if masked_lm := settings.masked_lm or config.models[run.proxy].base:
-                    check_has_head(masked_lm)
-    needed = {METRIC_OF_COLUMN[column] for table in config.tables for column in table.columns}
+        settings = config.attack_settings(run)
+        _check_resources(settings)
+        base = run.proxy and config.models[run.proxy].base
+        if isinstance(settings, TpgdSettings) and base and not settings.masked_lm:
+            _open("masked_lm", base)
     for metric, model in config.metrics.plain().items():
-        if metric in needed:
-            loading.load_config(model)
+        if metric in config.needed_metrics and not (metric == "use" and with_conda):
+            check_metric(metric, model, config.hardware)
+
+
+def _check_resources(settings: AttackSettings) -> None:
+    """Open what an attack's settings name, known by their keys."""
+    if not type(settings).__module__.startswith("subvert."):
+        return
+    if glyphs := getattr(settings, "glyphs", None):
+        Pen(glyphs)
+    for key in _OPENERS:
+        if value := getattr(settings, key, None):
+            _open(key, value)
+
+
+@cache
+def _open(key: str, value: str) -> None:
+    _OPENERS[key](value)
 
 
 if __name__ == "__main__":
     try:
-        check_inputs(WorkflowConfig.parse(json.load(sys.stdin)))
+        check_inputs(WorkflowConfig.parse(json.load(sys.stdin)), "--with-conda" in sys.argv)
     except InputError as error:
         sys.exit(f"Error: {error}")

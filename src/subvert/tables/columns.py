@@ -1,29 +1,13 @@
 """How each column is computed from a run's outcomes and metrics."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
 
 from subvert.records import Status
 from subvert.tables import rates
-
-_SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2"}
-
-
-@dataclass(frozen=True)
-class Measured:
-    """One attack on one victim and data set."""
-
-    outcomes: pd.DataFrame
-    metrics: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    metric_models: Mapping[str, str] = field(default_factory=dict)
-
-    def model_name(self, metric: str) -> str:
-        """A column is named for what computed it."""
-        name = self.metric_models[metric].rstrip("/").rpartition("/")[2]
-        return _SHORT_NAMES.get(name, name)
+from subvert.tables.measured import Measured
 
 
 class Cell(NamedTuple):
@@ -57,12 +41,20 @@ def _values(run: Measured, metric: str) -> pd.Series:
     return run.metrics[metric]["value"].dropna()
 
 
+def _use_heading(run: Measured) -> str:
+    name = run.model_name("use")
+    return "USE similarity" if name == "USE" else f"USE similarity ({name})"
+
+
 COLUMNS: dict[str, Callable[[Measured], Cell]] = {
     "clean_accuracy": lambda run: _rate("Clean accuracy", rates.clean_accuracy(run.outcomes)),
     "accuracy_under_attack": lambda run: _rate(
         "Accuracy under attack", rates.accuracy_under_attack(run.outcomes)
     ),
     "success": lambda run: _rate("Success", rates.success_rate(run.outcomes)),
+    "meaning_kept_success": lambda run: _rate(
+        "Meaning-kept success", rates.meaning_kept_rate(run.outcomes, run.metrics["meaning"])
+    ),
     "queries": lambda run: _cost("Queries", run, "queries"),
     "victim_passes": lambda run: _cost("Victim passes", run, "forward_passes", "backward_passes"),
     "proxy_passes": lambda run: _cost("Proxy passes", run, "proxy_passes"),
@@ -73,6 +65,11 @@ COLUMNS: dict[str, Callable[[Measured], Cell]] = {
     "similarity": lambda run: _number(
         f"{run.model_name('similarity')} similarity", _values(run, "similarity").mean(), ".3f"
     ),
+    "use_similarity": lambda run: _number(_use_heading(run), _values(run, "use").mean(), ".3f"),
+    "languagetool_errors": lambda run: _number(
+        "LanguageTool Δerrors", _values(run, "languagetool").mean(), "+.2f"
+    ),
+    "harper_errors": lambda run: _number("Harper Δerrors", _values(run, "harper").mean(), "+.2f"),
     "mean_perplexity_change": lambda run: _number(
         f"{run.model_name('perplexity')} ΔPPL, mean", _values(run, "perplexity").mean()
     ),

@@ -50,6 +50,11 @@ def success_rate(outcomes: pd.DataFrame) -> Rate:
     return Rate(count_status(outcomes, Status.SUCCESS), len(first_right(outcomes)))
 
 
+def meaning_kept_rate(outcomes: pd.DataFrame, meaning: pd.DataFrame) -> Rate:
+    """Successes that pass the meaning check, over the same targets as the raw rate."""
+    return Rate(int(meaning["value"].sum()), len(first_right(outcomes)))
+
+
 def accuracy_under_attack(outcomes: pd.DataFrame) -> Rate:
     """Only a target that withstood a search is still right: errors and skips are not."""
     return Rate(count_status(outcomes, Status.FAILED), int(outcomes["label"].count()))

@@ -2,8 +2,12 @@
 
 import ast
 import hashlib
+import inspect
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+
+from subvert.settings.catalogue import ATTACKS, attack_entry
 
 _PACKAGE = Path(__file__).parents[1]
 _READING = ("data/*.py", "tags.py")
@@ -14,7 +18,8 @@ _SOURCES = {
     "train": (*_READING, "training/*.py", "models/subwords.py", "goals.py"),
     "glyphs": ("lexicon/glyphs.py", "lexicon/drawing.py", "models/subwords.py"),
     "attack": (*_READING, *_MODELS, "runner/*.py", *_ATTACKING),
-    "metric": (*_MODELS, "metrics/*.py", "stages/metrics.py"),
+    "meaning": ("metrics/meaning.py", "metrics/reading.py"),
+    "metric": (*_MODELS, "metrics/*.py", "lexicon/wordnet.py", "stages/metrics.py"),
     "table": ("tables/*.py",),
 }
 
@@ -22,13 +27,20 @@ _SOURCES = {
 @cache
 def code_fingerprint(stage: str, method: str | None = None) -> str:
     """Comments, docstrings and layout do not count."""
-    patterns = [*_SOURCES[stage]]
-    if method is not None:
-        patterns += [f"attacks/{method}/*.py", f"attacks/{method}.py"]
+    paths = sorted({path for pattern in _SOURCES[stage] for path in _PACKAGE.glob(pattern)})
     fingerprint = hashlib.sha256()
-    for path in sorted({path for pattern in patterns for path in _PACKAGE.glob(pattern)}):
+    for path in [*paths, *(_attack_sources(method) if method else [])]:
         fingerprint.update(_syntax(path).encode())
     return fingerprint.hexdigest()[:16]
+
+
+def _attack_sources(method: str) -> list[Path]:
+    """Our attack's module, with its neighbours if it has a folder. Of a user's, its own module."""
+    module = attack_entry(method).implementation.partition(":")[0]
+    if method not in ATTACKS:
+        return [Path(inspect.getfile(import_module(module)))]
+    path = _PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
+    return [path] if path.parent.name == "attacks" else sorted(path.parent.glob("*.py"))
 
 
 @cache

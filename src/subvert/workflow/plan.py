@@ -36,7 +36,12 @@ class Plan:
         # Runs that need the same glyphs or pilot run get the same name for it, and so share it.
         self.glyph_jobs: dict[str, dict[str, Any]] = {}
         self.pilot_jobs: dict[str, dict[str, Any]] = {}
-        self._prepared = {name: self._plan_preparation(run) for name, run in self.runs.items()}
+        self._prepared = {
+            name: {
+                k: v for part in config.parts(run) for k, v in self._plan_preparation(part).items()
+            }
+            for name, run in self.runs.items()
+        }
 
     @classmethod
     def from_config(cls, values: Mapping[str, Any]) -> "Plan":
@@ -49,9 +54,9 @@ class Plan:
             sys.exit(f"Error in the config: {error}")
         return plan
 
-    def check_inputs(self) -> None:
+    def check_inputs(self, with_conda: bool = False) -> None:
         """Open the data and the models' configs, in a process of its own so that torch leaves."""
-        command = [sys.executable, "-m", "subvert.stages.preflight"]
+        command = [sys.executable, "-m", "subvert.stages.preflight", *["--with-conda"] * with_conda]
         if subprocess.run(command, input=json.dumps(self.config.plain()), text=True).returncode:
             sys.exit(1)
 
@@ -106,12 +111,9 @@ class Plan:
 
     def shard_params(self, name: str, shard: int) -> dict[str, Any]:
         run, config = self.runs[name], self.config
-        attack, data = config.attacks[run.attack], config.datasets[run.data]
-        start = shard * config.shard_rows
+        data, start = config.datasets[run.data], shard * config.shard_rows
         return {
-            "method": attack.method,
-            "settings": config.attack_settings(run).plain(),
-            "budget": attack.budget.plain(),
+            "attacks": [self._attack_params(part) for part in config.parts(run)],
             "victim": self.model_source(run.victim),
             "proxy": run.proxy and self.model_source(run.proxy),
             "start": start,
@@ -119,7 +121,6 @@ class Plan:
             "edit_premise": data.edit_premise,
             "seed": config.seed,
             "precision": config.hardware.precision,
-            "code": code_fingerprint("attack", attack.method),
         }
 
     def table_spec(self, name: str) -> dict[str, Any]:
@@ -135,6 +136,17 @@ class Plan:
     def table_inputs(self, name: str) -> list[str]:
         runs = self.table_spec(name)["runs"]
         return [path for run in runs for path in (run["outcomes"], *run["metrics"].values())]
+
+    def _attack_params(self, run: RunSpec) -> dict[str, Any]:
+        attack = self.config.attacks[run.attack]
+        return {
+            "method": attack.method,
+            "settings": self.config.attack_settings(run).plain(),
+            "budget": attack.budget.plain(),
+            "meaning": self.config.metrics.meaning.plain() if attack.keep_meaning else None,
+            "code": code_fingerprint("attack", attack.method),
+            "meaning_code": code_fingerprint("meaning") if attack.keep_meaning else None,
+        }
 
     def _plan_preparation(self, run: RunSpec) -> dict[str, str]:
         settings, victim = self.config.attack_settings(run), self.config.models[run.victim]

@@ -157,4 +157,6 @@ class Scalpel(Attack[LabelView]):
             return self._spelling_ok(case, apply_edits(case.text, rest))
 
         groups = [[edit] for edit in edits]
-        return (yield from prune(case.victim, case.text, groups, allows, harmless))
+        queries_are_cheap = isinstance(case.victim, GradientView)
+        pruning = prune(case.victim, case.text, groups, allows, harmless, repeat=queries_are_cheap)
+        return (yield from pruning)

@@ -13,10 +13,11 @@ from subvert.cache import cache_path
 from subvert.errors import InputError
 from subvert.goals import goal_for
 from subvert.models.classifier import Classifier
+from subvert.models.encoders import load_encoder
 from subvert.models.masked_lm import load_head, masked_lm_name
-from subvert.models.similarity import SentenceEncoder
 from subvert.models.views import BudgetSpent, LabelView
 from subvert.records import Access, Edit, Target
+from subvert.settings.encoders import USE_TITLE, is_use
 from subvert.settings.tpgd import TpgdSettings
 from subvert.text import apply_edits
 
@@ -34,7 +35,7 @@ def run_pilot(
 ) -> dict[int, float]:
     """The pilot run by itself, as the workflow does it on training rows."""
     head = load_head(proxy, masked_lm_name(proxy, settings.masked_lm))
-    encoder = SentenceEncoder(settings.encoder, proxy.runtime)
+    encoder = load_encoder(settings.encoder, proxy.runtime)
     return pilot.measure_layers(proxy, Climber(proxy, head, settings), encoder, targets)
 
 
@@ -47,7 +48,9 @@ class Tpgd(Attack[LabelView]):
             raise InputError(f"tpgd.layer is {settings.layer}, and the proxy has {depth} layers.")
         masked_lm = masked_lm_name(proxy, settings.masked_lm)
         self._climber = Climber(proxy, load_head(proxy, masked_lm), settings)
-        self._encoder = SentenceEncoder(settings.encoder, proxy.runtime)
+        self._encoder = load_encoder(settings.encoder, proxy.runtime)
+        if not is_use(settings.encoder):
+            toolbox.stand_in(settings.encoder, USE_TITLE)
         self._layer = settings.layer or self._pilot_layer(masked_lm, toolbox)
         toolbox.notes.update(layer=self._layer, masked_lm=masked_lm)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from subvert.batching import Search
 from subvert.lexicon.wordnet import are_antonyms
-from subvert.models.similarity import SentenceEncoder
+from subvert.models.encoders import Encoder
 from subvert.records import Edit
 from subvert.text import apply_edits, word_spans
 
@@ -15,7 +15,7 @@ from subvert.text import apply_edits, word_spans
 class SimilarityMeter:
     """Similarity to one original text, worked out once for each candidate."""
 
-    def __init__(self, encoder: SentenceEncoder, text: str) -> None:
+    def __init__(self, encoder: Encoder, text: str) -> None:
         self._encoder, self._text = encoder, text
         self._vectors: dict[str, NDArray[np.floating]] = {}
 

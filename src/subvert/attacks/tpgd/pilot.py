@@ -15,7 +15,7 @@ from subvert.data.examples import read_corpus, targets_of
 from subvert.errors import InputError
 from subvert.goals import goal_for
 from subvert.models.classifier import Classifier
-from subvert.models.similarity import SentenceEncoder
+from subvert.models.encoders import Encoder
 from subvert.records import Target
 from subvert.text import apply_edits
 
@@ -30,7 +30,7 @@ def bundled_targets(count: int) -> list[Target]:
 
 
 def measure_layers(
-    proxy: Classifier, climber: Climber, encoder: SentenceEncoder, targets: Sequence[Target]
+    proxy: Classifier, climber: Climber, encoder: Encoder, targets: Sequence[Target]
 ) -> dict[int, float]:
     """For each layer in the upper half, the mean similarity of the texts that it decodes."""
     depth = proxy.network.config.num_hidden_layers

@@ -1,0 +1,1 @@
+"""GBDA: a distribution over adversarial texts, fitted by gradient descent."""

@@ -1,0 +1,92 @@
+"""GBDA's two soft constraints, fluency and BERTScore, from one causal language model.
+
+The paper trains a language model on the victim's vocabulary. Any other is bridged to it: a piece
+enters as the mean embedding of its own tokens there, and is predicted by its first token's logit,
+less a toll for each further token.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from subvert.batching import Tally
+from subvert.data.examples import read_corpus
+from subvert.models import loading
+from subvert.models.classifier import Classifier
+from subvert.models.language_model import load_causal_network
+from subvert.models.linear import FrozenLinear
+from subvert.models.subwords import Subwords
+from subvert.settings.baselines import GbdaSettings
+
+_TOLL = 5.0  # nats: about the surprise of one more token
+_BUNDLED_TEXTS = "sample:dbpedia/train"
+_IDF_ROWS = 100_000
+
+
+class Critic:
+    def __init__(self, model: Classifier, settings: GbdaSettings) -> None:
+        name, runtime, size = settings.language_model, model.runtime, len(model.embeddings)
+        tokenizer = loading.load_tokenizer(name)
+        network = loading.freeze(load_causal_network(name), runtime.device, runtime.dtype)
+        self._body, self._exact = network.base_model, runtime.exact_dtype
+        self.window = loading.window_of(network.config, tokenizer)
+        self.is_bridged = tokenizer.get_vocab() != model.subwords.vocabulary
+        spellings = _spellings(model.subwords, tokenizer if self.is_bridged else None, size)
+        lengths = torch.tensor([len(ids) for ids in spellings], device=runtime.device)
+        flat = lengths.new_tensor([token for ids in spellings for token in ids])
+        starts = lengths.cumsum(0) - lengths
+        self._embeddings = torch.nn.functional.embedding_bag(
+            flat, network.get_input_embeddings().weight, starts
+        )  # (vocabulary, width)
+        self._mix = FrozenLinear(self._embeddings.T)
+        outputs = network.get_output_embeddings().weight[flat[starts]]
+        self._predict = FrozenLinear(outputs)
+        self._tolls = (_TOLL * (lengths - 1)).to(self._exact)
+        idf = inverse_document_frequencies(model.subwords, settings.idf_data, size)
+        self._idf = model.embeddings.new_tensor(idf)
+        self.tally = Tally()
+
+    @torch.no_grad()
+    def reference(self, ids: Tensor) -> Tensor:
+        """(length,) -> (length, width): the original's unit states, each times its IDF share."""
+        weights = self._idf[ids] / self._idf[ids].sum()
+        states = self._states(self._embeddings[ids][None])[0].to(self._exact)
+        return torch.nn.functional.normalize(states, dim=-1) * weights[:, None]
+
+    def judge(self, soft: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
+        """(samples, length, vocabulary) -> the mean cross-entropy and BERTScore recall."""
+        states = self._states(self._mix(soft.to(self._embeddings.dtype)))
+        logits = self._predict(states[:, :-1]).to(self._exact) - self._tolls
+        surprises = -(soft[:, 1:] * logits.log_softmax(-1)).sum(-1)  # (samples, length - 1)
+        units = torch.nn.functional.normalize(states.to(self._exact), dim=-1)
+        recall = (units @ reference.T).amax(1).sum(-1)  # (samples,)
+        return surprises.sum() / max(1, surprises.numel()), recall.mean()
+
+    def _states(self, embeddings: Tensor) -> Tensor:
+        self.tally.forward += len(embeddings)
+        self.tally.backward += len(embeddings) * embeddings.requires_grad
+        return self._body(inputs_embeds=embeddings, use_cache=False).last_hidden_state
+
+
+def inverse_document_frequencies(subwords: Subwords, source: str | None, size: int) -> np.ndarray:
+    """(size,), smoothed so that none is 0."""
+    examples = read_corpus(source or _BUNDLED_TEXTS, "train").sample(_IDF_ROWS, seed=0).examples
+    documents = np.zeros(size)
+    for ids in subwords.bare_ids([example.text for example in examples]):
+        documents[ids] += 1
+    return np.log((len(examples) + 2) / (documents + 1))
+
+
+def _spellings(subwords: Subwords, tokenizer: Any, size: int) -> Sequence[Sequence[int]]:
+    """Each of the model's pieces as the language model's tokens."""
+    if tokenizer is None:
+        return [[piece_id] for piece_id in range(size)]
+    texts = [" ?"] * size  # control tokens and part bytes
+    for piece_id, piece in subwords.pieces.items():
+        spaced = piece.starts_word and piece.text[:1] not in tuple(".,;:!?)'")
+        texts[piece_id] = " " * spaced + piece.text or " "
+    encoded = tokenizer(texts, add_special_tokens=False)["input_ids"]
+    return [ids or [0] for ids in encoded]

@@ -1,0 +1,48 @@
+"""From a drawn piece for each position to edits on the original text."""
+
+from collections.abc import Mapping, Sequence
+
+from subvert.models.subwords import Encoding, Subwords
+from subvert.records import Edit
+from subvert.text import copy_case
+
+
+def editable_positions(
+    subwords: Subwords, text: str, encoding: Encoding, among: Sequence[int]
+) -> list[int]:
+    """Those whose piece is simply its span: not an unknown token, or a part of a character."""
+    return [
+        position
+        for position in among
+        if (piece := subwords.pieces.get(encoding.tokens.ids[position]))
+        and piece.text
+        and piece.text == subwords.normalise(text[slice(*encoding.offsets[position])].lstrip())
+    ]
+
+
+def written_edits(
+    subwords: Subwords, text: str, encoding: Encoding, drawn: Mapping[int, int]
+) -> list[Edit]:
+    """`drawn` has a piece by position. Spaces move, so that each new piece is read as drawn."""
+    ids = [drawn.get(position, old) for position, old in enumerate(encoding.tokens.ids)]
+    edits: list[Edit] = []
+    for position, piece_id in drawn.items():
+        if piece_id == encoding.tokens.ids[position]:
+            continue
+        start, end = encoding.offsets[position]
+        old, piece = text[start:end].lstrip(), subwords.pieces[piece_id]
+        start, new = (
+            end - len(old),
+            copy_case(old, piece.text) if subwords.lowercases else piece.text,
+        )
+        touching = edits and edits[-1].end == start
+        left = edits[-1].replacement[-1:] if touching else text[start - 1 : start]
+        if piece.starts_word and left.isalnum() and new[:1].isalnum():
+            new = " " + new
+        elif not piece.starts_word and left == " " and not touching:
+            start -= 1
+        following = subwords.pieces.get(ids[position + 1]) if position + 1 < len(ids) else None
+        if following and following.starts_word and (new[-1:] + text[end : end + 1]).isalnum():
+            new += " " * (end < len(text))
+        edits.append(Edit(start, end, new))
+    return edits

@@ -1,0 +1,1 @@
+"""Baselines that change one word at a time. See docs/baselines.md."""

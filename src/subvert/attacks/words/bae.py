@@ -1,0 +1,28 @@
+"""BAE-R (Garg and Ramakrishnan 2020): mask a word, and let a masked LM fill the gap."""
+
+from subvert.attacks.base import Case, Proposal, Toolbox
+from subvert.attacks.words.gates import SimilarityGate, same_part_of_speech
+from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.models.mask_filler import MaskFiller
+from subvert.models.views import ScoreView
+from subvert.settings.baselines import BaeSettings
+
+
+class Bae(ScoreAttack):
+    def __init__(self, settings: BaeSettings, toolbox: Toolbox) -> None:
+        self._filler = MaskFiller(settings.masked_lm, settings.candidates, toolbox.runtime)
+        self._gate = SimilarityGate(settings.encoder, settings.threshold, settings.window, toolbox)
+
+    def search(self, case: Case[ScoreView]) -> Search[Proposal]:
+        original = Wording.of(case)
+
+        def options(wording: Wording, index: int) -> Search[list[Wording]]:
+            pieces = yield from self._filler.between(*wording.around(index))
+            fitting = same_part_of_speech(wording, index, self._filler.whole_words(pieces))
+            return (yield from self._gate.passing(original, index, fitting))
+
+        order = yield from rank_words(case.victim, original, original.content_words(), None)
+        gated = self._gate.applies_to(original)
+        return (yield from greedy_search(case, original, order, options, first_flip=gated))

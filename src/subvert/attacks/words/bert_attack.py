@@ -1,0 +1,61 @@
+"""BERT-Attack (Li et al. 2020): substitutes from one pass of a masked LM over the unmasked text."""
+
+from collections.abc import Sequence
+from itertools import islice, product
+
+from subvert.attacks.base import Case, Proposal, Toolbox
+from subvert.attacks.words.gates import SimilarityGate
+from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.lexicon.stopwords import is_stopword
+from subvert.lexicon.vectors import Vectors
+from subvert.models.mask_filler import MaskFiller
+from subvert.models.views import ScoreView
+from subvert.settings.baselines import BertAttackSettings
+
+# For a word of several pieces
+_MOST_PIECES, _CHOICES_A_PIECE, _COMBINATIONS = 12, 4, 24
+
+
+class BertAttack(ScoreAttack):
+    def __init__(self, settings: BertAttackSettings, toolbox: Toolbox) -> None:
+        self._settings = settings
+        self._filler = MaskFiller(settings.masked_lm, settings.candidates, toolbox.runtime)
+        self._vectors = Vectors.read(settings.vectors) if settings.vectors else None
+        self._gate = None
+        if settings.encoder:
+            self._gate = SimilarityGate(settings.encoder, settings.min_similarity, None, toolbox)
+
+    def search(self, case: Case[ScoreView]) -> Search[Proposal]:
+        settings, original = self._settings, Wording.of(case)
+        words = original.content_words()
+        order = yield from rank_words(case.victim, original, words, settings.unknown_token)
+        (encoding,) = self._filler.subwords.encode([case.text])
+        likeliest = yield from self._filler.likeliest(encoding.tokens, range(len(encoding.offsets)))
+
+        def options(wording: Wording, index: int) -> Search[list[Wording]]:
+            positions = encoding.positions_in(original.spans[index])
+            found = yield from self._substitutes([likeliest[p] for p in positions])
+            allowed = [word for word in found if self._may_replace(wording[index], word)]
+            swapped = [wording.swapped(index, word) for word in wording.in_case(index, allowed)]
+            if self._gate is None:
+                return swapped
+            return (yield from self._gate.passing(original, index, swapped))
+
+        most = max(1, settings.max_words_changed * len(original.spans))
+        return (yield from greedy_search(case, original, order, options, most, singly=True))
+
+    def _substitutes(self, choices: Sequence[Sequence[int]]) -> Search[list[str]]:
+        """`choices` holds the likeliest pieces at each of a word's positions."""
+        if len(choices) < 2:
+            return self._filler.whole_words([piece for pieces in choices for piece in pieces])
+        tops = [pieces[:_CHOICES_A_PIECE] for pieces in choices[:_MOST_PIECES]]
+        spelled = {c: self._filler.spell(c) for c in islice(product(*tops), _COMBINATIONS)}
+        words = [(pieces, word) for pieces, word in spelled.items() if word]
+        surprises = yield from self._filler.surprise([pieces for pieces, _ in words])
+        return [word for _, (_, word) in sorted(zip(surprises, words, strict=True))]
+
+    def _may_replace(self, old: str, new: str) -> bool:
+        cosine = self._vectors.cosine(old.lower(), new.lower()) if self._vectors else None
+        return not is_stopword(new) and (cosine is None or cosine >= self._settings.min_word_cosine)

@@ -1,0 +1,54 @@
+"""DeepWordBug (Gao et al. 2018): one random typo in each of the most important words."""
+
+from string import ascii_letters
+
+import numpy as np
+import regex
+
+from subvert.attacks.base import Case, NothingToEdit, Proposal
+from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.models.views import ScoreView
+from subvert.settings.baselines import DeepWordBugSettings
+from subvert.text import edit_distance
+
+
+class DeepWordBug(ScoreAttack):
+    settings: DeepWordBugSettings
+
+    def search(self, case: Case[ScoreView]) -> Search[Proposal]:
+        def options(wording: Wording, index: int) -> Search[list[Wording]]:
+            yield from ()
+            swapped = (wording.swapped(index, typo) for typo in typos(wording[index], case.rng))
+            most = self.settings.max_distance
+            return [new for new in swapped if 0 < edit_distance(case.text, new.text) <= most]
+
+        wording = Wording.of(case)
+        # Every word of an entity counts, as in `The Who`.
+        words = range(len(wording.spans)) if case.target.tokens else wording.content_words()
+        if not words:
+            raise NothingToEdit
+        order = yield from rank_words(case.victim, wording, words, self.settings.unknown_token)
+        return (yield from greedy_search(case, wording, order, options))
+
+
+def typos(word: str, rng: np.random.Generator) -> list[str]:
+    """A swap of neighbours, a substitution, a deletion and an insertion, each at a random place."""
+    letters = regex.findall(r"\X", word)
+    if len(letters) < 2:
+        return []
+
+    def splice(start: int, length: int, new: str) -> str:
+        return "".join([*letters[:start], new, *letters[start + length :]])
+
+    swap = int(rng.integers(len(letters) - 1))
+    substitute, delete, insert = rng.integers(len(letters), size=3)
+    first, second = rng.choice(list(ascii_letters), size=2)
+    found = [
+        splice(swap, 2, letters[swap + 1] + letters[swap]),
+        splice(substitute, 1, first),
+        splice(delete, 1, ""),
+        splice(insert, 0, second),
+    ]
+    return [typo for typo in found if typo != word]

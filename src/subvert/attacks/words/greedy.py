@@ -1,0 +1,86 @@
+"""The search that five baselines share: rank the words once, then replace them one by one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from math import inf
+from typing import TypeAlias
+
+from subvert.attacks.base import Attack, Case, Proposal
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.models.views import ScoreView
+from subvert.records import Access, Score
+
+# For the word at an index, the wordings to try. Of several that flip, the first is taken.
+Options: TypeAlias = Callable[[Wording, int], Search[list[Wording]]]
+
+_PROBES_AT_ONCE = 64  # bounds memory on long texts
+
+
+class ScoreAttack(Attack[ScoreView]):
+    @classmethod
+    def access(cls, has_proxy: bool) -> Access:
+        return Access.SCORES
+
+
+def probe_words(
+    victim: ScoreView, wording: Wording, indices: Sequence[int], stand_in: str | None
+) -> Search[dict[int, Score]]:
+    """The score with each word written as `stand_in`, or deleted if that is None."""
+    scores = {}
+    for start in range(0, len(indices), _PROBES_AT_ONCE):
+        texts = {
+            index: wording.swapped(index, stand_in).text if stand_in else wording.without(index)
+            for index in indices[start : start + _PROBES_AT_ONCE]
+        }
+        answers = yield from victim.probes(texts.values())
+        scores.update({index: answers[text] for index, text in texts.items() if text in answers})
+    return scores
+
+
+def rank_words(
+    victim: ScoreView, wording: Wording, indices: Sequence[int], stand_in: str | None
+) -> Search[list[int]]:
+    """Those whose loss leaves the true label least likely come first."""
+    scores = yield from probe_words(victim, wording, indices, stand_in)
+    return sorted(scores, key=lambda index: scores[index].log_odds)
+
+
+def score_options(
+    victim: ScoreView, options: Iterable[Wording]
+) -> Search[list[tuple[Wording, Score]]]:
+    by_text = {option.text: option for option in options}
+    scores = yield from victim.scores(by_text)
+    return [(by_text[text], score) for text, score in scores.items()]
+
+
+def greedy_search(
+    case: Case[ScoreView],
+    wording: Wording,
+    order: Sequence[int],
+    options: Options,
+    most_words: float = inf,
+    first_flip: bool = False,
+    singly: bool = False,
+) -> Search[Proposal]:
+    """Keeps a word's best option if it makes the true label less likely. Stops on a flip.
+
+    Of several flips it takes the strongest or, with `first_flip`, the first offered. With
+    `singly` it asks about one option at a time, so that none is asked after a flip.
+    """
+    (current,) = (yield from case.victim.probes([case.text])).values()
+    for index in order:
+        if len(wording.swaps) + 1 > most_words:
+            break
+        offered, scored = (yield from options(wording, index)), []
+        for group in [[option] for option in offered] if singly else [offered]:
+            answers = yield from score_options(case.victim, group)
+            if flips := [pair for pair in answers if pair[1].margin < 0]:
+                return (flips[0] if first_flip else strongest(flips))[0].edits()
+            scored += answers
+        if scored and (best := strongest(scored))[1].log_odds < current.log_odds:
+            wording, current = best
+    return None
+
+
+def strongest(scored: Iterable[tuple[Wording, Score]]) -> tuple[Wording, Score]:
+    return min(scored, key=lambda pair: pair[1].log_odds)

@@ -1,0 +1,43 @@
+"""Sememe PSO (Zang et al. 2020): a swarm of texts over each word's substitutes."""
+
+from subvert.attacks.base import Case, NothingToEdit, Proposal, Toolbox
+from subvert.attacks.words.gates import tag_at
+from subvert.attacks.words.greedy import ScoreAttack
+from subvert.attacks.words.swarm import Swarm
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.lexicon import grammar, wordnet
+from subvert.lexicon.hownet import HowNet
+from subvert.lexicon.tables import common_words
+from subvert.models.views import ScoreView
+from subvert.settings.baselines import PsoSettings
+
+
+class Pso(ScoreAttack):
+    def __init__(self, settings: PsoSettings, toolbox: Toolbox) -> None:
+        self._settings = settings
+        self._synonyms = HowNet(settings.hownet).synonyms if settings.hownet else wordnet.synonyms
+        if not settings.hownet:
+            toolbox.stand_in("WordNet's synonyms", "HowNet's sememes")
+
+    def search(self, case: Case[ScoreView]) -> Search[Proposal]:
+        wording = Wording.of(case)
+        found = {index: self._substitutes(wording, index) for index in wording.content_words()}
+        substitutes = {index: words for index, words in found.items() if words}
+        if not substitutes:
+            raise NothingToEdit
+        flip = yield from Swarm(case, wording, substitutes, self._settings).fly()
+        most = max(1, self._settings.max_words_changed * len(wording.spans))
+        return flip.edits() if flip and len(flip.swaps) <= most else None
+
+    def _substitutes(self, wording: Wording, index: int) -> list[str]:
+        """Common words of the same sense and class, in the same inflection."""
+        tag = tag_at(wording, index)
+        if not grammar.is_content(tag):
+            return []
+        forms = (
+            grammar.inflected(synonym, tag)
+            for lemma in grammar.lemmas(wording[index], tag)
+            for synonym in self._synonyms(lemma, grammar.word_class(tag))
+        )
+        return wording.in_case(index, [form for form in forms if form and form in common_words()])

@@ -1,0 +1,125 @@
+"""Particle swarm optimisation over discrete choices of words.
+
+A particle holds, for each position that has substitutes, 0 for the original word or n for the
+nth substitute.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from subvert.attacks.base import Case
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.models.views import ScoreView
+from subvert.settings.baselines import PsoSettings
+
+Particles = NDArray[np.int64]  # (particles, positions), or (positions,) for one
+
+_TOP_SPEED = 3.0
+_HIGH, _LOW = 0.8, 0.2  # the ends of the inertia's and the two pulls' schedules
+_MUTATION_DECAY = 2.0
+_UNSCORED = -1.0  # the fitness of a text that the budget does not permit
+
+
+class _Flipped(Exception):
+    def __init__(self, wording: Wording) -> None:
+        self.wording = wording
+
+
+class Swarm:
+    """For one target."""
+
+    def __init__(
+        self,
+        case: Case[ScoreView],
+        wording: Wording,
+        substitutes: Mapping[int, Sequence[str]],
+        settings: PsoSettings,
+    ) -> None:
+        self._victim, self._rng, self._settings = case.victim, case.rng, settings
+        self._original, self._choices = wording, list(substitutes.items())
+
+    def fly(self) -> Search[Wording | None]:
+        """The first text that fools the victim."""
+        try:
+            yield from self._iterate()
+        except _Flipped as flipped:
+            return flipped.wording
+        return None
+
+    def _iterate(self) -> Search[None]:
+        rng, count, iterations = self._rng, self._settings.particles, self._settings.iterations
+        origin = np.zeros(len(self._choices), np.int64)
+        (start,) = yield from self._fitness(origin[None])
+        particles, fitness = yield from self._mutants(origin, start, count)
+        velocities: NDArray[np.floating] = rng.uniform(-_TOP_SPEED, _TOP_SPEED, (count, 1))
+        own_bests, own_fitness = particles.copy(), fitness.copy()
+        for iteration in range(iterations):
+            falling = _HIGH - (_HIGH - _LOW) * iteration / iterations
+            best = own_bests[own_fitness.argmax()]
+            velocities = accelerate(velocities, particles, own_bests, best, inertia=falling)
+            for goal, chance in ((own_bests, falling), (best, _HIGH + _LOW - falling)):
+                moving = rng.random((count, 1)) < chance
+                copied = rng.random(particles.shape) < expit(velocities)
+                particles = np.where(moving & copied, goal, particles)
+            fitness = yield from self._fitness(particles)
+            changed = np.count_nonzero(particles, axis=1) / len(self._original.spans)
+            for row in np.flatnonzero(rng.random(count) < 1 - _MUTATION_DECAY * changed):
+                mutants, scores = yield from self._mutants(particles[row], fitness[row], 1)
+                particles[row], fitness[row] = mutants[0], scores[0]
+            better = fitness > own_fitness
+            own_bests[better], own_fitness[better] = particles[better], fitness[better]
+
+    def _mutants(
+        self, particle: Particles, fitness: float, count: int
+    ) -> Search[tuple[Particles, NDArray[np.floating]]]:
+        """Each takes one untouched position's best substitute, drawn in proportion to its gain."""
+        moves = [
+            (position, choice + 1)
+            for position, (_, words) in enumerate(self._choices)
+            if not particle[position]
+            for choice in range(len(words))
+        ]
+        if not moves:
+            return np.tile(particle, (count, 1)), np.full(count, fitness)
+        positions, choices = np.transpose(moves)
+        neighbours = np.tile(particle, (len(moves), 1))
+        neighbours[np.arange(len(moves)), positions] = choices
+        scores = yield from self._fitness(neighbours)
+        bests = np.array(
+            [np.where(positions == p, scores, -2).argmax() for p in np.unique(positions)]
+        )
+        gains = (scores[bests] - fitness).clip(0)
+        drawn = self._rng.choice(bests, count, p=gains / gains.sum() if gains.any() else None)
+        return neighbours[drawn], scores[drawn]
+
+    def _fitness(self, particles: Particles) -> Search[NDArray[np.floating]]:
+        """(particles,): 1 - P(true label). Raises _Flipped on a success."""
+        wordings = [self._wording(particle) for particle in particles]
+        scores = yield from self._victim.scores(wording.text for wording in wordings)
+        if flips := [w for w in wordings if w.text in scores and scores[w.text].margin < 0]:
+            raise _Flipped(min(flips, key=lambda w: (len(w.swaps), scores[w.text].log_odds)))
+        return np.array(
+            [expit(-scores[w.text].log_odds) if w.text in scores else _UNSCORED for w in wordings]
+        )
+
+    def _wording(self, particle: Particles) -> Wording:
+        pairs = zip(self._choices, particle.tolist(), strict=True)
+        swaps = {index: words[choice - 1] for (index, words), choice in pairs if choice}
+        return replace(self._original, swaps=swaps)
+
+
+def accelerate(
+    velocities: NDArray[np.floating],
+    particles: Particles,
+    own_bests: Particles,
+    best: Particles,
+    inertia: float,
+) -> NDArray[np.floating]:
+    """A position speeds up where it differs from the two bests, and slows where it matches."""
+    pulls = sum(np.where(particles == goal, -_TOP_SPEED, _TOP_SPEED) for goal in (own_bests, best))
+    return inertia * velocities + (1 - inertia) * pulls

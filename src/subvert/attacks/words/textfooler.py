@@ -1,0 +1,37 @@
+"""TextFooler (Jin et al. 2020): neighbours among counter-fitted word vectors."""
+
+from subvert.attacks.base import Case, Proposal, Toolbox
+from subvert.attacks.words.gates import SimilarityGate, same_part_of_speech
+from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.wording import Wording
+from subvert.batching import Search
+from subvert.lexicon.tables import related_words
+from subvert.lexicon.vectors import Vectors
+from subvert.models.views import ScoreView
+from subvert.settings.baselines import TextFoolerSettings
+
+
+class TextFooler(ScoreAttack):
+    def __init__(self, settings: TextFoolerSettings, toolbox: Toolbox) -> None:
+        self._settings = settings
+        self._vectors = Vectors.read(settings.vectors) if settings.vectors else None
+        if self._vectors is None:
+            toolbox.stand_in("up to 8 listed neighbours a word", "the counter-fitted vectors")
+        self._gate = SimilarityGate(settings.encoder, settings.threshold, settings.window, toolbox)
+
+    def search(self, case: Case[ScoreView]) -> Search[Proposal]:
+        wording = Wording.of(case)
+        order = yield from rank_words(case.victim, wording, wording.content_words(), None)
+        gated = self._gate.applies_to(wording)
+        return (yield from greedy_search(case, wording, order, self._options, first_flip=gated))
+
+    def _options(self, wording: Wording, index: int) -> Search[list[Wording]]:
+        options = same_part_of_speech(wording, index, self._neighbours(wording[index].lower()))
+        return (yield from self._gate.passing(wording, index, options))
+
+    def _neighbours(self, word: str) -> list[str]:
+        settings = self._settings
+        if self._vectors is None:
+            return related_words("counter_fitted").get(word, [])[: settings.candidates]
+        cosines = self._vectors.nearest(word, settings.candidates)
+        return [other for other, cosine in cosines.items() if cosine >= settings.min_word_cosine]

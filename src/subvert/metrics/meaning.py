@@ -1,0 +1,93 @@
+"""Did the meaning survive an attack? docs/meaning.md has the method and how well it does."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import regex
+
+from subvert.batching import Search
+from subvert.lexicon.wordnet import are_antonyms
+from subvert.metrics.reading import Stretch, as_read
+from subvert.models.entailment import EntailmentModel
+from subvert.models.runtime import Runtime
+from subvert.settings.metrics import MeaningSettings
+from subvert.text import words_of
+
+_NEGATOR = regex.compile(
+    r"(?i)\b(?:no|not|never|neither|nor|none|nothing|nobody|nowhere|without|cannot)\b|n['’]t\b"
+)
+_PASSAGE = 60  # words that the entailment model reads at once
+
+
+class Reason(StrEnum):
+    TYPOS = "only typos"
+    ENTAILED = "entailed both ways"
+    ANTONYM = "antonym"
+    NEGATION = "negation added or lost"
+    NOT_ENTAILED = "not entailed"
+
+
+class Verdict(NamedTuple):
+    reason: Reason
+    entailment: float | None = None  # the lower of the two directions, if the model was asked
+
+    @property
+    def kept(self) -> bool:
+        return self.reason in (Reason.TYPOS, Reason.ENTAILED)
+
+
+class MeaningCheck:
+    def __init__(self, settings: MeaningSettings, runtime: Runtime) -> None:
+        self._model = EntailmentModel(settings.model, runtime)
+        self._threshold = settings.min_entailment
+
+    def verdicts(self, original: str, texts: Sequence[str]) -> Search[list[Verdict]]:
+        readings = [as_read(original, text) for text in texts]
+        reasons = [reason_by_rule(reading) for reading in readings]
+        passages = [[] if r else list(_passages(s)) for r, s in zip(reasons, readings, strict=True)]
+        pairs = list(dict.fromkeys(p for own in passages for a, b in own for p in ((a, b), (b, a))))
+        follows = dict(zip(pairs, (yield from self._model.probabilities(pairs)), strict=True))
+
+        def by_entailment(own: Sequence[tuple[str, str]]) -> Verdict:
+            lowest = min(min(follows[a, b], follows[b, a]) for a, b in own)
+            return Verdict(
+                Reason.ENTAILED if lowest >= self._threshold else Reason.NOT_ENTAILED, lowest
+            )
+
+        both = zip(reasons, passages, strict=True)
+        return [Verdict(reason) if reason else by_entailment(own) for reason, own in both]
+
+    def rules_out(self, original: str, text: str) -> bool:
+        return reason_by_rule(as_read(original, text)) not in (None, Reason.TYPOS)
+
+    def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
+        return [verdict.kept for verdict in (yield from self.verdicts(original, texts))]
+
+
+def reason_by_rule(reading: Sequence[Stretch]) -> Reason | None:
+    """None if it takes a model to tell."""
+    changes = [stretch for stretch in reading if stretch.old != stretch.new]
+    if not changes:
+        return Reason.TYPOS
+    if any(_is_opposite(*change) for change in changes):
+        return Reason.ANTONYM
+    if any(len(_NEGATOR.findall(old)) != len(_NEGATOR.findall(new)) for old, new in changes):
+        return Reason.NEGATION
+    return None
+
+
+def _is_opposite(old: str, new: str) -> bool:
+    had, has = set(words_of(old.lower())), set(words_of(new.lower()))
+    return any(are_antonyms(lost, gained) for lost in had - has for gained in has - had)
+
+
+def _passages(reading: Sequence[Stretch]) -> Iterator[tuple[str, str]]:
+    """Before and after, round each change. A short text is one passage."""
+    covered = 0
+    for index, (old, new) in enumerate(reading):
+        if index >= covered and old != new:
+            first = max(0, min(index - _PASSAGE // 3, len(reading) - _PASSAGE))
+            covered = first + _PASSAGE
+            before, after = zip(*reading[first:covered], strict=True)
+            yield " ".join(filter(None, before)), " ".join(filter(None, after))

@@ -1,0 +1,27 @@
+"""Choose a sentence encoder by name. Neither torch nor TensorFlow loads until one is needed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subvert.batching import Search
+from subvert.models.universal_encoder import UniversalEncoder
+from subvert.settings.encoders import is_use
+
+if TYPE_CHECKING:
+    from subvert.models.runtime import Runtime
+
+
+class Encoder(Protocol):
+    def vectors(self, texts: Sequence[str]) -> Search[list[NDArray[np.floating]]]:
+        """A unit vector for each text, so that a dot product is the similarity."""
+
+
+def load_encoder(name: str, runtime: "Runtime") -> Encoder:
+    if is_use(name):
+        return UniversalEncoder(name)
+    from subvert.models.similarity import SentenceEncoder
+
+    return SentenceEncoder(name, runtime)
