@@ -6,15 +6,23 @@ import harness
 import typer
 
 PARTS = ("use_gradients", "use_piece_table", "adapt", "remember", "prune")
+CHANGES = {
+    **{part: ("--set", f"scalpel.{part}=false") for part in PARTS},
+    "ten_tries": ("--set", "scalpel.first_tries=10", "--set", "scalpel.tries=10"),
+}
 
 
 def main(
-    data: Path, victim: str = harness.SST2_VICTIM, rows: int = 100, precision: str = "float32"
+    data: Path,
+    victim: str = harness.SST2_VICTIM,
+    rows: int = 100,
+    seed: int = 0,
+    precision: str = "float32",
+    change: list[str] | None = None,
 ) -> None:
-    """DATA is a file of test rows."""
-    common = ("--limit", rows, "--precision", precision)
-    runs = {"whole": (), **{f"{p}=false": ("--set", f"scalpel.{p}=false") for p in PARTS}}
-    runs["10 tries a round"] = ("--set", "scalpel.first_tries=10", "--set", "scalpel.tries=10")
+    """DATA is a file of rows. --change picks some of the changes; the default is all."""
+    common = ("--limit", rows, "--seed", seed, "--precision", precision)
+    runs = {"whole": (), **{name: CHANGES[name] for name in change or CHANGES}}
     table = [
         [name, *harness.attack("ablation", victim, data, *common, *flags).cells()]
         for name, flags in runs.items()

@@ -1,21 +1,14 @@
 """Scalpel, Charmer, CWBA and TextAttack's DeepWordBug, on the same SST-2 rows in one run."""
 
-import json
-import subprocess
-import sys
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
 import harness
 import numpy as np
-import pandas as pd
+import rival
 import typer
 from matplotlib.figure import Figure
 
-from subvert.text import edit_distance
-
-ENVIRONMENT = Path(".venv-textattack")
 SHIPPED, DYNAMIC = "DeepWordBug, as shipped", "DeepWordBug, dynamic padding"
 
 
@@ -24,7 +17,7 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "
 
     --precision is that of the race between scalpel and charmer. All else runs in float32.
     """
-    python = textattack_python()
+    rival.install()
     sst2 = (harness.SST2_VICTIM, data / "sst2/test.parquet", "--limit", rows)
     with tempfile.TemporaryDirectory() as cache:
         results = {
@@ -33,8 +26,8 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "
         }
     results["cwba"] = harness.attack("cwba-sst2", *sst2, "--attack", "cwba")
     targets = results["scalpel"].outcomes[["text", "label"]]
-    results[DYNAMIC] = deepwordbug(python, targets, "dynamic")
-    results[SHIPPED] = deepwordbug(python, targets.head(shipped_rows), "shipped")
+    results[DYNAMIC] = rival.attack("deepwordbug", targets, "dynamic")
+    results[SHIPPED] = rival.attack("deepwordbug", targets.head(shipped_rows), "shipped")
     results["scalpel, float32"] = results.pop("scalpel")
     for name in ("charmer",) if precision == "float32" else ("scalpel", "charmer"):
         flags = ("--attack", name, "--precision", precision)
@@ -52,37 +45,6 @@ def main(data: Path, rows: int = 100, shipped_rows: int = 20, precision: str = "
     )
     shown = ("scalpel, float32", f"charmer, {precision}", "cwba", DYNAMIC)
     draw({name: results[name] for name in shown}, harness.OUT / "success_by_passes.png")
-
-
-def textattack_python() -> Path:
-    """On the same torch as ours, so that the times compare the attacks alone."""
-    python, ready = ENVIRONMENT / "bin/python", ENVIRONMENT / ".installed"
-    if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-        pins = Path(__file__).with_name("textattack-pins.txt")
-        wanted = ["-r", pins, f"torch=={version('torch').partition('+')[0]}"]
-        subprocess.run([python, "-m", "pip", "install", "-q", "--no-compile", *wanted], check=True)
-        ready.touch()
-    return python
-
-
-def deepwordbug(python: Path, targets: pd.DataFrame, padding: str) -> harness.Result:
-    rows, out = (harness.OUT / f"textattack-{padding}-{end}.json" for end in ("rows", "results"))
-    targets.to_json(rows, orient="records")
-    script = Path(__file__).with_name("textattack_side.py")
-    peak = harness.peak_megabytes([python, script, harness.SST2_VICTIM, rows, out, padding])
-    report = json.loads(out.read_text(encoding="utf-8"))
-    found = pd.DataFrame(report["rows"]).join(targets)
-    fooled = found.dropna(subset="adversarial_text")
-    distances = list(map(edit_distance, fooled["text"], fooled["adversarial_text"]))
-    outcomes = found.assign(
-        prediction=found["label"].where(found["right"]),
-        status=np.where(found["adversarial_text"].notna(), "success", "failed"),
-        edit_distance=pd.Series(distances, fooled.index),
-        backward_passes=0,
-        proxy_passes=0,
-    )
-    return harness.Result(outcomes, report["seconds"], peak, {})
 
 
 def draw(results: dict[str, harness.Result], path: Path) -> None:

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,13 @@ class Result:
     @property
     def seconds_per_success(self) -> float:
         return self.seconds / rates.success_rate(self.outcomes).count
+
+    def on_rows_of(self, other: "Result") -> "Result":
+        """The seconds are shared out by passes."""
+        part = replace(
+            self, outcomes=self.outcomes[self.outcomes["row"].isin(other.outcomes["row"])]
+        )
+        return replace(part, seconds=self.seconds * part.passes.sum() / self.passes.sum())
 
     def cells(self) -> list[str]:
         means = (self.attacked["queries"], self.passes, self.attacked["proxy_passes"])

@@ -34,11 +34,11 @@ def main(
         run("scalpel-labels", victim, "sst2", "--limit", rows, "--proxy", harness.SST2_VICTIM)
     else:
         victim = harness.trained("minilm-ag_news", MINILM, data / "ag_news/train.parquet", 2000)
-        run("scalpel-ag_news", victim, task, "--limit", rows)
-        few = (victim, task, "--limit", charmer_rows)
-        ours = run("scalpel-ag_news-few", *few)
-        flags = ("--attack", "charmer", "--set", "charmer.rounds=20")
-        notes.append(harness.against(ours, run("charmer-ag_news-few", *few, *flags)))
+        ours = run("scalpel-ag_news", victim, task, "--limit", rows)
+        flags = ("--limit", charmer_rows, "--attack", "charmer", "--set", "charmer.rounds=20")
+        charmer = run("charmer-ag_news", victim, task, *flags)
+        results["scalpel, on charmer's rows"] = ours = ours.on_rows_of(charmer)
+        notes.append(harness.against(ours, charmer))
     table = [[name, *result.cells()] for name, result in results.items()]
     harness.report(f"Scalpel: {task}", ["Run", *harness.HEADINGS], table, *notes)
 

@@ -1,6 +1,6 @@
-"""DeepWordBug in TextAttack itself. compare.py runs this in an environment without subvert.
+"""A recipe in TextAttack itself. rival.py runs this in an environment without subvert.
 
-python textattack_side.py MODEL ROWS.json OUT.json shipped|dynamic
+python textattack_side.py deepwordbug|pwws MODEL ROWS.json OUT.json shipped|dynamic
 """
 
 import json
@@ -15,6 +15,11 @@ from textattack.attack_results import SkippedAttackResult, SuccessfulAttackResul
 from textattack.models.wrappers import HuggingFaceModelWrapper
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+RECIPES = {
+    "deepwordbug": textattack.attack_recipes.DeepWordBugGao2018,
+    "pwws": textattack.attack_recipes.PWWSRen2019,
+}
+
 
 class DynamicPadding(HuggingFaceModelWrapper):
     """The shipped wrapper pads every text to the model's whole window."""
@@ -25,11 +30,11 @@ class DynamicPadding(HuggingFaceModelWrapper):
         return self.model(**inputs.to(self.model.device)).logits
 
 
-def main(model: str, rows: str, out: str, padding: str) -> None:
+def main(recipe: str, model: str, rows: str, out: str, padding: str) -> None:
     network = AutoModelForSequenceClassification.from_pretrained(model)
     wrapper = {"shipped": HuggingFaceModelWrapper, "dynamic": DynamicPadding}[padding]
     victim = wrapper(network, AutoTokenizer.from_pretrained(model))
-    attack = textattack.attack_recipes.DeepWordBugGao2018.build(victim)
+    attack = RECIPES[recipe].build(victim)
     batches: list[int] = []
     network.register_forward_hook(lambda _, __, output: batches.append(len(output.logits)))
     textattack.shared.utils.set_seed(0)

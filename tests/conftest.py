@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import cache
 
 import pytest
@@ -6,6 +7,7 @@ import tiny
 import torch
 from hypothesis import settings
 
+from subvert.cli import main
 from subvert.data.examples import Corpus, targets_of
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
@@ -25,7 +27,14 @@ class Zoo:
 
     def __init__(self, folder):
         self.folder = folder
-        for name in ("base", "_trained", "resnet", "language_model"):
+        for name in (
+            "base",
+            "_trained",
+            "resnet",
+            "language_model",
+            "entailment_model",
+            "saved_model",
+        ):
             setattr(self, name, cache(getattr(self, name)))
 
     def base(self, family):
@@ -49,6 +58,14 @@ class Zoo:
     def language_model(self):
         tiny.save_language_model(self.folder / "gpt2")
         return str(self.folder / "gpt2")
+
+    def entailment_model(self, window=tiny.WINDOW):
+        tiny.save_entailment_model(self.folder / f"nli-{window}", window)
+        return str(self.folder / f"nli-{window}")
+
+    def saved_model(self):
+        tiny.save_vowel_counter(self.folder / "vowels")
+        return str(self.folder / "vowels")
 
     def load(self, family, task, seed=0, **hardware):
         runtime = Runtime.choose(Hardware(**{"precision": "float32", **hardware}))
@@ -78,10 +95,12 @@ class Zoo:
             },
         }[attack]
 
-    def campaign(self, attack, victim, task, proxy=None, budget=None, seed=0, **overrides):
+    def campaign(
+        self, attack, victim, task, proxy=None, budget=None, seed=0, meaning=None, **overrides
+    ):
         values = self.quick_settings(attack) | overrides
         resolved = resolve_attack(attack, values, Task(task), proxy is not None)
-        return Campaign(Plan(attack, resolved, budget or Budget(), seed), victim, proxy)
+        return Campaign(Plan(attack, resolved, budget or Budget(), seed, meaning), victim, proxy)
 
     @staticmethod
     def targets(task, rows, seed=99):
@@ -96,3 +115,15 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def zoo(tmp_path_factory):
     return Zoo(tmp_path_factory.mktemp("zoo"))
+
+
+@pytest.fixture
+def subvert(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["subvert", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run

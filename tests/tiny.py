@@ -171,3 +171,27 @@ def save_resnet(folder):
         if name.endswith("bn3.weight"):
             weights[name] *= 0.3
     save_file(weights, folder / "model.safetensors")
+
+
+def save_entailment_model(folder, window):
+    """Random weights, so that it gives each pair of texts some probability of its own."""
+    torch.manual_seed(0)
+    words = tokenizer("bert")
+    words.model_max_length, sizes = window, config("bert", words)
+    sizes.update({"max_position_embeddings": window, "initializer_range": 0.2})
+    sizes.id2label = dict(enumerate(["contradiction", "Entailment", "neutral"]))
+    hf.AutoModelForSequenceClassification.from_config(sizes).save_pretrained(folder)
+    words.save_pretrained(folder)
+
+
+def save_vowel_counter(folder):
+    """A SavedModel that is called as USE is. A text's vector counts each of its vowels."""
+    import tensorflow as tf
+
+    class Vowels(tf.Module):
+        @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+        def __call__(self, texts):
+            kept = [tf.strings.regex_replace(texts, f"[^{vowel}]", "") for vowel in "aeiou"]
+            return tf.cast(tf.stack([tf.strings.length(k) for k in kept], axis=1), tf.float32)
+
+    tf.saved_model.save(Vowels(), str(folder))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from subvert.goals import Margins, first_pieces, goal_for
 from subvert.models.subwords import Subwords
-from subvert.records import Edit, Target
+from subvert.records import Edit, Score, Target
 from subvert.text import token_spans
 
 TOKENS = ("Ferries", "leave", "Port", "Alder", ".")
@@ -62,3 +62,10 @@ def test_each_token_is_read_at_its_first_piece(family):
     word_ids = tokenizer(words, is_split_into_words=True).word_ids()
     expected = [word_ids.index(index) for index in range(len(tokens))]
     assert first_pieces(token_spans(tokens, text), encoding.offsets) == expected
+
+
+def test_log_odds_give_the_true_labels_probability():
+    logits = torch.tensor([[[1.0, 2.0, 1.5]]])
+    clauses = goal_for(Target(0, "text", "b"), ("a", "b", "c")).clauses("text", ())
+    log_odds = Margins([clauses], torch.device("cpu")).log_odds(logits).item()
+    assert abs(Score(0.5, log_odds).probability - logits.softmax(-1)[0, 0, 1].item()) < 1e-6

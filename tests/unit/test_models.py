@@ -40,10 +40,13 @@ def test_saliency_is_the_gradient_of_the_margin(zoo):
     model, (target,) = zoo.load("bert", "text", precision="float64"), zoo.targets("text", 1)
     goal = goal_for(target, model.labels)
     (encoding,) = model.encode(goal, [target.text])
-    ((margin, norms),) = model.saliency.run([Question.about(goal, target.text, encoding)])
+    (((margin, log_odds), norms),) = model.saliency.run(
+        [Question.about(goal, target.text, encoding)]
+    )
     embeddings = model.embeddings[torch.tensor([encoding.tokens.ids])].requires_grad_()
     first, second = model.network(inputs_embeds=embeddings).logits[0]
     (first - second).backward()
+    assert log_odds == pytest.approx(margin)  # with two labels
     assert margin == pytest.approx(abs((first - second).item()))
     assert norms == pytest.approx(embeddings.grad[0].norm(dim=-1).tolist())
 

@@ -1,12 +1,15 @@
 """The runner against attacks that misbehave."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
-from subvert.models.views import GradientView, ScoreView
+from subvert.metrics.meaning import MeaningCheck
+from subvert.models.views import BudgetSpent, GradientView, ScoreView
 from subvert.records import Access, Edit, Status, Target
 from subvert.runner.referee import Referee
+from subvert.settings.metrics import MeaningSettings
 from subvert.settings.run import Budget
 
 LOVELY = Target(0, "The soup is lovely", "positive")
@@ -26,8 +29,8 @@ def proposing(edits):
     return search
 
 
-def judge(victim, search, targets=(LOVELY,), access=Access.SCORES, seed=0, **budget):
-    referee = Referee(victim, "scripted", Scripted(search), access, Budget(**budget), seed)
+def judge(victim, search, targets=(LOVELY,), access=Access.SCORES, seed=0, meaning=None, **budget):
+    referee = Referee(victim, "scripted", Scripted(search), access, Budget(**budget), seed, meaning)
     outcomes = victim.runtime.scheduler().run(map(referee.judge, targets))
     return sorted(outcomes, key=lambda outcome: outcome.target.row)
 
@@ -63,6 +66,56 @@ def test_an_endless_attack_stops_at_the_query_budget(victim, budget):
     (outcome,) = judge(victim, search, max_queries=budget)
     assert (outcome.status, outcome.reason) == (Status.FAILED, f"query budget of {budget} spent")
     assert outcome.cost.queries == budget == victim.tally.forward - 1
+
+
+def test_an_attack_that_ignores_the_budget_is_stopped(victim):
+    def search(case):
+        while True:
+            with suppress(BudgetSpent):
+                yield from case.victim.fooling(["soup"])
+
+    (outcome,) = judge(victim, search, max_queries=2)
+    assert (outcome.status, outcome.cost.queries) == (Status.ERROR, 2)
+
+
+@pytest.mark.parametrize("through_the_engine", [True, False])
+def test_an_attack_that_goes_round_its_view_is_caught_and_charged(victim, through_the_engine):
+    def search(case):
+        tokens = [encoding.tokens for encoding in victim.subwords.encode(["soup", "film"])]
+        yield from victim.predict(tokens) if through_the_engine else ()
+        if not through_the_engine:
+            victim.predict.run(tokens)
+        return TO_AWFUL
+
+    (outcome,) = judge(victim, search, max_queries=1)
+    assert (outcome.status, outcome.cost.forward_passes) == (Status.ERROR, 3)
+    assert "beyond its counted queries" in outcome.reason
+
+
+def test_a_probe_is_a_query_but_may_exceed_the_edit_budget(victim):
+    answers = []
+
+    def search(case):
+        for ask in (case.victim.scores, case.victim.probes):
+            answers.append((yield from ask(["The soup is [UNK]"])))
+
+    (outcome,) = judge(victim, search, max_edits=1)
+    assert ([len(answer) for answer in answers], outcome.cost.queries) == ([0, 1], 1)
+
+
+@pytest.mark.parametrize(("threshold", "found"), [(0.0, ["The soup is dreary"]), (1.0, [])])
+def test_a_flip_that_changes_the_meaning_is_hidden_and_refused(zoo, victim, threshold, found):
+    settings = MeaningSettings(model=zoo.entailment_model(), min_entailment=threshold)
+    flips = []
+
+    def search(case):
+        flips.extend((yield from case.victim.fooling(["The soup is bad", "The soup is dreary"])))
+        return [Edit(12, 16, "bad")]
+
+    target = Target(0, "The soup is good", "positive")
+    (outcome,) = judge(victim, search, [target], meaning=MeaningCheck(settings, victim.runtime))
+    assert (flips, outcome.cost.queries) == (found, 1)  # the antonym costs no query
+    assert outcome.reason == "the attack's text did not keep the meaning"
 
 
 def test_a_repeated_question_is_a_query_but_no_pass(victim):

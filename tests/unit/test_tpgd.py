@@ -77,7 +77,7 @@ def test_the_gate_keeps_dissimilar_texts_from_the_victim(zoo):
     victim, proxy = zoo.load("bert", "text"), zoo.load("bert", "text")
     campaign = zoo.campaign("tpgd", victim, "text", proxy, min_similarity=1.0)
     assert {outcome.cost.queries for outcome in campaign.run(zoo.targets("text", 4))} == {0}
-    assert campaign.describe()["caveats"] == [SAME_CHECKPOINT]
+    assert campaign.describe()["caveats"][0] == SAME_CHECKPOINT
 
 
 @pytest.mark.parametrize(

@@ -8,23 +8,10 @@ import transformers as hf
 from toy_files import write_rows
 
 from subvert import store
-from subvert.cli import main
-
-
-@pytest.fixture
-def subvert(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["subvert", *map(str, arguments)])
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
 
 
 def quick(zoo, *attacks):
-    flags = []
+    flags = ["--set", f"metrics.meaning.model={zoo.entailment_model()}"]
     for attack in attacks:
         flags += ["--attack", attack]
         for key, value in zoo.quick_settings(attack).items():
@@ -83,6 +70,7 @@ def test_several_attacks_share_a_file_that_other_settings_cannot_replace(subvert
         (None, ["--attack", "cwba", "--set", "cwba.stepz=3"], "Unknown setting 'cwba.stepz'"),
         (None, ["--attack", "cwba", "--set", "cwba.steps=-1"], "Bad value -1 for 'cwba.steps'"),
         (None, ["--attack", "cwba", "--proxy", "x"], "uses no proxy"),
+        (None, ["--metric", "harpr"], "Did you mean 'harper'"),
         (None, ["--set", "steps=3"], "NAME.KEY=VALUE"),
         (None, ["--set", "tpgd.steps=3"], "--set names 'tpgd'"),
     ],
@@ -95,6 +83,67 @@ def test_bad_input_is_one_clear_error(subvert, zoo, tmp_path, content, flags, me
     assert message in error
     assert len(error.splitlines()) <= 2
     assert not out.exists()
+
+
+def test_a_worst_case_goes_cheapest_first_and_attacks_each_target_until_it_breaks(
+    subvert, zoo, tmp_path
+):
+    data, model = write_rows(tmp_path / "data.csv", "text", 12), zoo.trained("bert", "text")
+    flags = [*quick(zoo, "charmer", "deepwordbug"), "--set", "deepwordbug.max_distance=1"]
+    for name, extra in {"all": [], "turns": ["--worst-case"]}.items():
+        code, printed, _ = subvert("attack", model, data, "--out", tmp_path / name, *flags, *extra)
+        assert code == 0 and "worst case" in printed
+    whole, turns = (
+        pd.read_parquet(tmp_path / name / "outcomes.parquet") for name in ("all", "turns")
+    )
+    broken = whole[whole["status"] == "success"]
+    early = broken[broken["attack"] == "deepwordbug"]["row"].tolist()
+    skipped = turns[turns["reason"] == "already broken by deepwordbug"]
+    assert 0 < len(early) < broken["row"].nunique()
+    assert (skipped["row"].tolist(), skipped["forward_passes"].sum()) == (early, 0)
+    assert sorted(turns[turns["status"] == "success"]["row"]) == sorted(set(broken["row"]))
+    assert f"({broken['row'].nunique()}/12)" in printed.partition("worst case")[2]
+
+
+def test_metrics_are_added_to_saved_outcomes_and_leave_with_them(subvert, zoo, tmp_path):
+    data, out = write_rows(tmp_path / "data.csv", "text", 6), tmp_path / "out"
+    command = [
+        "attack",
+        zoo.trained("bert", "text"),
+        data,
+        "--out",
+        out,
+        *quick(zoo, "deepwordbug"),
+    ]
+    assert "Meaning-kept success" in subvert(*command)[1]
+    before = (out / "outcomes.parquet").read_bytes()
+    successes = pd.read_parquet(out / "outcomes.parquet").dropna(subset="adversarial_text")
+    meaning = pd.read_parquet(out / "metrics/meaning.parquet")
+    assert meaning["row"].tolist() == successes["row"].tolist() and meaning["reason"].notna().all()
+
+    model = f"metrics.perplexity={zoo.language_model()}"
+    code, printed, _ = subvert("measure", out, "--metric", "perplexity", "--set", model)
+    assert (code, "ΔPPL, median" in printed, "Meaning-kept" in printed) == (0, True, True)
+    assert (out / "outcomes.parquet").read_bytes() == before
+    assert "ΔPPL" not in subvert(*command, "--seed", 1, "--overwrite")[1]
+    assert "Run `subvert attack` first" in subvert("measure", tmp_path)[2]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--metric", "use", "--set", "metrics.use={}"],
+        ["--set", "metrics.meaning.model={}"],
+        ["--attack", "bae", "--set", "bae.masked_lm={}", "--no-check-meaning"],
+    ],
+)
+def test_what_cannot_run_stops_the_command_before_any_attack(subvert, zoo, tmp_path, flags):
+    (empty := tmp_path / "empty").mkdir()
+    command = ["attack", zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 3)]
+    command += ["--attack", "deepwordbug", "--out", tmp_path / "out"]
+    code, _, error = subvert(*command, *(flag.format(empty) for flag in flags))
+    assert (code, str(empty) in error) == (2, True)
+    assert not (tmp_path / "out/outcomes.parquet").exists()
 
 
 def test_train_writes_an_ordinary_model_and_never_replaces_one(subvert, zoo, tmp_path):

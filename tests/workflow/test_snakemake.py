@@ -1,12 +1,11 @@
 """The real Snakefile on a tiny config."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from commands import ROOT, snakemake
 from toy_files import write_rows
 
 from subvert import store
@@ -15,15 +14,6 @@ from subvert.errors import InputError
 from subvert.settings.columns import METRIC_OF_COLUMN
 from subvert.settings.workflow import WorkflowConfig
 
-ROOT = Path(__file__).parents[2]
-
-
-def snakemake(folder, config, *arguments):
-    (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
-    done = subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True)
-    return done.returncode, done.stdout + done.stderr
-
 
 @pytest.fixture
 def config(zoo, tmp_path):
@@ -31,13 +21,19 @@ def config(zoo, tmp_path):
         train = write_rows(tmp_path / f"{task} train.csv", task, 320, seed=0)
         return {"task": task, "train": train, "test": write_rows(tmp_path / f"{task}.csv", task, 9)}
 
-    text_columns = [c for c, metric in METRIC_OF_COLUMN.items() if metric != "entity_counts"]
+    others = ("entity_counts", "languagetool", "harper")
+    text_columns = [c for c, metric in METRIC_OF_COLUMN.items() if metric not in others]
     text_run = {"data": "toy", "victim": "given", "attack": "cwba"}
     training = {"epochs": 5, "learning_rate": 4e-3}
     return {
         "shard_rows": 3,
         "threads": 1,
-        "metrics": {"similarity": zoo.base("bert"), "perplexity": zoo.language_model()},
+        "metrics": {
+            "similarity": zoo.base("bert"),
+            "perplexity": zoo.language_model(),
+            "use": zoo.saved_model(),
+            "meaning": {"model": zoo.entailment_model()},
+        },
         "datasets": {"toy": data("text") | {"rows": 5}, "tags": data("tagging") | {"rows": 3}},
         "models": {
             "given": {"checkpoint": zoo.trained("bert", "text")},
@@ -87,6 +83,34 @@ def test_the_workflow_builds_its_tables_and_reruns_only_what_changed(tmp_path, c
     assert "rule pilot" not in plan
 
 
+def test_a_worst_case_is_one_row_with_its_stand_ins_in_the_footnote(tmp_path, config, zoo):
+    config["attacks"] = {
+        "looks": {"method": "zeroe", "settings": {"tries": 1}, "keep_meaning": True},
+        "slow": {"method": "charmer", "settings": zoo.quick_settings("charmer")},
+        "both": {"worst_of": ["slow", "looks"]},
+    }
+    run = {"data": "toy", "victim": "given", "attack": "both"}
+    columns = ["success", "meaning_kept_success"]
+    config |= {
+        "shard_rows": 5,
+        "tables": [{"name": "w", "title": "W", "columns": columns, "runs": [run]}],
+    }
+    code, log = snakemake(tmp_path, config)
+    assert code == 0, log
+    outcomes = pd.read_parquet(tmp_path / "results/runs/toy/given/both/outcomes.parquet")
+    table = (tmp_path / "results/tables/w.md").read_text()
+    assert f"({outcomes['adversarial_text'].count()}/5)" in table
+    assert "worst case over zeroe, charmer" in table and "rendered pixels" in table
+
+
+def test_a_metric_that_cannot_run_stops_the_workflow_before_any_job(tmp_path, config):
+    config["metrics"]["use"] = str(tmp_path)
+    code, log = snakemake(tmp_path, config)
+    assert code != 0
+    assert "holds no saved_model.pb" in log and "Traceback" not in log
+    assert not list(tmp_path.glob("results/**/*.parquet"))
+
+
 def test_a_bad_key_stops_the_workflow_with_one_line(tmp_path, config):
     config["models"]["proxy"]["training"]["epoch"] = 1
     code, log = snakemake(tmp_path, config)
@@ -113,6 +137,8 @@ def test_an_unknown_label_stops_the_workflow_before_any_job(tmp_path, config):
         (lambda c: c["tables"][0]["columns"].append("clean_f1"), "needs tagging data"),
         (lambda c: c["attacks"]["cwba"].update(settings={"step": 1}), "'cwba.step'"),
         (lambda c: c["models"]["minilm-snips"].update(checkpoint="x"), "either checkpoint"),
+        (lambda c: c["attacks"].update(w={"worst_of": ["cwba", "cwba"]}), "a different one"),
+        (lambda c: c["attacks"]["cwba"].update(worst_of=["tpgd"]), "either a method"),
         (lambda c: c.update(shard_rows=0), "Bad value 0 for 'shard_rows'"),
     ],
 )

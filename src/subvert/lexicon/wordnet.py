@@ -46,8 +46,8 @@ def synset_lemmas(word: str) -> list[str]:
     return sorted({lemma for key in keys for lemma in table.get(key, ())} - {word.lower()})
 
 
-def is_lemma(word: str) -> bool:
-    return any(f"{word}/{name}" in related_words("synonyms") for name in _ENDINGS)
+def is_lemma(word: str, word_class: str | None = None) -> bool:
+    return any(f"{word}/{name}" in related_words("synonyms") for name in _classes(word_class))
 
 
 def _classes(word_class: str | None) -> list[str]:

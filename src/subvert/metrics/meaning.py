@@ -4,19 +4,14 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-import regex
-
 from subvert.batching import Search
 from subvert.lexicon.wordnet import are_antonyms
-from subvert.metrics.reading import Stretch, as_read
+from subvert.metrics.reading import Stretch, as_read, count_negators
 from subvert.models.entailment import EntailmentModel
 from subvert.models.runtime import Runtime
 from subvert.settings.metrics import MeaningSettings
 from subvert.text import words_of
 
-_NEGATOR = regex.compile(
-    r"(?i)\b(?:no|not|never|neither|nor|none|nothing|nobody|nowhere|without|cannot)\b|n['’]t\b"
-)
 _PASSAGE = 60  # words that the entailment model reads at once
 
 
@@ -72,7 +67,7 @@ def reason_by_rule(reading: Sequence[Stretch]) -> Reason | None:
         return Reason.TYPOS
     if any(_is_opposite(*change) for change in changes):
         return Reason.ANTONYM
-    if any(len(_NEGATOR.findall(old)) != len(_NEGATOR.findall(new)) for old, new in changes):
+    if any(count_negators(old) != count_negators(new) for old, new in changes):
         return Reason.NEGATION
     return None
 

@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+import regex
 from rapidfuzz.distance import OSA, Levenshtein
 
+from subvert.lexicon.grammar import penn_tags, word_class
+from subvert.lexicon.stopwords import is_stopword
 from subvert.lexicon.tables import common_words
 from subvert.lexicon.wordnet import is_lemma
 from subvert.text import words_of
 
+_NEGATOR = regex.compile(
+    r"(?i)\b(?:no|not|never|neither|nor|none|nothing|nobody|nowhere|without|cannot)\b|n['’]t\b"
+)
 _ALWAYS_LEGIBLE = 2  # edits
 _LEGIBLE_SHARE = 0.4  # of a longer word's characters
 _SHORTEST_RARE_WORD = 5  # WordNet knows too many short strings, such as `fo` and `ast`
@@ -30,18 +36,35 @@ def as_read(original: str, text: str) -> list[Stretch]:
 
 
 def is_typo(old: str, new: str) -> bool:
-    """Near enough to be recognised, and not spelling other real words."""
+    """Near enough to be recognised, and not spelling a word that could stand there instead."""
     if old == new:
         return True
     before, after = _plain(old), _plain(new)
-    if OSA.distance(before, after) > max(_ALWAYS_LEGIBLE, _LEGIBLE_SHARE * len(before)) + _foreign(
-        before, after
-    ):
+    legible = max(_ALWAYS_LEGIBLE, _LEGIBLE_SHARE * len(before))
+    distance = OSA.distance(before, after)
+    if distance > legible + _foreign(before, after):
         return False
     had, has = Counter(words_of(before)), Counter(words_of(after))
-    if gained := has - had:
-        return bool(had - has) and not all(map(_is_real, gained))
-    return had == has
+    lost, gained = list(had - has), list(has - had)
+    if not gained:
+        return not lost
+    if not had:  # a mark that became a stray letter or two
+        return len(after) <= len(before) + 1 and not count_negators(after)
+    if not all(map(_is_real, gained)):
+        return bool(lost) or distance == 1
+    return distance == 1 and len(lost) == len(gained) == 1 and _cannot_replace(*lost, *gained)
+
+
+def count_negators(text: str) -> int:
+    return len(_NEGATOR.findall(text))
+
+
+def _cannot_replace(old: str, new: str) -> bool:
+    """`feast` to `least` is seen for a slip; `brave` to `grave` is not."""
+    if count_negators(new) or (count_negators(old) and is_stopword(new)):  # `no` to `so`
+        return False
+    old_class, new_class = map(word_class, penn_tags([old, new]))
+    return old_class != new_class or new == f"{old}s" or old == f"{new}s"
 
 
 def _aligned(original: str, text: str) -> Iterator[Stretch]:

@@ -1,6 +1,7 @@
 """One target from start to verdict."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,8 +43,7 @@ class Referee:
         """Never raises: whatever goes wrong becomes this target's `error` row."""
         outcome = Outcome(target, self._name, Status.ERROR)
         try:
-            play = _charged(self._play(outcome), outcome.cost, self._victim.tally)
-            outcome.status, outcome.reason = yield from play
+            outcome.status, outcome.reason = yield from self._play(outcome)
         except NothingToEdit:
             outcome.status, outcome.reason = Status.SKIPPED, "nothing to edit"
         except BudgetSpent:
@@ -56,7 +56,8 @@ class Referee:
     def _play(self, outcome: Outcome) -> Search[tuple[Status, str | None]]:
         target = outcome.target
         goal = goal_for(target, self._victim.labels)
-        encoding, outcome.prediction = yield from self._predict(goal, target.text)
+        charged = partial(_charged, cost=outcome.cost, victim=self._victim.tally)
+        encoding, outcome.prediction = yield from charged(self._predict(goal, target.text))
         outcome.truncated = encoding.truncated
         if target.label is None:
             return Status.SKIPPED, "unlabelled"
@@ -68,14 +69,16 @@ class Referee:
             raise NothingToEdit
         view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost, self._meaning)
         focus = encoding.seen_span if encoding.truncated and not target.tokens else goal.focus
-        proposal = yield from self._attack.search(Case(target, focus, view, self._rng(target)))
+        proposal = yield from charged(
+            self._attack.search(Case(target, focus, view, self._rng(target)))
+        )
         if self._overspent(outcome.cost):
             return Status.ERROR, "the attack used the victim beyond its counted queries"
         if not proposal:
             if outcome.cost.queries == self._budget.max_queries:
                 raise BudgetSpent
             return Status.FAILED, None
-        return (yield from self._confirm(outcome, goal, encoding, proposal))
+        return (yield from charged(self._confirm(outcome, goal, encoding, proposal)))
 
     def _confirm(
         self, outcome: Outcome, goal: Goal, original: Encoding, proposal: Sequence[Edit]

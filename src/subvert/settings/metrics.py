@@ -14,8 +14,8 @@ PLAIN_METRICS = ("edit_distance", "words_changed")
 
 
 class MeaningSettings(Settings):
-    model: str = "cross-encoder/nli-deberta-v3-small"
-    min_entailment: Annotated[float, Field(ge=0, le=1)] = 0.5
+    model: str = "cross-encoder/nli-MiniLM2-L6-H768"
+    min_entailment: Annotated[float, Field(ge=0, le=1)] = 0.97
 
 
 class MetricModels(Settings):

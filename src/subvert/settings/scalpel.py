@@ -46,7 +46,7 @@ class ScalpelSettings(AttackSettings):
     first_tries: PositiveInt = 80
     tries: PositiveInt = 40
     persistence: NonNegativeFloat = 2.0
-    victim_tries: PositiveInt = 3
+    victim_tries: PositiveInt = 2
 
     # The parts of the search, for ablations
     use_gradients: bool = True

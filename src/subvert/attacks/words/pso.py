@@ -8,17 +8,24 @@ from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.lexicon import grammar, wordnet
 from subvert.lexicon.hownet import HowNet
-from subvert.lexicon.tables import common_words
+from subvert.lexicon.tables import common_words, related_words
 from subvert.models.views import ScoreView
 from subvert.settings.baselines import PsoSettings
+
+
+def _near_words(lemma: str, word_class: str) -> list[str]:
+    """Words of one HowNet sense are many more than those of one synset."""
+    neighbours = related_words("counter_fitted").get(lemma, [])
+    alike = [word for word in neighbours if wordnet.is_lemma(word, word_class)]
+    return [*wordnet.synonyms(lemma, word_class), *alike]
 
 
 class Pso(ScoreAttack):
     def __init__(self, settings: PsoSettings, toolbox: Toolbox) -> None:
         self._settings = settings
-        self._synonyms = HowNet(settings.hownet).synonyms if settings.hownet else wordnet.synonyms
+        self._synonyms = HowNet(settings.hownet).synonyms if settings.hownet else _near_words
         if not settings.hownet:
-            toolbox.stand_in("WordNet's synonyms", "HowNet's sememes")
+            toolbox.stand_in("WordNet's synonyms and counter-fitted neighbours", "HowNet's sememes")
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         wording = Wording.of(case)

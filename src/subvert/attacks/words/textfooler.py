@@ -16,7 +16,9 @@ class TextFooler(ScoreAttack):
         self._settings = settings
         self._vectors = Vectors.read(settings.vectors) if settings.vectors else None
         if self._vectors is None:
-            toolbox.stand_in("up to 8 listed neighbours a word", "the counter-fitted vectors")
+            toolbox.stand_in(
+                "each word's 8 listed neighbours, and theirs", "the counter-fitted vectors"
+            )
         self._gate = SimilarityGate(settings.encoder, settings.threshold, settings.window, toolbox)
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
@@ -32,6 +34,9 @@ class TextFooler(ScoreAttack):
     def _neighbours(self, word: str) -> list[str]:
         settings = self._settings
         if self._vectors is None:
-            return related_words("counter_fitted").get(word, [])[: settings.candidates]
+            listed = related_words("counter_fitted")
+            near = listed.get(word, [])
+            further = (other for neighbour in near for other in listed.get(neighbour, []))
+            return list(dict.fromkeys([*near, *further]))[: settings.candidates]
         cosines = self._vectors.nearest(word, settings.candidates)
         return [other for other, cosine in cosines.items() if cosine >= settings.min_word_cosine]

@@ -1,0 +1,75 @@
+"""All twelve attacks on the same SST-2 rows, with the quality of their texts."""
+
+from pathlib import Path
+
+import harness
+import typer
+
+from subvert import store
+from subvert.metrics.measure import write_metric
+from subvert.settings.baselines import BERT
+from subvert.settings.catalogue import ATTACKS
+from subvert.settings.metrics import MetricModels
+from subvert.settings.run import Hardware
+from subvert.tables.columns import COLUMNS
+from subvert.tables.measured import Measured
+
+SLOW = ("pso", "gbda")
+METRICS = ("meaning", "edit_distance", "similarity", "harper")
+SHOWN = (
+    *("success", "meaning_kept_success", "edit_distance", "similarity", "harper_errors"),
+    *("queries", "victim_passes", "proxy_passes"),
+)
+
+
+def main(
+    data: Path,
+    rows: int = 100,
+    slow_rows: int = 40,
+    precision: str = "float32",
+    reuse: bool = False,
+) -> None:
+    """DATA is a folder with sst2/{train,test}.parquet. PSO and GBDA get the first --slow-rows.
+
+    --reuse takes the outcomes that this script, compare.py or papers.py has saved.
+    """
+    table = []
+    for name in ATTACKS:
+        folder = f"{name}-sst2-{precision}"
+        saved = [
+            f for f in (folder, f"{name}-sst2") if (harness.OUT / f / "outcomes.parquet").exists()
+        ]
+        if reuse and saved:
+            folder = saved[0]
+        else:
+            flags: list[object] = [
+                "--limit",
+                slow_rows if name in SLOW else rows,
+                "--precision",
+                precision,
+            ]
+            if name == "tpgd":
+                train = data / "sst2/train.parquet"
+                flags += ["--proxy", harness.trained("bert-sst2", BERT, train, 2000)]
+            test = data / "sst2/test.parquet"
+            harness.attack(folder, harness.SST2_VICTIM, test, "--attack", name, *flags)
+        headings, cells = measure(harness.OUT / folder)
+        table.append([name, *cells])
+    harness.report("Twelve attacks on SST-2", ["Attack", *headings], table)
+
+
+def measure(folder: Path) -> tuple[list[str], list[str]]:
+    outcomes = folder / "outcomes.parquet"
+    paths = {metric: folder / "metrics" / f"{metric}.parquet" for metric in METRICS}
+    for metric, path in paths.items():
+        write_metric(metric, MetricModels().plain().get(metric), outcomes, path, Hardware())
+    run, stamp = Measured.read(outcomes, paths), store.read_metadata(outcomes, "outcomes")
+    (about,) = stamp["attacks"].values()
+    cells = {cell.heading: cell.text for cell in (COLUMNS[key](run) for key in SHOWN)}
+    cells["Seconds a row"] = f"{about['seconds'] / len(run.outcomes):.2f}"
+    cells["Search"] = stamp["hardware"]["precision"]
+    return list(cells), list(cells.values())
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,54 @@
+"""The meaning check against model-labelled outcomes.
+
+meaning_labels.jsonl names each sentence by its split and row, and holds only the edits, since SST-2
+is not ours to pass on. The check was tuned on the `train` rows alone.
+"""
+
+from pathlib import Path
+
+import harness
+import pandas as pd
+import typer
+
+from subvert.metrics.learned import meaning_verdicts
+from subvert.models.runtime import Runtime
+from subvert.records import Edit
+from subvert.settings.metrics import MeaningSettings
+from subvert.tables.rates import Rate
+from subvert.text import apply_edits
+
+LABELS = Path(__file__).with_name("meaning_labels.jsonl")
+CHARACTER_ATTACKS = ("scalpel", "charmer", "cwba", "deepwordbug", "zeroe")
+
+
+def main(data: Path, split: str = "test") -> None:
+    """DATA is a folder with sst2/{train,test}.parquet."""
+    rows = pd.read_json(LABELS, lines=True).query("split == @split")
+    rows["text"] = rows["row"].map(pd.read_parquet(data / f"sst2/{split}.parquet")["text"])
+    rows["adversarial_text"] = [
+        apply_edits(text, [Edit(*edit) for edit in edits])
+        for text, edits in zip(rows["text"], rows["edits"], strict=True)
+    ]
+    verdicts = meaning_verdicts(rows.to_dict("records"), MeaningSettings(), Runtime.choose())
+    rows["passed"] = [verdict.kept for verdict in verdicts]
+    by_characters = rows["attack"].isin(CHARACTER_ATTACKS)
+    groups = {
+        "all": rows,
+        "character attacks": rows[by_characters],
+        "the others": rows[~by_characters],
+    }
+    table = []
+    for name, group in groups.items():
+        for verdict, value in (("kept", True), ("changed", False)):
+            said, was = group["passed"] == value, group["kept"] == value
+            rates = (Rate(int((said & was).sum()), int(total.sum())) for total in (said, was))
+            table.append([f"{name}: {verdict}", *map(str, rates)])
+    harness.report(
+        f"The meaning check, {len(rows)} {split} outcomes",
+        ["Verdict", "Precision", "Recall"],
+        table,
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,77 @@
+"""The meaning check: its rules, its model, and its use as a constraint."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from subvert.errors import InputError
+from subvert.metrics.learned import meaning_verdicts
+from subvert.metrics.meaning import Reason, reason_by_rule
+from subvert.metrics.reading import as_read
+from subvert.models.runtime import Runtime
+from subvert.records import Status
+from subvert.settings.metrics import MeaningSettings
+
+
+def verdicts(pairs, **settings):
+    rows = [{"text": before, "adversarial_text": after} for before, after in pairs]
+    return meaning_verdicts(rows, MeaningSettings(**settings), Runtime.choose())
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ("I loved it", "I lovd it", Reason.TYPOS),
+        ("I loved it", "I lov ed it", Reason.TYPOS),
+        ("I loved it", "I lovedit", Reason.TYPOS),
+        ("I loved it", "I ӏоνеԁ it", Reason.TYPOS),
+        ("It is not bad", "It is nto bad!", Reason.TYPOS),
+        ("I loved it", "I hated it", Reason.ANTONYM),
+        ("The fix is reliable", "The fix is unreliable", Reason.ANTONYM),
+        ("It is not bad", "It is now bad", Reason.NEGATION),
+        ("a notable film", "a not able film", Reason.NEGATION),
+        ("It is not bad", "It is never bad", None),
+        ("a fun film", "a gun film", None),
+        ("a fun film", "a xqzzv film", None),
+        ("It costs 15 dollars", "It costs 75 dollars", None),
+        ("这家店很好", "这家店很差", None),
+    ],
+)
+def test_the_rules(before, after, reason):
+    assert reason_by_rule(as_read(before, after)) is reason
+
+
+@given(st.text("ab .\n", max_size=30), st.text("ab .\n", max_size=30))
+def test_a_reading_holds_the_whole_original(before, after):
+    assert " ".join(stretch.old for stretch in as_read(before, after)).split() == before.split()
+
+
+def test_a_change_past_the_models_window_is_still_read(zoo):
+    lead = "The soup is here . " * 30
+    pairs = [(lead + "good", lead + word) for word in ("soup", "hotel")]
+    first, second = verdicts(pairs, model=zoo.entailment_model(window=512))
+    assert first.entailment != second.entailment
+
+
+def test_a_model_with_no_entailment_label_is_refused(zoo):
+    with pytest.raises(InputError, match="`entailment` label"):
+        verdicts([], model=zoo.trained("bert", "text"))
+
+
+@pytest.mark.parametrize("attack", ["scalpel", "charmer", "deepwordbug", "cwba", "zeroe"])
+def test_as_a_constraint_every_success_passes(zoo, attack):
+    victim, targets = zoo.load("bert", "text"), zoo.targets("text", 12)
+    strict = {"model": zoo.entailment_model(), "min_entailment": 1.0}
+    campaign = zoo.campaign(attack, victim, "text", meaning=MeaningSettings(**strict))
+    outcomes = list(campaign.run(targets))
+    assert {o.status for o in outcomes} <= {Status.SUCCESS, Status.FAILED}
+    pairs = [(o.target.text, o.adversarial_text) for o in outcomes if o.adversarial_text]
+    assert {verdict.reason for verdict in verdicts(pairs, **strict)} == {Reason.TYPOS}
+
+
+@pytest.mark.hub
+def test_the_real_model_tells_a_paraphrase_from_a_change():
+    text = "The film is a delightful surprise from start to finish."
+    others = [text.replace("film", "movie"), text.replace("delightful", "nasty")]
+    found = verdicts([(text, other) for other in others])
+    assert [verdict.reason for verdict in found] == [Reason.ENTAILED, Reason.NOT_ENTAILED]
