@@ -5,7 +5,9 @@ seed: 0
 shard_rows: 25 # rows in one attack job
 threads: 4 # for each job that runs a model
 
+# These need only the model hub. docs/metrics.md adds USE, LanguageTool and Harper.
 metrics:
+  meaning: { model: cross-encoder/nli-MiniLM2-L6-H768 }
   similarity: sentence-transformers/all-MiniLM-L6-v2
   perplexity: openai-community/gpt2
 
@@ -42,15 +44,17 @@ tables:
     title: Character attacks on sentence classification
     note: A sample run. MiniLM stands in for the paper's BERT, on short DBpedia abstracts.
     columns:
-      [clean_accuracy, accuracy_under_attack, success, edit_distance, words_changed, similarity,
-       queries, victim_passes]
+      [clean_accuracy, accuracy_under_attack, success, meaning_kept_success, edit_distance,
+       words_changed, similarity, queries, victim_passes]
     runs:
       - { data: dbpedia, victim: minilm-dbpedia, attack: cwba }
 
   - name: tagging_attacks
     title: Character attacks on tagging
     note: A sample run. MiniLM stands in for the paper's BERT. A target is one gold entity.
-    columns: [clean_f1, f1_under_attack, success, edit_distance, queries, victim_passes]
+    columns:
+      [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, queries,
+       victim_passes]
     runs:
       - { data: snips, victim: minilm-snips, attack: cwba }
 
@@ -60,7 +64,7 @@ tables:
       A sample run with capped restarts. MiniLM and DistilBERT stand in for the paper's victims
       and BERT proxy, DBpedia for its data sets, and MiniLM similarity for USE.
     columns:
-      [clean_accuracy, success, similarity, words_changed, mean_perplexity_change,
-       median_perplexity_change, queries, victim_passes, proxy_passes]
+      [clean_accuracy, success, meaning_kept_success, similarity, words_changed,
+       mean_perplexity_change, median_perplexity_change, queries, victim_passes, proxy_passes]
     runs:
       - { data: dbpedia, victim: minilm-dbpedia, attack: tpgd, proxy: distilbert-dbpedia }

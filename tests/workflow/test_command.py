@@ -89,7 +89,7 @@ def test_a_worst_case_goes_cheapest_first_and_attacks_each_target_until_it_break
     subvert, zoo, tmp_path
 ):
     data, model = write_rows(tmp_path / "data.csv", "text", 12), zoo.trained("bert", "text")
-    flags = [*quick(zoo, "charmer", "deepwordbug"), "--set", "deepwordbug.max_distance=1"]
+    flags = [*quick(zoo, "charmer", "zeroe"), "--set", "zeroe.tries=1"]
     for name, extra in {"all": [], "turns": ["--worst-case"]}.items():
         code, printed, _ = subvert("attack", model, data, "--out", tmp_path / name, *flags, *extra)
         assert code == 0 and "worst case" in printed
@@ -97,8 +97,8 @@ def test_a_worst_case_goes_cheapest_first_and_attacks_each_target_until_it_break
         pd.read_parquet(tmp_path / name / "outcomes.parquet") for name in ("all", "turns")
     )
     broken = whole[whole["status"] == "success"]
-    early = broken[broken["attack"] == "deepwordbug"]["row"].tolist()
-    skipped = turns[turns["reason"] == "already broken by deepwordbug"]
+    early = broken[broken["attack"] == "zeroe"]["row"].tolist()
+    skipped = turns[turns["reason"] == "already broken by zeroe"]
     assert 0 < len(early) < broken["row"].nunique()
     assert (skipped["row"].tolist(), skipped["forward_passes"].sum()) == (early, 0)
     assert sorted(turns[turns["status"] == "success"]["row"]) == sorted(set(broken["row"]))

@@ -111,6 +111,15 @@ def test_a_metric_that_cannot_run_stops_the_workflow_before_any_job(tmp_path, co
     assert not list(tmp_path.glob("results/**/*.parquet"))
 
 
+def test_the_papers_settings_plan_use_and_languagetool(tmp_path):
+    default = yaml.safe_load((ROOT / "config.yaml").read_text())
+    preset = ROOT / "workflow/presets/paper.yaml"
+    code, log = snakemake(tmp_path, default, "--dry-run", "--configfile", preset)
+    assert code == 0, log
+    assert "metrics/use.parquet" in log and "metrics/languagetool.parquet" in log
+    assert not WorkflowConfig.parse(default).needed_metrics & {"use", "languagetool", "harper"}
+
+
 def test_a_bad_key_stops_the_workflow_with_one_line(tmp_path, config):
     config["models"]["proxy"]["training"]["epoch"] = 1
     code, log = snakemake(tmp_path, config)
