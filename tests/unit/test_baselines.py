@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
-from subvert.attacks.base import Case, Toolbox
+from subvert.attacks.base import Case, NothingToEdit, Toolbox
 from subvert.attacks.gbda.critic import Critic
 from subvert.attacks.gbda.writing import editable_positions, written_edits
 from subvert.attacks.words.deepwordbug import DeepWordBug, typos
@@ -50,6 +50,9 @@ class WordWeights:
         return {text: Score(margin, margin) for text, margin in margins.items()}
 
     probes = scores
+
+    def permits(self, text):
+        return True
 
 
 def case_of(text, victim=None, seed=0):
@@ -122,6 +125,11 @@ def test_deepwordbug_starts_at_the_weightiest_word_and_obeys_its_distance(toolbo
     assert victim.asked[5].startswith("plain lovely ")
     capped = DeepWordBug(baselines.DeepWordBugSettings(max_distance=1), toolbox)
     assert attacked(capped, text, victim) is None
+
+
+def test_a_text_with_nothing_to_try_is_not_called_robust(toolbox):
+    with pytest.raises(NothingToEdit):
+        attacked(DeepWordBug(baselines.DeepWordBugSettings(), toolbox), "很好吃", WordWeights(好=1))
 
 
 def test_pwws_weighs_saliency_by_the_best_substitute(toolbox):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from subvert.errors import InputError
 from subvert.metrics.learned import meaning_verdicts
-from subvert.metrics.meaning import Reason, reason_by_rule
+from subvert.metrics.meaning import MeaningCheck, Reason, reason_by_rule
 from subvert.metrics.reading import as_read
 from subvert.models.runtime import Runtime
 from subvert.records import Status
@@ -26,7 +26,22 @@ def verdicts(pairs, **settings):
         ("I loved it", "I lovedit", Reason.TYPOS),
         ("I loved it", "I ӏоνеԁ it", Reason.TYPOS),
         ("It is not bad", "It is nto bad!", Reason.TYPOS),
+        ("I can't go", "I cant go", Reason.TYPOS),
+        ("a feast for the eyes", "a least for the eyes", Reason.TYPOS),
         ("I loved it", "I hated it", Reason.ANTONYM),
+        ("I loved it", "I hаted it", Reason.ANTONYM),
+        ("very watchable", "very unwatchabl", Reason.ANTONYM),
+        ("It does work", "It doesnt work", Reason.NEGATION),
+        ("It is now good", "It is nоt good", Reason.NEGATION),
+        ("It is not good", "It is t good", Reason.NEGATION),
+        ("is never disappointing", "is disapointing", Reason.NEGATION),
+        ("none of it works", "one of it works", Reason.NEGATION),
+        ("a good film", "a жщюя film", None),
+        ("take 1.5 or 10mg", "take 5.1 or 10mg", None),
+        ("take 10mg", "take 90mg", None),
+        ("well :)", "well :(", None),
+        ("well 👍", "well 👎", None),
+        ("talks with Iran", "talks with Iraq", None),
         ("The fix is reliable", "The fix is unreliable", Reason.ANTONYM),
         ("It is not bad", "It is now bad", Reason.NEGATION),
         ("a notable film", "a not able film", Reason.NEGATION),
@@ -44,6 +59,17 @@ def test_the_rules(before, after, reason):
 @given(st.text("ab .\n", max_size=30), st.text("ab .\n", max_size=30))
 def test_a_reading_holds_the_whole_original(before, after):
     assert " ".join(stretch.old for stretch in as_read(before, after)).split() == before.split()
+
+
+def test_scalpel_counts_refused_flips_among_its_tries(zoo, monkeypatch):
+    def refuse_all(self, original, texts):
+        yield from ()
+        return [False] * len(texts)
+
+    monkeypatch.setattr(MeaningCheck, "keeps", refuse_all)
+    meaning, victim = MeaningSettings(model=zoo.entailment_model()), zoo.load("bert", "text")
+    campaign = zoo.campaign("scalpel", victim, "text", meaning=meaning, rounds=1, persistence=0)
+    assert max(o.cost.queries for o in campaign.run(zoo.targets("text", 8))) == 9
 
 
 def test_a_change_past_the_models_window_is_still_read(zoo):

@@ -25,7 +25,9 @@ attacks:
   textfooler: { method: textfooler, settings: { encoder: use } }
   pso: { method: pso }
   bert-attack: { method: bert-attack }
-  gbda: { method: gbda, settings: { preset: paper } }
+  gbda-sst2: { method: gbda, settings: { preset: paper, idf_data: stanfordnlp/sst2 } }
+  gbda-mnli: { method: gbda, settings: { preset: paper, idf_data: nyu-mll/multi_nli } }
+  gbda-ag_news: { method: gbda, settings: { preset: paper, idf_data: fancyzhx/ag_news } }
   tpgd-paper: { method: tpgd, settings: { preset: paper, encoder: use } }
 
 tables:
@@ -40,17 +42,17 @@ tables:
       - { data: sst2, victim: bert-sst2, attack: textfooler }
       - { data: sst2, victim: bert-sst2, attack: pso }
       - { data: sst2, victim: bert-sst2, attack: bert-attack }
-      - { data: sst2, victim: bert-sst2, attack: gbda, proxy: bert-sst2 }
+      - { data: sst2, victim: bert-sst2, attack: gbda-sst2, proxy: bert-sst2 }
       - { data: sst2, victim: bert-sst2, attack: tpgd-paper, proxy: bert-sst2 }
       - { data: mnli, victim: bert-mnli, attack: pwws }
       - { data: mnli, victim: bert-mnli, attack: textfooler }
       - { data: mnli, victim: bert-mnli, attack: pso }
       - { data: mnli, victim: bert-mnli, attack: bert-attack }
-      - { data: mnli, victim: bert-mnli, attack: gbda, proxy: bert-mnli }
+      - { data: mnli, victim: bert-mnli, attack: gbda-mnli, proxy: bert-mnli }
       - { data: mnli, victim: bert-mnli, attack: tpgd-paper, proxy: bert-mnli }
       - { data: ag_news, victim: bert-ag_news, attack: pwws }
       - { data: ag_news, victim: bert-ag_news, attack: textfooler }
       - { data: ag_news, victim: bert-ag_news, attack: pso }
       - { data: ag_news, victim: bert-ag_news, attack: bert-attack }
-      - { data: ag_news, victim: bert-ag_news, attack: gbda, proxy: bert-ag_news }
+      - { data: ag_news, victim: bert-ag_news, attack: gbda-ag_news, proxy: bert-ag_news }
       - { data: ag_news, victim: bert-ag_news, attack: tpgd-paper, proxy: bert-ag_news }

@@ -70,9 +70,9 @@ def attack(
         )
     overrides = options.parse_overrides(assignments or [], [*names, options.METRICS_KEY])
     models = options.metric_models(overrides)
-    # A meaning check that the user set up or depends on must run; the default one only should.
-    insisted = keep_meaning or "meaning" in overrides[options.METRICS_KEY]
-    required = options.chosen_metrics([*(metrics or []), *["meaning"] * insisted], models)
+    # A metric that the user names, sets up or depends on must run. The default check need not.
+    asked = [*(metrics or []), *overrides[options.METRICS_KEY], *["meaning"] * keep_meaning]
+    required = options.chosen_metrics(asked, models)
     optional = options.chosen_metrics(
         ["meaning"] * (check_meaning and "meaning" not in required), models
     )

@@ -28,11 +28,13 @@ def track(outcomes: Iterable[Outcome], attack: str, total: int) -> list[Outcome]
         return list(bar.track(outcomes, total=total, description=attack))
 
 
-def summary(attack: str, run: "Measured", about: Mapping[str, Any]) -> None:
+def summary(attack: str, run: "Measured", about: Mapping[str, Any], saw_all: bool = True) -> None:
     from subvert.tables.columns import ALWAYS_SHOWN, COLUMNS
 
     table = Table(attack, "")
     shown = [key for key, metric in METRIC_OF_COLUMN.items() if metric in (None, *run.metrics)]
+    if not saw_all:
+        shown = [key for key in shown if key not in ("clean_accuracy", "accuracy_under_attack")]
     for key in (*shown, *ALWAYS_SHOWN):
         cell = COLUMNS[key](run)
         table.add_row(cell.heading, cell.text)

@@ -18,10 +18,9 @@ def measure(
     device: options.Device = None,
 ) -> None:
     """Add metrics to saved outcomes, and print the summary. No attack runs again."""
-    models = options.metric_models(
-        options.parse_overrides(assignments or [], [options.METRICS_KEY])
-    )
-    chosen = options.chosen_metrics(metrics or [], models)
+    overrides = options.parse_overrides(assignments or [], [options.METRICS_KEY])
+    asked = [*(metrics or []), *overrides[options.METRICS_KEY]]
+    chosen = options.chosen_metrics(asked, options.metric_models(overrides))
     hardware = Hardware.parse({"device": device})
 
     from subvert.cli.results import Results

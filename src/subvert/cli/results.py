@@ -46,6 +46,8 @@ class Results:
         for name, run, about in runs:
             successes = run.outcomes[run.outcomes["status"] == "success"]
             metrics = {"edit_distance": pd.DataFrame({"value": successes["edit_distance"]})}
-            if count_entities:
+            # Figures over all targets mean nothing for an attack that saw only the hardest.
+            saw_all = len(run.outcomes) * len(attacks) == len(whole.outcomes)
+            if count_entities and saw_all:
                 metrics["entity_counts"] = count_entities(successes.to_dict("records"))
-            display.summary(name, replace(run, metrics={**run.metrics, **metrics}), about)
+            display.summary(name, replace(run, metrics={**run.metrics, **metrics}), about, saw_all)

@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 from subvert.batching import Search
 from subvert.lexicon.wordnet import are_antonyms
-from subvert.metrics.reading import Stretch, as_read, count_negators
+from subvert.metrics.reading import (
+    Stretch,
+    as_read,
+    changed_words,
+    count_negators,
+    gains_negating_prefix,
+)
 from subvert.models.entailment import EntailmentModel
 from subvert.models.runtime import Runtime
 from subvert.settings.metrics import MeaningSettings
-from subvert.text import words_of
 
 _PASSAGE = 60  # words that the entailment model reads at once
 
@@ -73,8 +78,8 @@ def reason_by_rule(reading: Sequence[Stretch]) -> Reason | None:
 
 
 def _is_opposite(old: str, new: str) -> bool:
-    had, has = set(words_of(old.lower())), set(words_of(new.lower()))
-    return any(are_antonyms(lost, gained) for lost in had - has for gained in has - had)
+    pairs = changed_words(old, new)
+    return any(are_antonyms(*pair) or gains_negating_prefix(*pair) for pair in pairs)
 
 
 def _passages(reading: Sequence[Stretch]) -> Iterator[tuple[str, str]]:

@@ -13,13 +13,14 @@ _PACKAGE = Path(__file__).parents[1]
 _READING = ("data/*.py", "tags.py")
 _MODELS = ("models/*.py", "goals.py", "text.py")
 _ATTACKING = ("attacks/base.py", "attacks/pruning.py", "lexicon/*.py")
+_WORDS = tuple(f"lexicon/{name}.py" for name in ("grammar", "stopwords", "tables", "wordnet"))
 _SOURCES = {
     "data": (*_READING, "stages/data.py"),
     "train": (*_READING, "training/*.py", "models/subwords.py", "goals.py"),
     "glyphs": ("lexicon/glyphs.py", "lexicon/drawing.py", "models/subwords.py"),
     "attack": (*_READING, *_MODELS, "runner/*.py", *_ATTACKING),
-    "meaning": ("metrics/meaning.py", "metrics/reading.py"),
-    "metric": (*_MODELS, "metrics/*.py", "lexicon/wordnet.py", "stages/metrics.py"),
+    "meaning": ("metrics/meaning.py", "metrics/reading.py", *_WORDS),
+    "metric": (*_MODELS, "metrics/*.py", *_WORDS, "stages/metrics.py"),
     "table": ("tables/*.py",),
 }
 

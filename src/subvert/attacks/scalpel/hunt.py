@@ -67,8 +67,9 @@ class Hunt:
 
     def run(self, model: ScoreView, margin: float, effort: Effort) -> Search[None]:
         """`margin` is that of the text as it stands."""
+        tried = 0  # with those whose answer a constraint held back
         while True:
-            tried, best = len(self.margins), min(self.margins.values(), default=margin)
+            best = min(self.margins.values(), default=margin)
             if tried and effort.is_enough(tried, best, margin):
                 return
             yield from self._open(FIRST_SITES + tried)
@@ -76,6 +77,7 @@ class Hunt:
             if not chosen:
                 return
             answers = yield from model.margins(chosen.values())
+            tried += len(chosen)
             rows = [row for row, text in chosen.items() if text in answers]
             self.margins.update({self._edits[row]: answers[chosen[row]] for row in rows})
             if effort.adapt:

@@ -9,10 +9,15 @@ from subvert.models.mask_filler import MaskFiller
 from subvert.models.views import ScoreView
 from subvert.settings.baselines import BaeSettings
 
+_SURPLUS = 4  # not every likely piece is a whole word
+
 
 class Bae(ScoreAttack):
     def __init__(self, settings: BaeSettings, toolbox: Toolbox) -> None:
-        self._filler = MaskFiller(settings.masked_lm, settings.candidates, toolbox.runtime)
+        self._filler = MaskFiller(
+            settings.masked_lm, _SURPLUS * settings.candidates, toolbox.runtime
+        )
+        self._count = settings.candidates
         self._gate = SimilarityGate(settings.encoder, settings.threshold, settings.window, toolbox)
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
@@ -20,7 +25,8 @@ class Bae(ScoreAttack):
 
         def options(wording: Wording, index: int) -> Search[list[Wording]]:
             pieces = yield from self._filler.between(*wording.around(index))
-            fitting = same_part_of_speech(wording, index, self._filler.whole_words(pieces))
+            words = self._filler.whole_words(pieces)[: self._count]
+            fitting = same_part_of_speech(wording, index, words)
             return (yield from self._gate.passing(original, index, fitting))
 
         order = yield from rank_words(case.victim, original, original.content_words(), None)

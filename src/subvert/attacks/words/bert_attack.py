@@ -41,7 +41,8 @@ class BertAttack(ScoreAttack):
             swapped = [wording.swapped(index, word) for word in wording.in_case(index, allowed)]
             if self._gate is None:
                 return swapped
-            return (yield from self._gate.passing(original, index, swapped))
+            similar = yield from self._gate.passing(original, index, swapped)
+            return [option for option in swapped if option in similar]
 
         most = max(1, settings.max_words_changed * len(original.spans))
         return (yield from greedy_search(case, original, order, options, most, singly=True))

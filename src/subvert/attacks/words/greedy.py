@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from typing import TypeAlias
 
-from subvert.attacks.base import Attack, Case, Proposal
+from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.models.views import ScoreView
@@ -68,10 +68,12 @@ def greedy_search(
     `singly` it asks about one option at a time, so that none is asked after a flip.
     """
     (current,) = (yield from case.victim.probes([case.text])).values()
+    had_options = False
     for index in order:
         if len(wording.swaps) + 1 > most_words:
             break
         offered, scored = (yield from options(wording, index)), []
+        had_options |= bool(offered)
         for group in [[option] for option in offered] if singly else [offered]:
             answers = yield from score_options(case.victim, group)
             if flips := [pair for pair in answers if pair[1].margin < 0]:
@@ -79,6 +81,8 @@ def greedy_search(
             scored += answers
         if scored and (best := strongest(scored))[1].log_odds < current.log_odds:
             wording, current = best
+    if not had_options:  # the target withstood nothing
+        raise NothingToEdit
     return None
 
 

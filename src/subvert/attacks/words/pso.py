@@ -30,9 +30,18 @@ class Pso(ScoreAttack):
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         wording = Wording.of(case)
         found = {index: self._substitutes(wording, index) for index in wording.content_words()}
-        substitutes = {index: words for index, words in found.items() if words}
-        if not substitutes:
+        if not any(found.values()):
             raise NothingToEdit
+        # What is not permitted alone would cost the swarm time, and never a query.
+        permitted = {
+            index: [
+                word for word in words if case.victim.permits(wording.swapped(index, word).text)
+            ]
+            for index, words in found.items()
+        }
+        substitutes = {index: words for index, words in permitted.items() if words}
+        if not substitutes:
+            return None
         flip = yield from Swarm(case, wording, substitutes, self._settings).fly()
         most = max(1, self._settings.max_words_changed * len(wording.spans))
         return flip.edits() if flip and len(flip.swaps) <= most else None
