@@ -90,7 +90,7 @@ def test_a_worst_case_goes_cheapest_first_and_attacks_each_target_until_it_break
 ):
     data, model = write_rows(tmp_path / "data.csv", "text", 12), zoo.trained("bert", "text")
     flags = [*quick(zoo, "charmer", "zeroe"), "--set", "zeroe.tries=1"]
-    flags += ["--set", "zeroe.probability=0.1"]
+    flags += ["--set", "zeroe.probability=0.03"]
     for name, extra in {"all": [], "turns": ["--worst-case"]}.items():
         code, printed, _ = subvert("attack", model, data, "--out", tmp_path / name, *flags, *extra)
         assert code == 0 and "worst case" in printed
