@@ -1,7 +1,8 @@
 """The meaning check against model-labelled outcomes.
 
 meaning_labels.jsonl names each sentence by its split and row, and holds only the edits, since SST-2
-is not ours to pass on. The check was tuned on the `train` rows alone.
+is not ours to pass on. A label says whether a reader, seeing through typos, would take the edited
+text to say what the original says. The check was tuned on the outcomes marked `tuning` alone.
 """
 
 from pathlib import Path
@@ -21,10 +22,12 @@ LABELS = Path(__file__).with_name("meaning_labels.jsonl")
 CHARACTER_ATTACKS = ("scalpel", "charmer", "cwba", "deepwordbug", "zeroe")
 
 
-def main(data: Path, split: str = "test") -> None:
+def main(data: Path, tuning: bool = False) -> None:
     """DATA is a folder with sst2/{train,test}.parquet."""
-    rows = pd.read_json(LABELS, lines=True).query("split == @split")
-    rows["text"] = rows["row"].map(pd.read_parquet(data / f"sst2/{split}.parquet")["text"])
+    rows = pd.read_json(LABELS, lines=True)
+    rows = rows[rows["tuning"] == tuning].copy()
+    texts = {s: pd.read_parquet(data / f"sst2/{s}.parquet")["text"] for s in ("train", "test")}
+    rows["text"] = [texts[s][row] for s, row in zip(rows["split"], rows["row"], strict=True)]
     rows["adversarial_text"] = [
         apply_edits(text, [Edit(*edit) for edit in edits])
         for text, edits in zip(rows["text"], rows["edits"], strict=True)
@@ -44,7 +47,7 @@ def main(data: Path, split: str = "test") -> None:
             rates = (Rate(int((said & was).sum()), int(total.sum())) for total in (said, was))
             table.append([f"{name}: {verdict}", *map(str, rates)])
     harness.report(
-        f"The meaning check, {len(rows)} {split} outcomes",
+        f"The meaning check, {len(rows)} outcomes",
         ["Verdict", "Precision", "Recall"],
         table,
     )

@@ -18,7 +18,7 @@ from subvert.text import words_of
 _AUXILIARIES = "is|are|was|were|ai|do|does|did|has|have|had|ca|wo|could|should|would"
 _NEGATOR = regex.compile(
     r"(?i)\b(?:no|not|never|neither|nor|none|nothing|nobody|nowhere|without|cannot)\b"
-    rf"|n['’]t\b|\b(?:{_AUXILIARIES})nt\b"
+    rf"|\bn['’]t\b|\b(?:{_AUXILIARIES}|must|need|might|sha)n['’]?t\b"
 )
 _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im")
 _NUMBER = regex.compile(r"-?\d+(?:[.,/:]\d+)*")
@@ -50,6 +50,8 @@ def is_typo(old: str, new: str) -> bool:
     distance = OSA.distance(before, after)
     effort = distance - _foreign(before, after) / 2
     legible = max(_ALWAYS_LEGIBLE, _LEGIBLE_SHARE * len(before))
+    if before[:2] == after[:2] and before[-2:] == after[-2:]:  # readers lean on a word's ends
+        legible = max(legible, len(after) / 2)
     if (
         effort > legible
         or distance >= max(2, len(before))
@@ -59,7 +61,9 @@ def is_typo(old: str, new: str) -> bool:
     had, has = Counter(words_of(before)), Counter(words_of(after))
     lost, gained = list(had - has), list(has - had)
     if not gained:
-        return not lost
+        return not lost or (distance == 1 and bool(has))
+    if len(had) == 1 and " " not in after and "".join(words_of(after)) in had:  # `me!at`
+        return True
     if not had:  # a mark that became a stray letter or two
         return True
     if not all(_is_real(word, new[:1].isupper()) for word in gained):
