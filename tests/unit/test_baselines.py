@@ -127,6 +127,12 @@ def test_deepwordbug_starts_at_the_weightiest_word_and_obeys_its_distance(toolbo
     assert attacked(capped, text, victim) is None
 
 
+def test_deepwordbug_spares_only_lower_case_stopwords(toolbox):
+    attack = DeepWordBug(baselines.DeepWordBugSettings(), toolbox)
+    assert attacked(attack, "Not the soup", WordWeights(Not=1)).endswith(" the soup")
+    assert attacked(attack, "not the soup", WordWeights(**{"not": 1})) is None
+
+
 def test_a_text_with_nothing_to_try_is_not_called_robust(toolbox):
     with pytest.raises(NothingToEdit):
         attacked(DeepWordBug(baselines.DeepWordBugSettings(), toolbox), "很好吃", WordWeights(好=1))

@@ -9,6 +9,7 @@ from subvert.attacks.base import Case, NothingToEdit, Proposal
 from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
+from subvert.lexicon.stopwords import STOPWORDS
 from subvert.models.views import ScoreView
 from subvert.settings.baselines import DeepWordBugSettings
 from subvert.text import edit_distance
@@ -25,8 +26,9 @@ class DeepWordBug(ScoreAttack):
             return [new for new in swapped if 0 < edit_distance(case.text, new.text) <= most]
 
         wording = Wording.of(case)
-        # Every word of an entity counts, as in `The Who`.
-        words = range(len(wording.spans)) if case.target.tokens else wording.content_words()
+        # As in TextAttack, a stopword with a capital is fair game. So is all of an entity.
+        spared = frozenset[str]() if case.target.tokens else STOPWORDS
+        words = [index for index in range(len(wording.spans)) if wording[index] not in spared]
         if not words:
             raise NothingToEdit
         order = yield from rank_words(case.victim, wording, words, self.settings.unknown_token)
