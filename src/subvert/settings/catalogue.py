@@ -36,15 +36,15 @@ def _ours(
     return AttackEntry(f"subvert.attacks.{implementation}", settings, proxy, tasks)
 
 
-# Cheapest first, by their seconds a sentence in docs/benchmarks.md.
+# Cheapest first, roughly by their seconds a sentence in docs/benchmarks.md.
 ATTACKS = {
     "deepwordbug": _ours(
         "words.deepwordbug:DeepWordBug", baselines.DeepWordBugSettings, _EVERY_TASK
     ),
     "zeroe": _ours("zeroe:Zeroe", baselines.ZeroeSettings, _EVERY_TASK),
+    "bert-attack": _ours("words.bert_attack:BertAttack", baselines.BertAttackSettings),
     "textfooler": _ours("words.textfooler:TextFooler", baselines.TextFoolerSettings),
     "scalpel": _ours("scalpel.attack:Scalpel", ScalpelSettings, _EVERY_TASK, "optional"),
-    "bert-attack": _ours("words.bert_attack:BertAttack", baselines.BertAttackSettings),
     "bae": _ours("words.bae:Bae", baselines.BaeSettings),
     "pwws": _ours("words.pwws:Pwws", baselines.PwwsSettings),
     "tpgd": _ours("tpgd.attack:Tpgd", TpgdSettings, proxy="required"),
