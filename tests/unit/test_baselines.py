@@ -175,11 +175,11 @@ def test_the_gate_sorts_filters_and_waives_short_texts(zoo, toolbox):
 
 
 def test_textfooler_takes_named_vectors_and_then_claims_no_stand_in(zoo, toolbox, tmp_path):
-    (tmp_path / "v.txt").write_text("film 1 0\nnull 1 0.2\nsoup -1 1\n")
+    (tmp_path / "v.txt").write_text("film 1 0\nzebra 1 0.2\nsoup -1 1\n")
     settings = baselines.TextFoolerSettings(encoder=zoo.base("bert"))
     victim = WordWeights(film=1, movie=1, movies=1, soup=-9)
     own = TextFooler(settings.model_copy(update={"vectors": str(tmp_path / "v.txt")}), toolbox)
-    assert attacked(own, "The Film film", victim) == "The Film null"
+    assert attacked(own, "The Film film", victim) == "The Film zebra"
     assert "the counter-fitted vectors" not in toolbox.notes["stand_ins"]
     TextFooler(settings, toolbox)
     assert "the counter-fitted vectors" in toolbox.notes["stand_ins"]
