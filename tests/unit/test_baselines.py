@@ -31,8 +31,9 @@ from subvert.lexicon.wordnet import synonyms, synset_lemmas
 from subvert.models.mask_filler import MaskFiller
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Piece, Subwords
-from subvert.records import Score, Span, Target
+from subvert.records import Score, Span, Status, Target
 from subvert.settings import baselines
+from subvert.settings.run import Budget
 from subvert.text import apply_edits, words_of
 
 
@@ -136,6 +137,11 @@ def test_deepwordbug_spares_only_lower_case_stopwords(toolbox):
 def test_a_text_with_nothing_to_try_is_not_called_robust(toolbox):
     with pytest.raises(NothingToEdit):
         attacked(DeepWordBug(baselines.DeepWordBugSettings(), toolbox), "很好吃", WordWeights(好=1))
+
+
+def test_pwws_fails_and_does_not_skip_when_the_edit_budget_bars_every_synonym(zoo):
+    campaign = zoo.campaign("pwws", zoo.load("bert", "text"), "text", budget=Budget(max_edits=0))
+    assert {outcome.status for outcome in campaign.run(zoo.targets("text", 4))} == {Status.FAILED}
 
 
 def test_pwws_weighs_saliency_by_the_best_substitute(toolbox):

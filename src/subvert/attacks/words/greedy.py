@@ -10,7 +10,7 @@ from subvert.batching import Search
 from subvert.models.views import ScoreView
 from subvert.records import Access, Score
 
-# For the word at an index, the wordings to try. Of several that flip, the first is taken.
+# For the word at an index, the wordings to try.
 Options: TypeAlias = Callable[[Wording, int], Search[list[Wording]]]
 
 _PROBES_AT_ONCE = 64  # bounds memory on long texts
@@ -81,7 +81,7 @@ def greedy_search(
             scored += answers
         if scored and (best := strongest(scored))[1].log_odds < current.log_odds:
             wording, current = best
-    if not had_options:  # the target withstood nothing
+    if order and not had_options:  # the target withstood nothing
         raise NothingToEdit
     return None
 
