@@ -1,7 +1,5 @@
 """Zéroe's visual attack (Eger and Benz 2020), drawn again until the victim is fooled."""
 
-import unicodedata
-
 import numpy as np
 import regex
 
@@ -63,8 +61,7 @@ def pixel_vectors(font: str | None) -> Vectors:
     # The settings' own floor on the canvas is for ResNet50, which plays no part here.
     canvas = {"font": font, "width": _SIDE, "height": _SIDE, "font_size": _FONT_SIZE}
     pen = Pen(GlyphSettings().model_copy(update=canvas))
-    glyphs = [c for c in map(chr, _CODE_POINTS) if pen.can_draw(c)]
-    glyphs = [c for c in glyphs if c.isascii() or unicodedata.category(c)[0] in "LN"]
+    glyphs = pen.symbols(_CODE_POINTS)
     ink = 1 - np.stack([pen.draw(glyph).ravel() for glyph in glyphs]).astype(np.float32) / 255
     return Vectors(glyphs, ink)
 

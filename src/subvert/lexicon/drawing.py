@@ -2,6 +2,7 @@
 
 import hashlib
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import fontpkg
@@ -40,6 +41,11 @@ class Pen:
             and unicodedata.bidirectional(character) not in _RIGHT_TO_LEFT
             for character in text
         )
+
+    def symbols(self, code_points: Iterable[int]) -> list[str]:
+        """Those that can be drawn, and are ASCII, letters or digits."""
+        drawable = filter(self.can_draw, map(chr, code_points))
+        return [c for c in drawable if c.isascii() or unicodedata.category(c)[0] in "LN"]
 
     def draw(self, text: str) -> NDArray[np.uint8]:
         """Black on white, (height, width). Text too wide for the canvas is squeezed onto it."""

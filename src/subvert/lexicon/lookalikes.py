@@ -1,6 +1,6 @@
 """For each character, the characters whose glyph vectors lie nearest."""
 
-import unicodedata
+from itertools import chain
 
 import numpy as np
 import torch
@@ -15,9 +15,7 @@ _BLOCKS = (range(0x21, 0x7F), range(0xC0, 0x180), range(0x386, 0x3CF), range(0x4
 
 
 def lookalike_table(settings: GlyphSettings, count: int, device: torch.device) -> dict[str, str]:
-    pen = Pen(settings)
-    characters = [c for block in _BLOCKS for c in map(chr, block) if pen.can_draw(c)]
-    characters = [c for c in characters if unicodedata.category(c)[0] in "LN" or c.isascii()]
+    characters = Pen(settings).symbols(chain(*_BLOCKS))
     vectors = cached_glyphs(characters, settings, device).vectors
     distances = cdist(vectors, vectors)
     np.fill_diagonal(distances, np.inf)

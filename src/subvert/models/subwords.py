@@ -84,6 +84,11 @@ class Subwords:
         """With no control tokens round them, and no offsets worked out."""
         return [e.ids for e in self._backend.encode_batch_fast(texts, add_special_tokens=False)]
 
+    def is_its_span(self, piece_id: int, span_text: str) -> bool:
+        """False for an unknown token, a part byte or a ligature, which cannot be spliced over."""
+        piece = self.pieces.get(piece_id)
+        return piece is not None and "" != piece.text == self.normalise(span_text.lstrip())
+
     def normalise(self, text: str) -> str:
         normaliser = self._backend.normalizer
         return normaliser.normalize_str(text) if normaliser else text

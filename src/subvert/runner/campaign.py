@@ -11,7 +11,6 @@ from typing import Any
 from subvert import __version__
 from subvert.attacks.base import Attack, Toolbox
 from subvert.errors import InputError, listing
-from subvert.metrics.meaning import MeaningCheck
 from subvert.models.classifier import Classifier, ModelCard
 from subvert.records import Access, Outcome, Target
 from subvert.runner.referee import Referee
@@ -56,7 +55,11 @@ class Campaign:
         white_box = victim if self._access is Access.GRADIENTS else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
         self._attack = attack = attack_class(plan.settings, self._toolbox)
-        meaning = None if plan.meaning is None else MeaningCheck(plan.meaning, victim.runtime)
+        meaning = None
+        if plan.meaning is not None:
+            from subvert.metrics.meaning import MeaningCheck  # its tagger imports NLTK
+
+            meaning = MeaningCheck(plan.meaning, victim.runtime)
         self._referee = Referee(
             victim, plan.attack, attack, self._access, plan.budget, plan.seed, meaning
         )

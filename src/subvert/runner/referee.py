@@ -13,10 +13,9 @@ from subvert.errors import first_line
 from subvert.goals import Goal, goal_for
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.spelling import makes_real_word
-from subvert.metrics.meaning import MeaningCheck
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import Encoding
-from subvert.models.views import VIEWS, BudgetSpent
+from subvert.models.views import VIEWS, BudgetSpent, Constraint
 from subvert.records import Access, Cost, Edit, Outcome, Status, Target
 from subvert.settings.run import Budget
 from subvert.text import apply_edits, edit_distance, is_visible
@@ -33,7 +32,7 @@ class Referee:
         access: Access,
         budget: Budget,
         seed: int,
-        meaning: MeaningCheck | None = None,
+        meaning: Constraint | None = None,
     ) -> None:
         self._victim, self._name, self._attack = victim, name, attack
         self._access, self._budget, self._seed = access, budget, seed

@@ -1,12 +1,15 @@
 """The base of each attack's settings, with its named presets."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import Field
 
 from subvert.records import Task
 from subvert.settings.base import Settings
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+Similarity = Annotated[float, Field(ge=-1, le=1)]  # a cosine
 
 
 class AttackSettings(Settings):

@@ -5,11 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from subvert.records import Task
-from subvert.settings.attacks import MINILM, AttackSettings
+from subvert.settings.attacks import MINILM, AttackSettings, Similarity
 from subvert.settings.encoders import is_use
 
 BERT = "google-bert/bert-base-uncased"
-Cosine = Annotated[float, Field(ge=-1, le=1)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -26,7 +25,7 @@ class GatedSettings(AttackSettings):
 
     candidates: PositiveInt = 50
     encoder: str = MINILM
-    min_similarity: Cosine | None = None  # None: by the encoder
+    min_similarity: Similarity | None = None  # None: by the encoder
     window: PositiveInt = 15  # words; a shorter text is not tested
 
     @property
@@ -43,7 +42,7 @@ class TextFoolerSettings(GatedSettings):
     USE_THRESHOLD, MINILM_THRESHOLD = 0.878, 0.8
 
     vectors: str | None = None  # the counter-fitted vectors; None is the bundled table
-    min_word_cosine: Cosine = 0.5
+    min_word_cosine: Similarity = 0.5
 
 
 class BaeSettings(GatedSettings):
@@ -57,9 +56,9 @@ class BertAttackSettings(GreedySettings):
     candidates: PositiveInt = 48
     max_words_changed: Share = 0.4
     vectors: str | None = None  # if given, a substitute must be near the word among them
-    min_word_cosine: Cosine = 0.4
+    min_word_cosine: Similarity = 0.4
     encoder: str | None = None  # if given, the whole text must stay similar
-    min_similarity: Cosine = 0.2
+    min_similarity: Similarity = 0.2
 
 
 class PwwsSettings(GreedySettings):

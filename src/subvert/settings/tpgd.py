@@ -1,13 +1,12 @@
 """T-PGD's settings. docs/tpgd.md explains each, and how the defaults depart from the paper."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonPositiveFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonPositiveFloat, PositiveFloat, PositiveInt
 
 from subvert.records import Task
-from subvert.settings.attacks import MINILM, AttackSettings
+from subvert.settings.attacks import MINILM, AttackSettings, Similarity
 
-Similarity = Annotated[float, Field(ge=-1, le=1)]
 _PILOT_KEYS = {
     *("masked_lm", "pilot_rows", "encoder", "steps", "step_size", "start_noise", "radius"),
     *("beta", "direction", "random_masking"),

@@ -12,7 +12,7 @@ from subvert.settings.catalogue import ATTACKS, attack_entry
 _PACKAGE = Path(__file__).parents[1]
 _READING = ("data/*.py", "tags.py")
 _MODELS = ("models/*.py", "goals.py", "text.py")
-_ATTACKING = ("attacks/base.py", "attacks/pruning.py", "lexicon/*.py")
+_ATTACKING = ("attacks/base.py", "attacks/pruning.py", "attacks/relaxation.py", "lexicon/*.py")
 _WORDS = tuple(f"lexicon/{name}.py" for name in ("grammar", "stopwords", "tables", "wordnet"))
 _SOURCES = {
     "data": (*_READING, "stages/data.py"),

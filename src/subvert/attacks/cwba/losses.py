@@ -3,21 +3,10 @@
 import torch
 from torch import Tensor
 
+from subvert.attacks.relaxation import gumbel_noise as gumbel_noise
+from subvert.attacks.relaxation import gumbel_softmax as gumbel_softmax
+from subvert.attacks.relaxation import margin_loss as margin_loss
 from subvert.models.linear import FrozenLinear
-
-
-def margin_loss(margins: Tensor, kappa: float) -> Tensor:
-    """Equation 1: zero once another label leads by kappa."""
-    return (margins + kappa).clamp(min=0)
-
-
-def gumbel_noise(uniform: Tensor) -> Tensor:
-    return -(-uniform.clamp(min=1e-20).log()).log()
-
-
-def gumbel_softmax(logits: Tensor, noise: Tensor, temperature: float) -> Tensor:
-    """Equation 5."""
-    return ((logits + noise) / temperature).softmax(-1)
 
 
 def straight_through(weights: Tensor) -> Tensor:

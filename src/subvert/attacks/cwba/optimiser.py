@@ -10,13 +10,13 @@ from rapidfuzz.process import cdist
 from torch import Tensor
 
 from subvert.attacks.cwba import losses
+from subvert.attacks.relaxation import NEVER
 from subvert.lexicon.glyphs import Glyphs
 from subvert.models.classifier import Classifier, Question
 from subvert.settings.cwba import CwbaSettings
 
 _ADAM_DECAYS = (0.9, 0.999)
 _ADAM_EPSILON = 1e-8
-_NEVER = -1e4  # a logit that no noise overcomes
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class SlotOptimiser:
             cdist(texts, self._texts, scorer=Levenshtein.distance)
         )
         logits = -strictness * settings.nearness * edits  # (slots, pieces)
-        logits.scatter_(1, pieces[:, None], 1.0 if settings.keep_original else _NEVER)
+        logits.scatter_(1, pieces[:, None], 1.0 if settings.keep_original else NEVER)
         penalties = None
         if settings.constraint_form == "mean_of_distances":
             penalties = settings.lambda_visual * self._looks.distances_from(pieces)

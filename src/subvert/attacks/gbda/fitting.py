@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from subvert.attacks.gbda.critic import Critic
+from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, margin_loss
 from subvert.models.classifier import Classifier, Question
 from subvert.models.linear import FrozenLinear
 from subvert.settings.baselines import GbdaSettings
 
-_NEVER = -1e4  # a logit that no noise overcomes
 _OWN_BATCH = 10**9  # a text's samples fill a batch, and its logits much of the memory
 
 
@@ -31,7 +31,7 @@ class Fitter:
     ) -> None:
         self._model, self._critic, self._settings, self._draws = model, critic, settings, draws
         self._mix = FrozenLinear(model.embeddings.T.to(model.runtime.dtype))
-        self._blank = model.embeddings.new_full([len(model.embeddings)], _NEVER)
+        self._blank = model.embeddings.new_full([len(model.embeddings)], NEVER)
         self._blank[[i for i, piece in model.subwords.pieces.items() if piece.text]] = 0
         self.fit_and_draw = model.operation(self._run, lambda problem: _OWN_BATCH, critic.tally)
 
@@ -55,7 +55,7 @@ class Fitter:
         originals = batch.ids[0, field]
         editable = batch.ids.new_tensor([p in problem.editable for p in problem.field]).bool()
         # A frozen position's row allows its own piece alone, so it gets no gradient.
-        logits = torch.where(editable[:, None], self._blank, _NEVER)  # (field, vocabulary)
+        logits = torch.where(editable[:, None], self._blank, NEVER)  # (field, vocabulary)
         logits.scatter_(1, originals[:, None], settings.start_logit).requires_grad_()
         optimiser = torch.optim.Adam([logits], settings.learning_rate, fused=True)
         reference, frozen = self._critic.reference(originals), model.embeddings[batch.ids]
@@ -63,12 +63,11 @@ class Fitter:
             uniform = torch.rand(
                 (settings.samples, *logits.shape), generator=generator, device=logits.device
             )
-            noise = uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
-            soft = ((logits + noise) / settings.temperature).softmax(-1)
+            soft = gumbel_softmax(logits, gumbel_noise(uniform), settings.temperature)
             mixed = self._mix(soft.to(model.runtime.dtype)).to(frozen.dtype)
             leads = margins(model.logits(batch, frozen.index_copy(1, field, mixed)))
             surprise, recall = self._critic.judge(soft, reference)
-            loss = (leads + settings.kappa).clamp(min=0).mean()
+            loss = margin_loss(leads, settings.kappa).mean()
             loss = loss + settings.lambda_fluency * surprise - settings.lambda_similarity * recall
             optimiser.zero_grad()
             loss.backward()

@@ -10,14 +10,8 @@ from subvert.text import copy_case
 def editable_positions(
     subwords: Subwords, text: str, encoding: Encoding, among: Sequence[int]
 ) -> list[int]:
-    """Those whose piece is simply its span: not an unknown token, or a part of a character."""
-    return [
-        position
-        for position in among
-        if (piece := subwords.pieces.get(encoding.tokens.ids[position]))
-        and piece.text
-        and piece.text == subwords.normalise(text[slice(*encoding.offsets[position])].lstrip())
-    ]
+    ids, offsets = encoding.tokens.ids, encoding.offsets
+    return [p for p in among if subwords.is_its_span(ids[p], text[slice(*offsets[p])])]
 
 
 def written_edits(

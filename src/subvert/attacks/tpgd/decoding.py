@@ -43,9 +43,7 @@ class Decoder:
         kinds = []
         for piece_id, span in zip(encoding.tokens.ids, encoding.offsets, strict=True):
             kind = FROZEN if span == NO_SPAN else self._kinds[piece_id]
-            # A piece that is not simply its span, as in a ligature, cannot be spliced over.
-            spelled = self._subwords.normalise(text[span[0] : span[1]].lstrip())
-            whole = kind != FROZEN and spelled == self._subwords.pieces[piece_id].text
+            whole = self._subwords.is_its_span(piece_id, text[slice(*span)])
             kinds.append(kind if whole else FROZEN)
         return Layout(text, encoding, kinds)
 
