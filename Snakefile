@@ -4,7 +4,10 @@ from snakemake.utils import min_version
 min_version("9.10")
 
 
-configfile: "config.yaml"
+# A merge cannot remove a key, so a preset leaves the default experiment out.
+if not config.get("standalone"):
+
+    configfile: "config.yaml"
 
 
 include: "workflow/rules/common.smk"
@@ -13,7 +16,12 @@ include: "workflow/rules/train.smk"
 include: "workflow/rules/glyphs.smk"
 include: "workflow/rules/attack.smk"
 include: "workflow/rules/metrics.smk"
+include: "workflow/rules/predict.smk"
+include: "workflow/rules/readers.smk"
 include: "workflow/rules/tables.smk"
+
+
+report: "workflow/report/workflow.rst"
 
 
 onstart:
@@ -24,8 +32,25 @@ rule all:
     default_target: True
     input:
         plan.table_files(),
+        rules.report_page.output,
+
+
+rule main_tables:
+    input:
+        [plan.files_of(name) for name, table in plan.tables.items() if table.main],
 
 
 rule outcomes:
     input:
         collect(RESULTS + "/runs/{run}/outcomes.parquet", run=plan.runs),
+
+
+# Each table and figure is a target under its own name.
+for name in plan.tables:
+    if not workflow.is_rule(name):
+
+        rule:
+            name:
+                name
+            input:
+                plan.files_of(name),

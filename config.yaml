@@ -1,9 +1,30 @@
-# The default experiment: small models on the bundled sample. docs/workflow.md lists every key.
+# The default experiment: every table and figure of both papers, with small models on the bundled
+# sample. docs/workflow.md lists every key, and workflow/presets/ has the two larger sizes.
 
 results: results
+label: Sample run, with small models and very few rows. The cpu and paper presets fill what is not run.
 seed: 0
-shard_rows: 25 # rows in one attack job
-threads: 4 # for each job that runs a model
+shard_rows: 100 # rows in one attack job
+threads: half # of the cores, for each job that runs a model
+
+# Sets of tables that come with subvert, and any of your own (docs/tables.md). The runs follow from
+# the tables, and a run that several tables show happens once.
+tables: [cwba, tpgd, ours]
+
+# Those sets use the papers' names, such as bert-ag_news. A row is filled if this file has its data,
+# models and attack, under those names or under these.
+stand_ins:
+  names:
+    { ag_news: dbpedia, sst2: dbpedia, atis: snips, conll2003: snips, ontonotes: snips,
+      bert: minilm, roberta: distilroberta }
+  proxies: { bert: distilbert, imdb: other_rows }
+  by_table:
+    tpgd_table6: { xlnet: minilm }
+    tpgd_table11: { xlnet: minilm }
+    tpgd_figure5: { xlnet: minilm }
+  columns: { use_similarity: similarity, languagetool_errors: null }
+  random_rows: true # so that the two papers share their runs
+only: ["*/minilm-*", "*/distilroberta-*/cwba", "*/distilroberta-*/"]
 
 # These need only the model hub. docs/metrics.md adds USE, LanguageTool and Harper.
 metrics:
@@ -13,58 +34,59 @@ metrics:
 
 # A source is a file, a hub data set or a bundled sample. `rows` test rows are attacked.
 datasets:
-  dbpedia: { task: text, train: "sample:dbpedia/train", test: "sample:dbpedia/test", rows: 25 }
-  snips: { task: tagging, train: "sample:snips/train", test: "sample:snips/test", rows: 50 }
+  dbpedia:
+    task: text
+    train: "sample:dbpedia/train"
+    test: "sample:dbpedia/test"
+    rows: 12
+    attacked_train_rows: 16
+    evaluated_rows: 200
+  snips:
+    task: tagging
+    train: "sample:snips/train"
+    test: "sample:snips/test"
+    rows: 12
+    attacked_train_rows: 80
 
-# A model is fine-tuned here (`base` and `data`), or given (`checkpoint`).
+# A model is fine-tuned here (`base` and `data`), given (`checkpoint`), or trained anew with an
+# attack's examples (`retrain`).
 models:
   minilm-dbpedia:
     base: sentence-transformers/all-MiniLM-L6-v2
     data: dbpedia
-    training: { epochs: 2, max_length: 48 }
+    training: { limit: 1000, epochs: 2, max_length: 32 }
   minilm-snips:
     base: sentence-transformers/all-MiniLM-L6-v2
     data: snips
-  distilbert-dbpedia: # T-PGD's proxy, which needs a base with a masked-LM head
+    training: { limit: 1200, epochs: 3, learning_rate: 6.0e-4 }
+  distilroberta-dbpedia: # another architecture, and the model that examples transfer to
+    base: distilbert/distilroberta-base
+    data: dbpedia
+    training: &brief { limit: 480, epochs: 1, max_length: 28, learning_rate: 1.5e-4, batch_size: 12 }
+  distilbert-dbpedia: # the proxy, which needs a base with a masked-LM head
     base: distilbert/distilbert-base-uncased
     data: dbpedia
-    training: { limit: 800, epochs: 1, max_length: 48, learning_rate: 1.0e-4 }
+    training: *brief
+  distilbert-other_rows: # a proxy that shares no training row with the victim
+    base: distilbert/distilbert-base-uncased
+    data: dbpedia
+    skip_rows: 1000
+    training: *brief
+  minilm-snips-adv-cwba: { retrain: minilm-snips, attack: cwba }
+  minilm-snips-adv-scalpel: { retrain: minilm-snips, attack: scalpel }
+  minilm-dbpedia-adv-tpgd: { retrain: minilm-dbpedia, attack: tpgd, proxy: distilbert-dbpedia }
 
-# Named attacks. For a paper's own settings, add `preset: paper` under `settings`.
+# The slow attacks are capped. For a paper's own settings, add `preset: paper` under `settings`.
 attacks:
-  cwba:
-    method: cwba
-  tpgd:
-    method: tpgd
-    settings: { restarts: 8, pilot_rows: 8 }
-
-# The runs follow from the tables, and a run that several tables show happens once.
-tables:
-  - name: sentence_attacks
-    title: Character attacks on sentence classification
-    note: A sample run. MiniLM stands in for the paper's BERT, on short DBpedia abstracts.
-    columns:
-      [clean_accuracy, accuracy_under_attack, success, meaning_kept_success, edit_distance,
-       words_changed, similarity, queries, victim_passes]
-    runs:
-      - { data: dbpedia, victim: minilm-dbpedia, attack: cwba }
-
-  - name: tagging_attacks
-    title: Character attacks on tagging
-    note: A sample run. MiniLM stands in for the paper's BERT. A target is one gold entity.
-    columns:
-      [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, queries,
-       victim_passes]
-    runs:
-      - { data: snips, victim: minilm-snips, attack: cwba }
-
-  - name: label_only_attacks
-    title: Label-only attacks through a proxy
-    note: >-
-      A sample run with capped restarts. MiniLM and DistilBERT stand in for the paper's victims
-      and BERT proxy, DBpedia for its data sets, and MiniLM similarity for USE.
-    columns:
-      [clean_accuracy, success, meaning_kept_success, similarity, words_changed,
-       mean_perplexity_change, median_perplexity_change, queries, victim_passes, proxy_passes]
-    runs:
-      - { data: dbpedia, victim: minilm-dbpedia, attack: tpgd, proxy: distilbert-dbpedia }
+  cwba: { method: cwba, settings: { steps: 10 } }
+  tpgd: { method: tpgd, settings: { restarts: 3, pilot_rows: 4, prune: false } }
+  scalpel: { method: scalpel, settings: { rounds: 6, first_tries: 30, tries: 20 } }
+  charmer: { method: charmer, settings: { positions: 5, rounds: 6 }, row_share: 0.25 }
+  deepwordbug: { method: deepwordbug }
+  zeroe: { method: zeroe }
+  textfooler: { method: textfooler }
+  bert-attack: { method: bert-attack, budget: { max_queries: 200 } }
+  bae: { method: bae, budget: { max_queries: 100 }, row_share: 0.5 }
+  pwws: { method: pwws }
+  pso: { method: pso, budget: { max_queries: 1000 }, row_share: 0.5 }
+  gbda: { method: gbda, settings: { steps: 30, transfer_draws: 100 }, row_share: 0.25 }

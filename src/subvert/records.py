@@ -108,3 +108,4 @@ class Outcome:
     truncated: bool = False
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)
+    diagnostics: dict[str, float] = field(default_factory=dict)

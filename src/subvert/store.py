@@ -42,6 +42,7 @@ OUTCOME_SCHEMA = pa.schema(
         ("makes_real_word", pa.bool_()),
         ("truncated", pa.bool_()),
         ("window_shifted", pa.bool_()),
+        ("diagnostics", pa.map_(pa.string(), pa.float64())),
     ]
 )
 OUTCOME_KEY = ["attack", "row", "token_start"]

@@ -4,12 +4,13 @@ import tiny
 import torch
 import transformers as hf
 
+from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Splitter, resplit
 from subvert.errors import InputError
 from subvert.lexicon import glyphs
 from subvert.lexicon.drawing import Pen
 from subvert.models.subwords import Subwords
-from subvert.records import Status, Task
+from subvert.records import Edit, Status, Task
 from subvert.settings.cwba import CwbaSettings
 from subvert.settings.glyphs import GlyphSettings
 from subvert.text import word_spans
@@ -100,3 +101,21 @@ def test_a_heavy_length_loss_keeps_the_length(zoo):
 
     assert length_changes(100) == {0}
     assert length_changes(0) - {0}
+
+
+@pytest.mark.parametrize(("piece", "retokenised"), [("##x", 0), ("##sl", 1), ("##st", None)])
+def test_a_word_is_retokenised_when_its_new_piece_merges_with_a_neighbour(piece, retokenised):
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "in", "boston", "bo", "##st", "##on"]
+    tokens += ["##x", "##sl", "##slon"]
+    subwords = Subwords(hf.BertTokenizer(vocab={t: i for i, t in enumerate(tokens)}), 20)
+    splitter = Splitter(subwords, glyphs.attachable_pieces(subwords, GlyphSettings()), 3)
+    text = "Boston in Boston"
+    words = [
+        splitter.split(text, word, subwords.encode([text])[0]) for word in word_spans(text)[::2]
+    ]
+    chosen = {word.slots[0]: tokens.index(piece) for word in words}
+    edits = [Edit(*slot.span, piece[2:]) for slot in chosen]
+    assert count_retokenised(text, edits, words, chosen, subwords) == {
+        "changed_words": 0 if retokenised is None else 2,
+        "retokenised_words": 2 * (retokenised or 0),
+    }

@@ -4,15 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
-from commands import ROOT, snakemake
+from commands import snakemake
 from toy_files import write_rows
 
 from subvert import store
 from subvert.data.examples import read_corpus
-from subvert.errors import InputError
 from subvert.settings.columns import METRIC_OF_COLUMN
-from subvert.settings.workflow import WorkflowConfig
 
 
 @pytest.fixture
@@ -111,15 +108,6 @@ def test_a_metric_that_cannot_run_stops_the_workflow_before_any_job(tmp_path, co
     assert not list(tmp_path.glob("results/**/*.parquet"))
 
 
-def test_the_papers_settings_plan_use_and_languagetool(tmp_path):
-    default = yaml.safe_load((ROOT / "config.yaml").read_text())
-    preset = ROOT / "workflow/presets/paper.yaml"
-    code, log = snakemake(tmp_path, default, "--dry-run", "--configfile", preset)
-    assert code == 0, log
-    assert "metrics/use.parquet" in log and "metrics/languagetool.parquet" in log
-    assert not WorkflowConfig.parse(default).needed_metrics & {"use", "languagetool", "harper"}
-
-
 def test_a_bad_key_stops_the_workflow_with_one_line(tmp_path, config):
     config["models"]["proxy"]["training"]["epoch"] = 1
     code, log = snakemake(tmp_path, config)
@@ -135,25 +123,3 @@ def test_an_unknown_label_stops_the_workflow_before_any_job(tmp_path, config):
     assert "does not know: 'neutral'" in log
     assert "Traceback" not in log
     assert not list(tmp_path.glob("results/**/*.parquet"))
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda c: c["tables"][0]["runs"][0].update(victim="minilm"), "Unknown model 'minilm'"),
-        (lambda c: c["tables"][0]["runs"][0].update(attack="tpgd"), "needs a proxy"),
-        (lambda c: c["tables"][0]["columns"].append("sucess"), "Did you mean 'success'"),
-        (lambda c: c["tables"][0]["columns"].append("clean_f1"), "needs tagging data"),
-        (lambda c: c["attacks"]["cwba"].update(settings={"step": 1}), "'cwba.step'"),
-        (lambda c: c["models"]["minilm-snips"].update(checkpoint="x"), "either checkpoint"),
-        (lambda c: c["attacks"].update(w={"worst_of": ["cwba", "cwba"]}), "a different one"),
-        (lambda c: c["attacks"]["cwba"].update(worst_of=["tpgd"]), "either a method"),
-        (lambda c: c.update(shard_rows=0), "Bad value 0 for 'shard_rows'"),
-    ],
-)
-def test_mistakes_in_the_default_config_are_named(change, message):
-    config = yaml.safe_load((ROOT / "config.yaml").read_text())
-    assert WorkflowConfig.parse(config).runs
-    change(config)
-    with pytest.raises(InputError, match=message):
-        WorkflowConfig.parse(config)

@@ -1,58 +1,162 @@
-# T-PGD's main comparison on BERT victims, with the paper's settings and metrics:
+# The papers' own set-up: their data sets from the hub, their victims, settings and metrics.
 #   snakemake --cores all --configfile workflow/presets/paper.yaml
-# It needs a GPU, the hub's data sets, and the extras `use` and `languagetool` (docs/metrics.md).
+# It needs GPUs, and the extras `use` and `languagetool`. docs/reproduction.md estimates its cost, and
+# lists what the papers leave open.
 
+standalone: true
 results: results/paper
+label: The papers' set-up.
 shard_rows: 100
+readers: { folder: ratings/paper }
+
+tables: [cwba, tpgd, ours]
 
 metrics:
   use: use
   languagetool: local
 
 datasets:
-  sst2: { task: text, train: stanfordnlp/sst2, test: stanfordnlp/sst2, test_split: validation, rows: 1000 }
-  mnli: { task: pair, train: nyu-mll/multi_nli, test: nyu-mll/multi_nli, test_split: validation_mismatched, rows: 1000 }
-  ag_news: { task: text, train: fancyzhx/ag_news, test: fancyzhx/ag_news, rows: 1000 }
+  sst2:
+    task: text
+    train: stanfordnlp/sst2
+    test: stanfordnlp/sst2
+    rows: 1000
+    test_split: validation
+    label_names: [negative, positive]
+    attacked_train_rows: 5000
+  mnli:
+    task: pair
+    train: nyu-mll/multi_nli
+    test: nyu-mll/multi_nli
+    rows: 1000
+    test_split: validation_mismatched
+    label_names: [entailment, neutral, contradiction]
+  ag_news:
+    task: text
+    train: fancyzhx/ag_news
+    test: fancyzhx/ag_news
+    rows: 1000
+    label_names: [World, Sports, Business, Sci/Tech]
+    attacked_train_rows: 5000
+  yelp:
+    task: text
+    train: fancyzhx/yelp_polarity
+    test: fancyzhx/yelp_polarity
+    rows: 1000
+    label_names: [negative, positive]
+  imdb:
+    task: text
+    train: stanfordnlp/imdb
+    test: stanfordnlp/imdb
+    rows: 1000
+    label_names: [negative, positive]
+  amazon:
+    task: text
+    train: fancyzhx/amazon_polarity
+    test: fancyzhx/amazon_polarity
+    columns: { text: content }
+    label_names: [negative, positive]
+  dbpedia:
+    task: text
+    train: fancyzhx/dbpedia_14
+    test: fancyzhx/dbpedia_14
+    rows: 1000
+    columns: { text: content }
+    label_names:
+      [Company, EducationalInstitution, Artist, Athlete, OfficeHolder, MeanOfTransportation,
+       Building, NaturalPlace, Village, Animal, Plant, Album, Film, WrittenWork]
+  atis:
+    task: tagging
+    train: tuetschek/atis
+    test: tuetschek/atis
+    rows: 1000
+    columns: { tokens: text, tags: slots }
+    attacked_train_rows: 5000
+  snips:
+    task: tagging
+    train: bkonkle/snips-joint-intent
+    test: bkonkle/snips-joint-intent
+    rows: 1000
+    columns: { tokens: input, tags: slots }
+  conll2003:
+    task: tagging
+    train: lhoestq/conll2003
+    test: lhoestq/conll2003
+    rows: 1000
+    label_names: [O, B-PER, I-PER, B-ORG, I-ORG, B-LOC, I-LOC, B-MISC, I-MISC]
+  ontonotes:
+    task: tagging
+    train: tner/ontonotes5
+    test: tner/ontonotes5
+    rows: 1000
+    revision: refs/convert/parquet
+    label_names:
+      [O, B-CARDINAL, B-DATE, I-DATE, B-PERSON, I-PERSON, B-NORP, B-GPE, I-GPE, B-LAW, I-LAW, B-ORG,
+       I-ORG, B-PERCENT, I-PERCENT, B-ORDINAL, B-MONEY, I-MONEY, B-WORK_OF_ART, I-WORK_OF_ART,
+       B-FAC, B-TIME, I-CARDINAL, B-LOC, B-QUANTITY, I-QUANTITY, I-NORP, I-LOC, B-PRODUCT, I-TIME,
+       B-EVENT, I-EVENT, I-FAC, B-LANGUAGE, I-PRODUCT, I-ORDINAL, I-LANGUAGE]
 
-# As in the authors' BERT-on-BERT runs, the proxy is the victim's checkpoint; the table says so.
+# BERT is also T-PGD's proxy. As in its authors' runs, a BERT victim is then the proxy's own
+# checkpoint, and the tables say so.
 models:
-  bert-sst2: { base: google-bert/bert-base-uncased, data: sst2 }
-  bert-mnli: { base: google-bert/bert-base-uncased, data: mnli }
-  bert-ag_news: { base: google-bert/bert-base-uncased, data: ag_news }
+  bert-sst2: { base: &bert google-bert/bert-base-uncased, data: sst2 }
+  bert-mnli: { base: *bert, data: mnli }
+  bert-ag_news: { base: *bert, data: ag_news }
+  bert-yelp: { base: *bert, data: yelp, training: { epochs: 1, max_length: 512 } }
+  bert-imdb: { base: *bert, data: imdb, training: { max_length: 512 } }
+  bert-amazon: { base: *bert, data: amazon, training: { limit: 200000, epochs: 1 } }
+  bert-dbpedia: { base: *bert, data: dbpedia, training: { epochs: 1 } }
+  bert-atis: { base: *bert, data: atis }
+  bert-snips: { base: *bert, data: snips }
+  bert-conll2003: { base: &cased google-bert/bert-base-cased, data: conll2003 }
+  bert-ontonotes: { base: *cased, data: ontonotes }
+
+  roberta-sst2: { base: &roberta FacebookAI/roberta-base, data: sst2 }
+  roberta-mnli: { base: *roberta, data: mnli }
+  roberta-ag_news: { base: *roberta, data: ag_news }
+  roberta-yelp: { base: *roberta, data: yelp, training: { epochs: 1, max_length: 512 } }
+  roberta-atis: { base: *roberta, data: atis }
+  roberta-ontonotes: { base: *roberta, data: ontonotes }
+
+  albert-sst2: { base: &albert albert/albert-base-v2, data: sst2 }
+  albert-mnli: { base: *albert, data: mnli }
+  albert-ag_news: { base: *albert, data: ag_news }
+  albert-yelp: { base: *albert, data: yelp, training: { epochs: 1, max_length: 512 } }
+  albert-atis: { base: *albert, data: atis }
+  albert-ontonotes: { base: *albert, data: ontonotes }
+
+  xlnet-sst2: { base: &xlnet xlnet/xlnet-base-cased, data: sst2 }
+  xlnet-mnli: { base: *xlnet, data: mnli }
+  xlnet-ag_news: { base: *xlnet, data: ag_news }
+  xlnet-yelp: { base: *xlnet, data: yelp, training: { epochs: 1, max_length: 512 } }
+  xlnet-atis: { base: *xlnet, data: atis }
+  xlnet-ontonotes: { base: *xlnet, data: ontonotes }
+
+  bert-atis-adv-cwba: { retrain: bert-atis, attack: cwba }
+  bert-atis-adv-scalpel: { retrain: bert-atis, attack: scalpel }
+  bert-ag_news-adv-cwba: { retrain: bert-ag_news, attack: cwba }
+  bert-ag_news-adv-scalpel: { retrain: bert-ag_news, attack: scalpel }
+  bert-sst2-adv-tpgd: { retrain: bert-sst2, attack: tpgd, proxy: bert-sst2 }
+  bert-sst2-adv-scalpel: { retrain: bert-sst2, attack: scalpel }
 
 attacks:
-  pwws: { method: pwws }
+  cwba: { method: cwba, settings: { preset: paper } }
+  tpgd:
+    method: tpgd
+    settings: { preset: paper, encoder: use }
+    by_data: # the layers are the paper's, and the rest its authors' code's
+      sst2: { layer: 10 }
+      mnli: { layer: 11 }
+      ag_news: { layer: 7, step_size: 10, restarts: 150, steps: 15, stop_similarity: 0.85 }
+  gbda:
+    method: gbda
+    settings: { preset: paper, idf_data: train }
   textfooler: { method: textfooler, settings: { encoder: use } }
-  pso: { method: pso }
+  bae: { method: bae, settings: { encoder: use } }
   bert-attack: { method: bert-attack }
-  gbda-sst2: { method: gbda, settings: { preset: paper, idf_data: stanfordnlp/sst2 } }
-  gbda-mnli: { method: gbda, settings: { preset: paper, idf_data: nyu-mll/multi_nli } }
-  gbda-ag_news: { method: gbda, settings: { preset: paper, idf_data: fancyzhx/ag_news } }
-  tpgd-paper: { method: tpgd, settings: { preset: paper, encoder: use } }
-
-tables:
-  - name: tpgd_main
-    title: Word-level attacks on BERT
-    note: The rows are a random sample. The paper samples among those that the victim gets right.
-    columns:
-      [success, meaning_kept_success, use_similarity, languagetool_errors, mean_perplexity_change,
-       median_perplexity_change, queries]
-    runs:
-      - { data: sst2, victim: bert-sst2, attack: pwws }
-      - { data: sst2, victim: bert-sst2, attack: textfooler }
-      - { data: sst2, victim: bert-sst2, attack: pso }
-      - { data: sst2, victim: bert-sst2, attack: bert-attack }
-      - { data: sst2, victim: bert-sst2, attack: gbda-sst2, proxy: bert-sst2 }
-      - { data: sst2, victim: bert-sst2, attack: tpgd-paper, proxy: bert-sst2 }
-      - { data: mnli, victim: bert-mnli, attack: pwws }
-      - { data: mnli, victim: bert-mnli, attack: textfooler }
-      - { data: mnli, victim: bert-mnli, attack: pso }
-      - { data: mnli, victim: bert-mnli, attack: bert-attack }
-      - { data: mnli, victim: bert-mnli, attack: gbda-mnli, proxy: bert-mnli }
-      - { data: mnli, victim: bert-mnli, attack: tpgd-paper, proxy: bert-mnli }
-      - { data: ag_news, victim: bert-ag_news, attack: pwws }
-      - { data: ag_news, victim: bert-ag_news, attack: textfooler }
-      - { data: ag_news, victim: bert-ag_news, attack: pso }
-      - { data: ag_news, victim: bert-ag_news, attack: bert-attack }
-      - { data: ag_news, victim: bert-ag_news, attack: gbda-ag_news, proxy: bert-ag_news }
-      - { data: ag_news, victim: bert-ag_news, attack: tpgd-paper, proxy: bert-ag_news }
+  pwws: { method: pwws }
+  pso: { method: pso }
+  deepwordbug: { method: deepwordbug }
+  zeroe: { method: zeroe }
+  scalpel: { method: scalpel }
+  charmer: { method: charmer }

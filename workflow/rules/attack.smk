@@ -7,7 +7,7 @@ rule pilot:
         LOGS + "/pilot/{key}.log",
     benchmark:
         BENCHMARKS + "/pilot/{key}.tsv"
-    threads: plan.config.threads
+    threads: THREADS
     resources:
         mem_mb=5000,
         runtime=120,
@@ -27,7 +27,7 @@ rule attack_shard:
         LOGS + "/attack/{run}/{shard}.log",
     benchmark:
         BENCHMARKS + "/attack/{run}/{shard}.tsv"
-    threads: plan.config.threads
+    threads: THREADS
     resources:
         mem_mb=5000,
         runtime=240,

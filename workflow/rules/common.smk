@@ -1,11 +1,13 @@
 from subvert.settings.workflow import NAME_PATTERN
 from subvert.workflow.fingerprint import code_fingerprint
-from subvert.workflow.plan import TABLE_FORMATS, Plan, folder_files
+from subvert.workflow.plan import Plan, folder_files
+from subvert.workflow.table_jobs import job_inputs
 
 plan = Plan.from_config(config)
 RESULTS = plan.results
 LOGS = RESULTS + "/logs"
 BENCHMARKS = RESULTS + "/benchmarks"
+THREADS = plan.threads(workflow.cores)
 
 
 wildcard_constraints:
@@ -13,5 +15,5 @@ wildcard_constraints:
     model=NAME_PATTERN,
     table=NAME_PATTERN,
     key="[0-9a-f]+",
-    run=rf"{NAME_PATTERN}/{NAME_PATTERN}/{NAME_PATTERN}(\+{NAME_PATTERN})?",
+    run=rf"{NAME_PATTERN}/{NAME_PATTERN}/[^/]+",
     shard=r"\d+",

@@ -7,7 +7,7 @@ rule glyphs:
         LOGS + "/glyphs/{key}.log",
     benchmark:
         BENCHMARKS + "/glyphs/{key}.tsv"
-    threads: plan.config.threads
+    threads: THREADS
     resources:
         mem_mb=3000,
         runtime=60,
@@ -16,3 +16,22 @@ rule glyphs:
         code=code_fingerprint("glyphs"),
     script:
         "../../scripts/glyphs.py"
+
+
+rule count_pieces:
+    input:
+        lambda w: folder_files(plan.tokenizer_source(w.model)),
+    output:
+        RESULTS + "/pieces/{model}.parquet",
+    log:
+        LOGS + "/pieces/{model}.log",
+    benchmark:
+        BENCHMARKS + "/pieces/{model}.tsv"
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        tokenizer=lambda w: plan.tokenizer_source(w.model),
+        code=code_fingerprint("pieces"),
+    script:
+        "../../scripts/pieces.py"

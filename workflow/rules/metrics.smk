@@ -14,7 +14,7 @@ rule metric:
         BENCHMARKS + "/metric/{run}/{metric}.tsv"
     wildcard_constraints:
         metric="|".join(name for name in METRICS if name != "use"),
-    threads: lambda w: plan.config.threads if w.metric in METRIC_MODELS else 1
+    threads: lambda w: THREADS if w.metric in METRIC_MODELS else 1
     resources:
         mem_mb=lambda w: 3000 if w.metric in METRIC_MODELS else 1000,
         runtime=30,
@@ -58,7 +58,7 @@ rule use_similarity:
         BENCHMARKS + "/metric/{run}/use.tsv"
     conda:
         "../../envs/use.yaml"
-    threads: plan.config.threads
+    threads: THREADS
     resources:
         mem_mb=4000,
         runtime=30,
@@ -80,7 +80,7 @@ rule entity_counts:
         LOGS + "/metric/{run}/entity_counts.log",
     benchmark:
         BENCHMARKS + "/metric/{run}/entity_counts.tsv"
-    threads: plan.config.threads
+    threads: THREADS
     resources:
         mem_mb=3000,
         runtime=30,

@@ -39,6 +39,7 @@ class Case(Generic[View]):
     focus: Span  # the entity, or as much of the text as the model reads
     victim: View
     rng: np.random.Generator
+    diagnostics: dict[str, float] = field(default_factory=dict)  # stored with the outcome
 
     @property
     def text(self) -> str:

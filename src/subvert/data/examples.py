@@ -13,6 +13,7 @@ import regex
 from subvert.data.files import LAYOUTS, Columns, read_columns
 from subvert.errors import InputError
 from subvert.records import Example, Target, Task
+from subvert.settings.experiment import Layout
 from subvert.tags import entities, is_iob
 
 MAX_TEXT_LENGTH = 100_000
@@ -39,9 +40,9 @@ class Corpus:
         return labels.union(*(example.tags for example in self.examples))
 
 
-def read_corpus(source: str, split: str = "test") -> Corpus:
+def read_corpus(source: str, split: str = "test", layout: Layout | None = None) -> Corpus:
     """Read a file, a bundled sample (`sample:snips/test`) or one split of a hub data set."""
-    columns = read_columns(source, split)
+    columns = read_columns(source, split, layout)
     rows = zip(*(columns.values[name] for name in LAYOUTS[columns.task]), strict=True)
     examples: list[Example] = []
     for row, cells in enumerate(rows):
@@ -99,10 +100,11 @@ def _label(cell: Any, names: Sequence[str]) -> str | None:
     label = regex.sub(r"^(-?\d+)\.0+$", r"\1", _text(cell).strip())
     if label in ("", UNLABELLED):
         return None
-    if names and isinstance(cell, int):
-        if not 0 <= cell < len(names):
-            raise ValueError(f"has the label {cell}, and the source names only {len(names)}")
-        return names[cell]
+    if names and (isinstance(cell, int) or (label.isdecimal() and label not in names)):
+        index = cell if isinstance(cell, int) else int(label)
+        if not 0 <= index < len(names):
+            raise ValueError(f"has the label {index}, and the source names only {len(names)}")
+        return names[index]
     return label
 
 

@@ -112,7 +112,8 @@ class Classifier:
 
     def describe(self) -> dict[str, Any]:
         revision = getattr(self.network.config, "_commit_hash", None)
-        return {"name": self.name, "revision": revision, "fingerprint": self.fingerprint}
+        about = {"name": self.name, "revision": revision, "fingerprint": self.fingerprint}
+        return {**about, "labels": list(self.labels)}
 
     def operation(
         self,

@@ -68,9 +68,11 @@ class Referee:
             raise NothingToEdit
         view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost, self._meaning)
         focus = encoding.seen_span if encoding.truncated and not target.tokens else goal.focus
-        proposal = yield from charged(
-            self._attack.search(Case(target, focus, view, self._rng(target)))
-        )
+        case = Case(target, focus, view, self._rng(target))
+        try:
+            proposal = yield from charged(self._attack.search(case))
+        finally:
+            outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
         if self._overspent(outcome.cost):
             return Status.ERROR, "the attack used the victim beyond its counted queries"
         if not proposal:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from subvert.errors import InputError
+
+# A list, which may be written as its one item
+Several = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class Settings(BaseModel):

@@ -8,6 +8,7 @@ from subvert.records import Task
 from subvert.settings.attacks import MINILM, AttackSettings, Similarity
 from subvert.settings.encoders import is_use
 
+OWN_TRAINING_ROWS = "train"  # as `idf_data` in the workflow: those of the run's data set
 BERT = "google-bert/bert-base-uncased"
 Share = Annotated[float, Field(gt=0, le=1)]
 

@@ -4,10 +4,11 @@ import string
 from typing import Annotated, Any, Literal
 
 import regex
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt
 
 from subvert.records import Task
 from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import Several
 from subvert.settings.charmer import LOWER_CASE_ALPHABET, Alphabet
 from subvert.settings.glyphs import GlyphSettings
 
@@ -20,11 +21,6 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-def _one_or_many(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Several = BeforeValidator(_one_or_many)
 Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 

@@ -1,100 +1,123 @@
 """The schema of config.yaml. docs/workflow.md describes each key."""
 
+import math
 from collections.abc import Collection
-from typing import Annotated, Any, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from subvert.errors import InputError, unknown_name
 from subvert.records import Task
 from subvert.settings.attacks import AttackSettings
-from subvert.settings.base import Settings
+from subvert.settings.base import Settings, Several
+from subvert.settings.baselines import OWN_TRAINING_ROWS
 from subvert.settings.catalogue import attack_entry, cheapest_first, resolve_attack
-from subvert.settings.columns import METRIC_OF_COLUMN
+from subvert.settings.columns import (
+    METRIC_OF_COLUMN,
+    QUESTION_OF_COLUMN,
+    SOURCE_OF_COLUMN,
+    SOURCES_WITHOUT_ATTACK,
+    source_of,
+)
+from subvert.settings.experiment import AttackSpec, DataSpec, ModelSpec
 from subvert.settings.metrics import MetricModels
-from subvert.settings.run import Budget, Hardware, Seed, TrainingSettings
+from subvert.settings.rows import Row, resolve_rows
+from subvert.settings.run import Hardware, Seed
+from subvert.settings.tables import NAME_PATTERN, Name, RunSpec, StandIns, TableSpec, bundled_tables
 
-NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"  # names become parts of paths
-Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
-
-
-class DataSpec(Settings):
-    task: Task
-    test: str
-    train: str | None = None
-    test_split: str = "test"
-    train_split: str = "train"
-    rows: PositiveInt = 100
-    edit_premise: bool = False
-
-
-class ModelSpec(Settings):
-    checkpoint: str | None = None
-    base: str | None = None
-    data: Name | None = None
-    training: TrainingSettings = TrainingSettings()
-
-    @model_validator(mode="after")
-    def _is_given_or_trained(self) -> Self:
-        to_train = (self.base is not None, self.data is not None)
-        if to_train != (self.checkpoint is None,) * 2:
-            raise ValueError("give either checkpoint, or base and data")
-        return self
+__all__ = [
+    "NAME_PATTERN",
+    "AttackSpec",
+    "DataSpec",
+    "ModelSpec",
+    "RunSpec",
+    "TableSpec",
+    "WorkflowConfig",
+]
+Folder = Annotated[str, Field(pattern=r"^[^{}]+$")]
 
 
-class AttackSpec(Settings):
-    method: str = ""
-    settings: dict[str, Any] = Field(default_factory=dict)
-    budget: Budget = Budget()
-    keep_meaning: bool = False
-    worst_of: tuple[Name, ...] = ()  # other attacks, each with its own settings and budget
-
-    @model_validator(mode="after")
-    def _is_one_or_several(self) -> Self:
-        own = self.method or self.settings or self.keep_meaning or self.budget != Budget()
-        if own if self.worst_of else not self.method:
-            raise ValueError("give either a method, or worst_of and nothing else")
-        return self
-
-
-class RunSpec(Settings):
-    data: Name
-    victim: Name
-    attack: Name
-    proxy: Name | None = None
-
-
-class TableSpec(Settings):
-    name: Name
-    title: str
-    note: str = ""
-    columns: Annotated[list[str], Field(min_length=1)]
-    runs: Annotated[list[RunSpec], Field(min_length=1)]
+class ReaderSettings(Settings):
+    folder: Folder = "ratings"  # filled sheets go in a folder here, named as their table
+    raters: Annotated[int, Field(ge=1, le=100)] = 3
+    texts: PositiveInt = 100  # of each source
 
 
 class WorkflowConfig(Settings):
-    results: Annotated[str, Field(pattern=r"^[^{}]+$")] = "results"
+    standalone: bool = False  # read by the Snakefile: leave config.yaml out
+    results: Folder = "results"
+    label: str = ""
     seed: Seed = 0
     shard_rows: PositiveInt = 50
-    threads: PositiveInt = 4
+    threads: PositiveInt | Literal["half"] = 4
     hardware: Hardware = Hardware()
     metrics: MetricModels = MetricModels()
+    readers: ReaderSettings = ReaderSettings()
     datasets: dict[Name, DataSpec]
     models: dict[Name, ModelSpec]
     attacks: dict[Name, AttackSpec]
     tables: Annotated[list[TableSpec], Field(min_length=1)]
+    stand_ins: StandIns = StandIns()
+    only: Annotated[tuple[str, ...], Several] = (
+        "*",
+    )  # patterns of the runs that fill the papers' tables
+
+    @cached_property
+    def rows(self) -> dict[str, list[Row]]:
+        return {table.name: resolve_rows(table, self) for table in self.tables}
+
+    @property
+    def filled_rows(self) -> list[Row]:
+        return [row for rows in self.rows.values() for row in rows if row.ours]
 
     @property
     def runs(self) -> list[RunSpec]:
-        """Each once, however many tables show it."""
-        return list(dict.fromkeys(run for table in self.tables for run in table.runs))
+        """Each once, however many tables show it. Retrained models bring their sources."""
+        rows = self.filled_rows
+        shown = [row.run for row in rows] + [row.replay[0] for row in rows if row.replay]
+        met = [row.ours.victim for row in rows if row.ours]
+        met += [row.replay[1] for row in rows if row.replay]
+        met += [model for run in shown if run for model in (run.victim, run.proxy) if model]
+        return list(dict.fromkeys(filter(None, [*shown, *map(self.source_run, met)])))
 
     @property
     def needed_metrics(self) -> set[str]:
-        shown = {METRIC_OF_COLUMN[column] for table in self.tables for column in table.columns}
+        shown = {
+            METRIC_OF_COLUMN.get(column or "")
+            for table in self.tables
+            if any(row.run for row in self.rows[table.name])
+            for column in self.columns(table).values()
+        }
         parts = [part for run in self.runs for part in self.parts(run)]
         constrained = any(self.attacks[part.attack].keep_meaning for part in parts)
         return {metric for metric in shown if metric} | ({"meaning"} if constrained else set())
+
+    def columns(self, table: TableSpec) -> dict[str, str | None]:
+        """For each declared column, the one that is computed, if any."""
+        swaps = self.stand_ins.columns if table.papers_names else {}
+        return {column: swaps.get(column, column) for column in table.columns}
+
+    def recipe(self, model: str) -> ModelSpec:
+        """The model's entry or, if it is retrained, that of the model that it repeats."""
+        return self.models[self.models[model].retrain or model]
+
+    def source_run(self, model: str) -> RunSpec | None:
+        """The attack on training rows whose successes a retrained model learns from."""
+        spec, data = self.models[model], self.recipe(model).data
+        if not (spec.retrain and spec.attack and data):
+            return None
+        return RunSpec(
+            data=data, victim=spec.retrain, attack=spec.attack, proxy=spec.proxy, sample="train"
+        )
+
+    def rows_attacked(self, run: RunSpec) -> int:
+        data = self.datasets[run.data]
+        rows = data.rows
+        if run.sample == "train":
+            limit = self.recipe(run.victim).training.limit
+            rows = min(data.attacked_train_rows, limit or data.attacked_train_rows)
+        return max(1, math.ceil(round(rows * self.attacks[run.attack].row_share, 6)))
 
     def parts(self, run: RunSpec) -> list[RunSpec]:
         """The run itself or, for a worst case, a run of each of its attacks, cheapest first."""
@@ -111,56 +134,98 @@ class WorkflowConfig(Settings):
 
     def attack_settings(self, run: RunSpec) -> AttackSettings:
         attack = self.attacks[run.attack]
+        if attack.worst_of:
+            raise InputError(f"{run.attack} is a worst case, so a row cannot change its settings.")
+        values = attack.settings | attack.by_data.get(run.data, {}) | dict(run.changes)
         task = self.datasets[run.data].task
-        return resolve_attack(attack.method, attack.settings, task, run.proxy is not None)
+        return resolve_attack(attack.method, values, task, run.proxy is not None)
 
-    @model_validator(mode="after")
-    def _names_resolve(self) -> Self:
-        for name, model in self.models.items():
-            if model.data is not None:
-                _require("data set", model.data, self.datasets)
-                if self.datasets[model.data].train is None:
-                    raise InputError(f"{name} trains on {model.data}, which has no train rows.")
-        for name, attack in self.attacks.items():
-            self._check_attack(name, attack)
-        if len({table.name for table in self.tables}) < len(self.tables):
-            raise InputError("Two tables have the same name.")
-        for run in self.runs:
-            self._check_run(run)
-        for table in self.tables:
-            self._check_columns(table)
-        return self
+    @staticmethod
+    def require(kind: str, name: str, known: Collection[str]) -> None:
+        if name not in known:
+            raise unknown_name(kind, name, known)
 
-    def _check_attack(self, name: str, attack: AttackSpec) -> None:
-        if attack.method:
-            attack_entry(attack.method).settings.resolve(attack.settings, Task.TEXT, attack.method)
-        for member in attack.worst_of:
-            _require("attack", member, self.attacks)
-        methods = {self.attacks[member].method for member in attack.worst_of}
-        if len(methods - {""}) < len(attack.worst_of):
-            raise InputError(f"Each attack in {name}.worst_of needs a method, and a different one.")
-
-    def _check_run(self, run: RunSpec) -> None:
-        _require("data set", run.data, self.datasets)
-        _require("attack", run.attack, self.attacks)
-        for model in filter(None, (run.victim, run.proxy)):
-            _require("model", model, self.models)
+    def check_run(self, run: RunSpec) -> None:
         needs = {attack_entry(self.attacks[part.attack].method).proxy for part in self.parts(run)}
         if run.proxy is None and "required" in needs:
             raise InputError(f"{run.attack} needs a proxy: add `proxy:` and a model to its run.")
         if run.proxy is not None and needs == {"unused"}:
             raise InputError(f"{run.attack} uses no proxy: remove `proxy:` from its run.")
+        if run.sample == "correct" and self.datasets[run.data].task is Task.TAGGING:
+            raise InputError(f"{run.data} is tagging data, which needs `sample: random`.")
         for part in self.parts(run):
-            self.attack_settings(part)
+            idf_data = getattr(self.attack_settings(part), "idf_data", None)
+            if idf_data == OWN_TRAINING_ROWS and self.datasets[run.data].train is None:
+                raise InputError(f"{part.attack} needs train rows, and {run.data} has none.")
+
+    @field_validator("tables", mode="before")
+    @classmethod
+    def _with_bundled_tables(cls, tables: Any) -> Any:
+        if not isinstance(tables, list):
+            return tables
+        return [
+            t
+            for each in tables
+            for t in (bundled_tables(each) if isinstance(each, str) else [each])
+        ]
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for name, attack in self.attacks.items():
+            self._check_attack(name, attack)
+        for name, model in self.models.items():
+            if model.data is not None:
+                self.require("data set", model.data, self.datasets)
+                if self.datasets[model.data].train is None:
+                    raise InputError(f"{name} trains on {model.data}, which has no train rows.")
+        for name, model in self.models.items():
+            if model.retrain is not None:
+                self._check_retraining(name, model)
+        if len({table.name for table in self.tables}) < len(self.tables):
+            raise InputError("Two tables have the same name.")
+        for table in self.tables:
+            self._check_columns(table)
+        if not self.filled_rows:
+            raise InputError("No row of any table can be filled. Check `only` and `stand_ins`.")
+        return self
+
+    def _check_attack(self, name: str, attack: AttackSpec) -> None:
+        if attack.method:
+            attack_entry(attack.method).settings.resolve(attack.settings, Task.TEXT, attack.method)
+        for data in attack.by_data:
+            self.require("data set", data, self.datasets)
+        for member in attack.worst_of:
+            self.require("attack", member, self.attacks)
+        methods = {self.attacks[member].method for member in attack.worst_of}
+        if len(methods - {""}) < len(attack.worst_of):
+            raise InputError(f"Each attack in {name}.worst_of needs a method, and a different one.")
+
+    def _check_retraining(self, name: str, model: ModelSpec) -> None:
+        self.require("attack", model.attack or "", self.attacks)
+        for other in filter(None, (model.retrain, model.proxy)):
+            self.require("model", other, self.models)
+            if self.models[other].retrain:
+                raise InputError(f"{name} builds on {other}, which is retrained itself.")
+        run = self.source_run(name)
+        if run is None or self.recipe(name).skip_rows:
+            raise InputError(
+                f"{name} retrains {model.retrain}, which needs base and data, and no skip_rows."
+            )
+        self.check_run(run)
 
     def _check_columns(self, table: TableSpec) -> None:
-        tagging = all(self.datasets[run.data].task is Task.TAGGING for run in table.runs)
-        for column in table.columns:
-            _require("column", column, METRIC_OF_COLUMN)
-            if METRIC_OF_COLUMN[column] == "entity_counts" and not tagging:
-                raise InputError(f"{column} needs tagging data in every run of {table.name}.")
-
-
-def _require(kind: str, name: str, known: Collection[str]) -> None:
-    if name not in known:
-        raise unknown_name(kind, name, known)
+        known = QUESTION_OF_COLUMN if table.kind == "readers" else SOURCE_OF_COLUMN
+        computed = [column for column in self.columns(table).values() if column]
+        for column in (*table.columns, *computed):
+            self.require("column", column, known)
+        for row in filter(None, (row.ours for row in self.rows[table.name])):
+            task = self.datasets[row.data].task
+            sources = {source_of(column, task) for column in computed}
+            for column in computed:
+                if METRIC_OF_COLUMN.get(column) == "entity_counts" and task is not Task.TAGGING:
+                    raise InputError(f"{column} needs tagging data in every run of {table.name}.")
+            about_victim = bool(sources) and sources <= {*SOURCES_WITHOUT_ATTACK}
+            if row.attack is None and table.kind != "readers" and not about_victim:
+                raise InputError(f"Each row of {table.name} needs an attack, for its columns.")
+            if "pieces" in sources and row.length is None:
+                raise InputError(f"Each row of {table.name} needs the `length` of its pieces.")

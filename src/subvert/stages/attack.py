@@ -26,9 +26,12 @@ def attack_shard(
     victim = Classifier.load(job["victim"], runtime)
     proxy = Classifier.load(job["proxy"], runtime) if job["proxy"] else None
     corpus = with_model_labels(read_corpus(inputs["examples"]), victim.labels, victim.name)
-    shard = replace(
-        corpus, examples=corpus.sample(job["stop"], job["seed"]).examples[job["start"] :]
-    )
+    examples = corpus.sample(None, job["seed"]).examples
+    if "evaluation" in inputs:
+        scored = store.read_table(Path(inputs["evaluation"]), "metric").to_pylist()
+        right = {row["row"] for row in scored if row["clean_right"]}
+        examples = [example for example in examples if example.row in right]
+    shard = replace(corpus, examples=examples[job["start"] : job["stop"]])
     prepared = {name: Path(inputs[name]) for name in ("glyphs", "pilot") if name in inputs}
     campaigns = [Campaign(_plan(a, job["seed"]), victim, proxy, prepared) for a in job["attacks"]]
     targets, cascade = targets_of(shard, job["edit_premise"]), Cascade()

@@ -20,8 +20,10 @@ _FIELD_OF_COLUMN = {"premise": "context", "hypothesis": "text"}
 
 def read_splits(spec: DataSpec) -> tuple[Corpus, Corpus]:
     """Train and test. With no train source, the first has no rows."""
-    test = read_corpus(spec.test, spec.test_split)
-    train = read_corpus(spec.train, spec.train_split) if spec.train else replace(test, examples=[])
+    test = read_corpus(spec.test, spec.test_split, spec)
+    train = replace(test, examples=[])
+    if spec.train:
+        train = read_corpus(spec.train, spec.train_split, spec)
     for corpus in (train, test):
         if corpus.task is not spec.task:
             raise InputError(f"{corpus.source} holds {corpus.task} data, not {spec.task} data.")
@@ -34,14 +36,18 @@ def read_splits(spec: DataSpec) -> tuple[Corpus, Corpus]:
 
 def prepare_data(spec: Mapping[str, Any], train_out: Path, test_out: Path) -> None:
     train, test = read_splits(DataSpec.parse(spec))
-    for corpus, path, labels in ((train, train_out, train.declared_labels), (test, test_out, ())):
-        kind = pa.list_(pa.string()) if corpus.task is Task.TAGGING else pa.string()
-        columns = {
-            name: pa.array(
-                [getattr(e, _FIELD_OF_COLUMN.get(name, name)) for e in corpus.examples], kind
-            )
-            for name in LAYOUTS[corpus.task]
-        }
-        about = {"source": corpus.source, "labels": labels}
-        store.write_table(path, pa.table(columns), "examples", about)
-        print(f"{len(corpus.examples)} rows in {path}")
+    write_corpus(train, train_out)
+    write_corpus(replace(test, declared_labels=()), test_out)
+
+
+def write_corpus(corpus: Corpus, path: Path) -> None:
+    kind = pa.list_(pa.string()) if corpus.task is Task.TAGGING else pa.string()
+    columns = {
+        name: pa.array(
+            [getattr(e, _FIELD_OF_COLUMN.get(name, name)) for e in corpus.examples], kind
+        )
+        for name in LAYOUTS[corpus.task]
+    }
+    about = {"source": corpus.source, "labels": corpus.declared_labels}
+    store.write_table(path, pa.table(columns), "examples", about)
+    print(f"{len(corpus.examples)} rows in {path}")

@@ -9,7 +9,9 @@ from subvert import store
 
 
 def merge_shards(shards: Sequence[Path], out: Path) -> None:
-    table = pa.concat_tables(store.read_table(shard, "outcomes") for shard in shards)
+    table = pa.concat_tables(
+        [store.read_table(shard, "outcomes") for shard in shards], promote_options="default"
+    )
     stamps = [store.read_metadata(shard, "outcomes") for shard in shards]
     merged = stamps[0]
     for name, attack in merged["attacks"].items():

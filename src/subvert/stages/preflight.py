@@ -19,6 +19,7 @@ from subvert.models.universal_encoder import UniversalEncoder
 from subvert.records import Task
 from subvert.runner.campaign import check_proxy
 from subvert.settings.attacks import AttackSettings
+from subvert.settings.baselines import OWN_TRAINING_ROWS
 from subvert.settings.encoders import is_use
 from subvert.settings.glyphs import GlyphSettings
 from subvert.settings.tpgd import TpgdSettings
@@ -31,7 +32,7 @@ _OPENERS: dict[str, Callable[[str], object]] = {
     "language_model": loading.load_config,
     "vectors": Vectors.read,
     "hownet": HowNet,
-    "idf_data": lambda source: read_corpus(source, "train"),
+    "idf_data": lambda source: source == OWN_TRAINING_ROWS or read_corpus(source, "train"),
     "font": lambda path: Pen(GlyphSettings(font=path)),
 }
 
@@ -46,23 +47,30 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     @cache
     def card(name: str) -> ModelCard:
         """Of a given checkpoint, or of the model that training will make."""
-        model = config.models[name]
+        model = config.recipe(name)
         if model.base is None or model.data is None:
             return ModelCard.read(model.checkpoint or "")
         loading.load_encoder_config(model.base)
         train, _ = splits(model.data)
+        if model.skip_rows >= len(train.examples):
+            raise InputError(f"{name} skips all {len(train.examples)} rows of {model.data}.")
         return ModelCard(name, train.declared_labels, train.task is Task.TAGGING)
 
-    for run in dict.fromkeys(part for whole in config.runs for part in config.parts(whole)):
-        victim, (_, test) = card(run.victim), splits(run.data)
+    rows = config.filled_rows
+    meetings = [(run.data, run.victim) for run in config.runs]
+    meetings += [(row.ours.data, row.ours.victim) for row in rows if row.ours]
+    meetings += [(row.replay[0].data, row.replay[1]) for row in rows if row.replay]
+    for data, model in dict.fromkeys(meetings):
+        victim, (_, test) = card(model), splits(data)
         check_task(test, victim.name, victim.is_tagger)
         test = with_model_labels(test, victim.labels, victim.name)
-        targets_of(test, config.datasets[run.data].edit_premise)
+        targets_of(test, config.datasets[data].edit_premise)
+    for run in dict.fromkeys(part for whole in config.runs for part in config.parts(whole)):
         if run.proxy is not None:
-            check_proxy(card(run.proxy), victim)
+            check_proxy(card(run.proxy), card(run.victim))
         settings = config.attack_settings(run)
         _check_resources(settings)
-        base = run.proxy and config.models[run.proxy].base
+        base = run.proxy and config.recipe(run.proxy).base
         if isinstance(settings, TpgdSettings) and base and not settings.masked_lm:
             _open("masked_lm", base)
     for metric, model in config.metrics.plain().items():

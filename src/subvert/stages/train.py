@@ -1,6 +1,7 @@
 """Fine-tune one of the config's models."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,4 +23,6 @@ def train_model(
 
     runtime = Runtime.choose(Hardware.parse(hardware))
     corpus = read_corpus(examples)
+    if model.skip_rows:
+        corpus = replace(corpus, examples=corpus.sample(None, seed).examples[model.skip_rows :])
     print(fine_tune(model.base or "", corpus, out, model.training, seed, runtime, report))

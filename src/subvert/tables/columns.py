@@ -1,44 +1,60 @@
 """How each column is computed from a run's outcomes and metrics."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import pandas as pd
 
 from subvert.records import Status
 from subvert.tables import rates
+from subvert.tables.cells import (
+    Cell,
+    Column,
+    f1_cell,
+    mean_cell,
+    median_cell,
+    number_cell,
+    percent_column,
+    rate_cell,
+)
 from subvert.tables.measured import Measured
 
 
-class Cell(NamedTuple):
-    heading: str
-    text: str
-    numbers: dict[str, float | None]  # for Parquet, by the suffix that they add to the column's key
+def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate]) -> Column:
+    return percent_column(heading, lambda run: rate_cell(rate(run.outcomes)))
 
 
-def _rate(heading: str, rate: rates.Rate) -> Cell:
-    low, high = rate.interval
-    numbers = {"": rate.value, "_low": low, "_high": high}
-    return Cell(heading, str(rate), {**numbers, "_count": rate.count, "_total": rate.total})
+def _cost(heading: str, *columns: str) -> Column:
+    return Column(
+        heading, lambda run: mean_cell(rates.first_right(run.outcomes)[list(columns)].sum(axis=1))
+    )
 
 
-def _number(heading: str, value: float | None, style: str = ".1f") -> Cell:
-    if value is None or pd.isna(value):
-        return Cell(heading, "n/a", {"": None})
-    return Cell(heading, format(value, style), {"": float(value)})
+def _count(heading: str, status: Status) -> Column:
+    return Column(heading, lambda run: number_cell(rates.count_status(run.outcomes, status), "d"))
 
 
-def _cost(heading: str, run: Measured, *columns: str) -> Cell:
-    return _number(heading, rates.first_right(run.outcomes)[list(columns)].sum(axis=1).mean())
+def _metric(
+    heading: str,
+    metric: str,
+    style: str,
+    summary: Callable[[pd.Series, str], Cell] = mean_cell,
+    named: Callable[[Measured], str] | None = None,
+) -> Column:
+    def compute(run: Measured) -> Cell:
+        return summary(run.metrics[metric]["value"], style)
+
+    return Column(heading, compute, style.endswith("%"), named)
 
 
-def _count(heading: str, run: Measured, status: Status) -> Cell:
-    count = rates.count_status(run.outcomes, status)
-    return Cell(heading, str(count), {"": count})
+def _perplexity(average: str, summary: Callable[[pd.Series, str], Cell]) -> Column:
+    def named(run: Measured) -> str:
+        return f"{run.model_name('perplexity')} ΔPPL, {average}"
+
+    return _metric(f"ΔPPL, {average}", "perplexity", ".1f", summary, named)
 
 
-def _values(run: Measured, metric: str) -> pd.Series:
-    return run.metrics[metric]["value"].dropna()
+def _f1(heading: str, when: str) -> Column:
+    return percent_column(heading, lambda run: f1_cell(run.metrics["entity_counts"], when))
 
 
 def _use_heading(run: Measured) -> str:
@@ -46,47 +62,38 @@ def _use_heading(run: Measured) -> str:
     return "USE similarity" if name == "USE" else f"USE similarity ({name})"
 
 
-COLUMNS: dict[str, Callable[[Measured], Cell]] = {
-    "clean_accuracy": lambda run: _rate("Clean accuracy", rates.clean_accuracy(run.outcomes)),
-    "accuracy_under_attack": lambda run: _rate(
-        "Accuracy under attack", rates.accuracy_under_attack(run.outcomes)
+COLUMNS: dict[str, Column] = {
+    "clean_accuracy": _rate("Clean accuracy", rates.clean_accuracy),
+    "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack),
+    "success": _rate("Success", rates.success_rate),
+    "meaning_kept_success": percent_column(
+        "Meaning-kept success",
+        lambda run: rate_cell(rates.meaning_kept_rate(run.outcomes, run.metrics["meaning"])),
     ),
-    "success": lambda run: _rate("Success", rates.success_rate(run.outcomes)),
-    "meaning_kept_success": lambda run: _rate(
-        "Meaning-kept success", rates.meaning_kept_rate(run.outcomes, run.metrics["meaning"])
+    "queries": _cost("Queries", "queries"),
+    "victim_passes": _cost("Victim passes", "forward_passes", "backward_passes"),
+    "proxy_passes": _cost("Proxy passes", "proxy_passes"),
+    "edit_distance": _metric("Edits", "edit_distance", ".2f"),
+    "words_changed": _metric("Words changed", "words_changed", ".1%"),
+    "similarity": _metric(
+        "Similarity",
+        "similarity",
+        ".3f",
+        named=lambda r: f"{r.model_name('similarity')} similarity",
     ),
-    "queries": lambda run: _cost("Queries", run, "queries"),
-    "victim_passes": lambda run: _cost("Victim passes", run, "forward_passes", "backward_passes"),
-    "proxy_passes": lambda run: _cost("Proxy passes", run, "proxy_passes"),
-    "edit_distance": lambda run: _number("Edits", _values(run, "edit_distance").mean(), ".2f"),
-    "words_changed": lambda run: _number(
-        "Words changed", _values(run, "words_changed").mean(), ".1%"
-    ),
-    "similarity": lambda run: _number(
-        f"{run.model_name('similarity')} similarity", _values(run, "similarity").mean(), ".3f"
-    ),
-    "use_similarity": lambda run: _number(_use_heading(run), _values(run, "use").mean(), ".3f"),
-    "languagetool_errors": lambda run: _number(
-        "LanguageTool Δerrors", _values(run, "languagetool").mean(), "+.2f"
-    ),
-    "harper_errors": lambda run: _number("Harper Δerrors", _values(run, "harper").mean(), "+.2f"),
-    "mean_perplexity_change": lambda run: _number(
-        f"{run.model_name('perplexity')} ΔPPL, mean", _values(run, "perplexity").mean()
-    ),
-    "median_perplexity_change": lambda run: _number(
-        f"{run.model_name('perplexity')} ΔPPL, median", _values(run, "perplexity").median()
-    ),
-    "clean_f1": lambda run: _number(
-        "Clean F1", rates.entity_f1(run.metrics["entity_counts"], "clean"), ".1%"
-    ),
-    "f1_under_attack": lambda run: _number(
-        "F1 under attack", rates.entity_f1(run.metrics["entity_counts"], "attacked"), ".1%"
-    ),
-    "errors": lambda run: _count("Errors", run, Status.ERROR),
-    "skipped": lambda run: _count("Skipped", run, Status.SKIPPED),
+    "use_similarity": _metric("USE similarity", "use", ".3f", named=_use_heading),
+    "languagetool_errors": _metric("LanguageTool Δerrors", "languagetool", "+.2f"),
+    "harper_errors": _metric("Harper Δerrors", "harper", "+.2f"),
+    "mean_perplexity_change": _perplexity("mean", mean_cell),
+    "median_perplexity_change": _perplexity("median", median_cell),
+    "clean_f1": _f1("Clean F1", "clean"),
+    "f1_under_attack": _f1("F1 under attack", "attacked"),
+    "errors": _count("Errors", Status.ERROR),
+    "skipped": _count("Skipped", Status.SKIPPED),
 }
 ALWAYS_SHOWN = ("errors", "skipped")
 LEGEND = (
-    "Rates are followed by their counts and a 95% Wilson interval. Costs are means over the "
-    "targets that the victim first got right; edits and text quality are over the successes."
+    "Each figure is followed by its count and a 95% interval: Wilson's for rates, and a bootstrap "
+    "for the rest. Costs are means over the targets that the victim first got right; edits and "
+    "text quality are over the successes."
 )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -22,13 +23,16 @@ class Measured:
     outcomes: pd.DataFrame
     metrics: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     metric_models: Mapping[str, str] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)  # about the data, from an evaluation
 
     @classmethod
-    def read(cls, outcomes: Path, metrics: Mapping[str, Path]) -> "Measured":
+    def read(cls, outcomes: Path | None, metrics: Mapping[str, Path]) -> "Measured":
+        stamps = {name: store.read_metadata(path, "metric") for name, path in metrics.items()}
         return cls(
-            store.read_table(outcomes, "outcomes").to_pandas(),
+            store.read_table(outcomes, "outcomes").to_pandas() if outcomes else pd.DataFrame(),
             {name: store.read_table(path, "metric").to_pandas() for name, path in metrics.items()},
-            {name: store.read_metadata(path, "metric")["model"] for name, path in metrics.items()},
+            {name: stamp["model"] for name, stamp in stamps.items()},
+            stamps.get("evaluation", {}).get("facts", {}),
         )
 
     def model_name(self, metric: str) -> str:
@@ -59,9 +63,10 @@ class Measured:
         return self._narrowed(rows.loc[ranked.drop_duplicates(_TARGET).index].sort_values(_TARGET))
 
     def _narrowed(self, outcomes: pd.DataFrame) -> "Measured":
+        """A replay may hold another run's examples, so it stays whole."""
         keys = outcomes[store.OUTCOME_KEY]
         metrics = {
-            name: values.merge(keys) if "attack" in values else values
+            name: values.merge(keys) if "attack" in values and name != "replay" else values
             for name, values in self.metrics.items()
         }
         return replace(self, outcomes=outcomes, metrics=metrics)

@@ -1,66 +1,34 @@
-"""A table as Markdown and LaTeX. Whatever its cells hold stays text."""
+"""A table as Markdown. Whatever its cells hold stays text."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$#!]|\](?=[(\[:])")
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        **{character: "{" + character + "}" for character in "[]*"},  # after \\ they are options
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "Δ": r"$\Delta$",
-        "β": r"$\beta$",
-        "λ": r"$\lambda$",
-    }
-)
+from subvert.tables.latex import latex
+from subvert.tables.sheet import Entry, Sheet
 
+__all__ = ["Sheet", "latex", "markdown"]
 
-@dataclass(frozen=True)
-class Sheet:
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text_columns: int  # how many come before the numbers, which are set flush right
-    notes: Sequence[str]
+_SPECIAL = re.compile(r"[\\`*_|<>&~$#!]|\](?=[(\[:])")
 
 
 def markdown(sheet: Sheet) -> str:
-    def escape(text: str) -> str:
-        return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
-
-    def line(cells: Sequence[str]) -> str:
+    def line(cells: Iterable[str]) -> str:
         return "| " + " | ".join(cells) + " |"
 
     rule = ["---" if i < sheet.text_columns else "---:" for i in range(len(sheet.headings))]
-    heading, *body = (line([escape(cell) for cell in row]) for row in (sheet.headings, *sheet.rows))
-    parts = [f"## {escape(sheet.title)}", "\n".join([heading, line(rule), *body])]
-    return "\n\n".join([*parts, *map(escape, sheet.notes)]) + "\n"
+    body = [line(map(_cell, row)) for row in sheet.entries]
+    parts = [f"## {_escape(sheet.title)}", *[f"**{_escape(sheet.label)}**"] * bool(sheet.label)]
+    parts.append("\n".join([line(map(_escape, sheet.headings)), line(rule), *body]))
+    return "\n\n".join([*parts, *map(_escape, sheet.notes)]) + "\n"
 
 
-def latex(sheet: Sheet) -> str:
-    def escape(text: str) -> str:
-        return " ".join(text.split()).translate(_LATEX)
+def _cell(entry: Entry) -> str:
+    # Asterisks do not make bold inside a word or beside punctuation.
+    escaped = ((_SPECIAL.sub(r"\\\g<0>", text), marked) for text, marked in entry.parts())
+    text = "".join(f"<b>{text}</b>" if marked else text for text, marked in escaped)
+    ours = f"{text} {_escape(entry.detail)}".strip()
+    return f"{ours} · *{_escape(entry.paper)}*" if entry.paper else ours
 
-    heading, *body = (
-        " & ".join(map(escape, row)) + r" \\" for row in (sheet.headings, *sheet.rows)
-    )
-    alignment = "l" * sheet.text_columns + "r" * (len(sheet.headings) - sheet.text_columns)
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}",
-        r"\begin{table*}",
-        rf"\caption{{{escape(sheet.title)}}}",
-        r"\resizebox{\textwidth}{!}{%",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        *(r"\toprule", heading, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}}",
-        rf"\par\smallskip{{\footnotesize {escape(' '.join(sheet.notes))}\par}}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
+
+def _escape(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))

@@ -21,7 +21,12 @@ _SOURCES = {
     "attack": (*_READING, *_MODELS, "runner/*.py", *_ATTACKING),
     "meaning": ("metrics/meaning.py", "metrics/reading.py", *_WORDS),
     "metric": (*_MODELS, "metrics/*.py", *_WORDS, "stages/metrics.py"),
-    "table": ("tables/*.py",),
+    "augment": (*_READING, "stages/augment.py", "stages/data.py", "text.py"),
+    "predict": (*_READING, *_MODELS, "metrics/entity_f1.py", "stages/predict.py"),
+    "pieces": ("models/subwords.py", "stages/pieces.py"),
+    "sheets": ("tables/readers/items.py", "tables/readers/sheets.py"),
+    "table": ("tables/**/*.py",),
+    "report": ("tables/report.py", "tables/sheet.py", "tables/templates/report.*"),
 }
 
 
@@ -46,6 +51,8 @@ def _attack_sources(method: str) -> list[Path]:
 
 @cache
 def _syntax(path: Path) -> str:
+    if path.suffix != ".py":
+        return path.read_text(encoding="utf-8")
     tree = ast.parse(path.read_bytes())
     for node in ast.walk(tree):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):

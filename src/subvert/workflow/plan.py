@@ -9,22 +9,22 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from subvert.cache import digest
 from subvert.data.files import local_path
 from subvert.errors import InputError
-from subvert.settings.columns import METRIC_OF_COLUMN
+from subvert.settings.baselines import OWN_TRAINING_ROWS
 from subvert.settings.glyphs import GlyphSettings
+from subvert.settings.tables import RunSpec, run_name
 from subvert.settings.tpgd import TpgdSettings
-from subvert.settings.workflow import RunSpec, WorkflowConfig
+from subvert.settings.workflow import WorkflowConfig
 from subvert.workflow.fingerprint import code_fingerprint
+from subvert.workflow.table_jobs import job_inputs, sheet_job, table_job
 
 TABLE_FORMATS = ("parquet", "md", "tex")
-
-
-def run_name(run: RunSpec) -> str:
-    return f"{run.data}/{run.victim}/{run.attack}" + (f"+{run.proxy}" if run.proxy else "")
+FIGURE_FORMATS = ("parquet", "png", "pdf")
+_SAMPLING_KEYS = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premise"}
 
 
 class Plan:
@@ -48,8 +48,10 @@ class Plan:
         """Exits with one line on a bad config, where Snakemake would print a traceback."""
         try:
             plan = cls(WorkflowConfig.parse(values))
+            for data in dict.fromkeys(row.ours.data for row in plan.config.filled_rows if row.ours):
+                plan.data_files(data)
             for run in plan.runs.values():
-                plan.data_files(run.data)
+                plan.data_files(plan.config.recipe(run.proxy or run.victim).data or run.data)
         except InputError as error:
             sys.exit(f"Error in the config: {error}")
         return plan
@@ -61,7 +63,17 @@ class Plan:
             sys.exit(1)
 
     def table_files(self) -> list[str]:
-        return [f"{self.results}/tables/{n}.{kind}" for n in self.tables for kind in TABLE_FORMATS]
+        return [path for name in self.tables for path in self.files_of(name)]
+
+    def files_of(self, name: str) -> list[str]:
+        """Of a table or a figure. Its Parquet file comes first."""
+        if self.tables[name].is_figure:
+            return [f"{self.results}/figures/{name}.{kind}" for kind in FIGURE_FORMATS]
+        return [f"{self.results}/tables/{name}.{kind}" for kind in TABLE_FORMATS]
+
+    def threads(self, cores: int) -> int:
+        """With half the cores each, one job works while another imports its libraries."""
+        return max(1, cores // 2) if self.config.threads == "half" else self.config.threads
 
     def data_files(self, name: str) -> list[str]:
         spec = self.config.datasets[name]
@@ -72,7 +84,7 @@ class Plan:
         return files
 
     def data_params(self, name: str) -> dict[str, Any]:
-        return self.config.datasets[name].model_dump(mode="json", exclude={"rows", "edit_premise"})
+        return self.config.datasets[name].model_dump(mode="json", exclude=_SAMPLING_KEYS)
 
     def examples(self, data: str | None, split: str) -> str:
         return f"{self.results}/data/{data}/{split}.parquet"
@@ -86,6 +98,46 @@ class Plan:
         checkpoint = self.config.models[name].checkpoint
         return folder_files(checkpoint) if checkpoint else [self.model_source(name)]
 
+    def tokenizer_source(self, name: str) -> str:
+        """Fine-tuning keeps the tokenizer, so those who need only that need not wait for it."""
+        recipe = self.config.recipe(name)
+        return recipe.checkpoint or recipe.base or ""
+
+    def training_rows(self, name: str) -> str:
+        model = self.config.models[name]
+        retraining = f"{self.results}/augmented/{name}.parquet"
+        return retraining if model.retrain else self.examples(model.data, "train")
+
+    def training_params(self, name: str) -> dict[str, Any]:
+        spec = self.config.recipe(name).plain()
+        if self.config.models[name].retrain:
+            spec["training"]["limit"] = None  # its file holds just the rows to train on
+        return spec
+
+    def augment_inputs(self, name: str) -> dict[str, str]:
+        run = self.config.source_run(name)
+        if run is None:
+            raise InputError(f"{name} is not a retrained model.")
+        outcomes = f"{self.results}/runs/{run_name(run)}/outcomes.parquet"
+        return {"examples": self.examples(run.data, "train"), "outcomes": outcomes}
+
+    def augment_params(self, name: str) -> dict[str, Any]:
+        recipe = self.config.recipe(name)
+        edit_premise = self.config.datasets[recipe.data or ""].edit_premise
+        return {
+            "limit": recipe.training.limit,
+            "seed": self.config.seed,
+            "edit_premise": edit_premise,
+        }
+
+    def evaluation_params(self, data: str, model: str) -> dict[str, Any]:
+        rows = self.config.datasets[data].evaluated_rows
+        return {"model": self.model_source(model), "rows": rows, "seed": self.config.seed}
+
+    def replay_params(self, name: str, model: str) -> dict[str, Any]:
+        edit_premise = self.config.datasets[self.runs[name].data].edit_premise
+        return {"model": self.model_source(model), "edit_premise": edit_premise}
+
     def pilot_inputs(self, key: str) -> dict[str, list[str]]:
         job = self.pilot_jobs[key]
         examples = [self.examples(job["data"], "train")] if job["data"] else []
@@ -93,18 +145,20 @@ class Plan:
 
     def sample_params(self, name: str) -> dict[str, Any]:
         run = self.runs[name]
-        rows = self.config.datasets[run.data].rows
+        rows = self.config.rows_attacked(run)
         return {"victim": self.model_source(run.victim), "rows": rows, "seed": self.config.seed}
 
     def shard_files(self, name: str) -> list[str]:
-        rows = self.config.datasets[self.runs[name].data].rows
+        rows = self.config.rows_attacked(self.runs[name])
         shards = range(math.ceil(rows / self.config.shard_rows))
         return [f"{self.results}/runs/{name}/shards/{shard}.parquet" for shard in shards]
 
     def shard_inputs(self, name: str) -> dict[str, Any]:
         run = self.runs[name]
+        evaluation = f"{self.results}/evaluations/{run.data}/{run.victim}.parquet"
         return {
-            "examples": self.examples(run.data, "test"),
+            "examples": self.examples(run.data, "train" if run.sample == "train" else "test"),
+            **({"evaluation": evaluation} if run.sample == "correct" else {}),
             "models": self.model_files(run.victim) + self.model_files(run.proxy),
             **self._prepared[name],
         }
@@ -117,31 +171,28 @@ class Plan:
             "victim": self.model_source(run.victim),
             "proxy": run.proxy and self.model_source(run.proxy),
             "start": start,
-            "stop": min(start + config.shard_rows, data.rows),
+            "stop": min(start + config.shard_rows, config.rows_attacked(run)),
             "edit_premise": data.edit_premise,
             "seed": config.seed,
             "precision": config.hardware.precision,
         }
 
     def table_spec(self, name: str) -> dict[str, Any]:
-        table = self.tables[name]
-        metrics = sorted({metric for c in table.columns if (metric := METRIC_OF_COLUMN[c])})
-        runs = []
-        for run in table.runs:
-            folder = f"{self.results}/runs/{run_name(run)}"
-            files = {metric: f"{folder}/metrics/{metric}.parquet" for metric in metrics}
-            runs.append({**run.plain(), "outcomes": f"{folder}/outcomes.parquet", "metrics": files})
-        return {"title": table.title, "note": table.note, "columns": table.columns, "runs": runs}
+        return table_job(self.tables[name], self.config, self.results)
 
     def table_inputs(self, name: str) -> list[str]:
-        runs = self.table_spec(name)["runs"]
-        return [path for run in runs for path in (run["outcomes"], *run["metrics"].values())]
+        return job_inputs(self.table_spec(name))
+
+    def sheet_params(self, name: str) -> dict[str, Any]:
+        return sheet_job(self.tables[name], self.config, self.results)
 
     def _attack_params(self, run: RunSpec) -> dict[str, Any]:
-        attack = self.config.attacks[run.attack]
+        attack, settings = self.config.attacks[run.attack], self.config.attack_settings(run).plain()
+        if settings.get("idf_data") == OWN_TRAINING_ROWS:
+            settings["idf_data"] = self.examples(run.data, "train")
         return {
             "method": attack.method,
-            "settings": self.config.attack_settings(run).plain(),
+            "settings": settings,
             "budget": attack.budget.plain(),
             "meaning": self.config.metrics.meaning.plain() if attack.keep_meaning else None,
             "code": code_fingerprint("attack", attack.method),
@@ -149,20 +200,23 @@ class Plan:
         }
 
     def _plan_preparation(self, run: RunSpec) -> dict[str, str]:
-        settings, victim = self.config.attack_settings(run), self.config.models[run.victim]
+        settings = self.config.attack_settings(run)
         prepared = {}
+        if getattr(settings, "idf_data", None) == OWN_TRAINING_ROWS:
+            prepared["idf"] = self.examples(run.data, "train")
         if isinstance(glyphs := getattr(settings, "glyphs", None), GlyphSettings):
-            # Fine-tuning keeps the tokenizer, so this need not wait for it.
-            job = {"tokenizer": victim.checkpoint or victim.base, "settings": glyphs.plain()}
+            job = {"tokenizer": self.tokenizer_source(run.victim), "settings": glyphs.plain()}
             self.glyph_jobs[digest(job)] = job
             prepared["glyphs"] = f"{self.results}/glyphs/{digest(job)}.parquet"
         if isinstance(settings, TpgdSettings) and settings.layer is None and run.proxy:
-            data = self.config.models[run.proxy].data or run.data
+            data = self.config.recipe(run.proxy).data or run.data
+            # An ablation decodes from the layer of the attack that it ablates.
+            unchanged = self.config.attack_settings(run.model_copy(update={"changes": ()}))
             pilot = {
                 "proxy": run.proxy,
                 "source": self.model_source(run.proxy),
                 "data": data if self.config.datasets[data].train else None,
-                "settings": settings.for_pilot(),
+                "settings": cast(TpgdSettings, unchanged).for_pilot(),
             }
             self.pilot_jobs[digest(pilot)] = pilot
             prepared["pilot"] = f"{self.results}/pilots/{digest(pilot)}.parquet"

@@ -5,6 +5,7 @@ from itertools import islice
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.cwba.optimiser import SlotOptimiser
+from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Slot, Splitter, SplitWord, resplit
 from subvert.attacks.pruning import prune
 from subvert.batching import Search
@@ -33,7 +34,7 @@ class Cwba(Attack[GradientView]):
         attachable = attachable_pieces(model.subwords, settings.glyphs)
         if len(attachable) < 2:
             raise InputError(f"The font can draw none of {model.name}'s pieces. Name another.")
-        self._piece_texts = list(attachable)
+        self._piece_texts, self._piece_ids = list(attachable), list(attachable.values())
         with toolbox.one_off("glyph vectors"):
             if path := toolbox.prepared.get("glyphs"):
                 glyphs = Glyphs.read([path], self._piece_texts)
@@ -42,7 +43,7 @@ class Cwba(Attack[GradientView]):
         self._settings, self._subwords = settings, model.subwords
         self._piece_number = {piece_id: n for n, piece_id in enumerate(attachable.values())}
         self._splitter = Splitter(model.subwords, attachable, settings.min_word_length)
-        self._optimiser = SlotOptimiser(model, list(attachable.values()), glyphs, settings)
+        self._optimiser = SlotOptimiser(model, self._piece_ids, glyphs, settings)
 
     @classmethod
     def access(cls, has_proxy: bool) -> Access:
@@ -54,6 +55,7 @@ class Cwba(Attack[GradientView]):
         words = list(islice(filter(None, splits), max(self._settings.word_counts)))
         if not words:
             raise NothingToEdit
+        case.diagnostics["fooled_as_pieces"] = 0
         rounds = (
             (min(count, len(words)), self._settings.relaxation**index)
             for index, count in enumerate(self._settings.word_counts)
@@ -113,21 +115,29 @@ class Cwba(Attack[GradientView]):
             choices = [likeliest, *flips] if settings.check_every else []
             choices += optimiser.sample(state, settings.samples) or [likeliest]
             # Only the real string decides: it may not tokenise into the pieces that were chosen.
-            for text, found in self._spell(case.text, slots, choices):
+            for text, found, choice in self._spell(case.text, slots, choices):
+                if choice in flips or settings.require_convergence:
+                    case.diagnostics["fooled_as_pieces"] = 1
                 if text not in asked and (yield from case.victim.fooling([text])):
+                    chosen = {s: self._piece_ids[n] for s, n in zip(slots, choice, strict=True)}
+                    edits = [edit for slot_edits in found for edit in slot_edits]
+                    case.diagnostics.update(
+                        count_retokenised(case.text, edits, words, chosen, self._subwords)
+                    )
                     return found
                 asked.add(text)
         return None
 
     def _spell(
         self, text: str, slots: Sequence[Slot], choices: Sequence[Sequence[int]]
-    ) -> Iterator[tuple[str, _SlotEdits]]:
-        """Each choice of pieces as a text and its edits, nearest to the original first."""
+    ) -> Iterator[tuple[str, _SlotEdits, Sequence[int]]]:
+        """Each choice of pieces with its text and edits, nearest to the original first."""
         spelled = []
         for choice in choices:
             found = [self._edits(text, *pair) for pair in zip(slots, choice, strict=True)]
-            spelled.append((apply_edits(text, (edit for edits in found for edit in edits)), found))
-        yield from sorted(spelled, key=lambda pair: edit_distance(text, pair[0]))
+            edited = apply_edits(text, (edit for edits in found for edit in edits))
+            spelled.append((edited, found, choice))
+        yield from sorted(spelled, key=lambda spelling: edit_distance(text, spelling[0]))
 
     def _edits(self, text: str, slot: Slot, piece: int) -> list[Edit]:
         if piece == self._piece_number[slot.piece_id]:

@@ -23,6 +23,7 @@ class SplitWord:
     start_id: int
     slots: tuple[Slot, ...]
     end_id: int | None  # None in a word of two letters
+    span: Span
 
 
 class Splitter:
@@ -57,7 +58,7 @@ class Splitter:
         slots = self._slots(text, middle_start, middle_end)
         if not slots:
             return None
-        return SplitWord(range(positions[0], positions[-1] + 1), start_id, slots, end_id)
+        return SplitWord(range(positions[0], positions[-1] + 1), start_id, slots, end_id, word)
 
     def _slots(self, text: str, start: int, end: int) -> tuple[Slot, ...]:
         """Longest match first, as WordPiece does. Empty if some part has no piece."""

@@ -1,0 +1,34 @@
+"""Section 4.3's analysis: does an attacked word tokenise into the pieces that were chosen?"""
+
+from collections.abc import Mapping, Sequence
+
+from subvert.attacks.cwba.splitting import Slot, SplitWord
+from subvert.models.subwords import Subwords
+from subvert.records import Edit, Span
+from subvert.text import apply_edits
+
+
+def count_retokenised(
+    text: str,
+    edits: Sequence[Edit],
+    words: Sequence[SplitWord],
+    chosen: Mapping[Slot, int],
+    subwords: Subwords,
+) -> dict[str, float]:
+    """`chosen` has a piece's id for each slot. Words that keep all their pieces do not count."""
+    (encoding,) = subwords.encode([apply_edits(text, edits)])
+
+    def growth(before: int) -> int:
+        return sum(len(e.replacement) - (e.end - e.start) for e in edits if e.start <= before)
+
+    changed = retokenised = 0
+    for word in words:
+        ids = [chosen.get(slot, slot.piece_id) for slot in word.slots]
+        if ids == [slot.piece_id for slot in word.slots]:
+            continue
+        start, end = word.span
+        positions = encoding.positions_in(Span(start + growth(start), end + growth(end)))
+        meant = [word.start_id, *ids, *([] if word.end_id is None else [word.end_id])]
+        changed += 1
+        retokenised += meant != [encoding.tokens.ids[position] for position in positions]
+    return {"changed_words": changed, "retokenised_words": retokenised}

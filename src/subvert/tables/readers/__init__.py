@@ -1,0 +1,1 @@
+"""Human evaluation: blinded sheets go out, and filled ones come back as a table."""

@@ -1,0 +1,84 @@
+"""The texts that raters read, with the key to where each came from."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from subvert import store
+from subvert.cache import digest
+from subvert.tables.grid import Job
+from subvert.tags import OUTSIDE, split_tag
+
+ORIGINAL = "original"  # the source of a text that no attack made
+LONGEST_TEXT = 30_000  # a spreadsheet's cell holds little more
+KEY_SCHEMA = pa.schema(
+    [
+        *((name, pa.string()) for name in ("item", "data", "source")),
+        ("row", pa.int64()),
+        *((name, pa.string()) for name in ("context", "text", "entity", "original", "label")),
+    ]
+)
+Outcome = Mapping[str, Any]
+
+
+def draw_items(job: Job) -> tuple[list[dict[str, Any]], dict[str, list[str]]]:
+    """The key's rows, and each data set's labels.
+
+    Originals and attacked texts come from different rows, so that no rater is shown the answer.
+    """
+    items, labels = [], {}
+    for data in dict.fromkeys(run["data"] for run in job["runs"] if run["outcomes"]):
+        paths = {
+            run["source"]: Path(run["outcomes"])
+            for run in job["runs"]
+            if run["data"] == data and run["outcomes"]
+        }
+        outcomes = {source: _shuffled(path, job["seed"]) for source, path in paths.items()}
+        labels[data] = _choices(next(iter(paths.values())), next(iter(outcomes.values())))
+        pool = _one_a_row([outcome for each in outcomes.values() for outcome in each])
+        pool.sort(key=lambda outcome: digest(job["seed"], outcome["row"]))
+        originals = pool[: min(job["texts"], len(pool) // 2)]
+        items += [_item(data, ORIGINAL, outcome, outcome["text"]) for outcome in originals]
+        shown = {outcome["row"] for outcome in originals}
+        for source, each in outcomes.items():
+            fresh = _one_a_row([o for o in each if o["adversarial_text"] and o["row"] not in shown])
+            items += [_item(data, source, o, o["adversarial_text"]) for o in fresh[: job["texts"]]]
+    return items, labels
+
+
+def _shuffled(path: Path, seed: int) -> list[Outcome]:
+    outcomes = store.read_table(path, "outcomes").to_pylist()
+    usable = [
+        o
+        for o in outcomes
+        if o["label"] and max(len(o["text"]), len(o["context"] or "")) <= LONGEST_TEXT
+    ]
+    return sorted(usable, key=lambda o: digest(seed, o["row"], o["token_start"]))
+
+
+def _one_a_row(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """A sentence shown for two of its entities would give away its own spelling."""
+    first: dict[int, Outcome] = {}
+    for outcome in outcomes:
+        first.setdefault(outcome["row"], outcome)
+    return list(first.values())
+
+
+def _choices(path: Path, outcomes: Sequence[Outcome]) -> list[str]:
+    labels = store.read_metadata(path, "outcomes")["victim"]["labels"]
+    if any(outcome["token_start"] is not None for outcome in outcomes):
+        return [*sorted({split_tag(tag)[1] for tag in labels} - {""}), OUTSIDE]
+    return sorted(labels)
+
+
+def _item(data: str, source: str, outcome: Outcome, text: str) -> dict[str, Any]:
+    start, end = outcome["token_start"], outcome["token_end"]
+    return {
+        # The letter keeps a spreadsheet from reading the rest as a number.
+        "item": "t" + digest(data, source, outcome["row"], start, text)[:10],
+        **{"data": data, "source": source, "text": text, "original": outcome["text"]},
+        **{key: outcome[key] for key in ("row", "context", "label")},
+        "entity": None if start is None else " ".join(text.split(" ")[start:end]),
+    }

@@ -1,0 +1,32 @@
+"""One page with every table and figure, which needs no other file and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from subvert import __version__, store
+from subvert.tables.sheet import NOT_RUN, load
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("subvert.tables"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def build_report(tables: Sequence[Path], label: str, out: Path) -> None:
+    """`tables` are Parquet files. That of a figure has its PNG beside it."""
+    sections = []
+    for path in tables:
+        is_figure = store.read_metadata(path, "table").get("figure")
+        image = b64encode(path.with_suffix(".png").read_bytes()).decode() if is_figure else None
+        sections.append({"name": path.stem, "sheet": load(path), "image": image})
+    page = _TEMPLATES.get_template("report.html").render(
+        sections=sections, label=label, version=__version__, not_run=NOT_RUN
+    )
+    with store.atomic_path(out) as partial:
+        partial.write_text(page, encoding="utf-8")

@@ -1,0 +1,75 @@
+"""How a table's set-up differs from the paper's, in words, worked out from the config."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from subvert.data.files import SAMPLE_PREFIX, local_path
+from subvert.settings.rows import Row
+from subvert.settings.tables import RunSpec, TableSpec
+from subvert.settings.workflow import WorkflowConfig
+
+
+def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
+    if not table.papers_names:
+        return []
+    rows = [row for row in config.rows[table.name] if row.ours]
+    runs = [row.run for row in rows if row.run]
+    paragraphs = [
+        (note for row in rows for note in _data_notes(row, config)),
+        (note for row in rows for note in _model_notes(row, config)),
+        (note for run in runs for note in _attack_notes(run, config)),
+    ]
+    notes = [" ".join(dict.fromkeys(sentences)) for sentences in paragraphs]
+    if runs and table.sample == "correct" and config.stand_ins.random_rows:
+        notes[0] += " Rows are drawn at random; the paper draws those that the victim gets right."
+    return [note.strip() for note in notes if note]
+
+
+def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
+    if row.ours is None:
+        return
+    ours, papers = row.ours.data, row.declared.data
+    source = config.datasets[ours].test
+    if ours != papers:
+        yield f"{ours} stands in for the paper's {papers}."
+    if source.startswith(SAMPLE_PREFIX):
+        yield f"{ours} is the bundled sample."
+    elif local_path(source):
+        yield f"{ours} is a local copy, which may hold only a part of the data set."
+
+
+def _model_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
+    for key in ("victim", "proxy", "replay_on"):
+        if not (ours := getattr(row.ours, key)):
+            continue
+        model, papers = config.models[ours], getattr(row.declared, key)
+        if source := config.source_run(ours):
+            yield (
+                f"{ours} is {model.retrain} trained anew, with the successes of {model.attack} on "
+                f"{config.rows_attacked(source):,} of its training rows added."
+            )
+            continue
+        origin = Path(model.checkpoint or model.base or "").name
+        if model.training.limit:
+            origin += f", fine-tuned on up to {model.training.limit:,} rows"
+        if model.skip_rows:
+            origin += f" that come after the first {model.skip_rows:,}"
+        if ours != papers:
+            yield f"{ours} ({origin}) stands in for the paper's {papers}."
+        else:
+            yield f"{ours} is {origin}."
+
+
+def _attack_notes(run: RunSpec, config: WorkflowConfig) -> Iterator[str]:
+    attack = config.attacks[run.attack]
+    if attack.worst_of:
+        return
+    settings = attack.settings | attack.by_data.get(run.data, {})
+    if getattr(config.attack_settings(run), "preset", "paper") != "paper":
+        settings = {"preset": "default", **settings}
+    values = settings | attack.budget.model_dump(exclude_none=True)
+    details = [f"{key} = {value}" for key, value in values.items() if not isinstance(value, dict)]
+    details += [f"on {attack.row_share:.0%} of the rows"] * (attack.row_share < 1)
+    if details:
+        where = f" on {run.data}" if attack.by_data else ""
+        yield f"{run.attack}{where}: {', '.join(details)}."

@@ -1,0 +1,85 @@
+"""What a table's, a figure's or a rating sheet's job is told: its rows, their files, its notes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from subvert.settings.columns import QUESTION_OF_COLUMN, source_of
+from subvert.settings.rows import Row
+from subvert.settings.tables import TableSpec, run_name
+from subvert.settings.workflow import WorkflowConfig
+from subvert.workflow.notes import set_up_notes
+
+
+def table_job(table: TableSpec, config: WorkflowConfig, results: str) -> dict[str, Any]:
+    rows = config.rows[table.name]
+    shown = [row for row in rows if row.ours]
+    shown += [row for row in rows if not row.ours and row.declared.paper]
+    job = {
+        **table.model_dump(mode="json", include={"title", "note", "kind", "test_against"}),
+        "label": config.label,
+        "set_up": set_up_notes(table, config),
+        "columns": table.columns,
+        "computed": config.columns(table),
+        "runs": [_row_job(row, table, config, results) for row in shown],
+    }
+    if table.kind == "examples":
+        job |= {"examples": table.examples, "seed": config.seed}
+    if table.kind == "sweep":
+        job["swept"] = next(iter(table.sweep))
+    if table.kind == "readers":
+        folder = Path(config.readers.folder) / table.name
+        job |= {
+            "key": f"{results}/readers/{table.name}/key.parquet",
+            "sheets": f"{results}/readers/{table.name}/sheets",
+            "folder": str(folder),
+            # Not hidden files, nor the lock that Excel keeps beside an open one.
+            "ratings": sorted(str(path) for path in folder.glob("[!.~]*") if path.is_file()),
+        }
+    return job
+
+
+def sheet_job(table: TableSpec, config: WorkflowConfig, results: str) -> dict[str, Any]:
+    rows = [row for row in config.rows[table.name] if row.ours]
+    runs = [_row_job(row, table, config, results) for row in rows]
+    return {
+        "runs": [{key: run[key] for key in ("data", "source", "outcomes")} for run in runs],
+        "questions": list(dict.fromkeys(QUESTION_OF_COLUMN[column] for column in table.columns)),
+        "raters": config.readers.raters,
+        "texts": config.readers.texts,
+        "seed": config.seed,
+    }
+
+
+def job_inputs(job: Mapping[str, Any]) -> list[str]:
+    files = [job.get("key"), *job.get("ratings", ())]
+    for run in job["runs"]:
+        files += [run["outcomes"], *run.get("metrics", {}).values()]
+    return list(dict.fromkeys(filter(None, files)))
+
+
+def _row_job(row: Row, table: TableSpec, config: WorkflowConfig, results: str) -> dict[str, Any]:
+    spec = row.ours or row.declared
+    job: dict[str, Any] = {
+        **spec.model_dump(mode="json", exclude={"paper"}),
+        "paper": dict(zip(table.paper_columns, spec.paper, strict=False)),
+        "filled": row.ours is not None,
+        "source": row.run and run_name(row.run),
+        "outcomes": row.run and f"{results}/runs/{run_name(row.run)}/outcomes.parquet",
+        "metrics": {},
+    }
+    if row.ours is None:
+        return job
+    elsewhere = {
+        "evaluation": f"{results}/evaluations/{spec.data}/{spec.victim}.parquet",
+        "pieces": f"{results}/pieces/{spec.victim}.parquet",
+        "replay": row.replay
+        and f"{results}/runs/{run_name(row.replay[0])}/replays/{row.replay[1]}.parquet",
+    }
+    task = config.datasets[spec.data].task
+    sources = {source_of(column, task) for column in config.columns(table).values() if column}
+    for source in sorted(filter(None, sources)):
+        own = f"{results}/runs/{job['source']}/metrics/{source}.parquet"
+        if path := elsewhere.get(source, own):
+            job["metrics"][source] = path
+    return job

@@ -1,0 +1,42 @@
+"""Outcomes written by hand, and the job of a table over them."""
+
+from subvert import store
+from subvert.records import Cost, Outcome, Status, Target
+from subvert.text import edit_distance, edits_between
+
+
+def outcome(row, text, adversarial=None, label="good", status=None, passes=5, **fields):
+    status = Status(status or ("success" if adversarial else "failed"))
+    return Outcome(
+        Target(row, text, label, **fields.pop("target", {})),
+        "attack",
+        status,
+        prediction="bad" if status is Status.ALREADY_WRONG else label,
+        adversarial_text=adversarial,
+        adversarial_prediction=adversarial and "bad",
+        edits=tuple(edits_between(text, adversarial)) if adversarial else (),
+        edit_distance=adversarial and edit_distance(text, adversarial),
+        cost=Cost(forward_passes=passes),
+        **fields,
+    )
+
+
+def saved_run(folder, attack, outcomes, **keys):
+    path = folder / f"{attack}.outcomes.parquet"
+    about = {"attacks": {attack: {"caveats": []}}, "victim": {"labels": ["good", "bad"]}}
+    store.write_table(path, store.outcome_table(outcomes), "outcomes", about)
+    names = {"data": "toy", "victim": "model", "attack": attack, "proxy": None, "source": attack}
+    return {**names, "outcomes": str(path), "metrics": {}, "filled": True, **keys}
+
+
+def rated_run(folder, attack, successes, failures, **keys):
+    rows = [
+        outcome(n, "a film", "a flim" if n < successes else None)
+        for n in range(successes + failures)
+    ]
+    return saved_run(folder, attack, rows, **keys)
+
+
+def job(runs, columns=(), **keys):
+    usual = {"title": "Title", "note": "", "label": "A test run", "seed": 0, "examples": 50}
+    return {**usual, "runs": runs, "columns": list(columns), **keys}

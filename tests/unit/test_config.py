@@ -1,0 +1,133 @@
+"""The three configs that ship, and how tables turn into runs."""
+
+import pytest
+import yaml
+from commands import ROOT
+
+from subvert.errors import InputError
+from subvert.settings.tables import run_name
+from subvert.settings.workflow import WorkflowConfig
+from subvert.workflow.plan import Plan
+
+TABLES = [f"cwba_table{n}" for n in range(1, 9)] + [f"tpgd_table{n}" for n in range(1, 12)]
+FILES = {"sample": "config.yaml", **{n: f"workflow/presets/{n}.yaml" for n in ("cpu", "paper")}}
+
+
+def values(name="sample"):
+    return yaml.safe_load((ROOT / FILES[name]).read_text())
+
+
+def with_table(**keys):
+    run = {"data": "dbpedia", "victim": "minilm-dbpedia", "attack": "cwba"} | keys.pop("run", {})
+    table = {"name": "mine", "title": "Mine", "columns": ["success"], "runs": [run]}
+    return values() | {"tables": [table | keys]}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_config_fills_some_of_all_nineteen_tables_and_every_figure(name):
+    config = WorkflowConfig.parse(values(name))
+    assert set(TABLES) <= set(config.rows)
+    assert sum(table.is_figure for table in config.tables) >= 5
+    assert [table for table, rows in config.rows.items() if not any(r.ours for r in rows)] == []
+
+
+def test_the_paper_preset_fills_every_row_under_the_papers_names_and_settings():
+    config = WorkflowConfig.parse(values("paper"))
+    assert all(row.ours == row.declared for rows in config.rows.values() for row in rows)
+    assert {"use", "languagetool"} <= config.needed_metrics
+    runs = {run_name(run): run for run in config.runs}
+    cwba, tpgd = (
+        runs["ag_news/bert-ag_news/cwba"],
+        runs["ag_news/xlnet-ag_news/tpgd+bert-ag_news@correct"],
+    )
+    assert config.rows_attacked(cwba) == config.rows_attacked(tpgd) == 1000
+    assert (config.attack_settings(cwba).steps, config.attack_settings(tpgd).layer) == (300, 7)
+    # Nearness and pruning are off anyway, so the ablation's first row is Table 1's run.
+    assert config.rows["cwba_table4"][5].run == cwba
+
+
+def test_the_sample_needs_nothing_but_the_hub_and_says_what_stands_in():
+    plan = Plan.from_config(values())
+    assert not plan.config.needed_metrics & {"use", "languagetool", "harper"}
+    notes = " ".join(plan.table_spec("tpgd_table2")["set_up"])
+    assert "dbpedia stands in for the paper's sst2" in notes
+    assert "minilm-dbpedia (all-MiniLM-L6-v2, fine-tuned on up to 1,000 rows) stands in" in notes
+    assert "restarts = 3" in notes and "Rows are drawn at random" in notes
+
+
+def test_a_stand_in_fills_one_data_set_of_a_table_and_prefers_its_namesake():
+    rows = WorkflowConfig.parse(values()).rows["cwba_table1"]
+    assert {row.declared.data for row in rows if row.ours} == {"dbpedia"}
+
+
+def test_a_setting_at_its_usual_value_makes_no_new_run():
+    config = WorkflowConfig.parse(with_table(kind="sweep", sweep={"steps": [5, 10]}))
+    names = ["dbpedia/minilm-dbpedia/cwba~steps_5", "dbpedia/minilm-dbpedia/cwba"]
+    assert [run_name(run) for run in config.runs] == names
+
+
+def test_retraining_attacks_training_rows_only_and_the_new_model_afresh():
+    row = {"data": "snips", "victim": "minilm-snips-adv-cwba", "replay_from": "minilm-snips"}
+    plan = Plan.from_config(with_table(run=row, columns=["replayed_success", "success"]))
+    examples = {name: plan.shard_inputs(name)["examples"] for name in plan.runs}
+    assert examples == {
+        "snips/minilm-snips-adv-cwba/cwba": "results/data/snips/test.parquet",
+        "snips/minilm-snips/cwba": "results/data/snips/test.parquet",
+        "snips/minilm-snips/cwba@train": "results/data/snips/train.parquet",
+    }
+    assert "cwba@train" in plan.augment_inputs(row["victim"])["outcomes"]
+    assert (
+        f"results/runs/snips/minilm-snips/cwba/replays/{row['victim']}.parquet"
+        in plan.table_inputs("mine")
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"run": {"victim": "minilm"}}, "Unknown model 'minilm'"),
+        ({"run": {"attack": "tpgd"}}, "needs a proxy"),
+        ({"run": {"attack": None}}, "needs an attack"),
+        ({"run": {"settings": {"step": 1}}}, "'cwba.step'"),
+        ({"run": {"paper": [1]}}, "for each of paper_columns"),
+        ({"run": {"replay_on": "other"}}, "Unknown model 'other'"),
+        (
+            {"run": {"data": "snips", "victim": "minilm-snips"}, "sample": "correct"},
+            "sample: random",
+        ),
+        ({"columns": ["sucess"]}, "Did you mean 'success'"),
+        ({"columns": ["clean_f1"]}, "needs tagging data"),
+        ({"columns": ["attachable_pieces"]}, "needs the `length`"),
+        ({"columns": []}, "needs columns"),
+        ({"kind": "sweep"}, "go together"),
+        ({"kind": "readers"}, "Unknown column 'success'"),
+    ],
+)
+def test_mistakes_in_a_table_are_named(keys, message):
+    with pytest.raises(InputError, match=message):
+        WorkflowConfig.parse(with_table(**keys))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda c: c["attacks"]["cwba"].update(settings={"step": 1}), "'cwba.step'"),
+        (lambda c: c["attacks"]["cwba"].update(by_data={"snip": {}}), "Did you mean 'snips'"),
+        (lambda c: c["models"]["minilm-snips"].update(checkpoint="x"), "either checkpoint"),
+        (lambda c: c["models"]["minilm-dbpedia-adv-tpgd"].pop("proxy"), "needs a proxy"),
+        (
+            lambda c: c["models"].update({"minilm-snips": {"checkpoint": "x"}}),
+            "needs base and data",
+        ),
+        (lambda c: c["attacks"].update(w={"worst_of": ["cwba", "cwba"]}), "a different one"),
+        (lambda c: c["attacks"]["cwba"].update(worst_of=["tpgd"]), "either a method"),
+        (lambda c: c.update(shard_rows=0), "Bad value 0 for 'shard_rows'"),
+        (lambda c: c.update(tables=["cbwa"]), "Did you mean 'cwba'"),
+        (lambda c: c.update(only=["nothing"]), "No row of any table"),
+    ],
+)
+def test_mistakes_in_the_default_config_are_named(change, message):
+    config = values()
+    change(config)
+    with pytest.raises(InputError, match=message):
+        WorkflowConfig.parse(config)

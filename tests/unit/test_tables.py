@@ -1,0 +1,192 @@
+"""Tables and figures, from outcomes whose right figures are known."""
+
+import shutil
+import subprocess
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from saved import job, outcome, rated_run, saved_run
+from scipy import stats
+
+from subvert import store
+from subvert.settings.columns import QUESTION_OF_COLUMN, SOURCE_OF_WORKFLOW_COLUMN
+from subvert.tables import significance
+from subvert.tables.build import build_table
+from subvert.tables.cells import f1_cell, mean_cell
+from subvert.tables.examples import marked_texts
+from subvert.tables.figures import build_figure
+from subvert.tables.latex import escape
+from subvert.tables.measured import Measured
+from subvert.tables.readers.scores import READER_COLUMNS
+from subvert.tables.workflow_columns import WORKFLOW_COLUMNS
+from subvert.text import edits_between
+
+AWKWARD = [
+    r"50% \input{/nowhere} $x^2$ #1 & ~_ \end{document} ^^M",
+    '[1] *a* `b` "c" -- ?` <b>|</b>',
+    "Zéroe Fr€nch ӏ ι 这家店 😀 \u202eabc\u200b \x00\x0c e\u0301\u0327",
+    "line\n\nbreak\r\tand tab",
+    "long " * 3000 + "x" * 5000,
+]
+
+
+def built(folder, spec):
+    paths = [folder / f"table.{kind}" for kind in ("parquet", "md", "tex")]
+    build_table(spec, *paths)
+    return pd.read_parquet(paths[0]), paths[1].read_text(encoding="utf-8")
+
+
+def test_every_column_that_a_config_may_name_is_defined():
+    assert set(WORKFLOW_COLUMNS) == set(SOURCE_OF_WORKFLOW_COLUMN)
+    assert set(READER_COLUMNS) == set(QUESTION_OF_COLUMN)
+
+
+def test_the_papers_figure_stands_beside_ours_and_alone_where_we_have_none(tmp_path):
+    ours = rated_run(tmp_path, "x", 3, 1, paper={"success": 97.5, "languagetool_errors": 0.6})
+    absent = {**ours, "victim": "big", "filled": False, "outcomes": None, "paper": {"success": 90}}
+    computed = {"success": "success", "languagetool_errors": None}
+    table, text = built(tmp_path, job([ours, absent], computed, computed=computed))
+    assert "75.0% (3/4) [30.1, 95.4] · *paper: 97.5%* | not run · *paper: 0.6*" in text
+    assert "| big | x | not run · *paper: 90%*" in text
+    assert table["success_paper"].tolist() == [0.975, 0.9]
+    assert table["success"].isna().tolist() == [False, True]
+    assert "A test run" in text
+
+
+def test_a_stand_in_column_keeps_its_own_name_and_the_paper_its(tmp_path):
+    values = tmp_path / "similarity.parquet"
+    frame = pa.table({"value": [0.5, 0.7]})
+    store.write_table(values, frame, "metric", {"model": "x/all-MiniLM-L6-v2"})
+    run = rated_run(
+        tmp_path, "x", 2, 0, metrics={"similarity": values}, paper={"use_similarity": 0.9}
+    )
+    table, text = built(tmp_path, job([run], computed={"use_similarity": "similarity"}))
+    assert "| MiniLM similarity |" in text and "paper's USE: 0.9" in text
+    assert table[["similarity", "use_similarity_paper"]].values.tolist() == [[0.6, 0.9]]
+
+
+def test_significance_is_students_test_against_the_named_attack(tmp_path):
+    runs = [rated_run(tmp_path, *run) for run in (("ref", 18, 2), ("near", 17, 3), ("far", 5, 15))]
+    runs.append(rated_run(tmp_path, "apart", 5, 15, victim="other"))
+    table, text = built(tmp_path, job(runs, ["success"], test_against="ref"))
+    expected = [
+        stats.ttest_ind([1] * n + [0] * (20 - n), [1] * 18 + [0] * 2).pvalue for n in (17, 5)
+    ]
+    assert table["success_p"][1:3].tolist() == pytest.approx(expected)
+    assert table["success_p"][[0, 3]].isna().all()
+    assert "p=0.643 " in text and r"p\<0.001\*" in text
+    assert significance.p_value([1, 1], [1, 1]) is None
+
+
+def test_a_means_interval_is_near_students_and_absent_for_one_value():
+    values = pd.Series(range(200), dtype=float)
+    numbers = mean_cell(values).numbers
+    expected = stats.t.interval(0.95, 199, values.mean(), stats.sem(values))
+    assert (numbers["_low"], numbers["_high"]) == pytest.approx(expected, abs=0.6)
+    assert mean_cell(pd.Series([3.0, None])).numbers == {
+        "": 3,
+        "_low": None,
+        "_high": None,
+        "_total": 1,
+    }
+
+
+def test_f1_carries_its_counts_and_interval():
+    counts = pd.DataFrame({"gold": [2, 1, 0], "clean_found": [1, 1, 1], "clean_right": [1, 1, 0]})
+    numbers = f1_cell(counts, "clean").numbers
+    assert (numbers[""], numbers["_count"], numbers["_total"]) == (pytest.approx(2 / 3), 2, 3)
+    assert numbers["_low"] < numbers[""] < numbers["_high"]
+
+
+def test_failures_are_split_by_cause_and_words_are_pooled():
+    def words(changed, retokenised):
+        return {"fooled_as_pieces": 1, "changed_words": changed, "retokenised_words": retokenised}
+
+    outcomes = [
+        outcome(0, "a", "b", diagnostics=words(3, 1)),
+        outcome(1, "a", "b", diagnostics=words(1, 1)),
+        *(outcome(n, "a", diagnostics={"fooled_as_pieces": 0}) for n in (2, 3)),
+        outcome(4, "a", diagnostics={"fooled_as_pieces": 1}),
+        outcome(5, "a", diagnostics={"fooled_as_pieces": 1}, reason="query budget of 1 spent"),
+        outcome(6, "a", status="already_wrong"),
+    ]
+    run = Measured(store.outcome_table(outcomes).to_pandas())
+    keys = ("retokenised_words", "failed_to_optimise", "failed_by_retokenising", "failed_at_budget")
+    shown = [WORKFLOW_COLUMNS[key](run).text.split()[1] for key in keys]
+    assert shown == ["(2/4)", "(2/4)", "(1/4)", "(1/4)"]
+    older = Measured(run.outcomes.drop(columns="diagnostics"))
+    assert WORKFLOW_COLUMNS["retokenised_words"](older).numbers[""] is None
+
+
+@given(st.text("ab c", max_size=12), st.text("ab c", max_size=12))
+def test_what_is_not_marked_is_the_same_in_both_texts(text, adversarial):
+    def unmarked(entry):
+        return [c for n, c in enumerate(entry.text) if not any(a <= n < b for a, b in entry.marks)]
+
+    before, after = marked_texts(text, adversarial, edits_between(text, adversarial))
+    assert unmarked(before) == unmarked(after)
+
+
+def test_a_long_example_is_cut_round_its_edit_and_stored_whole(tmp_path):
+    text = "word " * 500 + "superb " + "word " * 500
+    run = saved_run(tmp_path, "x", [outcome(0, text, text.replace("superb", "sup3rb"))])
+    table, shown = built(tmp_path, job([run], kind="examples"))
+    assert "sup<b>3</b>rb" in shown and "sup<b>e</b>rb" in shown
+    assert len(shown) < 1500 and table["text"].item() == text
+
+
+@given(st.text())
+def test_latex_is_ascii_whatever_the_text(text):
+    assert escape(text).isascii()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("main", ["table.tex", "paper.tex"])
+def test_latex_compiles_alone_and_as_input_whatever_the_examples_hold(tmp_path, main):
+    rows = [
+        outcome(n, text, f"{text[:9]}\\{text[10:]}}}", text[:30], target={"context": text})
+        for n, text in enumerate(AWKWARD * 2)
+    ]
+    run = saved_run(tmp_path, "a_b", rows)
+    built(tmp_path, job([run], kind="examples", title=AWKWARD[0], note=AWKWARD[2]))
+    (tmp_path / "table.tex").rename(tmp_path / "examples.tex")
+    built(tmp_path, job([run | {"paper": {"success": 5}}] * 30, ["success", "victim_passes"]))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}Text\input{table}\input{examples}\end{document}"
+    )
+    for name in [main, *["examples.tex"] * (main == "table.tex")]:
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", name]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-2000:]
+        assert (tmp_path / name).with_suffix(".pdf").stat().st_size > 1000
+
+
+def drawn(folder, spec):
+    paths = [folder / f"figure.{kind}" for kind in ("parquet", "png", "pdf")]
+    build_figure(spec, *paths)
+    assert paths[2].read_bytes().startswith(b"%PDF")
+    assert len(Image.open(paths[1]).getcolors(10**6)) > 20
+    return pd.read_parquet(paths[0])
+
+
+def test_success_against_budget_counts_what_was_broken_by_then(tmp_path):
+    rows = [outcome(n, "abc", text, passes=p) for n, (text, p) in enumerate(
+        [("xbc", 4), ("xyc", 4), ("xbc", 90), (None, 2)]
+    )]  # fmt: skip
+    runs = [saved_run(tmp_path, "x", rows), rated_run(tmp_path, "none", 0, 2)]
+    data = drawn(tmp_path, job(runs, kind="budget", title=r"$\nonsense$"))
+    curves = data[data["attack"] == "x"].groupby("budget_of")
+    points = {kind: dict(rows[["budget", "success"]].values) for kind, rows in curves}
+    assert points == {"victim_passes": {1: 0, 4: 0.5, 90: 0.75}, "edit_distance": {1: 0.5, 2: 0.75}}
+
+
+def test_a_sweep_keeps_each_value_beside_its_figures(tmp_path):
+    runs = [rated_run(tmp_path, f"x{n}", n, 4 - n, settings={"beta": -n / 2}) for n in (0, 1, 4)]
+    runs = [run | {"attack": "x"} for run in runs]
+    data = drawn(tmp_path, job(runs, ["success", "queries"], kind="sweep", swept="beta"))
+    assert data[["beta", "success"]].values.tolist() == [[0, 0], [-0.5, 0.25], [-2, 1]]

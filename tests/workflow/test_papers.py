@@ -1,0 +1,129 @@
+"""The papers' own tables, through every rule, with tiny models in the papers' places."""
+
+import pandas as pd
+import pytest
+import yaml
+from commands import ROOT, snakemake
+from toy_files import write_rows
+
+from subvert.data.examples import read_corpus
+from subvert.models.classifier import Classifier
+from subvert.models.runtime import Runtime
+
+
+@pytest.fixture
+def config(zoo, tmp_path):
+    def data(task, **keys):
+        train = write_rows(tmp_path / f"{task}-train.csv", task, 160, seed=0)
+        test = write_rows(tmp_path / f"{task}.csv", task, 12)
+        return {"task": task, "train": train, "test": test, "rows": 6, **keys}
+
+    toy = data("text")
+    rows = pd.read_csv(toy["test"])
+    first, second = set(rows["label"])
+    rows.loc[::2, "label"] = rows["label"][::2].map({first: second, second: first})
+    rows.to_csv(toy["test"], index=False)  # so that the victim gets the even rows wrong
+    training = {"epochs": 6, "learning_rate": 6e-3, "limit": 150}
+    unmeasured = ["languagetool_errors", "use_similarity", "meaning_kept_success"]
+    unmeasured += ["mean_perplexity_change", "median_perplexity_change"]
+    return {
+        "label": "A tiny run",
+        "threads": "half",
+        "tables": ["cwba", "tpgd", "ours"],
+        "stand_ins": {
+            "names": {"ag_news": "toy", "sst2": "toy", "atis": "tags", "conll2003": "tags"}
+            | {"bert": "tiny", "roberta": "other"},
+            "proxies": {"bert": "other"},
+            "by_table": {f"tpgd_{n}": {"xlnet": "tiny"} for n in ("table6", "table11", "figure5")},
+            "columns": dict.fromkeys(unmeasured),
+        },
+        "only": ["*/tiny-*/cwba", "toy/tiny-toy/", "*/tiny-toy/tpgd+*"],
+        "datasets": {"toy": toy, "tags": data("tagging", attacked_train_rows=5)},
+        "models": {
+            "tiny-toy": {"checkpoint": zoo.trained("bert", "text")},
+            "other-toy": {"checkpoint": zoo.trained("bert", "text", seed=1)},
+            "tiny-tags": {"base": zoo.base("bert"), "data": "tags", "training": training},
+            "tiny-tags-adv-cwba": {"retrain": "tiny-tags", "attack": "cwba"},
+        },
+        "attacks": {
+            "cwba": {
+                "method": "cwba",
+                "settings": zoo.quick_settings("cwba") | {"nearness": 0, "prune": False},
+            },
+            "tpgd": {
+                "method": "tpgd",
+                "settings": zoo.quick_settings("tpgd") | {"layer": 1, "steps": 5},
+            },
+        },
+    }
+
+
+def test_every_table_and_figure_is_built_once(tmp_path, config):
+    code, log = snakemake(tmp_path, config)
+    assert code == 0, log
+    results = tmp_path / "results"
+    names = [f"cwba_table{n}" for n in range(1, 9)] + [f"tpgd_table{n}" for n in range(1, 12)]
+    page = (results / "report.html").read_text(encoding="utf-8")
+    for name in names:
+        assert "A tiny run" in (results / f"tables/{name}.md").read_text(encoding="utf-8")
+        assert (results / f"tables/{name}.tex").exists() and f'id="{name}"' in page
+    assert page.count("data:image/png") == len(list(results.glob("figures/*.pdf"))) == 6
+
+    check_sampling(results)
+    check_retraining(results)
+    assert "Nothing to be done" in snakemake(tmp_path, config)[1]
+    check_ratings(tmp_path, config)
+    code, log = snakemake(tmp_path, config, "--report", "summary.html")
+    assert code == 0, log
+    assert "cwba_table1" in (tmp_path / "summary.html").read_text(encoding="utf-8")
+
+
+def check_sampling(results):
+    random = pd.read_parquet(results / "runs/toy/tiny-toy/cwba/outcomes.parquet")
+    correct = pd.read_parquet(results / "runs/toy/tiny-toy/tpgd+other-toy@correct/outcomes.parquet")
+    assert "already_wrong" in set(random["status"])
+    assert sorted(correct["row"]) == [1, 3, 5, 7, 9, 11]
+    facts = pd.read_parquet(results / "tables/tpgd_table1.parquet").iloc[0]
+    assert facts[["classes", "train_rows", "test_rows", "test_score"]].tolist() == [2, 160, 12, 0.5]
+
+
+def check_retraining(results):
+    train = read_corpus(str(results / "data/tags/train.parquet")).examples
+    sources = pd.read_parquet(results / "runs/tags/tiny-tags/cwba@train/outcomes.parquet")
+    assert list(sources["text"]) == [train[row].text for row in sources["row"]]
+    successes = sources.dropna(subset="adversarial_text")
+    added = read_corpus(str(results / "augmented/tiny-tags-adv-cwba.parquet")).examples[150:]
+    assert [e.text for e in added] == list(successes["adversarial_text"]) != []
+    assert [e.tags for e in added] == [train[row].tags for row in successes["row"]]
+
+    table = pd.read_parquet(results / "tables/cwba_table6.parquet").set_index("victim")
+    before, after = table.loc["tiny-tags"], table.loc["tiny-tags-adv-cwba"]
+    assert pd.isna(before["replayed_success"])
+    assert 0 < after["replayed_success_total"] <= before["success_count"]
+    assert after["test_score_total"] > after["success_total"] > 0
+    models = [Classifier.load(str(path), Runtime.choose()) for path in results.glob("models/*")]
+    assert len({model.fingerprint for model in models}) == 2
+
+
+def check_ratings(folder, config):
+    table = folder / "results/tables/cwba_table5.md"
+    assert "awaits ratings" in table.read_text(encoding="utf-8")
+    sheet = pd.read_excel(folder / "results/readers/cwba_table5/sheets/rater-1.xlsx", "Texts")
+    key = pd.read_parquet(folder / "results/readers/cwba_table5/key.parquet").set_index("item")
+    (folder / "ratings/cwba_table5").mkdir(parents=True)
+    sheet["label"] = list(key["label"][sheet["item"]])
+    sheet.to_csv(folder / "ratings/cwba_table5/made-up.csv")
+    code, log = snakemake(folder, config, "cwba_table5", "all")
+    assert code == 0 and "attack_shard" not in log, log
+    assert f"Raters: 1. Ratings: {len(key)}." in table.read_text(encoding="utf-8")
+
+
+def test_the_paper_preset_plans_offline_and_takes_nothing_from_the_default(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    default = yaml.safe_load((ROOT / "config.yaml").read_text())
+    preset = ROOT / "workflow/presets/paper.yaml"
+    code, log = snakemake(tmp_path, default, "--dry-run", "--configfile", preset)
+    assert code == 0, log[-2000:]
+    assert "metrics/use.parquet" in log and "metrics/languagetool.parquet" in log
+    assert "runs/sst2/xlnet-sst2/tpgd+bert-sst2@correct/shards/9.parquet" in log
+    assert "minilm" not in log and "sample" not in log
