@@ -10,7 +10,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter, StrMethodFormatter
 
 from subvert import store
 from subvert.tables.budget import BUDGETS, budget_table
@@ -122,6 +122,7 @@ def _budget(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spe
                 x, y = [*curve["budget"], end], [*curve["success"], curve["success"].iloc[-1]]
                 (lines[who],) = axes.step(x, y, where="post", color=colours[who])
             axes.set(title=victim, xlabel=heading, ylabel="Success", xscale="log", ylim=(0, 1.02))
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if end < 500 else (1,)))
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
             axes.tick_params(axis="x", which="minor", labelbottom=False)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
