@@ -23,6 +23,15 @@ stand_ins:
     tpgd_table11: { xlnet: minilm }
     tpgd_figure5: { xlnet: minilm }
   columns: { use_similarity: similarity, languagetool_errors: null }
+  caps: # on the slow attacks
+    cwba: { settings: { steps: 10 } }
+    tpgd: { settings: { restarts: 3, pilot_rows: 4, prune: false } }
+    scalpel: { settings: { rounds: 6, first_tries: 30, tries: 20 } }
+    charmer: { settings: { positions: 5, rounds: 6 }, row_share: 0.25 }
+    bert-attack: { budget: { max_queries: 200 } }
+    bae: { budget: { max_queries: 100 }, row_share: 0.5 }
+    pso: { budget: { max_queries: 1000 }, row_share: 0.5 }
+    gbda: { settings: { steps: 30, transfer_draws: 100 }, row_share: 0.25 }
   random_rows: true # so that the two papers share their runs
 only: ["*/minilm-*", "*/distilroberta-*/cwba", "*/distilroberta-*/"]
 
@@ -76,17 +85,17 @@ models:
   minilm-snips-adv-scalpel: { retrain: minilm-snips, attack: scalpel }
   minilm-dbpedia-adv-tpgd: { retrain: minilm-dbpedia, attack: tpgd, proxy: distilbert-dbpedia }
 
-# The slow attacks are capped. For a paper's own settings, add `preset: paper` under `settings`.
+# For a paper's own settings, add `settings: { preset: paper }`, which also lifts the attack's cap.
 attacks:
-  cwba: { method: cwba, settings: { steps: 10 } }
-  tpgd: { method: tpgd, settings: { restarts: 3, pilot_rows: 4, prune: false } }
-  scalpel: { method: scalpel, settings: { rounds: 6, first_tries: 30, tries: 20 } }
-  charmer: { method: charmer, settings: { positions: 5, rounds: 6 }, row_share: 0.25 }
+  cwba: { method: cwba }
+  tpgd: { method: tpgd }
+  scalpel: { method: scalpel }
+  charmer: { method: charmer }
   deepwordbug: { method: deepwordbug }
   zeroe: { method: zeroe }
   textfooler: { method: textfooler }
-  bert-attack: { method: bert-attack, budget: { max_queries: 200 } }
-  bae: { method: bae, budget: { max_queries: 100 }, row_share: 0.5 }
+  bert-attack: { method: bert-attack }
+  bae: { method: bae }
   pwws: { method: pwws }
-  pso: { method: pso, budget: { max_queries: 1000 }, row_share: 0.5 }
-  gbda: { method: gbda, settings: { steps: 30, transfer_draws: 100 }, row_share: 0.25 }
+  pso: { method: pso }
+  gbda: { method: gbda }

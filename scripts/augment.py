@@ -6,7 +6,8 @@ from subvert.stages.job import logged
 with logged(snakemake.log[0]):
     augment(
         snakemake.params.job,
-        snakemake.input.examples,
+        snakemake.input.train,
+        snakemake.input.test,
         Path(snakemake.input.outcomes),
         Path(snakemake.output[0]),
     )

@@ -6,6 +6,5 @@ from subvert.tables.report import build_report
 with logged(snakemake.log[0]):
     build_report(
         [Path(table) for table in snakemake.input.tables],
-        snakemake.params.label,
         Path(snakemake.output[0]),
     )

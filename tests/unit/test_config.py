@@ -51,7 +51,7 @@ def test_the_sample_needs_nothing_but_the_hub_and_says_what_stands_in():
     assert not plan.config.needed_metrics & {"use", "languagetool", "harper"}
     notes = " ".join(plan.table_spec("tpgd_table2")["set_up"])
     assert "dbpedia stands in for the paper's sst2" in notes
-    assert "minilm-dbpedia (all-MiniLM-L6-v2, fine-tuned on up to 1,000 rows) stands in" in notes
+    assert "minilm-dbpedia (all-MiniLM-L6-v2, fine-tuned on up to 1,000 rows of dbpedia)" in notes
     assert "restarts = 3" in notes and "Rows are drawn at random" in notes
 
 
@@ -60,8 +60,32 @@ def test_a_stand_in_fills_one_data_set_of_a_table_and_prefers_its_namesake():
     assert {row.declared.data for row in rows if row.ours} == {"dbpedia"}
 
 
+def test_a_stand_in_for_a_second_model_leaves_the_first_its_row():
+    config = values("cpu")
+    config["stand_ins"]["names"]["xlnet"] = "minilm"
+    rows = WorkflowConfig.parse(config).rows["tpgd_table4"]
+    assert {row.declared.victim for row in rows if row.ours} == {"bert-sst2", "roberta-sst2"}
+
+
+def test_the_samples_caps_and_label_stay_out_of_your_own_tables_and_settings():
+    def steps(config):
+        config = WorkflowConfig.parse(WorkflowConfig.parse(config).plain())
+        return config.attack_settings(config.runs[0]).steps
+
+    paper = values()
+    paper["attacks"]["cwba"]["settings"] = {"preset": "paper"}
+    assert [steps(values()), steps(with_table()), steps(paper)] == [10, 20, 300]
+    assert Plan.from_config(with_table()).table_spec("mine")["label"] == ""
+
+
+def test_only_narrows_the_runs():
+    config = WorkflowConfig.parse(values("paper") | {"only": "sst2/bert-sst2/tpgd*"})
+    assert "sst2/bert-sst2/tpgd~beta_0.0+bert-sst2@correct" in map(run_name, config.runs)
+    assert {(run.victim, run.attack) for run in config.runs} == {("bert-sst2", "tpgd")}
+
+
 def test_a_setting_at_its_usual_value_makes_no_new_run():
-    config = WorkflowConfig.parse(with_table(kind="sweep", sweep={"steps": [5, 10]}))
+    config = WorkflowConfig.parse(with_table(kind="sweep", sweep={"steps": [5, 20]}))
     names = ["dbpedia/minilm-dbpedia/cwba~steps_5", "dbpedia/minilm-dbpedia/cwba"]
     assert [run_name(run) for run in config.runs] == names
 

@@ -7,6 +7,7 @@ from saved import job, outcome, saved_run
 
 from subvert.errors import InputError
 from subvert.settings.columns import QUESTION_OF_COLUMN
+from subvert.tables.readers.items import draw_items
 from subvert.tables.readers.scores import alpha, reader_table, repairs
 from subvert.tables.readers.sheets import write_sheets
 
@@ -85,6 +86,19 @@ def test_filled_sheets_give_the_papers_columns(study):
     assert (originals["reader_accuracy"], originals["fluency"]) == (1, 5)
 
 
+def test_ratings_of_another_run_are_left_out_and_named(study):
+    study.filled().assign(item=lambda s: s["item"] + "x").to_csv(study.folder / "old.csv")
+    notes = study.table(study.folder / "old.csv").sheet.notes
+    assert "awaits ratings" in notes[0] and "Left out: 8 ratings in old.csv" in notes[1]
+
+
+def test_two_attacks_share_out_the_rows(study):
+    spec = job([study.run, study.run | {"source": "other"}], seed=0, texts=100)
+    items = pd.DataFrame(draw_items(spec)[0])
+    assert items["row"].is_unique
+    assert items["source"].value_counts().tolist() == [6, 3, 3]
+
+
 def test_a_sheet_as_people_save_it_gives_the_same_figures(study):
     clean, messy = study.folder / "clean.xlsx", study.folder / "messy.CSV"
     sheet = study.filled()
@@ -103,7 +117,6 @@ def test_a_sheet_as_people_save_it_gives_the_same_figures(study):
         (lambda s: s.assign(fluency="6"), "from 1 to 5"),
         (lambda s: s.assign(fluency="good"), "from 1 to 5"),
         (lambda s: pd.concat([s, s[:1]]), "twice"),
-        (lambda s: s.assign(item=s["item"] + "x"), "another table or run"),
         (lambda s: s.drop(columns="fluency"), "no column 'fluency'"),
         (lambda s: s.drop(columns="item"), "Is it a rating sheet"),
     ],

@@ -29,7 +29,7 @@ def report(tmp_path):
     build_table(job([examples], kind="examples", title=MARKUP), *files("texts", "md", "tex"))
     build_figure(job([run], ["success"], kind="bars"), *files("bars", "png", "pdf"))
     alone = tmp_path / "elsewhere" / "report.html"
-    build_report([files(name)[0] for name in ("rates", "texts", "bars")], MARKUP, alone)
+    build_report([files(name)[0] for name in ("rates", "texts", "bars")], alone)
     return alone
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from PIL import Image
 from saved import job, outcome, rated_run, saved_run
 from scipy import stats
@@ -190,3 +191,21 @@ def test_a_sweep_keeps_each_value_beside_its_figures(tmp_path):
     runs = [run | {"attack": "x"} for run in runs]
     data = drawn(tmp_path, job(runs, ["success", "queries"], kind="sweep", swept="beta"))
     assert data[["beta", "success"]].values.tolist() == [[0, 0], [-0.5, 0.25], [-2, 1]]
+
+
+@pytest.mark.parametrize("kind", ["sweep", "bars", "budget"])
+def test_one_victim_on_two_data_sets_is_not_drawn_as_one(tmp_path, monkeypatch, kind):
+    figures = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda self, path, **_: figures.append(self) or path.touch()
+    )
+    run = rated_run(tmp_path, "x", 1, 1, settings={"beta": 0})
+    spec = job(
+        [run, run | {"data": "other"}], ["success"], kind=kind, swept="beta" * (kind == "sweep")
+    )
+    build_figure(spec, *(tmp_path / name for name in ("f.parquet", "f.png", "f.pdf")))
+    axes = figures[0].axes
+    names = (
+        axes[0].get_legend_handles_labels()[1] if kind == "sweep" else [a.get_title() for a in axes]
+    )
+    assert {name.split(",")[0] for name in names} == {"toy", "other"}

@@ -91,7 +91,8 @@ def check_retraining(results):
     train = read_corpus(str(results / "data/tags/train.parquet")).examples
     sources = pd.read_parquet(results / "runs/tags/tiny-tags/cwba@train/outcomes.parquet")
     assert list(sources["text"]) == [train[row].text for row in sources["row"]]
-    successes = sources.dropna(subset="adversarial_text")
+    tested = [e.text for e in read_corpus(str(results / "data/tags/test.parquet")).examples]
+    successes = sources[~sources["text"].isin(tested)].dropna(subset="adversarial_text")
     added = read_corpus(str(results / "augmented/tiny-tags-adv-cwba.parquet")).examples[150:]
     assert [e.text for e in added] == list(successes["adversarial_text"]) != []
     assert [e.tags for e in added] == [train[row].tags for row in successes["row"]]

@@ -22,6 +22,7 @@ datasets:
     test: stanfordnlp/sst2
     rows: 1000
     test_split: validation
+    note: The hub's sst2 trains on 67,000 phrases and has 872 labelled test rows; T-PGD's paper gives 7,000 and 1,800.
     label_names: [negative, positive]
     attacked_train_rows: 5000
   mnli:
@@ -36,6 +37,7 @@ datasets:
     train: fancyzhx/ag_news
     test: fancyzhx/ag_news
     rows: 1000
+    note: The hub's ag_news has four times the rows that T-PGD's paper gives.
     label_names: [World, Sports, Business, Sci/Tech]
     attacked_train_rows: 5000
   yelp:

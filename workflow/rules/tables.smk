@@ -64,7 +64,6 @@ rule report_page:
         mem_mb=2000,
         runtime=10,
     params:
-        label=plan.config.label,
         code=code_fingerprint("report"),
     script:
         "../../scripts/report_page.py"

@@ -34,6 +34,9 @@ class Corpus:
         order = np.random.default_rng(seed).permutation(len(self.examples))[:limit]
         return replace(self, examples=[self.examples[index] for index in order])
 
+    def labelled(self) -> "Corpus":
+        return replace(self, examples=[e for e in self.examples if e.label or e.tags])
+
     def used_labels(self) -> set[str]:
         """The labels or, in tagging, the tags that occur."""
         labels = {example.label for example in self.examples if example.label is not None}

@@ -31,6 +31,7 @@ class DataSpec(Layout):
     attacked_train_rows: PositiveInt = 500
     evaluated_rows: PositiveInt | None = None
     edit_premise: bool = False
+    note: str = ""  # printed under the papers' tables that use it
 
 
 class ModelSpec(Settings):

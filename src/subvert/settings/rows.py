@@ -34,15 +34,19 @@ def resolve_rows(table: TableSpec, config: WorkflowConfig) -> list[Row]:
     rows = [_resolve(row, table, config) for row in _swept(table)]
     if not table.papers_names:
         return rows
-    # A stand-in for several of a table's data sets fills one: its namesake, or else the first.
+    # A stand-in for several of a table's rows fills one: its namesake, or else the first.
     chosen: dict[str, Row] = {}
     for row in rows:
         if row.ours is not None:
             key = row.ours.model_dump_json(exclude={"paper"})
-            if key not in chosen or row.ours.data == row.declared.data:
+            if key not in chosen or _own_names(row) > _own_names(chosen[key]):
                 chosen[key] = row
     filled = set(map(id, chosen.values()))
     return [row if id(row) in filled else replace(row, ours=None, run=None) for row in rows]
+
+
+def _own_names(row: Row) -> int:
+    return sum(getattr(row.ours, k) == getattr(row.declared, k) for k in ("data", *_MODEL_KEYS))
 
 
 def _swept(table: TableSpec) -> list[RowSpec]:

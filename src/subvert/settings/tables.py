@@ -112,6 +112,7 @@ class StandIns(Settings):
     proxies: dict[Name, Name] = Field(default_factory=dict)  # over `names`, in a proxy's name
     by_table: dict[Name, dict[Name, Name]] = Field(default_factory=dict)  # over both
     columns: dict[str, str | None] = Field(default_factory=dict)  # None: not run
+    caps: dict[Name, dict[str, Any]] = Field(default_factory=dict)  # for attacks with only a method
     random_rows: bool = False  # in place of rows that the victim gets right
 
     def rename(self, name: str, table: str, is_proxy: bool = False) -> str:

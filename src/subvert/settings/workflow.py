@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from subvert.errors import InputError, unknown_name
 from subvert.records import Task
@@ -47,7 +47,7 @@ class ReaderSettings(Settings):
 class WorkflowConfig(Settings):
     standalone: bool = False  # read by the Snakefile: leave config.yaml out
     results: Folder = "results"
-    label: str = ""
+    label: str = ""  # printed on the papers' tables
     seed: Seed = 0
     shard_rows: PositiveInt = 50
     threads: PositiveInt | Literal["half"] = 4
@@ -56,9 +56,9 @@ class WorkflowConfig(Settings):
     readers: ReaderSettings = ReaderSettings()
     datasets: dict[Name, DataSpec]
     models: dict[Name, ModelSpec]
-    attacks: dict[Name, AttackSpec]
     tables: Annotated[list[TableSpec], Field(min_length=1)]
     stand_ins: StandIns = StandIns()
+    attacks: dict[Name, AttackSpec]  # after the two fields that its validator reads
     only: Annotated[tuple[str, ...], Several] = (
         "*",
     )  # patterns of the runs that fill the papers' tables
@@ -169,6 +169,20 @@ class WorkflowConfig(Settings):
             for t in (bundled_tables(each) if isinstance(each, str) else [each])
         ]
 
+    @field_validator("attacks")
+    @classmethod
+    def _with_caps(cls, attacks: dict[str, AttackSpec], info: ValidationInfo) -> Any:
+        """So that a config merged over the sample's does not inherit them for its own tables."""
+        if not any(table.papers_names for table in info.data.get("tables", ())):
+            return attacks
+        capped = dict(attacks)
+        for name, caps in info.data.get("stand_ins", StandIns()).caps.items():
+            cls.require("attack", name, attacks)
+            if attacks[name].model_fields_set == {"method"}:
+                method = {"method": attacks[name].method}
+                capped[name] = AttackSpec.parse(method | caps, f"stand_ins.caps.{name}")
+        return capped
+
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         for name, attack in self.attacks.items():
@@ -186,7 +200,10 @@ class WorkflowConfig(Settings):
         for table in self.tables:
             self._check_columns(table)
         if not self.filled_rows:
-            raise InputError("No row of any table can be filled. Check `only` and `stand_ins`.")
+            raise InputError(
+                "No row of any table can be filled. Check `stand_ins`, and `only`, whose patterns "
+                "must match a run's whole name: end them with *, as in 'sst2/*/tpgd*'."
+            )
         return self
 
     def _check_attack(self, name: str, attack: AttackSpec) -> None:

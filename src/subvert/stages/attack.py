@@ -26,6 +26,7 @@ def attack_shard(
     victim = Classifier.load(job["victim"], runtime)
     proxy = Classifier.load(job["proxy"], runtime) if job["proxy"] else None
     corpus = with_model_labels(read_corpus(inputs["examples"]), victim.labels, victim.name)
+    corpus = corpus.labelled() if job.get("labelled_only") else corpus
     examples = corpus.sample(None, job["seed"]).examples
     if "evaluation" in inputs:
         scored = store.read_table(Path(inputs["evaluation"]), "metric").to_pylist()

@@ -12,12 +12,13 @@ from subvert.stages.data import write_corpus
 from subvert.text import token_spans
 
 
-def augment(job: Mapping[str, Any], examples: str, outcomes: Path, out: Path) -> None:
+def augment(job: Mapping[str, Any], train: str, test: str, outcomes: Path, out: Path) -> None:
     """Each success becomes a row, with the gold label or tags of the row that it came from."""
-    corpus = read_corpus(examples)
-    labelled = [example for example in corpus.examples if example.label or example.tags]
-    clean = replace(corpus, examples=labelled).sample(job["limit"], job["seed"]).examples
-    by_row = {example.row: example for example in clean}
+    corpus = read_corpus(train)
+    clean = corpus.labelled().sample(job["limit"], job["seed"]).examples
+    # Public splits overlap, and a text in both would teach the model its own test examples.
+    tested = set(map(_wording, read_corpus(test).examples))
+    by_row = {example.row: example for example in clean if _wording(example) not in tested}
     adversarial = [
         _attacked(by_row[outcome["row"]], outcome["adversarial_text"], job["edit_premise"])
         for outcome in store.read_table(outcomes, "outcomes").to_pylist()
@@ -32,3 +33,7 @@ def _attacked(example: Example, text: str, edit_premise: bool) -> Example:
         return replace(example, context=text)
     tokens = tuple(text[start:end] for start, end in token_spans(example.tokens, text))
     return replace(example, text=text, tokens=tokens)
+
+
+def _wording(example: Example) -> str:
+    return " ".join(f"{example.context or ''} {example.text}".casefold().split())

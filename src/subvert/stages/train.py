@@ -24,5 +24,6 @@ def train_model(
     runtime = Runtime.choose(Hardware.parse(hardware))
     corpus = read_corpus(examples)
     if model.skip_rows:
-        corpus = replace(corpus, examples=corpus.sample(None, seed).examples[model.skip_rows :])
+        ordered = corpus.labelled().sample(None, seed).examples
+        corpus = replace(corpus, examples=ordered[model.skip_rows :])
     print(fine_tune(model.base or "", corpus, out, model.training, seed, runtime, report))

@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, PercentFormatter, StrMethodFormatter
 
 from subvert import store
 from subvert.tables.budget import BUDGETS, budget_table
-from subvert.tables.grid import Built, Job, computed_columns
+from subvert.tables.grid import Built, Job, computed_columns, row_names
 from subvert.tables.runs import DEFINITIONS, run_table
 from subvert.tables.sheet import NOT_RUN, save
 
@@ -37,7 +37,7 @@ def build_figure(spec: Job, parquet: Path, png: Path, pdf: Path) -> None:
     save(parquet, built.records, built.sheet, metric_models=built.metric_models, figure=True)
     with mpl.rc_context(_STYLE):
         figure = Figure(layout="constrained", figsize=(2 * _PANEL[0], 1.5))
-        if built.records:
+        if built.records and (spec["kind"] == "budget" or _headings(spec, built)):
             _DRAWERS[spec["kind"]](
                 figure, pd.DataFrame(built.records), _headings(spec, built), spec
             )
@@ -77,7 +77,9 @@ def _sweep(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec
     """The values are evenly spaced, since they include zero and span orders of magnitude."""
     swept = spec["swept"]
     values = list(dict.fromkeys(data[swept]))
-    series = data.groupby(_names(data, "victim", "attack"), sort=False)
+    fixed = [{**run, "settings": {**run["settings"], swept: 0}} for run in spec["runs"]]
+    named = pd.DataFrame(row_names(fixed) if len(fixed) > 1 else [{"victim": fixed[0]["victim"]}])
+    series = data.groupby(_names(named, "data", "victim", *_WHO), sort=False)
     panels = _panels(figure, 1, len(headings))[0]
     for axes, (key, heading) in zip(panels, headings.items(), strict=True):
         for number, (name, rows) in enumerate(series):
@@ -91,7 +93,7 @@ def _sweep(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec
 
 
 def _bars(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec: Job) -> None:
-    victims = data.groupby(_names(data, "victim"), sort=False)
+    victims = data.groupby(_names(data, "data", "victim"), sort=False)
     height = 0.8 / len(headings)
     for axes, (victim, rows) in zip(_panels(figure, 1, len(victims))[0], victims, strict=True):
         places = np.arange(len(rows))
@@ -111,7 +113,7 @@ def _bars(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec:
 def _budget(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec: Job) -> None:
     data = data.assign(who=_names(data, *_WHO), success=data["success"].astype(float))
     colours = {who: f"C{number}" for number, who in enumerate(dict.fromkeys(data["who"]))}
-    victims = data.groupby(_names(data, "victim"), sort=False)
+    victims = data.groupby(_names(data, "data", "victim"), sort=False)
     lines = {}
     panels = _panels(figure, len(victims), len(BUDGETS))
     for row, (victim, points) in zip(panels, victims, strict=True):

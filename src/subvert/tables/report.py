@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -18,13 +19,14 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def build_report(tables: Sequence[Path], label: str, out: Path) -> None:
+def build_report(tables: Sequence[Path], out: Path) -> None:
     """`tables` are Parquet files. That of a figure has its PNG beside it."""
-    sections = []
+    sections: list[dict[str, Any]] = []
     for path in tables:
         is_figure = store.read_metadata(path, "table").get("figure")
         image = b64encode(path.with_suffix(".png").read_bytes()).decode() if is_figure else None
         sections.append({"name": path.stem, "sheet": load(path), "image": image})
+    label = next((section["sheet"].label for section in sections if section["sheet"].label), "")
     page = _TEMPLATES.get_template("report.html").render(
         sections=sections, label=label, version=__version__, not_run=NOT_RUN
     )

@@ -3,7 +3,6 @@
 import math
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +37,7 @@ def fine_tune(
         raise InputError(f"{out} exists and is not an empty folder. Remove it, or choose another.")
     labels = training_labels([corpus])
     corpus = with_model_labels(corpus, labels, base_model)
-    labelled = [example for example in corpus.examples if example.label or example.tags]
-    examples = replace(corpus, examples=labelled).sample(settings.limit, seed).examples
+    examples = corpus.labelled().sample(settings.limit, seed).examples
     config = loading.load_encoder_config(base_model)
     tokenizer = loading.load_tokenizer(base_model)
     window = loading.window_of(config, tokenizer)

@@ -16,9 +16,9 @@ _ATTACKING = ("attacks/base.py", "attacks/pruning.py", "attacks/relaxation.py", 
 _WORDS = tuple(f"lexicon/{name}.py" for name in ("grammar", "stopwords", "tables", "wordnet"))
 _SOURCES = {
     "data": (*_READING, "stages/data.py"),
-    "train": (*_READING, "training/*.py", "models/subwords.py", "goals.py"),
+    "train": (*_READING, "training/*.py", "models/subwords.py", "goals.py", "stages/train.py"),
     "glyphs": ("lexicon/glyphs.py", "lexicon/drawing.py", "models/subwords.py"),
-    "attack": (*_READING, *_MODELS, "runner/*.py", *_ATTACKING),
+    "attack": (*_READING, *_MODELS, "runner/*.py", "stages/attack.py", *_ATTACKING),
     "meaning": ("metrics/meaning.py", "metrics/reading.py", *_WORDS),
     "metric": (*_MODELS, "metrics/*.py", *_WORDS, "stages/metrics.py"),
     "augment": (*_READING, "stages/augment.py", "stages/data.py", "text.py"),

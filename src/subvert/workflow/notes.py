@@ -10,10 +10,11 @@ from subvert.settings.workflow import WorkflowConfig
 
 
 def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
-    if not table.papers_names:
-        return []
     rows = [row for row in config.rows[table.name] if row.ours]
     runs = [row.run for row in rows if row.run]
+    if not table.papers_names:
+        notes = [" ".join(dict.fromkeys(n for run in runs for n in _attack_notes(run, config)))]
+        return list(filter(None, notes))
     paragraphs = [
         (note for row in rows for note in _data_notes(row, config)),
         (note for row in rows for note in _model_notes(row, config)),
@@ -32,6 +33,8 @@ def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
     source = config.datasets[ours].test
     if ours != papers:
         yield f"{ours} stands in for the paper's {papers}."
+    if note := config.datasets[ours].note:
+        yield note
     if source.startswith(SAMPLE_PREFIX):
         yield f"{ours} is the bundled sample."
     elif local_path(source):
@@ -50,10 +53,11 @@ def _model_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
             )
             continue
         origin = Path(model.checkpoint or model.base or "").name
-        if model.training.limit:
-            origin += f", fine-tuned on up to {model.training.limit:,} rows"
+        if model.data:
+            limit = f"up to {model.training.limit:,} rows of " if model.training.limit else ""
+            origin += f", fine-tuned on {limit}{model.data}"
         if model.skip_rows:
-            origin += f" that come after the first {model.skip_rows:,}"
+            origin += f" after its first {model.skip_rows:,}"
         if ours != papers:
             yield f"{ours} ({origin}) stands in for the paper's {papers}."
         else:

@@ -24,7 +24,7 @@ from subvert.workflow.table_jobs import job_inputs, sheet_job, table_job
 
 TABLE_FORMATS = ("parquet", "md", "tex")
 FIGURE_FORMATS = ("parquet", "png", "pdf")
-_SAMPLING_KEYS = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premise"}
+_NOT_FOR_READING = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premise", "note"}
 
 
 class Plan:
@@ -84,7 +84,7 @@ class Plan:
         return files
 
     def data_params(self, name: str) -> dict[str, Any]:
-        return self.config.datasets[name].model_dump(mode="json", exclude=_SAMPLING_KEYS)
+        return self.config.datasets[name].model_dump(mode="json", exclude=_NOT_FOR_READING)
 
     def examples(self, data: str | None, split: str) -> str:
         return f"{self.results}/data/{data}/{split}.parquet"
@@ -119,7 +119,8 @@ class Plan:
         if run is None:
             raise InputError(f"{name} is not a retrained model.")
         outcomes = f"{self.results}/runs/{run_name(run)}/outcomes.parquet"
-        return {"examples": self.examples(run.data, "train"), "outcomes": outcomes}
+        splits = {split: self.examples(run.data, split) for split in ("train", "test")}
+        return {**splits, "outcomes": outcomes}
 
     def augment_params(self, name: str) -> dict[str, Any]:
         recipe = self.config.recipe(name)
@@ -170,6 +171,7 @@ class Plan:
             "attacks": [self._attack_params(part) for part in config.parts(run)],
             "victim": self.model_source(run.victim),
             "proxy": run.proxy and self.model_source(run.proxy),
+            "labelled_only": run.sample == "train",  # as training samples them
             "start": start,
             "stop": min(start + config.shard_rows, config.rows_attacked(run)),
             "edit_premise": data.edit_premise,

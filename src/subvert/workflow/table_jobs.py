@@ -17,7 +17,7 @@ def table_job(table: TableSpec, config: WorkflowConfig, results: str) -> dict[st
     shown += [row for row in rows if not row.ours and row.declared.paper]
     job = {
         **table.model_dump(mode="json", include={"title", "note", "kind", "test_against"}),
-        "label": config.label,
+        "label": config.label if table.papers_names else "",
         "set_up": set_up_notes(table, config),
         "columns": table.columns,
         "computed": config.columns(table),

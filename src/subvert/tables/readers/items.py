@@ -26,7 +26,7 @@ Outcome = Mapping[str, Any]
 def draw_items(job: Job) -> tuple[list[dict[str, Any]], dict[str, list[str]]]:
     """The key's rows, and each data set's labels.
 
-    Originals and attacked texts come from different rows, so that no rater is shown the answer.
+    No row is shown twice, since one version of a text gives away another's changes.
     """
     items, labels = [], {}
     for data in dict.fromkeys(run["data"] for run in job["runs"] if run["outcomes"]):
@@ -42,9 +42,14 @@ def draw_items(job: Job) -> tuple[list[dict[str, Any]], dict[str, list[str]]]:
         originals = pool[: min(job["texts"], len(pool) // 2)]
         items += [_item(data, ORIGINAL, outcome, outcome["text"]) for outcome in originals]
         shown = {outcome["row"] for outcome in originals}
-        for source, each in outcomes.items():
-            fresh = _one_a_row([o for o in each if o["adversarial_text"] and o["row"] not in shown])
-            items += [_item(data, source, o, o["adversarial_text"]) for o in fresh[: job["texts"]]]
+        successes = {source: iter(each) for source, each in outcomes.items()}
+        for _ in range(min(job["texts"], len(pool))):
+            for source, left in successes.items():  # in turn, so that none takes all the rows
+                if o := next(
+                    (o for o in left if o["adversarial_text"] and o["row"] not in shown), None
+                ):
+                    shown.add(o["row"])
+                    items.append(_item(data, source, o, o["adversarial_text"]))
     return items, labels
 
 

@@ -17,21 +17,20 @@ from subvert.tables.readers.sheets import FLUENCY_SCALE, KEY_KIND
 _ANSWERS = ["rater", "item", "answer", "corrected_text", "fluency"]
 
 
-def read_ratings(files: Sequence[Path], key: Path) -> tuple[pd.DataFrame, int]:
-    """A row for each rater and text, joined to the key; and the count of those not in the key."""
+def read_ratings(files: Sequence[Path], key: Path) -> tuple[pd.DataFrame, dict[str, int]]:
+    """A row for each rater and text, joined to the key; and by file, how many are not in it."""
     items = store.read_table(key, KEY_KIND).to_pandas()
     about = store.read_metadata(key, KEY_KIND)
     data_of = dict(zip(items["item"], items["data"], strict=True))
     raters = [file.stem.casefold() for file in files]
     if twice := [file for file in files if raters.count(file.stem.casefold()) > 1]:
         raise InputError(f"{listing(f.name for f in twice)} look like one rater's. Keep one.")
-    answers, strays = [], 0
+    answers, strays = [], {}
     for file in files:
         rated = dict(_rated_rows(file, about["questions"]))
         known = {item: row for item, row in rated.items() if item in data_of}
-        if rated and not known:
-            raise InputError(f"No item of {file} is in {key}. It is of another table or run.")
-        strays += len(rated) - len(known)
+        if len(known) < len(rated):
+            strays[file.name] = len(rated) - len(known)
         for item, row in known.items():
             where = f"Item {item} of {file}"
             label = _label(row["label"], about["labels"][data_of[item]], where)

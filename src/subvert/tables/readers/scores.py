@@ -43,7 +43,10 @@ def reader_table(job: Job) -> Built:
         ]
     else:
         notes = [f"Raters: {ratings['rater'].nunique()}. Ratings: {len(ratings)}. {_LEGEND}"]
-    notes += [f"Left out: {strays} ratings of texts that this run does not have."] * bool(strays)
+    notes += [
+        f"Left out: {count} ratings in {file}, of texts that this table does not have."
+        for file, count in strays.items()
+    ]
     return lay_out(job, cells, columns, READER_COLUMNS, notes, AWAITED)
 
 
