@@ -105,6 +105,9 @@ def tokenizer(family):
             built = hf.DistilBertTokenizer(vocab=built.get_vocab())
     elif family in ("roberta", "xlm-roberta"):
         built = _byte_level()
+    elif family == "deberta-v2":
+        specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
+        built = hf.DebertaV2Tokenizer(vocab=_unigram_vocabulary(specials, lower=False))
     elif family == "albert":
         specials = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
         built = hf.AlbertTokenizer(vocab=_unigram_vocabulary(specials, lower=True))
@@ -122,6 +125,9 @@ def config(family, words):
     if family == "distilbert":
         return hf.DistilBertConfig(dim=32, n_layers=2, n_heads=2, hidden_dim=64, **shared)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    if family == "deberta-v2":  # as version 3 sets it up
+        sizes |= {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]}
+        sizes |= {"position_biased_input": False, "pooler_hidden_size": 32}
     if family in ("albert", "electra"):
         sizes["embedding_size"] = 24
     return hf.AutoConfig.for_model(
@@ -133,7 +139,7 @@ def save_base(family, folder):
     """A "pretrained" model. Its masked-LM head, where it has one, has learned to copy its input."""
     torch.manual_seed(0)
     words = tokenizer(family)
-    if family in ("xlnet", "electra"):
+    if family in ("xlnet", "electra", "deberta-v2"):
         network = hf.AutoModel.from_config(config(family, words))
     else:
         network = hf.AutoModelForMaskedLM.from_config(config(family, words))

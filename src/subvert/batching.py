@@ -4,6 +4,7 @@ A search is a generator. It yields a `Request` when it needs a model and is resu
 answers, so it reads as plain code for one example: `answers = yield from operation(items)`.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -55,6 +56,7 @@ class Request:
     answers: list[Any] = field(default_factory=list)
     passes: Tally = field(default_factory=Tally)
     helper_passes: int = 0
+    seconds: float = 0.0
     error: Exception | None = None
 
 
@@ -140,6 +142,7 @@ class Scheduler:
         items = [request.items[index] for request, index in batch]
         tally = operation.tally
         forward, backward, helped = tally.forward, tally.backward, operation.helper.total
+        started = time.perf_counter()
         try:
             answers = operation.run(items)
         except Exception as error:
@@ -148,7 +151,9 @@ class Scheduler:
             elif _is_out_of_memory(error):
                 self._tokens_that_fit[operation] = len(items) * operation.length(items[-1]) // 2
             return len(batch) == 1
+        seconds = time.perf_counter() - started
         for (request, index), answer in zip(batch, answers, strict=True):
+            request.seconds += seconds / len(batch)
             request.answers[index] = answer
             request.passes.forward += (tally.forward - forward) // len(batch)
             request.passes.backward += (tally.backward - backward) // len(batch)

@@ -8,6 +8,10 @@ class InputError(Exception):
     """Bad input. The message names the cause and the remedy, and is shown with no traceback."""
 
 
+class ModelError(InputError):
+    """A model that is there, and does not load."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names for an error message, quoted and cut short."""
     quoted = [repr(str(name)[:60]) for name in names]

@@ -1,8 +1,8 @@
 """What it means to break a target. Only this module knows how the three tasks differ.
 
 A label stands while all its *clauses* hold. A clause is two literals joined by "or", and a
-literal says "the best output at this position is one of these". The margin is the weakest
-clause's lead in logits, so it is negative exactly when the target is broken.
+literal says "at this position, one of these outputs beats all its rivals". The margin is the
+weakest clause's lead in logits, so it is negative exactly when the target is broken.
 """
 
 from abc import ABC, abstractmethod
@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from subvert.records import Edit, Span, Target
+from subvert.records import Edit, Span, Target, is_multi_label, join_labels, split_labels
 from subvert.tags import OUTSIDE, entities, split_tag
 from subvert.text import is_visible, token_spans
 
@@ -28,6 +28,7 @@ Offsets = Sequence[tuple[int, int]]
 class Clauses(NamedTuple):
     positions: Sequence[tuple[int, int]]  # (clauses, 2)
     allowed: NDArray[np.bool_]  # (clauses, 2, labels)
+    rivals: NDArray[np.bool_] | None = None  # as `allowed`; by default, all the other outputs
 
 
 class Margins:
@@ -37,9 +38,12 @@ class Margins:
         shape = (len(batch), max(len(clauses.positions) for clauses in batch), 2)
         positions = np.full(shape, ALWAYS)
         allowed = np.zeros((*shape, batch[0].allowed.shape[-1]), dtype=bool)
+        rivals = ~allowed
         for row, clauses in enumerate(batch):
-            positions[row, : len(clauses.positions)] = clauses.positions
-            allowed[row, : len(clauses.positions)] = clauses.allowed
+            count = len(clauses.positions)
+            positions[row, :count], allowed[row, :count] = clauses.positions, clauses.allowed
+            rivals[row, :count] = ~clauses.allowed if clauses.rivals is None else clauses.rivals
+        self._rivals = torch.from_numpy(rivals).to(device)
         self._positions = torch.from_numpy(positions).to(device)
         self._allowed = torch.from_numpy(allowed).to(device)
         self._rows = torch.arange(len(batch), device=device)[:, None, None]
@@ -57,7 +61,7 @@ class Margins:
     ) -> torch.Tensor:
         read = logits[self._rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
         best_allowed = pool(read.masked_fill(~self._allowed, -_CERTAIN), -1)
-        best_other = pool(read.masked_fill(self._allowed, -_CERTAIN), -1)
+        best_other = pool(read.masked_fill(~self._rivals, -_CERTAIN), -1)
         leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, _CERTAIN)
         return leads.amax(-1).amin(-1)
 
@@ -67,6 +71,7 @@ class Goal(ABC):
 
     focus: Span  # the part of the text that the label is about
     supporting: NDArray[np.bool_]  # (labels,): the model's outputs that speak for the label
+    opposing: NDArray[np.bool_]  # (labels,): and those that an attack would raise
     reads_offsets: bool  # whether `clauses` and `prediction` look at the offsets
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
@@ -84,6 +89,10 @@ class Goal(ABC):
     def field_index(self) -> int:
         return int(self.target.context is not None and self.target.context_first)
 
+    def is_broken(self, prediction: str | None) -> bool:
+        wanted = self.target.aim.to_label
+        return prediction == wanted if wanted else prediction not in (self.target.label, None)
+
     def admits_text(self, text: str) -> bool:
         return True
 
@@ -100,22 +109,63 @@ class Goal(ABC):
 
 
 class ClassGoal(Goal):
-    """Single texts and pairs: any other label."""
+    """Single texts and pairs: any other label, or a chosen one."""
 
     reads_offsets = False
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
         super().__init__(target, labels)
         self.focus = Span(0, len(target.text))
-        is_label = [label == target.label for label in labels]
-        self.supporting = np.array(is_label)
-        self._clauses = Clauses([(0, 0)], np.array([[is_label, is_label]]))
+        self.opposing = np.array([self.is_broken(label) for label in labels], bool)
+        self.supporting = ~self.opposing
+        self._clauses = Clauses([(0, 0)], np.array([[self.supporting] * 2]))
 
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
         return self._clauses
 
     def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str:
         return self.labels[best[0]]
+
+
+class LabelSetGoal(Goal):
+    """Multi-label models, whose output 0 is the threshold.
+
+    One of the text's labels falls below it, or all do. For a text with no label, or if one is
+    chosen, a label rises above it.
+    """
+
+    reads_offsets = False
+
+    def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
+        super().__init__(target, labels)
+        self.focus, aim = Span(0, len(target.text)), target.aim
+        self._watched = set(aim.watched or labels[1:])
+        self._held = split_labels(target.label)
+        self._rising = {aim.to_label} if aim.to_label else set() if self._held else self._watched
+        threshold = np.arange(len(labels)) == 0
+        if self._rising:
+            self.supporting, self.opposing = threshold, np.isin(labels, list(self._rising))
+        else:
+            self.supporting, self.opposing = np.isin(labels, list(self._held)), threshold
+        groups = [self.supporting]
+        if not (self._rising or aim.drop_all):
+            groups = [np.arange(len(labels)) == index for index in np.flatnonzero(self.supporting)]
+        allowed = np.array([[group] * 2 for group in groups])
+        rivals = np.broadcast_to(self.opposing, allowed.shape)
+        self._clauses = Clauses([(0, 0)] * len(groups), allowed, rivals)
+
+    def is_broken(self, prediction: str | None) -> bool:
+        found = split_labels(prediction)
+        if self._rising:
+            return bool(found & self._rising)
+        return not found & self._held if self.target.aim.drop_all else not found >= self._held
+
+    def clauses(self, text: str, offsets: Offsets) -> Clauses:
+        return self._clauses
+
+    def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str:
+        """Here `best` lists the outputs above the threshold."""
+        return join_labels(self._watched.intersection(self.labels[index] for index in best))
 
 
 class EntityGoal(Goal):
@@ -131,6 +181,7 @@ class EntityGoal(Goal):
         self.focus = Span(spans[start].start, spans[end - 1].end)
         begins, continues = _tag_masks(labels, target.label)
         self.supporting = of_type = begins | continues
+        self.opposing = ~of_type
         self._allowed = np.array(
             [
                 (of_type, of_type),  # the first token has the type,
@@ -171,7 +222,7 @@ class EntityGoal(Goal):
 
 def goal_for(target: Target, labels: tuple[str, ...]) -> Goal:
     if target.token_start is None or target.token_end is None:
-        return ClassGoal(target, labels)
+        return (LabelSetGoal if is_multi_label(labels) else ClassGoal)(target, labels)
     return EntityGoal(target, labels, target.token_start, target.token_end)
 
 

@@ -1,11 +1,27 @@
 """The plain values that every layer shares."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 ALREADY_BROKEN = "already broken by"  # starts the reason of a target that a worst case skips
+MAX_LABELS = 10_000
+NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
+
+
+def is_multi_label(labels: Sequence[str]) -> bool:
+    return bool(labels) and labels[0] == NO_LABEL
+
+
+def join_labels(labels: Iterable[str]) -> str:
+    """A set of labels as one, the same in any order."""
+    return "|".join(sorted(set(labels) - {NO_LABEL})) or NO_LABEL
+
+
+def split_labels(joined: str | None) -> set[str]:
+    return set((joined or NO_LABEL).split("|")) - {NO_LABEL}
 
 
 class Task(StrEnum):
@@ -69,6 +85,15 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
+class Aim:
+    """What counts as broken. By default, any other label."""
+
+    to_label: str | None = None
+    watched: tuple[str, ...] = ()  # of a multi-label model, the only labels that count
+    drop_all: bool = False  # whether all of a text's labels must fall, or one
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
     """One thing to break: a row or, in tagging, one gold entity."""
 
@@ -80,6 +105,7 @@ class Target:
     tokens: tuple[str, ...] = ()
     token_start: int | None = None
     token_end: int | None = None
+    aim: Aim = Aim()
 
 
 @dataclass(slots=True)
@@ -109,3 +135,5 @@ class Outcome:
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)
     diagnostics: dict[str, float] = field(default_factory=dict)
+    # The permitted texts with the lowest margins, flips or not. For training, and not stored.
+    hardest: tuple[str, ...] = field(default=(), compare=False)

@@ -4,7 +4,7 @@ import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subvert.errors import InputError, first_line
-from subvert.records import Outcome
+from subvert.records import Cost, Edit, Outcome, Status, Target
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"subvert"
@@ -99,7 +99,7 @@ def read_table(path: Path, kind: str, columns: list[str] | None = None) -> pa.Ta
 
 
 def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
-    rows = [_outcome_row(outcome) for outcome in outcomes]
+    rows = [outcome_row(outcome) for outcome in outcomes]
     return sort_outcomes(pa.Table.from_pylist(rows, schema=OUTCOME_SCHEMA))
 
 
@@ -107,7 +107,24 @@ def sort_outcomes(table: pa.Table) -> pa.Table:
     return table.sort_by([(column, "ascending") for column in OUTCOME_KEY])
 
 
-def _outcome_row(outcome: Outcome) -> dict[str, Any]:
+def outcome_row(outcome: Outcome) -> dict[str, Any]:
     values = {**asdict(outcome), **asdict(outcome.target), **asdict(outcome.cost)}
     values["edits"] = [edit._asdict() for edit in outcome.edits]
     return {column: values[column] for column in OUTCOME_SCHEMA.names}
+
+
+def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
+    """The reverse of `outcome_row`."""
+    values = {field.name: row[field.name] for field in fields(Outcome) if field.name in row}
+    values |= {
+        "status": Status(row["status"]),
+        "edits": tuple(Edit(**edit) for edit in row["edits"]),
+        "edit_kinds": tuple(row["edit_kinds"]),
+        "cost": Cost(*(row[field.name] for field in fields(Cost))),
+    }
+    return Outcome(target, **values)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8")

@@ -15,6 +15,7 @@ _WORD = regex.compile(
 )
 _COMPOUND = regex.compile(rf"(?:{_WORD.pattern})(?:['’-](?:{_WORD.pattern}))*", regex.V1)
 _CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+INVISIBLE = regex.compile(r"(?! )[\s\p{C}\p{Default_Ignorable_Code_Point}]")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
 
 
@@ -30,6 +31,11 @@ def compound_spans(text: str) -> list[Span]:
 
 def words_of(text: str) -> list[str]:
     return _WORD.findall(text)
+
+
+def show_invisible(text: str) -> str:
+    """Control characters and the like, as their code points."""
+    return INVISIBLE.sub(lambda found: f"<U+{ord(found.group()):04X}>", text)
 
 
 def is_visible(text: str) -> bool:
@@ -79,17 +85,29 @@ def copy_case(original: str, replacement: str) -> str:
 
 
 def count_changed_words(text: str, edits: Sequence[Edit]) -> tuple[int, int]:
-    """How many of the original's space-separated words the edits touch, and how many it has.
+    """How many of the original's space-separated words the edits touch, and how many it has."""
+    return len(changed_chunks(text, edits)), len(chunk_spans(text))
 
-    An edit between words, such as a deleted space, counts for the word before it.
-    """
-    words = [Span(*match.span()) for match in _CHUNK.finditer(text)]
+
+def share_of_words_changed(text: str, edits: Sequence[Edit]) -> float:
+    changed, words = count_changed_words(text, edits)
+    return changed / max(words, 1)
+
+
+def chunk_spans(text: str) -> list[Span]:
+    """Words as spaces separate them, with their punctuation."""
+    return [Span(*match.span()) for match in _CHUNK.finditer(text)]
+
+
+def changed_chunks(text: str, edits: Sequence[Edit]) -> set[Span]:
+    """An edit between words, such as a deleted space, counts for the word before it."""
+    words = chunk_spans(text)
     changed: set[Span] = set()
     for edit in edits:
         inside = [word for word in words if word.start < edit.end and edit.start < word.end]
         before = [word for word in words if word.start <= edit.start]
         changed.update(inside or before[-1:] or words[:1])
-    return len(changed), len(words)
+    return changed
 
 
 def token_spans(tokens: Sequence[str], text: str) -> list[Span]:

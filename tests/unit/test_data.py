@@ -6,9 +6,10 @@ import pyarrow as pa
 import pytest
 
 from subvert import store
-from subvert.data.examples import MAX_TEXT_LENGTH, read_corpus, targets_of
+from subvert.data.examples import read_corpus, targets_of
 from subvert.data.files import local_path
 from subvert.data.labels import training_labels, with_model_labels
+from subvert.data.table import MAX_TEXT_LENGTH
 from subvert.errors import InputError
 from subvert.records import Task
 
@@ -52,7 +53,7 @@ def test_json_lines_and_parquet_agree(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "review;label\nfine;pos\n", "no column 'text'; it has 'review', 'label'"),
+        ("a.csv", "thing;label\nfine;pos\n", "no column 'text'; it has 'thing', 'label'"),
         ("a.csv", "premise,hypothesis\na,b\n", "no column 'label'"),
         ("a.csv", "", "no column"),
         ("a.csv", "text,label\n", "no rows"),

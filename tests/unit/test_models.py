@@ -77,8 +77,8 @@ def copy_with(folder, tmp_path, **config):
     [
         ({"model_type": "gpt2"}, "'gpt2' model, which is not supported"),
         ({"architectures": ["BertForMaskedLM"]}, "subvert train"),
-        ({"problem_type": "multi_label_classification"}, "multi-label"),
-        ({"id2label": {"0": "junk"}, "problem_type": None}, "single-logit"),
+        ({"id2label": {"0": "score"}, "problem_type": "regression"}, "--threshold"),
+        ({"id2label": {str(n): f"L{n}" for n in range(10_001)}}, "the limit is 10,000"),
     ],
 )
 def test_unsupported_models_are_refused(zoo, tmp_path, config, message):

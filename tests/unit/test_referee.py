@@ -189,3 +189,22 @@ def test_randomness_follows_the_seed_and_the_text_but_not_the_row(victim):
     judge(victim, search, [replace(LOVELY, text="The film is lovely")])
     assert draws[0] == draws[1]
     assert len(set(draws)) == 3
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_a_search_that_never_ends_meets_its_deadline_and_is_not_called_robust(victim, asks):
+    def search(case):
+        while "zxqv" in case.text:
+            with suppress(Exception):
+                yield from case.victim.fooling([f"soup {case.rng.random()}"] * asks)
+        return TO_AWFUL
+
+    hanging = replace(LOVELY, row=1, text="The zxqv is lovely")
+    fine, stopped = judge(victim, search, [LOVELY, hanging], max_seconds=0.5)
+    assert (fine.status, stopped.status) == (Status.SUCCESS, Status.ERROR)
+    assert stopped.reason == "deadline of 0.5 seconds passed"
+
+
+def test_a_success_past_the_share_of_words_fails(victim):
+    (outcome,) = judge(victim, proposing(TO_AWFUL), max_words_changed=0.2)
+    assert (outcome.status, outcome.reason) == (Status.FAILED, "budget of 20% of words exceeded")

@@ -1,18 +1,13 @@
 """The report, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import needs_browser, opened
 from saved import job, outcome, rated_run, saved_run
 
 from subvert.tables.build import build_table
 from subvert.tables.figures import build_figure
 from subvert.tables.report import build_report
 
-BROWSER = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
 MARKUP = "<script>document.title='ran'</script><img src=x> {{ 7*7 }} &amp; superb"
 
 
@@ -33,28 +28,18 @@ def report(tmp_path):
     return alone
 
 
-@pytest.mark.skipif(BROWSER is None, reason="needs Chromium or Chrome")
+@needs_browser
 def test_the_report_shows_everything_by_itself_and_texts_stay_text(report):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER)
-        page = browser.new_page(viewport={"width": 380, "height": 700})
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(report.as_uri())
-
+    with opened(report) as page:
         assert page.title() == "subvert: results"
         assert page.locator("#texts td:last-child").first.inner_text() == MARKUP
         assert page.locator("mark").all_inner_texts() == ["e", "3"]
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
         success = page.locator("#rates td", has_text="75.0%").inner_text()
         assert success.split("\n") == ["75.0%", "(3/4) [30.1, 95.4]", "paper: 97.5%"]
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
         assert not page.get_by_text("larger").is_visible()
         page.click("#rates summary")
         assert page.get_by_text("larger").is_visible()
         page.click("nav a >> nth=2")
         assert page.locator("#bars h2").bounding_box()["y"] < 700
-        assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
-        assert errors == []

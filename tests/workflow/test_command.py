@@ -60,11 +60,12 @@ def test_several_attacks_share_a_file_that_other_settings_cannot_replace(subvert
 @pytest.mark.parametrize(
     ("content", "flags", "message"),
     [
-        ("review,label\na,positive", [], "no column 'text'"),
+        ("thing,label\na,positive", [], "no column 'text'"),
         ("text,label\na,neutral", [], "does not know: 'neutral'"),
         ("text,label\na,", [], "no label or entity"),
         ("tokens,tags\na,O", [], "is not a tagger"),
-        ("tokens,tags\na,O", ["--attack", "tpgd"], "does not attack tagging"),
+        (None, ["--map-label", "positive"], "DATA_LABEL=MODEL_LABEL"),
+        (None, ["--limit", "0"], "Bad value 0 for 'limit'"),
         (None, ["--attack", "tpgd"], "subvert train"),
         (None, ["--attack", "cwab"], "Did you mean 'cwba'"),
         (None, ["--attack", "cwba", "--set", "cwba.stepz=3"], "Unknown setting 'cwba.stepz'"),

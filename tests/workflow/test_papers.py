@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 import yaml
 from commands import ROOT, snakemake
+from manual import commands
 from toy_files import write_rows
 
 from subvert.data.examples import read_corpus
@@ -73,9 +74,11 @@ def test_every_table_and_figure_is_built_once(tmp_path, config):
     check_retraining(results)
     assert "Nothing to be done" in snakemake(tmp_path, config)[1]
     check_ratings(tmp_path, config)
-    code, log = snakemake(tmp_path, config, "--report", "summary.html")
-    assert code == 0, log
-    assert "cwba_table1" in (tmp_path / "summary.html").read_text(encoding="utf-8")
+    for _, *words in commands(ROOT / "docs/workflow.md"):
+        if "--configfile" not in words:
+            code, log = snakemake(tmp_path, config, *words[2:])  # on two cores
+            assert code == 0, log
+    assert "cwba_table1" in (tmp_path / "provenance.html").read_text(encoding="utf-8")
 
 
 def check_sampling(results):

@@ -4,8 +4,11 @@ import sys
 
 import typer
 
-from subvert.cli.attack import attack
-from subvert.cli.measure import measure
+from subvert.cli.attack import attack, try_text
+from subvert.cli.gate import gate
+from subvert.cli.harden import harden
+from subvert.cli.init import init
+from subvert.cli.measure import measure, replay
 from subvert.cli.train import train
 from subvert.errors import InputError
 
@@ -16,8 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(attack)
-app.command()(measure)
-app.command()(train)
+app.command("try")(try_text)
+for command in (gate, harden, measure, replay, train, init):
+    app.command()(command)
 
 
 def main() -> None:

@@ -1,58 +1,61 @@
-"""Progress and summaries in the terminal. Users' text is never read as markup."""
-
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+"""Results in the terminal. Users' text is never read as markup."""
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
+from rich.text import Text
 
-from subvert.records import Outcome
-from subvert.settings.columns import METRIC_OF_COLUMN
-
-if TYPE_CHECKING:
-    from subvert.tables.measured import Measured
-
-
-def note(message: str) -> None:
-    Console(stderr=True, markup=False, highlight=False, emoji=False).print(message, soft_wrap=True)
+from subvert.records import Status
+from subvert.tables.audit.result import Audit
+from subvert.tables.examples import before_and_after, described_label
+from subvert.tables.sheet import Entry
+from subvert.text import show_invisible
 
 
-def progress_bar() -> Progress:
-    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
-    return Progress("{task.description}", *columns, console=Console(stderr=True))
-
-
-def track(outcomes: Iterable[Outcome], attack: str, total: int) -> list[Outcome]:
-    with progress_bar() as bar:
-        return list(bar.track(outcomes, total=total, description=attack))
-
-
-def summary(attack: str, run: "Measured", about: Mapping[str, Any], saw_all: bool = True) -> None:
-    from subvert.tables.columns import ALWAYS_SHOWN, COLUMNS
-
-    table = Table(attack, "")
-    shown = [key for key, metric in METRIC_OF_COLUMN.items() if metric in (None, *run.metrics)]
-    if not saw_all:
-        shown = [key for key in shown if key not in ("clean_accuracy", "accuracy_under_attack")]
-    for key in (*shown, *ALWAYS_SHOWN):
-        cell = COLUMNS[key](run)
-        table.add_row(cell.heading, cell.text)
-    table.add_row("Seconds", f"{about['seconds']:.1f}")
-    for name, seconds in about.get("one_off_seconds", {}).items():
-        table.add_row(f"Seconds for {name}", f"{seconds:.1f}")
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(table)
+def summary(audit: Audit) -> None:
+    console = _console()
+    for run in audit.runs:
+        table = Table(run.name, "")
+        for cell in run.cells().values():
+            table.add_row(cell.heading, cell.text)
+        table.add_row("Seconds", f"{run.about['seconds']:.1f}")
+        for name, seconds in run.about.get("one_off_seconds", {}).items():
+            table.add_row(f"Seconds for {name}", f"{seconds:.1f}")
+        console.print(table)
+        for line in audit.summary["attacks"][run.name]["remarks"]:
+            console.print(show_invisible(line))
     console.print("Rates show counts and a 95% interval. Edits are a mean over successes.")
-    for (status, reason), count in run.outcomes.value_counts(["status", "reason"]).head().items():
-        console.print(f"{count} {status}: {reason}")
-    if "meaning" in run.metrics:
-        verdicts = run.metrics["meaning"]
-        for reason, count in verdicts["reason"][verdicts["value"] == 0].value_counts().items():
-            console.print(f"{count} of the successes fail the meaning check: {reason}")
-    if shifted := int(run.outcomes["window_shifted"].eq(True).sum()):
-        console.print(
-            f"{shifted} of the successes moved text across the end of the model's window."
-        )
-    for caveat in about["caveats"]:
-        console.print(caveat)
+    for caveat in audit.summary["caveats"]:
+        console.print(show_invisible(caveat))
+
+
+def examples(audit: Audit) -> None:
+    console, rows = _console(), audit.outcomes.astype(object)
+    for outcome in rows.where(rows.notna(), None).to_dict("records"):
+        table = Table.grid(padding=(0, 2))
+        label = show_invisible(described_label(outcome) or "no label")
+        if outcome["status"] == Status.SUCCESS:
+            before, after = before_and_after(outcome)
+            table.add_row(label, _marked(before, "bold red underline"))
+            answer = show_invisible(outcome["adversarial_prediction"])
+            table.add_row(answer, _marked(after, "bold green underline"))
+            edits = (
+                f"{outcome['text'][edit['start'] : edit['end']]!r} → {edit['replacement']!r} "
+                f"at {edit['start']}"
+                for edit in outcome["edits"]
+            )
+            ending = f"edits: {outcome['edit_distance']:.0f} ({', '.join(edits)})"
+        else:
+            table.add_row(label, show_invisible(outcome["text"]))
+            ending = f"{outcome['status']}: {outcome['reason'] or 'nothing found that fools it'}"
+        console.print(table)
+        ending = f"{outcome['attack']}, queries: {outcome['queries']}, {ending}"
+        console.print(f"{show_invisible(ending)}\n", style="dim")
+
+
+def _marked(entry: Entry, style: str) -> Text:
+    parts = ((show_invisible(part), marked) for part, marked in entry.parts())
+    return Text.assemble(*((part, style if marked else "") for part, marked in parts))
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)

@@ -1,30 +1,40 @@
-"""The arguments of `subvert measure`."""
+"""The arguments of `subvert measure` and `subvert replay`, which work on a saved audit."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from subvert.cli import options
-from subvert.settings.run import Hardware
+
+Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `subvert attack` wrote.")]
 
 
-def measure(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder that `subvert attack` wrote.")
-    ],
-    metrics: options.Metrics = None,
-    assignments: options.Assignments = None,
-    device: options.Device = None,
+@options.with_flags("metric", "set", "device")
+def measure(folder: Saved, **flags: Any) -> None:
+    """Add metrics to saved outcomes, and write the report again. No attack runs."""
+    settings = options.settings_of(flags)
+    settings.check_overrides([])
+
+    from subvert.cli import display
+    from subvert.jobs.folder import Folder
+
+    display.summary(Folder(folder).measure(settings.required_metrics(), settings))
+
+
+@options.with_flags("device")
+def replay(
+    folder: Saved,
+    model: Annotated[str | None, typer.Option(help="Default: the one that was attacked.")] = None,
+    **flags: Any,
 ) -> None:
-    """Add metrics to saved outcomes, and print the summary. No attack runs again."""
-    overrides = options.parse_overrides(assignments or [], [options.METRICS_KEY])
-    asked = [*(metrics or []), *overrides[options.METRICS_KEY]]
-    chosen = options.chosen_metrics(asked, options.metric_models(overrides))
-    hardware = Hardware.parse({"device": device})
+    """Ask a model afresh about the saved adversarial texts."""
+    from subvert.jobs.replay import replay as run_replay
 
-    from subvert.cli.results import Results
-
-    results = Results(folder)
-    results.measure(chosen, hardware)
-    results.show()
+    found = run_replay(folder, model, flags["device"])
+    if found.fingerprint != found.saved_fingerprint:
+        print(
+            f"The model has changed: its fingerprint was {found.saved_fingerprint}, and is "
+            f"{found.fingerprint}. Only a fresh attack measures its robustness."
+        )
+    print(f"Still fooled by {found.still_fooled} of the saved texts.")

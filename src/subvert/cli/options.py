@@ -1,59 +1,103 @@
-"""Arguments that several commands share, and the parsing of `--set`."""
+"""Flags that several commands share, and their way into settings."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
 
 import typer
 import yaml
 
-from subvert.errors import InputError, listing, unknown_name
-from subvert.settings.metrics import METRICS, MetricModels
+from subvert.errors import InputError
+from subvert.settings.audit import COLUMN_ROLES, AuditSettings
+from subvert.settings.catalogue import ATTACKS, DEFAULT_ATTACK
+from subvert.settings.metrics import METRICS
 
-METRICS_KEY = "metrics"
+Command = TypeVar("Command", bound=Callable[..., None])
 
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A hub id or a folder.")]
 Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A Parquet, CSV, TSV or JSON Lines file, a hub data set, or a bundled sample such "
-        "as sample:snips/test. Columns: text, label; premise, hypothesis, label; or tokens, tags.",
+        help="A CSV, TSV, JSON Lines, Parquet, Excel or CoNLL file, a hub data set, or a bundled "
+        "sample such as sample:snips/test.",
     ),
 ]
-Limit = Annotated[int | None, typer.Option(min=1, help="Use a seeded random sample of N rows.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides every random choice.")]
-Split = Annotated[str, typer.Option(help="The split to read, if DATA is a hub data set.")]
-Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. Default: a GPU if any.")]
-Precision = Annotated[
-    str | None, typer.Option(help="float32 or bfloat16. Default: bfloat16 on a GPU only.")
+Proxy = Annotated[
+    str | None, typer.Option(help="A model whose gradients stand in for the victim's.")
 ]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="NAME.KEY=VALUE",
-        help="A setting of an attack, or of `metrics`. May be repeated.",
-    ),
-]
-Metrics = Annotated[
-    list[str] | None, typer.Option("--metric", help=f"{', '.join(METRICS)}. May be repeated.")
-]
+_Many = list[str] | None
+
+# By panel of the help: each flag's name, type and help. Its default is that of AuditSettings.
+_FLAGS: dict[str, dict[str, tuple[Any, str]]] = {
+    "Attack": {
+        "attack": (_Many, f"{', '.join(ATTACKS)}. May be repeated. Default: {DEFAULT_ATTACK}."),
+        "set": (_Many, "NAME.KEY=VALUE: a setting of an attack, or of metrics. May be repeated."),
+        "seed": (int | None, "Decides every random choice. Default: 0."),
+        "max_edits": (int | None, "Cap on edit distance."),
+        "max_queries": (int | None, "Cap on queries a target."),
+        "max_words_changed": (float | None, "Cap on the share of words changed, such as 0.2."),
+        "max_seconds": (float | None, "Cap on the work for one target."),
+        "worst_case": (bool, "Cheapest attack first, each on what is still unbroken."),
+        "keep_meaning": (bool, "Search on until a success keeps the meaning."),
+        "edit_premise": (bool, "In pairs, freeze the hypothesis instead."),
+        "defence": (_Many, "unicode or spelling, in front of the model. May be repeated."),
+    },
+    "Goal": {
+        "to_label": (str | None, "Succeed only on reaching this label."),
+        "from_label": (_Many, "Attack only targets with this label. May be repeated."),
+        "threshold": (float | None, "Of a single-logit or multi-label model. Default: 0.5."),
+        "drop": (str | None, "Multi-label: whether one of a text's labels must fall, or all."),
+    },
+    "Data": {
+        "limit": (int | None, "Use a seeded random sample of N rows."),
+        **{f"{role}_column": (str | None, f"The column of the {role}.") for role in COLUMN_ROLES},
+        "split": (str | None, "Of a hub data set. Default: test, or train for training."),
+        "subset": (str | None, "A hub data set's config, or a workbook's sheet."),
+        "map_label": (_Many, "DATA_LABEL=MODEL_LABEL. May be repeated."),
+        "own_predictions": (bool, "Ignore the labels, and attack what the model says."),
+    },
+    "Output": {
+        "metric": (_Many, f"{', '.join(METRICS)}. May be repeated."),
+        "check_meaning": (bool | None, "Report how many of the successes kept the meaning."),
+        "overwrite": (bool, "Replace outcomes made with other settings."),
+    },
+    "Hardware": {
+        "device": (str | None, "cpu, cuda or cuda:N. Default: a GPU if any."),
+        "precision": (str | None, "float32 or bfloat16. Default: bfloat16 on a GPU only."),
+    },
+}
 
 
-def metric_models(overrides: Mapping[str, Any]) -> MetricModels:
-    return MetricModels.parse(overrides[METRICS_KEY], METRICS_KEY)
+def with_flags(*wanted: str, without: Sequence[str] = ()) -> Callable[[Command], Command]:
+    """Give a command's `**flags` these panels or single flags, or by default all."""
+
+    def extend(command: Command) -> Command:
+        signature = inspect.signature(command)
+        parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        for panel, flags in _FLAGS.items():
+            for name, (kind, text) in flags.items():
+                if name not in without and (not wanted or {panel, name}.intersection(wanted)):
+                    parameters.append(_parameter(name, kind, text, panel))
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return extend
 
 
-def chosen_metrics(names: Sequence[str], models: MetricModels) -> dict[str, Any]:
-    """Each metric's model, by name."""
-    for name in names:
-        if name.lower() not in METRICS:
-            raise unknown_name("metric", name, METRICS)
-    return {name.lower(): models.plain().get(name.lower()) for name in names}
+def settings_of(flags: Mapping[str, Any]) -> AuditSettings:
+    values = {name: value for name, value in flags.items() if value is not None}
+    values["settings"] = parse_overrides(values.pop("set", ()))
+    pairs = [pair.rpartition("=") for pair in values.pop("map_label", ())]
+    if not all(own and label for own, _, label in pairs):
+        raise InputError("--map-label takes DATA_LABEL=MODEL_LABEL, such as spam=LABEL_1.")
+    return AuditSettings.parse({**values, "map_label": {own: label for own, _, label in pairs}})
 
 
-def parse_overrides(assignments: Sequence[str], attacks: Sequence[str]) -> dict[str, Any]:
+def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
     """`cwba.glyphs.width=64` becomes {"cwba": {"glyphs": {"width": 64}}}."""
-    overrides: dict[str, Any] = {name: {} for name in attacks}
+    overrides: dict[str, Any] = {}
     for assignment in assignments:
         path, equals, text = assignment.partition("=")
         *parents, key = path.strip().split(".")
@@ -61,8 +105,6 @@ def parse_overrides(assignments: Sequence[str], attacks: Sequence[str]) -> dict[
             raise InputError(
                 f"--set takes NAME.KEY=VALUE, such as cwba.steps=60, not {assignment!r}."
             )
-        if parents[0] not in overrides:
-            raise InputError(f"--set names {parents[0]!r}, and this run has {listing(attacks)}.")
         level = overrides
         for parent in parents:
             level = level.setdefault(parent, {})
@@ -73,3 +115,14 @@ def parse_overrides(assignments: Sequence[str], attacks: Sequence[str]) -> dict[
         except yaml.YAMLError:
             level[key] = text
     return overrides
+
+
+def _parameter(name: str, kind: Any, text: str, panel: str) -> inspect.Parameter:
+    spelling = [f"--{name.replace('_', '-')}"] * (kind is bool)  # with no --no- twin
+    option = typer.Option(*spelling, help=text, rich_help_panel=panel)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind, option],
+    )

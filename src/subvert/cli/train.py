@@ -1,16 +1,17 @@
 """The arguments of `subvert train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from subvert.cli import display, options
-from subvert.settings.run import Hardware, TrainingSettings
+from subvert.cli import options
+from subvert.settings.run import TrainingSettings
 
 _DEFAULTS = TrainingSettings()
 
 
+@options.with_flags("Data", "Hardware", "seed", without=("map_label", "own_predictions"))
 def train(
     base_model: Annotated[
         str,
@@ -18,37 +19,34 @@ def train(
     ],
     data: options.Data,
     out: Annotated[Path, typer.Option(help="A new or empty folder for the model.")],
-    limit: options.Limit = None,
-    seed: options.Seed = 0,
     epochs: Annotated[float | None, typer.Option(help="Default: 3, or 5 for tagging.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Default: by model width.")] = None,
     batch_size: int = _DEFAULTS.batch_size,
     max_length: Annotated[int, typer.Option(help="Tokens kept of a row.")] = _DEFAULTS.max_length,
-    split: options.Split = "train",
-    device: options.Device = None,
-    precision: options.Precision = None,
+    **flags: Any,
 ) -> None:
     """Fine-tune a victim or a proxy. The data's columns decide the task."""
     from subvert.data.examples import read_corpus
+    from subvert.jobs.terminal import Terminal
 
+    shared, terminal = options.settings_of(flags), Terminal()
     settings = TrainingSettings.parse(
         {
             "epochs": epochs,
             "learning_rate": learning_rate,
             "batch_size": batch_size,
             "max_length": max_length,
-            "limit": limit,
+            "limit": shared.limit,
         }
     )
-    hardware = Hardware.parse({"device": device, "precision": precision})
-    corpus = read_corpus(data, split)
+    corpus = read_corpus(data, shared.split or "train", shared.layout)
     if unlabelled := sum(not (example.label or example.tags) for example in corpus.examples):
-        display.note(f"Leaving out {unlabelled} rows whose label is empty or -1")
+        terminal.note(f"Leaving out {unlabelled} rows whose label is empty or -1")
 
     from subvert.models.runtime import Runtime
     from subvert.training.finetune import fine_tune
 
-    bar = display.progress_bar()
+    bar = terminal.bar()
     task = bar.add_task("training", total=None)
 
     def show(done: int, steps: int) -> None:
@@ -56,7 +54,9 @@ def train(
         bar.update(task, completed=done, total=steps)
 
     try:
-        done = fine_tune(base_model, corpus, out, settings, seed, Runtime.choose(hardware), show)
+        done = fine_tune(
+            base_model, corpus, out, settings, shared.seed, Runtime.choose(shared), show
+        )
     finally:
         if bar.live.is_started:
             bar.stop()

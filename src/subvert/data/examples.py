@@ -1,25 +1,23 @@
 """Checked examples, seeded samples of them, and the targets that they hold."""
 
-import ast
-import json
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import regex
 
-from subvert.data.files import LAYOUTS, Columns, read_columns
+from subvert.data.cells import flag_in, items_in, label_in, text_in
+from subvert.data.columns import LAYOUTS, Choice, Reader, choose_columns, no_column
+from subvert.data.files import local_path, opened
+from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
 from subvert.errors import InputError
-from subvert.records import Example, Target, Task
+from subvert.records import MAX_LABELS, Example, Target, Task, join_labels
 from subvert.settings.experiment import Layout
 from subvert.tags import entities, is_iob
+from subvert.text import token_spans
 
-MAX_TEXT_LENGTH = 100_000
-UNLABELLED = "-1"
-_LIST_ITEM = regex.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|\d+""")
-_SURROGATE = regex.compile(r"[\ud800-\udfff]")
+_TOKEN = regex.compile(r"\w+(?:['’.-]\w+)*|(?!\s)\X")
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,9 @@ class Corpus:
     task: Task
     examples: Sequence[Example]
     declared_labels: tuple[str, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)  # the source's name for each one read
+    unread_columns: tuple[str, ...] = ()
+    has_labels: bool = True  # whether the source has a column for them
 
     def sample(self, limit: int | None, seed: int) -> "Corpus":
         """Rows in a seeded random order. A larger sample starts with any smaller one."""
@@ -37,25 +38,76 @@ class Corpus:
     def labelled(self) -> "Corpus":
         return replace(self, examples=[e for e in self.examples if e.label or e.tags])
 
+    def without(self, other: "Corpus") -> "Corpus":
+        """Less the rows whose wording the other has too. Public splits overlap."""
+        taken = set(map(_wording, other.examples))
+        return replace(self, examples=[e for e in self.examples if _wording(e) not in taken])
+
     def used_labels(self) -> set[str]:
         """The labels or, in tagging, the tags that occur."""
         labels = {example.label for example in self.examples if example.label is not None}
         return labels.union(*(example.tags for example in self.examples))
 
 
-def read_corpus(source: str, split: str = "test", layout: Layout | None = None) -> Corpus:
+def read_corpus(
+    source: str,
+    split: str = "test",
+    layout: Layout | None = None,
+    model: Reader | None = None,
+    needs_labels: bool = True,
+) -> Corpus:
     """Read a file, a bundled sample (`sample:snips/test`) or one split of a hub data set."""
-    columns = read_columns(source, split, layout)
-    rows = zip(*(columns.values[name] for name in LAYOUTS[columns.task]), strict=True)
+    layout = layout or Layout()
+    with opened(source, split, layout) as table:
+        return corpus_of(table, source, layout, model, needs_labels, bool(local_path(source)))
+
+
+def corpus_of(
+    table: Table,
+    source: str,
+    layout: Layout,
+    model: Reader | None = None,
+    needs_labels: bool = True,
+    is_file: bool = False,
+) -> Corpus:
+    choice = choose_columns(table, source, layout.columns, model)
+    answer, read = LAYOUTS[choice.task][-1], [*choice.columns.values(), *choice.flags.values()]
+    has_labels = answer in choice.columns or bool(choice.flags)
+    if needs_labels and not has_labels:
+        raise no_column(answer, source, table.header)
+    names = layout.label_names
+    if not names and answer in choice.columns:
+        names = tuple(table.label_names(choice.columns[answer]))
     examples: list[Example] = []
-    for row, cells in enumerate(rows):
+    labels: set[str | None] = set()
+    characters = 0
+    for row, cells in enumerate(table.rows(read)):
         try:
-            examples.append(_example(row, cells, columns))
+            if needs_labels and answer == "label" and isinstance(cells[-1], list):
+                raise ValueError("holds a list of labels, where one should be")
+            examples.append(example := _example(row, cells, choice, names))
         except (ValueError, SyntaxError) as error:
             raise InputError(f"Row {row} of {source} (counted from 0) {error}.") from None
+        labels.update(example.tags or (example.label or "").split("|"))
+        characters += len(example.text) + len(example.context or "")
+        if len(labels) > MAX_LABELS + 1:
+            raise InputError(
+                f"{source} has more than {MAX_LABELS:,} labels, which is the limit. "
+                f"Is {table.header[read[-1]]!r} the right column? Choose with --{answer}-column."
+            )
+        if is_file and (row >= MAX_FILE_ROWS or characters > MAX_FILE_BYTES):
+            raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows or 1 GiB of text")
     if not examples:
         raise InputError(f"{source} has no rows.")
-    return Corpus(source, columns.task, examples, tuple(columns.label_names))
+    if len(examples) > 1 and all(len(e.tags) == 1 for e in examples) and _continues(examples):
+        raise InputError(
+            f"{source} has one token in each row. Give a sentence a row, or use a CoNLL file."
+        )
+    columns = {role: table.header[index] for role, index in choice.columns.items()}
+    if choice.flags:
+        columns["label"] = ", ".join(table.header[index] for index in choice.flags.values())
+    unread = tuple(name for index, name in enumerate(table.header) if name and index not in read)
+    return Corpus(source, choice.task, examples, names, columns, unread, has_labels)
 
 
 def targets_of(corpus: Corpus, edit_premise: bool = False) -> list[Target]:
@@ -72,61 +124,44 @@ def targets_of(corpus: Corpus, edit_premise: bool = False) -> list[Target]:
     return [Target(e.row, e.text, e.label, e.context) for e in corpus.examples]
 
 
-def _example(row: int, cells: Sequence[Any], columns: Columns) -> Example:
-    names = columns.label_names
-    if columns.task is Task.TEXT:
-        return Example(row, _text(cells[0]), _label(cells[1], names))
-    if columns.task is Task.PAIR:
-        return Example(row, _text(cells[1]), _label(cells[2], names), context=_text(cells[0]))
-    tokens = tuple(_text(token) for token in _items(cells[0]))
-    tags = tuple(_label(tag, names) or "" for tag in _items(cells[1]))
+def with_text(example: Example, text: str, edit_premise: bool = False) -> Example:
+    """The row with an attack's text, and its own label or tags."""
+    if edit_premise:
+        return replace(example, context=text)
+    tokens = tuple(text[start:end] for start, end in token_spans(example.tokens, text))
+    return replace(example, text=text, tokens=tokens)
+
+
+def _example(row: int, cells: Sequence[Any], choice: Choice, names: Sequence[str]) -> Example:
+    cell = dict(zip(choice.columns, cells, strict=False))
+    if choice.task is Task.TAGGING:
+        return _tagged(row, cell, names)
+    label = label_in(cell.get("label"), names)
+    if choice.flags:
+        flags = zip(choice.flags, cells[len(cell) :], strict=True)
+        label = join_labels(name for name, flag in flags if flag_in(flag))
+    if choice.task is Task.TEXT:
+        return Example(row, text_in(cell["text"]), label)
+    return Example(row, text_in(cell["hypothesis"]), label, context=text_in(cell["premise"]))
+
+
+def _tagged(row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
+    tokens = tuple(map(text_in, items_in(cell["tokens"])))
+    if "tags" not in cell:
+        if isinstance(cell["tokens"], str) and list(tokens) == cell["tokens"].split():
+            tokens = tuple(_TOKEN.findall(cell["tokens"]))  # a plain sentence
+        return Example(row, text_in(" ".join(tokens)), tokens=tokens)
+    tags = tuple(label_in(tag, names) or "" for tag in items_in(cell["tags"]))
     if len(tokens) != len(tags) or not all(tags):
         raise ValueError(f"has {len(tokens)} tokens and {sum(map(bool, tags))} tags")
     if other := next((tag for tag in tags if not is_iob(tag)), None):
         raise ValueError(f"has the tag {other!r}. Convert BIOES or BILOU tags to IOB2")
-    return Example(row, _text(" ".join(tokens)), tokens=tokens, tags=tags)
+    return Example(row, text_in(" ".join(tokens)), tokens=tokens, tags=tags)
 
 
-def _text(cell: Any) -> str:
-    if isinstance(cell, list | dict | bytes):
-        raise ValueError(f"holds a {type(cell).__name__} where text should be")
-    text = "" if _is_missing(cell) else str(cell)
-    if len(text) > MAX_TEXT_LENGTH:
-        raise ValueError(f"has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
-    if _SURROGATE.search(text):
-        raise ValueError("holds half of a surrogate pair, which is not valid Unicode")
-    return text
+def _continues(examples: Sequence[Example]) -> bool:
+    return len(examples) > 10 or any(e.tags[0].upper().startswith("I-") for e in examples)
 
 
-def _label(cell: Any, names: Sequence[str]) -> str | None:
-    # A column with gaps turns whole numbers into floats.
-    label = regex.sub(r"^(-?\d+)\.0+$", r"\1", _text(cell).strip())
-    if label in ("", UNLABELLED):
-        return None
-    if names and (isinstance(cell, int) or (label.isdecimal() and label not in names)):
-        index = cell if isinstance(cell, int) else int(label)
-        if not 0 <= index < len(names):
-            raise ValueError(f"has the label {index}, and the source names only {len(names)}")
-        return names[index]
-    return label
-
-
-def _items(cell: Any) -> Iterable[Any]:
-    """A list, a list written out as pandas or JSON does, or values between spaces."""
-    if isinstance(cell, list):
-        return cell
-    text = _text(cell).strip()
-    if not (text[:2] in ("['", '["', "[]") or regex.fullmatch(r"\[[\d\s,]+\]", text)):
-        return text.split()
-    # Item by item, since NumPy writes no commas, and Python would join ['a' 'b'] into one string.
-    items = _LIST_ITEM.findall(text)
-    if _LIST_ITEM.sub("", text).strip("[], \r\n"):
-        raise ValueError(f"holds {text[:40]!r}, which is not a well-formed list")
-    try:
-        return json.loads(text)
-    except ValueError:
-        return [ast.literal_eval(item) for item in items]
-
-
-def _is_missing(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+def _wording(example: Example) -> str:
+    return " ".join(f"{example.context or ''} {example.text}".casefold().split())

@@ -1,31 +1,88 @@
 """Match the labels in data to those of a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+
+import regex
 
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, listing
-from subvert.records import Task
+from subvert.records import MAX_LABELS, NO_LABEL, Task, is_multi_label, join_labels
 from subvert.tags import OUTSIDE, split_tag
 
-MAX_LABELS = 10_000
+_TRUTH = {"false": "0", "true": "1"}
 
 
-def with_model_labels(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
-    """Spell every label as the model does: by name in any case, or else by index."""
+class UnknownLabels(InputError):
+    """The data has labels that match none of the model's."""
+
+
+def with_model_labels(
+    corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
+) -> Corpus:
+    """Spell every label as the model does."""
+    if is_multi_label(labels) and corpus.has_labels:  # there an empty cell is an answer too
+        filled = [replace(e, label=e.label or NO_LABEL) for e in corpus.examples]
+        corpus = replace(corpus, examples=filled)
+    return _respell(corpus, label_mapping(corpus, labels, model, given))
+
+
+def label_mapping(
+    corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """From each label in the data to the model's: as `given`, by name in any case, or by index."""
     used = corpus.used_labels()
+    if not is_multi_label(labels):
+        return _match(used, corpus, labels, model, given or {})
+    outputs, whole = labels[1:], {label.casefold() for label in labels[1:]}
+    parts = {
+        name: [name] if name.casefold() in whole else regex.split(r"\s*[|,;]\s*", name)
+        for name in used - {NO_LABEL}
+    }
+    if all(len(p) == len(outputs) and set(p) <= {"0", "1"} for p in parts.values()):
+        parts = {name: [str(i) for i, on in enumerate(p) if on == "1"] for name, p in parts.items()}
+    single = _match(set().union(*parts.values()), corpus, outputs, model, given or {})
+    return {name: join_labels(single[part] for part in parts.get(name, ())) for name in used}
+
+
+def model_label(name: str, labels: Sequence[str], model: str) -> str:
+    """One that the user names, in any letter case or by its index."""
+    outputs = labels[1:] if is_multi_label(labels) else labels
+    by_index = {str(index): label for index, label in enumerate(outputs)}
+    known = by_index | {label.casefold(): label for label in outputs}
+    if name in outputs or name.casefold() in known:
+        return name if name in outputs else known[name.casefold()]
+    raise InputError(f"{model} has no label {name!r}. Choose from {listing(outputs)}.")
+
+
+def is_anonymous(labels: Iterable[str]) -> bool:
+    return all(regex.fullmatch(r"(?i)(?:label_)?\d+", label) for label in labels)
+
+
+def _match(
+    used: set[str], corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
+) -> dict[str, str]:
+    told = {own.casefold(): model_label(name, labels, model) for own, name in given.items()}
     by_name = {label.casefold(): label for label in labels}
-    spelling = {name: name if name in labels else by_name.get(name.casefold()) for name in used}
-    if None in spelling.values() and all(name.isdecimal() for name in used):
-        by_index = {str(index): label for index, label in enumerate(labels)}
-        spelling = {name: by_index.get(name) for name in used}
+    by_index = {str(index): label for index, label in enumerate(labels)}
+    rest = {name for name in used if name.casefold() not in told}
+    spelling = {name: name if name in labels else by_name.get(name.casefold()) for name in rest}
+    if None in spelling.values():
+        numbers = {name: name for name in rest if name.isdecimal()}
+        if len(labels) == 2:
+            numbers |= {name: _TRUTH[name.lower()] for name in rest if name.lower() in _TRUTH}
+        if is_anonymous(labels) and len(corpus.declared_labels) == len(labels):
+            numbers = {name: str(index) for index, name in enumerate(corpus.declared_labels)}
+        if rest <= numbers.keys():
+            spelling = {name: by_index.get(numbers[name]) for name in rest}
     if unknown := sorted(name for name, label in spelling.items() if label is None):
-        raise InputError(
-            f"{corpus.source} has labels that {model} does not know: {listing(unknown)}. "
-            f"The model's labels are {listing(labels)}: use those names, or their indices from 0."
+        raise UnknownLabels(
+            f"{corpus.source} has labels that {model} does not know: {listing(unknown)}. The "
+            f"model's labels are {listing(labels)}.\n"
+            "Use those names or their indices from 0, or add --map-label DATA_LABEL=MODEL_LABEL."
         )
-    return _respell(corpus, {name: label for name, label in spelling.items() if label})
+    return {name: spelling.get(name) or told[name.casefold()] for name in sorted(used)}
 
 
 def training_labels(corpora: Iterable[Corpus]) -> list[str]:

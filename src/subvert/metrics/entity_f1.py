@@ -59,10 +59,17 @@ def merged_text(example: Example, successes: Successes) -> str:
 def _predict(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[set[Entity]]:
+    return [set(entities(tags)) for tags in predicted_tags(tagger, examples, texts)]
+
+
+def predicted_tags(
+    tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
+) -> list[list[str]]:
+    texts = [tagger.defended(text) for text in texts]
     encodings = tagger.subwords.encode(texts)
     answers = tagger.runtime.scheduler().map(tagger.predict, [e.tokens for e in encodings])
     found = []
     for example, text, encoding, best in zip(examples, texts, encodings, answers, strict=True):
         pieces = first_pieces(token_spans(example.tokens, text), encoding.offsets)
-        found.append(set(entities(token_tags(pieces, best, tagger.labels))))
+        found.append(token_tags(pieces, best, tagger.labels))
     return found

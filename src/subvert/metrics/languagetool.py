@@ -16,7 +16,7 @@ def count_errors(texts: Sequence[str], server: str) -> list[int]:
         from language_tool_python import LanguageTool
     except ImportError as error:
         raise InputError(
-            "LanguageTool needs its client: pip install 'subvert[languagetool]'"
+            "LanguageTool needs its client: in subvert's clone, pip install '.[languagetool]'"
         ) from error
     is_local = server == LOCAL_SERVER
     if is_local and shutil.which("java") is None:

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification
 
-from subvert.batching import Operation, Tally
-from subvert.errors import InputError, listing
+from subvert.batching import Operation, Search, Tally
 from subvert.goals import Clauses, Goal, Margins
 from subvert.models import loading
+from subvert.models.card import ModelCard
+from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
 from subvert.models.padding import Batch, move_padding_left
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
-from subvert.records import Score
-from subvert.tags import is_iob
+from subvert.models.victim import Victim
+from subvert.records import Access, Score, is_multi_label
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -42,38 +42,12 @@ class Question:
         return len(self.tokens.ids)
 
 
-@dataclass(frozen=True)
-class ModelCard:
-    """What the config alone tells, so that bad input is refused before the weights load."""
+class Classifier(Victim):
+    access = Access.GRADIENTS
 
-    name: str
-    labels: tuple[str, ...]
-    is_tagger: bool
-
-    @classmethod
-    def read(cls, name: str) -> "ModelCard":
-        config = loading.load_encoder_config(name)
-        heads = config.architectures or []
-        is_tagger = any(head.endswith("ForTokenClassification") for head in heads)
-        if heads and not is_tagger and not any("ForSequenceClassification" in h for h in heads):
-            raise _not_fine_tuned(name)
-        labels = tuple(str(config.id2label[index]) for index in range(config.num_labels))
-        if len(labels) < 2 or config.problem_type in ("regression", "multi_label_classification"):
-            raise InputError(
-                f"{name} is a single-logit, regression or multi-label model, which is not "
-                "supported. Use a model that picks one of two or more labels."
-            )
-        if is_tagger and (others := [label for label in labels if not is_iob(label)]):
-            raise InputError(
-                f"{name} uses the tags {listing(others)}. Only IOB tags are supported."
-            )
-        return cls(name, labels, is_tagger)
-
-
-class Classifier:
     def __init__(self, card: ModelCard, network: Any, tokenizer: Any, runtime: Runtime) -> None:
         self.name, self.labels, self.is_tagger = card.name, card.labels, card.is_tagger
-        self.runtime = runtime
+        self.runtime, self.threshold, self._cut = runtime, card.threshold, card.cut
         self.subwords = Subwords(tokenizer, loading.window_of(network.config, tokenizer))
         self.fingerprint = loading.weights_fingerprint(network)
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
@@ -85,18 +59,19 @@ class Classifier:
         self.saliency = self.operation(self._saliency, len)
 
     @classmethod
-    def load(cls, name: str, runtime: Runtime) -> "Classifier":
-        card = ModelCard.read(name)
-        tokenizer = loading.load_tokenizer(name)
-        head = (
-            AutoModelForTokenClassification
-            if card.is_tagger
-            else AutoModelForSequenceClassification
-        )
-        network, missing = loading.load_network(head, name)
-        if missing:
-            raise _not_fine_tuned(name)
-        return cls(card, network, tokenizer, runtime)
+    def load(cls, name: str, runtime: Runtime, threshold: float | None = None) -> "Classifier":
+        return cls(*load_checkpoint(name, threshold), runtime)
+
+    @classmethod
+    def copy_of(
+        cls, network: Any, tokenizer: Any, runtime: Runtime, threshold: float | None = None
+    ) -> "Classifier":
+        return cls(*copy_checkpoint(network, tokenizer, threshold), runtime)
+
+    @property
+    def cut_key(self) -> tuple[float, ...]:
+        """What decides its logits beside the weights."""
+        return () if self._cut is None else (self._cut,)
 
     @cached_property
     def search_network(self) -> Any:
@@ -112,8 +87,28 @@ class Classifier:
 
     def describe(self) -> dict[str, Any]:
         revision = getattr(self.network.config, "_commit_hash", None)
-        about = {"name": self.name, "revision": revision, "fingerprint": self.fingerprint}
-        return {**about, "labels": list(self.labels)}
+        return {**super().describe(), "revision": revision}
+
+    def window(self, goal: Goal, text: str) -> Encoding:
+        return self.encode(goal, [text])[0]
+
+    def answer(self, goal: Goal, text: str) -> Search[str | None]:
+        text = self.defended(text)
+        encoding = self.window(goal, text)
+        (best,) = yield from self.predict([encoding.tokens])
+        return goal.prediction(text, encoding.offsets, best)
+
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
+        texts = [self.defended(text) for text in texts]
+        questions = list(map(partial(Question.about, goal), texts, self.encode(goal, texts)))
+        scores = yield from self.score(questions)
+        if self.runtime.dtype != self.runtime.exact_dtype:
+            # A search must not stop on a flip that only rounding made.
+            flips = [index for index, score in enumerate(scores) if score.margin < 0]
+            exact = yield from self.score_exactly([questions[index] for index in flips])
+            for index, score in zip(flips, exact, strict=True):
+                scores[index] = score
+        return scores
 
     def operation(
         self,
@@ -148,8 +143,10 @@ class Classifier:
         return output
 
     def logits(self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False) -> Tensor:
-        """(batch, positions, labels). A classifier has one position."""
+        """(batch, positions, labels). A classifier has one position; a threshold is output 0."""
         logits = self.forward(batch, embeddings, exact).logits.to(self.runtime.exact_dtype)
+        if self._cut is not None:
+            logits = torch.nn.functional.pad(logits, (1, 0), value=self._cut)
         return logits if self.is_tagger else logits[:, None]
 
     def _count_backward(self, gradient: Tensor) -> None:
@@ -157,7 +154,11 @@ class Classifier:
 
     @torch.no_grad()
     def _predict(self, sequences: Sequence[Tokens]) -> list[list[int]]:
-        return _finite(self.logits(self.pad(sequences), exact=True)).argmax(-1).tolist()
+        """Each position's best output or, with many labels a text, all above the threshold."""
+        logits = _finite(self.logits(self.pad(sequences), exact=True))
+        if is_multi_label(self.labels):
+            return [(row > row[0]).nonzero()[:, 0].tolist() for row in logits[:, 0].cpu()]
+        return logits.argmax(-1).tolist()
 
     @torch.no_grad()
     def _score(self, questions: Sequence[Question], exact: bool = False) -> list[Score]:
@@ -184,10 +185,3 @@ def _finite(values: Tensor) -> Tensor:
     if not values.isfinite().all():
         raise ArithmeticError("the model gave NaN or infinity")
     return values
-
-
-def _not_fine_tuned(name: str) -> InputError:
-    return InputError(
-        f"{name} has no trained classification or tagging head. "
-        f"Fine-tune it first: subvert train {name} DATA --out DIR"
-    )

@@ -57,7 +57,7 @@ _FROZEN: WeakKeyDictionary[nn.Module, tuple[tuple[int, int], FrozenLinear]] = We
 
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if not _suits_onednn(input):
+        if not _suits_onednn(input) or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
         if self.weight.requires_grad:
             return _TrainedProduct.apply(input, self.weight, self.bias)

@@ -10,11 +10,14 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer
 
-from subvert.errors import InputError, first_line, listing
+from subvert.errors import InputError, ModelError, first_line, listing
 from subvert.models.linear import reroute_linear_layers
 
 # Encoders that take `inputs_embeds` and that the tests cover.
-SUPPORTED_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta", "albert", "xlnet", "electra")
+SUPPORTED_TYPES = (
+    *("bert", "distilbert", "roberta", "xlm-roberta", "albert", "xlnet", "electra"),
+    "deberta-v2",
+)
 _DEFAULT_WINDOW = 512
 
 
@@ -31,7 +34,7 @@ def loading(name: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(
+        raise ModelError(
             f"Cannot load the model {name}: {first_line(error)}\n"
             "Give a hub id or a folder with config.json, a tokenizer and safetensors weights."
         ) from error
@@ -46,23 +49,32 @@ def load_config(name: str) -> Any:
 
 def load_encoder_config(name: str) -> Any:
     config = load_config(name)
+    check_supported(name, config)
+    return config
+
+
+def check_supported(name: str, config: Any) -> None:
     if config.model_type not in SUPPORTED_TYPES:
         raise InputError(
             f"{name} is a {config.model_type!r} model, which is not supported. "
-            f"The supported types are {listing(SUPPORTED_TYPES)}."
+            f"The supported types are {listing(SUPPORTED_TYPES)}.\n"
+            "In Python, subvert.attack takes any model as a function from texts to scores."
         )
-    return config
 
 
 def load_tokenizer(name: str) -> Any:
     with loading(name):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    check_tokenizer(name, tokenizer)
+    return tokenizer
+
+
+def check_tokenizer(name: str, tokenizer: Any) -> None:
     # With no tokenizer files the library quietly builds one that knows only its special tokens.
     if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(
         tokenizer.all_special_ids
     ):
         raise InputError(f"{name} has no usable tokenizer. Save one there with save_pretrained().")
-    return tokenizer
 
 
 def load_network(auto_class: Any, name: str, **options: Any) -> tuple[Any, list[str]]:

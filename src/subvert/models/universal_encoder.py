@@ -24,7 +24,9 @@ class UniversalEncoder:
         try:
             import tensorflow_hub
         except ImportError as error:
-            raise InputError("USE needs TensorFlow: pip install 'subvert[use]'") from error
+            raise InputError(
+                "USE needs TensorFlow: in subvert's clone, pip install '.[use]'"
+            ) from error
         self._tally = Tally()
         try:
             self._model = tensorflow_hub.load(VERSION_4 if name.lower() == USE else name)

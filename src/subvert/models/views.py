@@ -6,6 +6,7 @@ text that could not count as a success.
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from heapq import nsmallest
 from math import inf
 from typing import Protocol
 
@@ -16,11 +17,13 @@ from subvert.batching import Search
 from subvert.goals import Goal
 from subvert.models.classifier import Classifier, Question
 from subvert.models.subwords import Encoding
+from subvert.models.victim import Victim
 from subvert.records import Access, Cost, Score
 from subvert.settings.run import Budget
-from subvert.text import edit_distance
+from subvert.text import edit_distance, edits_between, share_of_words_changed
 
 _MOST_REFUSALS = 1000
+_HARDEST_KEPT = 4
 
 
 class BudgetSpent(Exception):
@@ -40,7 +43,7 @@ class Constraint(Protocol):
 class LabelView:
     def __init__(
         self,
-        model: Classifier,
+        model: Victim,
         goal: Goal,
         budget: Budget,
         cost: Cost,
@@ -50,6 +53,7 @@ class LabelView:
         self._constraint = constraint
         self._known: dict[bytes, Score] = {}  # by digest: long texts would fill the memory
         self._refusals = 0
+        self._hardest: dict[str, float] = {}
 
     @property
     def max_edits(self) -> float:
@@ -63,8 +67,13 @@ class LabelView:
     def permits(self, text: str) -> bool:
         """Whether the text is within the edit budget, the task's rules and any constraint's."""
         most, original = self.max_edits, self._goal.target.text
+        share = self._budget.max_words_changed
         return (
             (most == inf or edit_distance(original, text) <= most)
+            and (
+                share is None
+                or share_of_words_changed(original, edits_between(original, text)) <= share
+            )
             and self._goal.admits_text(text)
             and not (self._constraint and self._constraint.rules_out(original, text))
         )
@@ -82,6 +91,8 @@ class LabelView:
             for text, kept in zip(flips, verdicts, strict=True):
                 if not kept:
                     del scores[text]
+        margins = self._hardest | {text: score.margin for text, score in scores.items()}
+        self._hardest = dict(nsmallest(_HARDEST_KEPT, margins.items(), key=lambda pair: pair[1]))
         return scores
 
     def _ask(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
@@ -94,18 +105,8 @@ class LabelView:
         asked = asked[: int(min(len(asked), self.queries_left))]
         self._cost.queries += len(asked)
         keys = {text: _key(text) for text in asked}
-        model, new = self._model, [text for text in asked if keys[text] not in self._known]
-        questions = [
-            Question.about(self._goal, text, encoding)
-            for text, encoding in zip(new, model.encode(self._goal, new), strict=True)
-        ]
-        scores = yield from model.score(questions)
-        if model.runtime.dtype != model.runtime.exact_dtype:
-            # A search must not stop on a flip that only rounding made.
-            flips = [index for index, score in enumerate(scores) if score.margin < 0]
-            exact = yield from model.score_exactly([questions[index] for index in flips])
-            for index, score in zip(flips, exact, strict=True):
-                scores[index] = score
+        new = [text for text in asked if keys[text] not in self._known]
+        scores = yield from self._model.scores(self._goal, new)
         self._known.update(zip(map(keys.__getitem__, new), scores, strict=True))
         return {text: self._known[keys[text]] for text in asked}
 
@@ -125,18 +126,28 @@ class ScoreView(LabelView):
 
 
 class GradientView(ScoreView):
+    _model: Classifier
+
     @property
     def goal(self) -> Goal:
         return self._goal
 
     def saliency(self, text: str) -> Search[tuple[Encoding, NDArray[np.floating]]]:
-        """The text's pieces, and the norm of the margin's gradient at each."""
+        """The text's pieces, and the norm of the margin's gradient at each.
+
+        A defence has no gradient, so this is of the model behind it.
+        """
         (encoding,) = self._model.encode(self._goal, [text])
         question = Question.about(self._goal, text, encoding)
         ((score, norms),) = yield from self._model.saliency([question])
-        if score.margin > 0:  # a flip is only believed from `_ask`
+        if score.margin > 0 and not self._model.defence:  # a flip is only believed from `_ask`
             self._known.setdefault(_key(text), score)
         return encoding, norms
+
+
+def hardest_texts(view: LabelView) -> tuple[str, ...]:
+    """For the runner. It is no method, since their order tells more than labels do."""
+    return tuple(text for text in view._hardest if text != view._goal.target.text)
 
 
 def _key(text: str) -> bytes:

@@ -11,7 +11,9 @@ from typing import Any
 from subvert import __version__
 from subvert.attacks.base import Attack, Toolbox
 from subvert.errors import InputError, listing
-from subvert.models.classifier import Classifier, ModelCard
+from subvert.models.card import ModelCard
+from subvert.models.classifier import Classifier
+from subvert.models.victim import Victim
 from subvert.records import Access, Outcome, Target
 from subvert.runner.referee import Referee
 from subvert.settings.attacks import AttackSettings
@@ -38,7 +40,7 @@ class Campaign:
     def __init__(
         self,
         plan: Plan,
-        victim: Classifier,
+        victim: Victim,
         proxy: Classifier | None = None,
         prepared: Mapping[str, Path] | None = None,
         announce: Callable[[str], None] = lambda message: None,
@@ -52,7 +54,14 @@ class Campaign:
             align_labels(proxy, victim)
         self.plan, self._victim, self._proxy = plan, victim, proxy
         self._access = attack_class.access(has_proxy=proxy is not None)
-        white_box = victim if self._access is Access.GRADIENTS else None
+        if self._access > victim.access:
+            raise InputError(
+                f"{plan.attack} needs the victim's {self._access.name.lower()}, and {victim.name} "
+                f"gives only {victim.access.name.lower()}. Give scalpel a proxy, or use "
+                + ("zeroe." if victim.access is Access.LABELS else "deepwordbug or charmer.")
+            )
+        wants_gradients = self._access is Access.GRADIENTS
+        white_box = victim if wants_gradients and isinstance(victim, Classifier) else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
         self._attack = attack = attack_class(plan.settings, self._toolbox)
         meaning = None
@@ -65,12 +74,15 @@ class Campaign:
         )
         self.seconds = 0.0
 
-    def run(self, targets: Iterable[Target]) -> Iterator[Outcome]:
-        """Outcomes in the order that they end."""
+    def run(
+        self, targets: Iterable[Target], predictions: Mapping[Target, str] | None = None
+    ) -> Iterator[Outcome]:
+        """Outcomes in the order that they end. `predictions` are clean answers already had."""
         started = time.perf_counter()
         # Texts of like length run together, which keeps padding low.
         by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
-        yield from self._victim.runtime.scheduler().run(map(self._referee.judge, by_length))
+        searches = (self._referee.judge(t, (predictions or {}).get(t)) for t in by_length)
+        yield from self._victim.runtime.scheduler().run(searches)
         elapsed = time.perf_counter() - started
         self.seconds += elapsed - self._attack.finish()
 
@@ -93,7 +105,7 @@ class Campaign:
         }
 
 
-def run_metadata(victim: Classifier, campaigns: Iterable[Campaign]) -> dict[str, Any]:
+def run_metadata(victim: Victim, campaigns: Iterable[Campaign]) -> dict[str, Any]:
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
     return {
         "victim": victim.describe(),
@@ -103,7 +115,7 @@ def run_metadata(victim: Classifier, campaigns: Iterable[Campaign]) -> dict[str,
     }
 
 
-def check_proxy(proxy: ModelCard | Classifier, victim: ModelCard | Classifier) -> None:
+def check_proxy(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> None:
     if proxy.is_tagger != victim.is_tagger:
         raise InputError(f"Of {victim.name} and its proxy {proxy.name}, only one is a tagger.")
     if sorted(map(str.casefold, proxy.labels)) != sorted(map(str.casefold, victim.labels)):
@@ -114,7 +126,7 @@ def check_proxy(proxy: ModelCard | Classifier, victim: ModelCard | Classifier) -
         )
 
 
-def align_labels(proxy: Classifier, victim: Classifier) -> None:
+def align_labels(proxy: Classifier, victim: Victim) -> None:
     """Spell the proxy's labels as the victim does. Their order stays the proxy's own."""
     check_proxy(proxy, victim)
     spelling = {label.casefold(): label for label in victim.labels}

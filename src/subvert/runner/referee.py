@@ -13,12 +13,13 @@ from subvert.errors import first_line
 from subvert.goals import Goal, goal_for
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.spelling import makes_real_word
-from subvert.models.classifier import Classifier
 from subvert.models.subwords import Encoding
-from subvert.models.views import VIEWS, BudgetSpent, Constraint
+from subvert.models.victim import Victim
+from subvert.models.views import VIEWS, BudgetSpent, Constraint, hardest_texts
 from subvert.records import Access, Cost, Edit, Outcome, Status, Target
+from subvert.runner.deadline import Deadline, OutOfTime
 from subvert.settings.run import Budget
-from subvert.text import apply_edits, edit_distance, is_visible
+from subvert.text import apply_edits, edit_distance, is_visible, share_of_words_changed
 
 Result = TypeVar("Result")
 
@@ -26,7 +27,7 @@ Result = TypeVar("Result")
 class Referee:
     def __init__(
         self,
-        victim: Classifier,
+        victim: Victim,
         name: str,
         attack: Attack[Any],
         access: Access,
@@ -38,9 +39,13 @@ class Referee:
         self._access, self._budget, self._seed = access, budget, seed
         self._meaning = meaning
 
-    def judge(self, target: Target) -> Search[Outcome]:
-        """Never raises: whatever goes wrong becomes this target's `error` row."""
-        outcome = Outcome(target, self._name, Status.ERROR)
+    def judge(self, target: Target, prediction: str | None = None) -> Search[Outcome]:
+        """Never raises: whatever goes wrong becomes this target's `error` row.
+
+        `prediction` is the victim's answer to the clean text, if that has been asked already.
+        """
+        outcome = Outcome(target, self._name, Status.ERROR, prediction=prediction)
+        outcome.cost.forward_passes += prediction is not None
         try:
             outcome.status, outcome.reason = yield from self._play(outcome)
         except NothingToEdit:
@@ -48,6 +53,8 @@ class Referee:
         except BudgetSpent:
             outcome.status = Status.FAILED
             outcome.reason = f"query budget of {self._budget.max_queries} spent"
+        except OutOfTime:
+            outcome.reason = f"deadline of {self._budget.max_seconds:g} seconds passed"
         except Exception as error:
             outcome.reason = f"{type(error).__name__}: {first_line(error)}"
         return outcome
@@ -56,8 +63,10 @@ class Referee:
         target = outcome.target
         goal = goal_for(target, self._victim.labels)
         charged = partial(_charged, cost=outcome.cost, victim=self._victim.tally)
-        encoding, outcome.prediction = yield from charged(self._predict(goal, target.text))
-        outcome.truncated = encoding.truncated
+        if outcome.prediction is None:
+            outcome.prediction = yield from charged(self._victim.answer(goal, target.text))
+        encoding = self._victim.window(goal, target.text)
+        outcome.truncated = encoding is not None and encoding.truncated
         if target.label is None:
             return Status.SKIPPED, "unlabelled"
         if outcome.prediction is None:
@@ -67,11 +76,14 @@ class Referee:
         if not is_visible(target.text):
             raise NothingToEdit
         view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost, self._meaning)
-        focus = encoding.seen_span if encoding.truncated and not target.tokens else goal.focus
+        cut = outcome.truncated and not target.tokens
+        focus = encoding.seen_span if encoding and cut else goal.focus
+        deadline = Deadline(self._budget.max_seconds)
         case = Case(target, focus, view, self._rng(target))
         try:
-            proposal = yield from charged(self._attack.search(case))
+            proposal = yield from charged(self._attack.search(case), deadline=deadline)
         finally:
+            outcome.hardest = hardest_texts(view)
             outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
         if self._overspent(outcome.cost):
             return Status.ERROR, "the attack used the victim beyond its counted queries"
@@ -82,7 +94,7 @@ class Referee:
         return (yield from charged(self._confirm(outcome, goal, encoding, proposal)))
 
     def _confirm(
-        self, outcome: Outcome, goal: Goal, original: Encoding, proposal: Sequence[Edit]
+        self, outcome: Outcome, goal: Goal, original: Encoding | None, proposal: Sequence[Edit]
     ) -> Search[tuple[Status, str | None]]:
         target = outcome.target
         edits = tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
@@ -92,8 +104,11 @@ class Referee:
         distance = edit_distance(target.text, text)
         if self._budget.max_edits is not None and distance > self._budget.max_edits:
             return Status.FAILED, f"edit budget of {self._budget.max_edits} exceeded"
-        encoding, prediction = yield from self._predict(goal, text)
-        if prediction in (target.label, None):
+        share = self._budget.max_words_changed
+        if share is not None and share_of_words_changed(target.text, edits) > share:
+            return Status.FAILED, f"budget of {share:.0%} of words exceeded"
+        prediction = yield from self._victim.answer(goal, text)
+        if not goal.is_broken(prediction):
             return Status.FAILED, "a fresh prediction did not confirm the attack's text"
         if self._meaning and not (yield from self._meaning.keeps(target.text, [text]))[0]:
             return Status.FAILED, "the attack's text did not keep the meaning"
@@ -101,7 +116,8 @@ class Referee:
         outcome.edits, outcome.edit_distance = edits, distance
         outcome.edit_kinds = edit_kinds(target.text, edits, self._attack.lookalikes)
         outcome.makes_real_word = makes_real_word(target.text, text)
-        outcome.window_shifted = _window_shifted(original, encoding, edits)
+        if original and (encoding := self._victim.window(goal, text)):
+            outcome.window_shifted = _window_shifted(original, encoding, edits)
         return Status.SUCCESS, None
 
     def _overspent(self, cost: Cost) -> bool:
@@ -111,25 +127,24 @@ class Referee:
         passes_a_query = 1 if runtime.dtype == runtime.exact_dtype else 2
         return bool(cost.backward_passes) or cost.forward_passes > 1 + passes_a_query * cost.queries
 
-    def _predict(self, goal: Goal, text: str) -> Search[tuple[Encoding, str | None]]:
-        (encoding,) = self._victim.encode(goal, [text])
-        (best,) = yield from self._victim.predict([encoding.tokens])
-        return encoding, goal.prediction(text, encoding.offsets, best)
-
     def _rng(self, target: Target) -> np.random.Generator:
         # The content is the example's identity, so moving a row changes nothing.
         key = digest(self._seed, self._name, target.text, target.context, target.token_start)
         return np.random.default_rng(int(key, 16))
 
 
-def _charged(search: Search[Result], cost: Cost, victim: Tally) -> Search[Result]:
+def _charged(
+    search: Search[Result], cost: Cost, victim: Tally, deadline: Deadline | None = None
+) -> Search[Result]:
     """Pass on a search's requests, and add the passes that they took to `cost`."""
+    clock = deadline or Deadline()
 
     def resume(step: Callable[[Any], Request], value: Any) -> Request:
         # Passes that happen here, and not in a request, are the attack's own calls to the victim.
         forward, backward = victim.forward, victim.backward
         try:
-            return step(value)
+            with clock.running():
+                return step(value)
         finally:
             cost.forward_passes += victim.forward - forward
             cost.backward_passes += victim.backward - backward
@@ -148,6 +163,8 @@ def _charged(search: Search[Result], cost: Cost, victim: Tally) -> Search[Result
             else:
                 cost.proxy_passes += request.passes.total
             cost.proxy_passes += request.helper_passes
+            if request.passes.total:  # or else it is work done once for all targets
+                clock.spend(request.seconds)
             request = resume(search.throw, failure) if failure else resume(search.send, answers)
     except StopIteration as end:
         return end.value

@@ -14,6 +14,8 @@ class Budget(Settings):
 
     max_queries: NonNegativeInt | None = None
     max_edits: NonNegativeInt | None = None
+    max_words_changed: Annotated[float, Field(gt=0, le=1)] | None = None  # a share
+    max_seconds: PositiveFloat | None = None
 
 
 class Hardware(Settings):

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from subvert import store
+from subvert.data.columns import LAYOUTS
 from subvert.data.examples import Corpus, read_corpus
-from subvert.data.files import LAYOUTS
 from subvert.data.labels import training_labels
 from subvert.errors import InputError
 from subvert.records import Task

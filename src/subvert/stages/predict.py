@@ -1,6 +1,6 @@
 """A model's answers with no search: on clean test rows, and on another model's examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subvert import store
-from subvert.batching import Search
 from subvert.data.examples import Corpus, read_corpus, targets_of
 from subvert.data.labels import with_model_labels
 from subvert.goals import goal_for
@@ -17,7 +16,7 @@ from subvert.metrics.entity_f1 import entity_counts
 from subvert.metrics.measure import read_successes
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
-from subvert.records import Target
+from subvert.runner.answers import predictions
 from subvert.settings.run import Hardware
 
 _COUNTS = ["row", "gold", "clean_found", "clean_right"]
@@ -33,7 +32,7 @@ def evaluate(
         counts = entity_counts(model, sample.examples, []).select(_COUNTS)
     else:
         targets = [t for t in targets_of(sample) if t.label is not None]
-        answers = _predict(model, targets, [target.text for target in targets])
+        answers = predictions(model, targets)
         right = [int(t.label == answer) for t, answer in zip(targets, answers, strict=True)]
         columns = ([t.row for t in targets], [1] * len(targets), [1] * len(targets), right)
         counts = pa.table([pa.array(column, pa.int64()) for column in columns], _COUNTS)
@@ -60,10 +59,10 @@ def replay(
     attacked = replace(corpus, examples=[corpus.examples[n] for n in {r["row"] for r in rows}])
     by_key = {(t.row, t.token_start): t for t in targets_of(attacked, job["edit_premise"])}
     targets = [by_key[row["row"], row["token_start"]] for row in rows]
-    before = _predict(model, targets, [target.text for target in targets])
-    after = _predict(model, targets, [row["adversarial_text"] for row in rows])
+    before = predictions(model, targets)
+    after = predictions(model, targets, [row["adversarial_text"] for row in rows])
     values = [
-        float(answer not in (target.label, None)) if first == target.label else None
+        float(goal_for(target, model.labels).is_broken(answer)) if first == target.label else None
         for target, first, answer in zip(targets, before, after, strict=True)
     ]
     table = successes.select(store.OUTCOME_KEY)
@@ -77,16 +76,3 @@ def replay(
 def _open(name: str, examples: str, hardware: Mapping[str, Any]) -> tuple[Classifier, Corpus]:
     model = Classifier.load(name, Runtime.choose(Hardware.parse(hardware)))
     return model, with_model_labels(read_corpus(examples), model.labels, model.name)
-
-
-def _predict(
-    model: Classifier, targets: Sequence[Target], texts: Sequence[str]
-) -> list[str | None]:
-    def ask(index: int) -> Search[tuple[int, str | None]]:
-        goal = goal_for(targets[index], model.labels)
-        (encoding,) = model.encode(goal, [texts[index]])
-        (best,) = yield from model.predict([encoding.tokens])
-        return index, goal.prediction(texts[index], encoding.offsets, best)
-
-    answers = dict(model.runtime.scheduler().run(map(ask, range(len(targets)))))
-    return [answers[index] for index in range(len(targets))]

@@ -13,7 +13,7 @@ from subvert.lexicon.hownet import HowNet
 from subvert.lexicon.vectors import Vectors
 from subvert.metrics.measure import check_metric
 from subvert.models import loading
-from subvert.models.classifier import ModelCard
+from subvert.models.card import ModelCard
 from subvert.models.masked_lm import check_has_head
 from subvert.models.universal_encoder import UniversalEncoder
 from subvert.records import Task

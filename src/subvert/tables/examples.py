@@ -50,27 +50,35 @@ def marked_texts(text: str, adversarial: str, edits: Sequence[Edit]) -> tuple[En
         taken.append(Span(start, end))
         put.append(Span(start + shift, start + shift + len(replacement)))
         shift += len(replacement) - (end - start)
-    return _excerpt(text, taken), _excerpt(adversarial, put)
+    return excerpt(text, taken), excerpt(adversarial, put)
+
+
+def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
+    text, adversarial = outcome["text"], outcome["adversarial_text"]
+    edits = [Edit(**edit) for edit in outcome["edits"]] or edits_between(text, adversarial)
+    return marked_texts(text, adversarial, edits)
+
+
+def described_label(outcome: Mapping[Any, Any]) -> str:
+    """With the entity's own words, if it is one."""
+    if outcome["token_start"] is None:
+        return outcome["label"]
+    entity = outcome["text"].split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])]
+    return f"{outcome['label']} ({' '.join(entity)[:_LEAD]})"
 
 
 def _lines(outcome: Mapping[Any, Any]) -> list[list[str | Entry]]:
-    text, adversarial = outcome["text"], outcome["adversarial_text"]
-    edits = [Edit(**edit) for edit in outcome["edits"]] or edits_between(text, adversarial)
-    before, after = marked_texts(text, adversarial, edits)
-    label = outcome["label"]
-    if outcome["token_start"] is not None:
-        entity = text.split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])]
-        label = f"{label} ({' '.join(entity)[:_LEAD]})"
+    before, after = before_and_after(outcome)
     lines: list[list[str | Entry]] = [
-        ["original", label, before],
+        ["original", described_label(outcome), before],
         ["attacked", outcome["adversarial_prediction"], after],
     ]
     if outcome["context"] is not None:
-        lines.insert(0, ["context", "", _excerpt(outcome["context"], [])])
+        lines.insert(0, ["context", "", excerpt(outcome["context"], [])])
     return lines
 
 
-def _excerpt(text: str, marks: Sequence[Span]) -> Entry:
+def excerpt(text: str, marks: Sequence[Span]) -> Entry:
     start = max(0, min(marks[0].start - _LEAD, len(text) - MOST_CHARACTERS)) if marks else 0
     end = start + MOST_CHARACTERS
     shown = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))

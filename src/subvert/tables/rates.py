@@ -25,6 +25,11 @@ class Rate:
         low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
         return float(low), float(high)
 
+    def plain(self) -> dict[str, float | None]:
+        low, high = self.interval
+        counts = {"count": self.count, "total": self.total}
+        return {"value": self.value, "low": low, "high": high, **counts}
+
     def __str__(self) -> str:
         low, high = self.interval
         if low is None or high is None:

@@ -10,7 +10,7 @@ import jinja2
 from subvert import __version__, store
 from subvert.tables.sheet import NOT_RUN, load
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("subvert.tables"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -27,8 +27,7 @@ def build_report(tables: Sequence[Path], out: Path) -> None:
         image = b64encode(path.with_suffix(".png").read_bytes()).decode() if is_figure else None
         sections.append({"name": path.stem, "sheet": load(path), "image": image})
     label = next((section["sheet"].label for section in sections if section["sheet"].label), "")
-    page = _TEMPLATES.get_template("report.html").render(
+    page = TEMPLATES.get_template("report.html").render(
         sections=sections, label=label, version=__version__, not_run=NOT_RUN
     )
-    with store.atomic_path(out) as partial:
-        partial.write_text(page, encoding="utf-8")
+    store.write_text(out, page)

@@ -16,7 +16,14 @@ IGNORED = -100  # the label that the loss skips
 def training_features(
     examples: Sequence[Example], labels: Sequence[str], subwords: Subwords
 ) -> Dataset:
-    index = {label: position for position, label in enumerate(labels)}
+    return Dataset.from_list(feature_rows(examples, labels, subwords))
+
+
+def feature_rows(
+    examples: Sequence[Example], labels: Sequence[str] | None, subwords: Subwords
+) -> list[dict[str, Any]]:
+    """With no `labels`, the inputs alone."""
+    index = {label: position for position, label in enumerate(labels or ())}
     inputs = [e.text if e.context is None else (e.context, e.text) for e in examples]
     rows = []
     for example, encoding in zip(examples, subwords.encode(inputs), strict=True):
@@ -24,13 +31,13 @@ def training_features(
         row: dict[str, Any] = {"input_ids": tokens.ids, "length": len(tokens.ids)}
         if subwords.uses_type_ids:
             row["token_type_ids"] = tokens.type_ids
-        if example.label is not None:
+        if labels and example.label is not None:
             row["labels"] = index[example.label]
-        else:
+        elif labels:
             row["labels"] = [IGNORED] * len(tokens.ids)
             pieces = first_pieces(token_spans(example.tokens, example.text), encoding.offsets)
             for piece, tag in zip(pieces, example.tags, strict=True):
                 if piece != ALWAYS:
                     row["labels"][piece] = index[tag]
         rows.append(row)
-    return Dataset.from_list(rows)
+    return rows

@@ -33,8 +33,7 @@ def fine_tune(
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Train, write the folder `out`, and return what was done."""
-    if out.exists() and (not out.is_dir() or any(p.name[0] != "." for p in out.iterdir())):
-        raise InputError(f"{out} exists and is not an empty folder. Remove it, or choose another.")
+    check_empty(out)
     labels = training_labels([corpus])
     corpus = with_model_labels(corpus, labels, base_model)
     examples = corpus.labelled().sample(settings.limit, seed).examples
@@ -70,19 +69,37 @@ def fine_tune(
             "settings": settings.plain(),
             "mean_training_loss": loss,
         }
+    save_model(network, tokenizer, out, base_model, details)
+    return details
+
+
+def check_empty(out: Path) -> None:
+    """Folders with no file in them count as empty: a run that was stopped leaves those."""
+    files = (path.relative_to(out) for path in out.rglob("*") if path.is_file())
+    if out.is_file() or any(not file.parts[0].startswith(".") for file in files):
+        raise InputError(f"{out} exists and is not an empty folder. Remove it, or choose another.")
+
+
+def save_model(
+    network: Any, tokenizer: Any, out: Path, base_model: str, details: dict[str, Any]
+) -> None:
+    with tempfile.TemporaryDirectory(dir=out, prefix=".partial") as scratch:
         network.save_pretrained(scratch)
         tokenizer.save_pretrained(scratch)
         write_lineage(Path(scratch), base_model, details)
         # The config moves last, so a folder that has one is whole.
         for file in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
             file.replace(out / file.name)
-    return details
+
+
+def usual_learning_rate(config: Any, tagging: bool) -> float:
+    """Narrow models need larger steps, and so do taggers, whose rare tags learn slowly."""
+    rate = 2e-5 if config.model_type == "albert" else 5e-5
+    return rate * min(4.0, (768 / config.hidden_size) ** 2) * (2 if tagging else 1)
 
 
 def _with_defaults(settings: TrainingSettings, config: Any, task: Task) -> TrainingSettings:
-    """Narrow models need larger steps, and so do taggers, whose rare tags learn slowly."""
-    rate = 2e-5 if config.model_type == "albert" else 5e-5
-    rate *= min(4.0, (768 / config.hidden_size) ** 2) * (2 if task is Task.TAGGING else 1)
+    rate = usual_learning_rate(config, task is Task.TAGGING)
     return settings.model_copy(
         update={
             "learning_rate": settings.learning_rate or rate,

@@ -53,7 +53,7 @@ class Scalpel(Attack[LabelView]):
         else:
             goal = goal_for(case.target, self._model.labels)
             guide = GradientView(self._model, goal, Budget(), Cost())
-        shortlister = Shortlister(self._table, guide.goal.supporting, settings.shortlist, case.rng)
+        shortlister = Shortlister(self._table, guide.goal, settings.shortlist, case.rng)
         protected = self._rules.protected_spans(case.text)
         belief = Belief(memory=2 * settings.tries if settings.remember else 0)
         draft, visited = Draft.of(case.text), {case.text}

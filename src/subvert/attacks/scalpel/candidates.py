@@ -9,6 +9,7 @@ from subvert.attacks.scalpel import belief
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.sites import NO_PIECE, Site, Variants
 from subvert.batching import Search
+from subvert.goals import Goal
 from subvert.records import Edit
 
 _LOGIT_SCALE = 4.0  # about the spread of a fine-tuned classifier's margins
@@ -27,11 +28,11 @@ class Shortlister:
     def __init__(
         self,
         table: PieceTable | None,
-        supporting: NDArray[np.bool_],
+        goal: Goal,
         size: int,
         rng: np.random.Generator,
     ) -> None:
-        self._table, self._supporting, self._size, self._rng = table, supporting, size, rng
+        self._table, self._goal, self._size, self._rng = table, goal, size, rng
 
     def shortlist(
         self, site: Site, key: int, weight: float, variants: Variants, free: NDArray[np.bool_]
@@ -87,8 +88,8 @@ class Shortlister:
 
     def _harm(self, pieces: NDArray[np.int32]) -> Search[NDArray[np.floating]]:
         """(pieces,): how far another label leads on each piece alone."""
-        if self._table is None or self._supporting.all():
+        if self._table is None or not self._goal.opposing.any():
             return np.zeros(len(pieces), np.float32)
         logits = yield from self._table.logits(pieces)
-        lead = logits[:, ~self._supporting].max(1) - logits[:, self._supporting].max(1)
+        lead = logits[:, self._goal.opposing].max(1) - logits[:, self._goal.supporting].max(1)
         return lead / _LOGIT_SCALE

@@ -21,7 +21,7 @@ KIND = "piece_table"
 class PieceTable:
     def __init__(self, model: Classifier) -> None:
         self._model = model
-        key = (model.fingerprint, str(model.runtime.dtype))
+        key = (model.fingerprint, str(model.runtime.dtype), *model.cut_key)
         self._path = cache_path(KIND, *key).with_suffix(".parquet")
         self._logits = np.zeros((len(model.embeddings), len(model.labels)), np.float32)
         self._known = np.zeros(len(model.embeddings), bool)

@@ -47,6 +47,8 @@ class Tpgd(Attack[LabelView]):
         if settings.layer is not None and settings.layer > depth:
             raise InputError(f"tpgd.layer is {settings.layer}, and the proxy has {depth} layers.")
         masked_lm = masked_lm_name(proxy, settings.masked_lm)
+        if proxy.threshold is not None:
+            raise InputError("tpgd needs a proxy that picks one of its outputs. Use scalpel.")
         self._climber = Climber(proxy, load_head(proxy, masked_lm), settings)
         self._encoder = load_encoder(settings.encoder, proxy.runtime)
         if not is_use(settings.encoder):

@@ -18,7 +18,14 @@ from subvert.tables.readers.items import KEY_SCHEMA, draw_items
 
 KEY_KIND = "rating key"
 FLUENCY_SCALE = range(1, 6)
-_WIDTHS = {"context": 50, "text": 70, "corrected_text": 60, "label": 26, "entity": 24}
+_WIDTHS = {
+    "context": 50,
+    "text": 70,
+    "adversarial_text": 70,
+    "corrected_text": 60,
+    "label": 26,
+    "entity": 24,
+}
 _INTRODUCTION = (
     "Work alone, and do not search for the texts. A program has changed some of them.",
     "On the sheet Texts, fill in these columns of every row:",
@@ -63,16 +70,18 @@ def _workbook(
 ) -> Workbook:
     book = Workbook()
     book.remove(book.active)
-    _fill(book.create_sheet("Instructions"), [["Instructions"], *([p] for p in instructions)], 110)
+    fill_sheet(
+        book.create_sheet("Instructions"), [["Instructions"], *([p] for p in instructions)], 110
+    )
     shown = [k for k in ("item", "data", "context", "text", "entity") if any(i[k] for i in items)]
     texts = book.create_sheet("Texts")
     rows = [[*(item[key] for key in shown), *[None] * len(questions)] for item in items]
-    _fill(texts, [[*shown, *questions], *rows], 14)
+    fill_sheet(texts, [[*shown, *questions], *rows], 14)
     texts.freeze_panes = "A2"
 
     longest = max(map(len, labels.values()), default=0)
     padded = [[data, *names, *[None] * (longest - len(names))] for data, names in labels.items()]
-    _fill(book.create_sheet("Labels"), list(zip(*padded, strict=True)), 30)
+    fill_sheet(book.create_sheet("Labels"), list(zip(*padded, strict=True)), 30)
     for number, (data, names) in enumerate(labels.items(), start=1):
         letter = get_column_letter(number)
         menu = DataValidation("list", formula1=f"Labels!${letter}$2:${letter}${len(names) + 1}")
@@ -83,7 +92,7 @@ def _workbook(
     return book
 
 
-def _fill(sheet: Any, rows: Sequence[Sequence[str | None]], width: int) -> None:
+def fill_sheet(sheet: Any, rows: Sequence[Sequence[str | None]], width: int) -> None:
     for row, values in enumerate(rows, start=1):
         for column, value in enumerate(values, start=1):
             cell = sheet.cell(row, column, value and ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))

@@ -1,0 +1,63 @@
+"""The arguments of `subvert gate`."""
+
+import tempfile
+import traceback
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from subvert.cli import options
+from subvert.errors import InputError
+from subvert.settings.audit import GateSettings
+
+Floor = Annotated[float | None, typer.Option(help="A floor, from 0 to 1.")]
+
+
+@options.with_flags(without=("own_predictions",))
+def gate(
+    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE", help="A hub id or a folder.")],
+    data: options.Data,
+    baseline: Annotated[str | None, typer.Option(help="The model to compare with.")] = None,
+    tolerance: Annotated[
+        float, typer.Option(help="The loss of accuracy that still passes, from 0 to 1.")
+    ] = GateSettings().tolerance,
+    min_clean_accuracy: Floor = None,
+    min_accuracy_under_attack: Floor = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for gate.md and the audits.")] = None,
+    proxy: options.Proxy = None,
+    **flags: Any,
+) -> None:
+    """Judge a model against a baseline or a floor, by default under one edit, and print Markdown.
+
+    Exits with 0 for a pass, 1 for a regression, 2 for bad input and 3 if it is inconclusive.
+    """
+    from subvert.jobs.source import Source
+
+    settings = options.settings_of(flags)
+    rules = GateSettings.parse(
+        {
+            "tolerance": tolerance,
+            "min_clean_accuracy": min_clean_accuracy,
+            "min_accuracy_under_attack": min_accuracy_under_attack,
+        }
+    )
+    source = Source(data, settings)
+
+    from subvert.jobs.gate import run_gate
+    from subvert.jobs.terminal import Terminal
+    from subvert.tables.audit.verdict import Verdict
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = out or Path(scratch)
+        try:
+            verdict = run_gate(
+                candidate, baseline, source, settings, rules, folder, proxy, Terminal()
+            )
+        except InputError:
+            raise
+        except Exception as error:  # Python's own status for a crash would read as a regression
+            traceback.print_exc()
+            verdict = Verdict.without_figures(f"The gate itself failed: {error!r}")
+    print(verdict.markdown, end="")
+    raise typer.Exit(verdict.exit_code)

@@ -1,0 +1,78 @@
+"""One cell as a text, a label or a list. A ValueError ends the sentence "Row N ..."."""
+
+import ast
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import regex
+
+from subvert.data.table import MAX_TEXT_LENGTH
+from subvert.records import NO_LABEL
+
+UNLABELLED = "-1"
+_LIST_ITEM = regex.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|\d+(?:\.0)?""")
+_SURROGATE = regex.compile(r"[\ud800-\udfff]")
+_WHOLE_FLOAT = regex.compile(r"^(-?\d+)\.0+$")
+
+
+def text_in(cell: Any) -> str:
+    if isinstance(cell, list | dict | bytes):
+        raise ValueError(f"holds a {type(cell).__name__} where text should be")
+    text = "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
+    if len(text) > MAX_TEXT_LENGTH:
+        raise ValueError(
+            f"has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. Shorten it"
+        )
+    if not text.isascii() and _SURROGATE.search(text):
+        raise ValueError("holds half of a surrogate pair, which is not valid Unicode")
+    return text
+
+
+def label_in(cell: Any, names: Sequence[str]) -> str | None:
+    """`names` are those of numbered labels. A list keeps its order, with `|` between its items."""
+    if isinstance(cell, list | tuple) or (isinstance(cell, str) and _is_written_list(cell.strip())):
+        return (
+            "|".join(filter(None, (label_in(item, names) for item in items_in(cell)))) or NO_LABEL
+        )
+    # A column with gaps turns whole numbers into floats.
+    label = _WHOLE_FLOAT.sub(r"\1", text_in(cell).strip())
+    if label in ("", UNLABELLED):
+        return None
+    if names and (isinstance(cell, int) or (label.isdecimal() and label not in names)):
+        index = cell if isinstance(cell, int) else int(label)
+        if not 0 <= index < len(names):
+            raise ValueError(f"has the label {index}, and the source names only {len(names)}")
+        return names[index]
+    return label
+
+
+def flag_in(cell: Any) -> bool:
+    flag = (label_in(cell, ()) or "0").casefold()
+    if flag not in ("0", "1", "false", "true"):
+        raise ValueError(f"has {flag[:40]!r} in a label's own column, where 0 or 1 should be")
+    return flag in ("1", "true")
+
+
+def items_in(cell: Any) -> Sequence[Any]:
+    """A list, a list written out as pandas or JSON does, or values between spaces."""
+    if isinstance(cell, list | tuple):
+        return cell
+    text = text_in(cell).strip()
+    if not _is_written_list(text):
+        return text.split()
+    # Item by item, since NumPy writes no commas, and Python would join ['a' 'b'] into one string.
+    items = _LIST_ITEM.findall(text)
+    if _LIST_ITEM.sub("", text).strip("[], \r\n"):
+        raise ValueError(f"holds {text[:40]!r}, which is not a well-formed list")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return [ast.literal_eval(item) for item in items]
+
+
+def _is_written_list(text: str) -> bool:
+    return text[:1] == "[" and (
+        text[:2] in ("['", '["', "[]") or bool(regex.fullmatch(r"\[[\d\s,.]+\]", text))
+    )

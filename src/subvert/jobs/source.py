@@ -1,0 +1,41 @@
+"""The user's rows. They are read before torch loads, so that a bad file is refused at once."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from subvert.data.columns import NoColumn, Reader
+from subvert.data.examples import Corpus, corpus_of, read_corpus
+from subvert.data.files import table_of
+from subvert.errors import InputError
+from subvert.records import Task
+from subvert.settings.audit import AuditSettings
+
+Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+
+
+class Source:
+    def __init__(self, data: Data, settings: AuditSettings, usual_split: str = "test") -> None:
+        self._layout, self._split = settings.layout, settings.split or usual_split
+        if isinstance(data, str | os.PathLike):
+            self._name, self._table = os.fspath(data), None
+        elif isinstance(data, Iterable):
+            self._name, self._table = "the data", table_of(data)
+        else:
+            raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
+        self._corpus = None
+        with suppress(NoColumn):
+            self._corpus = self._read(None)
+
+    def for_model(self, model: Reader) -> Corpus:
+        """The model's task and labels may show more in the columns than their names did."""
+        corpus = self._corpus
+        if corpus and corpus.has_labels and model.is_tagger == (corpus.task is Task.TAGGING):
+            return corpus
+        return self._read(model)
+
+    def _read(self, model: Reader | None) -> Corpus:
+        if self._table is None:
+            return read_corpus(self._name, self._split, self._layout, model, needs_labels=False)
+        return corpus_of(self._table, self._name, self._layout, model, needs_labels=False)

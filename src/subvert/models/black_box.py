@@ -1,0 +1,152 @@
+"""A victim that is only a function from texts to labels or scores."""
+
+import math
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from scipy.special import logit
+
+from subvert.batching import Operation, Search, Tally
+from subvert.errors import InputError, first_line
+from subvert.goals import Goal, Margins
+from subvert.models.card import DEFAULT_THRESHOLD, thresholded_labels
+from subvert.models.runtime import Runtime
+from subvert.models.victim import Victim
+from subvert.records import Access, Score, is_multi_label
+
+Input: TypeAlias = str | tuple[str, str]
+Answer: TypeAlias = str | dict[str, float]  # a label, or a score for each output
+_TINY = 1e-30
+
+
+class CallsSpent(Exception):
+    """The function has been sent as many texts as its owner allows."""
+
+
+class BlackBox(Victim):
+    is_tagger = False
+
+    def __init__(
+        self,
+        function: Callable[[list[Any]], Any],
+        runtime: Runtime,
+        names: Sequence[str] = (),
+        threshold: float | None = None,
+        max_calls: int | None = None,
+        batch_size: int = 32,
+    ) -> None:
+        """`names` are those of the function's numbered labels, or of its scores in order."""
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self.fingerprint = uuid.uuid4().hex[:16]  # nothing shows that it is the same as before
+        self.runtime, self.tally, self.threshold = runtime, Tally(), threshold
+        self.labels, self.access = tuple(names), Access.SCORES
+        self.max_calls = max_calls
+        self._function, self._names = function, tuple(names)
+        self._outputs: tuple[str, ...] = ()
+        self._met: dict[Input, Answer] = {}
+        share = max(1, runtime.limits.tokens // batch_size)
+        self._ask: Operation[Input, Answer] = Operation(self._call, lambda _: share, self.tally)
+
+    def meet(self, inputs: Iterable[Input], expected: Iterable[str]) -> None:
+        """Learn its labels and access from its answers to the clean texts, which are kept.
+
+        `expected` are the data's labels. A function that gives only labels may not show them all.
+        """
+
+        def ask(text: Input) -> Search[None]:
+            with suppress(Exception):  # it will fail again in the row's own search
+                (self._met[text],) = yield from self._ask([text])
+
+        list(self.runtime.scheduler().run(map(ask, dict.fromkeys(inputs))))
+        scored = [answer for answer in self._met.values() if isinstance(answer, dict)]
+        if scored:
+            self._outputs = tuple(dict.fromkeys(name for answer in scored for name in answer))
+            if len(self._outputs) == 1 and self.threshold is None:
+                self.threshold = DEFAULT_THRESHOLD
+            plain = self.threshold is None
+            self.labels = self._outputs if plain else thresholded_labels(self._outputs)
+            if len(self._outputs) == 1 and len(self._names) == 2:
+                self.labels = self._names
+            return
+        if self._met and self.threshold is not None:
+            raise InputError(f"{self.name} gives labels and no scores, so it takes no threshold.")
+        self.access = Access.LABELS if self._met else Access.SCORES
+        known = {name.casefold(): name for name in (*self._names, *map(str, self._met.values()))}
+        unseen = {name.casefold(): name for name in expected}
+        if not known or known.keys() & unseen.keys():
+            known = known | unseen | known
+        self.labels = tuple(known.values() if self._names else sorted(known.values()))
+
+    def answer(self, goal: Goal, text: str) -> Search[str | None]:
+        given = goal.model_input(self.defended(text))
+        answer = self._met.pop(given, None) or (yield from self._ask([given]))[0]
+        if isinstance(answer, str):
+            return answer
+        logits = self._logits(answer)
+        multi = is_multi_label(self.labels)
+        best = np.flatnonzero(logits > logits[0]) if multi else logits.argmax(0, keepdims=True)
+        return goal.prediction(text, (), best.tolist())
+
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
+        answers = yield from self._ask([goal.model_input(self.defended(text)) for text in texts])
+        margins = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
+
+        def score(answer: Answer) -> Score:
+            if isinstance(answer, str):
+                return Score(-1, -1) if goal.is_broken(answer) else Score(1, 1)
+            logits = torch.from_numpy(self._logits(answer))[None, None]  # (1, 1, labels)
+            return Score(margins(logits).item(), margins.log_odds(logits).item())
+
+        return list(map(score, answers))
+
+    def _logits(self, answer: Mapping[str, float]) -> np.ndarray:
+        """(labels,). Scores from 0 to 1 are read as probabilities, which changes no verdict."""
+        values = np.array([answer[name] for name in self._outputs])
+        if self.threshold is not None:
+            values = np.array([self.threshold, *values])
+        if values.min() < 0 or values.max() > 1:
+            return values
+        if self.threshold is None:
+            return np.log(values + _TINY)
+        return logit(values).clip(math.log(_TINY), -math.log(_TINY))
+
+    def _call(self, inputs: Sequence[Input]) -> list[Answer]:
+        if self.max_calls is not None and self.tally.forward + len(inputs) > self.max_calls:
+            raise CallsSpent(f"the cap of {self.max_calls} calls is spent")
+        self.tally.forward += len(inputs)
+        answers = list(self._function(list(inputs)))
+        if len(answers) != len(inputs):
+            raise ValueError(f"{len(answers)} answers came back for {len(inputs)} texts")
+        try:
+            return [_read_answer(answer, self._names) for answer in answers]
+        except (TypeError, KeyError, IndexError) as error:
+            raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
+
+
+def _read_answer(answer: Any, names: Sequence[str]) -> Answer:
+    answer = answer.tolist() if hasattr(answer, "tolist") else answer
+    if isinstance(answer, Mapping) and "label" in answer:  # a pipeline's best label
+        answer = answer["label"]
+    if isinstance(answer, int):
+        return names[answer] if names and answer >= 0 else str(int(answer))
+    if isinstance(answer, str):
+        return next((name for name in names if name.casefold() == answer.casefold()), answer)
+    if isinstance(answer, float):
+        answer = [answer]
+    if not isinstance(answer, Mapping):
+        if isinstance(answer[0], Mapping):  # a pipeline's scores, best first
+            answer = dict(sorted((item["label"], item["score"]) for item in answer))
+        else:
+            own = names[-1:] if len(answer) == 1 else names
+            keys = own or [f"LABEL_{index}" for index in range(len(answer))]
+            if len(keys) != len(answer):
+                raise ValueError(f"{len(answer)} scores came back for {len(keys)} labels")
+            answer = dict(zip(keys, answer, strict=True))
+    scores = {str(name): float(value) for name, value in answer.items()}
+    if not all(map(math.isfinite, scores.values())):
+        raise ArithmeticError("the model gave NaN or infinity")
+    return scores

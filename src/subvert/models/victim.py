@@ -1,0 +1,47 @@
+"""What the runner needs of a victim, whether that is a network or a function."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from subvert.batching import Search, Tally
+from subvert.goals import Goal
+from subvert.models.runtime import Runtime
+from subvert.models.subwords import Encoding
+from subvert.records import Access, Score
+
+
+class Victim(ABC):
+    name: str
+    labels: tuple[str, ...]
+    is_tagger: bool
+    fingerprint: str
+    access: Access  # the most that it can tell an attack
+    threshold: float | None  # if each output is judged by itself
+    runtime: Runtime
+    tally: Tally
+    defence: Callable[[str], str] | None = None  # mends each text before the model reads it
+
+    @abstractmethod
+    def answer(self, goal: Goal, text: str) -> Search[str | None]:
+        """A fresh prediction in full precision; None if the target is out of its sight."""
+
+    @abstractmethod
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]: ...
+
+    def window(self, goal: Goal, text: str) -> Encoding | None:
+        """How the text fits the model, where that is known."""
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        about = {"name": self.name, "fingerprint": self.fingerprint, "labels": list(self.labels)}
+        return about if self.threshold is None else {**about, "threshold": self.threshold}
+
+    def defended(self, text: str) -> str:
+        if self.defence is None:
+            return text
+        if not self.is_tagger:
+            return self.defence(text)
+        # Tags stay aligned only if each token stays one token.
+        mended = ((token, self.defence(token)) for token in text.split(" "))
+        return " ".join(new if new.split() == [new] else old for old, new in mended)

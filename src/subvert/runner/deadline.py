@@ -1,0 +1,47 @@
+"""The time that one search has left."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+from typing import NoReturn
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that an attack cannot swallow it by accident."""
+
+
+class Deadline:
+    """Counts a search's own work and its share of batches, and not its wait for other searches."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._left = inf if seconds is None else seconds
+
+    def spend(self, seconds: float) -> None:
+        self._left -= seconds
+        if self._left <= 0:
+            raise OutOfTime
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Code that never asks for the model is interrupted too, where an alarm can be set."""
+        started = time.perf_counter()
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        if self._left == inf or not (on_main_thread and hasattr(signal, "setitimer")):
+            yield
+        else:
+            handler = signal.signal(signal.SIGALRM, _ring)
+            timer = signal.getitimer(signal.ITIMER_REAL)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, self._left)
+                yield
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, *timer)
+                signal.signal(signal.SIGALRM, handler)
+        self.spend(time.perf_counter() - started)
+
+
+def _ring(*_: object) -> NoReturn:
+    raise OutOfTime

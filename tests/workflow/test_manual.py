@@ -1,0 +1,127 @@
+"""Every code block of the README and the manual, as it is written, with tiny models."""
+
+import json
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import transformers as hf
+import yaml
+from commands import ROOT, snakemake
+from manual import PAGES, blocks, commands
+from snakemake.utils import update_config
+from toy_files import write_rows
+
+from subvert.workflow.plan import Plan
+
+DEFAULT = (ROOT / "config.yaml").read_text()
+RUN_BY_ITS_OWN_TEST = "own-attack.md"
+
+
+def pages_with(language):
+    pages = [p for p in PAGES if blocks(p, language) and p.name != RUN_BY_ITS_OWN_TEST]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def project(zoo, tmp_path, monkeypatch):
+    """A folder in which each model's name is a tiny one's, which transformers tries first."""
+    trained, base = zoo.trained("bert", "text"), zoo.base("bert")
+    for name, model in {
+        "MODEL": trained,
+        "CANDIDATE": zoo.trained("bert", "text", seed=1),
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english": trained,
+        "distilbert/distilroberta-base": zoo.base("roberta"),
+        "google-bert/bert-base-uncased": base,
+        "sentence-transformers/all-MiniLM-L6-v2": base,
+        "cross-encoder/nli-MiniLM2-L6-H768": zoo.entailment_model(),
+        "openai-community/gpt2": zoo.language_model(),
+    }.items():
+        link = tmp_path / "project" / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(model)
+    monkeypatch.chdir(tmp_path / "project")
+    for name, rows, seed in (("train", 12, 0), ("test", 4, 1), ("reviews", 4, 2)):
+        write_rows(tmp_path / f"project/{name}.csv", "text", rows, seed)
+    return tmp_path / "project"
+
+
+def test_no_block_is_of_a_kind_that_nothing_runs():
+    for page in PAGES:
+        if page.name != RUN_BY_ITS_OWN_TEST:
+            assert blocks(page, r"\w+") == blocks(page, "sh|python|yaml")
+            assert page.read_text("utf-8").count("```") == 2 * len(blocks(page, r"\w+"))
+            assert {words[0] for words in commands(page)} <= {"subvert", "snakemake", "make"}
+
+
+@pytest.mark.hub  # for Harper
+@pages_with("sh")
+def test_commands(page, project, subvert):
+    for program, *words in commands(page):
+        if program == "subvert":
+            code, printed, error = subvert(*(words[:-2] if ">" in words else words))
+            assert code in ((0, 1, 3) if words[0] == "gate" else (0,)), error
+            assert printed and "Traceback" not in error
+        elif program == "make":  # `make test` would call itself
+            subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True)
+        elif "--configfile" in words:  # test_papers.py runs the others
+            plan_preset(project, words)
+
+
+def plan_preset(project, words):
+    for data in yaml.safe_load((ROOT / "workflow/presets/cpu.yaml").read_text())[
+        "datasets"
+    ].values():
+        (project / data["test"]).parent.mkdir(parents=True, exist_ok=True)
+        for split in ("train", "test"):
+            (project / data[split]).touch()
+    words = [ROOT / word if word.startswith("workflow/") else word for word in words]
+    code, log = snakemake(project, {}, *words, "--dry-run")
+    assert code == 0 and "attack_shard" in log, log[-2000:]
+
+
+@pages_with("yaml")
+def test_configs(page):
+    usual = Plan.from_config(yaml.safe_load(DEFAULT))
+    for block in blocks(page, "yaml"):
+        config, added = yaml.safe_load(DEFAULT), yaml.safe_load(block)
+        update_config(config, added)
+        run = {"data": "dbpedia", "victim": "minilm-dbpedia"}
+        runs = [{**run, "attack": name} for name in added.get("attacks", ())]
+        runs += [
+            {"data": "snips", "victim": name, "attack": "zeroe"} for name in added.get("models", ())
+        ]
+        if runs:
+            config["tables"] = [{"name": "t", "title": "T", "columns": ["success"], "runs": runs}]
+        planned = Plan.from_config(config).runs
+        assert len(planned) >= len(runs) > 0 or set(planned) - set(usual.runs)
+
+
+@pytest.fixture
+def endpoint(zoo):
+    pipeline, asked = hf.pipeline("text-classification", zoo.trained("roberta", "text")), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["texts"]
+            asked.extend(texts)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"labels": [a["label"] for a in pipeline(texts)]}).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}", asked
+        server.shutdown()
+
+
+@pages_with("python")
+def test_python(page, project, endpoint, monkeypatch):
+    address, asked = endpoint
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    for block in blocks(page, "python"):
+        exec(block.replace("localhost:8000", address), names := {})
+        assert names["audit"].success_rate.count > 0 == names["audit"].summary["errors"]
+        if "localhost" in block:
+            assert names["audit"].summary["calls"] == len(asked)
