@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from subvert.errors import InputError
+from subvert.jobs import gate_folder
 from subvert.jobs.audit import AuditJob
 from subvert.jobs.gate import run_gate
 from subvert.jobs.harden import run_harden
@@ -83,6 +84,7 @@ def gate(
     if baseline is not None and is_function(baseline):
         baseline = _victim(baseline, labels, max_calls, batch_size)
     with _folder(out) as folder:
+        gate_folder.claim(folder, settings.overwrite)
         source = Source(data, settings)
         return run_gate(new, baseline, source, settings, rules, folder, proxy, Terminal(quiet))
 

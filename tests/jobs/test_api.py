@@ -143,3 +143,40 @@ def test_the_keywords_are_the_settings():
 
     tuning = {"batch_tokens", "searches"}
     assert set(AuditKeywords.__annotations__) == set(AuditSettings.model_fields) - tuning
+
+
+def shouting(texts):
+    return ["GOOD" if "lovely" in text else "BAD" for text in texts]
+
+
+def test_a_chosen_label_is_reached_in_any_letter_case_and_a_mistyped_one_is_refused():
+    rows = [*LOVELY, ("dull", "bad")]
+    assert attack(shouting, LOVELY, labels=["good", "bad"], to_label="bad").success_rate.count == 5
+    assert attack(shouting, rows, from_label="good", to_label="bad").success_rate.count == 5
+    with pytest.raises(subvert.InputError, match="has no label 'bda'"):
+        attack(shouting, rows, to_label="bda")
+
+
+def test_what_is_no_answer_is_an_error_and_no_success():
+    assert attack(lambda texts: {"labels": shouting(texts)}, ["lovely"]).summary["errors"] == 1
+    assert attack(shouting, LOVELY, labels=["good", "poor"]).summary["errors"] == 5
+    assert attack(lambda t: pd.DataFrame(likes_lovely(t)), LOVELY).success_rate.count == 5
+
+
+def test_minus_one_is_a_class_only_when_the_user_says_so():
+    rows = [("lovely", 1), ("dull", -1)]
+    with pytest.raises(subvert.InputError, match="only the labels 1 and -1"):
+        attack(likes_lovely, rows)
+    audit = attack(likes_lovely, rows, map_label={-1: "bad", 1: "good"})
+    assert list(audit.outcomes["label"]) == ["good", "bad"]
+    flags = {"text": ["lovely", "dull"], "good": [1, -1], "bad": [0, -1]}
+    audit = attack(likes_lovely, flags, labels=["bad", "good"], threshold=0.5)
+    assert list(audit.outcomes["reason"].fillna("")) == ["", "unlabelled"]
+
+
+def test_a_filled_in_review_outlives_a_new_run(tmp_path):
+    attack(likes_lovely, LOVELY, out=tmp_path)
+    sheet = pd.read_excel(tmp_path / "review.xlsx").assign(same_meaning="yes")
+    sheet.to_excel(tmp_path / "review.xlsx", index=False)
+    attack(likes_lovely, LOVELY, out=tmp_path, overwrite=True)
+    assert set(pd.read_excel(tmp_path / "review.xlsx")["same_meaning"]) == {"yes"}

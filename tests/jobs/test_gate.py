@@ -87,3 +87,30 @@ def test_the_paired_interval_covers_the_true_change(shares):
     intervals = [Change(gained, lost, 100).interval for gained, lost, _ in draws]
     covered = np.mean([low <= shares[0] - shares[1] <= high for low, high in intervals])
     assert 0.93 < covered < 0.995
+
+
+def says_good(texts):
+    return ["GOOD" if "lovely" in text else "BAD" for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_calls": 200}, "needs max_queries"),
+        ({"attack": "pwws"}, "swaps whole words"),
+        ({"baseline": says_good}, "would meet deepwordbug, and the baseline zeroe"),
+    ],
+)
+def test_a_gate_that_would_be_unfair_or_toothless_is_refused(options, message):
+    with pytest.raises(api.InputError, match=message):
+        api.gate(likes_lovely, ROWS, min_accuracy_under_attack=0.5, **options)
+
+
+def test_an_old_pass_does_not_linger_and_a_strangers_folder_is_not_taken(tmp_path):
+    assert api.gate(steady, ROWS, baseline=steady, out=tmp_path / "gate")
+    with pytest.raises(api.InputError, match="no data file"):
+        api.gate(steady, "absent.csv", baseline=steady, out=tmp_path / "gate")
+    assert "inconclusive" in (tmp_path / "gate/gate.md").read_text()
+    (tmp_path / "candidate").mkdir()
+    with pytest.raises(api.InputError, match="in the way"):
+        api.gate(steady, ROWS, baseline=steady, out=tmp_path)

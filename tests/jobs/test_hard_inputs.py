@@ -179,7 +179,7 @@ def test_a_changed_meaning_is_flagged_and_exported_as_text(zoo, tmp_path):
         return [[0.9, 0.1] if "unreliable" in text.split() else [0.1, 0.9] for text in texts]
 
     settings = {
-        "charmer": {"alphabet": "u"},
+        "charmer": {"alphabet": "u", "positions": 40},
         "metrics": {"meaning": {"model": zoo.entailment_model()}},
     }
     audit = attack(

@@ -63,7 +63,7 @@ def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_pat
     ("defence", "text", "mended"),
     [
         ("unicode", "l\u043ev\u200bely ｆｉlm\u0336 \u202eok", "lovely film ok"),
-        ("unicode", "café Москва 👩\u200d🍳 ❤\ufe0f می\u200cخواهم हिन्दी", None),
+        ("unicode", "don´t café Москва 👩\u200d🍳 ❤\ufe0f می\u200cخواهم हिन्दी", None),
         ("spelling", "A Lovley, gr3at  fi.lm: BORNIG", "A Lovely, great  film: BORING"),
         ("spelling", "isn't well-made, 4x5 v2.1 @hndle http://exmple.org/pgae 面", None),
     ],

@@ -55,7 +55,8 @@ def test_json_lines_and_parquet_agree(tmp_path):
     [
         ("a.csv", "thing;label\nfine;pos\n", "no column 'text'; it has 'thing', 'label'"),
         ("a.csv", "premise,hypothesis\na,b\n", "no column 'label'"),
-        ("a.csv", "", "no column"),
+        ("a.csv", "", "is empty"),
+        ("a.csv", "\n\n", "no column"),
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "text,label\nFine, tea,pos\n", "Line 2 .* 3 cells"),
         ("a.csv", 'text,label\n"Fine,pos\nok,neg\n', "unbalanced quotes"),

@@ -30,6 +30,8 @@ def read(tmp_path, content, name="data.csv", **columns):
         ("Review\n\nID;Review Text;Sentiment\n1;a, b;pos", {}, ("a, b", "pos", None)),
         ("id,Kommentar,label\n1,sehr gut,pos", {}, ("sehr gut", "pos", None)),
         ("text,category,sentiment\na,toys,POS", {}, ("a", "POS", None)),
+        ("text,y,pred\na,0,pos", {}, ("a", None, None)),
+        ('label, text\npos, "Bad, really"', {}, ("Bad, really", "pos", None)),
         ("text,stars\na,5", {}, ("a", None, None)),
         ('Text\n"a, ""b"""', {}, ('a, "b"', None, None)),
         ("text\nNice, review, really", {}, ("Nice, review, really", None, None)),
@@ -48,7 +50,8 @@ def test_columns_are_worked_out(tmp_path, content, columns, expected):
     ("content", "message"),
     [
         ("body,content,label\na,b,pos", "'body', 'content' .* --text-column"),
-        ("text,gold,predicted\na,pos,neg", "'gold', 'predicted' .* --label-column"),
+        ("text,anna,boris\na,pos,neg", "'anna', 'boris' .* --label-column"),
+        ("headline,kind\nWho won?,news\nI think so,comment\nRain,news", "no column 'text'"),
         ("a lovely day,pos\na dull one,neg", "must be its header"),
     ],
 )
@@ -60,6 +63,10 @@ def test_doubtful_columns_are_refused(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
+        (
+            "a.bio",
+            'id token tag\n1 Port B-LOC\n2 Alder I-LOC\n3 # O\n\n# a = B-1\n1 NA B-ORG\n2 " O',
+        ),
         ("a.conll", 'Port B-LOC\nAlder I-LOC\n# O\n\nNA B-ORG\n" O'),
         (
             "a.txt",
@@ -165,3 +172,16 @@ def test_a_weak_model_with_many_labels_is_not_taken_for_a_mix_up():
     once_each = list(zip(labels, labels[1:] + labels[:1], strict=True))
     assert far_better_fit(once_each, labels, same) is None
     assert far_better_fit(once_each * 3, labels, same).right == 42
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.tsv", 'text\tlabel\n"Up\tpos\nonly 5"\tneg\n', ['"Up', 'only 5"']),
+        ("a.tsv", 'text\tlabel\n"Up\nand down"\tneg\n', ["Up\nand down"]),
+        ("a.csv", "review\nGood\nBad\ntext\nnice", ["Good", "Bad", "text", "nice"]),
+        ("a.json", '[{"text": "007", "label": 1},\n {"text": "NA"}]', ["007", "NA"]),
+    ],
+)
+def test_no_row_is_lost_or_joined_to_another(tmp_path, name, content, texts):
+    assert [example.text for example in read(tmp_path, content, name).examples] == texts

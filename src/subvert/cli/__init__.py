@@ -1,5 +1,6 @@
 """The `subvert` command. Heavy imports wait until a command runs, so `--help` is quick."""
 
+import io
 import sys
 
 import typer
@@ -25,6 +26,8 @@ for command in (gate, harden, measure, replay, train, init):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack the user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

@@ -32,25 +32,27 @@ def gate(
 
     Exits with 0 for a pass, 1 for a regression, 2 for bad input and 3 if it is inconclusive.
     """
+    from subvert.jobs import gate_folder
     from subvert.jobs.source import Source
-
-    settings = options.settings_of(flags)
-    rules = GateSettings.parse(
-        {
-            "tolerance": tolerance,
-            "min_clean_accuracy": min_clean_accuracy,
-            "min_accuracy_under_attack": min_accuracy_under_attack,
-        }
-    )
-    source = Source(data, settings)
-
-    from subvert.jobs.gate import run_gate
-    from subvert.jobs.terminal import Terminal
     from subvert.tables.audit.verdict import Verdict
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = out or Path(scratch)
+        folder = out.expanduser() if out else Path(scratch)
+        gate_folder.claim(folder, flags["overwrite"])
+        settings = options.settings_of(flags)
+        rules = GateSettings.parse(
+            {
+                "tolerance": tolerance,
+                "min_clean_accuracy": min_clean_accuracy,
+                "min_accuracy_under_attack": min_accuracy_under_attack,
+            }
+        )
         try:
+            source = Source(data, settings)
+
+            from subvert.jobs.gate import run_gate
+            from subvert.jobs.terminal import Terminal
+
             verdict = run_gate(
                 candidate, baseline, source, settings, rules, folder, proxy, Terminal()
             )

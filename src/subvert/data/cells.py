@@ -48,6 +48,10 @@ def label_in(cell: Any, names: Sequence[str]) -> str | None:
     return label
 
 
+def is_minus_one(cell: Any) -> bool:
+    return not isinstance(cell, list) and str(cell).strip() in (UNLABELLED, f"{UNLABELLED}.0")
+
+
 def flag_in(cell: Any) -> bool:
     flag = (label_in(cell, ()) or "0").casefold()
     if flag not in ("0", "1", "false", "true"):

@@ -30,6 +30,7 @@ _OTHER_PAIRS = (
     *(("text_a", "text_b"), ("text", "text_pair"), ("question", "sentence")),
 )
 _ROWS_LOOKED_AT = 200
+_MODELS_OWN = regex.compile("pred|model|output")  # a column of answers, and not of truth
 
 Chosen = Mapping[Any, str]  # the source's own name for a standard column
 
@@ -60,9 +61,14 @@ def find_header(rows: Iterable[Sequence[str]], chosen: Chosen) -> tuple[tuple[in
     known = {key(name) for role, others in _OTHER_NAMES.items() for name in (role, *others.split())}
     known |= {key(name) for pair in _OTHER_PAIRS for name in pair} | set(map(key, chosen.values()))
     best = (0, False), 0
+    above: list[int] = []  # the widths of the rows since the last empty one
     for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
         names = [key(cell) for cell in row if cell.strip()]
         found = min(2, len(known.intersection(names)))
+        # One known word under rows of the same shape is more likely a cell than a header.
+        if found == 1 and sum(width >= len(names) for width in above) > (len(names) == 1):
+            found = 0
+        above = [*above, len(names)] if names else []
         # A lone `Review` may well be a title.
         sureness = found, found > 0 and (len(names) > 1 or names[0] in _OTHER_NAMES)
         if sureness > best[0]:
@@ -169,6 +175,7 @@ class _Chooser:
             *texts,
             *(i for i, own in enumerate(self._table.header) if own.casefold() in names),
         }
+        taken |= {i for i, name in enumerate(self._keys) if _MODELS_OWN.search(name)}
         fitting = [
             index
             for index, values in enumerate(self._first_values())

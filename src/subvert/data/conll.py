@@ -10,7 +10,7 @@ from subvert.data.table import MAX_TEXT_LENGTH, Table, lines_of
 from subvert.errors import InputError
 
 _TAG = regex.compile(r"(?i)O|[BIESLU]-\S+")
-_HEADER = regex.compile(r"(?i)(?:token|word|form)s?\s.*\b(?:tag|label|ner|ner_tag)s?")
+_HEADER = regex.compile(r"(?i)(?:\S+\s)?(?:token|word|form)s?\s.*\b(?:tag|label|ner|ner_tag)s?")
 _LINES_LOOKED_AT = 200
 
 Line = tuple[int, list[str]]  # its number and its fields
@@ -24,19 +24,24 @@ def looks_like_conll(path: Path) -> bool:
 
 
 def read_conll(path: Path, *_: object) -> Table:
+    first = [fields for _, fields in next(_sentences(path), [])]
+    places = [fields[0] for fields in first if len(fields) > 2]
+    numbered = bool(first) and any(
+        places == [str(start + offset) for offset in range(len(first))] for start in (0, 1)
+    )
+    field_of = (int(numbered), -1)
+
     def rows(columns: Sequence[int]) -> Iterator[list[list[str]]]:
-        width = 0
         for sentence in _sentences(path):
-            width = width or len(sentence[0][1])
             for number, fields in sentence:
-                if len(fields) != width:
+                if len(fields) != len(first[0]):
                     raise InputError(
                         f"Line {number} of {path} has {len(fields)} fields, and the first token's "
-                        f"has {width}. Give each line a token first and its tag last."
+                        f"has {len(first[0])}. Give each line a token first and its tag last."
                     )
-            yield [[fields[-column] for _, fields in sentence] for column in columns]
+            yield [[fields[field_of[column]] for _, fields in sentence] for column in columns]
 
-    has_tags = any(len(fields) > 1 for _, fields in next(_sentences(path), []))
+    has_tags = any(len(fields) > 1 for fields in first)
     return Table(["tokens", "tags"][: 1 + has_tags], rows)
 
 
@@ -63,7 +68,7 @@ def _lines(path: Path) -> Iterator[Line]:
         fields = regex.split(r" *\t[ \t]*" if "\t" in line else " +", line) if line else []
         if fields and fields[0].upper() == "-DOCSTART-":
             yield number, []
-        elif _is_tagged(fields) or not line.startswith("# "):
+        elif not line.startswith("# ") or (_is_tagged(fields) and " = " not in line):
             yield number, fields
 
 

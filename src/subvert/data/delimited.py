@@ -1,7 +1,6 @@
 """CSV and TSV, with any common separator, and perhaps a title above the header."""
 
 import csv
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -23,10 +22,13 @@ def read_delimited(path: Path, chosen: Chosen) -> Table:
     csv.field_size_limit(MAX_LINE_LENGTH)
     _, separator, title_lines = _best_header(path, chosen)
     quoting: Any = csv.QUOTE_MINIMAL
+    spaced = False
 
     def numbered_rows() -> Iterator[tuple[int, list[str]]]:
         lines = islice(lines_of(path), title_lines, None)
-        reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True)
+        reader = csv.reader(
+            lines, delimiter=separator, quoting=quoting, skipinitialspace=spaced, strict=True
+        )
         try:
             for row in reader:
                 yield title_lines + reader.line_num, row
@@ -39,11 +41,18 @@ def read_delimited(path: Path, chosen: Chosen) -> Table:
     _, header = next(numbered_rows(), (0, []))
     if len(header) == 1:  # then a comma is text, as a spreadsheet with semicolons saves it
         separator = _NO_SEPARATOR
-    if separator in ("\t", _NO_SEPARATOR):
+    elif header and all(name.startswith(" ") for name in header[1:]):
+        spaced = True
+        _, header = next(numbered_rows())
+    if separator in ("\t", _NO_SEPARATOR):  # such files often hold quotes as plain text
         try:
-            deque(numbered_rows(), maxlen=0)
-        except InputError:  # such files often hold quotes as plain text
+            joined = sum("\n" in "".join(row) for _, row in numbered_rows())
+        except InputError:
             quoting = csv.QUOTE_NONE
+        else:
+            lines = filter(str.strip, islice(lines_of(path), title_lines, None))
+            if joined and all(0 < line.count("\t") == len(header) - 1 for line in lines):
+                quoting = csv.QUOTE_NONE  # each line is a whole row by itself
     width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
 
     def rows(columns: Sequence[int]) -> Iterator[list[str]]:

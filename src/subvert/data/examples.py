@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from subvert.data.cells import flag_in, items_in, label_in, text_in
+from subvert.data.cells import flag_in, is_minus_one, items_in, label_in, text_in
 from subvert.data.columns import LAYOUTS, Choice, Reader, choose_columns, no_column
 from subvert.data.files import local_path, opened
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
@@ -29,6 +29,7 @@ class Corpus:
     columns: Mapping[str, str] = field(default_factory=dict)  # the source's name for each one read
     unread_columns: tuple[str, ...] = ()
     has_labels: bool = True  # whether the source has a column for them
+    minus_ones: frozenset[int] = frozenset()  # rows that are unlabelled by -1, not by a gap
 
     def sample(self, limit: int | None, seed: int) -> "Corpus":
         """Rows in a seeded random order. A larger sample starts with any smaller one."""
@@ -80,7 +81,7 @@ def corpus_of(
         names = tuple(table.label_names(choice.columns[answer]))
     examples: list[Example] = []
     labels: set[str | None] = set()
-    characters = 0
+    characters, minus_ones = 0, set()
     for row, cells in enumerate(table.rows(read)):
         try:
             if needs_labels and answer == "label" and isinstance(cells[-1], list):
@@ -88,6 +89,12 @@ def corpus_of(
             examples.append(example := _example(row, cells, choice, names))
         except (ValueError, SyntaxError) as error:
             raise InputError(f"Row {row} of {source} (counted from 0) {error}.") from None
+        if (
+            has_labels
+            and example.label is None
+            and any(map(is_minus_one, cells[-max(1, len(choice.flags)) :]))
+        ):
+            minus_ones.add(row)
         labels.update(example.tags or (example.label or "").split("|"))
         characters += len(example.text) + len(example.context or "")
         if len(labels) > MAX_LABELS + 1:
@@ -107,7 +114,9 @@ def corpus_of(
     if choice.flags:
         columns["label"] = ", ".join(table.header[index] for index in choice.flags.values())
     unread = tuple(name for index, name in enumerate(table.header) if name and index not in read)
-    return Corpus(source, choice.task, examples, names, columns, unread, has_labels)
+    return Corpus(
+        source, choice.task, examples, names, columns, unread, has_labels, frozenset(minus_ones)
+    )
 
 
 def targets_of(corpus: Corpus, edit_premise: bool = False) -> list[Target]:
@@ -137,7 +146,7 @@ def _example(row: int, cells: Sequence[Any], choice: Choice, names: Sequence[str
     if choice.task is Task.TAGGING:
         return _tagged(row, cell, names)
     label = label_in(cell.get("label"), names)
-    if choice.flags:
+    if choice.flags and not any(map(is_minus_one, cells[len(cell) :])):
         flags = zip(choice.flags, cells[len(cell) :], strict=True)
         label = join_labels(name for name, flag in flags if flag_in(flag))
     if choice.task is Task.TEXT:

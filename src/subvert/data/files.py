@@ -21,6 +21,7 @@ from subvert.store import read_stamp
 
 SAMPLE_PREFIX = "sample:"
 _BATCH_ROWS = 512
+_MOST_LIST_BYTES = 2**27  # such a file is parsed whole
 
 
 def local_path(source: str) -> Path | None:
@@ -47,15 +48,22 @@ def opened(source: str, split: str, layout: Layout) -> Iterator[Table]:
         raise InputError(f"Cannot read {source}: {first_line(error)}") from error
 
 
-def table_of(data: Any) -> Table:
+def table_of(data: Any, split: str) -> Table:
     """A DataFrame, a `datasets.Dataset`, or a list of texts, of (text, label) or of dicts."""
     import pandas as pd
 
+    if isinstance(data, Mapping) and hasattr(data, "with_format"):  # a data set's splits
+        if split not in data:
+            raise unknown_name("split", split, map(str, data))
+        data = data[split]
     if hasattr(data, "features") and hasattr(data, "with_format"):
         return _from_dataset(data)
     if not isinstance(data, pd.DataFrame | Mapping):
         data = list(data)
-    frame = pd.DataFrame(data, dtype=object)
+    try:
+        frame = pd.DataFrame(data, dtype=object)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"The data is no list of rows: {first_line(error)}") from error
     header = [str(name) for name in frame.columns]
     if list(frame.columns) == list(range(len(header))):
         usual = {1: ["text"], 2: ["text", "label"], 3: ["premise", "hypothesis", "label"]}
@@ -75,6 +83,8 @@ def _open_file(source: str, path: Path, layout: Layout) -> Table:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"Cannot tell the format of {source}. Use one of {listing(_READERS, 20)}.")
+    if not path.stat().st_size:
+        raise InputError(f"{source} is empty.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise too_large(source, "is larger than 1 GiB")
     if reader is read_excel:
@@ -158,6 +168,19 @@ def _read_json_lines(path: Path, _: Chosen) -> Table:
     return Table(list(header.values()), rows)
 
 
+def _read_json(path: Path, chosen: Chosen) -> Table:
+    """A list of objects, or else one object a line."""
+    with path.open(encoding="utf-8-sig") as file:
+        if not file.read(1000).lstrip().startswith("["):
+            return _read_json_lines(path, chosen)
+    if path.stat().st_size > _MOST_LIST_BYTES:
+        raise too_large(path, "is a JSON list of more than 128 MiB")
+    try:
+        return table_of(json.loads(path.read_bytes()), "")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {first_line(error)}") from error
+
+
 def _read_plain(path: Path, chosen: Chosen) -> Table:
     """Both kinds of file go by these names."""
     if looks_like_conll(path):
@@ -173,7 +196,7 @@ def _read_plain(path: Path, chosen: Chosen) -> Table:
 _READERS: dict[str, Callable[[Path, Chosen], Table]] = {
     ".csv": read_delimited,
     **dict.fromkeys((".tsv", ".txt"), _read_plain),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json_lines),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
     ".parquet": _read_parquet,
     **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
     **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), read_conll),

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import regex
 
+from subvert.data.cells import UNLABELLED
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, listing
 from subvert.records import MAX_LABELS, NO_LABEL, Task, is_multi_label, join_labels
@@ -23,9 +24,21 @@ def with_model_labels(
 ) -> Corpus:
     """Spell every label as the model does."""
     if is_multi_label(labels) and corpus.has_labels:  # there an empty cell is an answer too
-        filled = [replace(e, label=e.label or NO_LABEL) for e in corpus.examples]
+        filled = [
+            e if e.label or e.row in corpus.minus_ones else replace(e, label=NO_LABEL)
+            for e in corpus.examples
+        ]
         corpus = replace(corpus, examples=filled)
     return _respell(corpus, label_mapping(corpus, labels, model, given))
+
+
+def with_minus_one(corpus: Corpus, names: Sequence[str]) -> Corpus:
+    """Where the model or the user names -1, it is a label like any other."""
+    if UNLABELLED not in names:
+        return corpus
+    marked = corpus.minus_ones
+    examples = [replace(e, label=UNLABELLED) if e.row in marked else e for e in corpus.examples]
+    return replace(corpus, examples=examples, minus_ones=frozenset())
 
 
 def label_mapping(

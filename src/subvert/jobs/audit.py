@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +64,11 @@ class AuditJob:
         trusted = bool(labels_known) and victim.labels == tuple(labels_known)
         self.survey = survey(victim, corpus, settings, check_order=not trusted)
         self._attacks = self._plans(corpus, _shared_budget(victim, self.survey, settings))
+        if (budget := self._attacks[0].budget) != settings.budget:
+            caveat = f"max_calls allows {budget.max_queries} queries a target. More may break more."
+            self.survey = replace(self.survey, caveats=[*self.survey.caveats, caveat])
         self._metrics = self._working_metrics()
-        self._folder, self._request = Folder(out), self._describe_request()
+        self._folder, self._request = Folder(out.expanduser()), self._describe_request()
         self._folder.claim(self._request, settings.overwrite)
         self._facts = {
             **self.survey.facts(),
@@ -75,6 +78,10 @@ class AuditJob:
             "aim": asdict(self.survey.scope.aim),
             "defences": list(settings.defence),
         }
+
+    @property
+    def attacks(self) -> list[str]:
+        return [plan.attack for plan in self._attacks]
 
     def run(self) -> Audit:
         note, found = self._terminal.note, self.survey

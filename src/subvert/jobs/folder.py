@@ -19,7 +19,7 @@ from subvert.settings.run import Hardware
 from subvert.tables.audit.files import AuditFiles
 from subvert.tables.audit.report import report_page
 from subvert.tables.audit.result import Audit
-from subvert.tables.audit.review import write_review
+from subvert.tables.audit.review import is_filled_in, write_review
 from subvert.tables.audit.summary import summarise
 
 
@@ -49,7 +49,8 @@ class Folder:
 
     def write_outcomes(self, outcomes: Sequence[Outcome], about: Mapping[str, Any]) -> None:
         for path in self.files.derived():
-            path.unlink(missing_ok=True)
+            if path != self.files.review or not is_filled_in(path):
+                path.unlink(missing_ok=True)
         store.write_table(self.files.outcomes, store.outcome_table(outcomes), "outcomes", about)
 
     def count_entities(self, tagger: Classifier, examples: Sequence[Example]) -> None:
@@ -71,7 +72,7 @@ class Folder:
         page = report_page(runs, summary)
         store.write_text(files.summary, json.dumps(summary, indent=2, allow_nan=False) + "\n")
         store.write_text(files.report, page)
-        if not files.review.exists():  # a reader may have filled it in
+        if not files.review.exists():
             write_review(runs[-1], files.review)
         outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
         return Audit(outcomes, summary, page, runs)

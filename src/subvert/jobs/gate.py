@@ -1,16 +1,15 @@
 """Attack a candidate and its baseline alike, and judge the candidate."""
 
-import json
 from pathlib import Path
 
-from subvert import store
 from subvert.errors import InputError, ModelError, first_line
+from subvert.jobs import gate_folder
 from subvert.jobs.audit import AuditJob
-from subvert.jobs.folder import check_writable
-from subvert.jobs.models import Model
+from subvert.jobs.models import Function, Model
 from subvert.jobs.source import Source
 from subvert.jobs.terminal import Terminal
 from subvert.settings.audit import AuditSettings, GateSettings
+from subvert.settings.catalogue import WORD_ATTACKS
 from subvert.tables.audit.verdict import Verdict, judge
 
 
@@ -18,6 +17,11 @@ def judging(settings: AuditSettings) -> AuditSettings:
     """With no cap on edits an attack breaks nearly every model, and tells none from another."""
     given = settings.model_fields_set
     capped = settings.max_words_changed is not None or "max_edits" in given
+    if not capped and (words := [name for name in settings.attack if name in WORD_ATTACKS]):
+        raise InputError(
+            f"The default cap of one edit would stop {words[0]}, which swaps whole words. "
+            "Add a cap such as --max-words-changed 0.1."
+        )
     return settings.changed(
         max_edits=settings.max_edits if capped else 1,
         check_meaning=settings.check_meaning and "check_meaning" in given,
@@ -34,17 +38,16 @@ def run_gate(
     proxy: Model | None,
     terminal: Terminal,
 ) -> Verdict:
-    """Any defence stands before the candidate alone."""
+    """`out` has been claimed. Any defence stands before the candidate alone."""
     floors = (rules.min_clean_accuracy, rules.min_accuracy_under_attack)
     if baseline is None and floors == (None, None):
         raise InputError(
             "A gate needs --baseline MODEL, or a floor such as --min-accuracy-under-attack 0.3."
         )
-    # Each release brings a new candidate to the same folder.
-    settings = judging(settings).changed(overwrite=settings.overwrite or _held_a_gate(out))
-    check_writable(out)
-    for name in ("gate.md", "gate.json") * settings.overwrite:
-        (out / name).unlink(missing_ok=True)  # an old pass must not outlive a run that dies
+    capped = (m for m in (candidate, baseline) if isinstance(m, Function) and m.max_calls)
+    if any(capped) and settings.max_queries is None:
+        raise InputError("With max_calls a gate needs max_queries, so that both get the same.")
+    settings = judging(settings).changed(overwrite=True)
     try:
         old = None
         if baseline is not None:
@@ -57,13 +60,8 @@ def run_gate(
     else:
         _check_comparable(new, old)
         verdict = judge(new.run(), old.run() if old else None, rules)
-    store.write_text(out / "gate.md", verdict.markdown)
-    store.write_text(out / "gate.json", json.dumps(verdict.plain(), indent=2) + "\n")
+    gate_folder.write(out, verdict)
     return verdict
-
-
-def _held_a_gate(out: Path) -> bool:
-    return (out / "gate.json").exists() or (out / "candidate").is_dir()
 
 
 def _check_comparable(new: AuditJob, old: AuditJob | None) -> None:
@@ -73,6 +71,11 @@ def _check_comparable(new: AuditJob, old: AuditJob | None) -> None:
             "would be perfect. Name them with --label-column."
         )
     if old is not None:
+        if new.attacks != old.attacks:
+            raise InputError(
+                f"By default the candidate would meet {new.attacks[0]}, and the baseline "
+                f"{old.attacks[0]}. Name one attack for both, or give a proxy."
+            )
         rows = [{(t.row, t.token_start) for t in job.survey.targets} for job in (new, old)]
         if rows[0] != rows[1]:
             raise InputError("The goal picks other rows for each model. Give both the same labels.")

@@ -11,7 +11,7 @@ import torch
 
 from subvert import store
 from subvert.data.examples import Corpus, targets_of, with_text
-from subvert.data.labels import with_model_labels
+from subvert.data.labels import with_minus_one, with_model_labels
 from subvert.errors import InputError
 from subvert.jobs.audit import AuditJob
 from subvert.jobs.gate import judging
@@ -48,6 +48,7 @@ def run_harden(
     """`settings` describe the attack that judges. Its limit counts the rows held out."""
     if is_function(model):
         raise InputError("Hardening changes weights, so it needs a transformers model.")
+    out = out.expanduser()
     check_empty(out)
     runtime, judge = Runtime.choose(settings), judging(settings)
     judge = judge.changed(limit=settings.limit or JUDGED_ROWS, overwrite=True)
@@ -56,6 +57,7 @@ def run_harden(
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
     given = None if test is None else test.for_model(card)
     train, held_out = _split(source.for_model(card), given, judge)
+    train = with_minus_one(train, [*card.labels, *settings.map_label])
     train = with_model_labels(train, card.labels, card.name, settings.map_label).labelled()
     if not train.examples:
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")

@@ -21,7 +21,7 @@ class Source:
         if isinstance(data, str | os.PathLike):
             self._name, self._table = os.fspath(data), None
         elif isinstance(data, Iterable):
-            self._name, self._table = "the data", table_of(data)
+            self._name, self._table = "the data", table_of(data, self._split)
         else:
             raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
         self._corpus = None

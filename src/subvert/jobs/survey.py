@@ -10,6 +10,7 @@ from subvert.data.labels import (
     check_task,
     is_anonymous,
     label_mapping,
+    with_minus_one,
     with_model_labels,
 )
 from subvert.data.mixups import best_fit, far_better_fit
@@ -67,6 +68,13 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
     """`check_order` stops the run if the labels seem mixed up."""
     check_task(corpus, victim.name, victim.is_tagger)
     labelled = corpus.has_labels and not settings.own_predictions
+    if labelled:
+        corpus = with_minus_one(corpus, [*victim.labels, *settings.map_label])
+        if corpus.minus_ones and corpus.used_labels() == {"1"} and not settings.map_label:
+            raise InputError(
+                f"{corpus.source} has only the labels 1 and -1, and -1 marks an unlabelled row.\n"
+                "If it is a class, add --map-label=-1=MODEL_LABEL; if not, map 1 alone."
+            )
     if isinstance(victim, BlackBox):
         corpus = _meet(victim, corpus, settings, labelled)
     scope = Scope(victim, settings)
@@ -159,7 +167,7 @@ def _meet(victim: BlackBox, corpus: Corpus, settings: AuditSettings, labelled: b
             f"{len(sample.examples)} rows need more than max_calls={victim.max_calls}, which "
             "counts texts. Raise it, or lower the limit."
         )
-    inputs = [goal_for(t, ()).model_input(victim.defended(t.text)) for t in targets_of(sample)]
-    named = [*settings.from_label, *filter(None, [settings.to_label])]
-    victim.meet(inputs, [*(mapped.get(name.casefold(), name) for name in expected), *named])
+    targets = targets_of(sample)
+    inputs = [victim.model_input(goal_for(t, ()), victim.defended(t.text)) for t in targets]
+    victim.meet(inputs, [mapped.get(name.casefold(), name) for name in expected])
     return sample

@@ -20,6 +20,7 @@ _INVISIBLE = regex.compile(
     r"|(?<=\p{Latin})\p{Mn}+",
     regex.V1,
 )
+_UNUSUAL = regex.compile(r"(?=.?[^\x00-\x7f])\X", regex.S)
 _LETTERS = regex.compile(r"\p{L}+")
 _LATIN = regex.compile(r"\p{Latin}")
 # Letters with a digit or sign among them count, so `gr3at` and `gre@t` are one word each.
@@ -29,7 +30,7 @@ _SHORTEST_CORRECTED, _LONGEST_WITH_ONE_SLIP, _LONGEST_CORRECTED = 3, 5, 30
 
 def clean_unicode(text: str) -> str:
     """NFKC, no invisible characters or stray marks, and Latin words all in Latin letters."""
-    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    text = _INVISIBLE.sub("", _UNUSUAL.sub(lambda found: _plainer(found.group()), text))
     return _LETTERS.sub(lambda word: _in_latin(word.group()), text)
 
 
@@ -48,6 +49,12 @@ def defence_of(names: Sequence[str]) -> Callable[[str], str] | None:
             raise unknown_name("defence", name, DEFENCES)
     steps = [step for name, step in DEFENCES.items() if name in names]
     return (lambda text: reduce(lambda so_far, step: step(so_far), steps, text)) if steps else None
+
+
+def _plainer(grapheme: str) -> str:
+    """NFKC would write a lone accent, as in `don´t`, as a space and a mark."""
+    plain = unicodedata.normalize("NFKC", grapheme)
+    return grapheme if " " in plain and not grapheme[0].isspace() else plain
 
 
 def _in_latin(word: str) -> str:

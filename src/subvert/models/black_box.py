@@ -44,6 +44,8 @@ class BlackBox(Victim):
         self.fingerprint = uuid.uuid4().hex[:16]  # nothing shows that it is the same as before
         self.runtime, self.tally, self.threshold = runtime, Tally(), threshold
         self.labels, self.access = tuple(names), Access.SCORES
+        if threshold is not None and len(names) > 1:  # so that the data's columns can be told
+            self.labels = thresholded_labels(self.labels)
         self.max_calls = max_calls
         self._function, self._names = function, tuple(names)
         self._outputs: tuple[str, ...] = ()
@@ -82,7 +84,7 @@ class BlackBox(Victim):
         self.labels = tuple(known.values() if self._names else sorted(known.values()))
 
     def answer(self, goal: Goal, text: str) -> Search[str | None]:
-        given = goal.model_input(self.defended(text))
+        given = self.model_input(goal, self.defended(text))
         answer = self._met.pop(given, None) or (yield from self._ask([given]))[0]
         if isinstance(answer, str):
             return answer
@@ -92,7 +94,8 @@ class BlackBox(Victim):
         return goal.prediction(text, (), best.tolist())
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
-        answers = yield from self._ask([goal.model_input(self.defended(text)) for text in texts])
+        inputs = [self.model_input(goal, self.defended(text)) for text in texts]
+        answers = yield from self._ask(inputs)
         margins = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
 
         def score(answer: Answer) -> Score:
@@ -118,23 +121,39 @@ class BlackBox(Victim):
         if self.max_calls is not None and self.tally.forward + len(inputs) > self.max_calls:
             raise CallsSpent(f"the cap of {self.max_calls} calls is spent")
         self.tally.forward += len(inputs)
-        answers = list(self._function(list(inputs)))
+        answers = self._function(list(inputs))
+        if isinstance(answers, str | bytes | Mapping):
+            raise TypeError(
+                f"a {type(answers).__name__} came back, and not an answer for each text"
+            )
+        answers = answers.to_dict("records") if hasattr(answers, "columns") else list(answers)
         if len(answers) != len(inputs):
             raise ValueError(f"{len(answers)} answers came back for {len(inputs)} texts")
         try:
-            return [_read_answer(answer, self._names) for answer in answers]
+            return [self._spelt(_read_answer(a, self._names, self.threshold)) for a in answers]
         except (TypeError, KeyError, IndexError) as error:
             raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
 
+    def _spelt(self, answer: Answer) -> Answer:
+        """A label as it is known already, in whatever letter case it comes."""
+        if not isinstance(answer, str):
+            return answer
+        known = [label for label in self.labels if label.casefold() == answer.casefold()]
+        if not known and self._names and self.access is Access.LABELS:
+            raise ValueError(f"the answer {answer[:60]!r} is none of the labels")
+        return answer if answer in known else next(iter(known), answer)
 
-def _read_answer(answer: Any, names: Sequence[str]) -> Answer:
+
+def _read_answer(answer: Any, names: Sequence[str], threshold: float | None) -> Answer:
     answer = answer.tolist() if hasattr(answer, "tolist") else answer
+    if isinstance(answer, list) and len(answer) == 1 and isinstance(answer[0], Mapping):
+        answer = answer[0] if threshold is None else answer  # a pipeline's, with top_k=1
     if isinstance(answer, Mapping) and "label" in answer:  # a pipeline's best label
         answer = answer["label"]
     if isinstance(answer, int):
         return names[answer] if names and answer >= 0 else str(int(answer))
     if isinstance(answer, str):
-        return next((name for name in names if name.casefold() == answer.casefold()), answer)
+        return answer
     if isinstance(answer, float):
         answer = [answer]
     if not isinstance(answer, Mapping):

@@ -120,7 +120,7 @@ class Classifier(Victim):
         return Operation(run, length, self.tally, helper or Tally())
 
     def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
-        return self.subwords.encode([goal.model_input(text) for text in texts], goal.field_index)
+        return self.subwords.encode([self.model_input(goal, t) for t in texts], goal.field_index)
 
     def pad(self, sequences: Sequence[Tokens]) -> Batch:
         return Batch.of(sequences, self.subwords, self.runtime.device)

@@ -37,6 +37,14 @@ class Victim(ABC):
         about = {"name": self.name, "fingerprint": self.fingerprint, "labels": list(self.labels)}
         return about if self.threshold is None else {**about, "threshold": self.threshold}
 
+    def model_input(self, goal: Goal, text: str) -> str | tuple[str, str]:
+        """As the goal's, with a pair's frozen field behind the defence."""
+        given = goal.model_input(text)
+        if self.defence is None or isinstance(given, str):
+            return given
+        frozen = self.defended(given[1 - goal.field_index])
+        return (frozen, text) if goal.field_index else (text, frozen)
+
     def defended(self, text: str) -> str:
         if self.defence is None:
             return text

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 from pydantic import (
     ConfigDict,
     Field,
-    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     StringConstraints,
@@ -143,6 +142,5 @@ class HardeningSettings(Settings):
     rows_per_round: PositiveInt = 500
     training_queries: PositiveInt = 10
     learning_rate: PositiveFloat | None = None
-    consistency: NonNegativeFloat = 0.0
     batch_size: PositiveInt = 8  # rows, each with its adversarial texts
     max_length: Annotated[int, Field(ge=8)] = 256

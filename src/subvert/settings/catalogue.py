@@ -54,6 +54,7 @@ ATTACKS = {
     "gbda": _ours("gbda.attack:Gbda", baselines.GbdaSettings, proxy="optional"),
 }
 DEFAULT_ATTACK = "scalpel"
+WORD_ATTACKS = ("bert-attack", "textfooler", "bae", "pwws", "tpgd", "pso", "gbda")
 
 
 def attack_entry(name: str) -> AttackEntry:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from subvert import store
 from subvert.tables.audit.files import Run
@@ -23,3 +23,17 @@ def write_review(run: Run, path: Path) -> None:
     fill_sheet(book.active, [[*shown.columns, "same_meaning"], *shown.to_numpy().tolist()], 24)
     with store.atomic_path(path) as partial:
         book.save(partial)
+
+
+def is_filled_in(path: Path) -> bool:
+    """Whether it may hold a person's work."""
+    try:
+        book = load_workbook(path)
+    except Exception:
+        return path.exists()
+    columns = list(book.active.iter_cols(values_only=True))
+    return (
+        not columns
+        or columns[-1][0] != "same_meaning"
+        or any(cell is not None for cell in columns[-1][1:])
+    )

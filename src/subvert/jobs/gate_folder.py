@@ -1,0 +1,32 @@
+"""Where a gate leaves its verdict. It needs no torch, so it is claimed before all else."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from subvert import store
+from subvert.errors import InputError, first_line
+from subvert.tables.audit.verdict import Verdict
+
+_NAMES = ("gate.md", "gate.json", "candidate", "baseline")
+
+
+def claim(folder: Path, overwrite: bool) -> None:
+    """Each release brings a new candidate to the same folder, and an old pass must not linger."""
+    with suppress(OSError, ValueError, AttributeError):
+        overwrite = (
+            overwrite or json.loads((folder / "gate.json").read_bytes()).get("kind") == "gate"
+        )
+    if not overwrite and (taken := [name for name in _NAMES if (folder / name).exists()]):
+        raise InputError(
+            f"{folder / taken[0]} is in the way. Choose another --out, or add --overwrite."
+        )
+    try:
+        write(folder, Verdict.without_figures("The gate did not finish."))
+    except OSError as error:
+        raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error
+
+
+def write(folder: Path, verdict: Verdict) -> None:
+    store.write_text(folder / "gate.md", verdict.markdown)
+    store.write_text(folder / "gate.json", json.dumps(verdict.plain(), indent=2) + "\n")
