@@ -127,5 +127,5 @@ attacks:
   bert-attack: { method: bert-attack }
   bae: { method: bae }
   pwws: { method: pwws }
-  pso: { method: pso, row_share: 0.4 }
+  pso: { method: pso, row_share: 0.4, budget: { max_queries: 4000 } } # a failure takes hours uncapped
   gbda: { method: gbda, row_share: 0.2 }

@@ -32,7 +32,7 @@ from subvert.training.finetune import check_empty, save_model
 from subvert.training.robust import Family, RobustTrainer
 
 JUDGED_ROWS = 200
-_VERSIONS = 2  # of a row, in one round
+_VERSIONS = 3  # of a row, in one round
 _HELD_OUT_SHARE = 0.2  # at most
 
 

@@ -138,9 +138,9 @@ class GateSettings(Settings):
 
 
 class HardeningSettings(Settings):
-    rounds: PositiveInt = 12
-    rows_per_round: PositiveInt = 500
-    training_queries: PositiveInt = 10
+    rounds: PositiveInt = 8
+    rows_per_round: PositiveInt = 600
+    training_queries: PositiveInt = 6
     learning_rate: PositiveFloat | None = None
     batch_size: PositiveInt = 8  # rows, each with its adversarial texts
     max_length: Annotated[int, Field(ge=8)] = 256

@@ -20,6 +20,7 @@ from subvert.training.features import IGNORED, feature_rows
 from subvert.training.finetune import usual_learning_rate
 
 Family = Sequence[Example]  # a clean row, and then its adversarial versions
+_GENTLER = 0.6  # than first training: the network has its clean accuracy to lose
 _WARM_UP = 0.05  # of the whole run
 
 
@@ -35,7 +36,8 @@ class RobustTrainer:
         self._network = network.to(runtime.device).requires_grad_(True)
         self._card, self._subwords = card, subwords
         self._settings, self._runtime = settings, runtime
-        self.learning_rate = settings.learning_rate or usual_learning_rate(network.config, False)
+        usual = usual_learning_rate(network.config, card.is_tagger)
+        self.learning_rate = settings.learning_rate or _GENTLER * usual
         self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)
 
     def train(
@@ -62,10 +64,10 @@ class RobustTrainer:
         """Clean rows weigh as much as all their versions together."""
         examples = [example for family in families for example in family]
         weights = [w for f in families for w in (1.0, *[1 / max(1, len(f) - 1)] * (len(f) - 1))]
-        losses = self._losses(examples, families)
+        losses = self._losses(examples)
         return losses @ losses.new_tensor(weights) / (2 * len(families))
 
-    def _losses(self, examples: Sequence[Example], families: Sequence[Family]) -> Tensor:
+    def _losses(self, examples: Sequence[Example]) -> Tensor:
         """(examples,)"""
         card, device = self._card, self._runtime.device
         rows = feature_rows(examples, None if card.cut is not None else card.labels, self._subwords)
