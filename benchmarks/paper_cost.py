@@ -2,20 +2,22 @@
 
     python benchmarks/paper_cost.py DATA [--results results/cpu]
 
-It needs the CPU preset's runs on SST-2, AG News and CoNLL-2003. CWBA and T-PGD differ too much
-between presets, so their papers' settings are counted here, on a few rows.
+It needs the CPU preset's runs on SST-2, AG News and CoNLL-2003. Their passes are scaled by the
+papers' longer searches, and by the length of other data sets' texts.
 """
 
 import argparse
+import math
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 import yaml
-from harness import SST2_VICTIM, attack, report
+from harness import report
 from transformers import AutoTokenizer
 
+from subvert import store
 from subvert.data.examples import read_corpus, targets_of
 from subvert.records import Task
 from subvert.settings.tables import RunSpec
@@ -25,7 +27,7 @@ from subvert.tables.rates import first_right
 FLOP_A_TOKEN = 2 * 85e6  # one pass through the layers of a base-size encoder
 PASSES = ["forward_passes", "backward_passes", "proxy_passes"]
 GROW_WITH_LENGTH = {"deepwordbug", "textfooler", "bert-attack", "bae", "pwws", "pso", "charmer"}
-GBDA_PAPER_FACTOR = (100 * 10) / (60 * 2)  # steps times samples, in the two presets
+EFFORT = {"cwba": ["steps"], "tpgd": ["restarts", "steps"], "gbda": ["steps", "samples"]}
 # The hub's training splits, as their cards give them. Yelp and Amazon are the polarity sets.
 TRAIN_ROWS = {
     **{"sst2": 67_349, "mnli": 392_702, "ag_news": 120_000, "yelp": 560_000, "imdb": 25_000},
@@ -36,7 +38,6 @@ TRAIN_ROWS = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--results", type=Path, default=Path("results/cpu"))
-parser.add_argument("--rows", type=int, default=4, help="of SST-2; CoNLL-2003 has twice as many")
 arguments = parser.parse_args()
 config = WorkflowConfig.parse(yaml.safe_load(Path("workflow/presets/paper.yaml").read_text()))
 tokenizer = AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
@@ -51,35 +52,24 @@ def shape(data: str) -> tuple[float, float]:
     return sum(map(len, ids)) / len(ids), len(targets_of(corpus)) / len(ids)
 
 
-@cache
-def counted_with_papers_settings(method: str, data: str) -> float:
-    rows = arguments.rows * (2 if data == "conll2003" else 1)
-    flags = ["--attack", method, "--set", f"{method}.preset=paper", "--limit", rows]
-    if method == "tpgd":
-        flags += ["--proxy", SST2_VICTIM, "--set", "tpgd.layer=5"]
-    else:  # the drawing's size changes no count, and the default's vectors are cached
-        flags += ["--set", "cwba.glyphs={width: 96, height: 32, font_size: 22}"]
-    victim = arguments.results / "models" / f"minilm-{data}"
-    result = attack(
-        f"paper-{method}-{data}", victim, arguments.data / data / "test.parquet", *flags
-    )
-    print(f"{method} on {data}, with the paper's settings: {', '.join(result.cells()[:5])}")
-    return result.attacked[PASSES].sum(axis=1).mean()
-
-
 def passes_a_target(run: RunSpec) -> float:
     tagging = config.datasets[run.data].task is Task.TAGGING
-    if run.attack in ("cwba", "tpgd"):
-        return counted_with_papers_settings(run.attack, "conll2003" if tagging else "sst2")
     near = "conll2003" if tagging else "sst2" if run.data in ("sst2", "mnli") else "ag_news"
+    if run.attack in ("cwba", "scalpel") and not (tagging or run.proxy):
+        near = "ag_news"  # the only texts that the main tables give them
     name = f"{run.attack}+distilbert-{near}" if run.proxy else run.attack
-    outcomes = pd.read_parquet(
-        arguments.results / f"runs/{near}/minilm-{near}/{name}/outcomes.parquet"
-    )
-    passes = first_right(outcomes)[PASSES].sum(axis=1).mean()
+    path = arguments.results / f"runs/{near}/minilm-{near}/{name}/outcomes.parquet"
+    counted = first_right(pd.read_parquet(path))
+    if run.attack == "tpgd":  # the paper's search goes on after a success, as ours does without one
+        counted = counted[counted["status"] == "failed"]
+    passes = counted[PASSES].sum(axis=1).mean()
     if run.attack in GROW_WITH_LENGTH and not tagging:
         passes *= shape(run.data)[0] / shape(near)[0]
-    return passes * (GBDA_PAPER_FACTOR if run.attack == "gbda" else 1)
+    if run.attack in EFFORT:
+        (ours,) = store.read_metadata(path, "outcomes")["attacks"].values()
+        papers = config.attack_settings(run).plain()
+        passes *= math.prod(papers[key] / ours["settings"][key] for key in EFFORT[run.attack])
+    return passes
 
 
 totals: dict[str, list[float]] = defaultdict(lambda: [0, 0, 0])
