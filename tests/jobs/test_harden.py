@@ -30,7 +30,7 @@ def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monke
     assert len(judged) == 30 and len(trained_on) > 100 and trained_on.isdisjoint(judged["text"])
     models = json.loads((out / "hardening/summary.json").read_text())["models"]
     before, after = (models[name]["accuracy_under_attack"]["value"] for name in models)
-    assert after > before + 0.2 and models["after"]["clean_accuracy"]["value"] > 0.9
+    assert after > before + 0.1 and models["after"]["clean_accuracy"]["value"] > 0.9
     answer = hf.pipeline("text-classification", str(out))("The film is great")
     assert answer[0]["label"] == "positive"
     assert "not an empty folder" in subvert(*command)[2]

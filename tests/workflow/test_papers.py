@@ -76,7 +76,7 @@ def test_every_table_and_figure_is_built_once(tmp_path, config):
     check_ratings(tmp_path, config)
     for _, *words in commands(ROOT / "docs/workflow.md"):
         if "--configfile" not in words:
-            code, log = snakemake(tmp_path, config, *words[2:])  # on two cores
+            code, log = snakemake(tmp_path, config, *words)
             assert code == 0, log
     assert "cwba_table1" in (tmp_path / "provenance.html").read_text(encoding="utf-8")
 
