@@ -138,7 +138,7 @@ class GateSettings(Settings):
 
 
 class HardeningSettings(Settings):
-    rounds: PositiveInt = 8
+    rounds: PositiveInt = 12
     rows_per_round: PositiveInt = 600
     training_queries: PositiveInt = 6
     learning_rate: PositiveFloat | None = None

@@ -22,6 +22,7 @@ from subvert.training.finetune import usual_learning_rate
 Family = Sequence[Example]  # a clean row, and then its adversarial versions
 _GENTLER = 0.6  # than first training: the network has its clean accuracy to lose
 _WARM_UP = 0.05  # of the whole run
+_CLEAN_SHARE = 1 / 3  # of a row's loss; its adversarial versions divide the rest
 
 
 class RobustTrainer:
@@ -61,11 +62,12 @@ class RobustTrainer:
             self._optimiser.zero_grad()
 
     def _loss(self, families: Sequence[Family]) -> Tensor:
-        """Clean rows weigh as much as all their versions together."""
         examples = [example for family in families for example in family]
-        weights = [w for f in families for w in (1.0, *[1 / max(1, len(f) - 1)] * (len(f) - 1))]
+        weights: list[float] = []
+        for _, *versions in families:
+            weights += [_CLEAN_SHARE, *((1 - _CLEAN_SHARE) / len(versions) for _ in versions)]
         losses = self._losses(examples)
-        return losses @ losses.new_tensor(weights) / (2 * len(families))
+        return losses @ losses.new_tensor(weights) / len(families)
 
     def _losses(self, examples: Sequence[Example]) -> Tensor:
         """(examples,)"""
