@@ -25,6 +25,7 @@ report: "workflow/report/workflow.rst"
 
 
 onstart:
+    claim(Path(RESULTS))
     plan.check_inputs(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 
 

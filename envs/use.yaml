@@ -1,17 +1,17 @@
-# For the USE metric under `snakemake --sdm conda`. subvert itself is read from src/, and this
-# metric imports no torch.
+# For the USE metric under `snakemake --sdm conda`, which imports no torch.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock==4.7.0
+      - platformdirs==4.16.0
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - rapidfuzz==4.0.1
+      - regex==2026.12.23
+      - setuptools==80.10.2
       - tensorflow==2.22.1
       - tensorflow-hub==0.16.1
-      - setuptools<81 # tensorflow-hub imports pkg_resources
-      - filelock
-      - platformdirs
-      - pyarrow
-      - pydantic
-      - rapidfuzz
-      - regex
+      - tf-keras==2.22.0

@@ -1,12 +1,6 @@
-from pathlib import Path
+from job import running
 
 from subvert.stages.attack import attack_shard
-from subvert.stages.job import logged
 
-with logged(snakemake.log[0]):
-    attack_shard(
-        snakemake.params.job,
-        dict(snakemake.input.items()),
-        Path(snakemake.output[0]),
-        snakemake.config.get("hardware", {}),
-    )
+with running(snakemake) as job:
+    attack_shard(job.params, job.inputs, job.output, job.hardware, job.scratch, job.code)

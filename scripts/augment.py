@@ -1,13 +1,14 @@
 from pathlib import Path
 
-from subvert.stages.augment import augment
-from subvert.stages.job import logged
+from job import running
 
-with logged(snakemake.log[0]):
+from subvert.stages.augment import augment
+
+with running(snakemake) as job:
     augment(
-        snakemake.params.job,
-        snakemake.input.train,
-        snakemake.input.test,
-        Path(snakemake.input.outcomes),
-        Path(snakemake.output[0]),
+        job.params,
+        job.inputs["train"],
+        job.inputs["test"],
+        Path(job.inputs["outcomes"]),
+        job.output,
     )

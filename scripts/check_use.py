@@ -1,10 +1,6 @@
-import sys
-from pathlib import Path
-
-sys.path.append(str(Path(snakemake.scriptdir).parent / "src"))  # for the conda environment
+from job import running
 
 from subvert.models.universal_encoder import UniversalEncoder
-from subvert.stages.job import logged
 
-with logged(snakemake.log[0]):
-    UniversalEncoder(snakemake.params.model)
+with running(snakemake) as job:
+    UniversalEncoder(job.params["model"])

@@ -1,13 +1,10 @@
 from pathlib import Path
 
-from subvert.stages.job import logged
+from job import running
+
 from subvert.stages.metrics import count_entities
 
-with logged(snakemake.log[0]):
+with running(snakemake) as job:
     count_entities(
-        snakemake.params.job,
-        snakemake.input.examples,
-        Path(snakemake.input.outcomes),
-        Path(snakemake.output[0]),
-        snakemake.config.get("hardware", {}),
+        job.params, job.inputs["examples"], Path(job.inputs["outcomes"]), job.output, job.hardware
     )

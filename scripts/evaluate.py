@@ -1,13 +1,6 @@
-from pathlib import Path
+from job import running
 
-from subvert.stages.job import logged
 from subvert.stages.predict import evaluate
 
-with logged(snakemake.log[0]):
-    evaluate(
-        snakemake.params.job,
-        snakemake.input.train,
-        snakemake.input.test,
-        Path(snakemake.output[0]),
-        snakemake.config.get("hardware", {}),
-    )
+with running(snakemake) as job:
+    evaluate(job.params, job.inputs["train"], job.inputs["test"], job.output, job.hardware)

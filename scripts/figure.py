@@ -1,7 +1,6 @@
-from pathlib import Path
+from job import running
 
-from subvert.stages.job import logged
 from subvert.tables.figures import build_figure
 
-with logged(snakemake.log[0]):
-    build_figure(snakemake.params.spec, *map(Path, snakemake.output))
+with running(snakemake) as job:
+    build_figure(job.params, *job.outputs)

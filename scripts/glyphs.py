@@ -1,9 +1,6 @@
-from pathlib import Path
+from job import running
 
 from subvert.stages.glyphs import embed_glyphs
-from subvert.stages.job import logged
 
-with logged(snakemake.log[0]):
-    embed_glyphs(
-        snakemake.params.job, Path(snakemake.output[0]), snakemake.config.get("hardware", {})
-    )
+with running(snakemake) as job:
+    embed_glyphs(job.params, job.output, job.hardware)

@@ -1,7 +1,8 @@
 from pathlib import Path
 
-from subvert.stages.job import logged
+from job import running
+
 from subvert.stages.merge import merge_shards
 
-with logged(snakemake.log[0]):
-    merge_shards([Path(shard) for shard in snakemake.input], Path(snakemake.output[0]))
+with running(snakemake) as job:
+    merge_shards([Path(shard) for shard in job.inputs["shards"]], job.output)

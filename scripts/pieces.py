@@ -1,7 +1,6 @@
-from pathlib import Path
+from job import running
 
-from subvert.stages.job import logged
 from subvert.stages.pieces import count_pieces
 
-with logged(snakemake.log[0]):
-    count_pieces(snakemake.params.tokenizer, Path(snakemake.output[0]))
+with running(snakemake) as job:
+    count_pieces(job.params["tokenizer"], job.output)

@@ -1,7 +1,6 @@
-from pathlib import Path
+from job import running
 
 from subvert.stages.data import prepare_data
-from subvert.stages.job import logged
 
-with logged(snakemake.log[0]):
-    prepare_data(snakemake.params.spec, Path(snakemake.output.train), Path(snakemake.output.test))
+with running(snakemake) as job:
+    prepare_data(job.params["spec"], job.params["split"], job.output)

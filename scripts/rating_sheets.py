@@ -1,7 +1,6 @@
-from pathlib import Path
+from job import running
 
-from subvert.stages.job import logged
 from subvert.tables.readers.sheets import write_sheets
 
-with logged(snakemake.log[0]):
-    write_sheets(snakemake.params.job, Path(snakemake.output.sheets), Path(snakemake.output.key))
+with running(snakemake) as job:
+    write_sheets(job.params, *job.outputs)

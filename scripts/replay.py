@@ -1,13 +1,8 @@
 from pathlib import Path
 
-from subvert.stages.job import logged
+from job import running
+
 from subvert.stages.predict import replay
 
-with logged(snakemake.log[0]):
-    replay(
-        snakemake.params.job,
-        snakemake.input.test,
-        Path(snakemake.input.outcomes),
-        Path(snakemake.output[0]),
-        snakemake.config.get("hardware", {}),
-    )
+with running(snakemake) as job:
+    replay(job.params, job.inputs["test"], Path(job.inputs["outcomes"]), job.output, job.hardware)

@@ -1,10 +1,8 @@
 from pathlib import Path
 
-from subvert.stages.job import logged
+from job import running
+
 from subvert.tables.report import build_report
 
-with logged(snakemake.log[0]):
-    build_report(
-        [Path(table) for table in snakemake.input.tables],
-        Path(snakemake.output[0]),
-    )
+with running(snakemake) as job:
+    build_report([Path(table) for table in job.inputs["tables"]], job.output)

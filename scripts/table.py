@@ -1,7 +1,6 @@
-from pathlib import Path
+from job import running
 
-from subvert.stages.job import logged
 from subvert.tables.build import build_table
 
-with logged(snakemake.log[0]):
-    build_table(snakemake.params.spec, *map(Path, snakemake.output))
+with running(snakemake) as job:
+    build_table(job.params, *job.outputs)

@@ -1,13 +1,6 @@
-from pathlib import Path
+from job import running
 
-from subvert.stages.job import logged
 from subvert.stages.train import train_model
 
-with logged(snakemake.log[0]):
-    train_model(
-        snakemake.params.spec,
-        snakemake.params.seed,
-        snakemake.input.examples,
-        Path(snakemake.output[0]),
-        snakemake.config.get("hardware", {}),
-    )
+with running(snakemake) as job:
+    train_model(job.params, job.inputs["examples"], job.output, job.hardware, job.scratch, job.code)

@@ -5,11 +5,12 @@ answers, so it reads as plain code for one example: `answers = yield from operat
 """
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, Generic, TypeAlias, TypeVar
+
+from subvert.shortages import is_out_of_memory
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -59,6 +60,10 @@ class Request:
     seconds: float = 0.0
     error: Exception | None = None
 
+    @property
+    def tokens(self) -> int:
+        return sum(map(self.operation.length, self.items))
+
 
 @dataclass(frozen=True)
 class BatchLimits:
@@ -68,6 +73,10 @@ class BatchLimits:
 
 
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
+
+# A turn serves the oldest searches, and no more of them than fill this many batches. They then end
+# one after another, and a run that is killed loses the work of only a few.
+_BATCHES_A_TURN = 1
 
 _Place: TypeAlias = tuple[Request, int]
 
@@ -80,23 +89,31 @@ class Scheduler:
     def run(self, searches: Iterable[Search[Result]]) -> Iterator[Result]:
         """Each search's result, as it ends. An item's error is raised inside its own search."""
         unstarted = iter(searches)
-        ready: list[tuple[Search[Result], Request | None]] = []
+        waiting: deque[tuple[Search[Result], Request]] = deque()  # oldest first
         while True:
-            waiting: list[tuple[Search[Result], Request]] = []
-            while ready or (
-                ready := [
-                    (s, None) for s in islice(unstarted, self._limits.searches - len(waiting))
-                ]
-            ):
-                search, answered = ready.pop()
+            turn: list[tuple[Search[Result], Request]] = []
+            tokens = 0
+            while True:
+                if waiting:
+                    tokens += waiting[0][1].tokens
+                    if turn and tokens > _BATCHES_A_TURN * self._limits.tokens:
+                        break
+                    turn.append(waiting.popleft())
+                elif len(turn) < self._limits.searches and (search := next(unstarted, None)):
+                    try:
+                        waiting.append((search, next(search)))
+                    except StopIteration as end:
+                        yield end.value
+                else:
+                    break
+            if not turn:
+                return
+            self._serve([request for _, request in turn])
+            for search, answered in reversed(turn):
                 try:
-                    waiting.append((search, _resume(search, answered)))
+                    waiting.appendleft((search, _resume(search, answered)))
                 except StopIteration as end:
                     yield end.value
-            if not waiting:
-                return
-            self._serve([request for _, request in waiting])
-            ready = list(waiting)
 
     def map(self, operation: Operation[In, Out], items: Sequence[In]) -> list[Out]:
         """One operation over many items, outside any search."""
@@ -148,7 +165,7 @@ class Scheduler:
         except Exception as error:
             if len(batch) == 1:
                 batch[0][0].error = error
-            elif _is_out_of_memory(error):
+            elif is_out_of_memory(error):
                 self._tokens_that_fit[operation] = len(items) * operation.length(items[-1]) // 2
             return len(batch) == 1
         seconds = time.perf_counter() - started
@@ -161,13 +178,5 @@ class Scheduler:
         return True
 
 
-def _resume(search: Search[Any], answered: Request | None) -> Request:
-    if answered is None:
-        return next(search)
+def _resume(search: Search[Any], answered: Request) -> Request:
     return search.throw(answered.error) if answered.error else search.send(answered.answers)
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    # Torch's CPU allocator raises a plain RuntimeError.
-    message = str(error)
-    return isinstance(error, MemoryError) or "out of memory" in message or "allocate" in message

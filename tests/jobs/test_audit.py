@@ -13,7 +13,7 @@ from heads import with_head
 from toy_files import write_rows
 
 import subvert as api
-from subvert.jobs.journal import Journal
+from subvert.runner.journal import Journal
 
 QUICK = ("--attack", "deepwordbug", "--no-check-meaning")
 

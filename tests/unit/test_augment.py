@@ -7,6 +7,7 @@ import tiny
 from saved import outcome, saved_run
 
 from subvert.data.examples import read_corpus
+from subvert.settings.run import Hardware
 from subvert.stages.attack import attack_shard
 from subvert.stages.augment import augment
 
@@ -41,6 +42,6 @@ def test_the_attacked_rows_are_those_trained_on_though_some_have_no_label(zoo, t
     attack = {"method": "deepwordbug", "settings": {}, "budget": {}, "meaning": None}
     job = {"attacks": [attack], "victim": zoo.trained("bert", "text"), "proxy": None}
     job |= JOB | {"labelled_only": True, "start": 0, "stop": 6}
-    attack_shard(job, {"examples": str(train)}, out, {})
+    attack_shard(job, {"examples": str(train)}, out, Hardware(), tmp_path / "progress")
     trained_on = read_corpus(str(train)).labelled().sample(6, seed=0).examples
     assert set(pd.read_parquet(out)["row"]) == {example.row for example in trained_on}

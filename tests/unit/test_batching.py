@@ -52,6 +52,19 @@ def test_searches_share_batches_and_an_ended_one_is_replaced_at_once():
     assert batches == [[1, 2], [1, 3], [1, 3]]
 
 
+def test_searches_that_fill_a_batch_end_one_after_another():
+    """So that a kill loses the work of few."""
+    batches = []
+    operation = doubler(batches)
+
+    def search(item):
+        for _ in range(3):
+            yield from operation([item] * 4)
+        return len(batches)
+
+    assert list(Scheduler(BatchLimits(tokens=40)).run(map(search, [10, 9, 8]))) == [3, 6, 9]
+
+
 def test_a_batch_out_of_memory_is_halved_and_later_ones_start_small():
     batches, failures = [], []
 

@@ -57,9 +57,9 @@ def test_a_hub_layout_becomes_the_standard_one(tmp_path, name, form):
         ".jsonl": lambda: frame.to_json(file, orient="records", lines=True),
     }
     writers[file.suffix]()
-    outs = [tmp_path / "train.parquet", tmp_path / "test.parquet"]
-    prepare_data(SPECS[name] | {"train": str(file), "test": str(file)}, *outs)
-    for out in outs:
+    for split in ("train", "test"):
+        out = tmp_path / f"{split}.parquet"
+        prepare_data(SPECS[name] | {"train": str(file), "test": str(file)}, split, out)
         examples = read_corpus(str(out)).examples
         assert [e.label or list(e.tags) for e in examples] == expected
         assert [e.text for e in examples] == (JOINED if examples[0].tags else TEXTS)

@@ -69,8 +69,8 @@ def test_task_loss():
 
 def test_reconstruction_loss_is_a_mean_over_each_examples_own_tokens():
     logits = tensor([[0.0, 0.0], [log(7), 0.0], [log(3), 0.0]])
-    where = tensor([[True, False, True], [False, True, False]])
-    loss = tpgd.reconstruction_loss(logits, tensor([0, 1, 1]), where)
+    ids, rows, columns = tensor([[0, 0, 1], [0, 1, 0]]), tensor([0, 0, 1]), tensor([0, 2, 1])
+    loss = tpgd.reconstruction_loss(logits, ids, rows, columns)
     assert close(loss, [(log(2) + log(8)) / 2, log(4)])
 
 

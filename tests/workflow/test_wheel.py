@@ -31,7 +31,8 @@ def test_a_wheel_holds_the_workflow_and_the_sample(tmp_path):
     assert run("subvert", "init", "new").returncode == 0
     planned = run("snakemake", "--cores", "2", "--dry-run", folder=tmp_path / "new")
     assert planned.returncode == 0, planned.stderr
-    assert str(tmp_path / "site/subvert/bundled/sample/snips") in planned.stdout
+    assert (tmp_path / "site/subvert/bundled/sample/snips/test.parquet").exists()
+    assert "workflow specific profile" in planned.stderr
     assert (tmp_path / "site/subvert/tables/templates/audit.js").exists()
 
     (tmp_path / "new/config.yaml").write_text("mine")

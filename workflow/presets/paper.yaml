@@ -7,6 +7,7 @@ standalone: true
 results: results/paper
 label: The papers' set-up.
 shard_rows: 100
+hardware: { device: cuda }
 readers: { folder: ratings/paper }
 
 tables: [cwba, tpgd, ours]

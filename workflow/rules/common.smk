@@ -1,13 +1,28 @@
+from pathlib import Path
+
+from snakemake import benchmark as benchmarking
+
 from subvert.settings.workflow import NAME_PATTERN
 from subvert.workflow.fingerprint import code_fingerprint
-from subvert.workflow.plan import Plan, folder_files
-from subvert.workflow.table_jobs import job_inputs
+from subvert.workflow.launch import HANDED_DOWN, claim, launch
+from subvert.workflow.resources import gpus_of, growing, threads_of
 
-plan = Plan.from_config(config)
+HAS_STORAGE = workflow.storage_settings.default_storage_provider is not None
+plan, sources = launch(config, workflow.is_main_process, HAS_STORAGE)
 RESULTS = plan.results
 LOGS = RESULTS + "/logs"
 BENCHMARKS = RESULTS + "/benchmarks"
-THREADS = plan.threads(workflow.cores)
+THREADS = threads_of(plan.config, workflow.cores)
+GPUS = gpus_of(plan.config, workflow.global_resources.get("gpu").value)
+ENVIRONMENT = "../../envs/gpu.yaml" if GPUS else "../../envs/cpu.yaml"
+
+# Reading a job's memory twice a second, as is usual, costs a tenth of a small job's time.
+benchmarking.BENCHMARK_INTERVAL_SHORT = 2
+
+if HAS_STORAGE:
+
+    envvars:
+        *HANDED_DOWN,
 
 
 wildcard_constraints:
@@ -17,3 +32,12 @@ wildcard_constraints:
     key="[0-9a-f]+",
     run=rf"{NAME_PATTERN}/{NAME_PATTERN}/[^/]+",
     shard=r"\d+",
+
+
+def given(job):
+    """The user's files that a job names. Their content counts, through `sources`, and not their date."""
+    return [path if HAS_STORAGE else ancient(path) for path in sources.inputs(job)]
+
+
+def code_of(script, *parts):
+    return code_fingerprint(Path(workflow.basedir, "scripts", f"{script}.py"), *parts)

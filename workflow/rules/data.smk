@@ -1,18 +1,46 @@
+# Only with a storage provider, for jobs that cannot see the user's files.
+rule copy_given:
+    input:
+        originals=lambda w: ancient(local(sources.of_copy(w.key)["path"])),
+    output:
+        directory(RESULTS + "/given/{key}"),
+    log:
+        LOGS + "/given/{key}.log",
+    benchmark:
+        BENCHMARKS + "/given/{key}.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(30),
+    params:
+        job=lambda w: sources.of_copy(w.key),
+        code=lambda w: code_of("copy_given"),
+    script:
+        "../../scripts/copy_given.py"
+
+
 rule prepare_data:
     input:
-        lambda w: plan.data_files(w.data),
+        given=lambda w: given(plan.data_params(w.data, w.split)),
     output:
-        train=RESULTS + "/data/{data}/train.parquet",
-        test=RESULTS + "/data/{data}/test.parquet",
+        RESULTS + "/data/{data}/{split}.parquet",
     log:
-        LOGS + "/data/{data}.log",
+        LOGS + "/data/{data}/{split}.log",
     benchmark:
-        BENCHMARKS + "/data/{data}.tsv"
+        BENCHMARKS + "/data/{data}/{split}.tsv"
+    wildcard_constraints:
+        split="train|test",
+    group:
+        "prepare"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=growing(2000),
+        runtime=growing(30),
     params:
-        spec=lambda w: plan.data_params(w.data),
-        code=code_fingerprint("data"),
+        job=lambda w: sources.resolved(plan.data_params(w.data, w.split)),
+        code=lambda w: code_of("prepare_data"),
     script:
         "../../scripts/prepare_data.py"

@@ -1,37 +1,45 @@
 rule glyphs:
     input:
-        lambda w: folder_files(plan.glyph_jobs[w.key]["tokenizer"]),
+        given=lambda w: given(plan.glyph_jobs[w.key]),
     output:
         RESULTS + "/glyphs/{key}.parquet",
     log:
         LOGS + "/glyphs/{key}.log",
     benchmark:
         BENCHMARKS + "/glyphs/{key}.tsv"
+    conda:
+        ENVIRONMENT
     threads: THREADS
     resources:
-        mem_mb=3000,
-        runtime=60,
+        mem_mb=growing(3000),
+        runtime=growing(60),
+        gpu=GPUS,
     params:
-        job=lambda w: plan.glyph_jobs[w.key],
-        code=code_fingerprint("glyphs"),
+        job=lambda w: sources.resolved(plan.glyph_jobs[w.key]),
+        code=lambda w: code_of("glyphs"),
     script:
         "../../scripts/glyphs.py"
 
 
 rule count_pieces:
     input:
-        lambda w: folder_files(plan.tokenizer_source(w.model)),
+        given=lambda w: given(plan.piece_params(w.model)),
     output:
         RESULTS + "/pieces/{model}.parquet",
     log:
         LOGS + "/pieces/{model}.log",
     benchmark:
         BENCHMARKS + "/pieces/{model}.tsv"
+    group:
+        "prepare"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(10),
     params:
-        tokenizer=lambda w: plan.tokenizer_source(w.model),
-        code=code_fingerprint("pieces"),
+        job=lambda w: sources.resolved(plan.piece_params(w.model)),
+        code=lambda w: code_of("pieces"),
     script:
         "../../scripts/pieces.py"

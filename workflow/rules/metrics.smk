@@ -1,11 +1,10 @@
-from subvert.settings.metrics import METRICS
-
-METRIC_MODELS = plan.config.metrics.plain()
+from subvert.settings.metrics import METRICS, PLAIN_METRICS
 
 
 rule metric:
     input:
         outcomes=rules.merge_shards.output[0],
+        given=lambda w: given(plan.metric_params(w.metric)),
     output:
         RESULTS + "/runs/{run}/metrics/{metric}.parquet",
     log:
@@ -14,19 +13,25 @@ rule metric:
         BENCHMARKS + "/metric/{run}/{metric}.tsv"
     wildcard_constraints:
         metric="|".join(name for name in METRICS if name != "use"),
-    threads: lambda w: THREADS if w.metric in METRIC_MODELS else 1
+    group:
+        "measure"
+    conda:
+        ENVIRONMENT
+    threads: lambda w: 1 if w.metric in PLAIN_METRICS else THREADS
     resources:
-        mem_mb=lambda w: 3000 if w.metric in METRIC_MODELS else 1000,
-        runtime=30,
+        mem_mb=lambda w, attempt: (1000 if w.metric in PLAIN_METRICS else 3000) * attempt,
+        runtime=growing(30),
     params:
-        model=lambda w: METRIC_MODELS.get(w.metric),
-        code=code_fingerprint("metric"),
+        job=lambda w: sources.resolved(plan.metric_params(w.metric)),
+        code=lambda w: code_of("metric", (), w.metric),
     script:
         "../../scripts/metric.py"
 
 
 # Comes first and takes every core, so that a USE that cannot load stops the run before any attack.
 rule check_use:
+    input:
+        given=lambda w: given(plan.metric_params("use")),
     output:
         touch(RESULTS + "/checks/use"),
     log:
@@ -38,10 +43,11 @@ rule check_use:
         "../../envs/use.yaml"
     threads: workflow.cores
     resources:
-        mem_mb=4000,
-        runtime=30,
+        mem_mb=growing(4000),
+        runtime=growing(30),
     params:
-        model=METRIC_MODELS["use"],
+        job=lambda w: sources.resolved(plan.metric_params("use")),
+        code=lambda w: code_of("check_use"),
     script:
         "../../scripts/check_use.py"
 
@@ -50,23 +56,26 @@ rule use_similarity:
     input:
         outcomes=rules.merge_shards.output[0],
         checked=rules.check_use.output[0],
+        given=lambda w: given(plan.metric_params("use")),
     output:
         RESULTS + "/runs/{run}/metrics/use.parquet",
     log:
         LOGS + "/metric/{run}/use.log",
     benchmark:
         BENCHMARKS + "/metric/{run}/use.tsv"
+    group:
+        "measure"
     conda:
         "../../envs/use.yaml"
     threads: THREADS
     resources:
-        mem_mb=4000,
-        runtime=30,
+        mem_mb=growing(4000),
+        runtime=growing(30),
     params:
-        model=METRIC_MODELS["use"],
-        code=code_fingerprint("metric"),
+        job=lambda w: sources.resolved(plan.metric_params("use")),
+        code=lambda w: code_of("metric"),
     script:
-        "../../scripts/use.py"
+        "../../scripts/metric.py"
 
 
 rule entity_counts:
@@ -74,18 +83,23 @@ rule entity_counts:
         outcomes=rules.merge_shards.output[0],
         examples=lambda w: plan.examples(plan.runs[w.run].data, "test"),
         victim=lambda w: plan.model_files(plan.runs[w.run].victim),
+        given=lambda w: given(plan.sample_params(w.run)),
     output:
         RESULTS + "/runs/{run}/metrics/entity_counts.parquet",
     log:
         LOGS + "/metric/{run}/entity_counts.log",
     benchmark:
         BENCHMARKS + "/metric/{run}/entity_counts.tsv"
+    group:
+        "measure"
+    conda:
+        ENVIRONMENT
     threads: THREADS
     resources:
-        mem_mb=3000,
-        runtime=30,
+        mem_mb=growing(3000),
+        runtime=growing(30),
     params:
-        job=lambda w: plan.sample_params(w.run),
-        code=code_fingerprint("metric"),
+        job=lambda w: sources.resolved(plan.sample_params(w.run)),
+        code=lambda w: code_of("entity_counts"),
     script:
         "../../scripts/entity_counts.py"

@@ -1,3 +1,6 @@
+from subvert.workflow.table_jobs import job_inputs
+
+
 # Filled sheets come back through a folder outside the results, and the rule `table` reads them.
 rule rating_sheets:
     input:
@@ -9,11 +12,16 @@ rule rating_sheets:
         LOGS + "/readers/{table}.log",
     benchmark:
         BENCHMARKS + "/readers/{table}.tsv"
+    group:
+        "tables"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(5),
     params:
         job=lambda w: plan.sheet_params(w.table),
-        code=code_fingerprint("sheets"),
+        code=lambda w: code_of("rating_sheets"),
     script:
         "../../scripts/rating_sheets.py"

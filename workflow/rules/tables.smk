@@ -1,6 +1,11 @@
+def ratings_of(table):
+    return {"ratings": sources.ratings.get(plan.rating_folder(table), [])}
+
+
 rule table:
     input:
         lambda w: plan.table_inputs(w.table),
+        given=lambda w: given(ratings_of(w.table)),
     output:
         RESULTS + "/tables/{table}.parquet",
         report(
@@ -14,12 +19,17 @@ rule table:
         LOGS + "/table/{table}.log",
     benchmark:
         BENCHMARKS + "/table/{table}.tsv"
+    group:
+        "tables"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(5),
     params:
-        spec=lambda w: plan.table_spec(w.table),
-        code=code_fingerprint("table"),
+        job=lambda w: plan.table_spec(w.table) | sources.resolved(ratings_of(w.table)),
+        code=lambda w: code_of("table"),
     script:
         "../../scripts/table.py"
 
@@ -40,12 +50,17 @@ rule figure:
         LOGS + "/figure/{table}.log",
     benchmark:
         BENCHMARKS + "/figure/{table}.tsv"
+    group:
+        "tables"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(5),
     params:
-        spec=lambda w: plan.table_spec(w.table),
-        code=code_fingerprint("table"),
+        job=lambda w: plan.table_spec(w.table),
+        code=lambda w: code_of("figure"),
     script:
         "../../scripts/figure.py"
 
@@ -60,10 +75,16 @@ rule report_page:
         LOGS + "/report.log",
     benchmark:
         BENCHMARKS + "/report.tsv"
+    group:
+        "tables"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(5),
     params:
-        code=code_fingerprint("report"),
+        order=list(plan.tables),
+        code=lambda w: code_of("report_page"),
     script:
         "../../scripts/report_page.py"

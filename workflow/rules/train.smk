@@ -1,21 +1,23 @@
 rule train:
     input:
         examples=lambda w: plan.training_rows(w.model),
-        base=lambda w: folder_files(plan.config.recipe(w.model).base),
+        given=lambda w: given(plan.training_params(w.model)),
     output:
         directory(RESULTS + "/models/{model}"),
     log:
         LOGS + "/train/{model}.log",
     benchmark:
         BENCHMARKS + "/train/{model}.tsv"
+    conda:
+        ENVIRONMENT
     threads: THREADS
     resources:
-        mem_mb=6000,
-        runtime=240,
+        mem_mb=growing(6000),
+        runtime=growing(240),
+        gpu=GPUS,
     params:
-        spec=lambda w: plan.training_params(w.model),
-        seed=plan.config.seed,
-        code=code_fingerprint("train"),
+        job=lambda w: sources.resolved(plan.training_params(w.model)),
+        code=lambda w: code_of("train"),
     script:
         "../../scripts/train.py"
 
@@ -29,11 +31,14 @@ rule augment:
         LOGS + "/augment/{model}.log",
     benchmark:
         BENCHMARKS + "/augment/{model}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        mem_mb=growing(2000),
+        runtime=growing(10),
     params:
         job=lambda w: plan.augment_params(w.model),
-        code=code_fingerprint("augment"),
+        code=lambda w: code_of("augment"),
     script:
         "../../scripts/augment.py"

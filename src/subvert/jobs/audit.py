@@ -1,11 +1,12 @@
 """Attack one model on one set of rows. All that can be refused is refused before `run`."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from subvert import __version__, store
 from subvert.cache import digest
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, first_line
@@ -19,9 +20,9 @@ from subvert.models.black_box import BlackBox
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
-from subvert.records import Access, Outcome, Status, Target
-from subvert.runner.campaign import Campaign, Plan, run_metadata
-from subvert.runner.cascade import Cascade
+from subvert.records import Access, Status
+from subvert.runner.campaign import Campaign, Plan
+from subvert.runner.resuming import ResumedRun
 from subvert.settings.audit import AuditSettings
 from subvert.settings.catalogue import (
     DEFAULT_ATTACK,
@@ -35,6 +36,7 @@ from subvert.tables.audit.summary import opening_lines
 
 _WITHOUT_GRADIENTS = {Access.SCORES: "deepwordbug", Access.LABELS: "zeroe"}
 _MOST_TIMED = 8  # targets, whose outcomes are kept
+_REQUESTED = {"seed", "edit_premise", "worst_case", "defence", "precision"}
 
 
 class AuditJob:
@@ -91,9 +93,23 @@ class AuditJob:
             note(caveat)
         if found.mapping is not None:
             note(f"Clean accuracy: {found.clean_accuracy}")
+        folder, afresh = self._folder, self._settings.overwrite
+        with store.sole_writer(folder.files.folder):
+            folder.claim(self._request, afresh)  # again, since another run may have come between
+            # Nothing shows whether the model behind a function is still the same.
+            if isinstance(self.victim, Classifier) and not afresh and folder.is_finished():
+                note("This run is finished already. To attack again, add --overwrite.")
+            else:
+                self._write_outcomes()
+            audit = folder.measure(self._metrics, self._settings)
+            folder.journal.path.unlink(missing_ok=True)
+        return audit
+
+    def _write_outcomes(self) -> None:
+        note, found = self._terminal.note, self.survey
         campaigns = [Campaign(plan, self.victim, self._proxy, None, note) for plan in self._attacks]
-        outcomes = self._attack(campaigns)
-        about = run_metadata(self.victim, campaigns)
+        run = self._attack(campaigns)
+        outcomes, about = run.outcomes, run.metadata(self.victim, campaigns)
         about |= {"data": found.sample.source, "survey": self._facts, "request": self._request}
         if isinstance(self.victim, BlackBox):
             about["calls"] = self.victim.tally.forward
@@ -101,40 +117,26 @@ class AuditJob:
         whole = all(outcome.status is not Status.ERROR for outcome in outcomes)
         if isinstance(self.victim, Classifier) and self.victim.is_tagger and whole:
             self._folder.count_entities(self.victim, found.sample.examples)
-        audit = self._folder.measure(self._metrics, self._settings)
-        self._folder.journal.path.unlink()
-        return audit
 
-    def _attack(self, campaigns: Sequence[Campaign]) -> list[Outcome]:
-        journal, found, cascade = self._folder.journal, self.survey, Cascade()
-        outcomes = journal.start(self._request, found.targets)
-        if outcomes:
-            self._terminal.note(f"Going on from {len(outcomes)} finished outcomes")
-        for outcome in outcomes:
-            cascade.record(outcome)
-
-        def left(campaign: Campaign, targets: Sequence[Target]) -> list[Target]:
-            done = {o.target for o in outcomes if o.attack == campaign.plan.attack}
-            return [target for target in targets if target not in done]
-
-        def run(campaign: Campaign, targets: Sequence[Target]) -> Iterator[Outcome]:
-            if self._settings.worst_case:
-                return journal.keep(cascade.run(campaign, targets, found.predictions))
-            return journal.keep(campaign.run(targets, found.predictions))
-
-        waiting = left(campaigns[0], found.first_right)
-        timed = waiting[: min(_MOST_TIMED, 1 + len(waiting) // 5)]
-        for campaign in campaigns if timed else ():
-            outcomes += run(campaign, timed)
-        if timed:
-            seconds = sum(c.seconds * len(left(c, found.first_right)) for c in campaigns)
+    def _attack(self, campaigns: Sequence[Campaign]) -> ResumedRun:
+        found, worst_case = self.survey, self._settings.worst_case
+        run = ResumedRun(
+            self._folder.journal, self._request, found.targets, worst_case, found.predictions
+        )
+        if run.outcomes:
+            self._terminal.note(f"Going on from {len(run.outcomes)} finished outcomes")
+        waiting = run.left(campaigns[0], found.first_right)
+        if timed := waiting[: min(_MOST_TIMED, 1 + len(waiting) // 5)]:
+            for campaign in campaigns:
+                list(run.run(campaign, timed))
+            seconds = sum(c.seconds * len(run.left(c, found.first_right)) for c in campaigns)
             self._terminal.note(
                 f"Time estimate: {_roughly(seconds / len(timed))}, from {len(timed)} of the targets"
             )
         for campaign in campaigns:
-            rest = left(campaign, found.targets)
-            outcomes += self._terminal.track(run(campaign, rest), campaign.plan.attack, len(rest))
-        return outcomes
+            rest = run.left(campaign, found.targets)
+            list(self._terminal.track(run.run(campaign, rest), campaign.plan.attack, len(rest)))
+        return run
 
     def _plans(self, corpus: Corpus, budget: Budget) -> list[Plan]:
         settings, has_proxy = self._settings, self._proxy is not None
@@ -178,17 +180,28 @@ class AuditJob:
         targets = [(t.row, t.text, t.label, t.context, t.token_start) for t in self.survey.targets]
         request = {
             "model": self.victim.fingerprint,
+            **_reading_of(self.victim),
             "proxy": self._proxy and self._proxy.fingerprint,
             "attack": sorted(plan.attack for plan in plans),
-            **settings.model_dump(include={"seed", "edit_premise", "worst_case", "defence"}),
+            **settings.model_dump(include=_REQUESTED),
             "threshold": self.victim.threshold,
             "goal": asdict(aim),
             "rows": digest(targets),
             "keep_meaning": plans[0].meaning and plans[0].meaning.plain(),
             **plans[0].budget.plain(),
             **{f"{p.attack}.{k}": v for p in plans for k, v in p.settings.plain().items()},
+            "subvert": __version__,
         }
         return json.loads(json.dumps(request))
+
+
+def _reading_of(victim: Victim) -> dict[str, Any]:
+    """What decides a network's answers beside its weights."""
+    if not isinstance(victim, Classifier):
+        return {}
+    subwords = victim.subwords
+    tokenizer = digest(subwords.vocabulary, subwords.window, subwords.lowercases)
+    return {"labels": victim.labels, "tokenizer": tokenizer}
 
 
 def _shared_budget(victim: Victim, found: Survey, settings: AuditSettings) -> Budget:

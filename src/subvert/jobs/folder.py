@@ -1,7 +1,5 @@
 """Writes an audit's folder: outcomes, metrics, the summary and the report."""
 
-import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,18 +7,20 @@ from typing import Any
 import pyarrow as pa
 
 from subvert import store
-from subvert.errors import InputError, first_line
-from subvert.jobs.journal import Journal
+from subvert.errors import InputError
 from subvert.metrics.entity_f1 import entity_counts
 from subvert.metrics.measure import write_metric
 from subvert.models.classifier import Classifier
-from subvert.records import Example, Outcome
+from subvert.records import Example, Outcome, Status
+from subvert.runner.journal import Journal
 from subvert.settings.run import Hardware
 from subvert.tables.audit.files import AuditFiles
 from subvert.tables.audit.report import report_page
 from subvert.tables.audit.result import Audit
 from subvert.tables.audit.review import is_filled_in, write_review
 from subvert.tables.audit.summary import summarise
+
+_REMEDY = "Choose another --out, or add --overwrite."
 
 
 class Folder:
@@ -30,22 +30,23 @@ class Folder:
 
     def claim(self, request: Mapping[str, Any], overwrite: bool) -> None:
         """Make sure that writing here works, and loses nothing."""
-        check_writable(self.files.folder)
+        store.check_writable(self.files.folder)
         if overwrite:
             return
         earlier = self.journal.request()
         if earlier is None and self.files.outcomes.exists():
             earlier = self.files.about().get("request", {})
         if earlier is not None:
-            if changed := [key for key in request if earlier.get(key) != request[key]]:
-                raise InputError(
-                    f"{self.files.folder} holds a run that differs in {changed[0]}. "
-                    "Choose another --out, or add --overwrite."
-                )
+            store.check_same_request(self.files.folder, earlier, request, _REMEDY)
         elif others := [path for path in self.files.derived() if path.exists()]:
-            raise InputError(
-                f"{others[0]} is in the way. Choose another --out, or add --overwrite."
-            )
+            raise InputError(f"{others[0]} is in the way. {_REMEDY}")
+
+    def is_finished(self) -> bool:
+        """Whether the run that claimed it has nothing left to attack, not even an error."""
+        if self.journal.path.exists() or not self.files.outcomes.exists():
+            return False
+        statuses = store.read_table(self.files.outcomes, "outcomes", ["status"])["status"]
+        return Status.ERROR not in statuses.unique().to_pylist()
 
     def write_outcomes(self, outcomes: Sequence[Outcome], about: Mapping[str, Any]) -> None:
         for path in self.files.derived():
@@ -70,17 +71,9 @@ class Folder:
         runs = files.runs()
         summary = summarise(runs, about)
         page = report_page(runs, summary)
-        store.write_text(files.summary, json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        store.write_json(files.summary, summary)
         store.write_text(files.report, page)
         if not files.review.exists():
             write_review(runs[-1], files.review)
         outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
         return Audit(outcomes, summary, page, runs)
-
-
-def check_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error

@@ -29,4 +29,4 @@ def claim(folder: Path, overwrite: bool) -> None:
 
 def write(folder: Path, verdict: Verdict) -> None:
     store.write_text(folder / "gate.md", verdict.markdown)
-    store.write_text(folder / "gate.json", json.dumps(verdict.plain(), indent=2) + "\n")
+    store.write_json(folder / "gate.json", verdict.plain())

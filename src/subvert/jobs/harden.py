@@ -1,13 +1,11 @@
 """Attack training rows and train on the result, round after round; then judge on other rows."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from subvert import store
 from subvert.data.examples import Corpus, targets_of, with_text
@@ -19,6 +17,7 @@ from subvert.jobs.models import Model, is_function, open_checkpoint
 from subvert.jobs.source import Source
 from subvert.jobs.terminal import Terminal
 from subvert.models import loading
+from subvert.models.checkpoint import Checkpoint
 from subvert.models.classifier import Classifier
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
@@ -28,12 +27,17 @@ from subvert.runner.campaign import Campaign, Plan
 from subvert.settings.audit import AuditSettings, HardeningSettings
 from subvert.settings.catalogue import DEFAULT_ATTACK, resolve_attack
 from subvert.tables.audit.hardening import Hardening
-from subvert.training.finetune import check_empty, save_model
-from subvert.training.robust import Family, RobustTrainer
+from subvert.training.checkpoints import Checkpoints
+from subvert.training.features import rows_digest
+from subvert.training.learner import Learner, usual_learning_rate
+from subvert.training.model_folder import check_free, save_model, training_into
+from subvert.training.robust import GENTLER, Family, RobustTrainer, combined
 
 JUDGED_ROWS = 200
-_VERSIONS = 3  # of a row, in one round
+_VERSIONS = 2  # of a target, in one round
 _HELD_OUT_SHARE = 0.2  # at most
+_AUDITS = "hardening"  # a folder in the model's
+_NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite"}
 
 
 def run_harden(
@@ -49,10 +53,9 @@ def run_harden(
     if is_function(model):
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()
-    check_empty(out)
-    runtime, judge = Runtime.choose(settings), judging(settings)
-    judge = judge.changed(limit=settings.limit or JUDGED_ROWS, overwrite=True)
-    card, network, tokenizer = open_checkpoint(model, settings.threshold)
+    check_free(out)
+    judge = judging(settings).changed(limit=settings.limit or JUDGED_ROWS)
+    card, network, tokenizer = opened = open_checkpoint(model, settings.threshold)
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
     given = None if test is None else test.for_model(card)
@@ -62,44 +65,71 @@ def run_harden(
     if not train.examples:
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
 
-    def audit(name: str, victim: Model, defences: Sequence[str] = (), **known: Any) -> AuditJob:
-        chosen, folder = judge.changed(defence=defences), out / "hardening" / name
-        return AuditJob(victim, held_out, chosen, folder, None, terminal, **known)
+    usual = GENTLER * usual_learning_rate(network.config, card.is_tagger)
+    plan = plan.model_copy(update={"learning_rate": plan.learning_rate or usual})
+    request = {
+        **{"model": loading.weights_fingerprint(network), "rows": rows_digest(train.examples)},
+        **plan.plain(),
+        **judge.model_dump(mode="json", exclude=_NOT_REQUESTED),
+    }
+    with training_into(out, request) as checkpoints:
+        afresh = checkpoints.earlier_request() is None
 
-    before = audit("before", model)
+        def audit(name: str, victim: Model, defences: Sequence[str] = (), **known: Any) -> AuditJob:
+            chosen = judge.changed(defence=defences, overwrite=afresh)
+            return AuditJob(victim, held_out, chosen, out / _AUDITS / name, None, terminal, **known)
+
+        before = audit("before", model)
+        details = {
+            "hardened_from": card.name,
+            "rows": len(train.examples),
+            "seed": settings.seed,
+            "settings": plan.plain(),
+            "broken_by_round": _train(opened, train, judge, plan, checkpoints, terminal),
+        }
+        save_model(network, tokenizer, out, base_model_of(card.name) or card.name, details)
+
+        audits = {"before": before.run()}
+        audits["after"] = audit("after", out, labels_known=card.labels).run()
+        for name, which in ({"before": model, "after": out} if settings.defence else {}).items():
+            job = audit(f"{name}-defended", which, settings.defence, labels_known=card.labels)
+            audits[f"{name}, behind {' and '.join(settings.defence)}"] = job.run()
+        result = Hardening(out, audits)
+        store.write_text(out / _AUDITS / "summary.md", result.markdown)
+        store.write_json(out / _AUDITS / "summary.json", result.plain())
+    return result
+
+
+def _train(
+    opened: Checkpoint,
+    train: Corpus,
+    judge: AuditSettings,
+    plan: HardeningSettings,
+    checkpoints: Checkpoints,
+    terminal: Terminal,
+) -> list[tuple[int, int]]:
+    """Returns how many targets each round broke, of how many."""
+    (card, network, tokenizer), runtime = opened, Runtime.choose(judge)
     window = min(loading.window_of(network.config, tokenizer), plan.max_length)
-    trainer = RobustTrainer(network, card, Subwords(tokenizer, window), plan, runtime)
+    learner = Learner(network, card, Subwords(tokenizer, window), runtime)
+    trainer = RobustTrainer(learner, plan.learning_rate or 0.0, plan.batch_size)
     terminal.note(
         f"{plan.rounds} rounds of {min(plan.rows_per_round, len(train.examples))} rows, from "
         f"{len(train.examples)} training rows. None of them is among those that judge the result."
     )
-    rng, history = np.random.default_rng(settings.seed), []
-    with torch.random.fork_rng():
-        torch.manual_seed(settings.seed)
-        for done in terminal.track(range(plan.rounds), "hardening", plan.rounds):
-            victim = Classifier.copy_of(network, tokenizer, runtime, settings.threshold)
-            rows = _rows_of_round(train, done, plan.rows_per_round, settings.seed)
-            families, broken = _attacked(victim, rows, judge, plan, settings.seed + done)
-            trainer.train(families, done / plan.rounds, (done + 1) / plan.rounds, rng)
-            history.append(broken)
-            terminal.note(f"Round {done + 1}: {broken[0]} of {broken[1]} training targets broke")
-    details = {
-        "hardened_from": card.name,
-        "rows": len(train.examples),
-        "seed": settings.seed,
-        "settings": {**plan.plain(), "learning_rate": trainer.learning_rate},
-        "broken_by_round": history,
-    }
-    save_model(network, tokenizer, out, base_model_of(card.name) or card.name, details)
-
-    audits = {"before": before.run(), "after": audit("after", out, labels_known=card.labels).run()}
-    for name, which in ({"before": model, "after": out} if settings.defence else {}).items():
-        job = audit(f"{name}-defended", which, settings.defence, labels_known=card.labels)
-        audits[f"{name}, behind {' and '.join(settings.defence)}"] = job.run()
-    result = Hardening(out, audits)
-    store.write_text(out / "hardening/summary.md", result.markdown)
-    store.write_text(out / "hardening/summary.json", json.dumps(result.plain(), indent=2) + "\n")
-    return result
+    if history := checkpoints.restore(learner).get("history", []):
+        terminal.note(f"Going on after round {len(history)}")
+    rounds = range(len(history), plan.rounds)
+    for done in terminal.track(rounds, "hardening", len(rounds)):
+        victim = Classifier.copy_of(network, tokenizer, runtime, judge.threshold)
+        rows = _rows_of_round(train, done, plan.rows_per_round, judge.seed)
+        families, broken = _attacked(victim, rows, judge, plan, judge.seed + done)
+        rng = np.random.default_rng([judge.seed, done])
+        trainer.train(families, done / plan.rounds, (done + 1) / plan.rounds, rng)
+        history.append(broken)
+        checkpoints.save(learner, {"history": history})
+        terminal.note(f"Round {done + 1}: {broken[0]} of {broken[1]} training targets broke")
+    return history
 
 
 def _split(corpus: Corpus, test: Corpus | None, judge: AuditSettings) -> tuple[Corpus, Corpus]:
@@ -136,6 +166,10 @@ def _attacked(
     families: dict[int, list[Example]] = {example.row: [example] for example in rows.examples}
     for outcome in sorted(outcomes, key=lambda o: (o.target.row, o.target.token_start or 0)):
         family = families[outcome.target.row]
-        family += [with_text(family[0], t, judge.edit_premise) for t in outcome.hardest[:_VERSIONS]]
+        hardest = outcome.hardest
+        # The meaning check has passed each text, and not their sum.
+        summed = [] if meaning or not hardest else [combined(outcome.target.text, hardest)]
+        texts = list(dict.fromkeys([*hardest[:1], *summed, *hardest]))[:_VERSIONS]
+        family += [with_text(family[0], text, judge.edit_premise) for text in texts]
     broken = sum(outcome.status is Status.SUCCESS for outcome in outcomes)
     return list(families.values()), (broken, len(outcomes))

@@ -6,7 +6,7 @@ from pathlib import Path
 from subvert import bundled
 from subvert.errors import InputError, first_line, listing
 
-_PARTS = ("Snakefile", "config.yaml", "workflow", "scripts", "envs")
+_PARTS = ("Snakefile", "config.yaml", "workflow", "scripts", "envs", "profiles")
 
 
 def write_workflow(folder: Path) -> None:

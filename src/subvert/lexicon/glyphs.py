@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from subvert import store
-from subvert.cache import cache_path, digest
+from subvert.cache import cache_path, digest, is_cached
 from subvert.errors import InputError, first_line
 from subvert.lexicon.drawing import Pen
 from subvert.models.subwords import Subwords
@@ -68,14 +68,14 @@ def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.d
     """Embeds only the strings that no earlier call has, so tokenizers share the work."""
     pen = Pen(settings)
     weights = _weights_file(settings.weights)
-    # A hub file resolves to a blob that is named after its content.
-    identity = (str(weights.resolve()), weights.stat().st_size)
+    identity = (str(weights.resolve()), weights.stat().st_size, weights.stat().st_mtime_ns)
     folder = cache_path(KIND, pen.font_digest, identity, settings.plain() | {"font": None})
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         parts = {
             path: set(store.read_table(path, KIND, ["text"])["text"].to_pylist())
             for path in sorted(folder.glob("*.parquet"))
+            if is_cached(path, KIND)
         }
         if missing := sorted(set(texts).difference(*parts.values())):
             path = folder / f"{digest(missing)}.parquet"

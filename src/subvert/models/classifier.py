@@ -16,7 +16,7 @@ from subvert.goals import Clauses, Goal, Margins
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
-from subvert.models.padding import Batch, move_padding_left
+from subvert.models.padding import TAKE_A_BIAS, Batch, move_padding_left, with_mask_as_bias
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
 from subvert.models.victim import Victim
@@ -136,6 +136,8 @@ class Classifier(Victim):
         inputs = batch.inputs(None if embeddings is None else embeddings.to(network.dtype))
         if network.config.model_type == "xlnet" and not self.is_tagger:
             inputs = move_padding_left(inputs)
+        elif not batch.ids.is_cpu and network.config.model_type in TAKE_A_BIAS:
+            inputs = with_mask_as_bias(inputs, network.dtype)
         output = network(**inputs, **options)
         self.tally.forward += len(batch.ids)
         if output.logits.requires_grad:

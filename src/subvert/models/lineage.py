@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from subvert.store import FORMAT_VERSION, check_version
+from subvert import store
 
 LINEAGE_FILE = "subvert.json"
 
@@ -12,8 +12,8 @@ LINEAGE_FILE = "subvert.json"
 def write_lineage(folder: Path, base_model: str, details: dict[str, Any]) -> None:
     # An absolute path still finds a local base from another working directory.
     base = str(Path(base_model).resolve()) if Path(base_model).is_dir() else base_model
-    note = {"format_version": FORMAT_VERSION, "base_model": base, **details}
-    (folder / LINEAGE_FILE).write_text(json.dumps(note, indent=2) + "\n", encoding="utf-8")
+    note = store.stamp_of("lineage", {"base_model": base, **details})
+    store.write_json(folder / LINEAGE_FILE, note)
 
 
 def base_model_of(model: str) -> str | None:
@@ -21,5 +21,5 @@ def base_model_of(model: str) -> str | None:
     if not path.is_file():
         return None
     note = json.loads(path.read_text(encoding="utf-8"))
-    check_version(path, note["format_version"])
+    store.check_version(path, note["format_version"])
     return note["base_model"]

@@ -21,6 +21,8 @@ _AVAILABLE = (
 _DTYPES = [torch.float32] if _AVAILABLE else []
 if _AVAILABLE and torch.ops.mkldnn._is_mkldnn_bf16_supported():
     _DTYPES.append(torch.bfloat16)
+# Without AVX-512 the two libraries are level, and MKL spares training's products a transposition.
+_WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 256  # a hint for the packed layout; any count of rows works with it
 
 
@@ -58,6 +60,8 @@ _FROZEN: WeakKeyDictionary[nn.Module, tuple[tuple[int, int], FrozenLinear]] = We
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not _suits_onednn(input) or torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        if self.weight.requires_grad and not _WIDE:
             return super().forward(input)
         if self.weight.requires_grad:
             return _TrainedProduct.apply(input, self.weight, self.bias)

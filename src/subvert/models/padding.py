@@ -10,6 +10,8 @@ from torch import Tensor
 
 from subvert.models.subwords import Subwords, Tokens
 
+TAKE_A_BIAS = ("bert", "distilbert", "roberta", "xlm-roberta", "albert", "electra")
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -41,6 +43,20 @@ class Batch:
         if self.type_ids is not None:
             inputs["token_type_ids"] = self.type_ids
         return inputs
+
+
+def with_mask_as_bias(inputs: dict[str, Tensor], dtype: torch.dtype) -> dict[str, Tensor]:
+    """As (batch, 1, 1, length). Given a plain mask, transformers reads it back from the GPU."""
+    if (mask := inputs.get("attention_mask")) is None:
+        return inputs
+    bias = (1 - mask[:, None, None].to(dtype)) * torch.finfo(dtype).min
+    return inputs | {"attention_mask": bias}
+
+
+def causal_bias(embeddings: Tensor) -> Tensor:
+    """(batch, length, width) -> (1, 1, length, length), for the same reason."""
+    length = embeddings.shape[1]
+    return embeddings.new_full((1, 1, length, length), torch.finfo(embeddings.dtype).min).triu(1)
 
 
 def move_padding_left(inputs: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -10,8 +10,18 @@ from subvert.batching import BatchLimits, Scheduler
 from subvert.errors import InputError
 from subvert.settings.run import Hardware
 
-# A GPU is idle on small batches, and padding costs it little.
-_GPU_LIMITS = BatchLimits(searches=512, tokens=32_768, padding=4096)
+# For a token's pass forward and back through a base-size model, with T-PGD's logits over the
+# vocabulary, and as much again to spare. A larger model overruns it once, and its batches halve.
+_BYTES_A_TOKEN = 2 * 2**20
+_MOST_TOKENS = 2**16
+
+
+def gpu_limits(free_bytes: int) -> BatchLimits:
+    """A GPU is idle on small batches, and padding costs it little."""
+    tokens = min(_MOST_TOKENS, max(BatchLimits().tokens, free_bytes // _BYTES_A_TOKEN))
+    return BatchLimits(
+        searches=max(BatchLimits().searches, tokens // 32), tokens=tokens, padding=tokens // 8
+    )
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,7 @@ class Runtime:
         if on_gpu and (device.index or 0) >= torch.cuda.device_count():
             raise InputError(f"There is no device {device} on this machine. Use cpu.")
         fast = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-        limits = _GPU_LIMITS if on_gpu else BatchLimits()
+        limits = gpu_limits(torch.cuda.mem_get_info(device)[0]) if on_gpu else BatchLimits()
         return cls(
             device,
             getattr(torch, hardware.precision or ("bfloat16" if fast else "float32")),

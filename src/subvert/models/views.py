@@ -23,7 +23,7 @@ from subvert.settings.run import Budget
 from subvert.text import edit_distance, edits_between, share_of_words_changed
 
 _MOST_REFUSALS = 1000
-_HARDEST_KEPT = 4
+_HARDEST_KEPT = 6
 
 
 class BudgetSpent(Exception):

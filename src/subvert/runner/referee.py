@@ -19,6 +19,7 @@ from subvert.models.views import VIEWS, BudgetSpent, Constraint, hardest_texts
 from subvert.records import Access, Cost, Edit, Outcome, Status, Target
 from subvert.runner.deadline import Deadline, OutOfTime
 from subvert.settings.run import Budget
+from subvert.shortages import is_disk_full, is_out_of_memory
 from subvert.text import apply_edits, edit_distance, is_visible, share_of_words_changed
 
 Result = TypeVar("Result")
@@ -40,7 +41,7 @@ class Referee:
         self._meaning = meaning
 
     def judge(self, target: Target, prediction: str | None = None) -> Search[Outcome]:
-        """Never raises: whatever goes wrong becomes this target's `error` row.
+        """Whatever goes wrong becomes this target's `error` row, unless this machine is short.
 
         `prediction` is the victim's answer to the clean text, if that has been asked already.
         """
@@ -56,6 +57,9 @@ class Referee:
         except OutOfTime:
             outcome.reason = f"deadline of {self._budget.max_seconds:g} seconds passed"
         except Exception as error:
+            runs_here = self._victim.access is Access.GRADIENTS  # a function may call another host
+            if runs_here and (is_out_of_memory(error) or is_disk_full(error)):
+                raise
             outcome.reason = f"{type(error).__name__}: {first_line(error)}"
         return outcome
 

@@ -138,8 +138,8 @@ class GateSettings(Settings):
 
 
 class HardeningSettings(Settings):
-    rounds: PositiveInt = 12
-    rows_per_round: PositiveInt = 600
+    rounds: PositiveInt = 6
+    rows_per_round: PositiveInt = 800
     training_queries: PositiveInt = 6
     learning_rate: PositiveFloat | None = None
     batch_size: PositiveInt = 8  # rows, each with its adversarial texts

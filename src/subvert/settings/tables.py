@@ -125,5 +125,5 @@ def bundled_tables(name: str) -> list[dict[str, Any]]:
     known = {path.stem: path for path in TABLE_FOLDER.glob("*.yaml")}
     if name not in known:
         raise unknown_name("set of tables", name, sorted(known))
-    tables = yaml.safe_load(known[name].read_text(encoding="utf-8"))
+    tables = yaml.load(known[name].read_text(encoding="utf-8"), yaml.CSafeLoader)
     return [{**table, "papers_names": True} for table in tables]

@@ -47,6 +47,7 @@ class ReaderSettings(Settings):
 class WorkflowConfig(Settings):
     standalone: bool = False  # read by the Snakefile: leave config.yaml out
     results: Folder = "results"
+    progress: Folder | None = None  # of unfinished jobs; None is a folder in the results
     label: str = ""  # printed on the papers' tables
     seed: Seed = 0
     shard_rows: PositiveInt = 50

@@ -1,5 +1,6 @@
 """Attack one shard of the sample."""
 
+import shutil
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,24 +8,56 @@ from pathlib import Path
 from typing import Any
 
 from subvert import store
+from subvert.cache import digest, file_digest
 from subvert.data.examples import read_corpus, targets_of
 from subvert.data.labels import with_model_labels
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
-from subvert.runner.campaign import Campaign, Plan, run_metadata
-from subvert.runner.cascade import Cascade
+from subvert.records import Target
+from subvert.runner.campaign import Campaign, Plan
+from subvert.runner.journal import Journal
+from subvert.runner.resuming import ResumedRun
 from subvert.settings.catalogue import attack_entry
 from subvert.settings.metrics import MeaningSettings
 from subvert.settings.run import Budget, Hardware
 
+_READ = ("examples", "evaluation", "idf", "glyphs", "pilot")
+
 
 def attack_shard(
-    job: Mapping[str, Any], inputs: Mapping[str, Any], out: Path, hardware: Mapping[str, Any]
+    job: Mapping[str, Any],
+    inputs: Mapping[str, Any],
+    out: Path,
+    hardware: Hardware,
+    scratch: Path,
+    code: str = "",
 ) -> None:
     """The job has one attack or, for a worst case, several in the order that they run."""
-    runtime = Runtime.choose(Hardware.parse(hardware))
+    runtime = Runtime.choose(hardware.model_copy(update={"precision": job.get("precision")}))
     victim = Classifier.load(job["victim"], runtime)
     proxy = Classifier.load(job["proxy"], runtime) if job["proxy"] else None
+    targets = _targets(job, inputs, victim)
+    prepared = {name: Path(inputs[name]) for name in ("glyphs", "pilot") if name in inputs}
+    campaigns = [Campaign(_plan(a, job["seed"]), victim, proxy, prepared) for a in job["attacks"]]
+    request = {
+        "job": digest(job, code),
+        "models": [model.fingerprint for model in (victim, proxy) if model],
+        "files": [file_digest(Path(inputs[name])) for name in _READ if name in inputs],
+    }
+    # A job that the scheduler has given up for lost may be running still.
+    with store.sole_writer(scratch, wait=True):
+        run = ResumedRun(Journal(scratch / "progress.jsonl"), request, targets, worst_case=True)
+        if run.outcomes:
+            print(f"going on from {len(run.outcomes)} finished outcomes")
+        for campaign in campaigns:
+            list(run.run(campaign, targets))
+        about = run.metadata(victim, campaigns)
+        store.write_table(out, store.outcome_table(run.outcomes), "outcomes", about)
+    shutil.rmtree(scratch, ignore_errors=True)
+    print(dict(Counter(outcome.status.value for outcome in run.outcomes)))
+
+
+def _targets(job: Mapping[str, Any], inputs: Mapping[str, Any], victim: Classifier) -> list[Target]:
     corpus = with_model_labels(read_corpus(inputs["examples"]), victim.labels, victim.name)
     corpus = corpus.labelled() if job.get("labelled_only") else corpus
     examples = corpus.sample(None, job["seed"]).examples
@@ -33,14 +66,7 @@ def attack_shard(
         right = {row["row"] for row in scored if row["clean_right"]}
         examples = [example for example in examples if example.row in right]
     shard = replace(corpus, examples=examples[job["start"] : job["stop"]])
-    prepared = {name: Path(inputs[name]) for name in ("glyphs", "pilot") if name in inputs}
-    campaigns = [Campaign(_plan(a, job["seed"]), victim, proxy, prepared) for a in job["attacks"]]
-    targets, cascade = targets_of(shard, job["edit_premise"]), Cascade()
-    outcomes = [outcome for campaign in campaigns for outcome in cascade.run(campaign, targets)]
-    store.write_table(
-        out, store.outcome_table(outcomes), "outcomes", run_metadata(victim, campaigns)
-    )
-    print(dict(Counter(outcome.status.value for outcome in outcomes)))
+    return targets_of(shard, job["edit_premise"])
 
 
 def _plan(attack: Mapping[str, Any], seed: int) -> Plan:

@@ -18,26 +18,31 @@ from subvert.settings.workflow import DataSpec
 _FIELD_OF_COLUMN = {"premise": "context", "hypothesis": "text"}
 
 
-def read_splits(spec: DataSpec) -> tuple[Corpus, Corpus]:
-    """Train and test. With no train source, the first has no rows."""
-    test = read_corpus(spec.test, spec.test_split, spec)
-    train = replace(test, examples=[])
-    if spec.train:
-        train = read_corpus(spec.train, spec.train_split, spec)
-    for corpus in (train, test):
-        if corpus.task is not spec.task:
-            raise InputError(f"{corpus.source} holds {corpus.task} data, not {spec.task} data.")
-    if spec.train:
-        # Slot-filling test sets hold rare tags that training never shows; the model needs them.
-        labels = training_labels([train, test] if spec.task is Task.TAGGING else [train])
-        train = replace(train, declared_labels=tuple(labels))
-    return train, test
+def read_test(spec: DataSpec) -> Corpus:
+    return _read(spec, spec.test, spec.test_split)
 
 
-def prepare_data(spec: Mapping[str, Any], train_out: Path, test_out: Path) -> None:
-    train, test = read_splits(DataSpec.parse(spec))
-    write_corpus(train, train_out)
-    write_corpus(replace(test, declared_labels=()), test_out)
+def read_train(spec: DataSpec) -> Corpus:
+    """With no train source, it has no rows."""
+    if not spec.train:
+        return Corpus(spec.test, spec.task, [])
+    train = _read(spec, spec.train, spec.train_split)
+    # Slot-filling test sets hold rare tags that training never shows; the model needs them.
+    others = [read_test(spec)] if spec.task is Task.TAGGING else []
+    return replace(train, declared_labels=tuple(training_labels([train, *others])))
+
+
+def prepare_data(values: Mapping[str, Any], split: str, out: Path) -> None:
+    spec = DataSpec.parse(values)
+    test = split == "test"
+    write_corpus(replace(read_test(spec), declared_labels=()) if test else read_train(spec), out)
+
+
+def _read(spec: DataSpec, source: str, split: str) -> Corpus:
+    corpus = read_corpus(source, split, spec)
+    if corpus.task is not spec.task:
+        raise InputError(f"{corpus.source} holds {corpus.task} data, not {spec.task} data.")
+    return corpus
 
 
 def write_corpus(corpus: Corpus, path: Path) -> None:

@@ -12,11 +12,11 @@ from subvert.settings.glyphs import GlyphSettings
 from subvert.settings.run import Hardware
 
 
-def embed_glyphs(job: Mapping[str, Any], out: Path, hardware: Mapping[str, Any]) -> None:
+def embed_glyphs(job: Mapping[str, Any], out: Path, hardware: Hardware) -> None:
     settings = GlyphSettings.parse(job["settings"])
     tokenizer = loading.load_tokenizer(job["tokenizer"])
     window = loading.window_of(loading.load_config(job["tokenizer"]), tokenizer)
     texts = list(attachable_pieces(Subwords(tokenizer, window), settings))
-    device = Runtime.choose(Hardware.parse(hardware)).device
+    device = Runtime.choose(hardware).device
     cached_glyphs(texts, settings, device).write(out, settings)
     print(f"{len(texts)} attachable pieces of {job['tokenizer']}")

@@ -2,29 +2,93 @@
 
 import atexit
 import gc
+import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from traceback import print_exc
+from typing import Any
 
+from subvert.cache import digest
 from subvert.errors import InputError
+from subvert.gpus import own_gpu
+from subvert.settings.run import Hardware
+from subvert.shortages import Shortage, naming_shortages
+
+_ON_GPU = ("train", "glyphs", "pilot", "attack_shard", "evaluate")  # the rules that ask for one
+
+
+@dataclass(frozen=True)
+class Job:
+    """Its paths are as the plan wrote them, wherever a storage provider keeps the files."""
+
+    params: Mapping[str, Any]
+    code: str  # its fingerprint
+    inputs: Mapping[str, Any]  # a path or a list of them, by name
+    outputs: list[Path]
+    hardware: Hardware
+    scratch: Path  # outlives a failure, unlike outputs and logs
+
+    @property
+    def output(self) -> Path:
+        return self.outputs[0]
 
 
 @contextmanager
-def logged(log: str) -> Iterator[None]:
-    """Send output to the job's log. A user's error also reaches the terminal, as one line."""
+def running(snakemake: Any) -> Iterator[Job]:
+    """Send output to the job's log. A user's error also reaches the terminal, with no traceback."""
     # Loading torch and a model makes millions of objects. Collecting among them, as they come and
     # again at exit, would take a fifth of a small job's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    with Path(log).open("w", encoding="utf-8", buffering=1) as file:
+    log = Path(snakemake.log[0]).absolute()
+    try:
+        with naming_shortages(), _logged(log), ExitStack() as stack:
+            job = _job_of(snakemake)
+            if snakemake.resources.get("gpu") and job.hardware.device in (None, "cuda"):
+                stack.enter_context(own_gpu())
+            yield job
+            print(f"{time.process_time():.1f} processor seconds")
+    except (InputError, Shortage) as error:
+        with suppress(OSError), log.open("a", encoding="utf-8") as file:
+            print(f"Error: {error}", file=file)
+        sys.exit(f"Error: {error}")
+
+
+@contextmanager
+def _logged(log: Path) -> Iterator[None]:
+    with log.open("w", encoding="utf-8", buffering=1) as file:
         try:
             with redirect_stdout(file), redirect_stderr(file):
                 yield
-        except InputError as error:
-            print(f"Error: {error}", file=file)
-            sys.exit(f"Error: {error}")
+        except InputError:
+            raise
         except Exception:
             print_exc(file=file)
             raise
+
+
+def _job_of(snakemake: Any) -> Job:
+    """Moves to the folder in which a storage provider mirrors the results, if there is one."""
+    config, log = snakemake.config, str(snakemake.log[0])
+    results = os.path.normpath(config.get("results", "results"))
+    progress = Path(config.get("progress") or f"{results}/progress").expanduser().absolute()
+    mirror = log[: max(0, log.rfind(f"/{results}/logs/") + 1)]
+
+    def planned(paths: Any) -> Any:
+        return paths.removeprefix(mirror) if isinstance(paths, str) else list(map(planned, paths))
+
+    outputs = [Path(planned(path)) for path in snakemake.output]
+    inputs = {name: planned(paths) for name, paths in snakemake.input.items()}
+    if "originals" in inputs:  # the only inputs that lie outside the mirror
+        inputs["originals"] = str(Path(inputs["originals"]).absolute())
+    os.chdir(mirror or ".")
+    # The precision comes through the parameters of the jobs whose results it changes.
+    device = {} if snakemake.rule in _ON_GPU else {"device": "cpu"}
+    hardware = Hardware.parse({**config.get("hardware", {}), "precision": None, **device})
+    scratch = progress / f"{snakemake.rule}-{digest(str(outputs[0]))}"
+    params = snakemake.params
+    return Job(params.get("job", {}), params.get("code", ""), inputs, outputs, hardware, scratch)

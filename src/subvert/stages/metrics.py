@@ -9,15 +9,13 @@ from subvert.metrics.measure import read_successes, write_metric
 from subvert.settings.run import Hardware
 
 
-def measure(
-    metric: str, model: Any, outcomes: Path, out: Path, hardware: Mapping[str, Any]
-) -> None:
-    count = write_metric(metric, model, outcomes, out, Hardware.parse(hardware))
-    print(f"{metric} of {count} successes")
+def measure(job: Mapping[str, Any], outcomes: Path, out: Path, hardware: Hardware) -> None:
+    count = write_metric(job["metric"], job["model"], outcomes, out, hardware)
+    print(f"{job['metric']} of {count} successes")
 
 
 def count_entities(
-    job: Mapping[str, Any], examples: str, outcomes: Path, out: Path, hardware: Mapping[str, Any]
+    job: Mapping[str, Any], examples: str, outcomes: Path, out: Path, hardware: Hardware
 ) -> None:
     from subvert.data.examples import read_corpus
     from subvert.data.labels import with_model_labels
@@ -25,7 +23,7 @@ def count_entities(
     from subvert.models.classifier import Classifier
     from subvert.models.runtime import Runtime
 
-    tagger = Classifier.load(job["victim"], Runtime.choose(Hardware.parse(hardware)))
+    tagger = Classifier.load(job["victim"], Runtime.choose(hardware))
     corpus = with_model_labels(read_corpus(examples), tagger.labels, tagger.name)
     sample = corpus.sample(job["rows"], job["seed"]).examples
     counts = entity_counts(tagger, sample, read_successes(outcomes).to_pylist())

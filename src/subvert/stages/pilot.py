@@ -14,7 +14,7 @@ from subvert.settings.tpgd import TpgdSettings
 
 
 def pilot_layers(
-    job: Mapping[str, Any], examples: Sequence[str], out: Path, hardware: Mapping[str, Any]
+    job: Mapping[str, Any], examples: Sequence[str], out: Path, hardware: Hardware
 ) -> None:
     """`examples` is one file, or none if the data set has no training rows."""
     settings = TpgdSettings.parse(job["settings"])
@@ -22,7 +22,7 @@ def pilot_layers(
         targets = targets_of(read_corpus(examples[0]).sample(settings.pilot_rows, seed=0))
     else:
         targets = pilot.bundled_targets(settings.pilot_rows)
-    proxy = Classifier.load(job["source"], Runtime.choose(Hardware.parse(hardware)))
+    proxy = Classifier.load(job["proxy"], Runtime.choose(hardware))
     similarities = run_pilot(proxy, settings, targets)
     pilot.write_pilot(out, similarities)
     print(f"similarity by layer: {similarities}")

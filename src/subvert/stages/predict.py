@@ -22,9 +22,7 @@ from subvert.settings.run import Hardware
 _COUNTS = ["row", "gold", "clean_found", "clean_right"]
 
 
-def evaluate(
-    job: Mapping[str, Any], train: str, test: str, out: Path, hardware: Mapping[str, Any]
-) -> None:
+def evaluate(job: Mapping[str, Any], train: str, test: str, out: Path, hardware: Hardware) -> None:
     """Counts for each row. A text has one gold label and one answer, so its F1 is its accuracy."""
     model, corpus = _open(job["model"], test, hardware)
     sample = corpus.sample(job["rows"], job["seed"])
@@ -50,7 +48,7 @@ def evaluate(
 
 
 def replay(
-    job: Mapping[str, Any], test: str, outcomes: Path, out: Path, hardware: Mapping[str, Any]
+    job: Mapping[str, Any], test: str, outcomes: Path, out: Path, hardware: Hardware
 ) -> None:
     """For each success, `value` is 1 if it fools this model too, and null if the original does."""
     model, corpus = _open(job["model"], test, hardware)
@@ -73,6 +71,6 @@ def replay(
     print(f"{len(table)} examples")
 
 
-def _open(name: str, examples: str, hardware: Mapping[str, Any]) -> tuple[Classifier, Corpus]:
-    model = Classifier.load(name, Runtime.choose(Hardware.parse(hardware)))
+def _open(name: str, examples: str, hardware: Hardware) -> tuple[Classifier, Corpus]:
+    model = Classifier.load(name, Runtime.choose(hardware))
     return model, with_model_labels(read_corpus(examples), model.labels, model.name)

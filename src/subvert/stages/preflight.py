@@ -22,9 +22,10 @@ from subvert.settings.attacks import AttackSettings
 from subvert.settings.baselines import OWN_TRAINING_ROWS
 from subvert.settings.encoders import is_use
 from subvert.settings.glyphs import GlyphSettings
+from subvert.settings.run import Hardware
 from subvert.settings.tpgd import TpgdSettings
 from subvert.settings.workflow import WorkflowConfig
-from subvert.stages.data import read_splits
+from subvert.stages.data import read_test, read_train
 
 _OPENERS: dict[str, Callable[[str], object]] = {
     "encoder": lambda name: UniversalEncoder(name) if is_use(name) else loading.load_config(name),
@@ -42,7 +43,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
 
     @cache
     def splits(data: str) -> tuple[Corpus, Corpus]:
-        return read_splits(config.datasets[data])
+        return read_train(config.datasets[data]), read_test(config.datasets[data])
 
     @cache
     def card(name: str) -> ModelCard:
@@ -75,7 +76,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
             _open("masked_lm", base)
     for metric, model in config.metrics.plain().items():
         if metric in config.needed_metrics and not (metric == "use" and with_conda):
-            check_metric(metric, model, config.hardware)
+            check_metric(metric, model, Hardware(device="cpu"))
 
 
 def _check_resources(settings: AttackSettings) -> None:

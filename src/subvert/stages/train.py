@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from subvert.cache import digest
 from subvert.data.examples import read_corpus
 from subvert.models.runtime import Runtime
 from subvert.settings.run import Hardware
@@ -13,17 +14,29 @@ from subvert.training.finetune import fine_tune
 
 
 def train_model(
-    spec: Mapping[str, Any], seed: int, examples: str, out: Path, hardware: Mapping[str, Any]
+    job: Mapping[str, Any], examples: str, out: Path, hardware: Hardware, scratch: Path, code: str
 ) -> None:
-    model = ModelSpec.parse(spec)
+    model, seed = ModelSpec.parse(job["spec"]), job["seed"]
 
     def report(done: int, steps: int) -> None:
         if done % 25 == 0:
             print(f"step {done} of {steps}")
 
-    runtime = Runtime.choose(Hardware.parse(hardware))
+    runtime = Runtime.choose(hardware)
     corpus = read_corpus(examples)
     if model.skip_rows:
         ordered = corpus.labelled().sample(None, seed).examples
         corpus = replace(corpus, examples=ordered[model.skip_rows :])
-    print(fine_tune(model.base or "", corpus, out, model.training, seed, runtime, report))
+    print(
+        fine_tune(
+            model.base or "",
+            corpus,
+            out,
+            model.training,
+            seed,
+            runtime,
+            report,
+            scratch,
+            digest(job, code),
+        )
+    )

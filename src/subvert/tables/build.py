@@ -19,5 +19,4 @@ def build_table(spec: Job, parquet: Path, md: Path, tex: Path) -> None:
     built = _BUILDERS[spec.get("kind", "runs")](spec)
     save(parquet, built.records, built.sheet, metric_models=built.metric_models)
     for path, text in ((md, markdown(built.sheet)), (tex, latex(built.sheet))):
-        with store.atomic_path(path) as partial:
-            partial.write_text(text, encoding="utf-8")
+        store.write_text(path, text)

@@ -1,26 +1,32 @@
 """Fine-tune a pretrained encoder into an ordinary model folder."""
 
 import math
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers as hf
 
+from subvert import __version__
 from subvert.data.examples import Corpus
 from subvert.data.labels import training_labels, with_model_labels
-from subvert.errors import InputError
 from subvert.models import loading
-from subvert.models.lineage import write_lineage
+from subvert.models.card import ModelCard
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
-from subvert.records import Task
+from subvert.records import Example, Task
 from subvert.settings.run import TrainingSettings
-from subvert.training.features import training_features
+from subvert.training.checkpoints import Checkpoints
+from subvert.training.features import characters_in, rows_digest
+from subvert.training.learner import Learner, usual_learning_rate
+from subvert.training.model_folder import check_free, save_model, training_into
 
 Progress = Callable[[int, int], None]  # steps done, steps in all
+_WARM_UP = 0.1  # of the steps
+_SORTED_TOGETHER = 50  # batches at most: enough to keep padding low, and still mix the rows
 
 
 def fine_tune(
@@ -31,123 +37,90 @@ def fine_tune(
     seed: int,
     runtime: Runtime,
     progress: Progress | None = None,
+    scratch: Path | None = None,
+    code: str = __version__,
 ) -> dict[str, Any]:
-    """Train, write the folder `out`, and return what was done."""
-    check_empty(out)
-    labels = training_labels([corpus])
+    """Train, write the folder `out`, and return what was done.
+
+    A run that was stopped goes on from its checkpoint, in `scratch` or else in `out`.
+    """
+    check_free(out)
+    labels, tagging = training_labels([corpus]), corpus.task is Task.TAGGING
     corpus = with_model_labels(corpus, labels, base_model)
     examples = corpus.labelled().sample(settings.limit, seed).examples
     config = loading.load_encoder_config(base_model)
     tokenizer = loading.load_tokenizer(base_model)
-    window = loading.window_of(config, tokenizer)
-    subwords = Subwords(tokenizer, min(window, settings.max_length))
-    settings = _with_defaults(settings, config, corpus.task)
-    out.mkdir(parents=True, exist_ok=True)
-
-    hf.set_seed(seed)  # the new head's weights are drawn as it loads
-    network = _new_network(base_model, labels, corpus.task)
+    subwords = Subwords(tokenizer, min(loading.window_of(config, tokenizer), settings.max_length))
     tokenizer.padding_side = "left" if config.model_type == "xlnet" else "right"
-    tagging = corpus.task is Task.TAGGING
-    collator = hf.DataCollatorForTokenClassification if tagging else hf.DataCollatorWithPadding
-    with tempfile.TemporaryDirectory(dir=out, prefix=".partial") as scratch:
-        trainer = hf.Trainer(
-            model=network,
-            args=_arguments(scratch, settings, len(examples), seed, runtime),
-            train_dataset=training_features(examples, labels, subwords),
-            data_collator=collator(tokenizer),
-            callbacks=[_Reporter(progress)] if progress else [],
-        )
-        trainer.remove_callback(hf.PrinterCallback)
-        loss = trainer.train().training_loss
-        if not math.isfinite(loss):
-            raise InputError("Training diverged. Lower the learning rate.")
+    epochs = settings.epochs or (5.0 if tagging else 3.0)
+    rate = settings.learning_rate or usual_learning_rate(config, tagging)
+    used = settings.plain() | {"epochs": epochs, "learning_rate": rate}
+    network = _new_network(base_model, labels, tagging, seed)
+    request = {
+        **{"seed": seed, **used, "labels": labels, "rows": rows_digest(examples)},
+        **{"base model": loading.weights_fingerprint(network), "subvert": code},
+    }
+    with training_into(out, request, scratch) as checkpoints:
+        learner = Learner(network, ModelCard(base_model, tuple(labels), tagging), subwords, runtime)
+        steps = math.ceil(epochs * math.ceil(len(examples) / settings.batch_size))
+        batches = _batches(examples, settings.batch_size, seed)
+        loss = _train(learner, batches, steps, rate, checkpoints, progress)
         details = {
             "task": corpus.task.value,
             "labels": labels,
             "rows": len(examples),
             "seed": seed,
-            "settings": settings.plain(),
+            "settings": used,
             "mean_training_loss": loss,
         }
-    save_model(network, tokenizer, out, base_model, details)
+        save_model(network, tokenizer, out, base_model, details)
     return details
 
 
-def check_empty(out: Path) -> None:
-    """Folders with no file in them count as empty: a run that was stopped leaves those."""
-    files = (path.relative_to(out) for path in out.rglob("*") if path.is_file())
-    if out.is_file() or any(not file.parts[0].startswith(".") for file in files):
-        raise InputError(f"{out} exists and is not an empty folder. Remove it, or choose another.")
+def _train(
+    learner: Learner,
+    batches: Iterator[tuple[list[Example], int]],
+    steps: int,
+    rate: float,
+    checkpoints: Checkpoints,
+    progress: Progress | None,
+) -> float:
+    """Returns the mean loss."""
+    state = checkpoints.restore(learner) or {"steps": 0, "loss": 0.0}
+    warm_up = math.ceil(_WARM_UP * steps)
+    for step, (batch, seed) in islice(enumerate(batches), state["steps"], steps):
+        share = min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+        state = {"steps": step + 1, "loss": state["loss"] + learner.step(batch, rate * share, seed)}
+        checkpoints.save_if_due(learner, state)
+        if progress is not None:
+            progress(step + 1, steps)
+    return state["loss"] / steps
 
 
-def save_model(
-    network: Any, tokenizer: Any, out: Path, base_model: str, details: dict[str, Any]
-) -> None:
-    with tempfile.TemporaryDirectory(dir=out, prefix=".partial") as scratch:
-        network.save_pretrained(scratch)
-        tokenizer.save_pretrained(scratch)
-        write_lineage(Path(scratch), base_model, details)
-        # The config moves last, so a folder that has one is whole.
-        for file in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
-            file.replace(out / file.name)
+def _batches(
+    examples: Sequence[Example], size: int, seed: int
+) -> Iterator[tuple[list[Example], int]]:
+    """Epoch after epoch, each batch of like lengths, and with a seed for its dropout."""
+    span = size * min(_SORTED_TOGETHER, max(1, len(examples) // (4 * size)))
+    for epoch in count():
+        rng = np.random.default_rng([seed, epoch])
+        order = [examples[index] for index in rng.permutation(len(examples))]
+        for start in range(0, len(order), span):
+            order[start : start + span] = sorted(order[start : start + span], key=characters_in)
+        for start in rng.permutation(range(0, len(order), size)):
+            yield order[start : start + size], int(rng.integers(2**31))
 
 
-def usual_learning_rate(config: Any, tagging: bool) -> float:
-    """Narrow models need larger steps, and so do taggers, whose rare tags learn slowly."""
-    rate = 2e-5 if config.model_type == "albert" else 5e-5
-    return rate * min(4.0, (768 / config.hidden_size) ** 2) * (2 if tagging else 1)
-
-
-def _with_defaults(settings: TrainingSettings, config: Any, task: Task) -> TrainingSettings:
-    rate = usual_learning_rate(config, task is Task.TAGGING)
-    return settings.model_copy(
-        update={
-            "learning_rate": settings.learning_rate or rate,
-            "epochs": settings.epochs or (5.0 if task is Task.TAGGING else 3.0),
-        }
-    )
-
-
-def _new_network(base_model: str, labels: list[str], task: Task) -> Any:
-    tagging = task is Task.TAGGING
-    network, _ = loading.load_network(
-        hf.AutoModelForTokenClassification if tagging else hf.AutoModelForSequenceClassification,
-        base_model,
-        id2label=dict(enumerate(labels)),
-        label2id={label: index for index, label in enumerate(labels)},
-        problem_type=None,
-        ignore_mismatched_sizes=True,  # a base with another head gets a new one
-    )
+def _new_network(base_model: str, labels: list[str], tagging: bool, seed: int) -> Any:
+    head = hf.AutoModelForTokenClassification if tagging else hf.AutoModelForSequenceClassification
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)  # the new head's weights are drawn as it loads
+        network, _ = loading.load_network(
+            head,
+            base_model,
+            id2label=dict(enumerate(labels)),
+            label2id={label: index for index, label in enumerate(labels)},
+            problem_type=None,
+            ignore_mismatched_sizes=True,  # a base with another head gets a new one
+        )
     return network
-
-
-def _arguments(
-    folder: str, settings: TrainingSettings, rows: int, seed: int, runtime: Runtime
-) -> Any:
-    on_gpu = runtime.device.type == "cuda"
-    return hf.TrainingArguments(
-        output_dir=folder,
-        num_train_epochs=settings.epochs,
-        learning_rate=settings.learning_rate,
-        per_device_train_batch_size=min(settings.batch_size, rows),
-        warmup_steps=0.1,
-        weight_decay=0.01,
-        train_sampling_strategy="group_by_length",
-        seed=seed,
-        use_cpu=not on_gpu,
-        bf16=on_gpu and runtime.dtype == torch.bfloat16,
-        dataloader_pin_memory=on_gpu,
-        save_strategy="no",
-        logging_strategy="no",
-        logging_nan_inf_filter=False,
-        report_to="none",
-        disable_tqdm=True,
-    )
-
-
-class _Reporter(hf.TrainerCallback):
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._progress(state.global_step, state.max_steps)

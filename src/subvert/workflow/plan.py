@@ -5,22 +5,22 @@ Parameters are built-in values only, and hold just what the job's result depends
 
 import json
 import math
+import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, cast
 
 from subvert.cache import digest
 from subvert.data.files import local_path
 from subvert.errors import InputError
+from subvert.records import Task
 from subvert.settings.baselines import OWN_TRAINING_ROWS
 from subvert.settings.glyphs import GlyphSettings
 from subvert.settings.tables import RunSpec, run_name
 from subvert.settings.tpgd import TpgdSettings
 from subvert.settings.workflow import WorkflowConfig
-from subvert.workflow.fingerprint import code_fingerprint
-from subvert.workflow.table_jobs import job_inputs, sheet_job, table_job
+from subvert.workflow.table_jobs import job_inputs, rating_folder, sheet_job, table_job
 
 TABLE_FORMATS = ("parquet", "md", "tex")
 FIGURE_FORMATS = ("parquet", "png", "pdf")
@@ -30,7 +30,7 @@ _NOT_FOR_READING = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premi
 class Plan:
     def __init__(self, config: WorkflowConfig) -> None:
         self.config = config
-        self.results = config.results.rstrip("/")
+        self.results = os.path.normpath(config.results)
         self.runs = {run_name(run): run for run in config.runs}
         self.tables = {table.name: table for table in config.tables}
         # Runs that need the same glyphs or pilot run get the same name for it, and so share it.
@@ -45,16 +45,37 @@ class Plan:
 
     @classmethod
     def from_config(cls, values: Mapping[str, Any]) -> "Plan":
-        """Exits with one line on a bad config, where Snakemake would print a traceback."""
-        try:
-            plan = cls(WorkflowConfig.parse(values))
-            for data in dict.fromkeys(row.ours.data for row in plan.config.filled_rows if row.ours):
-                plan.data_files(data)
-            for run in plan.runs.values():
-                plan.data_files(plan.config.recipe(run.proxy or run.victim).data or run.data)
-        except InputError as error:
-            sys.exit(f"Error in the config: {error}")
-        return plan
+        return cls(WorkflowConfig.parse(values))
+
+    def check_files(self) -> None:
+        config = self.config
+        names = [row.ours.data for row in config.filled_rows if row.ours]
+        names += [config.recipe(r.proxy or r.victim).data or r.data for r in self.runs.values()]
+        for name in dict.fromkeys(names):
+            spec = config.datasets[name]
+            for path in filter(None, map(local_path, filter(None, (spec.train, spec.test)))):
+                if not path.is_file():
+                    raise InputError(f"There is no data file {path}, named by datasets.{name}.")
+
+    def named(self) -> list[dict[str, Any]]:
+        """Every part of the config that may name a file, a folder or a hub repository."""
+        config = self.config
+        parts = [part for run in self.runs.values() for part in config.parts(run)]
+        attacks = [self._attack_params(part)["settings"] for part in parts]
+        return [
+            *(spec.plain() for spec in config.datasets.values()),
+            *({"checkpoint": m.checkpoint, "base": m.base} for m in config.models.values()),
+            *({k: v for k, v in each.items() if not self._is_result(v)} for each in attacks),
+            *(self.metric_params(name) for name in config.needed_metrics - {"languagetool"}),
+        ]
+
+    def rating_folders(self) -> list[str]:
+        return [
+            self.rating_folder(n) for n, table in self.tables.items() if table.kind == "readers"
+        ]
+
+    def rating_folder(self, table: str) -> str:
+        return rating_folder(self.tables[table], self.config)
 
     def check_inputs(self, with_conda: bool = False) -> None:
         """Open the data and the models' configs, in a process of its own so that torch leaves."""
@@ -71,20 +92,15 @@ class Plan:
             return [f"{self.results}/figures/{name}.{kind}" for kind in FIGURE_FORMATS]
         return [f"{self.results}/tables/{name}.{kind}" for kind in TABLE_FORMATS]
 
-    def threads(self, cores: int) -> int:
-        """With half the cores each, one job works while another imports its libraries."""
-        return max(1, cores // 2) if self.config.threads == "half" else self.config.threads
-
-    def data_files(self, name: str) -> list[str]:
-        spec = self.config.datasets[name]
-        paths = filter(None, (local_path(source) for source in (spec.train, spec.test) if source))
-        files = [str(path) for path in paths]
-        if missing := [file for file in files if not Path(file).is_file()]:
-            raise InputError(f"There is no data file {missing[0]}, named by datasets.{name}.")
-        return files
-
-    def data_params(self, name: str) -> dict[str, Any]:
-        return self.config.datasets[name].model_dump(mode="json", exclude=_NOT_FOR_READING)
+    def data_params(self, name: str, split: str) -> dict[str, Any]:
+        data = self.config.datasets[name]
+        unused = set(_NOT_FOR_READING)
+        if split == "test":
+            unused |= {"train", "train_split"}
+        spec = data.model_dump(mode="json", exclude=unused)
+        if split == "train" and data.task is not Task.TAGGING:  # a tagger learns the test's tags
+            spec |= {"test": "", "test_split": ""}
+        return {"spec": spec, "split": split}
 
     def examples(self, data: str | None, split: str) -> str:
         return f"{self.results}/data/{data}/{split}.parquet"
@@ -93,15 +109,17 @@ class Plan:
         return self.config.models[name].checkpoint or f"{self.results}/models/{name}"
 
     def model_files(self, name: str | None) -> list[str]:
-        if name is None:
-            return []
-        checkpoint = self.config.models[name].checkpoint
-        return folder_files(checkpoint) if checkpoint else [self.model_source(name)]
+        """The folder of a model that is trained here. One that is given is a source."""
+        trained = name is not None and not self.config.models[name].checkpoint
+        return [f"{self.results}/models/{name}"] * trained
 
     def tokenizer_source(self, name: str) -> str:
         """Fine-tuning keeps the tokenizer, so those who need only that need not wait for it."""
         recipe = self.config.recipe(name)
         return recipe.checkpoint or recipe.base or ""
+
+    def piece_params(self, name: str) -> dict[str, Any]:
+        return {"tokenizer": self.tokenizer_source(name)}
 
     def training_rows(self, name: str) -> str:
         model = self.config.models[name]
@@ -112,7 +130,7 @@ class Plan:
         spec = self.config.recipe(name).plain()
         if self.config.models[name].retrain:
             spec["training"]["limit"] = None  # its file holds just the rows to train on
-        return spec
+        return {"spec": spec, "seed": self.config.seed}
 
     def augment_inputs(self, name: str) -> dict[str, str]:
         run = self.config.source_run(name)
@@ -139,10 +157,13 @@ class Plan:
         edit_premise = self.config.datasets[self.runs[name].data].edit_premise
         return {"model": self.model_source(model), "edit_premise": edit_premise}
 
+    def metric_params(self, metric: str) -> dict[str, Any]:
+        return {"metric": metric, "model": self.config.metrics.plain().get(metric)}
+
     def pilot_inputs(self, key: str) -> dict[str, list[str]]:
         job = self.pilot_jobs[key]
         examples = [self.examples(job["data"], "train")] if job["data"] else []
-        return {"proxy": self.model_files(job["proxy"]), "examples": examples}
+        return {"proxy": self.model_files(job["name"]), "examples": examples}
 
     def sample_params(self, name: str) -> dict[str, Any]:
         run = self.runs[name]
@@ -179,6 +200,12 @@ class Plan:
             "precision": config.hardware.precision,
         }
 
+    def attack_code(self, name: str) -> tuple[tuple[str, ...], str | None]:
+        """The attacks, and the optional part, whose code a run's shards reach."""
+        attacks = [self.config.attacks[part.attack] for part in self.config.parts(self.runs[name])]
+        constrained = any(attack.keep_meaning for attack in attacks)
+        return tuple(attack.method for attack in attacks), "meaning" if constrained else None
+
     def table_spec(self, name: str) -> dict[str, Any]:
         return table_job(self.tables[name], self.config, self.results)
 
@@ -194,12 +221,19 @@ class Plan:
             settings["idf_data"] = self.examples(run.data, "train")
         return {
             "method": attack.method,
-            "settings": settings,
+            "settings": self._with_base(settings, run),
             "budget": attack.budget.plain(),
             "meaning": self.config.metrics.meaning.plain() if attack.keep_meaning else None,
-            "code": code_fingerprint("attack", attack.method),
-            "meaning_code": code_fingerprint("meaning") if attack.keep_meaning else None,
         }
+
+    def _with_base(self, settings: dict[str, Any], run: RunSpec) -> dict[str, Any]:
+        """T-PGD reads the head of its proxy's base model, which is therefore an input too."""
+        if run.proxy and settings.get("masked_lm", "") is None:
+            return settings | {"masked_lm": self.config.recipe(run.proxy).base}
+        return settings
+
+    def _is_result(self, value: object) -> bool:
+        return isinstance(value, str) and value.startswith(f"{self.results}/data/")
 
     def _plan_preparation(self, run: RunSpec) -> dict[str, str]:
         settings = self.config.attack_settings(run)
@@ -215,16 +249,11 @@ class Plan:
             # An ablation decodes from the layer of the attack that it ablates.
             unchanged = self.config.attack_settings(run.model_copy(update={"changes": ()}))
             pilot = {
-                "proxy": run.proxy,
-                "source": self.model_source(run.proxy),
+                "name": run.proxy,
+                "proxy": self.model_source(run.proxy),
                 "data": data if self.config.datasets[data].train else None,
-                "settings": cast(TpgdSettings, unchanged).for_pilot(),
+                "settings": self._with_base(cast(TpgdSettings, unchanged).for_pilot(), run),
             }
             self.pilot_jobs[digest(pilot)] = pilot
             prepared["pilot"] = f"{self.results}/pilots/{digest(pilot)}.parquet"
         return prepared
-
-
-def folder_files(model: str) -> list[str]:
-    """The files of a local model, so that a new checkpoint reruns its jobs; none for a hub id."""
-    return sorted(str(path) for path in Path(model).glob("[!.]*") if path.is_file())

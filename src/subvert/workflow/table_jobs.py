@@ -28,15 +28,16 @@ def table_job(table: TableSpec, config: WorkflowConfig, results: str) -> dict[st
     if table.kind == "sweep":
         job["swept"] = next(iter(table.sweep))
     if table.kind == "readers":
-        folder = Path(config.readers.folder) / table.name
         job |= {
             "key": f"{results}/readers/{table.name}/key.parquet",
             "sheets": f"{results}/readers/{table.name}/sheets",
-            "folder": str(folder),
-            # Not hidden files, nor the lock that Excel keeps beside an open one.
-            "ratings": sorted(str(path) for path in folder.glob("[!.~]*") if path.is_file()),
+            "folder": rating_folder(table, config),
         }
     return job
+
+
+def rating_folder(table: TableSpec, config: WorkflowConfig) -> str:
+    return str(Path(config.readers.folder) / table.name)
 
 
 def sheet_job(table: TableSpec, config: WorkflowConfig, results: str) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def sheet_job(table: TableSpec, config: WorkflowConfig, results: str) -> dict[st
 
 
 def job_inputs(job: Mapping[str, Any]) -> list[str]:
-    files = [job.get("key"), *job.get("ratings", ())]
+    files = [job.get("key")]
     for run in job["runs"]:
         files += [run["outcomes"], *run.get("metrics", {}).values()]
     return list(dict.fromkeys(filter(None, files)))

@@ -52,6 +52,7 @@ class SlotOptimiser:
         self._embeddings = losses.PieceTable(model.embeddings[list(piece_ids)])
         self._looks = losses.PieceTable(as_tensor(glyphs.vectors))
         self._lengths = losses.PieceTable(as_tensor([[len(text)] for text in glyphs.texts]))
+        self._generator = torch.Generator(model.runtime.device)
         self.steps_at_once = min(settings.check_every or settings.steps, settings.steps)
         self.advance = model.operation(self._advance, lambda state: len(state.question))
 
@@ -81,15 +82,17 @@ class SlotOptimiser:
     def sample(self, state: SlotState, count: int) -> list[list[int]]:
         """Draws from the optimised distribution: `count` lists of a piece for each slot."""
         # Negative step numbers give noise that no optimiser step uses.
-        draws = (self._noise(state, -1 - draw - count * state.step) for draw in range(count))
-        return [(state.logits + noise).argmax(-1).tolist() for noise in draws]
+        steps = [-1 - draw - count * state.step for draw in range(count)]
+        draws = [(state.logits + self._noise([state], [step])).argmax(-1) for step in steps]
+        return torch.stack(draws).tolist() if draws else []
 
-    def _noise(self, state: SlotState, step: int) -> Tensor:
-        """(slots, pieces), decided by the text's seed and the step alone."""
-        device = state.logits.device
-        generator = torch.Generator(device).manual_seed((state.seed + step) % 2**32)
-        uniform = torch.rand(state.logits.shape, generator=generator, device=device)
-        return losses.gumbel_noise(uniform.to(state.logits.dtype))
+    def _noise(self, states: Sequence[SlotState], steps: Sequence[int]) -> Tensor:
+        """(slots, pieces). Each text's part is decided by its seed and its step alone."""
+        counts, like = [len(state.positions) for state in states], states[0].logits
+        uniform = like.new_empty(sum(counts), like.shape[1], dtype=torch.float32)
+        for state, step, part in zip(states, steps, uniform.split(counts), strict=True):
+            part.uniform_(generator=self._generator.manual_seed((state.seed + step) % 2**32))
+        return losses.gumbel_noise(uniform.to(like.dtype))
 
     @torch.enable_grad()
     def _advance(self, states: Sequence[SlotState]) -> list[Stretch]:
@@ -117,7 +120,7 @@ class SlotOptimiser:
         samples, sample_margins = [], []
         for step in range(self.steps_at_once):
             logits.requires_grad_()
-            noise = torch.cat([self._noise(state, state.step + step) for state in states])
+            noise = self._noise(states, [state.step + step for state in states])
             weights = losses.gumbel_softmax(logits, noise, settings.temperature)
             adversarial = losses.margin_loss(margins_with(weights), settings.kappa)  # (batch,)
             if settings.lambda_adversarial:
@@ -135,6 +138,7 @@ class SlotOptimiser:
         drawn = [[part.tolist() for part in sample.cpu().split(counts)] for sample in samples]
         drawn_margins = [margins.tolist() for margins in sample_margins]
         converged = (adversarial < settings.kappa).tolist()
+        likeliest = logits.argmax(-1).cpu().split(counts)
         stretches = []
         parts = zip(states, logits.split(counts), moments.split(counts, dim=1), strict=True)
         for row, (state, own_logits, own_moments) in enumerate(parts):
@@ -143,9 +147,7 @@ class SlotOptimiser:
                 state, logits=own_logits, moments=own_moments, step=state.step + self.steps_at_once
             )
             flips = [pieces for margin, pieces in tried if margin < 0]
-            stretches.append(
-                Stretch(advanced, own_logits.argmax(-1).tolist(), flips, converged[row])
-            )
+            stretches.append(Stretch(advanced, likeliest[row].tolist(), flips, converged[row]))
         return stretches
 
     def _constraints(self, weights: Tensor, originals: Tensor, penalties: Tensor | None) -> Tensor:

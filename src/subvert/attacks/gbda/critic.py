@@ -18,6 +18,7 @@ from subvert.models import loading
 from subvert.models.classifier import Classifier
 from subvert.models.language_model import load_causal_network
 from subvert.models.linear import FrozenLinear
+from subvert.models.padding import causal_bias
 from subvert.models.subwords import Subwords
 from subvert.settings.baselines import GbdaSettings
 
@@ -68,7 +69,9 @@ class Critic:
     def _states(self, embeddings: Tensor) -> Tensor:
         self.tally.forward += len(embeddings)
         self.tally.backward += len(embeddings) * embeddings.requires_grad
-        return self._body(inputs_embeds=embeddings, use_cache=False).last_hidden_state
+        bias = None if embeddings.is_cpu else causal_bias(embeddings)
+        output = self._body(inputs_embeds=embeddings, attention_mask=bias, use_cache=False)
+        return output.last_hidden_state
 
 
 def inverse_document_frequencies(subwords: Subwords, source: str | None, size: int) -> np.ndarray:

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from subvert import store
 from subvert.batching import Operation, Search, Tally
-from subvert.cache import cache_path
+from subvert.cache import cache_path, is_cached
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import NO_SPAN, Tokens
 
 KIND = "piece_table"
+_SAVE_SECONDS = 15  # so that a run that is killed keeps most of its table
 
 
 class PieceTable:
@@ -32,7 +33,7 @@ class PieceTable:
         self._operation = model.operation(self._run, lambda piece: len(self._frame.ids))
         # Pools the wants of all live searches. Its own tally stays at 0, so no target is charged.
         self._fill = Operation(self._add, lambda pieces: 1, Tally())
-        self._passes, self._seconds = 0, 0.0
+        self._passes, self._seconds, self._saved_at = 0, 0.0, time.perf_counter()
 
     def logits(self, pieces: NDArray[np.integer]) -> Search[NDArray[np.float32]]:
         """(pieces,) -> (pieces, labels)"""
@@ -55,9 +56,10 @@ class PieceTable:
             values = self._logits[pieces]
             logits = pa.FixedSizeListArray.from_arrays(values.reshape(-1), values.shape[1])
             store.write_table(self._path, pa.table({"piece": pieces, "logits": logits}), KIND)
+        self._saved_at = time.perf_counter()
 
     def _read(self) -> None:
-        if self._path.exists():
+        if is_cached(self._path, KIND):
             table = store.read_table(self._path, KIND)
             pieces = table["piece"].to_numpy()
             values = table["logits"].combine_chunks().flatten().to_numpy()
@@ -69,6 +71,8 @@ class PieceTable:
             scheduler = self._model.runtime.scheduler()
             self._logits[missing] = scheduler.map(self._operation, missing.tolist())
             self._known[missing] = True
+            if time.perf_counter() - self._saved_at > _SAVE_SECONDS:
+                self._write()
         self._passes += len(missing)
         self._seconds += time.perf_counter() - started
         return [None] * len(wanted)

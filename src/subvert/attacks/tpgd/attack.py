@@ -9,7 +9,7 @@ from subvert.attacks.tpgd import pilot
 from subvert.attacks.tpgd.climber import Climb, Climber
 from subvert.attacks.tpgd.gate import SimilarityMeter, group_by_word, has_antonym
 from subvert.batching import Search
-from subvert.cache import cache_path
+from subvert.cache import cache_path, is_cached
 from subvert.errors import InputError
 from subvert.goals import goal_for
 from subvert.models.classifier import Classifier
@@ -121,9 +121,9 @@ class Tpgd(Attack[LabelView]):
             if path is None:
                 key = cache_path(pilot.KIND, proxy.fingerprint, masked_lm, settings.for_pilot())
                 path = key.with_suffix(".parquet")
-            if not path.exists():
-                targets = pilot.bundled_targets(settings.pilot_rows)
-                measured = pilot.measure_layers(proxy, self._climber, self._encoder, targets)
-                pilot.write_pilot(path, measured)
+                if not is_cached(path, pilot.KIND):
+                    targets = pilot.bundled_targets(settings.pilot_rows)
+                    measured = pilot.measure_layers(proxy, self._climber, self._encoder, targets)
+                    pilot.write_pilot(path, measured)
         similarities = toolbox.notes["pilot_similarity"] = pilot.read_pilot(path)
         return pilot.choose_layer(similarities, settings.pilot_similarity)

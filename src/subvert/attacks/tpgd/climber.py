@@ -74,9 +74,10 @@ class Climber:
         settings, proxy = self._settings, self._proxy
         batch = proxy.pad([climb.tokens for climb in climbs])
         originals = proxy.pad([climb.layout.encoding.tokens for climb in climbs]).ids
-        kinds = pad_sequence([batch.ids.new_tensor(c.layout.kinds) for c in climbs], True, FROZEN)
+        on_host = pad_sequence([torch.tensor(c.layout.kinds) for c in climbs], True, FROZEN)
+        kinds = on_host.to(batch.ids.device)
         editable = kinds != FROZEN  # (batch, length)
-        rows, columns = editable.nonzero(as_tuple=True)
+        rows, columns = (on_host != FROZEN).nonzero().to(kinds.device).unbind(1)
         labels = batch.ids.new_tensor([climb.label for climb in climbs])
         layers = sorted({climb.layer for climb in climbs})  # several only in the pilot run
         own_layer = batch.ids.new_tensor([layers.index(climb.layer) for climb in climbs])[rows]
@@ -92,7 +93,7 @@ class Climber:
             token_logits = self._head(states[own_layer, rows, columns]).to(delta.dtype)
             objective = losses.objective(
                 losses.task_loss(output.logits.to(delta.dtype), labels),
-                losses.reconstruction_loss(token_logits, originals[rows, columns], editable),
+                losses.reconstruction_loss(token_logits, originals, rows, columns),
                 settings.beta,
             )
             (gradient,) = torch.autograd.grad(objective.sum(), delta)
@@ -104,7 +105,7 @@ class Climber:
             gradient = gradient * editable[..., None]
             delta = delta + losses.ascent_step(gradient, lengths, settings.step_size)
 
-        by_climb = torch.stack(decoded).cpu().split(editable.sum(1).tolist(), dim=1)
+        by_climb = torch.stack(decoded).cpu().split((on_host != FROZEN).sum(1).tolist(), dim=1)
         return [
             Stretch(
                 replace(

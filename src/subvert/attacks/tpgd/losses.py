@@ -13,14 +13,18 @@ def task_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return cross_entropy(logits, labels, reduction="none")
 
 
-def reconstruction_loss(logits: Tensor, original_ids: Tensor, where: Tensor) -> Tensor:
+def reconstruction_loss(
+    logits: Tensor, original_ids: Tensor, rows: Tensor, columns: Tensor
+) -> Tensor:
     """L2: the mean cross-entropy of each example's own tokens.
 
-    `where` (batch, length) marks them; `logits` (marked, vocabulary) and `original_ids`
-    (marked,) hold them end to end.
+    `rows` and `columns` (tokens,) place them in `original_ids` (batch, length), and `logits` is
+    (tokens, vocabulary). A mask in their place would make a GPU report its count at every step.
     """
-    each = cross_entropy(logits, original_ids, reduction="none")
-    return each.new_zeros(where.shape).masked_scatter(where, each).sum(1) / where.sum(1)
+    each = cross_entropy(logits, original_ids[rows, columns], reduction="none")
+    blank = each.new_zeros(original_ids.shape)
+    counts = blank.index_put((rows, columns), torch.ones_like(each)).sum(1)
+    return blank.index_put((rows, columns), each).sum(1) / counts
 
 
 def objective(task: Tensor, reconstruction: Tensor, beta: float) -> Tensor:

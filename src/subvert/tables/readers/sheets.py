@@ -51,8 +51,7 @@ def write_sheets(job: Job, folder: Path, key: Path) -> None:
     items, labels = draw_items(job)
     questions = list(dict.fromkeys(["label", *job["questions"]]))
     instructions = [*_INTRODUCTION, *(_QUESTIONS[question] for question in questions), _CLOSING]
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "instructions.txt").write_text("\n\n".join(instructions) + "\n", encoding="utf-8")
+    store.write_text(folder / "instructions.txt", "\n\n".join(instructions) + "\n")
     for rater in range(1, job["raters"] + 1):
         shuffled = sorted(items, key=lambda item: digest(job["seed"], rater, item["item"]))
         with store.atomic_path(folder / f"rater-{rater}.xlsx") as partial:

@@ -1,0 +1,74 @@
+"""What one start of Snakemake settles before it plans: its sources, its hardware, its folder."""
+
+import os
+import sys
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import subvert
+from subvert import store
+from subvert.errors import InputError
+from subvert.shortages import Shortage, naming_shortages
+from subvert.workflow.fingerprint import package_fingerprint
+from subvert.workflow.plan import Plan
+from subvert.workflow.sources import Sources
+
+SOURCES, CODE = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE")  # in the jobs' environment
+_RECORDS = Path(".snakemake/subvert")
+_HELD = ExitStack()  # until the process ends
+
+
+@contextmanager
+def one_line_errors(prefix: str = "Error") -> Iterator[None]:
+    """Where Snakemake would print a traceback."""
+    try:
+        with naming_shortages():
+            yield
+    except (InputError, Shortage) as error:
+        sys.exit(f"{prefix}: {error}")
+
+
+def launch(config: Mapping[str, Any], is_main: bool, has_storage: bool) -> tuple[Plan, Sources]:
+    """A cluster job runs Snakemake again, and takes the main process's word on the sources."""
+    os.environ["SUBVERT_PARENT"] = str(Path(subvert.__file__).parents[1])  # see scripts/job.py
+    with one_line_errors("Error in the config"):
+        plan = Plan.from_config(config)
+        if is_main:
+            plan.check_files()
+        if has_storage and (Path(plan.results).is_absolute() or ".." in Path(plan.results).parts):
+            raise InputError("With a storage provider, `results` must be a plain relative path.")
+    with one_line_errors():
+        if not is_main and SOURCES in os.environ:
+            if has_storage and os.environ[CODE] != package_fingerprint():
+                raise InputError("This job's subvert is not the workflow's. Build the image anew.")
+            return plan, Sources.unpacked(os.environ[SOURCES])
+        _check_records(Path(plan.results))
+        sources = Sources.survey(plan.named(), plan.rating_folders(), plan.results, has_storage)
+    os.environ[SOURCES] = sources.packed()
+    os.environ[CODE] = package_fingerprint() if has_storage else ""
+    return plan, sources
+
+
+def claim(results: Path) -> None:
+    """In place of Snakemake's lock, which a killed run leaves behind."""
+    with one_line_errors():
+        store.check_writable(results)
+        _HELD.enter_context(store.sole_writer(results))
+        if not (mark := results / ".origin").exists():
+            name = uuid.uuid4().hex
+            store.write_text(_RECORDS / name, f"{results}\n")
+            store.write_text(mark, name)
+
+
+def _check_records(results: Path) -> None:
+    """Without its records Snakemake would call every table up to date, whatever had changed."""
+    mark = results / ".origin"
+    if mark.exists() and not (_RECORDS / mark.read_text(encoding="utf-8")).exists():
+        raise InputError(
+            f"{results} was made beside another .snakemake folder, which records what each file "
+            f"came from.\nBring that folder here. Or delete {mark}, and add --forceall to rebuild, "
+            "or --forceall --touch to vouch for the files as they are."
+        )

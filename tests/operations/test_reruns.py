@@ -1,0 +1,191 @@
+"""Each row of the table in docs/reruns.md, on the real Snakefile and a copy of the package.
+
+Planning opens no model, so the files here hold a word each, and `--touch` records them as built.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from commands import ROOT, snakemake
+
+from subvert.jobs.scaffold import write_workflow
+
+SECTION = (ROOT / "docs/reruns.md").read_text("utf-8").split("## ")[1]
+ROWS = dict(re.findall(r"^\| (.*) \| (.*) \|$", SECTION, re.M)[2:])
+ONWARDS = {"merge_shards", "metric", "table", "report_page"}
+RUNS = {"own": ("trained", "deepwordbug"), "given": ("given", "zeroe"), "hub": ("hub", "pwws")}
+CONFIG = {
+    "shard_rows": 250,
+    "metrics": {"similarity": "encoder"},
+    "datasets": {"toy": {"task": "text", "train": "train.csv", "test": "test.csv", "rows": 500}},
+    "models": {
+        "trained": {"base": "base", "data": "toy"},
+        "given": {"checkpoint": "model"},
+        "hub": {"checkpoint": "someone/model"},
+    },
+    "attacks": {name: {"method": name} for name in ("deepwordbug", "pwws", "bae")}
+    | {"zeroe": {"method": "zeroe", "settings": {"font": "font.ttf"}}},
+    "tables": [
+        {
+            **{"name": name, "title": name, "runs": [{"data": "toy", "victim": v, "attack": a}]},
+            "columns": ["words_changed", *["similarity"] * (name == "own")],
+        }
+        for name, (v, a) in RUNS.items()
+    ],
+}
+COMMIT = "hub/models--someone--model/refs/main"
+GIVEN = ["train.csv", "test.csv", "font.ttf", COMMIT]
+GIVEN += [f"{m}/{f}" for m in ("base", "model", "encoder") for f in ("config.json", "weights")]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.config = folder, yaml.safe_load(yaml.safe_dump(CONFIG))
+
+    def run(self, *arguments):
+        paths = {"PYTHONPATH": self.folder / "site", "HF_HUB_CACHE": self.folder / "hub"}
+        environment = os.environ | {"HF_HUB_OFFLINE": "1"} | {k: str(v) for k, v in paths.items()}
+        code, log = snakemake(self.folder, self.config, *arguments, env=environment)
+        assert code == 0, log
+        return log
+
+    def planned(self):
+        """Each job's rule and outputs."""
+        found = re.findall(r"rule (\w+):\n(?: +input: .*\n)? +output: (.*)", self.run("-n"))
+        return [(rule, outputs.split(", ")) for rule, outputs in found]
+
+    def set(self, path, value):
+        *parents, last = path.split(".")
+        inner = self.config
+        for key in parents:
+            inner = inner[int(key)] if key.isdigit() else inner.setdefault(key, {})
+        inner[last] = value
+
+    def write(self, name, text="other", date=None):
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        if date is not None:
+            os.utime(path, (date, date))
+
+    def edit(self, name, old, new):
+        path = self.folder / name.replace("subvert/", "site/subvert/")
+        assert old in path.read_text("utf-8")
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+
+def cosmetics(project):
+    project.edit("subvert/runner/referee.py", '"""One target', '# A comment\n"""Each target')
+    project.edit("subvert/runner/referee.py", "cost: Cost) -> bool", "cost: object) -> int")
+    project.edit("scripts/attack.py", "with running", "# A comment\nwith running")
+
+
+def dates(project):
+    for name in (*GIVEN, "scripts/attack.py", "scripts/train.py"):
+        (project.folder / name).touch()
+
+
+def hardware(project):
+    project.set("hardware", {"device": "cuda", "batch_tokens": 64, "searches": 3})
+    project.set("threads", 1)
+
+
+def shards(*tables, numbers=(0, 1)):
+    return {f"toy/{'/'.join(RUNS[table])}/shards/{n}" for table in tables for n in numbers}
+
+
+# For each row: the change, the shards that it reruns, and the count of jobs in all.
+CHANGES = {
+    "Nothing": (lambda p: None, set(), 0),
+    "The device, threads or batch size of `hardware`": (hardware, set(), 0),
+    "A comment, docstring or annotation in the code or a script": (cosmetics, set(), 0),
+    "The date of a data file, a model or a script": (dates, set(), 0),
+    "A model's card": (lambda p: p.write("model/README.md"), set(), 0),
+    "An attack that no table shows": (lambda p: p.set("attacks.bae.settings.window", 3), set(), 0),
+    "Code that no job reaches, such as that attack's": (
+        lambda p: p.edit("subvert/settings/baselines.py", "0.9363", "0.93"),
+        set(),
+        0,
+    ),
+    "A table's title": (lambda p: p.set("tables.1.title", "New"), set(), 2),
+    "A new column": (lambda p: p.config["tables"][1]["columns"].append("similarity"), set(), 3),
+    "A metric's model": (lambda p: p.write("encoder/weights"), set(), 3),
+    "A metric's code": (
+        lambda p: p.edit("subvert/metrics/learned.py", "return cosines(", "return 2 * cosines("),
+        set(),
+        3,
+    ),
+    "An attack's setting": (lambda p: p.set("attacks.zeroe.settings.tries", 3), shards("given"), 6),
+    "An attack's code": (
+        lambda p: p.edit("subvert/attacks/zeroe.py", "Access.LABELS", "Access.SCORES"),
+        shards("given"),
+        6,
+    ),
+    "A file that an attack's setting names": (lambda p: p.write("font.ttf"), shards("given"), 6),
+    "Code that all attacks share": (
+        lambda p: p.edit("subvert/runner/referee.py", "distance > self", "distance >= self"),
+        shards(*RUNS),
+        17,
+    ),
+    "The precision": (lambda p: p.set("hardware.precision", "bfloat16"), shards(*RUNS), 17),
+    "Rows, from 500 to 1,000": (
+        lambda p: p.set("datasets.toy.rows", 1000),
+        shards(*RUNS, numbers=(2, 3)),
+        17,
+    ),
+    "A given model's weights, even under an older date": (
+        lambda p: p.write("model/weights", date=0),
+        shards("given"),
+        6,
+    ),
+    "A hub model's commit": (lambda p: p.write(COMMIT), shards("hub"), 6),
+    "A training setting": (lambda p: p.set("models.trained.training.epochs", 1), shards("own"), 8),
+    "The training file": (lambda p: p.write("train.csv"), shards("own"), 9),
+    "The test file, even under an older date": (
+        lambda p: p.write("test.csv", date=0),
+        shards(*RUNS),
+        18,
+    ),
+    "The seed": (lambda p: p.set("seed", 1), shards(*RUNS), 18),
+}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("built"))
+    write_workflow(project.folder)
+    shutil.copytree(ROOT / "src/subvert", project.folder / "site/subvert")
+    for name in GIVEN:
+        project.write(name, "first")
+    for rule, outputs in project.planned():
+        for output in outputs:
+            project.write(f"{output}/config.json" if rule == "train" else output)
+    project.run("--touch", "--forceall", "--no-hooks")
+    return project.folder
+
+
+def test_the_table_and_the_tests_have_the_same_rows():
+    assert list(ROWS) == list(CHANGES)
+
+
+@pytest.mark.parametrize("row", CHANGES)
+def test_a_change_reruns_what_the_manual_says(built, tmp_path, row):
+    project = Project(shutil.copytree(built, tmp_path / "project"))
+    change, expected_shards, count = CHANGES[row]
+    change(project)
+    jobs = project.planned()
+    rules = set(re.findall(r"`(\w+)`", ROWS[row])) | (ONWARDS if "onwards" in ROWS[row] else set())
+    assert {rule for rule, _ in jobs} == rules
+    found = [Path(outputs[0]).with_suffix("") for rule, outputs in jobs if rule == "attack_shard"]
+    assert {path.relative_to("results/runs").as_posix() for path in found} == expected_shards
+    assert len(jobs) == count
+
+
+def test_results_without_snakemakes_records_are_refused(built, tmp_path):
+    project = Project(shutil.copytree(built, tmp_path / "project"))
+    project.write("results/.origin", "elsewhere")
+    with pytest.raises(AssertionError, match=r"beside another \.snakemake folder"):
+        project.planned()
