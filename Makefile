@@ -3,13 +3,24 @@ BIN := .venv/bin
 READY := .venv/.installed
 EXTRAS := .venv/.extras
 
-.PHONY: run test lint setup
+.PHONY: run test lint setup gpu cluster
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
 
 test: $(EXTRAS)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Needs no model hub. docs/gpu.md
+gpu: $(READY)
+	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA device.")'
+	$(BIN)/pytest -m gpu tests/operations/test_devices.py
+	$(BIN)/python benchmarks/gpu.py
+
+# Needs root, and the servers that docs/cluster.md lists.
+cluster: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[slurm,kubernetes]'
+	tools/with_slurm.sh $(BIN)/pytest -m cluster tests/cluster
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,5 +1,9 @@
 """Outcomes written by hand, and the job of a table over them."""
 
+from types import SimpleNamespace
+
+import torch
+
 from subvert import store
 from subvert.records import Cost, Outcome, Status, Target
 from subvert.text import edit_distance, edits_between
@@ -40,3 +44,11 @@ def rated_run(folder, attack, successes, failures, **keys):
 def job(runs, columns=(), **keys):
     usual = {"title": "Title", "note": "", "label": "A test run", "seed": 0, "examples": 50}
     return {**usual, "runs": runs, "columns": list(columns), **keys}
+
+
+def one_weight():
+    """As much of a learner as a checkpoint reads. Its weight is 2."""
+    network = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.constant_(network.weight, 2)
+    optimiser = torch.optim.AdamW(network.parameters(), lr=0.5, weight_decay=0, fused=True)
+    return SimpleNamespace(network=network, optimiser=optimiser)

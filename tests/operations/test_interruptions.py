@@ -84,7 +84,7 @@ def test_too_little_memory_halves_batches_or_stops_the_run(attack, subvert, tmp_
     (words, expected), forward, calls = attack, Classifier.forward, []
 
     def starved(self, batch, *arguments, **options):
-        if len(batch.ids) > 7 or journal_with(40, tmp_path) and not calls:
+        if len(batch.ids) > 7 or (journal_with(40, tmp_path) and not calls):
             torch.empty(2**50)
         return forward(self, batch, *arguments, **options)
 

@@ -1,6 +1,7 @@
 """Attack one shard of the sample."""
 
 import shutil
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -39,6 +40,7 @@ def attack_shard(
     targets = _targets(job, inputs, victim)
     prepared = {name: Path(inputs[name]) for name in ("glyphs", "pilot") if name in inputs}
     campaigns = [Campaign(_plan(a, job["seed"]), victim, proxy, prepared) for a in job["attacks"]]
+    print(f"{time.process_time():.1f} processor seconds to load")
     request = {
         "job": digest(job, code),
         "models": [model.fingerprint for model in (victim, proxy) if model],
