@@ -1,7 +1,7 @@
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-min_version("9.10")
+min_version("9.27")
 
 
 # A merge cannot remove a key, so a preset leaves the default experiment out.
@@ -27,6 +27,10 @@ report: "workflow/report/workflow.rst"
 onstart:
     claim(Path(RESULTS))
     plan.check_inputs(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+
+
+onsuccess:
+    drop_finished_progress(progress_folder(config))
 
 
 rule all:

@@ -1,6 +1,6 @@
 """What the workflow adds to its attack jobs, in processor time.
 
-    python benchmarks/overhead.py --configfile workflow/presets/cpu.yaml --config 'only=sst2/minilm-sst2/*'
+    python benchmarks/overhead.py --configfile workflow/presets/cpu.yaml
 
 The arguments are Snakemake's. What the shards need is built first, and is not counted.
 """

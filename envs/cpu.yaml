@@ -1,4 +1,5 @@
 # For `snakemake --sdm conda` without GPUs. conda-forge's torch leaves out gigabytes of CUDA.
+# It is one release behind constraints.txt, as conda-forge's torchvision is.
 channels:
   - conda-forge
 dependencies:

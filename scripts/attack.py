@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.stages.attack import attack_shard
-
 with running(snakemake) as job:
+    from subvert.stages.attack import attack_shard  # once its GPU is chosen
+
     attack_shard(job.params, job.inputs, job.output, job.hardware, job.scratch, job.code)

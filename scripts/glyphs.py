@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.stages.glyphs import embed_glyphs
-
 with running(snakemake) as job:
+    from subvert.stages.glyphs import embed_glyphs  # once its GPU is chosen
+
     embed_glyphs(job.params, job.output, job.hardware)

@@ -36,12 +36,10 @@ def lovely(texts: list[str]) -> list[str]:
 
 OUT.mkdir(parents=True)
 with tempfile.TemporaryDirectory() as scratch:
-    audit, gate = Path(scratch, "audit"), Path(scratch, "gate")
+    audit = Path(scratch, "audit")
     subvert.attack(lovely, ROWS, out=audit, metric="edit_distance", check_meaning=False)
-    subvert.gate(lovely, ROWS, out=gate, min_clean_accuracy=0.1, check_meaning=False)
     for name in ("outcomes.parquet", "summary.json", "metrics/edit_distance.parquet"):
         shutil.copy(audit / name, OUT)
-    shutil.copy(gate / "gate.json", OUT)
     run = {"data": "toy", "victim": "lovely", "attack": "zeroe", "proxy": None, "source": "zeroe"}
     run |= {"outcomes": str(OUT / "outcomes.parquet"), "metrics": {}}
     texts = (Path(scratch, name) for name in ("md", "tex"))

@@ -74,10 +74,6 @@ class BatchLimits:
 
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
 
-# A turn serves the oldest searches, and no more of them than fill this many batches. They then end
-# one after another, and a run that is killed loses the work of only a few.
-_BATCHES_A_TURN = 1
-
 _Place: TypeAlias = tuple[Request, int]
 
 
@@ -91,12 +87,14 @@ class Scheduler:
         unstarted = iter(searches)
         waiting: deque[tuple[Search[Result], Request]] = deque()  # oldest first
         while True:
+            # A turn serves the oldest searches, and no more of them than fill a batch. They then
+            # end one after another, and a run that is killed loses the work of only a few.
             turn: list[tuple[Search[Result], Request]] = []
             tokens = 0
             while True:
                 if waiting:
                     tokens += waiting[0][1].tokens
-                    if turn and tokens > _BATCHES_A_TURN * self._limits.tokens:
+                    if turn and tokens > self._limits.tokens:
                         break
                     turn.append(waiting.popleft())
                 elif len(turn) < self._limits.searches and (search := next(unstarted, None)):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
-from subvert import store
+from subvert import __version__, disk, store
 
+CODE_VARIABLE = "SUBVERT_JOB_CODE"
 _WORTH_REMEMBERING = 2**24  # bytes; a smaller file is hashed in no time
 
 
@@ -30,7 +31,7 @@ def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         found = hashlib.file_digest(file, "sha256").hexdigest()[:16]
     with suppress(OSError):
-        store.write_text(note, found)
+        disk.write_text(note, found)
     return found
 
 
@@ -38,6 +39,11 @@ def cache_path(kind: str, *key: object) -> Path:
     """Where work that depends on exactly `key` is kept."""
     root = os.environ.get("SUBVERT_CACHE") or platformdirs.user_cache_dir("subvert")
     return Path(root) / kind / digest(*key)
+
+
+def computed_path(kind: str, *key: object) -> Path:
+    """For values that our code works out. A workflow's job tells that code by its fingerprint."""
+    return cache_path(kind, os.environ.get(CODE_VARIABLE) or __version__, *key)
 
 
 def is_cached(path: Path, kind: str) -> bool:

@@ -1,17 +1,17 @@
-"""A full disk or too little memory: no fault of the input, and no reason to lose finished work."""
+"""A full disk, too little memory or a failed GPU: no fault of the input, so the run just stops."""
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from subvert.errors import InputError, first_line
+
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 _NO_MEMORY = ("out of memory", "can't allocate memory", "bad_alloc", "ALLOC_FAILED")
+_GPU_FAULTS = ("CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS")
 _KEPT = "Finished work is kept, and the same command goes on from it."
-
-
-class Shortage(Exception):
-    """The message names what ran out and the remedy, and is shown with no traceback."""
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -21,19 +21,27 @@ def is_out_of_memory(error: BaseException) -> bool:
     return told or refused or isinstance(error, MemoryError)
 
 
-def is_disk_full(error: BaseException) -> bool:
+def shortage_in(error: BaseException) -> str | None:
+    """What the machine lacks and the remedy, if that is the error's cause."""
     # Libraries that write from Rust or C++ keep the system's words, and not its number.
-    return any(words in str(error) for words in _NO_ROOM)
+    if any(words in str(error) for words in _NO_ROOM):
+        where = f" at {name}" if (name := getattr(error, "filename", None)) else ""
+        return f"The disk is full{where}. Make room.\n{_KEPT}"
+    if is_out_of_memory(error):
+        return f"Out of memory. Free some, or ask for more.\n{_KEPT}"
+    if isinstance(error, RuntimeError) and any(words in str(error) for words in _GPU_FAULTS):
+        return f"The GPU failed: {first_line(error)}\n{_KEPT}"
+    return None
 
 
 @contextmanager
-def naming_shortages() -> Iterator[None]:
+def plain_errors(prefix: str = "Error") -> Iterator[None]:
+    """End the process on bad input or a shortage, with a message and no traceback."""
     try:
         yield
     except Exception as error:
-        if is_disk_full(error):
-            where = f" at {name}" if (name := getattr(error, "filename", None)) else ""
-            raise Shortage(f"The disk is full{where}. Make room.\n{_KEPT}") from error
-        if is_out_of_memory(error):
-            raise Shortage(f"Out of memory. Free some, or ask for more.\n{_KEPT}") from error
-        raise
+        message = str(error) if isinstance(error, InputError) else shortage_in(error)
+        if message is None:
+            raise
+        print(f"{prefix}: {message}", file=sys.stderr)
+        sys.exit(2)

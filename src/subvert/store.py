@@ -1,9 +1,6 @@
 """Parquet artifacts: written atomically, and stamped with their kind and format version."""
 
 import json
-import os
-import tempfile
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
@@ -12,8 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
+from subvert.disk import atomic_path
 from subvert.errors import InputError, first_line
 from subvert.records import Cost, Edit, Outcome, Status, Target
 
@@ -53,49 +50,6 @@ OUTCOME_KEY = ["attack", "row", "token_start"]
 
 class Unreadable(InputError):
     """A stored file that is missing, or was cut short."""
-
-
-@contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """A path to write to, which replaces `path` only once the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        put_in_place(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def put_in_place(finished: Path, path: Path) -> None:
-    """The bytes reach the disk before the name does, in case the machine goes down."""
-    with finished.open("r+b") as file:
-        os.fsync(file.fileno())
-    finished.replace(path)
-
-
-@contextmanager
-def sole_writer(folder: Path, wait: bool = False) -> Iterator[None]:
-    """A second process waits, or is refused. The system frees the lock of one that is killed."""
-    lock = FileLock(folder / ".lock", blocking=wait)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another run is writing to {folder}. Wait for it, or stop it.") from None
-    try:
-        for litter in folder.glob(".*.partial"):  # of a write that was killed
-            litter.unlink()
-        yield
-    finally:
-        lock.release()
-
-
-def check_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error
 
 
 def stamp_of(kind: str, metadata: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -148,15 +102,6 @@ def _reading(path: Path) -> Iterator[None]:
         raise Unreadable(f"Cannot read {path}: {first_line(error)}{remedy}") from error
 
 
-def check_same_request(
-    folder: Path, earlier: Mapping[str, Any], request: Mapping[str, Any], remedy: str
-) -> None:
-    """Refuse to mix two runs. A request is flat, so that each difference has a name."""
-    if changed := [key for key in request if earlier.get(key) != request[key]]:
-        shown = [f"{k} ({earlier.get(k)!s:.40} there, {request[k]!s:.40} here)" for k in changed]
-        raise InputError(f"{folder} holds a run that differs in {', '.join(shown[:3])}. {remedy}")
-
-
 def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
     rows = [outcome_row(outcome) for outcome in outcomes]
     return sort_outcomes(pa.Table.from_pylist(rows, schema=OUTCOME_SCHEMA))
@@ -183,12 +128,3 @@ def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
         "cost": Cost(*(row[field.name] for field in fields(Cost))),
     }
     return Outcome(target, **values)
-
-
-def write_json(path: Path, values: Mapping[str, Any]) -> None:
-    write_text(path, json.dumps(values, indent=2, allow_nan=False) + "\n")
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")

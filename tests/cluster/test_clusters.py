@@ -37,7 +37,7 @@ def config(zoo, tmp_path_factory):
             "proxy": {"base": zoo.base("bert"), "data": "toy", "training": {"learning_rate": 6e-3}},
         },
         "attacks": {
-            "scalpel": {"method": "scalpel"},
+            "scalpel": {"method": "scalpel", "budget": {"max_queries": 12}},
             "tpgd": {"method": "tpgd", "settings": zoo.quick_settings("tpgd"), "row_share": 0.05},
         },
         "tables": [

@@ -88,8 +88,13 @@ def test_padded_batches_score_as_on_the_host(zoo, device, family):
 
 @pytest.mark.parametrize(
     ("attack", "family", "task"),
-    [("cwba", "bert", "text"), ("cwba", "roberta", "tagging"), ("cwba", "xlnet", "text")]
-    + [("tpgd", "albert", "text"), ("gbda", "bert", "text")],
+    [
+        ("cwba", "bert", "text"),
+        ("cwba", "roberta", "tagging"),
+        ("cwba", "xlnet", "text"),
+        ("tpgd", "albert", "text"),
+        ("gbda", "bert", "text"),
+    ],
 )
 def test_the_host_never_waits_inside_an_optimiser_step(zoo, monkeypatch, attack, family, task):
     """From one backward pass to the next, within one request."""

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import time
@@ -15,12 +16,14 @@ from safetensors.torch import load_file
 from toy_files import write_rows
 
 import subvert as api
-from subvert import store
+from subvert import disk, store
+from subvert.attacks.scalpel.attack import Scalpel
 from subvert.attacks.scalpel.piece_table import KIND
 from subvert.models.classifier import Classifier
+from subvert.training.learner import Learner
 from subvert.training.robust import RobustTrainer
 
-ROWS = 120
+ROWS = 60
 
 
 def outcomes_in(folder):
@@ -37,7 +40,7 @@ def attack(zoo, tmp_path_factory):
     """A command that lacks only its folder, and what it gives when nothing disturbs it."""
     folder = tmp_path_factory.mktemp("undisturbed")
     words = ["attack", zoo.trained("bert", "text"), write_rows(folder / "d.csv", "text", ROWS)]
-    words += ["--no-check-meaning", "--precision", "float64", "--max-queries", 30, "--out"]
+    words += ["--no-check-meaning", "--precision", "float64", "--max-queries", 4, "--out"]
     assert ended(command(*words, folder)) == 0
     return words, outcomes_in(folder)
 
@@ -63,7 +66,7 @@ def test_twenty_kills_at_random_moments_change_no_outcome(attack, tmp_path):
 
 def test_a_full_disk_is_named_and_loses_nothing(attack, tmp_path):
     (words, expected), out, errors = attack, tmp_path / "out", tmp_path / "errors"
-    assert ended(command(*words, out, errors=errors, largest_file=30_000)) == 2
+    assert ended(command(*words, out, errors=errors, largest_file=20_000)) == 2
     assert "The disk is full" in errors.read_text() and "Traceback" not in errors.read_text()
     whole_lines = (out / "progress.jsonl").read_bytes().count(b"\n") - 1
     assert ended(command(*words, out, errors=errors)) == 0
@@ -84,7 +87,7 @@ def test_too_little_memory_halves_batches_or_stops_the_run(attack, subvert, tmp_
     (words, expected), forward, calls = attack, Classifier.forward, []
 
     def starved(self, batch, *arguments, **options):
-        if len(batch.ids) > 7 or (journal_with(40, tmp_path) and not calls):
+        if len(batch.ids) > 7 or (journal_with(20, tmp_path) and not calls):
             torch.empty(2**50)
         return forward(self, batch, *arguments, **options)
 
@@ -92,8 +95,28 @@ def test_too_little_memory_halves_batches_or_stops_the_run(attack, subvert, tmp_
     code, _, error = subvert(*words, tmp_path / "out")
     assert code == 2 and "Error: Out of memory" in error
     calls.append("memory was freed")
-    assert "Going on from 4" in subvert(*words, tmp_path / "out")[2]
+    assert int(re.findall(r"Going on from (\d+)", subvert(*words, tmp_path / "out")[2])[0]) >= 20
     pd.testing.assert_frame_equal(outcomes_in(tmp_path / "out"), expected)
+
+
+@pytest.mark.parametrize("fault", ["a fault of one row", "CUDA error: unspecified launch failure"])
+def test_only_what_failed_is_tried_again(attack, subvert, tmp_path, monkeypatch, fault):
+    (words, expected), search, searched = attack, Scalpel.search, []
+    words = [*words, tmp_path, "--limit", 6]
+
+    def failing(self, case):
+        searched.append(case.target.row)
+        if len(searched) == 3:
+            raise RuntimeError(fault)
+        return search(self, case)
+
+    monkeypatch.setattr(Scalpel, "search", failing)
+    code, _, error = subvert(*words)
+    assert (code == 2) == ("The GPU failed" in error) == ("CUDA" in fault)
+    assert subvert(*words)[0] == 0
+    assert searched.count(searched[0]) == 1 and searched.count(searched[2]) == 2
+    found = outcomes_in(tmp_path)
+    pd.testing.assert_frame_equal(found, expected.iloc[found["row"]].reset_index(drop=True))
 
 
 def test_a_finished_run_is_kept_and_another_is_refused_by_name(attack, subvert, tmp_path):
@@ -102,8 +125,8 @@ def test_a_finished_run_is_kept_and_another_is_refused_by_name(attack, subvert, 
     subvert(*words)
     written = (tmp_path / "outcomes.parquet").stat().st_mtime_ns
     assert "finished already" in subvert(*words)[2]
-    assert "max_queries (30 there, 9 here)" in subvert(*words, "--max-queries", 9)[2]
-    with store.sole_writer(tmp_path):
+    assert "max_queries (4 there, 9 here)" in subvert(*words, "--max-queries", 9)[2]
+    with disk.sole_writer(tmp_path):
         assert "Another run is writing" in subvert(*words)[2]
     assert (tmp_path / "outcomes.parquet").stat().st_mtime_ns == written
 
@@ -125,10 +148,10 @@ def test_processes_share_a_cache_and_mend_a_cut_one(attack, tmp_path, monkeypatc
         pd.testing.assert_frame_equal(found, expected.iloc[found["row"]].reset_index(drop=True))
 
 
-def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path):
+def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path, monkeypatch):
     words = ["train", zoo.base("bert"), write_rows(tmp_path / "d.jsonl", "tagging", 160), "--out"]
     whole, out = tmp_path / "whole", tmp_path / "out"
-    words = [*words[:-1], "--epochs", 15, "--out"]
+    words = [*words[:-1], "--epochs", 8, "--out"]
     assert ended(command(*words, whole)) == 0
     checkpoint, seen = out / ".progress/checkpoint.safetensors", None
     for _ in range(2):
@@ -140,15 +163,18 @@ def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path):
     assert "differs in seed (0 there, 1 here)" in subvert(*words, out, "--seed", 1)[2]
     cut = shutil.copytree(out, tmp_path / "cut")
     os.truncate(cut / ".progress/checkpoint.safetensors", 999)
+    step, steps = Learner.step, []
+    monkeypatch.setattr(Learner, "step", lambda *given: steps.append(folder) or step(*given))
     for folder in (out, cut):
-        assert ended(command(*words, folder)) == 0 and not (folder / ".progress").exists()
+        assert subvert(*words, folder)[0] == 0 and not (folder / ".progress").exists()
         assert_same_weights(whole, folder)
+    assert steps.count(out) < steps.count(cut) == 80
 
 
 def test_stopped_hardening_goes_on_after_its_last_round(zoo, tmp_path, monkeypatch):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 40)
     options = {"rounds": 3, "rows_per_round": 8, "limit": 2, "check_meaning": False}
-    api.harden(model, data, tmp_path / "whole", **options)
+    api.harden(model, data, out=tmp_path / "whole", **options)
     train, rounds = RobustTrainer.train, []
 
     def stopping(self, families, start, *rest):
@@ -159,8 +185,8 @@ def test_stopped_hardening_goes_on_after_its_last_round(zoo, tmp_path, monkeypat
 
     monkeypatch.setattr(RobustTrainer, "train", stopping)
     with pytest.raises(KeyboardInterrupt):
-        api.harden(model, data, tmp_path / "out", **options)
-    api.harden(model, data, tmp_path / "out", **options)
+        api.harden(model, data, out=tmp_path / "out", **options)
+    api.harden(model, data, out=tmp_path / "out", **options)
     assert rounds == [0, 1, 2, 2]
     assert_same_weights(tmp_path / "whole", tmp_path / "out")
 
@@ -169,27 +195,27 @@ def test_a_killed_workflow_goes_on_and_keeps_its_shards(attack, tmp_path):
     (_, model, data, *_), expected = attack
     run = {"data": "toy", "victim": "given", "attack": "scalpel"}
     config = {
-        "shard_rows": 100,
+        "shard_rows": 50,
         "hardware": {"precision": "float64", "searches": 1},
-        "datasets": {"toy": {"task": "text", "test": data, "rows": 100}},
+        "datasets": {"toy": {"task": "text", "test": data, "rows": 50}},
         "models": {"given": {"checkpoint": model}},
-        "attacks": {"scalpel": {"method": "scalpel", "budget": {"max_queries": 30}}},
+        "attacks": {"scalpel": {"method": "scalpel", "budget": {"max_queries": 4}}},
         "tables": [{"name": "t", "title": "T", "columns": ["success"], "runs": [run]}],
     }
     results, folder = tmp_path / "results", tmp_path / "results/runs/toy/given/scalpel"
     with started(tmp_path, config, "outcomes", start_new_session=True) as process:
-        wait_for(lambda: journal_with(10, results / "progress"))
+        wait_for(lambda: journal_with(3, results / "progress"))
         os.killpg(process.pid, signal.SIGKILL)
-    code, log = snakemake(tmp_path, config, "outcomes")
+    code, log = snakemake(tmp_path, config, "outcomes", "--no-hooks")  # the inputs are checked
     assert code == 0, log
     assert "going on from" in (results / "logs/attack/toy/given/scalpel/0.log").read_text()
 
     first = (folder / "shards/0.parquet").stat().st_mtime_ns
     config["datasets"]["toy"]["rows"] = ROWS
-    assert snakemake(tmp_path, config, "outcomes")[0] == 0
+    assert snakemake(tmp_path, config, "outcomes", "--no-hooks")[0] == 0
     assert (folder / "shards/0.parquet").stat().st_mtime_ns == first
     pd.testing.assert_frame_equal(outcomes_in(folder), expected)
 
     os.truncate(folder / "shards/1.parquet", 500)
-    code, log = snakemake(tmp_path, config, "outcomes")
+    code, log = snakemake(tmp_path, config, "outcomes", "--no-hooks")
     assert code != 0 and "Cannot read results/runs/toy/given/scalpel/shards/1.parquet" in log

@@ -13,6 +13,8 @@ import yaml
 from commands import ROOT, snakemake
 
 from subvert.jobs.scaffold import write_workflow
+from subvert.workflow.launch import claim
+from subvert.workflow.sources import Sources
 
 SECTION = (ROOT / "docs/reruns.md").read_text("utf-8").split("## ")[1]
 ROWS = dict(re.findall(r"^\| (.*) \| (.*) \|$", SECTION, re.M)[2:])
@@ -160,9 +162,9 @@ def built(tmp_path_factory):
     shutil.copytree(ROOT / "src/subvert", project.folder / "site/subvert")
     for name in GIVEN:
         project.write(name, "first")
-    for rule, outputs in project.planned():
+    for _, outputs in project.planned():
         for output in outputs:
-            project.write(f"{output}/config.json" if rule == "train" else output)
+            project.write(output)
     project.run("--touch", "--forceall", "--no-hooks")
     return project.folder
 
@@ -184,8 +186,25 @@ def test_a_change_reruns_what_the_manual_says(built, tmp_path, row):
     assert len(jobs) == count
 
 
-def test_results_without_snakemakes_records_are_refused(built, tmp_path):
+def test_no_file_is_trusted_without_snakemakes_record_of_it(built, tmp_path, monkeypatch):
     project = Project(shutil.copytree(built, tmp_path / "project"))
-    project.write("results/.origin", "elsewhere")
+    shard = "results/runs/toy/given/zeroe/shards/1.parquet"
+    project.run("--cleanup-metadata", shard)
+    assert [outputs for rule, outputs in project.planned() if rule == "attack_shard"] == [[shard]]
+
+    monkeypatch.chdir(project.folder)
+    claim(Path("results"))
+    shutil.rmtree(".snakemake")
     with pytest.raises(AssertionError, match=r"beside another \.snakemake folder"):
         project.planned()
+
+
+def test_a_folders_version_ignores_what_is_hidden(tmp_path):
+    def version():
+        return Sources.survey([{"test": str(tmp_path)}], [], "results", False).versions
+
+    project, first = Project(tmp_path), version()
+    project.write(".git/index")
+    assert version() == first
+    project.write("README.md")  # a data set's card declares its splits
+    assert version() != first

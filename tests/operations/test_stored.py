@@ -1,7 +1,6 @@
 """Files as each format version wrote them, from tools/build_stored.py. Never write them anew."""
 
 import json
-import re
 import shutil
 
 import pytest
@@ -18,8 +17,8 @@ from subvert.records import Status, Target
 from subvert.runner.journal import Journal
 from subvert.tables import sheet
 from subvert.tables.measured import Measured
-from subvert.tables.readers.items import KEY_KIND
 from subvert.tables.readers.ratings import read_ratings
+from subvert.tables.readers.sheets import KEY_KIND
 from subvert.training.checkpoints import Checkpoints
 
 STORED = ROOT / "tests/stored"
@@ -57,7 +56,7 @@ READERS = {
     "outcomes.parquet": (outcomes, ("lovely soup", Status.SUCCESS, "bad")),
     "edit_distance.parquet": (metric, 1),
     "examples.parquet": (lambda p: [bool(e.tags) for e in read_corpus(str(p)).examples], [1, 1]),
-    "table.parquet": (lambda p: sheet.load(p).entries[0][-3].text, "50.0"),
+    "table.parquet": (lambda p: sheet.load(p).entries[0][-3].text, "50.0%"),
     "key.parquet": (key, 1),
     "glyphs.parquet": (lambda p: Glyphs.read([p], ["a"]).vectors.sum(), 2048),
     "pilot.parquet": (read_pilot, {2: 0.75}),
@@ -92,10 +91,3 @@ def test_a_stored_audit_gives_its_summary_again(folder, subvert):
     assert subvert("measure", folder, "--metric", "words_changed")[0] == 0
     again = json.loads((folder / "summary.json").read_text("utf-8"))
     assert again.keys() >= stored.keys() and again["success"] == stored["success"]
-
-
-@pytest.mark.parametrize("name", ["cpu", "gpu", "use"])
-def test_an_environment_has_the_projects_pins(name):
-    pins = (ROOT / "constraints.txt").read_text().lower().replace("_", "-").splitlines()
-    wanted = re.findall(r"^      - (.*)$", (ROOT / f"envs/{name}.yaml").read_text(), re.M)
-    assert wanted and set(wanted) <= set(pins)

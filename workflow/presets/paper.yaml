@@ -1,5 +1,5 @@
 # The papers' own set-up: their data sets from the hub, their victims, settings and metrics.
-#   snakemake --cores all --configfile workflow/presets/paper.yaml
+#   snakemake --profile workflow/profiles/local --configfile workflow/presets/paper.yaml
 # It needs GPUs, and the extras `use` and `languagetool`. docs/reproduction.md estimates its cost, and
 # lists what the papers leave open.
 

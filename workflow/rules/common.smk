@@ -1,10 +1,12 @@
 from pathlib import Path
 
 from snakemake import benchmark as benchmarking
+from snakemake.jobs import Reason
 
+from subvert.progress import drop_finished_progress, progress_folder
 from subvert.settings.workflow import NAME_PATTERN
 from subvert.workflow.fingerprint import code_fingerprint
-from subvert.workflow.launch import HANDED_DOWN, claim, launch
+from subvert.workflow.launch import HANDED_DOWN, claim, conda_environment, launch
 from subvert.workflow.resources import gpus_of, growing, threads_of
 
 HAS_STORAGE = workflow.storage_settings.default_storage_provider is not None
@@ -14,10 +16,15 @@ LOGS = RESULTS + "/logs"
 BENCHMARKS = RESULTS + "/benchmarks"
 THREADS = threads_of(plan.config, workflow.cores)
 GPUS = gpus_of(plan.config, workflow.global_resources.get("gpu").value)
-ENVIRONMENT = "../../envs/gpu.yaml" if GPUS else "../../envs/cpu.yaml"
+ENVIRONMENT = "../../envs/" + conda_environment(workflow.is_main_process, GPUS) + ".yaml"
 
 # Reading a job's memory twice a second, as is usual, costs a tenth of a small job's time.
 benchmarking.BENCHMARK_INTERVAL_SHORT = 2
+
+# A cluster job that outlives Snakemake leaves no record of its settings. Snakemake would trust its
+# output for ever after, so the lack of a record is made a reason to run it again.
+has_reason = Reason.__bool__
+Reason.__bool__ = lambda reason: has_reason(reason) or (reason.no_metadata and not reason.finished)
 
 if HAS_STORAGE:
 

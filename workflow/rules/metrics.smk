@@ -28,7 +28,7 @@ rule metric:
         "../../scripts/metric.py"
 
 
-# Comes first and takes every core, so that a USE that cannot load stops the run before any attack.
+# Comes first and takes every core, so that a USE that cannot load is known at once.
 rule check_use:
     input:
         given=lambda w: given(plan.metric_params("use")),

@@ -6,14 +6,18 @@ rule rating_sheets:
     input:
         lambda w: job_inputs(plan.sheet_params(w.table)),
     output:
-        sheets=directory(RESULTS + "/readers/{table}/sheets"),
-        key=RESULTS + "/readers/{table}/key.parquet",
+        RESULTS + "/readers/{table}/key.parquet",
+        RESULTS + "/readers/{table}/sheets/instructions.txt",
+        [
+            RESULTS + "/readers/{table}/sheets/rater-" + str(rater + 1) + ".xlsx"
+            for rater in range(plan.config.readers.raters)
+        ],
     log:
         LOGS + "/readers/{table}.log",
     benchmark:
         BENCHMARKS + "/readers/{table}.tsv"
     group:
-        "tables"
+        "measure"
     conda:
         ENVIRONMENT
     threads: 1

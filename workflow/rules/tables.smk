@@ -65,6 +65,7 @@ rule figure:
         "../../scripts/figure.py"
 
 
+# No group holds a job beside its input's: a group uploads its files in any order, which spoils their dates.
 rule report_page:
     input:
         tables=[plan.files_of(name)[0] for name in plan.tables],
@@ -75,10 +76,7 @@ rule report_page:
         LOGS + "/report.log",
     benchmark:
         BENCHMARKS + "/report.tsv"
-    group:
-        "tables"
-    conda:
-        ENVIRONMENT
+    localrule: True
     threads: 1
     resources:
         mem_mb=growing(2000),

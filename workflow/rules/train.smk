@@ -3,7 +3,7 @@ rule train:
         examples=lambda w: plan.training_rows(w.model),
         given=lambda w: given(plan.training_params(w.model)),
     output:
-        directory(RESULTS + "/models/{model}"),
+        plan.trained_files("{model}"),
     log:
         LOGS + "/train/{model}.log",
     benchmark:

@@ -11,8 +11,7 @@ from subvert.cli.harden import harden
 from subvert.cli.init import init
 from subvert.cli.measure import measure, replay
 from subvert.cli.train import train
-from subvert.errors import InputError
-from subvert.shortages import Shortage, naming_shortages
+from subvert.shortages import plain_errors
 
 app = typer.Typer(
     help="Find the smallest text changes that fool a transformer classifier or tagger.",
@@ -29,9 +28,5 @@ for command in (gate, harden, measure, replay, train, init):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack the user's letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with naming_shortages():
-            app()
-    except (InputError, Shortage) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    with plain_errors():
+        app()

@@ -16,10 +16,14 @@ def measure(folder: Saved, **flags: Any) -> None:
     settings = options.settings_of(flags)
     settings.check_overrides([])
 
+    from subvert import disk
     from subvert.cli import display
     from subvert.jobs.folder import Folder
 
-    display.summary(Folder(folder).measure(settings.required_metrics(), settings))
+    saved = Folder(folder)
+    saved.files.about()  # refuses another kind of folder, before a lock is put in it
+    with disk.sole_writer(folder):
+        display.summary(saved.measure(settings.required_metrics(), settings))
 
 
 @options.with_flags("device")

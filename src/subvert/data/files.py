@@ -17,7 +17,7 @@ from subvert.data.excel import read_excel
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, lines_of, too_large
 from subvert.errors import InputError, first_line, listing, unknown_name
 from subvert.settings.experiment import Layout
-from subvert.store import read_stamp
+from subvert.store import check_version, read_stamp
 
 SAMPLE_PREFIX = "sample:"
 _BATCH_ROWS = 512
@@ -119,6 +119,7 @@ def _read_parquet(path: Path, _: Chosen) -> Table:
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     if sum(group.total_byte_size for group in groups) > 4 * MAX_FILE_BYTES:
         raise too_large(path, "unpacks to more than 4 GiB")
+    check_version(path, read_stamp(file.schema_arrow).get("format_version", 0))
     return _from_arrow(file.schema_arrow, lambda names: file.iter_batches(_BATCH_ROWS, None, names))
 
 

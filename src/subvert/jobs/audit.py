@@ -1,13 +1,14 @@
 """Attack one model on one set of rows. All that can be refused is refused before `run`."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from subvert import __version__, store
-from subvert.cache import digest
+from subvert import __version__, disk
+from subvert.cache import digest, file_digest
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, first_line
 from subvert.jobs.folder import Folder
@@ -94,15 +95,15 @@ class AuditJob:
         if found.mapping is not None:
             note(f"Clean accuracy: {found.clean_accuracy}")
         folder, afresh = self._folder, self._settings.overwrite
-        with store.sole_writer(folder.files.folder):
+        with disk.sole_writer(folder.files.folder):
             folder.claim(self._request, afresh)  # again, since another run may have come between
-            # Nothing shows whether the model behind a function is still the same.
-            if isinstance(self.victim, Classifier) and not afresh and folder.is_finished():
+            if not afresh and folder.is_finished():
                 note("This run is finished already. To attack again, add --overwrite.")
             else:
                 self._write_outcomes()
             audit = folder.measure(self._metrics, self._settings)
-            folder.journal.path.unlink(missing_ok=True)
+            if not (audit.outcomes["status"] == Status.ERROR.value).any():
+                folder.journal.path.unlink(missing_ok=True)
         return audit
 
     def _write_outcomes(self) -> None:
@@ -189,10 +190,20 @@ class AuditJob:
             "rows": digest(targets),
             "keep_meaning": plans[0].meaning and plans[0].meaning.plain(),
             **plans[0].budget.plain(),
-            **{f"{p.attack}.{k}": v for p in plans for k, v in p.settings.plain().items()},
+            **{
+                f"{p.attack}.{k}": _by_content(v)
+                for p in plans
+                for k, v in p.settings.plain().items()
+            },
             "subvert": __version__,
         }
         return json.loads(json.dumps(request))
+
+
+def _by_content(setting: Any) -> Any:
+    """A file that a setting names may change under the same name."""
+    is_file = isinstance(setting, str) and os.path.isfile(setting)  # noqa: PTH113, it never raises
+    return file_digest(Path(setting)) if is_file else setting
 
 
 def _reading_of(victim: Victim) -> dict[str, Any]:

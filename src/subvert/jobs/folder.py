@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from subvert import store
+from subvert import disk, store
 from subvert.errors import InputError
 from subvert.metrics.entity_f1 import entity_counts
 from subvert.metrics.measure import write_metric
 from subvert.models.classifier import Classifier
-from subvert.records import Example, Outcome, Status
+from subvert.records import Example, Outcome
 from subvert.runner.journal import Journal
 from subvert.settings.run import Hardware
 from subvert.tables.audit.files import AuditFiles
@@ -30,23 +30,20 @@ class Folder:
 
     def claim(self, request: Mapping[str, Any], overwrite: bool) -> None:
         """Make sure that writing here works, and loses nothing."""
-        store.check_writable(self.files.folder)
+        disk.check_writable(self.files.folder)
         if overwrite:
             return
         earlier = self.journal.request()
         if earlier is None and self.files.outcomes.exists():
             earlier = self.files.about().get("request", {})
         if earlier is not None:
-            store.check_same_request(self.files.folder, earlier, request, _REMEDY)
+            disk.check_same_request(self.files.folder, earlier, request, _REMEDY)
         elif others := [path for path in self.files.derived() if path.exists()]:
             raise InputError(f"{others[0]} is in the way. {_REMEDY}")
 
     def is_finished(self) -> bool:
-        """Whether the run that claimed it has nothing left to attack, not even an error."""
-        if self.journal.path.exists() or not self.files.outcomes.exists():
-            return False
-        statuses = store.read_table(self.files.outcomes, "outcomes", ["status"])["status"]
-        return Status.ERROR not in statuses.unique().to_pylist()
+        """A run with errors keeps its journal, so that only they are tried again."""
+        return self.files.outcomes.exists() and not self.journal.path.exists()
 
     def write_outcomes(self, outcomes: Sequence[Outcome], about: Mapping[str, Any]) -> None:
         for path in self.files.derived():
@@ -71,8 +68,8 @@ class Folder:
         runs = files.runs()
         summary = summarise(runs, about)
         page = report_page(runs, summary)
-        store.write_json(files.summary, summary)
-        store.write_text(files.report, page)
+        disk.write_json(files.summary, summary)
+        disk.write_text(files.report, page)
         if not files.review.exists():
             write_review(runs[-1], files.review)
         outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()

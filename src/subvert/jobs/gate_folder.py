@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from subvert import store
+from subvert import disk
 from subvert.errors import InputError, first_line
 from subvert.tables.audit.verdict import Verdict
 
@@ -28,5 +28,5 @@ def claim(folder: Path, overwrite: bool) -> None:
 
 
 def write(folder: Path, verdict: Verdict) -> None:
-    store.write_text(folder / "gate.md", verdict.markdown)
-    store.write_json(folder / "gate.json", verdict.plain())
+    disk.write_text(folder / "gate.md", verdict.markdown)
+    disk.write_json(folder / "gate.json", verdict.plain())

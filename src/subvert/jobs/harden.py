@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from subvert import store
+from subvert import disk
 from subvert.data.examples import Corpus, targets_of, with_text
 from subvert.data.labels import with_minus_one, with_model_labels
 from subvert.errors import InputError
@@ -95,8 +95,8 @@ def run_harden(
             job = audit(f"{name}-defended", which, settings.defence, labels_known=card.labels)
             audits[f"{name}, behind {' and '.join(settings.defence)}"] = job.run()
         result = Hardening(out, audits)
-        store.write_text(out / _AUDITS / "summary.md", result.markdown)
-        store.write_json(out / _AUDITS / "summary.json", result.plain())
+        disk.write_text(out / _AUDITS / "summary.md", result.markdown)
+        disk.write_json(out / _AUDITS / "summary.json", result.plain())
     return result
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from subvert import store
-from subvert.cache import cache_path, digest, is_cached
+from subvert.cache import computed_path, digest, is_cached
 from subvert.errors import InputError, first_line
 from subvert.lexicon.drawing import Pen
 from subvert.models.subwords import Subwords
@@ -69,7 +69,7 @@ def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.d
     pen = Pen(settings)
     weights = _weights_file(settings.weights)
     identity = (str(weights.resolve()), weights.stat().st_size, weights.stat().st_mtime_ns)
-    folder = cache_path(KIND, pen.font_digest, identity, settings.plain() | {"font": None})
+    folder = computed_path(KIND, pen.font_digest, identity, settings.plain() | {"font": None})
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         parts = {

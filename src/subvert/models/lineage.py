@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from subvert import store
+from subvert import disk, store
 
 LINEAGE_FILE = "subvert.json"
 
@@ -13,7 +13,7 @@ def write_lineage(folder: Path, base_model: str, details: dict[str, Any]) -> Non
     # An absolute path still finds a local base from another working directory.
     base = str(Path(base_model).resolve()) if Path(base_model).is_dir() else base_model
     note = store.stamp_of("lineage", {"base_model": base, **details})
-    store.write_json(folder / LINEAGE_FILE, note)
+    disk.write_json(folder / LINEAGE_FILE, note)
 
 
 def base_model_of(model: str) -> str | None:

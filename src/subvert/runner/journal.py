@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from subvert import store
+from subvert import disk, store
 from subvert.errors import InputError
 from subvert.records import Outcome, Status, Target
 
@@ -43,7 +43,7 @@ class Journal:
         """Returns what an unfinished run of this request had done, and drops any other's."""
         if self.request() != request:
             head = {"format_version": store.FORMAT_VERSION, "request": request}
-            store.write_text(self.path, f"{json.dumps(head)}\n")
+            disk.write_text(self.path, f"{json.dumps(head)}\n")
             return []
         by_key = {(target.row, target.token_start): target for target in targets}
         outcomes = []

@@ -19,7 +19,7 @@ from subvert.models.views import VIEWS, BudgetSpent, Constraint, hardest_texts
 from subvert.records import Access, Cost, Edit, Outcome, Status, Target
 from subvert.runner.deadline import Deadline, OutOfTime
 from subvert.settings.run import Budget
-from subvert.shortages import is_disk_full, is_out_of_memory
+from subvert.shortages import shortage_in
 from subvert.text import apply_edits, edit_distance, is_visible, share_of_words_changed
 
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ class Referee:
             outcome.reason = f"deadline of {self._budget.max_seconds:g} seconds passed"
         except Exception as error:
             runs_here = self._victim.access is Access.GRADIENTS  # a function may call another host
-            if runs_here and (is_out_of_memory(error) or is_disk_full(error)):
+            if runs_here and shortage_in(error):
                 raise
             outcome.reason = f"{type(error).__name__}: {first_line(error)}"
         return outcome

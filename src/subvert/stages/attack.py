@@ -1,6 +1,5 @@
 """Attack one shard of the sample."""
 
-import shutil
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -8,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from subvert import store
+from subvert import disk, store
 from subvert.cache import digest, file_digest
 from subvert.data.examples import read_corpus, targets_of
 from subvert.data.labels import with_model_labels
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
+from subvert.progress import FINISHED
 from subvert.records import Target
 from subvert.runner.campaign import Campaign, Plan
 from subvert.runner.journal import Journal
@@ -47,7 +47,8 @@ def attack_shard(
         "files": [file_digest(Path(inputs[name])) for name in _READ if name in inputs],
     }
     # A job that the scheduler has given up for lost may be running still.
-    with store.sole_writer(scratch, wait=True):
+    with disk.sole_writer(scratch, wait=True):
+        (scratch / FINISHED).unlink(missing_ok=True)
         run = ResumedRun(Journal(scratch / "progress.jsonl"), request, targets, worst_case=True)
         if run.outcomes:
             print(f"going on from {len(run.outcomes)} finished outcomes")
@@ -55,7 +56,7 @@ def attack_shard(
             list(run.run(campaign, targets))
         about = run.metadata(victim, campaigns)
         store.write_table(out, store.outcome_table(run.outcomes), "outcomes", about)
-    shutil.rmtree(scratch, ignore_errors=True)
+        (scratch / FINISHED).touch()
     print(dict(Counter(outcome.status.value for outcome in run.outcomes)))
 
 

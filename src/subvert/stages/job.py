@@ -3,22 +3,22 @@
 import atexit
 import gc
 import os
-import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from traceback import print_exc
 from typing import Any
 
-from subvert.cache import digest
+from subvert.cache import CODE_VARIABLE, digest
 from subvert.errors import InputError
 from subvert.gpus import own_gpu
+from subvert.progress import progress_folder
 from subvert.settings.run import Hardware
-from subvert.shortages import Shortage, naming_shortages
+from subvert.shortages import plain_errors
 
-_ON_GPU = ("train", "glyphs", "pilot", "attack_shard", "evaluate")  # the rules that ask for one
+_ON_GPU = ("train", "glyphs", "pilot", "attack_shard", "evaluate")  # even with no `gpu` to count
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,13 @@ def running(snakemake: Any) -> Iterator[Job]:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     log = Path(snakemake.log[0]).absolute()
-    try:
-        with naming_shortages(), _logged(log), ExitStack() as stack:
-            job = _job_of(snakemake)
-            if snakemake.resources.get("gpu") and job.hardware.device in (None, "cuda"):
-                stack.enter_context(own_gpu())
-            yield job
-            print(f"{time.process_time():.1f} processor seconds")
-    except (InputError, Shortage) as error:
-        with suppress(OSError), log.open("a", encoding="utf-8") as file:
-            print(f"Error: {error}", file=file)
-        sys.exit(f"Error: {error}")
+    with plain_errors(), _logged(log), ExitStack() as stack:
+        job = _job_of(snakemake)
+        os.environ[CODE_VARIABLE] = job.code
+        if snakemake.resources.get("gpu") and job.hardware.device in (None, "cuda"):
+            stack.enter_context(own_gpu())
+        yield job
+        print(f"{time.process_time():.1f} processor seconds")
 
 
 @contextmanager
@@ -64,7 +60,8 @@ def _logged(log: Path) -> Iterator[None]:
         try:
             with redirect_stdout(file), redirect_stderr(file):
                 yield
-        except InputError:
+        except InputError as error:
+            print(f"Error: {error}", file=file)
             raise
         except Exception:
             print_exc(file=file)
@@ -75,7 +72,7 @@ def _job_of(snakemake: Any) -> Job:
     """Moves to the folder in which a storage provider mirrors the results, if there is one."""
     config, log = snakemake.config, str(snakemake.log[0])
     results = os.path.normpath(config.get("results", "results"))
-    progress = Path(config.get("progress") or f"{results}/progress").expanduser().absolute()
+    progress = progress_folder(config)
     mirror = log[: max(0, log.rfind(f"/{results}/logs/") + 1)]
 
     def planned(paths: Any) -> Any:

@@ -25,6 +25,7 @@ from subvert.settings.glyphs import GlyphSettings
 from subvert.settings.run import Hardware
 from subvert.settings.tpgd import TpgdSettings
 from subvert.settings.workflow import WorkflowConfig
+from subvert.shortages import plain_errors
 from subvert.stages.data import read_test, read_train
 
 _OPENERS: dict[str, Callable[[str], object]] = {
@@ -96,7 +97,5 @@ def _open(key: str, value: str) -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with plain_errors():
         check_inputs(WorkflowConfig.parse(json.load(sys.stdin)), "--with-conda" in sys.argv)
-    except InputError as error:
-        sys.exit(f"Error: {error}")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from subvert import store
+from subvert import disk
 from subvert.tables.examples import example_table
 from subvert.tables.grid import Job
 from subvert.tables.latex import latex
@@ -19,4 +19,4 @@ def build_table(spec: Job, parquet: Path, md: Path, tex: Path) -> None:
     built = _BUILDERS[spec.get("kind", "runs")](spec)
     save(parquet, built.records, built.sheet, metric_models=built.metric_models)
     for path, text in ((md, markdown(built.sheet)), (tex, latex(built.sheet))):
-        store.write_text(path, text)
+        disk.write_text(path, text)

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter, StrMethodFormatter
 
-from subvert import store
+from subvert import disk
 from subvert.tables.budget import BUDGETS, budget_table
 from subvert.tables.grid import Built, Job, computed_columns, row_names
 from subvert.tables.runs import DEFINITIONS, run_table
@@ -47,7 +47,7 @@ def build_figure(spec: Job, parquet: Path, png: Path, pdf: Path) -> None:
         width = int(15 * figure.get_figwidth())
         figure.supxlabel(textwrap.fill(spec["label"], width), fontsize=7.5, color="0.35")
         for path in (png, pdf):
-            with store.atomic_path(path) as partial:
+            with disk.atomic_path(path) as partial:
                 figure.savefig(partial, format=path.suffix[1:], dpi=150)
 
 

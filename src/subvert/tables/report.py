@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from subvert import __version__, store
+from subvert import __version__, disk, store
 from subvert.tables.sheet import NOT_RUN, load
 
 TEMPLATES = jinja2.Environment(
@@ -30,4 +30,4 @@ def build_report(tables: Sequence[Path], out: Path) -> None:
     page = TEMPLATES.get_template("report.html").render(
         sections=sections, label=label, version=__version__, not_run=NOT_RUN
     )
-    store.write_text(out, page)
+    disk.write_text(out, page)

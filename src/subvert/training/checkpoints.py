@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from subvert import store
+from subvert import disk, store
 from subvert.training.learner import Learner
 
 KIND = "checkpoint"
@@ -64,7 +64,7 @@ class Checkpoints:
             }.items()
         }
         stamp = store.stamp_of(KIND, {"request": self.request, "state": state})
-        with store.atomic_path(self._path) as partial:
+        with disk.atomic_path(self._path) as partial:
             save_file(tensors, partial, {"subvert": json.dumps(stamp)})
         now = time.perf_counter()
         self._due = now + max(SAVE_SECONDS, (now - started) / _MOST_TIME_SAVING)

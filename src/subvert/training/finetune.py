@@ -44,7 +44,8 @@ def fine_tune(
 
     A run that was stopped goes on from its checkpoint, in `scratch` or else in `out`.
     """
-    check_free(out)
+    if scratch is None:  # or else the folder is a workflow's own
+        check_free(out)
     labels, tagging = training_labels([corpus]), corpus.task is Task.TAGGING
     corpus = with_model_labels(corpus, labels, base_model)
     examples = corpus.labelled().sample(settings.limit, seed).examples

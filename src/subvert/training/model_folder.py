@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from subvert import store
+from subvert import disk
 from subvert.errors import InputError
 from subvert.models.lineage import write_lineage
 from subvert.training.checkpoints import Checkpoints
@@ -30,12 +30,14 @@ def training_into(
 ) -> Iterator[Checkpoints]:
     """Another request's checkpoint is refused in `out`, and replaced in a workflow's `scratch`."""
     checkpoints = Checkpoints(scratch or out / PROGRESS, request)
+    if scratch is None:
+        check_free(out)  # again: another run may have finished there while this one loaded
     for folder in (out, checkpoints.folder):
-        store.check_writable(folder)
-    with store.sole_writer(checkpoints.folder, wait=scratch is not None):
+        disk.check_writable(folder)
+    with disk.sole_writer(checkpoints.folder, wait=scratch is not None):
         if scratch is None and (earlier := checkpoints.earlier_request()):
             remedy = "Remove it, or choose another --out."
-            store.check_same_request(out, earlier, checkpoints.request, remedy)
+            disk.check_same_request(out, earlier, checkpoints.request, remedy)
         try:
             yield checkpoints
         except Diverged:
@@ -54,4 +56,4 @@ def save_model(
         tokenizer.save_pretrained(scratch)
         write_lineage(Path(scratch), base_model, details)
         for file in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
-            store.put_in_place(file, out / file.name)
+            disk.put_in_place(file, out / file.name)

@@ -22,7 +22,8 @@ _PACKAGE = Path(__file__).parents[1]
 _NO_EFFECT = (
     *("subvert.errors", "subvert.shortages", "subvert.settings.catalogue", "subvert.__version__"),
     *("subvert.models.runtime", "subvert.settings.run.Hardware", "subvert.batching.BatchLimits"),
-    *("subvert.runner.journal", "subvert.training.checkpoints"),
+    "subvert.training.model_folder.training_into",
+    *("subvert.runner.journal", "subvert.training.checkpoints", "subvert.disk"),
 )
 _MEANING = "subvert.metrics.meaning.MeaningCheck"
 # Parts that a job reaches only if it is asked for them.

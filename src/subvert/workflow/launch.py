@@ -1,46 +1,36 @@
 """What one start of Snakemake settles before it plans: its sources, its hardware, its folder."""
 
 import os
-import sys
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import subvert
-from subvert import store
+from subvert import disk
 from subvert.errors import InputError
-from subvert.shortages import Shortage, naming_shortages
+from subvert.shortages import plain_errors
 from subvert.workflow.fingerprint import package_fingerprint
 from subvert.workflow.plan import Plan
 from subvert.workflow.sources import Sources
 
-SOURCES, CODE = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE")  # in the jobs' environment
+# In the jobs' environment
+SOURCES, CODE, _CONDA = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE", "SUBVERT_ENVIRONMENT")
 _RECORDS = Path(".snakemake/subvert")
 _HELD = ExitStack()  # until the process ends
-
-
-@contextmanager
-def one_line_errors(prefix: str = "Error") -> Iterator[None]:
-    """Where Snakemake would print a traceback."""
-    try:
-        with naming_shortages():
-            yield
-    except (InputError, Shortage) as error:
-        sys.exit(f"{prefix}: {error}")
 
 
 def launch(config: Mapping[str, Any], is_main: bool, has_storage: bool) -> tuple[Plan, Sources]:
     """A cluster job runs Snakemake again, and takes the main process's word on the sources."""
     os.environ["SUBVERT_PARENT"] = str(Path(subvert.__file__).parents[1])  # see scripts/job.py
-    with one_line_errors("Error in the config"):
+    with plain_errors("Error in the config"):
         plan = Plan.from_config(config)
         if is_main:
             plan.check_files()
         if has_storage and (Path(plan.results).is_absolute() or ".." in Path(plan.results).parts):
             raise InputError("With a storage provider, `results` must be a plain relative path.")
-    with one_line_errors():
+    with plain_errors():
         if not is_main and SOURCES in os.environ:
             if has_storage and os.environ[CODE] != package_fingerprint():
                 raise InputError("This job's subvert is not the workflow's. Build the image anew.")
@@ -52,19 +42,26 @@ def launch(config: Mapping[str, Any], is_main: bool, has_storage: bool) -> tuple
     return plan, sources
 
 
+def conda_environment(is_main: bool, gpus: int | None) -> str:
+    """One for all jobs. A cluster job knows only its own resources, so it is told."""
+    if is_main or _CONDA not in os.environ:
+        os.environ[_CONDA] = "gpu" if gpus else "cpu"
+    return os.environ[_CONDA]
+
+
 def claim(results: Path) -> None:
     """In place of Snakemake's lock, which a killed run leaves behind."""
-    with one_line_errors():
-        store.check_writable(results)
-        _HELD.enter_context(store.sole_writer(results))
+    with plain_errors():
+        disk.check_writable(results)
+        _HELD.enter_context(disk.sole_writer(results))
         if not (mark := results / ".origin").exists():
             name = uuid.uuid4().hex
-            store.write_text(_RECORDS / name, f"{results}\n")
-            store.write_text(mark, name)
+            disk.write_text(_RECORDS / name, f"{results}\n")
+            disk.write_text(mark, name)
 
 
 def _check_records(results: Path) -> None:
-    """Without its records Snakemake would call every table up to date, whatever had changed."""
+    """Without Snakemake's records, every file would be made again."""
     mark = results / ".origin"
     if mark.exists() and not (_RECORDS / mark.read_text(encoding="utf-8")).exists():
         raise InputError(

@@ -24,6 +24,13 @@ from subvert.workflow.table_jobs import job_inputs, rating_folder, sheet_job, ta
 
 TABLE_FORMATS = ("parquet", "md", "tex")
 FIGURE_FORMATS = ("parquet", "png", "pdf")
+_MODEL_FILES = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "subvert.json",
+)
 _NOT_FOR_READING = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premise", "note"}
 
 
@@ -109,9 +116,12 @@ class Plan:
         return self.config.models[name].checkpoint or f"{self.results}/models/{name}"
 
     def model_files(self, name: str | None) -> list[str]:
-        """The folder of a model that is trained here. One that is given is a source."""
-        trained = name is not None and not self.config.models[name].checkpoint
-        return [f"{self.results}/models/{name}"] * trained
+        """Of a model that is trained here. One that is given is a source."""
+        return self.trained_files(name) if name and not self.config.models[name].checkpoint else []
+
+    def trained_files(self, name: str) -> list[str]:
+        """Not their folder: the S3 plugin never sees one that a remote job has made."""
+        return [f"{self.results}/models/{name}/{file}" for file in _MODEL_FILES]
 
     def tokenizer_source(self, name: str) -> str:
         """Fine-tuning keeps the tokenizer, so those who need only that need not wait for it."""

@@ -13,7 +13,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from subvert.cache import digest, file_digest
+from subvert import disk
+from subvert.cache import cache_path, digest, file_digest
 from subvert.data.files import SAMPLE_PREFIX, local_path
 from subvert.settings.encoders import USE
 
@@ -97,10 +98,12 @@ def _copy_name(path: Path) -> str:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Those that count. A model is read from its folder's top, and not from its card."""
-    is_model = (folder / "config.json").exists()
-    files = folder.glob("[!.]*") if is_model else folder.rglob("[!.]*")
-    return sorted(path for path in files if path.is_file() and path.suffix != ".md")
+    """Those that count: no hidden one. A model is read from its top, and not from its card."""
+    if (folder / "config.json").exists():
+        files = [path for path in folder.glob("[!.]*") if path.suffix != ".md"]
+    else:
+        files = [p for p in folder.rglob("*") if "/." not in f"/{p.relative_to(folder).as_posix()}"]
+    return sorted(filter(Path.is_file, files))
 
 
 def _is_source_key(key: str) -> bool:
@@ -145,15 +148,19 @@ def _version(source: str, key: str, revision: str | None) -> str | None:
 
 
 def _hub_commit(repository: str, kind: str, revision: str) -> str | None:
-    """The commit that a job would load: the hub's or, with no hub, the cache's."""
+    """The commit that a job would load. A hub that fails to answer must not look like a change."""
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 
     if len(revision) == _COMMIT_LENGTH:
         return revision
+    last_seen = cache_path("commits", repository, kind, revision)
     with suppress(Exception):  # the preflight says what is wrong with one that does not load
         name = "README.md" if kind == "dataset" else "config.json"
         url = hf_hub_url(repository, name, repo_type=kind, revision=revision)
-        return get_hf_file_metadata(url, timeout=_HUB_SECONDS).commit_hash
+        if commit := get_hf_file_metadata(url, timeout=_HUB_SECONDS).commit_hash:
+            with suppress(OSError):
+                disk.write_text(last_seen, commit)
+            return commit
     cached = Path(constants.HF_HUB_CACHE, "--".join([f"{kind}s", *repository.split("/")]))
-    reference = cached / "refs" / revision
-    return reference.read_text(encoding="utf-8") if reference.is_file() else None
+    known = [last_seen, cached / "refs" / revision][:: -1 if constants.HF_HUB_OFFLINE else 1]
+    return next((path.read_text(encoding="utf-8") for path in known if path.is_file()), None)

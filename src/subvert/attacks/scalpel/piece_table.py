@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from subvert import store
 from subvert.batching import Operation, Search, Tally
-from subvert.cache import cache_path, is_cached
+from subvert.cache import computed_path, is_cached
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import NO_SPAN, Tokens
 
@@ -23,7 +23,7 @@ class PieceTable:
     def __init__(self, model: Classifier) -> None:
         self._model = model
         key = (model.fingerprint, str(model.runtime.dtype), *model.cut_key)
-        self._path = cache_path(KIND, *key).with_suffix(".parquet")
+        self._path = computed_path(KIND, *key).with_suffix(".parquet")
         self._logits = np.zeros((len(model.embeddings), len(model.labels)), np.float32)
         self._known = np.zeros(len(model.embeddings), bool)
         self._read()

@@ -9,7 +9,7 @@ from subvert.attacks.tpgd import pilot
 from subvert.attacks.tpgd.climber import Climb, Climber
 from subvert.attacks.tpgd.gate import SimilarityMeter, group_by_word, has_antonym
 from subvert.batching import Search
-from subvert.cache import cache_path, is_cached
+from subvert.cache import computed_path, is_cached
 from subvert.errors import InputError
 from subvert.goals import goal_for
 from subvert.models.classifier import Classifier
@@ -119,7 +119,7 @@ class Tpgd(Attack[LabelView]):
         with toolbox.one_off("the pilot run"):
             path = toolbox.prepared.get("pilot")
             if path is None:
-                key = cache_path(pilot.KIND, proxy.fingerprint, masked_lm, settings.for_pilot())
+                key = computed_path(pilot.KIND, proxy.fingerprint, masked_lm, settings.for_pilot())
                 path = key.with_suffix(".parquet")
                 if not is_cached(path, pilot.KIND):
                     targets = pilot.bundled_targets(settings.pilot_rows)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from openpyxl import Workbook, load_workbook
 
-from subvert import store
+from subvert import disk
 from subvert.tables.audit.files import Run
 from subvert.tables.readers.sheets import fill_sheet
 
@@ -21,7 +21,7 @@ def write_review(run: Run, path: Path) -> None:
     shown = drawn[list(_COLUMNS)].dropna(axis=1, how="all").astype(str)
     book = Workbook()
     fill_sheet(book.active, [[*shown.columns, "same_meaning"], *shown.to_numpy().tolist()], 24)
-    with store.atomic_path(path) as partial:
+    with disk.atomic_path(path) as partial:
         book.save(partial)
 
 

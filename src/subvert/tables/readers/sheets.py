@@ -11,7 +11,7 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from subvert import store
+from subvert import disk, store
 from subvert.cache import digest
 from subvert.tables.grid import Job
 from subvert.tables.readers.items import KEY_SCHEMA, draw_items
@@ -51,10 +51,12 @@ def write_sheets(job: Job, folder: Path, key: Path) -> None:
     items, labels = draw_items(job)
     questions = list(dict.fromkeys(["label", *job["questions"]]))
     instructions = [*_INTRODUCTION, *(_QUESTIONS[question] for question in questions), _CLOSING]
-    store.write_text(folder / "instructions.txt", "\n\n".join(instructions) + "\n")
+    disk.write_text(folder / "instructions.txt", "\n\n".join(instructions) + "\n")
+    for earlier in folder.glob("rater-*.xlsx"):  # there may have been more raters
+        earlier.unlink()
     for rater in range(1, job["raters"] + 1):
         shuffled = sorted(items, key=lambda item: digest(job["seed"], rater, item["item"]))
-        with store.atomic_path(folder / f"rater-{rater}.xlsx") as partial:
+        with disk.atomic_path(folder / f"rater-{rater}.xlsx") as partial:
             _workbook(shuffled, questions, labels, instructions).save(partial)
     table = pa.Table.from_pylist(items, KEY_SCHEMA)
     store.write_table(key, table, KEY_KIND, {"labels": labels, "questions": questions})
