@@ -47,7 +47,8 @@ class Zoo:
     def _trained(self, family, task, seed):
         out = self.folder / f"{family}-{task}-{seed}"
         corpus = Corpus("toy", Task(task), tiny.examples(task, 160, seed))
-        training = TrainingSettings(epochs=6, learning_rate=6e-3)
+        epochs, rate = (12, 2e-3) if family == "albert" else (6, 6e-3)  # it stalls at that rate
+        training = TrainingSettings(epochs=epochs, learning_rate=rate)
         fine_tune(self.base(family), corpus, out, training, seed, Runtime.choose())
         return str(out)
 

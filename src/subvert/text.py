@@ -1,6 +1,7 @@
 """Words, spans and edits. Everything indexes code points of the original string."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import regex
 from rapidfuzz.distance import Levenshtein
@@ -16,6 +17,7 @@ _WORD = regex.compile(
 _COMPOUND = regex.compile(rf"(?:{_WORD.pattern})(?:['’-](?:{_WORD.pattern}))*", regex.V1)
 _CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 INVISIBLE = regex.compile(r"(?! )[\s\p{C}\p{Default_Ignorable_Code_Point}]")
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
 
 
@@ -40,6 +42,23 @@ def show_invisible(text: str) -> str:
 
 def is_visible(text: str) -> bool:
     return _VISIBLE.search(text) is not None
+
+
+def splits_an_emoji(original: str, text: str) -> bool:
+    """Whether a part is left of one that takes several code points, as flags and professions do."""
+    if not (sequences := _emoji_sequences(original)):
+        return False
+    for sequence in sequences:
+        original, text = original.replace(sequence, ""), text.replace(sequence, "")
+    parts = {part for part in "".join(sequences) if not part.isascii()}
+    return any(text.count(part) > original.count(part) for part in parts)
+
+
+@lru_cache(maxsize=4096)
+def _emoji_sequences(text: str) -> list[str]:
+    """Longest first, since one may hold another."""
+    found = {g for g in regex.findall(r"\X", text) if len(g) > 1 and _EMOJI.search(g)}
+    return sorted(found, key=len, reverse=True)
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:

@@ -139,7 +139,7 @@ def test_try_shows_one_attack_and_keeps_text_as_text(subvert, zoo):
     code, printed, _ = subvert("try", zoo.trained("bert", "text"), text, "--max-queries", 50)
     first, second, *_ = printed.splitlines()
     assert (code, {first.split()[0], second.split()[0]}) == (0, set(tiny.LABELS))
-    assert "[i]The soup is awful<U+001B>" in first and "\x1b" not in printed
+    assert "[i]The soup is awful<U+001B>" in first.replace("␣", " ") and "\x1b" not in printed
     assert "nothing to edit" in subvert("try", zoo.trained("bert", "text"), " ")[1]
     assert (
         "LOC (Oslo)"

@@ -6,6 +6,8 @@ from seqeval.metrics.sequence_labeling import get_entities
 from subvert import text
 from subvert.records import Edit
 from subvert.tags import entities
+from subvert.text import splits_an_emoji
+from subvert.training.robust import combined
 
 texts = st.text(alphabet="ab é\u0301👩\u200d这İ", max_size=14)
 
@@ -68,3 +70,22 @@ def test_token_spans_follow_edits_inside_tokens(tokens):
 @given(st.lists(st.sampled_from(["O", "B-A", "I-A", "B-B", "I-B"]), max_size=8))
 def test_entities_agree_with_seqeval(tags):
     assert entities(tags) == [(kind, start, last + 1) for kind, start, last in get_entities(tags)]
+
+
+@pytest.mark.parametrize(
+    ("text", "split"),
+    [
+        ("o 👩\u200d🍳 👩 🇳🇴 1\ufe0f\u20e3", False),
+        ("ok  👩  1", False),
+        ("ok 👩\u200da 👩 🇳🇴 1\ufe0f\u20e3", True),
+        ("ok 👩\u200d🍳 👩 🇳x🇴 1\ufe0f\u20e3", True),
+        ("ok 👩\u200d🍳 👩 🇳🇴 2\ufe0f\u20e3", True),
+    ],
+)
+def test_an_emoji_of_several_code_points_stays_or_goes_whole(text, split):
+    assert splits_an_emoji("ok 👩\u200d🍳 👩 🇳🇴 1\ufe0f\u20e3", text) == split
+
+
+def test_hardening_combines_edits_in_different_words_only():
+    versions = ["a fone old film", "a fin old film", "a fine old fi1m", "a fineold film"]
+    assert combined("a fine old film", versions) == "a fone old fi1m"

@@ -167,7 +167,8 @@ class Classifier(Victim):
         logits = self.logits(self.pad([question.tokens for question in questions]), exact=exact)
         margins = self.margins_of(questions)
         both = torch.stack([margins(logits), margins.log_odds(logits)], dim=1)
-        return [Score(*row) for row in _finite(both).tolist()]
+        # Rounded, so that in float64 texts with the same tokens tie, whatever batch they are in.
+        return [Score(*row) for row in _finite(both.float()).tolist()]
 
     @torch.enable_grad()
     def _saliency(self, questions: Sequence[Question]) -> list[tuple[Score, NDArray[np.floating]]]:

@@ -20,7 +20,7 @@ from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
 from subvert.records import Access, Cost, Score
 from subvert.settings.run import Budget
-from subvert.text import edit_distance, edits_between, share_of_words_changed
+from subvert.text import edit_distance, edits_between, share_of_words_changed, splits_an_emoji
 
 _MOST_REFUSALS = 1000
 _HARDEST_KEPT = 6
@@ -75,6 +75,7 @@ class LabelView:
                 or share_of_words_changed(original, edits_between(original, text)) <= share
             )
             and self._goal.admits_text(text)
+            and not splits_an_emoji(original, text)
             and not (self._constraint and self._constraint.rules_out(original, text))
         )
 

@@ -20,7 +20,13 @@ from subvert.records import Access, Cost, Edit, Outcome, Status, Target
 from subvert.runner.deadline import Deadline, OutOfTime
 from subvert.settings.run import Budget
 from subvert.shortages import shortage_in
-from subvert.text import apply_edits, edit_distance, is_visible, share_of_words_changed
+from subvert.text import (
+    apply_edits,
+    edit_distance,
+    is_visible,
+    share_of_words_changed,
+    splits_an_emoji,
+)
 
 Result = TypeVar("Result")
 
@@ -105,6 +111,8 @@ class Referee:
         text = apply_edits(target.text, edits)
         if not (goal.admits_text(text) and all(map(goal.admits_edit, edits))):
             return Status.ERROR, "the attack split, emptied or hid a token"
+        if splits_an_emoji(target.text, text):
+            return Status.FAILED, "the attack's text split an emoji"
         distance = edit_distance(target.text, text)
         if self._budget.max_edits is not None and distance > self._budget.max_edits:
             return Status.FAILED, f"edit budget of {self._budget.max_edits} exceeded"
