@@ -3,13 +3,16 @@ BIN := .venv/bin
 READY := .venv/.installed
 EXTRAS := .venv/.extras
 
-.PHONY: run test lint setup gpu cluster
+.PHONY: run test test-all lint setup gpu cluster
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
 
 test: $(EXTRAS)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-all: $(EXTRAS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not cluster'
 
 # Needs no model hub. docs/gpu.md
 gpu: $(READY)
@@ -18,7 +21,7 @@ gpu: $(READY)
 	$(BIN)/python benchmarks/gpu.py
 
 # Needs root, and the servers that docs/cluster.md lists.
-cluster: $(READY)
+cluster: $(EXTRAS)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[slurm,kubernetes]'
 	tools/with_slurm.sh $(BIN)/pytest -m cluster tests/cluster
 

@@ -14,16 +14,24 @@ from subvert.settings.catalogue import ATTACKS
 from subvert.settings.run import Budget
 
 LEVELS = {"unused": [False], "optional": [False, True], "required": [True]}
-SETUPS = [
-    pytest.param(
-        (name, family, task.value, with_proxy),
-        id=f"{name}{'+proxy' * with_proxy}-{family}-{task.value}",
-    )
+USES = [
+    (name, task.value, with_proxy)
     for name, entry in ATTACKS.items()
     for with_proxy in LEVELS[entry.proxy]
-    for family in tiny.FAMILIES
     for task in entry.tasks
 ]
+
+
+def setups(turn=None):
+    """With a `turn`, each use meets one family in `make test`, and the rest in `make test-all`."""
+    for number, (name, task, with_proxy) in enumerate(USES):
+        for place, family in enumerate(tiny.FAMILIES):
+            always = turn is None or place == (number + turn) % len(tiny.FAMILIES)
+            yield pytest.param(
+                (name, family, task, with_proxy),
+                id=f"{name}{'+proxy' * with_proxy}-{family}-{task}",
+                marks=() if always else pytest.mark.exhaustive,
+            )
 
 
 class Arena:
@@ -40,7 +48,7 @@ class Arena:
         return self.zoo.campaign(self.attack, self.victim, self.task, proxy or None, budget)
 
 
-@pytest.fixture(params=SETUPS)
+@pytest.fixture
 def arena(request, zoo):
     return Arena(zoo, *request.param)
 
@@ -68,6 +76,7 @@ def label_by_transformers_alone(folder, target, text):
     return types.get((target.token_start, target.token_end), "O")
 
 
+@pytest.mark.parametrize("arena", list(setups()), indirect=True)
 def test_successes_are_real_and_costs_are_counted(arena):
     campaign = arena.campaign()
     seen = {"forward": 0, "backward": 0}
@@ -115,6 +124,7 @@ def test_successes_are_real_and_costs_are_counted(arena):
 
 
 @pytest.mark.parametrize("budget", [Budget(max_queries=2), Budget(max_edits=1)], ids=str)
+@pytest.mark.parametrize("arena", list(setups(turn=0)), indirect=True)
 def test_budgets_hold(arena, budget):
     for outcome in arena.campaign(budget).run(arena.targets):
         assert outcome.status is not Status.ERROR, outcome.reason
@@ -122,6 +132,7 @@ def test_budgets_hold(arena, budget):
         assert (outcome.edit_distance or 0) <= (budget.max_edits or outcome.edit_distance or 0)
 
 
+@pytest.mark.parametrize("arena", list(setups(turn=1)), indirect=True)
 def test_outcomes_ignore_batches_shards_and_row_order(arena):
     targets = arena.targets[:5]
     together = by_target(arena.campaign(precision="float64").run(targets))
@@ -139,6 +150,7 @@ ODD_TEXTS = [
 ]
 
 
+@pytest.mark.parametrize("arena", list(setups(turn=2)), indirect=True)
 def test_odd_texts_give_one_outcome_each_and_no_error(arena):
     campaign = arena.campaign(Budget(max_queries=300))
     if arena.task == "tagging":

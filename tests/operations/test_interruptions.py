@@ -173,7 +173,7 @@ def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path, monk
 
 def test_stopped_hardening_goes_on_after_its_last_round(zoo, tmp_path, monkeypatch):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 40)
-    options = {"rounds": 3, "rows_per_round": 8, "limit": 2, "check_meaning": False}
+    options = {"training": {"rounds": 3, "rows_per_round": 8}, "limit": 2, "check_meaning": False}
     api.harden(model, data, out=tmp_path / "whole", **options)
     train, rounds = RobustTrainer.train, []
 

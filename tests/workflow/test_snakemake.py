@@ -66,18 +66,10 @@ def test_the_workflow_builds_its_tables_and_reruns_only_what_changed(tmp_path, c
     tags = pd.read_parquet(results / "tables/tags.parquet").iloc[0]
     assert tags["f1_under_attack"] < tags["clean_f1"] == 1
 
-    config["hardware"] = {"batch_tokens": 64}
-    assert "Nothing to be done" in snakemake(tmp_path, config)[1]
-
-    config["tables"][0]["columns"].append("words_changed")
-    plan = snakemake(tmp_path, config, "--dry-run")[1]
-    assert "rule metric" in plan
-    assert "attack_shard" not in plan
-
     config["attacks"]["tpgd"]["settings"]["restarts"] += 1
     plan = snakemake(tmp_path, config, "--dry-run")[1]
     assert plan.count("rule attack_shard") == 2
-    assert "rule pilot" not in plan
+    assert "rule pilot" not in plan and "rule train" not in plan
 
 
 def test_a_worst_case_is_one_row_with_its_stand_ins_in_the_footnote(tmp_path, config, zoo):

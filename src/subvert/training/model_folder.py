@@ -56,4 +56,6 @@ def save_model(
         tokenizer.save_pretrained(scratch)
         write_lineage(Path(scratch), base_model, details)
         for file in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
+            # safetensors writes for the owner alone, which shuts out a team or a server.
+            shutil.copymode(Path(scratch, "config.json"), file)
             disk.put_in_place(file, out / file.name)
