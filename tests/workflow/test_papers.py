@@ -103,6 +103,7 @@ def check_retraining(results):
     table = pd.read_parquet(results / "tables/cwba_table6.parquet").set_index("victim")
     before, after = table.loc["tiny-tags"], table.loc["tiny-tags-adv-cwba"]
     assert pd.isna(before["replayed_success"])
+    assert before["score_under_attack"] < before["test_score"]
     assert 0 < after["replayed_success_total"] <= before["success_count"]
     assert after["test_score_total"] > after["success_total"] > 0
     models = [Classifier.load(str(path), Runtime.choose()) for path in results.glob("models/*")]

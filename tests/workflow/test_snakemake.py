@@ -14,13 +14,11 @@ from subvert.settings.columns import METRIC_OF_COLUMN
 
 @pytest.fixture
 def config(zoo, tmp_path):
-    def data(task):
-        train = write_rows(tmp_path / f"{task} train.csv", task, 320, seed=0)
-        return {"task": task, "train": train, "test": write_rows(tmp_path / f"{task}.csv", task, 9)}
-
+    train = write_rows(tmp_path / "text train.csv", "text", 320, seed=0)
+    test = write_rows(tmp_path / "text.csv", "text", 9)
     others = ("entity_counts", "languagetool", "harper")
     text_columns = [c for c, metric in METRIC_OF_COLUMN.items() if metric not in others]
-    text_run = {"data": "toy", "victim": "given", "attack": "cwba"}
+    run = {"data": "toy", "victim": "given", "attack": "tpgd", "proxy": "proxy"}
     training = {"epochs": 5, "learning_rate": 4e-3}
     return {
         "shard_rows": 3,
@@ -31,24 +29,13 @@ def config(zoo, tmp_path):
             "use": zoo.saved_model(),
             "meaning": {"model": zoo.entailment_model()},
         },
-        "datasets": {"toy": data("text") | {"rows": 5}, "tags": data("tagging") | {"rows": 3}},
+        "datasets": {"toy": {"task": "text", "train": train, "test": test, "rows": 5}},
         "models": {
             "given": {"checkpoint": zoo.trained("bert", "text")},
-            "tagger": {"checkpoint": zoo.trained("bert", "tagging")},
             "proxy": {"base": zoo.base("bert"), "data": "toy", "training": training},
         },
-        "attacks": {n: {"method": n, "settings": zoo.quick_settings(n)} for n in ("cwba", "tpgd")},
-        "tables": [
-            {"name": "text", "title": "Text", "columns": ["success"], "runs": [text_run]},
-            {
-                **{"name": "proxy", "title": "Through a proxy", "columns": text_columns},
-                "runs": [text_run | {"attack": "tpgd", "proxy": "proxy"}],
-            },
-            {
-                **{"name": "tags", "title": "Tags", "columns": ["clean_f1", "f1_under_attack"]},
-                "runs": [{"data": "tags", "victim": "tagger", "attack": "cwba"}],
-            },
-        ],
+        "attacks": {"tpgd": {"method": "tpgd", "settings": zoo.quick_settings("tpgd")}},
+        "tables": [{"name": "text", "title": "Text", "columns": text_columns, "runs": [run]}],
     }
 
 
@@ -56,15 +43,13 @@ def test_the_workflow_builds_its_tables_and_reruns_only_what_changed(tmp_path, c
     code, log = snakemake(tmp_path, config)
     assert code == 0, log
     results = tmp_path / "results"
-    outcomes = store.read_table(results / "runs/toy/given/cwba/outcomes.parquet", "outcomes")
+    outcomes = store.read_table(results / "runs/toy/given/tpgd+proxy/outcomes.parquet", "outcomes")
     sample = read_corpus(config["datasets"]["toy"]["test"]).sample(5, seed=0).examples
     assert outcomes["row"].to_pylist() == sorted(example.row for example in sample)
     successes = outcomes["status"].to_pylist().count("success")
     assert pd.read_parquet(results / "tables/text.parquet")["success_count"].item() == successes > 0
     assert f"({successes}/5)" in (results / "tables/text.md").read_text()
-    assert r"$\Delta$PPL" in (results / "tables/proxy.tex").read_text()
-    tags = pd.read_parquet(results / "tables/tags.parquet").iloc[0]
-    assert tags["f1_under_attack"] < tags["clean_f1"] == 1
+    assert r"$\Delta$PPL" in (results / "tables/text.tex").read_text()
 
     config["attacks"]["tpgd"]["settings"]["restarts"] += 1
     plan = snakemake(tmp_path, config, "--dry-run")[1]
