@@ -30,6 +30,7 @@ class Corpus:
     unread_columns: tuple[str, ...] = ()
     has_labels: bool = True  # whether the source has a column for them
     minus_ones: frozenset[int] = frozenset()  # rows that are unlabelled by -1, not by a gap
+    caveats: tuple[str, ...] = ()  # what was guessed in reading it
 
     def sample(self, limit: int | None, seed: int) -> "Corpus":
         """Rows in a seeded random order. A larger sample starts with any smaller one."""

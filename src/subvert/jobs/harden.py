@@ -19,6 +19,7 @@ from subvert.jobs.terminal import Terminal
 from subvert.models import loading
 from subvert.models.checkpoint import Checkpoint
 from subvert.models.classifier import Classifier
+from subvert.models.identity import model_identity
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
@@ -68,7 +69,7 @@ def run_harden(
     usual = GENTLER * usual_learning_rate(network.config, card.is_tagger)
     plan = plan.model_copy(update={"learning_rate": plan.learning_rate or usual})
     request = {
-        **{"model": loading.weights_fingerprint(network), "rows": rows_digest(train.examples)},
+        **{"model": model_identity(*opened), "rows": rows_digest(train.examples)},
         **plan.plain(),
         **judge.model_dump(mode="json", exclude=_NOT_REQUESTED),
     }

@@ -90,7 +90,7 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
             f"These rows of {corpus.source} hold no label or entity to attack (goal: {scope}). "
             + (remedy if labelled and not settings.from_label else "Try more rows.")
         )
-    return found
+    return replace(found, caveats=[*victim.caveats, *found.sample.caveats, *found.caveats])
 
 
 def _with_given_labels(

@@ -22,6 +22,7 @@ class ModelCard:
     is_tagger: bool
     threshold: float | None = None
     cut: float | None = None  # the threshold, in the units of the network's output
+    caveats: tuple[str, ...] = ()  # what was guessed about it
 
     @classmethod
     def read(cls, name: str, threshold: float | None = None) -> "ModelCard":

@@ -16,6 +16,7 @@ from subvert.goals import Clauses, Goal, Margins
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.identity import model_identity, revision_of
 from subvert.models.padding import TAKE_A_BIAS, Batch, move_padding_left, with_mask_as_bias
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
@@ -49,7 +50,8 @@ class Classifier(Victim):
         self.name, self.labels, self.is_tagger = card.name, card.labels, card.is_tagger
         self.runtime, self.threshold, self._cut = runtime, card.threshold, card.cut
         self.subwords = Subwords(tokenizer, loading.window_of(network.config, tokenizer))
-        self.fingerprint = loading.weights_fingerprint(network)
+        self.fingerprint = model_identity(card, network, tokenizer)
+        self.caveats = card.caveats
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self.tally = Tally()
 
@@ -86,8 +88,7 @@ class Classifier(Victim):
         return self.network.get_input_embeddings().weight
 
     def describe(self) -> dict[str, Any]:
-        revision = getattr(self.network.config, "_commit_hash", None)
-        return {**super().describe(), "revision": revision}
+        return {**super().describe(), "revision": revision_of(self.network)}
 
     def window(self, goal: Goal, text: str) -> Encoding:
         return self.encode(goal, [text])[0]

@@ -1,6 +1,5 @@
 """Load checkpoints safely: safetensors only, no remote code, and errors that name the cause."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -102,13 +101,3 @@ def window_of(config: Any, tokenizer: Any) -> int:
     if config.model_type in ("roberta", "xlm-roberta", "mpnet"):
         positions -= config.pad_token_id + 1  # their positions start after the padding id
     return min(tokenizer.model_max_length, positions if positions > 0 else _DEFAULT_WINDOW)
-
-
-def weights_fingerprint(network: torch.nn.Module) -> str:
-    """Changes with the checkpoint. Reads a spread of each tensor, so that it takes no time."""
-    fingerprint = hashlib.sha256()
-    for name, tensor in network.state_dict().items():
-        values = tensor.flatten()
-        spread = values[:: (len(values) // 4096) | 1]
-        fingerprint.update(name.encode() + spread.float().cpu().numpy().tobytes())
-    return fingerprint.hexdigest()[:16]

@@ -20,6 +20,7 @@ class Victim(ABC):
     threshold: float | None  # if each output is judged by itself
     runtime: Runtime
     tally: Tally
+    caveats: tuple[str, ...] = ()  # what was guessed about it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
 
     @abstractmethod

@@ -9,6 +9,7 @@ import numpy as np
 from subvert.attacks.base import Attack, Case, NothingToEdit
 from subvert.batching import Request, Search, Tally
 from subvert.cache import digest
+from subvert.deadline import Deadline, OutOfTime
 from subvert.errors import first_line
 from subvert.goals import Goal, goal_for
 from subvert.lexicon.edit_kinds import edit_kinds
@@ -17,7 +18,6 @@ from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
 from subvert.models.views import VIEWS, BudgetSpent, Constraint, hardest_texts
 from subvert.records import Access, Cost, Edit, Outcome, Status, Target
-from subvert.runner.deadline import Deadline, OutOfTime
 from subvert.settings.run import Budget
 from subvert.shortages import shortage_in
 from subvert.text import (

@@ -15,6 +15,7 @@ from subvert.data.examples import Corpus
 from subvert.data.labels import training_labels, with_model_labels
 from subvert.models import loading
 from subvert.models.card import ModelCard
+from subvert.models.identity import weights_fingerprint
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
 from subvert.records import Example, Task
@@ -59,7 +60,7 @@ def fine_tune(
     network = _new_network(base_model, labels, tagging, seed)
     request = {
         **{"seed": seed, **used, "labels": labels, "rows": rows_digest(examples)},
-        **{"base model": loading.weights_fingerprint(network), "subvert": code},
+        **{"base model": weights_fingerprint(network), "subvert": code},
     }
     with training_into(out, request, scratch) as checkpoints:
         learner = Learner(network, ModelCard(base_model, tuple(labels), tagging), subwords, runtime)
