@@ -63,7 +63,6 @@ def test_json_lines_and_parquet_agree(tmp_path):
         ("a.csv", "text,Text,label\na,b,c\n", "more than one column 'text'"),
         ("a.csv", b"text,label\ncaf\xe9,pos\n", "not UTF-8"),
         ("a.csv", "tokens,tags\na b,O\n", "Row 0 .* 2 tokens and 1 tags"),
-        ("a.csv", "tokens,tags\na,S-PER\n", "IOB2"),
         ("a.csv", f"text,label\n{'a' * (MAX_TEXT_LENGTH + 1)},x\n", "the limit is 100,000"),
         ("a.jsonl", '{"text": "a", "label": "x"}\n{"text', "Line 2"),
         ("a.jsonl", '{"text": "\\ud800", "label": "x"}', "surrogate"),
@@ -83,6 +82,12 @@ def test_bad_files_are_refused_by_cause(tmp_path, name, content, message):
 def test_tagging_in_csv(tmp_path, row):
     (target,) = targets_of(read(tmp_path, f"tokens,tags\n{row}\n"))
     assert (target.text, target.label, target.token_end) == ("Port Alder .", "LOC", 2)
+
+
+@pytest.mark.parametrize("tags", ["B-LOC E-LOC S-PER", "B-LOC L-LOC U-PER", "B I O"])
+def test_tags_of_any_scheme_are_read_as_they_are(tmp_path, tags):
+    (example,) = read(tmp_path, f"tokens,tags\nPort Alder Clara,{tags}\n").examples
+    assert example.tags == tuple(tags.split())
 
 
 def test_lists_that_pandas_wrote_from_parquet_keep_their_tokens(tmp_path):

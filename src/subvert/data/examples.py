@@ -14,7 +14,7 @@ from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
 from subvert.errors import InputError
 from subvert.records import MAX_LABELS, Example, Target, Task, join_labels
 from subvert.settings.experiment import Layout
-from subvert.tags import entities, is_iob
+from subvert.tags import entities
 from subvert.text import token_spans
 
 _TOKEN = regex.compile(r"\w+(?:['’.-]\w+)*|(?!\s)\X")
@@ -164,8 +164,6 @@ def _tagged(row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
     tags = tuple(label_in(tag, names) or "" for tag in items_in(cell["tags"]))
     if len(tokens) != len(tags) or not all(tags):
         raise ValueError(f"has {len(tokens)} tokens and {sum(map(bool, tags))} tags")
-    if other := next((tag for tag in tags if not is_iob(tag)), None):
-        raise ValueError(f"has the tag {other!r}. Convert BIOES or BILOU tags to IOB2")
     return Example(row, text_in(" ".join(tokens)), tokens=tokens, tags=tags)
 
 
