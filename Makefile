@@ -12,7 +12,7 @@ test: $(EXTRAS)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-all: $(EXTRAS)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not cluster'
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --exhaustive
 
 # Needs no model hub. docs/gpu.md
 gpu: $(READY)
@@ -23,7 +23,7 @@ gpu: $(READY)
 # Needs root, and the servers that docs/cluster.md lists.
 cluster: $(EXTRAS)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[slurm,kubernetes]'
-	tools/with_slurm.sh $(BIN)/pytest -m cluster tests/cluster
+	SUBVERT_TEST_FRESH=1 tools/with_slurm.sh $(BIN)/pytest -m cluster tests/cluster
 
 lint: $(READY)
 	$(BIN)/ruff check .
