@@ -1,17 +1,20 @@
 """The user's cache folder, for work done once per tokenizer or model."""
 
+import atexit
 import hashlib
 import json
 import os
-from contextlib import suppress
+import shutil
+import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import platformdirs
+import pyarrow as pa
 
-from subvert import __version__, disk, store
-
-CODE_VARIABLE = "SUBVERT_JOB_CODE"
-_WORTH_REMEMBERING = 2**24  # bytes; a smaller file is hashed in no time
+from subvert import disk, store
+from subvert.errors import InputError
 
 
 def digest(*parts: object) -> str:
@@ -19,37 +22,32 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def file_digest(path: Path) -> str:
-    """Of its content. A large file is read once, for as long as nothing touches it."""
-    stat = path.stat()
-    if stat.st_size < _WORTH_REMEMBERING:
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-    state = (str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    note = cache_path("digests", *state)
-    with suppress(OSError):
-        return note.read_text(encoding="utf-8")
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    with suppress(OSError):
-        disk.write_text(note, found)
-    return found
-
-
 def cache_path(kind: str, *key: object) -> Path:
-    """Where work that depends on exactly `key` is kept."""
+    """Where work that depends on exactly `key` is kept. Its folder can be written to."""
     root = os.environ.get("SUBVERT_CACHE") or platformdirs.user_cache_dir("subvert")
-    return Path(root) / kind / digest(*key)
-
-
-def computed_path(kind: str, *key: object) -> Path:
-    """For values that our code works out. A workflow's job tells that code by its fingerprint."""
-    return cache_path(kind, os.environ.get(CODE_VARIABLE) or __version__, *key)
-
-
-def is_cached(path: Path, kind: str) -> bool:
-    """A file that was cut short counts as missing, and is made again."""
+    folder = Path(root).expanduser() / kind
     try:
-        store.read_metadata(path, kind)
+        disk.check_writable(folder)
+    except InputError:
+        folder = _temporary_cache(root) / kind
+    return folder / digest(*key)
+
+
+def read_cached(path: Path, kind: str) -> pa.Table | None:
+    """A file that is damaged counts as missing, and is made again."""
+    try:
+        return store.read_table(path, kind)
     except store.Unreadable:
-        return False
-    return True
+        return None
+
+
+@cache
+def _temporary_cache(in_place_of: str) -> Path:
+    folder = tempfile.mkdtemp(prefix="subvert-cache-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    print(
+        f"Cannot write to the cache {in_place_of}, so this run goes on without it. "
+        "To keep such work between runs, set SUBVERT_CACHE to another folder.",
+        file=sys.stderr,
+    )
+    return Path(folder)

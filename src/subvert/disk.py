@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +16,39 @@ from filelock import FileLock, Timeout
 
 from subvert.errors import InputError, first_line
 
+# Names that no file of the user's has, since an output folder may be their working folder.
+LOCK_NAME = ".subvert.lock"
+_PARTIAL = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
+
+
+def partial_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+
+
+def is_partial(path: Path) -> bool:
+    return _PARTIAL.fullmatch(path.name) is not None
+
+
+def remove_partials(folder: Path) -> None:
+    """What killed writes have left. Only for the folder's sole writer."""
+    for path in filter(is_partial, folder.glob(".*.partial")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """report.html, report-2.html, report-3.html, and so on."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A path to write to, which replaces `path` only once the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = partial_name(path)
     try:
         yield partial
         put_in_place(partial, path)
@@ -36,14 +66,13 @@ def put_in_place(finished: Path, path: Path) -> None:
 @contextmanager
 def sole_writer(folder: Path, wait: bool = False) -> Iterator[None]:
     """A second process waits, or is refused. The system frees the lock of one that is killed."""
-    lock = FileLock(folder / ".lock", blocking=wait)
+    lock = FileLock(folder / LOCK_NAME, blocking=wait)
     try:
         lock.acquire()
     except Timeout:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or stop it.") from None
     try:
-        for litter in folder.glob(".*.partial"):  # of a write that was killed
-            litter.unlink()
+        remove_partials(folder)
         yield
     finally:
         lock.release()
@@ -61,8 +90,16 @@ def check_same_request(
     folder: Path, earlier: Mapping[str, Any], request: Mapping[str, Any], remedy: str
 ) -> None:
     """Refuse to mix two runs. A request is flat, so that each difference has a name."""
-    if changed := [key for key in request if earlier.get(key) != request[key]]:
-        shown = [f"{k} ({earlier.get(k)!s:.40} there, {request[k]!s:.40} here)" for k in changed]
+    if "code" not in earlier:
+        raise InputError(
+            f"{folder} holds a run of an earlier subvert, which did not record enough to tell "
+            f"whether its model and settings are these. {remedy}"
+        )
+    if changed := [key for key in {**request, **earlier} if earlier.get(key) != request.get(key)]:
+        shown = [
+            f"{key} ({earlier.get(key)!s:.44} there, {request.get(key)!s:.44} here)"
+            for key in changed
+        ]
         raise InputError(f"{folder} holds a run that differs in {', '.join(shown[:3])}. {remedy}")
 
 

@@ -8,7 +8,11 @@ from contextlib import contextmanager
 
 from subvert.errors import InputError, first_line
 
-_NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+_NO_ROOM = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
+    "No usable temporary directory",  # tempfile's words, when its trial write fails in each
+)
+_NOT_ALLOWED = (errno.EROFS, errno.EACCES)
 _NO_MEMORY = ("out of memory", "can't allocate memory", "bad_alloc", "ALLOC_FAILED")
 _GPU_FAULTS = ("CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS")
 _KEPT = "Finished work is kept, and the same command goes on from it."
@@ -34,13 +38,22 @@ def shortage_in(error: BaseException) -> str | None:
     return None
 
 
+def plain_message(error: BaseException) -> str | None:
+    """For an error that the user can mend; None for one that deserves its traceback."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in _NOT_ALLOWED and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}.\n{_KEPT}"
+    return shortage_in(error)
+
+
 @contextmanager
 def plain_errors(prefix: str = "Error") -> Iterator[None]:
     """End the process on bad input or a shortage, with a message and no traceback."""
     try:
         yield
     except Exception as error:
-        message = str(error) if isinstance(error, InputError) else shortage_in(error)
+        message = plain_message(error)
         if message is None:
             raise
         print(f"{prefix}: {message}", file=sys.stderr)

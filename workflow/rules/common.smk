@@ -3,9 +3,9 @@ from pathlib import Path
 from snakemake import benchmark as benchmarking
 from snakemake.jobs import Reason
 
+from subvert.identity.code import code_digest
 from subvert.progress import drop_finished_progress, progress_folder
 from subvert.settings.workflow import NAME_PATTERN
-from subvert.workflow.fingerprint import code_fingerprint
 from subvert.workflow.launch import HANDED_DOWN, claim, conda_environment, launch
 from subvert.workflow.resources import gpus_of, growing, threads_of
 
@@ -46,5 +46,6 @@ def given(job):
     return [path if HAS_STORAGE else ancient(path) for path in sources.inputs(job)]
 
 
-def code_of(script, *parts):
-    return code_fingerprint(Path(workflow.basedir, "scripts", f"{script}.py"), *parts)
+def code_of(script, attacks=(), _part=None):
+    """Snakemake does not notice edits to the modules that a script imports."""
+    return code_digest(script=Path(workflow.basedir, "scripts", f"{script}.py"), attacks=attacks)

@@ -7,6 +7,7 @@ import typer
 
 from subvert.cli import options
 
+_AGAIN = "To be sure, run `subvert attack` again with --overwrite."
 Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `subvert attack` wrote.")]
 
 
@@ -21,9 +22,14 @@ def measure(folder: Saved, **flags: Any) -> None:
     from subvert.jobs.folder import Folder
 
     saved = Folder(folder)
-    saved.files.about()  # refuses another kind of folder, before a lock is put in it
+    about = saved.files.about()  # refuses another kind of folder, before a lock is put in it
     with disk.sole_writer(folder):
         display.summary(saved.measure(settings.required_metrics(), settings))
+    if "request" in about and "code" not in about["request"]:
+        print(
+            "An earlier subvert made these outcomes, and it could miss a change to the model. "
+            f"So it cannot be told whether they are those of the model as it is now. {_AGAIN}"
+        )
 
 
 @options.with_flags("device")
@@ -36,9 +42,15 @@ def replay(
     from subvert.jobs.replay import replay as run_replay
 
     found = run_replay(folder, model, flags["device"])
-    if found.fingerprint != found.saved_fingerprint:
+    if found.changed is None:
         print(
-            f"The model has changed: its fingerprint was {found.saved_fingerprint}, and is "
-            f"{found.fingerprint}. Only a fresh attack measures its robustness."
+            "Cannot tell whether this is the model that was attacked: the audit is of a function, "
+            f"or an earlier subvert made it and recorded too little. {_AGAIN}"
+        )
+    elif found.changed:
+        print(
+            f"The model has changed in its {' and '.join(found.changed)}: its fingerprint was "
+            f"{found.saved_fingerprint}, and is {found.fingerprint}. Only a fresh attack measures "
+            "its robustness."
         )
     print(f"Still fooled by {found.still_fooled} of the saved texts.")

@@ -1,18 +1,16 @@
 """Attack one model on one set of rows. All that can be refused is refused before `run`."""
 
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from subvert import __version__, disk
-from subvert.cache import digest, file_digest
+from subvert import disk
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, first_line
 from subvert.jobs.folder import Folder
 from subvert.jobs.models import Model, open_network, open_victim
+from subvert.jobs.request import audit_request
 from subvert.jobs.source import Source
 from subvert.jobs.survey import Survey, survey
 from subvert.jobs.terminal import Terminal
@@ -37,7 +35,6 @@ from subvert.tables.audit.summary import opening_lines
 
 _WITHOUT_GRADIENTS = {Access.SCORES: "deepwordbug", Access.LABELS: "zeroe"}
 _MOST_TIMED = 8  # targets, whose outcomes are kept
-_REQUESTED = {"seed", "edit_premise", "worst_case", "defence", "precision"}
 
 
 class AuditJob:
@@ -71,7 +68,8 @@ class AuditJob:
             caveat = f"max_calls allows {budget.max_queries} queries a target. More may break more."
             self.survey = replace(self.survey, caveats=[*self.survey.caveats, caveat])
         self._metrics = self._working_metrics()
-        self._folder, self._request = Folder(out.expanduser()), self._describe_request()
+        self._folder = Folder(out.expanduser(), self._terminal.note)
+        self._request = audit_request(victim, self._proxy, self.survey, self._attacks, settings)
         self._folder.claim(self._request, settings.overwrite)
         self._facts = {
             **self.survey.facts(),
@@ -121,9 +119,10 @@ class AuditJob:
 
     def _attack(self, campaigns: Sequence[Campaign]) -> ResumedRun:
         found, worst_case = self.survey, self._settings.worst_case
-        run = ResumedRun(
-            self._folder.journal, self._request, found.targets, worst_case, found.predictions
-        )
+        journal = self._folder.journal
+        if self._settings.overwrite:
+            journal.start_afresh(self._request)
+        run = ResumedRun(journal, self._request, found.targets, worst_case, found.predictions)
         if run.outcomes:
             self._terminal.note(f"Going on from {len(run.outcomes)} finished outcomes")
         waiting = run.left(campaigns[0], found.first_right)
@@ -174,45 +173,6 @@ class AuditJob:
                     + first_line(error)
                 )
         return metrics
-
-    def _describe_request(self) -> dict[str, Any]:
-        """All that decides the outcomes, flat, so that a difference has a name."""
-        settings, plans, aim = self._settings, self._attacks, self.survey.scope.aim
-        targets = [(t.row, t.text, t.label, t.context, t.token_start) for t in self.survey.targets]
-        request = {
-            "model": self.victim.fingerprint,
-            **_reading_of(self.victim),
-            "proxy": self._proxy and self._proxy.fingerprint,
-            "attack": sorted(plan.attack for plan in plans),
-            **settings.model_dump(include=_REQUESTED),
-            "threshold": self.victim.threshold,
-            "goal": asdict(aim),
-            "rows": digest(targets),
-            "keep_meaning": plans[0].meaning and plans[0].meaning.plain(),
-            **plans[0].budget.plain(),
-            **{
-                f"{p.attack}.{k}": _by_content(v)
-                for p in plans
-                for k, v in p.settings.plain().items()
-            },
-            "subvert": __version__,
-        }
-        return json.loads(json.dumps(request))
-
-
-def _by_content(setting: Any) -> Any:
-    """A file that a setting names may change under the same name."""
-    is_file = isinstance(setting, str) and os.path.isfile(setting)  # noqa: PTH113, it never raises
-    return file_digest(Path(setting)) if is_file else setting
-
-
-def _reading_of(victim: Victim) -> dict[str, Any]:
-    """What decides a network's answers beside its weights."""
-    if not isinstance(victim, Classifier):
-        return {}
-    subwords = victim.subwords
-    tokenizer = digest(subwords.vocabulary, subwords.window, subwords.lowercases)
-    return {"labels": victim.labels, "tokenizer": tokenizer}
 
 
 def _shared_budget(victim: Victim, found: Survey, settings: AuditSettings) -> Budget:

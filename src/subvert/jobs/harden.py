@@ -11,9 +11,12 @@ from subvert import disk
 from subvert.data.examples import Corpus, targets_of, with_text
 from subvert.data.labels import with_minus_one, with_model_labels
 from subvert.errors import InputError
+from subvert.identity.code import code_digest, libraries_digest
+from subvert.identity.named import by_content
 from subvert.jobs.audit import AuditJob
 from subvert.jobs.gate import judging
 from subvert.jobs.models import Model, is_function, open_checkpoint
+from subvert.jobs.request import flattened, rows_identity
 from subvert.jobs.source import Source
 from subvert.jobs.terminal import Terminal
 from subvert.models import loading
@@ -29,7 +32,6 @@ from subvert.settings.audit import AuditSettings, HardeningSettings
 from subvert.settings.catalogue import DEFAULT_ATTACK, resolve_attack
 from subvert.tables.audit.hardening import Hardening
 from subvert.training.checkpoints import Checkpoints
-from subvert.training.features import rows_digest
 from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import check_free, save_model, training_into
 from subvert.training.robust import GENTLER, Family, RobustTrainer, combined
@@ -38,7 +40,7 @@ JUDGED_ROWS = 200
 _VERSIONS = 2  # of a target, in one round
 _HELD_OUT_SHARE = 0.2  # at most
 _AUDITS = "hardening"  # a folder in the model's
-_NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite"}
+_NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite", "settings", "precision"}
 
 
 def run_harden(
@@ -69,9 +71,15 @@ def run_harden(
     usual = GENTLER * usual_learning_rate(network.config, card.is_tagger)
     plan = plan.model_copy(update={"learning_rate": plan.learning_rate or usual})
     request = {
-        **{"model": model_identity(*opened), "rows": rows_digest(train.examples)},
+        **{"model": model_identity(*opened), "rows": rows_identity(train.examples)},
+        "held-out rows": rows_identity(held_out.examples),
         **plan.plain(),
         **judge.model_dump(mode="json", exclude=_NOT_REQUESTED),
+        **flattened("set", by_content(judge.settings)),
+        "meaning": by_content(judge.metric_models.meaning.plain()) if judge.keep_meaning else None,
+        "precision": str(Runtime.choose(judge).dtype),
+        "code": code_digest(__name__, attacks=[DEFAULT_ATTACK, *judge.attack]),
+        "libraries": libraries_digest(),
     }
     with training_into(out, request) as checkpoints:
         afresh = checkpoints.earlier_request() is None

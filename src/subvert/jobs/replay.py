@@ -7,6 +7,7 @@ from subvert.errors import InputError
 from subvert.goals import goal_for
 from subvert.jobs.models import open_victim
 from subvert.metrics.measure import read_successes
+from subvert.models.identity import Parts, parts_of
 from subvert.models.runtime import Runtime
 from subvert.records import Aim, Target
 from subvert.runner.answers import predictions
@@ -20,6 +21,14 @@ class Replay:
     saved_fingerprint: str
     fingerprint: str
     still_fooled: Rate  # of the saved successes
+
+    @property
+    def changed(self) -> list[str] | None:
+        """The parts of the model that differ from the attacked one's. None if that is unknown."""
+        then, now = parts_of(self.saved_fingerprint), parts_of(self.fingerprint)
+        if then is None or now is None:
+            return None
+        return [part for part in Parts._fields if getattr(then, part) != getattr(now, part)]
 
 
 def replay(folder: Path, model: str | None, device: str | None) -> Replay:

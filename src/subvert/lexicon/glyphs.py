@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from subvert import store
-from subvert.cache import computed_path, digest, is_cached
+from subvert.cache import digest, read_cached
 from subvert.errors import InputError, first_line
+from subvert.identity.computed import computed_path
+from subvert.identity.files import file_digest
 from subvert.lexicon.drawing import Pen
 from subvert.models.subwords import Subwords
 from subvert.settings.glyphs import GlyphSettings
@@ -68,14 +70,14 @@ def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.d
     """Embeds only the strings that no earlier call has, so tokenizers share the work."""
     pen = Pen(settings)
     weights = _weights_file(settings.weights)
-    identity = (str(weights.resolve()), weights.stat().st_size, weights.stat().st_mtime_ns)
-    folder = computed_path(KIND, pen.font_digest, identity, settings.plain() | {"font": None})
+    contents = {"font": pen.font_digest, "weights": file_digest(weights)}
+    folder = computed_path(KIND, __name__, settings.plain() | contents, device.type)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         parts = {
-            path: set(store.read_table(path, KIND, ["text"])["text"].to_pylist())
+            path: set(table["text"].to_pylist())
             for path in sorted(folder.glob("*.parquet"))
-            if is_cached(path, KIND)
+            if (table := read_cached(path, KIND))
         }
         if missing := sorted(set(texts).difference(*parts.values())):
             path = folder / f"{digest(missing)}.parquet"

@@ -6,7 +6,7 @@ from transformers import AutoModelForMaskedLM
 from subvert.errors import InputError
 from subvert.models import loading
 from subvert.models.classifier import Classifier
-from subvert.models.lineage import base_model_of
+from subvert.models.lineage import USUAL_BASES, base_model_of
 
 _HEAD_MODULES = {
     "bert": ("cls",),
@@ -14,16 +14,6 @@ _HEAD_MODULES = {
     "roberta": ("lm_head",),
     "xlm-roberta": ("lm_head",),
     "albert": ("predictions",),
-}
-# For public checkpoints, which do not say what they were fine-tuned from.
-# The key is (type, vocabulary size, width, layers).
-_USUAL_BASES = {
-    ("bert", 30522, 768, 12): "google-bert/bert-base-uncased",
-    ("bert", 28996, 768, 12): "google-bert/bert-base-cased",
-    ("distilbert", 30522, 768, 6): "distilbert/distilbert-base-uncased",
-    ("roberta", 50265, 768, 12): "FacebookAI/roberta-base",
-    ("roberta", 50265, 768, 6): "distilbert/distilroberta-base",
-    ("albert", 30000, 768, 12): "albert/albert-base-v2",
 }
 
 
@@ -35,7 +25,7 @@ def masked_lm_name(model: Classifier, chosen: str | None) -> str:
             "masked-LM head. Train the proxy from BERT, RoBERTa or ALBERT."
         )
     shape = (config.model_type, config.vocab_size, config.hidden_size, config.num_hidden_layers)
-    name = chosen or base_model_of(model.name) or _USUAL_BASES.get(shape)
+    name = chosen or base_model_of(model.name) or USUAL_BASES.get(shape)
     if name is None:
         raise InputError(
             f"Cannot tell which pretrained model {model.name} came from. "

@@ -39,11 +39,14 @@ class Journal:
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self.path} is no record of a run. Move it away.") from None
 
+    def start_afresh(self, request: Mapping[str, Any]) -> None:
+        head = {"format_version": store.FORMAT_VERSION, "request": request}
+        disk.write_text(self.path, f"{json.dumps(head)}\n")
+
     def start(self, request: Mapping[str, Any], targets: Sequence[Target]) -> list[Outcome]:
         """Returns what an unfinished run of this request had done, and drops any other's."""
         if self.request() != request:
-            head = {"format_version": store.FORMAT_VERSION, "request": request}
-            disk.write_text(self.path, f"{json.dumps(head)}\n")
+            self.start_afresh(request)
             return []
         by_key = {(target.row, target.token_start): target for target in targets}
         outcomes = []

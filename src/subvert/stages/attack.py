@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from subvert import disk, store
-from subvert.cache import digest, file_digest
+from subvert.cache import digest
 from subvert.data.examples import read_corpus, targets_of
 from subvert.data.labels import with_model_labels
+from subvert.identity.code import libraries_digest
+from subvert.identity.files import file_digest
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 from subvert.progress import FINISHED
@@ -43,6 +45,8 @@ def attack_shard(
     print(f"{time.process_time():.1f} processor seconds to load")
     request = {
         "job": digest(job, code),
+        "libraries": libraries_digest(),
+        "precision": str(runtime.dtype),  # by default that of the machine, which may be another
         "models": [model.fingerprint for model in (victim, proxy) if model],
         "files": [file_digest(Path(inputs[name])) for name in _READ if name in inputs],
     }

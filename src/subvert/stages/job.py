@@ -11,7 +11,7 @@ from pathlib import Path
 from traceback import print_exc
 from typing import Any
 
-from subvert.cache import CODE_VARIABLE, digest
+from subvert.cache import digest
 from subvert.errors import InputError
 from subvert.gpus import own_gpu
 from subvert.progress import progress_folder
@@ -26,7 +26,7 @@ class Job:
     """Its paths are as the plan wrote them, wherever a storage provider keeps the files."""
 
     params: Mapping[str, Any]
-    code: str  # its fingerprint
+    code: str  # its digest
     inputs: Mapping[str, Any]  # a path or a list of them, by name
     outputs: list[Path]
     hardware: Hardware
@@ -47,7 +47,6 @@ def running(snakemake: Any) -> Iterator[Job]:
     log = Path(snakemake.log[0]).absolute()
     with plain_errors(), _logged(log), ExitStack() as stack:
         job = _job_of(snakemake)
-        os.environ[CODE_VARIABLE] = job.code
         if snakemake.resources.get("gpu") and job.hardware.device in (None, "cuda"):
             stack.enter_context(own_gpu())
         yield job

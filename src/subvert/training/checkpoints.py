@@ -15,6 +15,7 @@ from subvert import disk, store
 from subvert.training.learner import Learner
 
 KIND = "checkpoint"
+FILE_NAME = "checkpoint.safetensors"
 SAVE_SECONDS = 60.0
 _MOST_TIME_SAVING = 0.05  # a share, which stretches the interval on a slow disk
 
@@ -23,7 +24,7 @@ class Checkpoints:
     def __init__(self, folder: Path, request: Mapping[str, Any]) -> None:
         """`request` holds all that decides the weights. The folder is this run's alone."""
         self.folder, self.request = folder, json.loads(json.dumps(request))
-        self._path = folder / "checkpoint.safetensors"
+        self.path = folder / FILE_NAME
         self._due = time.perf_counter() + SAVE_SECONDS
 
     def earlier_request(self) -> dict[str, Any] | None:
@@ -39,7 +40,7 @@ class Checkpoints:
         ordered = [p for group in learner.optimiser.param_groups for p in group["params"]]
         moments: dict[int, dict[str, Tensor]] = {}
         places = {names[parameter]: place for place, parameter in enumerate(ordered)}
-        with safe_open(self._path, "pt") as file:
+        with safe_open(self.path, "pt") as file:
             for key in file.keys():  # noqa: SIM118, it is no dict
                 part, name = key.split("/", 1)
                 if part == "weight":
@@ -64,7 +65,7 @@ class Checkpoints:
             }.items()
         }
         stamp = store.stamp_of(KIND, {"request": self.request, "state": state})
-        with disk.atomic_path(self._path) as partial:
+        with disk.atomic_path(self.path) as partial:
             save_file(tensors, partial, {"subvert": json.dumps(stamp)})
         now = time.perf_counter()
         self._due = now + max(SAVE_SECONDS, (now - started) / _MOST_TIME_SAVING)
@@ -74,9 +75,9 @@ class Checkpoints:
 
     def _stamp(self) -> dict[str, Any]:
         try:
-            with safe_open(self._path, "pt") as file:
+            with safe_open(self.path, "pt") as file:
                 stamp = json.loads(file.metadata()["subvert"])
         except (FileNotFoundError, SafetensorError):
             return {}
-        store.check_version(self._path, stamp["format_version"])
+        store.check_version(self.path, stamp["format_version"])
         return stamp

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 import transformers as hf
 
-from subvert import __version__
 from subvert.data.examples import Corpus
 from subvert.data.labels import training_labels, with_model_labels
+from subvert.identity.code import code_digest, libraries_digest
 from subvert.models import loading
 from subvert.models.card import ModelCard
-from subvert.models.identity import weights_fingerprint
+from subvert.models.identity import model_identity
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
 from subvert.records import Example, Task
@@ -39,11 +39,12 @@ def fine_tune(
     runtime: Runtime,
     progress: Progress | None = None,
     scratch: Path | None = None,
-    code: str = __version__,
+    code: str = "",
 ) -> dict[str, Any]:
     """Train, write the folder `out`, and return what was done.
 
-    A run that was stopped goes on from its checkpoint, in `scratch` or else in `out`.
+    A run that was stopped goes on from its checkpoint, in `scratch` or else in `out`. `code` is a
+    digest of whatever else the caller's result depends on.
     """
     if scratch is None:  # or else the folder is a workflow's own
         check_free(out)
@@ -58,12 +59,15 @@ def fine_tune(
     rate = settings.learning_rate or usual_learning_rate(config, tagging)
     used = settings.plain() | {"epochs": epochs, "learning_rate": rate}
     network = _new_network(base_model, labels, tagging, seed)
+    card = ModelCard(base_model, tuple(labels), tagging)
     request = {
         **{"seed": seed, **used, "labels": labels, "rows": rows_digest(examples)},
-        **{"base model": weights_fingerprint(network), "subvert": code},
+        "base model": model_identity(card, network, tokenizer),
+        "precision": str(runtime.dtype),
+        **{"code": code_digest(__name__) + code, "libraries": libraries_digest()},
     }
     with training_into(out, request, scratch) as checkpoints:
-        learner = Learner(network, ModelCard(base_model, tuple(labels), tagging), subwords, runtime)
+        learner = Learner(network, card, subwords, runtime)
         steps = math.ceil(epochs * math.ceil(len(examples) / settings.batch_size))
         batches = _batches(examples, settings.batch_size, seed)
         loss = _train(learner, batches, steps, rate, checkpoints, progress)

@@ -1,7 +1,6 @@
 """The folder that training writes: claimed before the work, and whole once it has a config."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from subvert import disk
 from subvert.errors import InputError
 from subvert.models.lineage import write_lineage
-from subvert.training.checkpoints import Checkpoints
+from subvert.training.checkpoints import FILE_NAME, Checkpoints
 from subvert.training.learner import Diverged
 
 PROGRESS = ".progress"  # in a model's folder, until it is finished
@@ -18,10 +17,19 @@ PROGRESS = ".progress"  # in a model's folder, until it is finished
 
 def check_free(out: Path) -> None:
     """An unfinished run's folder counts as free, and so does one with no file in it."""
+    progress = out / PROGRESS
+    kept = list(progress.iterdir()) if progress.is_dir() else []
+    if progress.is_file() or not all(map(_is_progress, kept)):
+        raise InputError(f"{progress} is in the way. Move it, or choose another --out.")
     files = (path.relative_to(out) for path in out.rglob("*") if path.is_file())
     taken = out.is_file() or any(not file.parts[0].startswith(".") for file in files)
-    if taken and not (out / PROGRESS).is_dir():
-        raise InputError(f"{out} exists and is not an empty folder. Remove it, or choose another.")
+    if taken and not kept:
+        raise InputError(f"{out} exists and is not an empty folder. Choose another --out.")
+
+
+def _is_progress(path: Path) -> bool:
+    older = path.name == ".lock" and not path.stat().st_size
+    return older or path.name in (FILE_NAME, disk.LOCK_NAME) or disk.is_partial(path)
 
 
 @contextmanager
@@ -36,7 +44,7 @@ def training_into(
         disk.check_writable(folder)
     with disk.sole_writer(checkpoints.folder, wait=scratch is not None):
         if scratch is None and (earlier := checkpoints.earlier_request()):
-            remedy = "Remove it, or choose another --out."
+            remedy = f"Choose another --out, or delete {checkpoints.path} to train afresh."
             disk.check_same_request(out, earlier, checkpoints.request, remedy)
         try:
             yield checkpoints
@@ -49,13 +57,16 @@ def training_into(
 def save_model(
     network: Any, tokenizer: Any, out: Path, base_model: str, details: dict[str, Any]
 ) -> None:
-    for litter in out.glob(".partial*"):  # of a save that was killed
-        shutil.rmtree(litter)
-    with tempfile.TemporaryDirectory(dir=out, prefix=".partial") as scratch:
+    disk.remove_partials(out)  # of a save that was killed
+    scratch = disk.partial_name(out / "model")
+    scratch.mkdir(parents=True)
+    try:
         network.save_pretrained(scratch)
         tokenizer.save_pretrained(scratch)
-        write_lineage(Path(scratch), base_model, details)
-        for file in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
+        write_lineage(scratch, base_model, details)
+        for file in sorted(scratch.iterdir(), key=lambda path: path.name == "config.json"):
             # safetensors writes for the owner alone, which shuts out a team or a server.
-            shutil.copymode(Path(scratch, "config.json"), file)
+            shutil.copymode(scratch / "config.json", file)
             disk.put_in_place(file, out / file.name)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

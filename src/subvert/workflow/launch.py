@@ -10,8 +10,8 @@ from typing import Any
 import subvert
 from subvert import disk
 from subvert.errors import InputError
+from subvert.identity.code import package_digest
 from subvert.shortages import plain_errors
-from subvert.workflow.fingerprint import package_fingerprint
 from subvert.workflow.plan import Plan
 from subvert.workflow.sources import Sources
 
@@ -32,13 +32,13 @@ def launch(config: Mapping[str, Any], is_main: bool, has_storage: bool) -> tuple
             raise InputError("With a storage provider, `results` must be a plain relative path.")
     with plain_errors():
         if not is_main and SOURCES in os.environ:
-            if has_storage and os.environ[CODE] != package_fingerprint():
+            if has_storage and os.environ[CODE] != package_digest():
                 raise InputError("This job's subvert is not the workflow's. Build the image anew.")
             return plan, Sources.unpacked(os.environ[SOURCES])
         _check_records(Path(plan.results))
         sources = Sources.survey(plan.named(), plan.rating_folders(), plan.results, has_storage)
     os.environ[SOURCES] = sources.packed()
-    os.environ[CODE] = package_fingerprint() if has_storage else ""
+    os.environ[CODE] = package_digest() if has_storage else ""
     return plan, sources
 
 

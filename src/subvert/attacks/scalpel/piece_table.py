@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from subvert import store
 from subvert.batching import Operation, Search, Tally
-from subvert.cache import computed_path, is_cached
+from subvert.cache import read_cached
+from subvert.identity.computed import computed_path
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import NO_SPAN, Tokens
 
@@ -22,8 +23,8 @@ _SAVE_SECONDS = 15  # so that a run that is killed keeps most of its table
 class PieceTable:
     def __init__(self, model: Classifier) -> None:
         self._model = model
-        key = (model.fingerprint, str(model.runtime.dtype), *model.cut_key)
-        self._path = computed_path(KIND, *key).with_suffix(".parquet")
+        key = (model.fingerprint, str(model.runtime.dtype), model.runtime.device.type)
+        self._path = computed_path(KIND, __name__, *key).with_suffix(".parquet")
         self._logits = np.zeros((len(model.embeddings), len(model.labels)), np.float32)
         self._known = np.zeros(len(model.embeddings), bool)
         self._read()
@@ -59,8 +60,7 @@ class PieceTable:
         self._saved_at = time.perf_counter()
 
     def _read(self) -> None:
-        if is_cached(self._path, KIND):
-            table = store.read_table(self._path, KIND)
+        if table := read_cached(self._path, KIND):
             pieces = table["piece"].to_numpy()
             values = table["logits"].combine_chunks().flatten().to_numpy()
             self._logits[pieces], self._known[pieces] = values.reshape(len(pieces), -1), True

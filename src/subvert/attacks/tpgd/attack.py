@@ -9,11 +9,14 @@ from subvert.attacks.tpgd import pilot
 from subvert.attacks.tpgd.climber import Climb, Climber
 from subvert.attacks.tpgd.gate import SimilarityMeter, group_by_word, has_antonym
 from subvert.batching import Search
-from subvert.cache import computed_path, is_cached
+from subvert.cache import read_cached
 from subvert.errors import InputError
 from subvert.goals import goal_for
+from subvert.identity.computed import computed_path
+from subvert.identity.named import by_content
 from subvert.models.classifier import Classifier
 from subvert.models.encoders import load_encoder
+from subvert.models.lineage import base_model_of
 from subvert.models.masked_lm import load_head, masked_lm_name
 from subvert.models.views import BudgetSpent, LabelView
 from subvert.records import Access, Edit, Target
@@ -53,6 +56,8 @@ class Tpgd(Attack[LabelView]):
         self._encoder = load_encoder(settings.encoder, proxy.runtime)
         if not is_use(settings.encoder):
             toolbox.stand_in(settings.encoder, USE_TITLE)
+        if not (settings.masked_lm or base_model_of(proxy.name)):
+            toolbox.stand_in(masked_lm, "the proxy's base model, which its files do not name")
         self._layer = settings.layer or self._pilot_layer(masked_lm, toolbox)
         toolbox.notes.update(layer=self._layer, masked_lm=masked_lm)
 
@@ -119,9 +124,10 @@ class Tpgd(Attack[LabelView]):
         with toolbox.one_off("the pilot run"):
             path = toolbox.prepared.get("pilot")
             if path is None:
-                key = computed_path(pilot.KIND, proxy.fingerprint, masked_lm, settings.for_pilot())
-                path = key.with_suffix(".parquet")
-                if not is_cached(path, pilot.KIND):
+                chosen = by_content(settings.for_pilot() | {"masked_lm": masked_lm})
+                key = (proxy.fingerprint, str(proxy.runtime.dtype), proxy.runtime.device.type)
+                path = computed_path(pilot.KIND, __name__, *key, chosen).with_suffix(".parquet")
+                if read_cached(path, pilot.KIND) is None:
                     targets = pilot.bundled_targets(settings.pilot_rows)
                     measured = pilot.measure_layers(proxy, self._climber, self._encoder, targets)
                     pilot.write_pilot(path, measured)

@@ -1,12 +1,12 @@
 """Write a workbook for each rater, and apart from them the key."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -18,6 +18,8 @@ from subvert.tables.readers.items import KEY_SCHEMA, draw_items
 
 KEY_KIND = "rating key"
 FLUENCY_SCALE = range(1, 6)
+_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_CELL_BYTES = 2 * 32_767  # Excel's limit, which it counts in UTF-16
 _WIDTHS = {
     "context": 50,
     "text": 70,
@@ -53,7 +55,8 @@ def write_sheets(job: Job, folder: Path, key: Path) -> None:
     instructions = [*_INTRODUCTION, *(_QUESTIONS[question] for question in questions), _CLOSING]
     disk.write_text(folder / "instructions.txt", "\n\n".join(instructions) + "\n")
     for earlier in folder.glob("rater-*.xlsx"):  # there may have been more raters
-        earlier.unlink()
+        if earlier.stem.removeprefix("rater-").isdigit():
+            earlier.unlink()
     for rater in range(1, job["raters"] + 1):
         shuffled = sorted(items, key=lambda item: digest(job["seed"], rater, item["item"]))
         with disk.atomic_path(folder / f"rater-{rater}.xlsx") as partial:
@@ -96,7 +99,7 @@ def _workbook(
 def fill_sheet(sheet: Any, rows: Sequence[Sequence[str | None]], width: int) -> None:
     for row, values in enumerate(rows, start=1):
         for column, value in enumerate(values, start=1):
-            cell = sheet.cell(row, column, value and ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+            cell = sheet.cell(row, column, value and _cell_text(value))
             if value:
                 cell.data_type = "s"  # or one that starts with = would be a formula
             cell.number_format = "@"
@@ -104,3 +107,12 @@ def fill_sheet(sheet: Any, rows: Sequence[Sequence[str | None]], width: int) -> 
             if row == 1:
                 cell.font = Font(bold=True)
                 sheet.column_dimensions[cell.column_letter].width = _WIDTHS.get(value or "", width)
+
+
+def _cell_text(text: str) -> str:
+    """As much of it as a workbook can hold, with a mark for whatever is left out."""
+    text = _NOT_IN_XML.sub("\ufffd", text)
+    if len(units := text.encode("utf-16-le")) <= _CELL_BYTES:
+        return text
+    mark = f" [cut here: the whole text has {len(text):,} characters]"
+    return units[: _CELL_BYTES - 2 * len(mark)].decode("utf-16-le", "ignore") + mark

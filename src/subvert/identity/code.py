@@ -1,0 +1,182 @@
+"""A digest of code: whole modules, along their imports, with the data files beside them.
+
+Comments, docstrings, layout and the annotations of functions do not count, since they do not run.
+"""
+
+import ast
+import json
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from subvert.cache import cache_path, digest
+from subvert.identity.files import file_digest
+from subvert.settings.catalogue import attack_entry
+
+PACKAGE = Path(__file__).parents[1]
+_OWN_DIGEST = file_digest(Path(__file__))
+# Workflow files and the declarations of tables, which reach a job through its parameters.
+_CONFIG_FOLDERS = ("bundled/project", "bundled/tables")
+# They compute a model's answers, or bring word lists and fonts.
+_LIBRARIES = (
+    *("torch", "torchvision", "transformers", "tokenizers", "numpy", "pillow", "regex"),
+    *("confusable-homoglyphs", "fontpkg-arimo", "lemminflect", "symspellpy", "textblob"),
+)
+
+
+class _Module(NamedTuple):
+    digest: str
+    imports: frozenset[Path]
+
+
+def code_digest(*modules: str, attacks: Iterable[str] = (), script: Path | None = None) -> str:
+    """Of the modules, the attacks and the script, and all that they import but libraries."""
+    entries = [attack_entry(attack) for attack in attacks]
+    names = [*modules, *(entry.settings.__module__ for entry in entries)]
+    names += [entry.implementation.partition(":")[0] for entry in entries]
+    waiting = [*filter(None, [script]), *(path for name in names for path in _installed(name))]
+    found: dict[Path, str] = {}
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            first = _first_read(path)
+            # A session may or may not have reloaded a plug-in that was edited, so both count.
+            now = first if path.is_relative_to(PACKAGE) else _read(path)
+            found[path] = first.digest + now.digest
+            waiting += now.imports
+    return digest(sorted(found.values()))
+
+
+def package_digest() -> str:
+    """Of every source file, to tell whether two machines hold the same subvert."""
+    sources = (path for path in PACKAGE.rglob("*.py") if not _is_config(path))
+    return digest(sorted(map(file_digest, sources)))
+
+
+@cache
+def libraries_digest() -> str:
+    return digest([[d.version for d in metadata.distributions(name=name)] for name in _LIBRARIES])
+
+
+def _installed(name: str) -> list[Path]:
+    package, *inner = name.split(".")
+    if package == PACKAGE.name:
+        return _our_files(name)
+    spec = find_spec(package)
+    if spec is not None and spec.submodule_search_locations:
+        folders = map(Path, spec.submodule_search_locations)
+        return [path for folder in folders for path in _along(folder.parent, [folder.name, *inner])]
+    return [Path(spec.origin)] if spec is not None and spec.has_location and spec.origin else []
+
+
+@cache
+def _our_files(name: str) -> list[Path]:
+    return list(_along(PACKAGE.parent, name.split(".")))
+
+
+def _along(folder: Path, parts: Iterable[str]) -> Iterator[Path]:
+    """The files that importing a dotted name runs: each package's on the way, and the module's."""
+    for part in parts:
+        yield from filter(Path.is_file, (folder / part / "__init__.py", folder / f"{part}.py"))
+        folder /= part
+
+
+@cache
+def _first_read(path: Path) -> _Module:
+    return _read(path)
+
+
+def _read(path: Path) -> _Module:
+    if path.suffix != ".py":  # compiled
+        return _Module(file_digest(path), frozenset())
+    source, names = _parsed(path)
+    imports = frozenset(file for name in names for file in _imported(path, *name))
+    data = _data_in(path.parent) if path.name == "__init__.py" else []
+    return _Module(digest(path.name, source, data), imports)
+
+
+def _parsed(path: Path) -> tuple[str, list[tuple[int, str]]]:
+    """A digest of what runs, and the imports. Remembered, since parsing all takes a second."""
+    text = path.read_bytes()
+    note = cache_path("modules", text.hex(), _OWN_DIGEST, sys.version)
+    with suppress(OSError, ValueError):  # which a note that is cut short raises too
+        return json.loads(note.read_bytes())
+    running = _WhatRuns()
+    found = digest(ast.unparse(running.visit(ast.parse(text)))), running.imports
+    with suppress(OSError):
+        note.write_text(json.dumps(found), encoding="utf-8")
+    return found
+
+
+def _imported(importer: Path, level: int, name: str) -> Iterable[Path]:
+    parts = [part for part in name.split(".") if part]
+    if level:
+        return _along(importer.parents[level - 1], parts)
+    if parts[0] == PACKAGE.name:
+        return _our_files(name)
+    if parts[0] in sys.stdlib_module_names or importer.is_relative_to(PACKAGE):
+        return ()
+    # A script or another package's attack. What lies beside it is its own, unless that is where
+    # the libraries are installed.
+    folders = [folder for folder in importer.parents if folder.name == parts[0]]
+    top = next(folder for folder in importer.parents if not (folder / "__init__.py").exists())
+    if folders:
+        return _along(folders[-1].parent, parts)
+    return () if str(top) in sysconfig.get_paths().values() else _along(top, parts)
+
+
+def _data_in(package: Path) -> list[tuple[str, str]]:
+    """Its files that are no code, but for those of the packages within it."""
+    found, waiting = [], [package]
+    while waiting:
+        for path in waiting.pop().glob("[!.]*"):
+            if path.name == "__pycache__" or _is_config(path) or (path / "__init__.py").exists():
+                continue
+            if path.is_dir():
+                waiting.append(path)
+            elif path.is_file() and path.suffix not in (".py", ".md"):
+                found.append((path.relative_to(package).as_posix(), file_digest(path)))
+    return sorted(found)
+
+
+def _is_config(path: Path) -> bool:
+    return any(path.is_relative_to(PACKAGE / folder) for folder in _CONFIG_FOLDERS)
+
+
+class _WhatRuns(ast.NodeTransformer):
+    """Drops what does not run, and notes the imports of the rest, however deep they stand."""
+
+    def __init__(self) -> None:
+        self.imports: list[tuple[int, str]] = []  # the dots before it, and the name
+
+    def visit_Import(self, node: ast.Import) -> ast.AST:
+        self.imports += [(0, alias.name) for alias in node.names]
+        return node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+        self.imports += [(node.level, f"{node.module or ''}.{a.name}") for a in node.names]
+        return node
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        if isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING":
+            node.body = []
+        return self.generic_visit(node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns = None
+        return self.generic_visit(node)
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        return ast.arg(node.arg)
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        """An expression holds nothing to drop, and most of a tree is expressions."""
+        return node if isinstance(node, ast.expr) else super().visit(node)
