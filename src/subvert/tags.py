@@ -1,9 +1,22 @@
-"""IOB tags and the entities that they spell, by the CoNLL evaluation's rules."""
+"""Tags and the entities that they spell, by the CoNLL evaluation's rules.
 
-from collections.abc import Sequence
+One rule reads IO, IOB1, IOB2, IOE, BIOES and BILOU: a token joins the entity before it if both
+have one type, the earlier tag leaves its entity open, and the later one continues an entity.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import regex
+
 OUTSIDE = "O"
+UNTYPED = "entity"  # the type of `B` and `I` with nothing after them
+_PLACES = dict(zip("BIESLUM", "BIESESI", strict=True))  # BILOU's and BMES's letters as BIOES's
+_PLACE = f"(?P<place>[{''.join(_PLACES)}])"
+_PREFIXED = regex.compile(rf"(?is){_PLACE}[-_](?P<type>.+)")
+_SUFFIXED = regex.compile(rf"(?is)(?P<type>.+)[-_]{_PLACE}")
+_ALONE = regex.compile(rf"(?i){_PLACE}(?P<type>)")
 
 
 class Entity(NamedTuple):
@@ -12,27 +25,81 @@ class Entity(NamedTuple):
     end: int
 
 
-def split_tag(tag: str) -> tuple[str, str]:
-    """`B-PER` gives ("B", "PER"). A bare tag, such as `NOUN`, is an entity of one token."""
-    if tag.upper() == OUTSIDE:
-        return OUTSIDE, ""
-    if tag[:2].upper() in ("B-", "I-"):
-        return tag[0].upper(), tag[2:]
-    return "B", tag
+class Tag(NamedTuple):
+    place: str  # B, I, E, S or O
+    type: str = ""
+    guessed: bool = False  # its name does not give its place
+
+    @property
+    def leaves_open(self) -> bool:
+        return self.place in "BI"
+
+    @property
+    def continues(self) -> bool:
+        return self.place in "IE"
+
+    def __str__(self) -> str:
+        """A spelling that reads alike beside any other tags."""
+        return f"{self.place}-{self.type}" if self.type else OUTSIDE
 
 
-def is_iob(tag: str) -> bool:
-    """False for the extra prefixes of BIOES and BILOU."""
-    return tag[:2].upper() not in ("E-", "S-", "L-", "U-")
+@lru_cache(maxsize=256)
+def read_tags(names: tuple[str, ...]) -> Mapping[str, Tag]:
+    """What each of a set of tags means. A bare one, such as `PER`, depends on the others.
+
+    Among bare tags and an `O`, a run of one tag is an entity. With no `O`, as with parts of
+    speech, each token is one. A lone bare tag among prefixed ones stands for a missing `O`.
+    """
+    outside = {name: Tag(OUTSIDE) for name in names if name.upper() == OUTSIDE}
+    rest = set(names) - outside.keys()
+    placed = _placed(rest)
+    bare = rest - placed.keys()
+    if placed and len(bare) == 1 and not outside:
+        return {**placed, bare.pop(): Tag(OUTSIDE, guessed=True)}
+    place = "I" if outside and not placed else "S"
+    return {**outside, **placed, **{name: Tag(place, name, guessed=True) for name in bare}}
+
+
+def entity_types(names: Iterable[str]) -> list[str]:
+    return sorted({tag.type for tag in read_tags(tuple(names)).values()} - {""})
 
 
 def entities(tags: Sequence[str]) -> list[Entity]:
-    """An `I-` tag that continues nothing starts an entity, so IOB1 and IO read correctly too."""
+    meanings = read_tags(tuple(sorted(set(tags))))
+    return entities_of([meanings[tag] for tag in tags])
+
+
+def entities_of(tags: Sequence[Tag]) -> list[Entity]:
     found: list[Entity] = []
+    before = Tag(OUTSIDE)
     for index, tag in enumerate(tags):
-        prefix, entity_type = split_tag(tag)
-        if prefix == "I" and found and found[-1].end == index and found[-1].type == entity_type:
-            found[-1] = found[-1]._replace(end=index + 1)
-        elif prefix != OUTSIDE:
-            found.append(Entity(entity_type, index, index + 1))
+        if before.leaves_open and tag.continues and before.type == tag.type:
+            found[-1] = Entity(tag.type, found[-1].start, index + 1)
+        elif tag.type:
+            found.append(Entity(tag.type, index, index + 1))
+        before = tag
     return found
+
+
+def places(length: int) -> str:
+    """Of each token of an entity, in BIOES."""
+    return "S" if length == 1 else f"B{'I' * (length - 2)}E"
+
+
+def _placed(names: set[str]) -> dict[str, Tag]:
+    """The tags that name their place. `E-MAIL` beside `NAME`, or `S` beside `V`, does not."""
+    for pattern in (_PREFIXED, _SUFFIXED, _ALONE):
+        found = {
+            name: Tag(_PLACES[match["place"].upper()], match["type"] or UNTYPED)
+            for name in names
+            if (match := pattern.fullmatch(name))
+        }
+        spare = len(names) - len(found)
+        opens = any(tag.leaves_open for tag in found.values())
+        if not spare or (opens and (pattern is _PREFIXED or spare == 1 < len(found))):
+            return found
+    return {}
+
+
+def split_tag(tag: str) -> tuple[str, str]:
+    return read_tags((tag,))[tag][:2]

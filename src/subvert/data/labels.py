@@ -10,7 +10,7 @@ from subvert.data.cells import UNLABELLED
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, listing
 from subvert.records import MAX_LABELS, NO_LABEL, Task, is_multi_label, join_labels
-from subvert.tags import OUTSIDE, split_tag
+from subvert.tags import OUTSIDE, read_tags
 
 _TRUTH = {"false": "0", "true": "1"}
 
@@ -124,8 +124,8 @@ def check_task(corpus: Corpus, model: str, is_tagger: bool) -> None:
 
 
 def _label_order(name: str) -> tuple[bool, int, str, str]:
-    prefix, bare = split_tag(name)
-    return name != OUTSIDE, int(name) if name.isdecimal() else 0, bare, prefix
+    place, kind, _ = read_tags((name, "B-any", OUTSIDE))[name]
+    return name != OUTSIDE, int(name) if name.isdecimal() else 0, kind, place
 
 
 def _respell(corpus: Corpus, spelling: dict[str, str]) -> Corpus:

@@ -57,3 +57,11 @@ def far_better_fit(
     if gained - lost < _FAR_BETTER * len(answers):
         return None
     return fit if binomtest(gained, gained + lost, alternative="greater").pvalue < _LEVEL else None
+
+
+def confirms(answers: Answers, labels: Sequence[str], current: Mapping[str, str]) -> bool:
+    """Whether no mapping does better, and this one beats chance by more than luck would."""
+    right = sum(current[name] == said for name, said in answers)
+    if not right or best_fit(answers, labels).right > right:
+        return False
+    return bool(binomtest(right, len(answers), 1 / len(labels), "greater").pvalue < _LEVEL)

@@ -8,7 +8,7 @@ from subvert.errors import InputError
 from subvert.models.victim import Victim
 from subvert.records import Aim, Example, Target, is_multi_label, join_labels, split_labels
 from subvert.settings.audit import AuditSettings
-from subvert.tags import entities, split_tag
+from subvert.tags import entities, entity_types
 
 
 class Scope:
@@ -18,7 +18,7 @@ class Scope:
         if victim.is_tagger:
             if settings.to_label is not None:
                 raise InputError("A tagger's goal is to lose the entity. Drop --to-label.")
-            labels = tuple(sorted({split_tag(tag)[1] for tag in labels} - {""}))
+            labels = tuple(entity_types(labels))
         if settings.drop == "all" and not self._multi:
             raise InputError(f"{victim.name} gives one label a text. Drop --drop.")
         self._from = {model_label(name, labels, victim.name) for name in settings.from_label}

@@ -1,5 +1,6 @@
 """Entity counts for F1, from fresh predictions on whole sentences before and after the attack."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -38,21 +39,14 @@ def merged_text(example: Example, successes: Successes) -> str:
 
     Where two entities edited one token, the token's own entity wins, or else the earlier one.
     """
-    spans = token_spans(example.tokens, example.text)
-    merged: list[Edit] = []
-    for index, span in enumerate(spans):
-        by_claim = sorted(
-            successes,
-            key=lambda row: (
-                not row["token_start"] <= index < row["token_end"],
-                row["token_start"],
-            ),
-        )
-        offers = (
-            [Edit(**edit) for edit in row["edits"] if span.start <= edit["start"] <= span.end]
-            for row in by_claim
-        )
-        merged += next(filter(None, offers), [])
+    starts = [span.start for span in token_spans(example.tokens, example.text)]
+    offers: dict[int, dict[tuple[bool, int, int], list[Edit]]] = defaultdict(dict)  # by token
+    for order, row in enumerate(successes):
+        for edit in row["edits"]:
+            token = bisect_right(starts, edit["start"]) - 1
+            claim = (not row["token_start"] <= token < row["token_end"], row["token_start"], order)
+            offers[token].setdefault(claim, []).append(Edit(**edit))
+    merged = [edit for claims in offers.values() for edit in claims[min(claims)]]
     return apply_edits(example.text, merged)
 
 
@@ -65,11 +59,21 @@ def _predict(
 def predicted_tags(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[list[str]]:
+    """Each spelt so that it reads alike beside any other tags."""
+    return [
+        list(map(str, token_tags(pieces, best, tagger.labels)))
+        for pieces, best in pieces_and_outputs(tagger, examples, texts)
+    ]
+
+
+def pieces_and_outputs(
+    tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
+) -> list[tuple[list[int], list[int]]]:
+    """For each row, its tokens' first positions, and the best output at every position."""
     texts = [tagger.defended(text) for text in texts]
     encodings = tagger.subwords.encode(texts)
     answers = tagger.runtime.scheduler().map(tagger.predict, [e.tokens for e in encodings])
-    found = []
-    for example, text, encoding, best in zip(examples, texts, encodings, answers, strict=True):
-        pieces = first_pieces(token_spans(example.tokens, text), encoding.offsets)
-        found.append(token_tags(pieces, best, tagger.labels))
-    return found
+    return [
+        (first_pieces(token_spans(example.tokens, text), encoding.offsets), best)
+        for example, text, encoding, best in zip(examples, texts, encodings, answers, strict=True)
+    ]

@@ -8,7 +8,6 @@ from scipy.special import logit
 from subvert.errors import InputError, listing
 from subvert.models import loading
 from subvert.records import MAX_LABELS, NO_LABEL
-from subvert.tags import is_iob
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -40,10 +39,6 @@ class ModelCard:
                 f"{name} has {config.num_labels:,} labels, and the limit is {MAX_LABELS:,}."
             )
         labels = tuple(str(config.id2label[index]) for index in range(config.num_labels))
-        if is_tagger and (others := [label for label in labels if not is_iob(label)]):
-            raise InputError(
-                f"{name} uses the tags {listing(others)}. Only IOB tags are supported."
-            )
         kind = config.problem_type
         if is_tagger or not (
             len(labels) == 1 or kind in ("regression", "multi_label_classification")
