@@ -3,12 +3,14 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, reduce
-from importlib.resources import as_file, files
+from importlib.resources import as_file
 from typing import Any
 
 import regex
+from rapidfuzz.distance import OSA
 
 from subvert.errors import unknown_name
+from subvert.lexicon.language import DICTIONARY, in_another_script, is_known, shows_another_language
 from subvert.lexicon.tables import common_words
 from subvert.text import copy_case
 
@@ -31,11 +33,14 @@ _SHORTEST_CORRECTED, _LONGEST_WITH_ONE_SLIP, _LONGEST_CORRECTED = 3, 5, 30
 def clean_unicode(text: str) -> str:
     """NFKC, no invisible characters or stray marks, and Latin words all in Latin letters."""
     text = _INVISIBLE.sub("", _UNUSUAL.sub(lambda found: _plainer(found.group()), text))
-    return _LETTERS.sub(lambda word: _in_latin(word.group()), text)
+    foreign = in_another_script(text)
+    return _LETTERS.sub(lambda word: _in_latin(word.group(), foreign), text)
 
 
 def correct_spelling(text: str) -> str:
-    """Each unknown English word becomes the commonest of the nearest known ones."""
+    """In an English text, each unknown word becomes the commonest of the nearest known ones."""
+    if shows_another_language(text) or _is_too_strange(_MISSPELLABLE.findall(text)):
+        return text
     return _MISSPELLABLE.sub(lambda word: _corrected(word.group()), text)
 
 
@@ -51,16 +56,29 @@ def defence_of(names: Sequence[str]) -> Callable[[str], str] | None:
     return (lambda text: reduce(lambda so_far, step: step(so_far), steps, text)) if steps else None
 
 
+def _is_too_strange(words: Sequence[str]) -> bool:
+    """Most of several words are unknown, and not all one slip from a common word."""
+    unknown = [word for word in words if not is_known(word)]
+    if len(words) < 2 or 2 * len(unknown) <= len(words):
+        return False
+    mended = ((word.lower(), _corrected(word).lower()) for word in unknown)
+    return not all(new in common_words() and OSA.distance(old, new) <= 1 for old, new in mended)
+
+
 def _plainer(grapheme: str) -> str:
     """NFKC would write a lone accent, as in `don´t`, as a space and a mark."""
     plain = unicodedata.normalize("NFKC", grapheme)
     return grapheme if " " in plain and not grapheme[0].isspace() else plain
 
 
-def _in_latin(word: str) -> str:
+def _in_latin(word: str, text_is_foreign: bool) -> str:
+    """A Russian word with one Latin letter in it is still a Russian word."""
     if word.isascii() or not _LATIN.search(word):
         return word
-    return "".join(letter if _LATIN.match(letter) else _latin_twin(letter) for letter in word)
+    folded = "".join(letter if _LATIN.match(letter) else _latin_twin(letter) for letter in word)
+    mostly_latin = 2 * len(_LATIN.findall(word)) > len(word)
+    is_whole = len(_LATIN.findall(folded)) == len(folded)
+    return folded if mostly_latin or (is_whole and not text_is_foreign) else word
 
 
 @cache
@@ -90,6 +108,6 @@ def _speller() -> Any:
     from symspellpy import SymSpell
 
     speller = SymSpell(max_dictionary_edit_distance=2)
-    with as_file(files("symspellpy") / "frequency_dictionary_en_82_765.txt") as path:
+    with as_file(DICTIONARY) as path:
         speller.load_dictionary(path, term_index=0, count_index=1)
     return speller

@@ -5,7 +5,7 @@ from typing import Any
 
 from scipy.special import logit
 
-from subvert.errors import InputError, listing
+from subvert.errors import InputError
 from subvert.models import loading
 from subvert.records import MAX_LABELS, NO_LABEL
 
