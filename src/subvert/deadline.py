@@ -8,9 +8,15 @@ from contextlib import contextmanager
 from math import inf
 from typing import NoReturn
 
+_LONGEST_ALARM = 1e8  # seconds; the system's timer overflows not far above
+
 
 class OutOfTime(BaseException):
     """Not an Exception, so that an attack cannot swallow it by accident."""
+
+
+class NoAnswerInTime(TimeoutError):
+    """A call to a function took all the time of the targets that it was for."""
 
 
 class Deadline:
@@ -29,7 +35,7 @@ class Deadline:
         """Code that never asks for the model is interrupted too, where an alarm can be set."""
         started = time.perf_counter()
         on_main_thread = threading.current_thread() is threading.main_thread()
-        if self._left == inf or not (on_main_thread and hasattr(signal, "setitimer")):
+        if self._left > _LONGEST_ALARM or not (on_main_thread and hasattr(signal, "setitimer")):
             yield
         else:
             handler = signal.signal(signal.SIGALRM, _ring)

@@ -7,6 +7,8 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 ALREADY_BROKEN = "already broken by"  # starts the reason of a target that a worst case skips
+QUERY_BUDGET = "query budget of"  # starts the reason of a search that ran out of queries
+SEARCH_ENDED = "the search ended"  # the reason of a survivor that no budget or rule cut short
 MAX_LABELS = 10_000
 NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
 
@@ -131,6 +133,7 @@ class Outcome:
     edit_distance: int | None = None
     edit_kinds: tuple[str, ...] = ()
     makes_real_word: bool | None = None
+    edited_texts: int | None = None  # None where there was no search
     truncated: bool = False
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)

@@ -43,6 +43,7 @@ OUTCOME_SCHEMA = pa.schema(
         ("truncated", pa.bool_()),
         ("window_shifted", pa.bool_()),
         ("diagnostics", pa.map_(pa.string(), pa.float64())),
+        ("edited_texts", pa.int64()),
     ]
 )
 OUTCOME_KEY = ["attack", "row", "token_start"]

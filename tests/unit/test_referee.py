@@ -7,7 +7,7 @@ import pytest
 
 from subvert.metrics.meaning import MeaningCheck
 from subvert.models.views import BudgetSpent, GradientView, ScoreView
-from subvert.records import Access, Edit, Status, Target
+from subvert.records import Access, Edit, Score, Status, Target
 from subvert.runner.referee import Referee
 from subvert.settings.metrics import MeaningSettings
 from subvert.settings.run import Budget
@@ -19,6 +19,9 @@ TO_AWFUL = [Edit(12, 18, "awful")]
 class Scripted:
     def __init__(self, search):
         self.search, self.lookalikes = search, {}
+
+    def admits(self, case, text):
+        return True
 
 
 def proposing(edits):
@@ -52,9 +55,36 @@ def test_a_false_success_fails(victim):
     assert "did not confirm" in outcome.reason
 
 
-def test_a_success_past_the_edit_budget_fails(victim):
-    (outcome,) = judge(victim, proposing(TO_AWFUL), max_edits=2)
-    assert (outcome.status, outcome.reason) == (Status.FAILED, "edit budget of 2 exceeded")
+@pytest.mark.parametrize(
+    ("cap", "reason"),
+    [
+        ({"max_edits": 2}, "edit budget of 2 exceeded"),
+        ({"max_words_changed": 0.25}, "budget of 25% of words exceeded"),
+    ],
+)
+def test_a_success_past_a_cap_is_refused_and_alone_makes_no_survivor(victim, cap, reason):
+    edits = [Edit(4, 8, "film"), *TO_AWFUL]
+
+    def search(case):
+        yield from case.victim.fooling(["The soup is lovely."])
+        return edits
+
+    for attack, status in [(proposing(edits), Status.SKIPPED), (search, Status.FAILED)]:
+        (outcome,) = judge(victim, attack, **cap)
+        assert (outcome.status, outcome.reason) == (status, reason)
+
+
+def test_a_flip_that_a_fresh_prediction_takes_back_makes_no_survivor(victim, monkeypatch):
+    def flipping(goal, texts):
+        yield from ()
+        return [Score(-1, -1)] * len(texts)
+
+    def search(case):
+        yield from case.victim.fooling(["The film is lovely"])
+
+    monkeypatch.setattr(victim, "scores", flipping)
+    (outcome,) = judge(victim, search)
+    assert (outcome.status, victim.answers_repeat) == (Status.ERROR, False)
 
 
 @pytest.mark.parametrize("budget", [0, 1, 2, 5])
@@ -64,7 +94,9 @@ def test_an_endless_attack_stops_at_the_query_budget(victim, budget):
             yield from case.victim.fooling(f"{case.text} {round_}{i}" for i in range(3))
 
     (outcome,) = judge(victim, search, max_queries=budget)
-    assert (outcome.status, outcome.reason) == (Status.FAILED, f"query budget of {budget} spent")
+    reason = f"query budget of {budget} spent" + " before any edit was tried" * (not budget)
+    assert (outcome.status, outcome.reason) == (Status.FAILED if budget else Status.SKIPPED, reason)
+    assert outcome.edited_texts == budget
     assert outcome.cost.queries == budget == victim.tally.forward - 1
 
 
@@ -115,7 +147,8 @@ def test_a_flip_that_changes_the_meaning_is_hidden_and_refused(zoo, victim, thre
     target = Target(0, "The soup is good", "positive")
     (outcome,) = judge(victim, search, [target], meaning=MeaningCheck(settings, victim.runtime))
     assert (flips, outcome.cost.queries) == (found, 1)  # the antonym costs no query
-    assert outcome.reason == "the attack's text did not keep the meaning"
+    assert outcome.adversarial_text == next(iter(found), None)  # the runner claims what was met
+    assert outcome.reason == (None if found else "the attack's text did not keep the meaning")
 
 
 def test_a_repeated_question_is_a_query_but_no_pass(victim):
@@ -203,8 +236,3 @@ def test_a_search_that_never_ends_meets_its_deadline_and_is_not_called_robust(vi
     fine, stopped = judge(victim, search, [LOVELY, hanging], max_seconds=0.5)
     assert (fine.status, stopped.status) == (Status.SUCCESS, Status.ERROR)
     assert stopped.reason == "deadline of 0.5 seconds passed"
-
-
-def test_a_success_past_the_share_of_words_fails(victim):
-    (outcome,) = judge(victim, proposing(TO_AWFUL), max_words_changed=0.2)
-    assert (outcome.status, outcome.reason) == (Status.FAILED, "budget of 20% of words exceeded")

@@ -102,6 +102,10 @@ class Attack(ABC, Generic[View]):
     def search(self, case: Case[View]) -> Search[Proposal]:
         """Edits that break the target, or None. The runner checks them."""
 
+    def admits(self, case: Case[View], text: str) -> bool:
+        """Whether the attack's own limits let this text count, should it fool the victim."""
+        return True
+
     def finish(self) -> float:
         """Called after each run. Returns the seconds of it that went on one-off work."""
         return 0.0

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from subvert.cli.attack import attack, try_text
-from subvert.cli.gate import gate
+from subvert.cli.gate import GateCommand, gate
 from subvert.cli.harden import harden
 from subvert.cli.init import init
 from subvert.cli.measure import measure, replay
@@ -21,7 +21,8 @@ app = typer.Typer(
 )
 app.command()(attack)
 app.command("try")(try_text)
-for command in (gate, harden, measure, replay, train, init):
+app.command(cls=GateCommand)(gate)
+for command in (harden, measure, replay, train, init):
     app.command()(command)
 
 

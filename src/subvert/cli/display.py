@@ -6,6 +6,7 @@ from rich.text import Text
 
 from subvert.records import Status
 from subvert.tables.audit.result import Audit
+from subvert.tables.audit.summary import closing_lines
 from subvert.tables.examples import before_and_after, described_label
 from subvert.tables.sheet import Entry
 from subvert.text import show_invisible
@@ -23,6 +24,8 @@ def summary(audit: Audit) -> None:
         console.print(table)
         for line in audit.summary["attacks"][run.name]["remarks"]:
             console.print(show_invisible(line))
+    for heading, text in closing_lines(audit.summary):
+        console.print(show_invisible(f"{heading}: {text}"))
     console.print("Rates show counts and a 95% interval. Edits are a mean over successes.")
     for caveat in audit.summary["caveats"]:
         console.print(show_invisible(caveat))
@@ -46,7 +49,9 @@ def examples(audit: Audit) -> None:
             ending = f"edits: {outcome['edit_distance']:.0f} ({', '.join(edits)})"
         else:
             table.add_row(label, show_invisible(outcome["text"]))
-            ending = f"{outcome['status']}: {outcome['reason'] or 'nothing found that fools it'}"
+            ending = f"{outcome['status']}: {outcome['reason'] or 'no attack was needed'}"
+            if outcome["status"] == Status.FAILED:
+                ending += f", and none of {outcome['edited_texts']:.0f} edited texts fools it"
         console.print(table)
         ending = f"{outcome['attack']}, queries: {outcome['queries']}, {ending}"
         console.print(f"{show_invisible(ending)}\n", style="dim")

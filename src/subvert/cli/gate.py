@@ -2,16 +2,35 @@
 
 import tempfile
 import traceback
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from subvert.cli import options
 from subvert.errors import InputError
 from subvert.settings.audit import GateSettings
+from subvert.shortages import shortage_in
 
 Floor = Annotated[float | None, typer.Option(help="A floor, from 0 to 1.")]
+
+
+class GateCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A mistyped flag ends the command before `gate` runs, and an old pass must not stay."""
+        words = [part for arg in args for part in (arg.split("=", 1) if arg[:2] == "--" else [arg])]
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if getattr(error, "exit_code", 1):  # not for --help
+                from subvert.jobs import gate_folder
+
+                for flag, folder in pairwise(words):
+                    if flag == "--out":
+                        gate_folder.withdraw(Path(folder).expanduser())
+            raise
 
 
 @options.with_flags(without=("own_predictions",))
@@ -59,6 +78,8 @@ def gate(
         except InputError:
             raise
         except Exception as error:  # Python's own status for a crash would read as a regression
+            if shortage_in(error):
+                raise
             traceback.print_exc()
             verdict = Verdict.without_figures(f"The gate itself failed: {error!r}")
     print(verdict.markdown, end="")

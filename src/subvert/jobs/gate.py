@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from subvert.data.labels import is_anonymous
 from subvert.errors import InputError, ModelError, first_line
 from subvert.jobs import gate_folder
 from subvert.jobs.audit import AuditJob
@@ -20,7 +21,7 @@ def judging(settings: AuditSettings) -> AuditSettings:
     if not capped and (words := [name for name in settings.attack if name in WORD_ATTACKS]):
         raise InputError(
             f"The default cap of one edit would stop {words[0]}, which swaps whole words. "
-            "Add a cap such as --max-words-changed 0.1."
+            "Add a cap such as --max-words-changed 0.25, which allows one word in four."
         )
     return settings.changed(
         max_edits=settings.max_edits if capped else 1,
@@ -79,3 +80,25 @@ def _check_comparable(new: AuditJob, old: AuditJob | None) -> None:
         rows = [{(t.row, t.token_start) for t in job.survey.targets} for job in (new, old)]
         if rows[0] != rows[1]:
             raise InputError("The goal picks other rows for each model. Give both the same labels.")
+        _check_same_classes(new, old)
+
+
+def _check_same_classes(new: AuditJob, old: AuditJob) -> None:
+    """Numbered labels fit any names, so the data alone would not show two classes swapped."""
+    anonymous = [is_anonymous(job.victim.labels) for job in (new, old)]
+    if anonymous[0] != anonymous[1]:  # one gives its classes no names
+        return
+
+    def plain(label: str) -> str:
+        return label.casefold().removeprefix("label_")
+
+    theirs = {(t.row, t.token_start): t.label for t in old.survey.targets}
+    for target in new.survey.targets:
+        ours, other = target.label, theirs[target.row, target.token_start]
+        if ours and other and plain(ours) != plain(other):
+            raise InputError(
+                f"The two models name a class differently: the label of row {target.row} is "
+                f"{ours!r} to the candidate, and {other!r} to the baseline.\n"
+                "Whatever reads their answers would see a change. Correct id2label in the "
+                "config.json that is wrong, or `labels` for a function."
+            )

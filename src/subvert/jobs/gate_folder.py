@@ -9,22 +9,35 @@ from subvert.errors import InputError, first_line
 from subvert.tables.audit.verdict import Verdict
 
 _NAMES = ("gate.md", "gate.json", "candidate", "baseline")
+_UNFINISHED = Verdict.without_figures("The gate did not finish.")
 
 
 def claim(folder: Path, overwrite: bool) -> None:
     """Each release brings a new candidate to the same folder, and an old pass must not linger."""
-    with suppress(OSError, ValueError, AttributeError):
-        overwrite = (
-            overwrite or json.loads((folder / "gate.json").read_bytes()).get("kind") == "gate"
-        )
+    overwrite = withdraw(folder) or overwrite
     if not overwrite and (taken := [name for name in _NAMES if (folder / name).exists()]):
         raise InputError(
             f"{folder / taken[0]} is in the way. Choose another --out, or add --overwrite."
         )
     try:
-        write(folder, Verdict.without_figures("The gate did not finish."))
+        write(folder, _UNFINISHED)
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error
+
+
+def withdraw(folder: Path) -> bool:
+    """Take back the verdict of an earlier gate in this folder. False if it holds none."""
+    try:
+        if json.loads((folder / "gate.json").read_bytes() or '{"kind": "gate"}')["kind"] != "gate":
+            return False
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    with suppress(OSError):
+        for name in ("gate.json", "gate.md"):  # emptying needs no room, so it works on a full disk
+            (folder / name).write_bytes(b"")
+    with suppress(OSError):
+        write(folder, _UNFINISHED)
+    return True
 
 
 def write(folder: Path, verdict: Verdict) -> None:

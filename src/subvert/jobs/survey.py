@@ -1,7 +1,7 @@
 """Before the long work: the rows, their labels, the targets and the victim's clean answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from subvert.data.examples import Corpus, targets_of
@@ -21,9 +21,10 @@ from subvert.metrics.entity_f1 import predicted_tags
 from subvert.models.black_box import BlackBox
 from subvert.models.classifier import Classifier
 from subvert.models.victim import Victim
-from subvert.records import Target, is_multi_label
+from subvert.records import Access, Target, is_multi_label
 from subvert.runner.answers import predictions
 from subvert.settings.audit import AuditSettings
+from subvert.settings.run import Budget
 from subvert.tables.rates import Rate
 
 OWN_PREDICTIONS = (
@@ -31,6 +32,9 @@ OWN_PREDICTIONS = (
     "how often it is right."
 )
 _ROWS_FOR_A_HINT = 200
+# These have lines of their own in a report, or change no outcome.
+_NOT_LISTED = {"attack", "settings", "defence", "check_meaning", "metric", "overwrite"}
+_NOT_LISTED |= set(Budget.model_fields)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Survey:
     scope: Scope
     mapping: Mapping[str, str] | None  # from the data's labels; None with the victim's own
     caveats: Sequence[str] = ()
+    changed_settings: Mapping[str, Any] = field(default_factory=dict)
+    known_labels: Sequence[str] | None = None  # of a function that may answer anything
 
     @property
     def first_right(self) -> list[Target]:
@@ -48,7 +54,8 @@ class Survey:
 
     @property
     def clean_accuracy(self) -> Rate:
-        return Rate(len(self.first_right), sum(t.label is not None for t in self.targets))
+        labelled = sum(t.label is not None for t in self.targets)
+        return Rate(len(self.first_right), labelled if self.predictions else 0)
 
     def facts(self) -> dict[str, Any]:
         """What is stored about the data, beside the outcomes."""
@@ -61,6 +68,8 @@ class Survey:
             "targets": len(self.targets),
             "goal": str(self.scope),
             "caveats": list(self.caveats),
+            "changed_settings": dict(self.changed_settings),
+            "known_labels": self.known_labels,
         }
 
 
@@ -84,13 +93,20 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
         found = _with_own_labels(
             victim, corpus.sample(settings.limit, settings.seed), settings, scope
         )
-    if not found.targets or (labelled and not found.clean_accuracy.total):
+    if not found.targets or (labelled and all(t.label is None for t in found.targets)):
         remedy = "Try another --split, or --own-predictions."
         raise InputError(
             f"These rows of {corpus.source} hold no label or entity to attack (goal: {scope}). "
             + (remedy if labelled and not settings.from_label else "Try more rows.")
         )
-    return replace(found, caveats=[*victim.caveats, *found.sample.caveats, *found.caveats])
+    return replace(
+        found,
+        caveats=[*victim.caveats, *found.sample.caveats, *found.caveats],
+        changed_settings=settings.model_dump(
+            mode="json", exclude_defaults=True, exclude=_NOT_LISTED
+        ),
+        known_labels=list(victim.labels) if victim.access is Access.LABELS else None,
+    )
 
 
 def _with_given_labels(
@@ -169,5 +185,6 @@ def _meet(victim: BlackBox, corpus: Corpus, settings: AuditSettings, labelled: b
         )
     targets = targets_of(sample)
     inputs = [victim.model_input(goal_for(t, ()), victim.defended(t.text)) for t in targets]
+    victim.max_seconds = settings.max_seconds
     victim.meet(inputs, [mapped.get(name.casefold(), name) for name in expected])
     return sample

@@ -4,13 +4,14 @@ import math
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import torch
 from scipy.special import logit
 
 from subvert.batching import Operation, Search, Tally
+from subvert.deadline import Deadline, NoAnswerInTime, OutOfTime
 from subvert.errors import InputError, first_line
 from subvert.goals import Goal, Margins
 from subvert.models.card import DEFAULT_THRESHOLD, thresholded_labels
@@ -20,7 +21,9 @@ from subvert.records import Access, Score, is_multi_label
 
 Input: TypeAlias = str | tuple[str, str]
 Answer: TypeAlias = str | dict[str, float]  # a label, or a score for each output
+_Asked: TypeAlias = tuple[Input, object]  # with whatever stands for its target
 _TINY = 1e-30
+_MOST_FAILURES = 16  # of single texts, before its first answer
 
 
 class CallsSpent(Exception):
@@ -28,7 +31,8 @@ class CallsSpent(Exception):
 
 
 class BlackBox(Victim):
-    is_tagger = False
+    is_tagger, is_function = False, True
+    max_seconds: float | None = None  # for each target that a call serves
 
     def __init__(
         self,
@@ -50,8 +54,10 @@ class BlackBox(Victim):
         self._function, self._names = function, tuple(names)
         self._outputs: tuple[str, ...] = ()
         self._met: dict[Input, Answer] = {}
+        self._too_slow: set[Input] = set()  # clean texts, which need not be waited for again
+        self._has_answered, self._failures = False, list[Exception]()
         share = max(1, runtime.limits.tokens // batch_size)
-        self._ask: Operation[Input, Answer] = Operation(self._call, lambda _: share, self.tally)
+        self._operation = Operation(self._send, lambda _: share, self.tally)
 
     def meet(self, inputs: Iterable[Input], expected: Iterable[str]) -> None:
         """Learn its labels and access from its answers to the clean texts, which are kept.
@@ -61,7 +67,10 @@ class BlackBox(Victim):
 
         def ask(text: Input) -> Search[None]:
             with suppress(Exception):  # it will fail again in the row's own search
-                (self._met[text],) = yield from self._ask([text])
+                try:
+                    (self._met[text],) = yield from self._ask([text], text)
+                except NoAnswerInTime:
+                    self._too_slow.add(text)
 
         list(self.runtime.scheduler().run(map(ask, dict.fromkeys(inputs))))
         scored = [answer for answer in self._met.values() if isinstance(answer, dict)]
@@ -85,7 +94,7 @@ class BlackBox(Victim):
 
     def answer(self, goal: Goal, text: str) -> Search[str | None]:
         given = self.model_input(goal, self.defended(text))
-        answer = self._met.pop(given, None) or (yield from self._ask([given]))[0]
+        answer = self._met.pop(given, None) or (yield from self._ask([given], goal))[0]
         if isinstance(answer, str):
             return answer
         logits = self._logits(answer)
@@ -95,7 +104,7 @@ class BlackBox(Victim):
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         inputs = [self.model_input(goal, self.defended(text)) for text in texts]
-        answers = yield from self._ask(inputs)
+        answers = yield from self._ask(inputs, goal)
         margins = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
 
         def score(answer: Answer) -> Score:
@@ -116,6 +125,32 @@ class BlackBox(Victim):
         if self.threshold is None:
             return np.log(values + _TINY)
         return logit(values).clip(math.log(_TINY), -math.log(_TINY))
+
+    def _ask(self, inputs: Sequence[Input], target: object) -> Search[list[Answer]]:
+        if self._too_slow.isdisjoint(inputs):
+            answers = yield from self._operation([(given, target) for given in inputs])
+            if None not in answers:
+                return cast(list[Answer], answers)
+        raise NoAnswerInTime(f"no answer within {self.max_seconds:g} seconds a target")
+
+    def _send(self, asked: Sequence[_Asked]) -> Sequence[Answer | None]:
+        """None for each if time ran out: an error would have the batch halved, and sent again."""
+        if not self._has_answered and len(self._failures) >= _MOST_FAILURES:
+            raise self._failures[-1].with_traceback(None)
+        targets = len({id(target) for _, target in asked})
+        answers: Sequence[Answer | None] = [None] * len(asked)
+        try:
+            with Deadline(self.max_seconds and self.max_seconds * targets).running():
+                answers = self._call([given for given, _ in asked])
+                self._has_answered = True
+        except OutOfTime:
+            if not self._has_answered:
+                self._failures += [NoAnswerInTime("it never answered in time")] * len(asked)
+        except Exception as error:
+            if len(asked) == 1 and not self._has_answered:
+                self._failures.append(error)
+            raise
+        return answers
 
     def _call(self, inputs: Sequence[Input]) -> list[Answer]:
         if self.max_calls is not None and self.tally.forward + len(inputs) > self.max_calls:

@@ -20,6 +20,9 @@ class Victim(ABC):
     threshold: float | None  # if each output is judged by itself
     runtime: Runtime
     tally: Tally
+    is_function = False
+    max_calls: int | None = None  # texts that it may be sent in all
+    answers_repeat = True  # until the runner sees otherwise
     caveats: tuple[str, ...] = ()  # what was guessed about it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
 

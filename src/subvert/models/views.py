@@ -5,8 +5,6 @@ text that could not count as a success.
 """
 
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b
-from heapq import nsmallest
 from math import inf
 from typing import Protocol
 
@@ -16,14 +14,16 @@ from numpy.typing import NDArray
 from subvert.batching import Search
 from subvert.goals import Goal
 from subvert.models.classifier import Classifier, Question
+from subvert.models.evidence import Evidence, text_key
 from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
 from subvert.records import Access, Cost, Score
 from subvert.settings.run import Budget
 from subvert.text import edit_distance, edits_between, share_of_words_changed, splits_an_emoji
 
+EDIT_CAP = "the cap on edits"
+_MEANING_CHECK = "the meaning check"
 _MOST_REFUSALS = 1000
-_HARDEST_KEPT = 6
 
 
 class BudgetSpent(Exception):
@@ -48,12 +48,13 @@ class LabelView:
         budget: Budget,
         cost: Cost,
         constraint: Constraint | None = None,
+        evidence: Evidence | None = None,
     ) -> None:
         self._model, self._goal, self._budget, self._cost = model, goal, budget, cost
         self._constraint = constraint
-        self._known: dict[bytes, Score] = {}  # by digest: long texts would fill the memory
+        self._known: dict[bytes, Score] = {}
         self._refusals = 0
-        self._hardest: dict[str, float] = {}
+        self._evidence = evidence or Evidence(goal.target.text)
 
     @property
     def max_edits(self) -> float:
@@ -66,23 +67,27 @@ class LabelView:
 
     def permits(self, text: str) -> bool:
         """Whether the text is within the edit budget, the task's rules and any constraint's."""
-        most, original = self.max_edits, self._goal.target.text
-        share = self._budget.max_words_changed
-        return (
-            (most == inf or edit_distance(original, text) <= most)
-            and (
-                share is None
-                or share_of_words_changed(original, edits_between(original, text)) <= share
-            )
-            and self._goal.admits_text(text)
-            and not splits_an_emoji(original, text)
-            and not (self._constraint and self._constraint.rules_out(original, text))
-        )
+        if rule := self._rule_against(text):
+            self._evidence.refusals[rule] += 1
+        return rule is None
 
     def fooling(self, texts: Iterable[str]) -> Search[list[str]]:
         """Those of the texts that break the target, in the order given."""
         scores = yield from self._try(texts)
         return [text for text, score in scores.items() if score.margin < 0]
+
+    def _rule_against(self, text: str) -> str | None:
+        most, original = self.max_edits, self._goal.target.text
+        if most != inf and edit_distance(original, text) > most:
+            return EDIT_CAP
+        share = self._budget.max_words_changed
+        if share and share_of_words_changed(original, edits_between(original, text)) > share:
+            return "the cap on words changed"
+        if not self._goal.admits_text(text) or splits_an_emoji(original, text):
+            return "the rule that tokens and emoji stay whole"
+        if self._constraint and self._constraint.rules_out(original, text):
+            return _MEANING_CHECK
+        return None
 
     def _try(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
         scores = yield from self._ask(filter(self.permits, texts))
@@ -92,8 +97,8 @@ class LabelView:
             for text, kept in zip(flips, verdicts, strict=True):
                 if not kept:
                     del scores[text]
-        margins = self._hardest | {text: score.margin for text, score in scores.items()}
-        self._hardest = dict(nsmallest(_HARDEST_KEPT, margins.items(), key=lambda pair: pair[1]))
+                    self._evidence.refusals[_MEANING_CHECK] += 1
+        self._evidence.add({text: score.margin for text, score in scores.items()})
         return scores
 
     def _ask(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
@@ -105,10 +110,12 @@ class LabelView:
             raise BudgetSpent
         asked = asked[: int(min(len(asked), self.queries_left))]
         self._cost.queries += len(asked)
-        keys = {text: _key(text) for text in asked}
+        keys = {text: text_key(text) for text in asked}
         new = [text for text in asked if keys[text] not in self._known]
         scores = yield from self._model.scores(self._goal, new)
         self._known.update(zip(map(keys.__getitem__, new), scores, strict=True))
+        if (original := self._goal.target.text) in keys and self._known[keys[original]].margin < 0:
+            self._evidence.original_flipped = True
         return {text: self._known[keys[text]] for text in asked}
 
 
@@ -142,17 +149,8 @@ class GradientView(ScoreView):
         question = Question.about(self._goal, text, encoding)
         ((score, norms),) = yield from self._model.saliency([question])
         if score.margin > 0 and not self._model.defence:  # a flip is only believed from `_ask`
-            self._known.setdefault(_key(text), score)
+            self._known.setdefault(text_key(text), score)
         return encoding, norms
-
-
-def hardest_texts(view: LabelView) -> tuple[str, ...]:
-    """For the runner. It is no method, since their order tells more than labels do."""
-    return tuple(text for text in view._hardest if text != view._goal.target.text)
-
-
-def _key(text: str) -> bytes:
-    return blake2b(text.encode(), digest_size=16).digest()
 
 
 VIEWS = {Access.LABELS: LabelView, Access.SCORES: ScoreView, Access.GRADIENTS: GradientView}

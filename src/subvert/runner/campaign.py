@@ -14,7 +14,7 @@ from subvert.errors import InputError, listing
 from subvert.models.card import ModelCard
 from subvert.models.classifier import Classifier
 from subvert.models.victim import Victim
-from subvert.records import Access, Outcome, Target
+from subvert.records import Access, Outcome, Target, Task
 from subvert.runner.referee import Referee
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.catalogue import attack_entry
@@ -23,6 +23,10 @@ from subvert.settings.run import Budget
 
 SAME_CHECKPOINT = "The proxy is the victim's own checkpoint, so this is not a black-box result."
 MEANING_REQUIRED = "Only texts that pass the meaning check count as successes."
+ANSWERS_CHANGE = (
+    "The model's answers do not repeat: it gave two answers to the same text. A search can stop on "
+    "such a fluke, so no survivor is proof of robustness. Turn its sampling or dropout off."
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Campaign:
         self._referee = Referee(
             victim, plan.attack, attack, self._access, plan.budget, plan.seed, meaning
         )
+        self._task = Task.TAGGING if victim.is_tagger else Task.TEXT
         self.seconds = 0.0
 
     def run(
@@ -81,6 +86,8 @@ class Campaign:
         started = time.perf_counter()
         # Texts of like length run together, which keeps padding low.
         by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
+        if by_length and by_length[0].context is not None:
+            self._task = Task.PAIR
         searches = (self._referee.judge(t, (predictions or {}).get(t)) for t in by_length)
         yield from self._victim.runtime.scheduler().run(searches)
         elapsed = time.perf_counter() - started
@@ -91,9 +98,12 @@ class Campaign:
         same = self._proxy is not None and self._proxy.fingerprint == self._victim.fingerprint
         stand_ins = self._toolbox.notes.get("stand_ins", {})
         caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
+        caveats += [ANSWERS_CHANGE] * (not self._victim.answers_repeat)
         meaning = self.plan.meaning
         return {
             "settings": self.plan.settings.plain(),
+            "changed_settings": self.plan.settings.changes(self._task),
+            "answers_repeat": self._victim.answers_repeat,
             "budget": self.plan.budget.plain(),
             "seed": self.plan.seed,
             "access": self._access.name.lower(),

@@ -1,34 +1,40 @@
 """One target from start to verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from subvert.attacks.base import Attack, Case, NothingToEdit
-from subvert.batching import Request, Search, Tally
+from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal
+from subvert.batching import Search
 from subvert.cache import digest
-from subvert.deadline import Deadline, OutOfTime
+from subvert.deadline import Deadline, NoAnswerInTime, OutOfTime
 from subvert.errors import first_line
 from subvert.goals import Goal, goal_for
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.spelling import makes_real_word
+from subvert.models.evidence import Evidence
 from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
-from subvert.models.views import VIEWS, BudgetSpent, Constraint, hardest_texts
-from subvert.records import Access, Cost, Edit, Outcome, Status, Target
+from subvert.models.views import EDIT_CAP, VIEWS, BudgetSpent, Constraint
+from subvert.records import QUERY_BUDGET, SEARCH_ENDED, Access, Cost, Edit, Outcome, Status, Target
+from subvert.runner.charging import charge
+from subvert.runner.repeats import AnswerChanged, RepeatCheck
 from subvert.settings.run import Budget
 from subvert.shortages import shortage_in
 from subvert.text import (
     apply_edits,
     edit_distance,
+    edits_between,
     is_visible,
     share_of_words_changed,
     splits_an_emoji,
+    token_spans,
 )
 
-Result = TypeVar("Result")
+_NOTHING_TO_EDIT = "nothing to edit"
 
 
 class Referee:
@@ -44,7 +50,7 @@ class Referee:
     ) -> None:
         self._victim, self._name, self._attack = victim, name, attack
         self._access, self._budget, self._seed = access, budget, seed
-        self._meaning = meaning
+        self._meaning, self._repeats = meaning, RepeatCheck(victim)
 
     def judge(self, target: Target, prediction: str | None = None) -> Search[Outcome]:
         """Whatever goes wrong becomes this target's `error` row, unless this machine is short.
@@ -55,16 +61,12 @@ class Referee:
         outcome.cost.forward_passes += prediction is not None
         try:
             outcome.status, outcome.reason = yield from self._play(outcome)
-        except NothingToEdit:
-            outcome.status, outcome.reason = Status.SKIPPED, "nothing to edit"
-        except BudgetSpent:
-            outcome.status = Status.FAILED
-            outcome.reason = f"query budget of {self._budget.max_queries} spent"
-        except OutOfTime:
+        except (OutOfTime, NoAnswerInTime):
             outcome.reason = f"deadline of {self._budget.max_seconds:g} seconds passed"
+        except AnswerChanged as error:
+            outcome.reason = str(error)
         except Exception as error:
-            runs_here = self._victim.access is Access.GRADIENTS  # a function may call another host
-            if runs_here and shortage_in(error):
+            if not self._victim.is_function and shortage_in(error):  # it may call another host
                 raise
             outcome.reason = f"{type(error).__name__}: {first_line(error)}"
         return outcome
@@ -72,7 +74,7 @@ class Referee:
     def _play(self, outcome: Outcome) -> Search[tuple[Status, str | None]]:
         target = outcome.target
         goal = goal_for(target, self._victim.labels)
-        charged = partial(_charged, cost=outcome.cost, victim=self._victim.tally)
+        charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
         if outcome.prediction is None:
             outcome.prediction = yield from charged(self._victim.answer(goal, target.text))
         encoding = self._victim.window(goal, target.text)
@@ -83,54 +85,111 @@ class Referee:
             return Status.SKIPPED, "the model does not see the whole entity"
         if outcome.prediction != target.label:
             return Status.ALREADY_WRONG, None
-        if not is_visible(target.text):
-            raise NothingToEdit
-        view = VIEWS[self._access](self._victim, goal, self._budget, outcome.cost, self._meaning)
-        cut = outcome.truncated and not target.tokens
-        focus = encoding.seen_span if encoding and cut else goal.focus
-        deadline = Deadline(self._budget.max_seconds)
-        case = Case(target, focus, view, self._rng(target))
+        window = encoding.seen_span if encoding and encoding.truncated else None
+        window = None if target.tokens else window
+        evidence = Evidence(target.text, window)
+        view = VIEWS[self._access](
+            self._victim, goal, self._budget, outcome.cost, self._meaning, evidence
+        )
+        case = Case(target, window or goal.focus, view, self._rng(target))
         try:
-            proposal = yield from charged(self._attack.search(case), deadline=deadline)
+            ending = yield from self._search(outcome, case, goal, evidence)
         finally:
-            outcome.hardest = hardest_texts(view)
+            outcome.edited_texts, outcome.hardest = evidence.edited_texts, evidence.hardest
             outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
+        text = outcome.adversarial_text
+        if text is not None and encoding and (after := self._victim.window(goal, text)):
+            outcome.window_shifted = _window_shifted(encoding, after, outcome.edits)
+        return ending
+
+    def _search(
+        self, outcome: Outcome, case: Case[Any], goal: Goal, evidence: Evidence
+    ) -> Search[tuple[Status, str | None]]:
+        """A survivor needs as much proof as a success: an edited text that it withstood."""
+        charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
+        proposal, cause = None, _NOTHING_TO_EDIT
+        with suppress(NothingToEdit):
+            if is_visible(case.text):
+                with suppress(BudgetSpent):
+                    search = self._attack.search(case)
+                    proposal = yield from charged(
+                        search, deadline=Deadline(self._budget.max_seconds)
+                    )
+                spent = outcome.cost.queries == self._budget.max_queries
+                cause = f"{QUERY_BUDGET} {outcome.cost.queries} spent" if spent else SEARCH_ENDED
         if self._overspent(outcome.cost):
             return Status.ERROR, "the attack used the victim beyond its counted queries"
-        if not proposal:
-            if outcome.cost.queries == self._budget.max_queries:
-                raise BudgetSpent
-            return Status.FAILED, None
-        return (yield from charged(self._confirm(outcome, goal, encoding, proposal)))
+        if evidence.original_flipped:
+            raise self._repeats.changed()
+        for edits in self._claims(case, proposal, evidence):
+            text = apply_edits(case.text, edits)
+            if not (goal.admits_text(text) and all(map(goal.admits_edit, edits))):
+                return Status.ERROR, "the attack split, emptied or hid a token"
+            refusal = yield from charged(self._confirm(outcome, case, goal, edits, evidence))
+            if refusal is None:
+                return Status.SUCCESS, None
+            cause = refusal
+        if not evidence.withstood:
+            return Status.SKIPPED, self._why_untried(cause, evidence)
+        yield from charged(self._repeats.of_survivor(goal))
+        return Status.FAILED, SEARCH_ENDED if cause == _NOTHING_TO_EDIT else cause
+
+    def _claims(
+        self, case: Case[Any], proposal: Proposal, evidence: Evidence
+    ) -> Iterator[tuple[Edit, ...]]:
+        """The attack's own, and then any flip that it met and let go, as when its budget ended."""
+        flip = evidence.nearest_flip
+        if proposal:
+            yield tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
+        if flip is not None and self._attack.admits(case, flip):
+            yield tuple(_edits_to(case.target, flip))
 
     def _confirm(
-        self, outcome: Outcome, goal: Goal, original: Encoding | None, proposal: Sequence[Edit]
-    ) -> Search[tuple[Status, str | None]]:
-        target = outcome.target
-        edits = tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
-        text = apply_edits(target.text, edits)
-        if not (goal.admits_text(text) and all(map(goal.admits_edit, edits))):
-            return Status.ERROR, "the attack split, emptied or hid a token"
-        if splits_an_emoji(target.text, text):
-            return Status.FAILED, "the attack's text split an emoji"
-        distance = edit_distance(target.text, text)
+        self,
+        outcome: Outcome,
+        case: Case[Any],
+        goal: Goal,
+        edits: tuple[Edit, ...],
+        evidence: Evidence,
+    ) -> Search[str | None]:
+        """Record a success, or say why this is none."""
+        original = case.text
+        text = apply_edits(original, edits)
+        if splits_an_emoji(original, text):
+            return "the attack's text split an emoji"
+        distance = edit_distance(original, text)
         if self._budget.max_edits is not None and distance > self._budget.max_edits:
-            return Status.FAILED, f"edit budget of {self._budget.max_edits} exceeded"
+            return f"edit budget of {self._budget.max_edits} exceeded"
         share = self._budget.max_words_changed
-        if share is not None and share_of_words_changed(target.text, edits) > share:
-            return Status.FAILED, f"budget of {share:.0%} of words exceeded"
+        if share is not None and share_of_words_changed(original, edits) > share:
+            return f"budget of {share:.0%} of words exceeded"
         prediction = yield from self._victim.answer(goal, text)
-        if not goal.is_broken(prediction):
-            return Status.FAILED, "a fresh prediction did not confirm the attack's text"
-        if self._meaning and not (yield from self._meaning.keeps(target.text, [text]))[0]:
-            return Status.FAILED, "the attack's text did not keep the meaning"
+        broken = goal.is_broken(prediction)
+        if (broken and text == original) or (not broken and evidence.flipped(text)):
+            raise self._repeats.changed()
+        if not broken:
+            evidence.count(text, flipped=False)
+            return "a fresh prediction did not confirm the attack's text"
+        if self._meaning and not (yield from self._meaning.keeps(original, [text]))[0]:
+            return "the attack's text did not keep the meaning"
+        yield from self._repeats.of_success(goal, text, case.victim.queries_left)
+        evidence.count(text, flipped=True)
         outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
         outcome.edits, outcome.edit_distance = edits, distance
-        outcome.edit_kinds = edit_kinds(target.text, edits, self._attack.lookalikes)
-        outcome.makes_real_word = makes_real_word(target.text, text)
-        if original and (encoding := self._victim.window(goal, text)):
-            outcome.window_shifted = _window_shifted(original, encoding, edits)
-        return Status.SUCCESS, None
+        outcome.edit_kinds = edit_kinds(original, edits, self._attack.lookalikes)
+        outcome.makes_real_word = makes_real_word(original, text)
+        return None
+
+    def _why_untried(self, cause: str, evidence: Evidence) -> str:
+        rules = [rule for rule, _ in evidence.refusals.most_common(1)]
+        rules += [EDIT_CAP] * (self._budget.max_edits == 0)
+        if cause.startswith(QUERY_BUDGET):
+            return f"{cause} before any edit was tried"
+        if cause not in (SEARCH_ENDED, _NOTHING_TO_EDIT):
+            return cause
+        if rules:
+            return f"no edit was allowed by {rules[0]}"
+        return cause if cause == _NOTHING_TO_EDIT else "the attack found no edit to try"
 
     def _overspent(self, cost: Cost) -> bool:
         if self._access is Access.GRADIENTS:
@@ -145,41 +204,18 @@ class Referee:
         return np.random.default_rng(int(key, 16))
 
 
-def _charged(
-    search: Search[Result], cost: Cost, victim: Tally, deadline: Deadline | None = None
-) -> Search[Result]:
-    """Pass on a search's requests, and add the passes that they took to `cost`."""
-    clock = deadline or Deadline()
-
-    def resume(step: Callable[[Any], Request], value: Any) -> Request:
-        # Passes that happen here, and not in a request, are the attack's own calls to the victim.
-        forward, backward = victim.forward, victim.backward
-        try:
-            with clock.running():
-                return step(value)
-        finally:
-            cost.forward_passes += victim.forward - forward
-            cost.backward_passes += victim.backward - backward
-
-    try:
-        request = resume(search.send, None)
-        while True:
-            failure = None
-            try:
-                answers = yield request
-            except Exception as error:
-                failure = error
-            if request.operation.tally is victim:
-                cost.forward_passes += request.passes.forward
-                cost.backward_passes += request.passes.backward
-            else:
-                cost.proxy_passes += request.passes.total
-            cost.proxy_passes += request.helper_passes
-            if request.passes.total:  # or else it is work done once for all targets
-                clock.spend(request.seconds)
-            request = resume(search.throw, failure) if failure else resume(search.send, answers)
-    except StopIteration as end:
-        return end.value
+def _edits_to(target: Target, text: str) -> list[Edit]:
+    """In tagging, token by token, so that none crosses a space."""
+    if not target.tokens:
+        return edits_between(target.text, text)
+    pairs = zip(
+        token_spans(target.tokens, target.text), token_spans(target.tokens, text), strict=True
+    )
+    return [
+        edit
+        for old, new in pairs
+        for edit in edits_between(target.text[slice(*old)], text[slice(*new)], old.start)
+    ]
 
 
 def _window_shifted(before: Encoding, after: Encoding, edits: Sequence[Edit]) -> bool:

@@ -53,8 +53,13 @@ def _perplexity(average: str, summary: Callable[[pd.Series, str], Cell]) -> Colu
     return _metric(f"ΔPPL, {average}", "perplexity", ".1f", summary, named)
 
 
-def _f1(heading: str, when: str) -> Column:
-    return percent_column(heading, lambda run: f1_cell(run.metrics["entity_counts"], when))
+def _f1_under_attack(run: Measured) -> Cell:
+    return f1_cell(rates.without_unattacked(run.metrics["entity_counts"], run.outcomes), "attacked")
+
+
+def _untried(run: Measured) -> Cell:
+    known = rates.has_evidence(run.outcomes)
+    return number_cell(len(rates.untried(run.outcomes)) if known else None, "d")
 
 
 def _use_heading(run: Measured) -> str:
@@ -86,14 +91,18 @@ COLUMNS: dict[str, Column] = {
     "harper_errors": _metric("Harper Δerrors", "harper", "+.2f"),
     "mean_perplexity_change": _perplexity("mean", mean_cell),
     "median_perplexity_change": _perplexity("median", median_cell),
-    "clean_f1": _f1("Clean F1", "clean"),
-    "f1_under_attack": _f1("F1 under attack", "attacked"),
+    "clean_f1": percent_column(
+        "Clean F1", lambda run: f1_cell(run.metrics["entity_counts"], "clean")
+    ),
+    "f1_under_attack": percent_column("F1 under attack", _f1_under_attack),
     "errors": _count("Errors", Status.ERROR),
     "skipped": _count("Skipped", Status.SKIPPED),
+    "untried": Column("Not attacked", _untried),
 }
-ALWAYS_SHOWN = ("errors", "skipped")
+ALWAYS_SHOWN = ("errors", "skipped", "untried")
 LEGEND = (
     "Each figure is followed by its count and a 95% interval: Wilson's for rates, and a bootstrap "
     "for the rest. Costs are means over the targets that the victim first got right; edits and "
-    "text quality are over the successes."
+    "text quality are over the successes. “Not attacked” counts the skipped targets that were "
+    "right and on which no edit could be tried. They never count as robust."
 )

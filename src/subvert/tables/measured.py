@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from subvert import store
-from subvert.records import ALREADY_BROKEN, Status
+from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
 from subvert.settings.encoders import USE
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
 _TARGET = ["row", "token_start"]
-_COSTS = ["queries", "forward_passes", "backward_passes", "proxy_passes"]
+_SUMMED = ("queries", "forward_passes", "backward_passes", "proxy_passes", "edited_texts")
 # The first of these that any attack has is the target's. So `failed` means that all failed.
 _GRAVEST_FIRST = (Status.SUCCESS, Status.ALREADY_WRONG, Status.ERROR, Status.SKIPPED, Status.FAILED)
 
@@ -56,9 +56,12 @@ class Measured:
         if "meaning" in self.metrics:
             kept = rows[store.OUTCOME_KEY].merge(self.metrics["meaning"], how="left")["value"]
         gravity = rows["status"].map({s.value: rank for rank, s in enumerate(_GRAVEST_FIRST)})
-        rows[_COSTS] = rows.groupby(_TARGET, dropna=False)[_COSTS].transform("sum")
-        ranked = rows.assign(gravity=gravity, lost=-kept).sort_values(
-            ["gravity", "lost", "edit_distance"]
+        summed = [column for column in _SUMMED if column in rows]
+        rows[summed] = rows.groupby(_TARGET, dropna=False)[summed].transform("sum", min_count=1)
+        # A survivor ran out of queries if any of its searches did.
+        ended = ~rows["reason"].fillna("").str.startswith(QUERY_BUDGET)
+        ranked = rows.assign(gravity=gravity, lost=-kept, ended=ended).sort_values(
+            ["gravity", "lost", "edit_distance", "ended"]
         )
         return self._narrowed(rows.loc[ranked.drop_duplicates(_TARGET).index].sort_values(_TARGET))
 

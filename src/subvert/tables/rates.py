@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.stats import binomtest
 
-from subvert.records import Status
+from subvert.records import QUERY_BUDGET, Status
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,34 @@ def count_status(outcomes: pd.DataFrame, status: Status) -> int:
     return int((outcomes["status"] == status.value).sum())
 
 
+def untried(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """The targets first right on which no edit could be tried."""
+    right = first_right(outcomes)
+    return right[right["status"] == Status.SKIPPED.value]
+
+
+def survivors(outcomes: pd.DataFrame) -> pd.DataFrame:
+    return outcomes[outcomes["status"] == Status.FAILED.value]
+
+
+def out_of_queries(outcomes: pd.DataFrame) -> pd.DataFrame:
+    rows = survivors(outcomes)
+    return rows[rows["reason"].fillna("").str.startswith(QUERY_BUDGET)]
+
+
+def has_evidence(outcomes: pd.DataFrame) -> bool:
+    """False if a survivor was stored before its edited texts were counted."""
+    rows = survivors(outcomes)
+    return rows.empty or ("edited_texts" in rows and bool(rows["edited_texts"].notna().all()))
+
+
+def labelled_count(outcomes: pd.DataFrame) -> int:
+    """Nought if the victim answered no target, since its accuracy is then unknown."""
+    return int(outcomes["label"].count()) if outcomes["prediction"].notna().any() else 0
+
+
 def clean_accuracy(outcomes: pd.DataFrame) -> Rate:
-    return Rate(len(first_right(outcomes)), int(outcomes["label"].count()))
+    return Rate(len(first_right(outcomes)), labelled_count(outcomes))
 
 
 def success_rate(outcomes: pd.DataFrame) -> Rate:
@@ -62,7 +88,15 @@ def meaning_kept_rate(outcomes: pd.DataFrame, meaning: pd.DataFrame) -> Rate:
 
 def accuracy_under_attack(outcomes: pd.DataFrame) -> Rate:
     """Only a target that withstood a search is still right: errors and skips are not."""
-    return Rate(count_status(outcomes, Status.FAILED), int(outcomes["label"].count()))
+    return Rate(len(survivors(outcomes)), labelled_count(outcomes))
+
+
+def without_unattacked(counts: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Entity counts in which a skip or an error is not still right, though its text is clean."""
+    right = first_right(outcomes)
+    unattacked = right[right["status"].isin([Status.SKIPPED.value, Status.ERROR.value])]
+    lost = counts["row"].map(unattacked["row"].value_counts()).fillna(0).astype(int)
+    return counts.assign(attacked_right=(counts["attacked_right"] - lost).clip(lower=0))
 
 
 def entity_f1(counts: pd.DataFrame, when: str) -> float | None:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from subvert import store
-from subvert.tables import significance
+from subvert.tables import rates, significance
+from subvert.tables.audit.doubts import UNCOUNTED
 from subvert.tables.columns import ALWAYS_SHOWN, COLUMNS, LEGEND
 from subvert.tables.grid import Built, Cells, Job, computed_columns, lay_out
 from subvert.tables.measured import Measured
@@ -21,14 +22,16 @@ def run_table(job: Job) -> Built:
     columns = columns | {key: key for key in ALWAYS_SHOWN if attacked}
     cells: list[Cells] = []
     models: dict[str, str] = {}
+    uncounted = False
     for run in runs:
         cells.append({})
         if run.get("filled", True):
             measured = read_run(run)
+            uncounted |= bool(run["outcomes"]) and not rates.has_evidence(measured.outcomes)
             models |= measured.metric_models
             keys = [k for k in columns.values() if k and (run["outcomes"] or k not in ALWAYS_SHOWN)]
             cells[-1] = {key: DEFINITIONS[key](measured) for key in keys}
-    notes = [LEGEND] if attacked else []
+    notes = [LEGEND] * bool(attacked) + [UNCOUNTED] * uncounted
     if reference := job.get("test_against"):
         cells = _with_tests(runs, cells, reference)
         notes.append(significance.legend(reference))

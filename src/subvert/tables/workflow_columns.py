@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from subvert.records import Status
+from subvert.records import SEARCH_ENDED, Status
 from subvert.tables.cells import Cell, Column, f1_cell, number_cell, percent_column, rate_cell
 from subvert.tables.columns import COLUMNS
 from subvert.tables.measured import Measured
@@ -56,7 +56,8 @@ def _retokenised(run: Measured) -> Cell:
 def _failures(heading: str, cause: str) -> Column:
     def compute(run: Measured) -> Cell:
         causes = _diagnostic(run, "fooled_as_pieces").map({0: "optimising", 1: "retokenising"})
-        causes = causes.astype(object).mask(run.outcomes["reason"].notna(), "budget")
+        cut_short = run.outcomes["reason"].fillna(SEARCH_ENDED) != SEARCH_ENDED
+        causes = causes.astype(object).mask(cut_short, "budget")
         known = causes[run.outcomes["status"] == Status.FAILED.value].dropna()
         return rate_cell(Rate(int((known == cause).sum()), len(known)))
 

@@ -1,5 +1,7 @@
 """Sememe PSO (Zang et al. 2020): a swarm of texts over each word's substitutes."""
 
+from rapidfuzz.distance import Levenshtein
+
 from subvert.attacks.base import Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.words.gates import tag_at
 from subvert.attacks.words.greedy import ScoreAttack
@@ -43,8 +45,14 @@ class Pso(ScoreAttack):
         if not substitutes:
             return None
         flip = yield from Swarm(case, wording, substitutes, self._settings).fly()
-        most = max(1, self._settings.max_words_changed * len(wording.spans))
-        return flip.edits() if flip and len(flip.swaps) <= most else None
+        return flip.edits() if flip and len(flip.swaps) <= self._most_swaps(wording) else None
+
+    def admits(self, case: Case[ScoreView], text: str) -> bool:
+        swaps = Levenshtein.distance(case.text.split(), text.split())
+        return swaps <= self._most_swaps(Wording.of(case))
+
+    def _most_swaps(self, wording: Wording) -> float:
+        return max(1, self._settings.max_words_changed * len(wording.spans))
 
     def _substitutes(self, wording: Wording, index: int) -> list[str]:
         """Common words of the same sense and class, in the same inflection."""

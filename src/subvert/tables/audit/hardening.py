@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from subvert import store
-from subvert.tables.audit.report import caps
 from subvert.tables.audit.result import Audit
+from subvert.tables.audit.summary import attacks_run, caps, other_settings
 from subvert.tables.audit.verdict import FIGURES, Change, held
 from subvert.tables.render import Sheet, markdown
 
@@ -41,20 +41,28 @@ class Hardening:
             for figure, heading in FIGURES.items()
             for name, audit in self.audits.items()
         ]
-        summary, errors = self.after.summary, sum(a.summary["errors"] for a in self.audits.values())
-        note = (
-            f"Each model was attacked afresh with {', '.join(summary['attacks'])}, on "
-            f"{summary['data']['targets']} targets that training never saw. Caps: {caps(summary)}. "
-            f"Errors: {errors}. Brackets hold 95% intervals, paired for changes."
-        )
+        summary = self.after.summary
+        others = other_settings(summary["data"])
+        notes = [
+            f"Each model was attacked afresh with {attacks_run(summary)}, on "
+            f"{summary['data']['targets']} targets that training never saw. Caps: {caps(summary)}."
+            + f" Other settings: {others}."
+            * bool(others),
+            f"Errors: {self._total('errors')}. Not attacked: {self._total('untried')}. "
+            "Brackets hold 95% intervals, paired for changes.",
+        ]
+        notes += [f"{name}: {c}" for name, a in self.audits.items() for c in a.summary["caveats"]]
         headings = ("Figure", "Model", "Rate", "Change, in points")
         return markdown(
-            Sheet(f"Hardening {self.before.summary['model']['name']}", headings, rows, 2, [note])
+            Sheet(f"Hardening {self.before.summary['model']['name']}", headings, rows, 2, notes)
         )
+
+    def _total(self, key: str) -> int:
+        return sum(audit.summary[key] for audit in self.audits.values())
 
     def plain(self) -> dict[str, Any]:
         models = {
-            name: {key: audit.summary[key] for key in (*FIGURES, "errors", "skipped")}
+            name: {key: audit.summary[key] for key in (*FIGURES, "errors", "skipped", "untried")}
             for name, audit in self.audits.items()
         }
         return {"kind": "hardening", "format_version": store.FORMAT_VERSION, "models": models}

@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from subvert.tables.audit.files import Run
-from subvert.tables.audit.summary import opening_lines
+from subvert.tables.audit.summary import closing_lines, opening_lines
 from subvert.tables.columns import LEGEND
 from subvert.tables.examples import before_and_after, described_label, excerpt
 from subvert.tables.report import TEMPLATES
@@ -15,12 +15,6 @@ from subvert.tables.sheet import Entry
 from subvert.text import INVISIBLE
 
 MOST_EXAMPLES = 2000
-_BUDGETS = {
-    "max_edits": "edits: {}",
-    "max_queries": "queries: {}",
-    "max_words_changed": "words changed: {:.0%}",
-    "max_seconds": "seconds: {:g}",
-}
 
 
 def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
@@ -30,7 +24,7 @@ def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
     script = TEMPLATES.get_template("audit.js").render()
     return TEMPLATES.get_template("audit.html").render(
         summary=summary,
-        opening=[*opening_lines(summary["model"], summary["data"]), ("Caps", caps(summary))],
+        opening=[*opening_lines(summary["model"], summary["data"]), *closing_lines(summary)],
         cells=cells,
         figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
         legend=LEGEND,
@@ -40,11 +34,6 @@ def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-
-
-def caps(summary: Mapping[str, Any]) -> str:
-    given = {key: value for key, value in summary["budget"].items() if value is not None}
-    return ", ".join(_BUDGETS[key].format(value) for key, value in given.items()) or "none"
 
 
 def _example(outcome: Mapping[Any, Any]) -> dict[str, Any]:
@@ -90,8 +79,8 @@ def _chart(attacks: Mapping[str, Any], kind: str) -> str | None:
     if not any(curves.values()):
         return None
     end = 1 + max(point["at_most"] for curve in curves.values() for point in curve)
-    figure = Figure(figsize=(4.2, 2.7), layout="constrained")
-    axes = figure.subplots()
+    figure = Figure(figsize=(4.2, 2.7))
+    axes = figure.add_axes((0.17, 0.17, 0.79, 0.8))  # a layout engine would draw it all twice
     for name, curve in curves.items():
         x = [0, *(point["at_most"] for point in curve), end]
         value, low, high = (

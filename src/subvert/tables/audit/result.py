@@ -39,5 +39,6 @@ class Audit:
     def __repr__(self) -> str:
         return (
             f"Audit(clean accuracy {self.clean_accuracy}, under attack "
-            f"{self.accuracy_under_attack}, {self.summary['errors']} errors)"
+            f"{self.accuracy_under_attack}, {self.summary['errors']} errors, "
+            f"{self.summary['untried']} not attacked)"
         )

@@ -1,5 +1,6 @@
 """summary.json: an audit's figures as plain values. docs/audit.md describes it."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,12 +11,19 @@ import regex
 from subvert import store
 from subvert.records import Edit, Span, Status
 from subvert.tables import rates
+from subvert.tables.audit.doubts import doubts
 from subvert.tables.audit.files import Run
 from subvert.tables.rates import Rate
 from subvert.text import changed_chunks, chunk_spans
 
 _MOST_WORDS = 25
 _MOST_LABELS_LISTED = 12
+_BUDGETS = {
+    "max_edits": "edits: {}",
+    "max_queries": "queries: {}",
+    "max_words_changed": "words changed: {:.0%}",
+    "max_seconds": "seconds: {:g}",
+}
 _EDGE_MARKS = regex.compile(r"^\p{P}+|\p{P}+$")
 
 
@@ -23,6 +31,7 @@ def summarise(runs: Sequence[Run], about: Mapping[str, Any]) -> dict[str, Any]:
     whole, facts = runs[-1], about.get("survey", {})
     by_label = whole.outcomes.groupby("label")
     caveats = [*facts.get("caveats", ()), *(c for run in runs for c in run.about["caveats"])]
+    caveats = [*doubts(whole.outcomes, facts), *caveats]
     return {
         "kind": "summary",
         "format_version": store.FORMAT_VERSION,
@@ -32,6 +41,10 @@ def summarise(runs: Sequence[Run], about: Mapping[str, Any]) -> dict[str, Any]:
         **_rates(whole.outcomes),
         "errors": rates.count_status(whole.outcomes, Status.ERROR),
         "skipped": rates.count_status(whole.outcomes, Status.SKIPPED),
+        "untried": len(rates.untried(whole.outcomes)),
+        "survivors": _survivors(whole.outcomes),
+        "answers_repeat": all(run.about.get("answers_repeat", True) for run in runs),
+        "changed_settings": {n: a.get("changed_settings") for n, a in about["attacks"].items()},
         "truncated": int(whole.outcomes["truncated"].sum()),
         "calls": about.get("calls"),
         "attacks": {run.name: _of_run(run) for run in runs},
@@ -61,6 +74,34 @@ def opening_lines(model: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterato
     yield "Goal", facts["goal"]
 
 
+def closing_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """How the model was attacked."""
+    yield "Attack", attacks_run(summary)
+    yield "Caps", caps(summary)
+    if others := other_settings(summary["data"]):
+        yield "Other settings", others
+
+
+def attacks_run(summary: Mapping[str, Any]) -> str:
+    """Each with the settings that differ from its defaults."""
+
+    def described(changed: Mapping[str, Any] | None) -> str:
+        if changed is None:
+            return "its settings are in the metadata of outcomes.parquet"
+        return _assignments(changed) or "default settings"
+
+    return ", ".join(f"{name} ({described(c)})" for name, c in summary["changed_settings"].items())
+
+
+def caps(summary: Mapping[str, Any]) -> str:
+    given = {key: value for key, value in summary["budget"].items() if value is not None}
+    return ", ".join(_BUDGETS[key].format(value) for key, value in given.items()) or "none"
+
+
+def other_settings(facts: Mapping[str, Any]) -> str:
+    return _assignments(facts.get("changed_settings", {}))
+
+
 def remarks(run: Run) -> list[str]:
     """Why targets ended as they did, and what puts successes in doubt."""
     reasons = run.outcomes.value_counts(["status", "reason"]).head()
@@ -71,6 +112,20 @@ def remarks(run: Run) -> list[str]:
     if shifted := int(successes["window_shifted"].eq(True).sum()):
         lines.append(f"{shifted} of the successes moved text across the end of the model's window.")
     return lines
+
+
+def _assignments(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in settings.items())
+
+
+def _survivors(outcomes: pd.DataFrame) -> dict[str, Any]:
+    rows = rates.survivors(outcomes)
+    counted = len(rows) and rates.has_evidence(outcomes)
+    return {
+        "count": len(rows),
+        "out_of_queries": len(rates.out_of_queries(outcomes)),
+        "median_edited_texts": float(rows["edited_texts"].median()) if counted else None,
+    }
 
 
 def _rates(outcomes: pd.DataFrame) -> dict[str, Any]:

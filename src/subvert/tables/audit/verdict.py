@@ -12,7 +12,8 @@ from scipy.stats import norm
 from subvert import store
 from subvert.records import Status
 from subvert.settings.audit import GateSettings
-from subvert.tables.audit.report import caps
+from subvert.tables.audit import gate_notes as notes
+from subvert.tables.audit.doubts import unknown_answers
 from subvert.tables.audit.result import Audit
 from subvert.tables.rates import Rate
 from subvert.tables.render import Sheet, markdown
@@ -119,39 +120,62 @@ class Verdict:
 
 def judge(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Verdict:
     new, old = held(candidate), None if baseline is None else held(baseline)
-    doubt = bool(new["error"].any() or (old is not None and old["error"].any()))
-    checks = []
+    audits = [audit for audit in (candidate, baseline) if audit is not None]
+    doubt = any(a.summary["errors"] or not a.summary["answers_repeat"] for a in audits)
+    if old is not None:  # an answer that both give is one of their labels
+        odd = old["unknown_answer"].notna() & ~old["unknown_answer"].isin(new["unknown_answer"])
+        old["unproven"] = old["untried"] | odd
+    checks, causes = [], []
     for figure in FIGURES:
-        # Errors bar a pass. A regression must stand even if none of the candidate's was its fault.
-        kindly = new[figure] | new["error"]
-        if old is not None:
-            change, best = (
-                Change.between(old[figure], new[figure]),
-                Change.between(old[figure], kindly),
-            )
-            passes = not change.lost or change.interval[0] >= -rules.tolerance
+        # A pass must stand even if every target that was not really attacked went against the
+        # candidate. A regression must stand even if those, and its errors, all went for it.
+        attacked = figure == "accuracy_under_attack"
+        rate, open_ = getattr(candidate, figure), new["untried"] & attacked
+        kindly = new[figure] | new["error"] | open_
+        if baseline is not None and old is not None:
+            change = Change.between(old[figure], new[figure])
+            best = Change.between(old[figure], kindly)
+            worst = Change.between(old[figure] | (old["unproven"] & attacked), new[figure])
+            passes = _loses_little(worst, int((old["untried"] & open_).sum()), rules.tolerance)
             fails = best.interval[1] < 0 and best.value < -rules.tolerance
             decision = _decide(passes and not doubt, fails)
-            checks.append(Check(figure, decision, _rate(new[figure]), _rate(old[figure]), change))
+            checks.append(Check(figure, decision, rate, getattr(baseline, figure), change))
+            if not passes and (worst != change or open_.any()):
+                untried = old["untried"].any() or open_.any()
+                causes.append(notes.UNTRIED if untried else notes.UNKNOWN_ANSWERS)
         if (floor := getattr(rules, f"min_{figure}")) is not None:
             low, high = _rate(new[figure]).interval[0] or 0, _rate(kindly).interval[1] or 0
-            decision = _decide(low >= floor and not doubt, high < floor)
-            checks.append(Check(figure, decision, _rate(new[figure]), floor=floor))
+            passes = low >= floor and bool(new[figure].any() or not open_.any())
+            checks.append(
+                Check(figure, _decide(passes and not doubt, high < floor), rate, floor=floor)
+            )
+            causes += [notes.UNTRIED] * bool(not passes and open_.any())
     decisions = {check.decision for check in checks}
     overall = _decide(decisions == {Decision.PASS}, Decision.REGRESSION in decisions)
-    notes = _notes(candidate, baseline, rules, overall is Decision.INCONCLUSIVE and not doubt)
-    return Verdict(overall, checks, notes, candidate, baseline)
+    said = list(notes.gate_notes(candidate, baseline, rules))
+    if overall is Decision.INCONCLUSIVE and not doubt:
+        said = [*dict.fromkeys(causes or [notes.TOO_FEW_ROWS]), *said]
+    return Verdict(overall, checks, said, candidate, baseline)
 
 
 def held(audit: Audit) -> pd.DataFrame:
-    """For each labelled target, in order: whether it counts for each figure, or is an error."""
+    """For each labelled target, in order: whether it counts for each figure, or is in doubt."""
     rows = audit.runs[-1].outcomes.dropna(subset="label").sort_values(["row", "token_start"])
+    right = rows["prediction"] == rows["label"]
     columns = {
-        "clean_accuracy": rows["prediction"] == rows["label"],
+        "clean_accuracy": right,
         "accuracy_under_attack": rows["status"] == Status.FAILED.value,
         "error": rows["status"] == Status.ERROR.value,
+        "untried": right & (rows["status"] == Status.SKIPPED.value),
+        "unknown_answer": unknown_answers(rows, audit.summary["data"]),
     }
     return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def _loses_little(worst: Change, untried_in_both: int, tolerance: float) -> bool:
+    """Targets that neither model was attacked on count as lost, and a few such are no bar."""
+    only_those = worst.lost == untried_in_both and worst.lost <= tolerance * worst.total
+    return only_those or worst.interval[0] >= -tolerance
 
 
 def _rate(holds: pd.Series) -> Rate:
@@ -160,27 +184,3 @@ def _rate(holds: pd.Series) -> Rate:
 
 def _decide(passes: bool, fails: bool) -> Decision:
     return Decision.PASS if passes else Decision.REGRESSION if fails else Decision.INCONCLUSIVE
-
-
-def _notes(candidate: Audit, baseline: Audit | None, rules: GateSettings, few: bool) -> list[str]:
-    notes = []
-    for role, audit in {"Candidate": candidate, "Baseline": baseline}.items():
-        if audit is not None:
-            about, rows = audit.summary, audit.runs[-1].outcomes
-            defences = "".join(f", behind {name}" for name in about["data"]["defences"])
-            name = f"{about['model']['name']} ({about['model']['fingerprint']}){defences}"
-            notes.append(f"{role}: {name}. Errors: {about['errors']}. Skipped: {about['skipped']}.")
-            if about["errors"]:
-                reason = rows["reason"][rows["status"] == Status.ERROR.value].mode()[0]
-                notes.append(f"A run with errors cannot pass. The commonest: {reason}")
-    summary = candidate.summary
-    notes.append(
-        f"Attacked with {', '.join(summary['attacks'])} on {summary['data']['targets']} targets of "
-        f"{summary['data']['source']}. Goal: {summary['data']['goal']}. Caps: {caps(summary)}."
-    )
-    rule = (
-        f" A change passes if its interval rules out a loss of more than {100 * rules.tolerance:g} "
-        "points, or if no target was lost."
-    )
-    notes.append("Brackets hold 95% intervals." + rule * (baseline is not None))
-    return notes + ["These rows cannot settle it. Use more."] * few

@@ -1,0 +1,78 @@
+"""What a search really showed of the victim, whatever the attack says at its end."""
+
+from collections import Counter
+from collections.abc import Mapping
+from hashlib import blake2b
+from heapq import nsmallest
+from math import inf
+
+from subvert.records import Span
+from subvert.text import edit_distance
+
+_HARDEST_KEPT = 6
+
+
+class Evidence:
+    """Kept by a target's view, and read by the runner alone."""
+
+    def __init__(self, original: str, window: Span | None = None) -> None:
+        """`window` is the part of the text that the model reads, if that is not all of it."""
+        self._original = original
+        self._same_start = self._same_end = None
+        if window is not None:
+            self._same_start = original[: window.end + 1] if window.end < len(original) else None
+            self._same_end = original[window.start - 1 :] if window.start else None
+        self._flips: set[bytes] = set()
+        self._withstood: set[bytes] = set()
+        self._hardest: dict[str, float] = {}
+        self._nearest_flip: tuple[float, str | None] = inf, None
+        self.refusals = Counter[str]()  # of texts that the victim was not asked about, by the rule
+        self.original_flipped = False
+
+    @property
+    def edited_texts(self) -> int:
+        """Distinct ones that the victim answered, and that could have counted as a success."""
+        return len(self._flips | self._withstood)
+
+    @property
+    def withstood(self) -> bool:
+        return bool(self._withstood)
+
+    @property
+    def nearest_flip(self) -> str | None:
+        return self._nearest_flip[1]
+
+    @property
+    def hardest(self) -> tuple[str, ...]:
+        return tuple(text for text in self._hardest if text != self._original)
+
+    def flipped(self, text: str) -> bool:
+        return text_key(text) in self._flips
+
+    def add(self, margins: Mapping[str, float]) -> None:
+        """The victim's answers to texts that the caps and rules allow."""
+        both = self._hardest | dict(margins)
+        self._hardest = dict(nsmallest(_HARDEST_KEPT, both.items(), key=lambda pair: pair[1]))
+        for text, margin in margins.items():
+            self.count(text, flipped=margin < 0)
+
+    def count(self, text: str, flipped: bool) -> None:
+        if text == self._original:
+            return
+        if flipped:
+            self._flips.add(text_key(text))
+            if (distance := edit_distance(self._original, text)) < self._nearest_flip[0]:
+                self._nearest_flip = distance, text
+        elif self._is_out_of_sight(text):
+            self.refusals["the model's window"] += 1
+        else:
+            self._withstood.add(text_key(text))
+
+    def _is_out_of_sight(self, text: str) -> bool:
+        start, end = self._same_start, self._same_end
+        return bool((start and text.startswith(start)) or (end and text.endswith(end)))
+
+
+def text_key(text: str) -> bytes:
+    """A digest, since long texts would fill the memory."""
+    return blake2b(text.encode(), digest_size=16).digest()

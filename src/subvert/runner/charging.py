@@ -1,0 +1,47 @@
+"""Charge a search's passes and time to its target."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from subvert.batching import Request, Search, Tally
+from subvert.deadline import Deadline
+from subvert.records import Cost
+
+Result = TypeVar("Result")
+
+
+def charge(
+    search: Search[Result], cost: Cost, victim: Tally, deadline: Deadline | None = None
+) -> Search[Result]:
+    """Pass on a search's requests, and add the passes that they took to `cost`."""
+    clock = deadline or Deadline()
+
+    def resume(step: Callable[[Any], Request], value: Any) -> Request:
+        # Passes that happen here, and not in a request, are the attack's own calls to the victim.
+        forward, backward = victim.forward, victim.backward
+        try:
+            with clock.running():
+                return step(value)
+        finally:
+            cost.forward_passes += victim.forward - forward
+            cost.backward_passes += victim.backward - backward
+
+    try:
+        request = resume(search.send, None)
+        while True:
+            failure = None
+            try:
+                answers = yield request
+            except Exception as error:
+                failure = error
+            if request.operation.tally is victim:
+                cost.forward_passes += request.passes.forward
+                cost.backward_passes += request.passes.backward
+            else:
+                cost.proxy_passes += request.passes.total
+            cost.proxy_passes += request.helper_passes
+            if request.passes.total:  # or else it is work done once for all targets
+                clock.spend(request.seconds)
+            request = resume(search.throw, failure) if failure else resume(search.send, answers)
+    except StopIteration as end:
+        return end.value

@@ -1,0 +1,54 @@
+"""Whether a victim gives the same answer to the same text. No verdict holds if it does not."""
+
+from math import inf
+
+from subvert.batching import Search
+from subvert.goals import Goal
+from subvert.models.victim import Victim
+
+_VOTES, _NEEDED = 9, 7  # at 3% noise, a true answer gets this many 99.8% of the time
+
+
+class AnswerChanged(Exception):
+    def __init__(self) -> None:
+        super().__init__("the victim gave two answers to the same text")
+
+
+class RepeatCheck:
+    """For one victim, over all its targets. Only a function is sent texts just for this."""
+
+    def __init__(self, victim: Victim) -> None:
+        self._victim = victim
+
+    def changed(self) -> AnswerChanged:
+        self._victim.answers_repeat = False
+        return AnswerChanged()
+
+    def of_survivor(self, goal: Goal) -> Search[None]:
+        if self._victim.is_function and (yield from self._broken(goal, goal.target.text)):
+            raise self.changed()
+
+    def of_success(self, goal: Goal, text: str, queries_left: float) -> Search[None]:
+        """Chance may have made the flip, or the right answer to the clean text."""
+        victim = self._victim
+        if not victim.is_function:
+            return
+        # Under a cap on calls, a search may spend only what is left of its own share.
+        spare = inf if victim.max_calls is None else queries_left
+        expected = {text: True, goal.target.text: False}
+        for asked, broken in list(expected.items())[: int(min(2, spare))]:
+            if broken != (yield from self._broken(goal, asked)):
+                victim.answers_repeat = False
+        if victim.answers_repeat:
+            return
+        if spare < 2 + 2 * _VOTES:
+            raise self.changed()
+        for asked, broken in expected.items():
+            agreeing = 0
+            for _ in range(_VOTES):
+                agreeing += broken == (yield from self._broken(goal, asked))
+            if agreeing < _NEEDED:
+                raise self.changed()
+
+    def _broken(self, goal: Goal, text: str) -> Search[bool]:
+        return goal.is_broken((yield from self._victim.answer(goal, text)))

@@ -1,0 +1,48 @@
+"""What an audit's outcomes themselves say against taking its rates at face value."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from subvert.errors import listing
+from subvert.records import Status
+from subvert.tables import rates
+
+UNCOUNTED = (
+    "An earlier subvert made these outcomes. It counted a target as robust even if no edit could "
+    "be tried on it, so accuracy under attack may be too high. Attack again to be sure."
+)
+
+
+def unknown_answers(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> pd.Series:
+    """By outcome, a function's answer that is no label of the data and that no clean row got."""
+    answers, known = outcomes["adversarial_prediction"], facts.get("known_labels")
+    return answers.where(answers.notna() & ~answers.isin(known or ()) & (known is not None))
+
+
+def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
+    found = []
+    if not rates.has_evidence(outcomes):
+        found.append(UNCOUNTED)
+    if len(untried := rates.untried(outcomes)):
+        found.append(
+            f"No edit could be tried on {len(untried)} of the {len(rates.first_right(outcomes))} "
+            "targets that the model got right. They do not count as robust, and they lower the "
+            f"success rate. The commonest reason: {untried['reason'].mode()[0]}."
+        )
+    if cut_short := len(rates.out_of_queries(outcomes)):
+        found.append(
+            f"{cut_short} of the {rates.count_status(outcomes, Status.FAILED)} survivors merely "
+            "ran out of queries. A larger --max-queries may break them."
+        )
+    if len(odd := unknown_answers(outcomes, facts).dropna()):
+        found.append(
+            f"{len(odd)} of the successes rest on an answer that no clean row got: "
+            f"{listing(odd.unique(), 3)}. If that is an error message, they are no successes. "
+            "Name the true labels with `labels`, and any other answer becomes an error."
+        )
+    errors = outcomes["reason"][outcomes["status"] == Status.ERROR.value]
+    if len(errors) and outcomes["prediction"].isna().all():
+        found.append(f"The model answered no text, so there is no accuracy: {errors.mode()[0]}")
+    return found

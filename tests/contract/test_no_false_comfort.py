@@ -1,0 +1,105 @@
+"""Whatever the attack, the caps and the texts, a victim that any edit breaks is never robust."""
+
+import pytest
+import tiny
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from subvert import store
+from subvert.data.examples import Corpus, targets_of
+from subvert.models.classifier import Classifier
+from subvert.models.runtime import Runtime
+from subvert.records import Example, Score, Task
+from subvert.runner.campaign import run_metadata
+from subvert.settings.audit import GateSettings
+from subvert.settings.catalogue import ATTACKS
+from subvert.settings.run import Budget
+from subvert.tables import rates
+from subvert.tables.audit.files import Run
+from subvert.tables.audit.result import Audit
+from subvert.tables.audit.summary import summarise
+from subvert.tables.audit.verdict import judge
+from subvert.tables.measured import Measured
+
+WORDS = [*tiny.GOOD, *tiny.THINGS, "The", "is", "a", "?!", "12", "这家店", "отлично", "👩\u200d🍳"]
+TEXTS = st.lists(st.lists(st.sampled_from(WORDS), max_size=7).map(" ".join), min_size=1, max_size=3)
+BUDGETS = st.builds(
+    Budget,
+    max_queries=st.none() | st.integers(0, 12),
+    max_edits=st.none() | st.integers(0, 4),
+    max_words_changed=st.none() | st.sampled_from([0.05, 0.1, 0.25, 1.0]),
+)
+
+
+class Scripted(Classifier):
+    """A real network for gradients, whose answers to real strings are fixed."""
+
+    breaks = True
+
+    def answer(self, goal, text):
+        yield from ()
+        return "negative" if self.breaks and text != goal.target.text else "positive"
+
+    def scores(self, goal, texts):
+        yield from ()
+        return [Score(*[-1 if self.breaks and t != goal.target.text else 1] * 2) for t in texts]
+
+
+def audit_of(zoo, attack, victim, proxy, texts, budget):
+    campaign = zoo.campaign(attack, victim, "text", proxy, budget)
+    examples = [Example(row, text, "positive") for row, text in enumerate(texts)]
+    outcomes = campaign.run(targets_of(Corpus("toy", Task.TEXT, examples)))
+    table = store.outcome_table(outcomes).to_pandas()
+    facts = {"defences": [], "targets": len(texts), "source": "toy", "goal": "any other label"}
+    about = {**run_metadata(victim, [campaign]), "survey": facts}
+    runs = [Run(attack, Measured(table), about["attacks"][attack], saw_all=True)]
+    return Audit(table, summarise(runs, about), "", runs)
+
+
+USES = [(name, entry.proxy == "required") for name, entry in ATTACKS.items()]
+USES += [(name, True) for name, entry in ATTACKS.items() if entry.proxy == "optional"]
+
+
+@pytest.fixture(params=USES, ids=lambda use: use[0] + "+proxy" * use[1])
+def arena(request, zoo):
+    (attack, with_proxy), runtime = request.param, Runtime.choose()
+    weak, strong = (Scripted.load(zoo.trained("bert", "text"), runtime) for _ in range(2))
+    strong.breaks = False
+    proxy = zoo.load("bert", "text", seed=1) if with_proxy else None
+
+    def run(robust, texts, budget):
+        return audit_of(zoo, attack, strong if robust else weak, proxy, texts, budget)
+
+    return run
+
+
+def check_never_robust(arena, examples):
+    @settings(max_examples=examples)
+    @given(TEXTS, BUDGETS)
+    def check(texts, budget):
+        weak, strong = arena(False, texts, budget), arena(True, texts, budget)
+        assert weak.summary["errors"] == 0
+        assert weak.accuracy_under_attack == rates.Rate(0, len(texts))
+        assert not judge(weak, None, GateSettings(min_accuracy_under_attack=0.01))
+        survivors = rates.survivors(strong.outcomes)
+        assert (survivors["edited_texts"] > 0).all() and survivors["reason"].notna().all()
+        # Against a baseline, so few rows can pass only if nothing was lost or left untried.
+        assert not judge(weak, strong, GateSettings())
+
+    check()
+
+
+def test_a_victim_that_any_edit_breaks_is_never_robust(arena):
+    check_never_robust(arena, examples=4)
+
+
+@pytest.mark.exhaustive
+def test_the_same_on_many_more_cases(arena):
+    check_never_robust(arena, examples=25)
+
+
+def test_a_victim_that_is_really_robust_passes(arena):
+    texts = [f"The {thing} is really good." for thing in ("film", "hotel", "garden", "music")]
+    audit = arena(True, texts, Budget())
+    assert audit.accuracy_under_attack == rates.Rate(4, 4)
+    assert judge(audit, audit, GateSettings(min_accuracy_under_attack=0.5))

@@ -1,0 +1,191 @@
+"""A target counts as robust only if it was really attacked, and a pass rests on nothing else."""
+
+import json
+import random
+import time
+
+import pytest
+import tiny
+from heads import counting, likes_lovely, with_head
+from toy_files import write_rows
+
+import subvert as api
+
+ROWS = [(f"The {thing} is {word}.", "good") for thing in tiny.THINGS for word in tiny.GOOD[:4]]
+
+
+def attack(model, rows, **options):
+    return api.attack(model, rows, **{"check_meaning": False, "quiet": True, **options})
+
+
+def gate(model, rows, **options):
+    return api.gate(model, rows, quiet=True, **options)
+
+
+def steady(texts):
+    return [{"bad": 0.1, "good": 0.9}] * len(texts)
+
+
+def fragile(rows):
+    """Any edit breaks it."""
+    clean = {text for text, _ in rows}
+    return lambda texts: [{"bad": float(t not in clean), "good": 0.5} for t in texts]
+
+
+def test_a_cap_that_allows_no_edit_gives_no_pass_and_is_shown_apart(tmp_path):
+    options = {"attack": "pwws", "max_words_changed": 0.1, "out": tmp_path}
+    verdict = gate(fragile(ROWS), ROWS, baseline=steady, min_accuracy_under_attack=0, **options)
+    assert [check.decision for check in verdict.checks] == ["pass", *["inconclusive"] * 2]
+    audit = verdict.candidate
+    assert (audit.accuracy_under_attack.count, audit.summary["untried"]) == (0, 20)
+    assert set(audit.outcomes["reason"]) == {"no edit was allowed by the cap on words changed"}
+    assert set(audit.outcomes["edited_texts"]) == {0}
+    assert "Not attacked: 20" in verdict.markdown and "not really attacked" in verdict.markdown
+    assert "Not attacked<b>20</b>" in audit.html
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "reason"),
+    [
+        ("a lovely film", {"max_edits": 0}, "no edit was allowed by the cap on edits"),
+        ("a lovely film", {"max_queries": 2}, "query budget of 2 spent before any edit was tried"),
+        ("这家店的面很好吃", {"attack": "pwws"}, "nothing to edit"),
+        ("it is the", {}, "nothing to edit"),
+        ("", {}, "nothing to edit"),
+    ],
+)
+def test_each_way_to_try_nothing_has_its_reason(text, options, reason):
+    (row,) = attack(steady, [(text, "good")], **options).outcomes.to_dict("records")
+    assert (row["status"], row["reason"], row["edited_texts"]) == ("skipped", reason, 0)
+
+
+def test_a_survivor_records_its_edited_texts_and_why_the_search_ended():
+    function = counting(steady)
+    (row,) = attack(function, [("a lovely film", "good")]).outcomes.to_dict("records")
+    sent = {text for batch in function.batches for text in batch}
+    edited = {text for text in sent if "[UNK]" not in text} - {"a lovely film"}
+    assert (row["status"], row["reason"]) == ("failed", "the search ended")
+    assert row["edited_texts"] == len(edited) > 0
+
+
+def test_the_gate_says_how_many_survivors_ran_out_of_queries_and_names_each_setting():
+    changed = {"deepwordbug": {"unknown_token": "?"}}
+    verdict = gate(steady, ROWS, baseline=steady, max_queries=5, settings=changed, seed=3)
+    assert verdict and verdict.candidate.summary["survivors"]["out_of_queries"] == 20
+    for shown in (verdict.markdown.replace("\\", ""), verdict.candidate.html.replace("&#34;", '"')):
+        assert "20 of the 20 survivors merely ran out of queries" in shown
+        assert 'deepwordbug (unknown_token = "?")' in shown
+        assert "seed = 3" in shown and "queries: 5" in shown
+
+
+def test_a_flip_that_the_attack_met_before_its_budget_ended_is_a_success():
+    rows = [("a good film and a great garden", "good")]
+    audit = attack(fragile(rows), rows, attack="pwws", max_queries=8)
+    assert list(audit.outcomes["status"]) == ["success"]
+
+
+@pytest.mark.parametrize(("odd", "decision"), [(1, "pass"), (6, "inconclusive")])
+def test_a_few_targets_with_nothing_to_edit_bar_no_pass_and_many_do(odd, decision):
+    assert gate(steady, [*ROWS, *[("?!", "good")] * odd], baseline=steady).decision == decision
+
+
+def test_targets_that_were_not_attacked_make_no_regression():
+    rows = [("?!", "good")] * 30
+    assert gate(steady, rows, min_accuracy_under_attack=0.5).decision == "inconclusive"
+
+
+def test_edits_that_the_model_cannot_see_prove_nothing(zoo):
+    import transformers as hf
+
+    folder = zoo.trained("bert", "text")
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder, truncation_side="left")
+    model = hf.AutoModelForSequenceClassification.from_pretrained(folder), tokenizer
+    early = {"charmer": {"max_characters": 5, "rounds": 1, "alphabet": "a"}}
+    audit = attack(model, ["The soup is lovely. " * 30], attack="charmer", settings=early)
+    assert list(audit.outcomes["reason"]) == ["no edit was allowed by the model's window"]
+
+
+def noisy(function, share, seed):
+    rng = random.Random(seed)
+
+    def answers(texts):
+        best = [max(scores, key=scores.get) for scores in function(texts)]
+        return [{"good": "bad", "bad": "good"}[b] if rng.random() < share else b for b in best]
+
+    return answers
+
+
+@pytest.mark.parametrize(("share", "seed"), [(0.03, 0), (0.03, 1), (0.2, 2)])
+def test_noise_makes_no_pass_and_no_false_success(share, seed):
+    rows = [(f"lovely soup {n}", "bad" if n % 5 == 0 else "good") for n in range(100)]
+    options = {"labels": ["bad", "good"], "min_accuracy_under_attack": 0.0}
+    verdict = gate(noisy(steady, share, seed), rows, **options)
+    assert verdict.decision == "inconclusive" and "do not repeat" in verdict.markdown
+    assert verdict.candidate.success_rate.count == 0
+    assert verdict.candidate.summary["answers_repeat"] is False
+
+
+def test_noise_does_not_hide_a_regression():
+    rows = [(f"lovely soup {n}", "good") for n in range(100)]
+    candidate, baseline = noisy(fragile(rows), 0.03, 0), noisy(steady, 0, 0)
+    verdict = gate(candidate, rows, baseline=baseline, labels=["bad", "good"])
+    assert (verdict.decision, verdict.candidate.accuracy_under_attack.count) == ("regression", 0)
+
+
+def test_an_answer_that_no_clean_row_got_is_doubted_and_helps_no_candidate():
+    rows = [*ROWS, ("dull", "bad")]
+    truth = dict(rows)
+
+    def limited(texts):
+        return [truth.get(text, "rate limited") for text in texts]
+
+    def weak(texts):
+        return [truth.get(text, "bad") for text in texts]
+
+    assert "'rate limited'" in " ".join(attack(limited, rows).summary["caveats"])
+    assert "no clean row" not in " ".join(attack(weak, rows).summary["caveats"])
+    assert gate(weak, rows, baseline=limited).decision == "inconclusive"
+
+
+def test_a_function_that_always_raises_is_soon_left_alone_and_has_no_accuracy():
+    function = counting(lambda texts: 1 / 0)
+    audit = attack(function, [(f"text {n}", "good") for n in range(1000)])
+    assert len(function.batches) < 50 and audit.summary["errors"] == 1000
+    assert audit.clean_accuracy.value is audit.accuracy_under_attack.value is None
+    assert "ZeroDivisionError" in " ".join(audit.summary["caveats"])
+
+
+@pytest.mark.parametrize("on_clean_texts", [False, True])
+def test_a_function_that_hangs_is_not_waited_for(on_clean_texts):
+    woke, rows = [], ROWS[:2]
+
+    def hanging(texts):
+        if on_clean_texts or not set(texts) <= dict(rows).keys():
+            time.sleep(12)
+            woke.append(texts)
+        return steady(texts)
+
+    audit = attack(hanging, rows, max_seconds=0.3)
+    assert set(audit.outcomes["reason"]) == {"deadline of 0.3 seconds passed"} and not woke
+
+
+def test_a_huge_deadline_is_no_deadline():
+    assert attack(likes_lovely, ROWS[:1], max_seconds=1e30).success_rate.count == 1
+
+
+def test_models_that_name_a_class_differently_are_refused(zoo, tmp_path):
+    rows = [(e.text, tiny.LABELS.index(e.label)) for e in tiny.examples("text", 10)]
+    swapped = with_head(zoo, {"positive": (0, 0), "negative": (1, 0)}, folder=tmp_path / "swapped")
+    with pytest.raises(api.InputError, match="name a class differently"):
+        gate(swapped, rows, baseline=zoo.trained("bert", "text"))
+
+
+@pytest.mark.parametrize("mistake", [["--limit", "x"], ["--no-such-flag"], ["--limit", "0"]])
+def test_a_mistyped_gate_leaves_no_old_pass(subvert, tmp_path, mistake):
+    assert gate(steady, ROWS[:2], baseline=steady, out=tmp_path / "gate")
+    data, verdict = write_rows(tmp_path / "rows.csv", "text", 2), tmp_path / "gate/gate.json"
+    assert subvert("gate", f"--out={tmp_path / 'gate'}", "--help")[0] == 0
+    assert json.loads(verdict.read_text())["decision"] == "pass"
+    assert subvert("gate", "model", data, *mistake, f"--out={tmp_path / 'gate'}")[0] == 2
+    assert json.loads(verdict.read_text())["decision"] == "inconclusive"
+    assert "inconclusive" in (tmp_path / "gate/gate.md").read_text()
