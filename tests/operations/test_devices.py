@@ -135,6 +135,16 @@ def test_a_gpu_trains_and_searches_in_bfloat16(zoo, tmp_path):
     assert victim.network.dtype == torch.float32
 
 
+@pytest.mark.gpu
+@needs_gpu
+def test_no_attention_runs_on_cudnn(zoo):
+    campaign = campaign_on(Runtime.choose(), zoo, "scalpel")
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        list(campaign.run(zoo.targets("text", 4)))
+    attention = {event.key for event in profile.key_averages() if "attention" in event.key}
+    assert attention and not any("cudnn" in name for name in attention)
+
+
 def test_batches_follow_the_free_memory():
     small, medium, large = (gpu_limits(gigabytes * 2**30) for gigabytes in (1, 16, 80))
     assert BatchLimits().tokens == small.tokens < medium.tokens == large.tokens // 5

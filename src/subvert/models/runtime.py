@@ -7,13 +7,14 @@ from typing import Any
 import torch
 
 from subvert.batching import BatchLimits, Scheduler
-from subvert.errors import InputError
+from subvert.models.device import choose_device
 from subvert.settings.run import Hardware
 
 # For a token's pass forward and back through a base-size model, with T-PGD's logits over the
 # vocabulary, and as much again to spare. A larger model overruns it once, and its batches halve.
 _BYTES_A_TOKEN = 2 * 2**20
 _MOST_TOKENS = 2**16
+_HAS_BFLOAT16 = (8, 0)  # Ampere; older cards emulate it
 
 
 def gpu_limits(free_bytes: int) -> BatchLimits:
@@ -33,11 +34,13 @@ class Runtime:
     @classmethod
     def choose(cls, hardware: Hardware | None = None) -> "Runtime":
         hardware = hardware or Hardware()
-        device = torch.device(hardware.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        device = choose_device(hardware.device)
         on_gpu = device.type == "cuda"
-        if on_gpu and (device.index or 0) >= torch.cuda.device_count():
-            raise InputError(f"There is no device {device} on this machine. Use cpu.")
-        fast = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        if on_gpu:
+            # Torch prefers it on H100 and B200, where it builds a plan for each new shape of
+            # batch. Most of a search's batches have a new shape. The other kernels need no plan.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        fast = on_gpu and torch.cuda.get_device_capability(device) >= _HAS_BFLOAT16
         limits = gpu_limits(torch.cuda.mem_get_info(device)[0]) if on_gpu else BatchLimits()
         return cls(
             device,
