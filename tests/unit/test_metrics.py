@@ -1,17 +1,18 @@
 """USE, the two grammar checkers, and the worst case over attacks."""
 
-import json
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from stub_server import serving
 
 from subvert import store
 from subvert.errors import InputError
 from subvert.metrics.measure import check_metric, write_metric
+from subvert.models import universal_encoder
 from subvert.records import Cost, Outcome, Status, Target
 from subvert.settings.metrics import HARPER
 from subvert.settings.run import Hardware
@@ -56,38 +57,35 @@ def test_a_folder_without_use_is_refused(tmp_path, content):
         check_metric("use", str(tmp_path), Hardware())
 
 
+def test_use_is_downloaded_once_into_a_folder_that_nodes_can_share(zoo, monkeypatch, tmp_path):
+    archive = Path(shutil.make_archive(tmp_path / "use", "gztar", zoo.saved_model()))
+    monkeypatch.setenv("TFHUB_CACHE_DIR", "")
+    monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path / "cache"))
+    with serving({"/use/4?tf-hub-format=compressed": archive.read_bytes()}) as server:
+        monkeypatch.setattr(universal_encoder, "VERSION_4", server.url + "/use/4")
+        check_metric("use", "use", Hardware())
+        assert len(list(tmp_path.glob("cache/**/saved_model.pb"))) == 1
+        server.files.clear()  # as on a node with no network
+        check_metric("use", "use", Hardware())
+        assert len(server.asked) == 1
+        monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "empty"))
+        with pytest.raises(InputError, match=r"(?s)into \S+empty.*Set TFHUB_CACHE_DIR"):
+            check_metric("use", "use", Hardware())
+
+
+@pytest.mark.exhaustive
+def test_triton_loads_after_use(zoo):
+    """TensorFlow 2.20 and 2.21 end the process here, unless triton came before them."""
+    pytest.importorskip("triton")
+    code = "from subvert.models.universal_encoder import *; import sys\n"
+    code += "UniversalEncoder(sys.argv[1]); assert 'torch' not in sys.modules; import triton"
+    subprocess.run([sys.executable, "-c", code, zoo.saved_model()], check=True)
+
+
 @pytest.fixture
 def languagetool():
-    """A server that follows LanguageTool's HTTP API, and finds fault with each `zz`."""
-    checked = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.reply("/lt/v2/languages", [{"name": "English", "code": "en", "longCode": "en-US"}])
-
-        def do_POST(self):
-            form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
-            (text,) = form["text"]
-            checked.append((text, *form["language"]))
-            match = {
-                **{"message": "Typo", "offset": 0, "length": 2, "replacements": []},
-                "context": {"text": text, "offset": 0, "length": 2},
-                "rule": {"id": "R", "issueType": "misspelling", "category": {"id": "TYPOS"}},
-            }
-            self.reply("/lt/v2/check", {"matches": [match] * text.count("zz")})
-
-        def reply(self, path, body):
-            self.send_response(200 if self.path == path else 404)
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode() if self.path == path else b"Not found")
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", checked
-        server.shutdown()
+    with serving(prefix="/lt") as server:
+        yield server.url, server.checked
 
 
 @pytest.mark.parametrize("path", ["/lt", "/lt/", "/lt/v2/"])
@@ -112,6 +110,14 @@ def test_a_missing_program_is_named(monkeypatch, tmp_path, metric, model, remedy
     monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path))
     with pytest.raises(InputError, match=remedy):
         check_metric(metric, model, Hardware())
+
+
+def test_an_old_node_is_named(monkeypatch, tmp_path):
+    (tmp_path / "node").write_text("#!/bin/sh\necho v18.19.0\n")
+    (tmp_path / "node").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=r"Node\.js 20 or later, and found v18"):
+        check_metric("harper", HARPER, Hardware())
 
 
 @pytest.mark.hub

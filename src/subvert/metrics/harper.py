@@ -10,17 +10,24 @@ from filelock import FileLock
 
 from subvert.cache import cache_path
 from subvert.errors import InputError
+from subvert.models.extras import NotInstalled
 from subvert.settings.metrics import HARPER
 
 _SCRIPT = Path(__file__).with_name("harper.mjs")
 _PACKAGE = Path("node_modules/harper.js")
+_OLDEST_NODE = 20
+# With no --prefix, npm would install in the nearest folder above that has a package.json.
+_REMEDY = f"Run `npm install --prefix FOLDER {HARPER}`, and set metrics.harper to FOLDER."
 
 
 def count_errors(texts: Sequence[str], source: str) -> list[int]:
     """`source` is the pinned npm package, fetched once, or a folder where it is installed."""
+    version = _run(["node", "--version"], Path()).strip()  # as in v22.1.0
+    if int(version[1:].partition(".")[0]) < _OLDEST_NODE:
+        raise NotInstalled(f"Harper needs Node.js {_OLDEST_NODE} or later, and found {version}.")
     folder = _installed() if source == HARPER else Path(source)
     if not (folder / _PACKAGE).is_dir():
-        raise InputError(f"{folder} has no {_PACKAGE}. Run `npm install {HARPER}` there.")
+        raise InputError(f"{folder} has no {_PACKAGE}. {_REMEDY}")
     # Run as --eval, the script finds its imports from the working folder.
     script = _SCRIPT.read_text(encoding="utf-8")
     return json.loads(_run(["node", "--input-type=module", "--eval", script], folder, texts))
@@ -28,22 +35,24 @@ def count_errors(texts: Sequence[str], source: str) -> list[int]:
 
 def _installed() -> Path:
     folder = cache_path("harper", HARPER)
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not (folder / "ready").exists():
-            _run(
-                ["npm", "install", "--ignore-scripts", "--no-audit", "--prefix", ".", HARPER],
-                folder,
-            )
-            (folder / "ready").touch()
+    if (ready := folder / "ready").exists():  # so a cache that is read-only will do
+        return folder
+    try:
+        with FileLock(folder / "lock"):
+            if not ready.exists():
+                options = ["--ignore-scripts", "--no-audit", "--prefix", "."]
+                _run(["npm", "install", *options, HARPER], folder)
+                ready.touch()
+    except OSError as error:
+        raise InputError(f"Cannot install Harper in the cache: {error}\n{_REMEDY}") from error
     return folder
 
 
 def _run(command: Sequence[str], folder: Path, texts: Sequence[str] = ()) -> str:
     program = shutil.which(command[0])
     if program is None:
-        raise InputError(
-            f"Harper needs Node.js 20 or later, and there is no {command[0]} on the PATH."
+        raise NotInstalled(
+            f"Harper needs Node.js {_OLDEST_NODE} or later, and the PATH has no {command[0]}."
         )
     done = subprocess.run(
         [program, *command[1:]], cwd=folder, input=json.dumps(texts), capture_output=True, text=True
@@ -52,6 +61,6 @@ def _run(command: Sequence[str], folder: Path, texts: Sequence[str] = ()) -> str
         complaints = [line for line in done.stderr.splitlines() if "error" in line.lower()]
         raise InputError(
             f"Harper's {command[0]} step failed: {next(iter(complaints), done.returncode)}\n"
-            f"Run `npm install {HARPER}` in a folder, and set metrics.harper to it."
+            + _REMEDY
         )
     return done.stdout

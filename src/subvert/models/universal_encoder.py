@@ -2,16 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from subvert.batching import Operation, Search, Tally
+from subvert.cache import cache_path
 from subvert.errors import InputError, first_line
+from subvert.models.extras import NotInstalled
 from subvert.settings.encoders import USE, is_use
 
 VERSION_4 = "https://tfhub.dev/google/universal-sentence-encoder/4"
-_REMEDY = "Download version 4 of the Universal Sentence Encoder, and name its unpacked folder."
+_CACHE = "TFHUB_CACHE_DIR"
+_REMEDY = (
+    f"Download {VERSION_4}?tf-hub-format=compressed (a .tar.gz), and name its unpacked folder."
+)
 
 
 class UniversalEncoder:
@@ -19,20 +26,15 @@ class UniversalEncoder:
         """`name` is `use` for version 4, or a SavedModel folder."""
         if not is_use(name):
             raise InputError(f"{name} holds no saved_model.pb. {_REMEDY}")
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # leaves memory for torch
+        hub, self._tally = _tensorflow_hub(), Tally()
+        folder = _downloaded(hub) if name.lower() == USE else name
         try:
-            import tensorflow_hub
-        except ImportError as error:
-            raise InputError(
-                "USE needs TensorFlow: in subvert's clone, pip install '.[use]'"
-            ) from error
-        self._tally = Tally()
-        try:
-            self._model = tensorflow_hub.load(VERSION_4 if name.lower() == USE else name)
+            self._model = hub.load(folder)
             self._run(["A trial.", "Another."])
         except Exception as error:
-            raise InputError(f"Cannot load USE ({name}): {first_line(error)}\n{_REMEDY}") from error
+            raise InputError(
+                f"Cannot load USE from {folder}: {first_line(error)}\n{_REMEDY}"
+            ) from error
         # Its batches are not padded, so every text counts as equally long.
         self._embed = Operation(self._run, lambda text: 8, self._tally)
 
@@ -43,3 +45,31 @@ class UniversalEncoder:
         vectors = self._model(list(texts)).numpy()  # (texts, width)
         self._tally.forward += len(texts)
         return list(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+
+
+def _tensorflow_hub() -> Any:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # leaves memory for torch
+    # Torch loads triton late, which crashes the process if TensorFlow 2.20 or 2.21 came first.
+    with suppress(ImportError):
+        import triton  # noqa: F401
+    try:
+        import tensorflow_hub
+    except ImportError as error:
+        raise NotInstalled(
+            f"USE needs TensorFlow ({error}): in subvert's clone, pip install '.[use]'"
+        ) from error
+    return tensorflow_hub
+
+
+def _downloaded(hub: Any) -> str:
+    """Version 4's folder. The library would choose the temporary one, which no node shares."""
+    folder = os.environ[_CACHE] = os.environ.get(_CACHE) or str(cache_path("tfhub", VERSION_4))
+    try:
+        return hub.resolve(VERSION_4)
+    except Exception as error:
+        raise InputError(
+            f"Cannot download USE into {folder}: {first_line(error)}\n"
+            f"Set {_CACHE} to a folder that you can write to, or that a run with a network has "
+            f"filled. Or: {_REMEDY}"
+        ) from error

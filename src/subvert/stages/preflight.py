@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from subvert.data.examples import Corpus, read_corpus, targets_of
@@ -14,6 +15,7 @@ from subvert.lexicon.vectors import Vectors
 from subvert.metrics.measure import check_metric
 from subvert.models import loading
 from subvert.models.card import ModelCard
+from subvert.models.extras import NotInstalled
 from subvert.models.masked_lm import check_has_head
 from subvert.models.universal_encoder import UniversalEncoder
 from subvert.records import Task
@@ -40,7 +42,7 @@ _OPENERS: dict[str, Callable[[str], object]] = {
 
 
 def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
-    """`with_conda` leaves USE to the rule `check_use`, which runs in its environment."""
+    """`with_conda` passes over a library or program that only the jobs' environments have."""
 
     @cache
     def splits(data: str) -> tuple[Corpus, Corpus]:
@@ -71,16 +73,26 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         if run.proxy is not None:
             check_proxy(card(run.proxy), card(run.victim))
         settings = config.attack_settings(run)
-        _check_resources(settings)
+        _check_resources(settings, with_conda)
         base = run.proxy and config.recipe(run.proxy).base
         if isinstance(settings, TpgdSettings) and base and not settings.masked_lm:
             _open("masked_lm", base)
     for metric, model in config.metrics.plain().items():
-        if metric in config.needed_metrics and not (metric == "use" and with_conda):
-            check_metric(metric, model, Hardware(device="cpu"))
+        if metric in config.needed_metrics:
+            with _left_to_conda(with_conda):
+                check_metric(metric, model, Hardware(device="cpu"))
 
 
-def _check_resources(settings: AttackSettings) -> None:
+@contextmanager
+def _left_to_conda(with_conda: bool) -> Iterator[None]:
+    try:
+        yield
+    except NotInstalled:
+        if not with_conda:
+            raise
+
+
+def _check_resources(settings: AttackSettings, with_conda: bool) -> None:
     """Open what an attack's settings name, known by their keys."""
     if not type(settings).__module__.startswith("subvert."):
         return
@@ -88,7 +100,8 @@ def _check_resources(settings: AttackSettings) -> None:
         Pen(glyphs)
     for key in _OPENERS:
         if value := getattr(settings, key, None):
-            _open(key, value)
+            with _left_to_conda(with_conda):
+                _open(key, value)
 
 
 @cache
