@@ -1,6 +1,8 @@
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
+from subvert.workflow.kubernetes_client import mend_kubernetes_client
+
 min_version("9.27")
 
 
@@ -11,6 +13,7 @@ if not config.get("standalone"):
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/glyphs.smk"
@@ -26,6 +29,9 @@ report: "workflow/report/workflow.rst"
 
 onstart:
     claim(Path(RESULTS))
+    mend_kubernetes_client()
+    if advice := advice_on_shards(plan.config, GPUS):
+        logger.warning(advice)
     plan.check_inputs(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
 
 

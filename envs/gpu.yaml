@@ -1,4 +1,5 @@
 # For `snakemake --sdm conda` with GPUs. PyPI's torch brings its CUDA libraries.
+# TensorFlow is for attacks whose `encoder` is USE, which run in this environment even on a CPU.
 channels:
   - conda-forge
 dependencies:
@@ -30,8 +31,12 @@ dependencies:
       - safetensors==0.8.0
       - scipy==1.17.1
       - sentencepiece==0.2.3
+      - setuptools==80.10.2
       - symspellpy==6.10.1
+      - tensorflow==2.22.1
+      - tensorflow-hub==0.16.1
       - textblob==0.20.1
+      - tf-keras==2.22.0
       - tokenizers==0.23.3
       - torch==2.14.1
       - torchvision==0.29.1

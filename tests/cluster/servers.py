@@ -135,6 +135,7 @@ class Node(threading.Thread):
             place = variable.value_from.secret_key_ref
             secret = self._core.read_namespaced_secret(place.name, "default")
             environment[variable.name] = b64decode(secret.data[place.key]).decode()
+        environment["SUBVERT_GPUS"] = "0"  # it has none, and a job that asked for one would stop
         hide = "".join(f'mount -t tmpfs none "{path}" && ' for path in self._hidden)
         command = ["unshare", "--mount", "sh", "-c", hide + 'exec "$@"', "sh"]
         command += [*container.command, *container.args]

@@ -112,7 +112,7 @@ def test_kubernetes_gives_the_local_tables_with_no_shared_files(project, config,
         servers.Node(client, folder / "node", hidden) as node,
     ):
         environment = os.environ | environment | {"KUBECONFIG": str(kubeconfig)}
-        # The pods get no GPU here, so those jobs fall back on the CPU.
+        # The pods get no GPU here, so the node has those jobs run on the CPU.
         arguments = ["--profile", "workflow/profiles/kubernetes", *QUICKLY, "--retries", "0"]
         arguments += ["--resources", "gpu=4"]
         code, log = snakemake(project, config, *arguments, env=environment)

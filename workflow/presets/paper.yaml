@@ -6,7 +6,7 @@
 standalone: true
 results: results/paper
 label: The papers' set-up.
-shard_rows: 100
+shard_rows: 1000 # a job's batches come from its own rows, and fewer would leave a GPU idle
 hardware: { device: cuda }
 readers: { folder: ratings/paper }
 

@@ -28,7 +28,8 @@ rule metric:
         "../../scripts/metric.py"
 
 
-# Comes first and takes every core, so that a USE that cannot load is known at once.
+# Comes first and takes every core, so that a USE that cannot load is known at once. It runs
+# where Snakemake does, which can download for nodes that have no network.
 rule check_use:
     input:
         given=lambda w: given(plan.metric_params("use")),
@@ -39,6 +40,7 @@ rule check_use:
     benchmark:
         BENCHMARKS + "/check_use.tsv"
     priority: 100
+    localrule: True
     conda:
         "../../envs/use.yaml"
     threads: workflow.cores

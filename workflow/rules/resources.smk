@@ -1,0 +1,11 @@
+from subvert.workflow.resources import SETTLED, advice_on_shards, growing, settle
+
+THREADS, GPUS, environment = settle(
+    plan.config, workflow.cores, workflow.global_resources.get("gpu").value, workflow.is_main_process
+)
+ENVIRONMENT = "../../envs/" + environment + ".yaml"
+
+if HAS_STORAGE:
+
+    envvars:
+        *SETTLED,
