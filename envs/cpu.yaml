@@ -37,3 +37,4 @@ dependencies:
       - textblob==0.20.1
       - tokenizers==0.23.3
       - transformers==5.27.1
+      - xxhash==4.1.0

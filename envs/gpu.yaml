@@ -41,3 +41,4 @@ dependencies:
       - torch==2.14.1
       - torchvision==0.29.1
       - transformers==5.27.1
+      - xxhash==4.1.0

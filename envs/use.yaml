@@ -6,6 +6,7 @@ dependencies:
   - pip
   - pip:
       - filelock==4.7.0
+      - numpy==2.4.6
       - platformdirs==4.16.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
@@ -15,3 +16,4 @@ dependencies:
       - tensorflow==2.22.1
       - tensorflow-hub==0.16.1
       - tf-keras==2.22.0
+      - xxhash==4.1.0

@@ -58,7 +58,8 @@ def test_a_slurm_step_gets_the_threads_and_the_gpu_that_were_asked_for(zoo, tmp_
     config["datasets"]["toy"]["test"] = "sample:dbpedia/test"
     arguments = ["seen", "--executor", "slurm-jobstep", "--jobs", "1", "--cores", "4"]
     environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    code, log = snakemake(project, config, *arguments, "--resources", "gpu=4", env=environment)
+    arguments += ["--resources", "gpu=4"]
+    code, log = snakemake(project, config, *arguments, fresh=True, env=environment)
     assert code == 0, log
     assert (project / "seen").read_text() == "2 1\n"
     assert "mended: True" in log and "too few rows to keep a GPU busy" in log

@@ -1,6 +1,7 @@
 """LanguageTool's local server: the real client's download, and a stand-in for Java."""
 
 import hashlib
+import importlib
 import io
 import sys
 import zipfile
@@ -8,14 +9,20 @@ import zipfile
 import psutil
 import pytest
 import stub_server
-from language_tool_python import download_lt
 
 from subvert.errors import InputError
 from subvert.metrics.languagetool import VERSION, count_errors
 
+pytestmark = pytest.mark.exhaustive
+
 
 @pytest.fixture
-def site(monkeypatch, tmp_path):
+def download_lt():
+    return importlib.import_module("language_tool_python.download_lt")
+
+
+@pytest.fixture
+def site(download_lt, monkeypatch, tmp_path):
     """Where the client downloads from. `starts()` gives the ids of the servers' processes."""
     (java := tmp_path / "java").write_text(
         f'#!/bin/sh\nexec "{sys.executable}" -S "{stub_server.__file__}" "$@"\n'
@@ -75,5 +82,5 @@ def test_an_old_java_is_named(site, monkeypatch, version):
     assert site.starts() == site.asked == []
 
 
-def test_the_client_knows_the_checksum_of_our_version():
+def test_the_client_knows_the_checksum_of_our_version(download_lt):
     assert VERSION in download_lt.EXPECTED_DOWNLOAD_SHA256

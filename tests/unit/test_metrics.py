@@ -30,12 +30,14 @@ def measured(folder, metric, model, *pairs):
     return Measured.read(folder / "outcomes.parquet", {metric: folder / "metric.parquet"})
 
 
+@pytest.mark.exhaustive
 def test_use_is_the_cosine_of_a_saved_models_vectors(zoo, tmp_path):
     run = measured(tmp_path, "use", zoo.saved_model(), ("aa", "aaaa"), ("aa", "ae"), ("a", "e"))
     assert run.metrics["use"]["value"].tolist() == pytest.approx([1, 0.5**0.5, 0])
     assert COLUMNS["use_similarity"](run).heading == "USE similarity (vowels)"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("attack", ["tpgd", "textfooler", "bae"])
 def test_use_can_be_an_attacks_gate(zoo, attack):
     victim, proxy = zoo.load("bert", "text"), zoo.load("bert", "text", seed=1)
@@ -49,6 +51,7 @@ def test_use_can_be_an_attacks_gate(zoo, attack):
     assert sum(o.cost.proxy_passes for o in outcomes) > 0
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("content", [None, b"not a model"])
 def test_a_folder_without_use_is_refused(tmp_path, content):
     if content:
@@ -57,6 +60,7 @@ def test_a_folder_without_use_is_refused(tmp_path, content):
         check_metric("use", str(tmp_path), Hardware())
 
 
+@pytest.mark.exhaustive
 def test_use_is_downloaded_once_into_a_folder_that_nodes_can_share(zoo, monkeypatch, tmp_path):
     archive = Path(shutil.make_archive(tmp_path / "use", "gztar", zoo.saved_model()))
     monkeypatch.setenv("TFHUB_CACHE_DIR", "")
@@ -88,6 +92,7 @@ def languagetool():
         yield server.url, server.checked
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("path", ["/lt", "/lt/", "/lt/v2/"])
 def test_languagetool_checks_each_distinct_text_once(languagetool, tmp_path, path):
     url, checked = languagetool
@@ -96,6 +101,7 @@ def test_languagetool_checks_each_distinct_text_once(languagetool, tmp_path, pat
     assert sorted(checked) == [("a zz", "en-US"), ("zz & zz zz", "en-US"), ("é", "en-US")]
 
 
+@pytest.mark.exhaustive
 def test_a_server_that_is_not_languagetool_is_named(languagetool):
     with pytest.raises(InputError, match=r"Check metrics\.languagetool"):
         check_metric("languagetool", languagetool[0] + "/other", Hardware())
@@ -103,7 +109,10 @@ def test_a_server_that_is_not_languagetool_is_named(languagetool):
 
 @pytest.mark.parametrize(
     ("metric", "model", "remedy"),
-    [("languagetool", "local", "Java 17"), ("harper", HARPER, "Node.js")],
+    [
+        pytest.param("languagetool", "local", "Java 17", marks=pytest.mark.exhaustive),
+        ("harper", HARPER, "Node.js"),
+    ],
 )
 def test_a_missing_program_is_named(monkeypatch, tmp_path, metric, model, remedy):
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -56,7 +56,7 @@ def test_shards_too_small_for_a_gpu_are_named():
 @pytest.mark.parametrize(
     ("keys", "missing"),
     [
-        ({"columns": ["languagetool_errors"]}, "Java"),
+        ({"columns": ["languagetool_errors"]}, "LanguageTool needs"),
         ({"columns": ["harper_errors"]}, "Node.js"),
         ({"columns": ["use_similarity"]}, "TensorFlow"),
         ({"attack": {"method": "textfooler", "settings": {"encoder": "use"}}}, "TensorFlow"),

@@ -41,7 +41,7 @@ rule attack_shard:
         gpu=GPUS,
     params:
         job=lambda w: sources.resolved(plan.shard_params(w.run, int(w.shard))),
-        code=lambda w: code_of("attack", *plan.attack_code(w.run)),
+        code=lambda w: code_of("attack", plan.attack_code(w.run)),
     script:
         "../../scripts/attack.py"
 

@@ -23,7 +23,7 @@ rule metric:
         runtime=growing(30),
     params:
         job=lambda w: sources.resolved(plan.metric_params(w.metric)),
-        code=lambda w: code_of("metric", (), w.metric),
+        code=lambda w: code_of("metric"),
     script:
         "../../scripts/metric.py"
 

@@ -35,16 +35,12 @@ def count_errors(texts: Sequence[str], source: str) -> list[int]:
 
 def _installed() -> Path:
     folder = cache_path("harper", HARPER)
-    if (ready := folder / "ready").exists():  # so a cache that is read-only will do
-        return folder
-    try:
-        with FileLock(folder / "lock"):
-            if not ready.exists():
-                options = ["--ignore-scripts", "--no-audit", "--prefix", "."]
-                _run(["npm", "install", *options, HARPER], folder)
-                ready.touch()
-    except OSError as error:
-        raise InputError(f"Cannot install Harper in the cache: {error}\n{_REMEDY}") from error
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "ready").exists():
+            options = ["--ignore-scripts", "--no-audit", "--prefix", "."]
+            _run(["npm", "install", *options, HARPER], folder)
+            (folder / "ready").touch()
     return folder
 
 

@@ -210,11 +210,10 @@ class Plan:
             "precision": config.hardware.precision,
         }
 
-    def attack_code(self, name: str) -> tuple[tuple[str, ...], str | None]:
-        """The attacks, and the optional part, whose code a run's shards reach."""
-        attacks = [self.config.attacks[part.attack] for part in self.config.parts(self.runs[name])]
-        constrained = any(attack.keep_meaning for attack in attacks)
-        return tuple(attack.method for attack in attacks), "meaning" if constrained else None
+    def attack_code(self, name: str) -> tuple[str, ...]:
+        """The attacks whose code a run's shards reach."""
+        parts = self.config.parts(self.runs[name])
+        return tuple(self.config.attacks[part.attack].method for part in parts)
 
     def table_spec(self, name: str) -> dict[str, Any]:
         return table_job(self.tables[name], self.config, self.results)
