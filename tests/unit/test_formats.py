@@ -52,7 +52,7 @@ def test_columns_are_worked_out(tmp_path, content, columns, expected):
         ("body,content,label\na,b,pos", "'body', 'content' .* --text-column"),
         ("text,anna,boris\na,pos,neg", "'anna', 'boris' .* --label-column"),
         ("headline,kind\nWho won?,news\nI think so,comment\nRain,news", "no column 'text'"),
-        ("a lovely day,pos\na dull one,neg", "must be its header"),
+        ("Title,Mood\nRain,low\nSun,high", "add --header. .* add --no-header"),
     ],
 )
 def test_doubtful_columns_are_refused(tmp_path, content, message):
@@ -93,7 +93,7 @@ def test_conll_as_people_save_it(tmp_path, name, content):
         ("a.conll", "Port B-LOC\nAlder\n", "Line 2 .* 1 fields"),
         ("a.conll", "Port\nAlder I-LOC\n", "Line 2 .* 2 fields"),
         ("a.csv", "tokens,tags\nPort,B-LOC\nAlder,I-LOC\n", "one token in each row"),
-        ("a.txt", "A lovely day\nA dull one\n", "add a first line"),
+        ("a.txt", "A lovely day\nA dull one\n", "Add a column named label"),
         ("a.xlsx", "text,label", "Save it as .xlsx"),
     ],
 )

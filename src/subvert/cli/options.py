@@ -19,8 +19,8 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, TSV, JSON Lines, Parquet, Excel or CoNLL file, a hub data set, or a bundled "
-        "sample such as sample:snips/test.",
+        help="A CSV, TSV, JSON Lines, Parquet, Excel, CoNLL or fastText file, a folder of texts by "
+        "label, a hub data set, or a bundled sample such as sample:snips/test.",
     ),
 ]
 Proxy = Annotated[
@@ -51,8 +51,19 @@ _FLAGS: dict[str, dict[str, tuple[Any, str]]] = {
     },
     "Data": {
         "limit": (int | None, "Use a seeded random sample of N rows."),
-        **{f"{role}_column": (str | None, f"The column of the {role}.") for role in COLUMN_ROLES},
-        "split": (str | None, "Of a hub data set. Default: test, or train for training."),
+        **{
+            f"{role}_column": (
+                str | None,
+                f"The column of the {role}: its name, or position from 1.",
+            )
+            for role in COLUMN_ROLES
+        },
+        "header": (bool | None, "Whether the first row names the columns. Default: worked out."),
+        "encoding": (str | None, "Of a text file, such as windows-1252. Default: utf-8."),
+        "split": (
+            str | None,
+            "Of a hub data set or a folder. Default: test, or train for training.",
+        ),
         "subset": (str | None, "A hub data set's config, or a workbook's sheet."),
         "map_label": (_Many, "DATA_LABEL=MODEL_LABEL. May be repeated."),
         "own_predictions": (bool, "Ignore the labels, and attack what the model says."),

@@ -40,8 +40,12 @@ def train(
         }
     )
     corpus = read_corpus(data, shared.split or "train", shared.layout)
+    for line in corpus.reading():
+        terminal.note(line)
     if unlabelled := sum(not (example.label or example.tags) for example in corpus.examples):
         terminal.note(f"Leaving out {unlabelled} rows whose label is empty or -1")
+    if corpus.minus_ones and not corpus.declared_labels:
+        terminal.note("If -1 is a class, give it another name in the data.")
 
     from subvert.models.runtime import Runtime
     from subvert.training.finetune import fine_tune

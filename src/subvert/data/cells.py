@@ -17,10 +17,14 @@ _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 _WHOLE_FLOAT = regex.compile(r"^(-?\d+)\.0+$")
 
 
+def is_null(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
 def text_in(cell: Any) -> str:
     if isinstance(cell, list | dict | bytes):
         raise ValueError(f"holds a {type(cell).__name__} where text should be")
-    text = "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
+    text = "" if is_null(cell) else str(cell)
     if len(text) > MAX_TEXT_LENGTH:
         raise ValueError(
             f"has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. Shorten it"
@@ -63,7 +67,8 @@ def items_in(cell: Any) -> Sequence[Any]:
     """A list, a list written out as pandas or JSON does, or values between spaces."""
     if isinstance(cell, list | tuple):
         return cell
-    text = text_in(cell).strip()
+    # Quotes and tags take more room than the text does, to which the limit applies.
+    text = (cell if isinstance(cell, str) else text_in(cell)).strip()
     if not _is_written_list(text):
         return text.split()
     # Item by item, since NumPy writes no commas, and Python would join ['a' 'b'] into one string.

@@ -1,13 +1,15 @@
 """Work out the task, and which column holds what."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import shlex
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Protocol
+from typing import Protocol
 
 import regex
 
+from subvert.data.names import OTHER_NAMES, OTHER_PAIRS, Chosen, key
 from subvert.data.table import Table
+from subvert.data.values import is_prose, look_like_labels, mostly
 from subvert.errors import InputError, listing
 from subvert.records import Task, is_multi_label
 
@@ -16,23 +18,7 @@ LAYOUTS = {
     Task.PAIR: ("premise", "hypothesis", "label"),
     Task.TEXT: ("text", "label"),
 }
-HEADER_WITHIN_ROWS = 30
-_OTHER_NAMES = {
-    "text": "sentence review review_text comment comment_text content body message tweet utterance",
-    "label": "labels gold_label class category target sentiment intent",
-    "tokens": "words",
-    "tags": "ner_tags ner slots labels",
-    "premise": "",
-    "hypothesis": "",
-}
-_OTHER_PAIRS = (
-    *(("sentence1", "sentence2"), ("text1", "text2"), ("question1", "question2")),
-    *(("text_a", "text_b"), ("text", "text_pair"), ("question", "sentence")),
-)
-_ROWS_LOOKED_AT = 200
 _MODELS_OWN = regex.compile("pred|model|output")  # a column of answers, and not of truth
-
-Chosen = Mapping[Any, str]  # the source's own name for a standard column
 
 
 class Reader(Protocol):
@@ -54,52 +40,93 @@ class Choice:
     task: Task
     columns: Mapping[str, int]  # by standard name. That of the labels or tags may be absent
     flags: Mapping[str, int]  # in its place, a column of 0 and 1 for each label
+    caveats: Sequence[str] = ()
 
-
-def find_header(rows: Iterable[Sequence[str]], chosen: Chosen) -> tuple[tuple[int, bool], int]:
-    """How surely one of the first rows is the header, and its index."""
-    known = {key(name) for role, others in _OTHER_NAMES.items() for name in (role, *others.split())}
-    known |= {key(name) for pair in _OTHER_PAIRS for name in pair} | set(map(key, chosen.values()))
-    best = (0, False), 0
-    above: list[int] = []  # the widths of the rows since the last empty one
-    for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
-        names = [key(cell) for cell in row if cell.strip()]
-        found = min(2, len(known.intersection(names)))
-        # One known word under rows of the same shape is more likely a cell than a header.
-        if found == 1 and sum(width >= len(names) for width in above) > (len(names) == 1):
-            found = 0
-        above = [*above, len(names)] if names else []
-        # A lone `Review` may well be a title.
-        sureness = found, found > 0 and (len(names) > 1 or names[0] in _OTHER_NAMES)
-        if sureness > best[0]:
-            best = sureness, index
-    return best
-
-
-def key(name: str) -> str:
-    return regex.sub(r"[\s_-]+", "", name).casefold()
+    @property
+    def read(self) -> list[int]:
+        return [*self.columns.values(), *self.flags.values()]
 
 
 def choose_columns(table: Table, source: object, chosen: Chosen, model: Reader | None) -> Choice:
+    if table.roles:
+        return Choice(Task.TAGGING if "tokens" in table.roles else Task.TEXT, table.roles, {})
     return _Chooser(table, source, chosen, model).choose()
 
 
-def no_column(role: str, source: object, header: Sequence[str]) -> NoColumn:
-    return NoColumn(
-        f"{source} has no column {role!r}; it has {listing(header)}.\n"
-        f"Rename one or name it with --{role}-column. The first row of a table must be its header."
+def place_of(own: str, header: Sequence[str], source: object) -> int:
+    """The index of a column that the user gives by its name or else by its position."""
+    if found := _named([own], header, source):
+        return found[0]
+    if own.isdecimal() and len(own) < 10 and 0 < int(own) <= len(header):
+        return int(own) - 1
+    raise InputError(
+        f"{source} has no column {own[:60]!r}; it has {listing(header)}.\n"
+        f"Give a column's name, or its position from 1 to {len(header)}."
     )
+
+
+def no_column(role: str, source: object, table: Table) -> NoColumn:
+    prose = [index for index, values in enumerate(table.first_values) if mostly(is_prose, values)]
+    advice = f"Choose one with --{role}-column, by its name or its position from 1."
+    if role == "text":
+        advice = _text_advice(table, prose)
+    elif len(table.header) == 1:
+        advice = f"Add a column named {role}."
+    if table.may_be_data:
+        advice += " If that first row is data and no header, add --no-header."
+    if table.is_named:
+        return NoColumn(
+            f"{source} has no column {role!r}; it has {listing(table.header)}.\n{advice}"
+        )
+    firsts = (f"{n}: {next(iter(values), '')}" for n, values in enumerate(table.first_values, 1))
+    return NoColumn(
+        f"{source} has no header that names a column {role!r}. Its columns start with "
+        f"{listing(firsts)}.\n{advice}"
+    )
+
+
+def pair_flags(table: Table, first: int, second: int) -> str:
+    premise, hypothesis = (_as_argument(table, index) for index in (first, second))
+    return f"--premise-column {premise} --hypothesis-column {hypothesis}"
+
+
+def _as_argument(table: Table, index: int) -> str:
+    name = table.header[index]
+    is_usable = name.strip() and name.isprintable() and name[0] != "-"
+    # A name from a row that may be data would confirm that row as the header.
+    is_name = table.is_named and not table.may_be_data
+    is_position_taken = str(index + 1) in table.header
+    return shlex.quote(name) if is_usable and (is_name or is_position_taken) else str(index + 1)
+
+
+def _text_advice(table: Table, prose: Sequence[int]) -> str:
+    pair = "--premise-column and --hypothesis-column"
+    single = (
+        "--text-column" if len(prose) != 1 else f"--text-column {_as_argument(table, prose[0])}"
+    )
+    return (
+        f"For pairs of texts, add {pair_flags(table, *prose) if len(prose) == 2 else pair}; for "
+        f"single texts, {single}; and for their labels, --label-column. Each takes a column's "
+        "name, or its position from 1."
+    )
+
+
+def _named(names: Iterable[str], header: Sequence[str], source: object) -> list[int]:
+    wanted, keys = set(map(key, names)), list(map(key, header))
+    found = [index for index, name in enumerate(keys) if name in wanted]
+    if repeated := {keys[i] for i in found if keys.count(keys[i]) > 1}:
+        raise InputError(
+            f"{source} has more than one column {listing(repeated)}. Rename one, or choose by "
+            "position from 1."
+        )
+    return found
 
 
 class _Chooser:
     def __init__(self, table: Table, source: object, chosen: Chosen, model: Reader | None) -> None:
         self._table, self._source, self._model = table, source, model
-        self._keys = [key(name) for name in table.header]
-        if absent := [own for own in chosen.values() if key(own) not in self._keys]:
-            raise InputError(
-                f"{source} has no column {listing(absent)}; it has {listing(table.header)}."
-            )
-        self._chosen = {role: self._named([own])[0] for role, own in chosen.items()}
+        self._chosen = {role: place_of(own, table.header, source) for role, own in chosen.items()}
+        self._caveats: list[str] = []
 
     def choose(self) -> Choice:
         wants_tags = self._model.is_tagger if self._model else None
@@ -115,37 +142,34 @@ class _Chooser:
         texts = self._pair() or _present(text=self._one("text"))
         label = self._label(texts.values())
         flags = self._flags() if label is None else {}
-        if not texts and (label is not None or flags):
+        if not texts and (label is not None or flags or self._is_lines_of_text()):
             texts = _present(text=self._only_prose([label, *flags.values()]))
         if texts:
             task = Task.TEXT if "text" in texts else Task.PAIR
-            return Choice(task, {**texts, **_present(label=label)}, flags)
+            return Choice(task, {**texts, **_present(label=label)}, flags, self._caveats)
         if (tokens := self._one("tokens")) is not None:
             return Choice(Task.TAGGING, _present(tokens=tokens, tags=self._one("tags")), {})
-        raise no_column("text", self._source, self._table.header)
+        raise no_column("text", self._source, self._table)
 
     def _named(self, names: Iterable[str]) -> list[int]:
-        wanted = set(map(key, names))
-        found = [index for index, name in enumerate(self._keys) if name in wanted]
-        if repeated := {self._keys[i] for i in found if self._keys.count(self._keys[i]) > 1}:
-            raise InputError(
-                f"{self._source} has more than one column {listing(repeated)}. Rename one."
-            )
-        return found
+        return _named(names, self._table.header, self._source)
 
     def _candidates(self, role: str) -> list[int]:
         if role in self._chosen:
             return [self._chosen[role]]
         taken = self._chosen.values()
         exact = [index for index in self._named([role]) if index not in taken]
-        return exact or [i for i in self._named(_OTHER_NAMES[role].split()) if i not in taken]
+        return exact or [i for i in self._named(OTHER_NAMES[role].split()) if i not in taken]
 
     def _one(self, role: str, candidates: Sequence[int] | None = None) -> int | None:
         found = self._candidates(role) if candidates is None else candidates
         if len(found) > 1:
+            advice = f"Choose with --{role}-column."
+            if role == "text":
+                advice = _text_advice(self._table, found)
             raise InputError(
                 f"Any of {listing(self._table.header[i] for i in found)} in {self._source} could "
-                f"be the {role}. Choose with --{role}-column."
+                f"be the {role}. {advice}"
             )
         return found[0] if found else None
 
@@ -157,31 +181,32 @@ class _Chooser:
             return pair
         if pair.keys() & self._chosen.keys():
             missing = "premise" if "hypothesis" in pair else "hypothesis"
-            raise no_column(missing, self._source, self._table.header)
-        for first, second in _OTHER_PAIRS:
+            raise no_column(missing, self._source, self._table)
+        for first, second in OTHER_PAIRS:
             if len(both := self._named([first]) + self._named([second])) == 2:
                 return {"premise": both[0], "hypothesis": both[1]}
         return {}
 
-    def _label(self, texts: Iterable[int]) -> int | None:
+    def _label(self, texts: Collection[int]) -> int | None:
         found = self._candidates("label")
         if len(found) == 1:
             return found[0]
+        header, columns = self._table.header, self._table.first_values
+        free = [index for index in range(len(header)) if index not in texts]
+        if not (found or self._table.is_named) and len(header) > 1:
+            found = [index for index in free if look_like_labels(columns[index])]
         if self._model is None:
-            return None
+            return self._by_values("label", found) if len(found) == 1 else None
         names = {label.casefold() for label in self._model.labels}
-        # A label in the header means that the first row is data.
-        taken = {
-            *texts,
-            *(i for i, own in enumerate(self._table.header) if own.casefold() in names),
-        }
-        taken |= {i for i, name in enumerate(self._keys) if _MODELS_OWN.search(name)}
         fitting = [
             index
-            for index, values in enumerate(self._first_values())
-            if index not in taken and values and {value.casefold() for value in values} <= names
+            for index in free
+            if columns[index]
+            and {value.casefold() for value in columns[index]} <= names
+            and header[index].casefold() not in names  # a column for that one label
+            and not _MODELS_OWN.search(key(header[index]))
         ]
-        return self._one("label", fitting or found)
+        return self._by_values("label", fitting or found)
 
     def _flags(self) -> dict[str, int]:
         labels = self._model.labels if self._model else ()
@@ -196,24 +221,25 @@ class _Chooser:
             )
         return {label: columns[0] for label, columns in found.items() if columns}
 
+    def _is_lines_of_text(self) -> bool:
+        return not self._table.is_named and len(self._table.header) == 1
+
     def _only_prose(self, taken: Sequence[int | None]) -> int | None:
-        prose = [
-            index
-            for index, values in enumerate(self._first_values())
-            if index not in taken and 2 * sum(map(_is_prose, values)) > len(values)
-        ]
-        return self._one("text", prose)
+        if self._is_lines_of_text() and 0 not in taken:
+            return 0
+        columns = enumerate(self._table.first_values)
+        prose = [i for i, values in columns if i not in taken and mostly(is_prose, values)]
+        return self._by_values("text", prose)
 
-    def _first_values(self) -> list[list[str]]:
-        """Of each column, those that are not empty."""
-        indices = range(len(self._keys))
-        rows = list(islice(self._table.rows(indices), _ROWS_LOOKED_AT))
-        cells = ([str(row[i]).strip() for row in rows if row[i] is not None] for i in indices)
-        return [list(filter(None, column)) for column in cells]
-
-
-def _is_prose(value: str) -> bool:
-    return regex.search(r"\p{L}\W* \W*\p{L}|[\p{Han}\p{Hiragana}]{4}", value[:1000]) is not None
+    def _by_values(self, role: str, candidates: Sequence[int]) -> int | None:
+        index = self._one(role, candidates)
+        if index is not None:
+            self._caveats.append(
+                f"{self._table.header[index]!r} of {self._source} was taken for the {role} by its "
+                f"values, such as {listing(self._table.first_values[index][:1])}. Choose with "
+                f"--{role}-column."
+            )
+        return index
 
 
 def _present(**columns: int | None) -> dict[str, int]:

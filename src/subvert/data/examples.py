@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import regex
 
-from subvert.data.cells import flag_in, is_minus_one, items_in, label_in, text_in
+from subvert.data.cells import flag_in, is_minus_one, is_null, items_in, label_in, text_in
 from subvert.data.columns import LAYOUTS, Choice, Reader, choose_columns, no_column
-from subvert.data.files import local_path, opened
+from subvert.data.doubts import doubts_about
+from subvert.data.files import opened
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
-from subvert.errors import InputError
-from subvert.records import MAX_LABELS, Example, Target, Task, join_labels
+from subvert.errors import InputError, listing
+from subvert.records import MAX_LABELS, NO_LABEL, Example, Target, Task, join_labels
 from subvert.settings.experiment import Layout
 from subvert.tags import entities
 from subvert.text import token_spans
@@ -45,6 +46,15 @@ class Corpus:
         taken = set(map(_wording, other.examples))
         return replace(self, examples=[e for e in self.examples if _wording(e) not in taken])
 
+    def reading(self) -> list[str]:
+        """What was read and what was guessed, for a command to print."""
+        columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
+        return [
+            f"Data: {self.source} ({len(self.examples)} rows)",
+            f"Columns: {columns}",
+            *self.caveats,
+        ]
+
     def used_labels(self) -> set[str]:
         """The labels or, in tagging, the tags that occur."""
         labels = {example.label for example in self.examples if example.label is not None}
@@ -61,7 +71,7 @@ def read_corpus(
     """Read a file, a bundled sample (`sample:snips/test`) or one split of a hub data set."""
     layout = layout or Layout()
     with opened(source, split, layout) as table:
-        return corpus_of(table, source, layout, model, needs_labels, bool(local_path(source)))
+        return corpus_of(table, source, layout, model, needs_labels)
 
 
 def corpus_of(
@@ -70,53 +80,75 @@ def corpus_of(
     layout: Layout,
     model: Reader | None = None,
     needs_labels: bool = True,
-    is_file: bool = False,
 ) -> Corpus:
     choice = choose_columns(table, source, layout.columns, model)
-    answer, read = LAYOUTS[choice.task][-1], [*choice.columns.values(), *choice.flags.values()]
+    answer = LAYOUTS[choice.task][-1]
     has_labels = answer in choice.columns or bool(choice.flags)
+    doubts = doubts_about(choice, table, source, layout.columns, model)
     if needs_labels and not has_labels:
-        raise no_column(answer, source, table.header)
+        raise no_column(answer, source, table)
     names = layout.label_names
     if not names and answer in choice.columns:
         names = tuple(table.label_names(choice.columns[answer]))
     examples: list[Example] = []
-    labels: set[str | None] = set()
-    characters, minus_ones = 0, set()
-    for row, cells in enumerate(table.rows(read)):
+    labels: set[str] = set()
+    texts = len(LAYOUTS[choice.task]) - 1  # the first cells of each row
+    characters, minus_ones, nulls, cut_up = 0, set(), 0, 0
+    for row, cells in enumerate(table.rows(choice.read)):
+        if table.is_limited and row >= MAX_FILE_ROWS:
+            raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows")
+        if any(map(is_null, cells[:texts])):
+            nulls += 1
+            continue
         try:
             if needs_labels and answer == "label" and isinstance(cells[-1], list):
                 raise ValueError("holds a list of labels, where one should be")
             examples.append(example := _example(row, cells, choice, names))
         except (ValueError, SyntaxError) as error:
             raise InputError(f"Row {row} of {source} (counted from 0) {error}.") from None
-        if (
-            has_labels
-            and example.label is None
-            and any(map(is_minus_one, cells[-max(1, len(choice.flags)) :]))
-        ):
+        if example.label is None and any(map(is_minus_one, cells[texts:])):
             minus_ones.add(row)
-        labels.update(example.tags or (example.label or "").split("|"))
-        characters += len(example.text) + len(example.context or "")
-        if len(labels) > MAX_LABELS + 1:
+        if example.tokens and not has_labels:
+            cut_up += len(example.tokens) != len(items_in(cells[0]))
+        labels.update(map(str.casefold, example.tags or (example.label or "").split("|")))
+        if len(labels) > MAX_LABELS and len(labels - {"", NO_LABEL}) > MAX_LABELS:
             raise InputError(
-                f"{source} has more than {MAX_LABELS:,} labels, which is the limit. "
-                f"Is {table.header[read[-1]]!r} the right column? Choose with --{answer}-column."
+                f"{source} has more than {MAX_LABELS:,} labels, which is the limit. Is "
+                f"{table.header[choice.read[-1]]!r} the right column? "
+                f"Choose with --{answer}-column."
             )
-        if is_file and (row >= MAX_FILE_ROWS or characters > MAX_FILE_BYTES):
-            raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows or 1 GiB of text")
+        characters += len(example.text) + len(example.context or "")
+        if table.is_limited and characters > MAX_FILE_BYTES:
+            raise too_large(source, f"has more than {MAX_FILE_BYTES:,} characters of text")
+    read = listing(table.header[index] for index in choice.read[:texts])
     if not examples:
-        raise InputError(f"{source} has no rows.")
+        raise InputError(f"{source} has no rows{f' with a value in {read}' * bool(nulls)}.")
     if len(examples) > 1 and all(len(e.tags) == 1 for e in examples) and _continues(examples):
         raise InputError(
             f"{source} has one token in each row. Give a sentence a row, or use a CoNLL file."
         )
+    empty = sum(not example.text or example.context == "" for example in examples)
+    counted = {
+        f"Rows of {source} that are left out, since they have no value in {read}": nulls,
+        f"Rows of {source} whose text is empty, and which count all the same": empty,
+        f"Rows of {source} that were cut into tokens at punctuation as well as at spaces": cut_up,
+    }
+    counts = [f"{what}: {count:,}." for what, count in counted.items() if count]
     columns = {role: table.header[index] for role, index in choice.columns.items()}
     if choice.flags:
         columns["label"] = ", ".join(table.header[index] for index in choice.flags.values())
-    unread = tuple(name for index, name in enumerate(table.header) if name and index not in read)
+    unread = tuple(name for i, name in enumerate(table.header) if name and i not in choice.read)
+    caveats = (*table.caveats, *choice.caveats, *doubts, *counts)
     return Corpus(
-        source, choice.task, examples, names, columns, unread, has_labels, frozenset(minus_ones)
+        source,
+        choice.task,
+        examples,
+        names,
+        columns,
+        unread,
+        has_labels,
+        frozenset(minus_ones),
+        caveats,
     )
 
 

@@ -2,41 +2,61 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from subvert.data.columns import Chosen, find_header
-from subvert.data.table import MAX_FILE_BYTES, Table, too_large
+from subvert.data.data_file import DataFile
+from subvert.data.header import HEADER_WITHIN_ROWS, find_header, header_of
+from subvert.data.table import MAX_FILE_BYTES, ROWS_LOOKED_AT, Table, too_large
 from subvert.errors import InputError, first_line, listing, unknown_name
+from subvert.settings.experiment import Layout
 
 
-def read_excel(path: Path, chosen: Chosen, sheet_name: str | None = None) -> Table:
-    with closing(_open(path)) as book:
-        found = {sheet.title: find_header(_cells(sheet), chosen) for sheet in book.worksheets}
-    best = max(sureness for sureness, _ in found.values())
-    names = [name for name in found if found[name][0] == best][: None if best[0] else 1]
-    if sheet_name is not None:
-        names = [name for name in found if name.casefold() == sheet_name.casefold()]
-        if not names:
-            raise unknown_name("sheet", sheet_name, found)
-    if len(names) > 1:
-        raise InputError(f"{path} has data on the sheets {listing(names)}. Choose with --subset.")
+def read_excel(file: DataFile, layout: Layout) -> Table:
+    with closing(_open(file.path)) as book:
+        tops = {s.title: list(islice(_cells(s), HEADER_WITHIN_ROWS)) for s in book.worksheets}
+    name, caveats = _sheet(tops, layout, file)
+    title_rows = find_header(tops[name], layout)[1]
 
-    def from_header() -> Iterator[list[str]]:
-        with closing(_open(path)) as book:
-            below_title = islice(_cells(book[names[0]]), found[names[0]][1], None)
+    def filled_rows() -> Iterator[list[str]]:
+        with closing(_open(file.path)) as book:
+            below_title = islice(_cells(book[name]), title_rows, None)
             yield from (row for row in below_title if "".join(row).strip())
 
-    header = next(from_header(), [])
+    sample = list(islice(filled_rows(), ROWS_LOOKED_AT))
+    width = max(map(len, sample), default=0)  # a row ends with its last filled cell
+    padded = [row + [""] * (width - len(row)) for row in sample]
+    titles = [" ".join(row) for row in tops[name][:title_rows]]
+    header = header_of(padded, titles, layout, file)
 
-    def rows(columns: Sequence[int]) -> Iterator[list[str]]:
-        for row in from_header():
-            if row != header:
-                yield [row[column] if column < len(row) else "" for column in columns]
+    def rows(columns: Sequence[int]) -> Iterator[list[str | None]]:
+        for row in filled_rows():
+            if not header.is_present or row != sample[0]:
+                yield [row[i] or None if i < len(row) else None for i in columns]
 
-    return Table(header, rows)
+    return replace(header.table(rows, sample), caveats=[*caveats, *header.caveats])
+
+
+def _sheet(
+    tops: dict[str, list[list[str]]], layout: Layout, file: DataFile
+) -> tuple[str, list[str]]:
+    """The one whose header is surest, and a caveat if others hold something too."""
+    if layout.subset is not None:
+        for name in tops:
+            if name.casefold() == layout.subset.casefold():
+                return name, []
+        raise unknown_name("sheet", layout.subset, tops)
+    filled = [name for name, top in tops.items() if any(map(any, top))] or list(tops)[:1]
+    sureness = {name: find_header(tops[name], layout)[0] for name in filled}
+    best = [name for name in filled if sureness[name] == max(sureness.values())]
+    if len(best) != 1:
+        raise InputError(f"{file} has data on the sheets {listing(best)}. Choose with --subset.")
+    others = [name for name in filled if name not in best]
+    caveat = f"The sheet {best[0]!r} was read, and not {listing(others)}. Choose with --subset."
+    return best[0], [caveat] * bool(others)
 
 
 def _open(path: Path) -> Any:

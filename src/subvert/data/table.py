@@ -1,9 +1,9 @@
 """What every reader gives, and the limits that all of them keep."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from subvert.errors import InputError
@@ -12,6 +12,7 @@ MAX_FILE_BYTES = 2**30
 MAX_FILE_ROWS = 5_000_000
 MAX_LINE_LENGTH = 2_000_000
 MAX_TEXT_LENGTH = 100_000
+ROWS_LOOKED_AT = 200  # for a guess about what a file holds
 
 
 @dataclass(frozen=True)
@@ -21,18 +22,31 @@ class Table:
     header: Sequence[str]
     rows: Callable[[Sequence[int]], Iterator[Sequence[Any]]]  # the cells of those columns
     label_names: Callable[[int], Sequence[str]] = lambda column: ()  # where a source declares them
+    top: Callable[[], Iterable[Sequence[Any]]] | None = None  # whole rows, if `rows` may refuse
+    is_named: bool = True  # whether the names in `header` are the source's own
+    may_be_data: bool = False  # whether the header could be a first row instead
+    roles: Mapping[str, int] = field(default_factory=dict)  # where the format settles the columns
+    is_limited: bool = True  # whether the limits on a user's file apply
+    caveats: Sequence[str] = ()
+
+    @cached_property
+    def first_values(self) -> list[list[str]]:
+        """Of each column, those that are not empty."""
+        indices = range(len(self.header))
+        return values_by_column(self.top() if self.top else self.rows(indices), len(indices))
 
 
-def lines_of(path: Path) -> Iterator[str]:
-    """With their line ends. Unlike `splitlines`, this leaves a U+2028 in its line."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""), 1):
-            if len(line) > MAX_LINE_LENGTH:
-                raise InputError(
-                    f"Line {number} of {path} has over {MAX_LINE_LENGTH:,} characters, and the "
-                    f"limit for a text is {MAX_TEXT_LENGTH:,}. Shorten or remove it."
-                )
-            yield line
+def values_by_column(rows: Iterable[Sequence[Any]], width: int) -> list[list[str]]:
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for row in islice(rows, ROWS_LOOKED_AT):
+        for column, cell in zip(columns, row, strict=False):
+            if cell is not None and not isinstance(cell, dict) and (value := str(cell).strip()):
+                column.append(value)
+    return columns
+
+
+def numbered_names(width: int) -> list[str]:
+    return [f"column {number}" for number in range(1, width + 1)]
 
 
 def too_large(source: object, how: str) -> InputError:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeAlias
 
+from subvert.data.cells import UNLABELLED
 from subvert.data.columns import NoColumn, Reader
 from subvert.data.examples import Corpus, corpus_of, read_corpus
-from subvert.data.files import table_of
+from subvert.data.memory import table_of
 from subvert.errors import InputError
 from subvert.records import Task
 from subvert.settings.audit import AuditSettings
@@ -18,6 +20,7 @@ Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 class Source:
     def __init__(self, data: Data, settings: AuditSettings, usual_split: str = "test") -> None:
         self._layout, self._split = settings.layout, settings.split or usual_split
+        self._settings = settings
         if isinstance(data, str | os.PathLike):
             self._name, self._table = os.fspath(data), None
         elif isinstance(data, Iterable):
@@ -31,9 +34,21 @@ class Source:
     def for_model(self, model: Reader) -> Corpus:
         """The model's task and labels may show more in the columns than their names did."""
         corpus = self._corpus
-        if corpus and corpus.has_labels and model.is_tagger == (corpus.task is Task.TAGGING):
+        if not (corpus and corpus.has_labels and model.is_tagger == (corpus.task is Task.TAGGING)):
+            corpus = self._read(model)
+        is_settled = corpus.declared_labels or self._settings.own_predictions
+        if (
+            not corpus.minus_ones
+            or is_settled
+            or UNLABELLED in (*model.labels, *self._settings.map_label)
+        ):
             return corpus
-        return self._read(model)
+        caveat = (
+            f"Rows of {self._name} whose label -1 was taken to mean that they have none: "
+            f"{len(corpus.minus_ones):,}. If it is a class, map every label, as in "
+            "--map-label=-1=MODEL_LABEL."
+        )
+        return replace(corpus, caveats=(*corpus.caveats, caveat))
 
     def _read(self, model: Reader | None) -> Corpus:
         if self._table is None:

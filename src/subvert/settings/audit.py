@@ -15,7 +15,7 @@ from pydantic import (
 from subvert.errors import InputError, listing, unknown_name
 from subvert.settings.base import Settings, Several
 from subvert.settings.catalogue import attack_entry
-from subvert.settings.experiment import Layout
+from subvert.settings.experiment import Encoding, Layout
 from subvert.settings.metrics import METRICS, MetricModels
 from subvert.settings.run import Budget, Hardware, Seed
 
@@ -40,12 +40,14 @@ class AuditKeywords(TypedDict, total=False):
     from_label: str | int | Sequence[str | int]
     threshold: float | None
     drop: Literal["one", "all"]
-    text_column: str | None
-    label_column: str | None
-    premise_column: str | None
-    hypothesis_column: str | None
-    tokens_column: str | None
-    tags_column: str | None
+    text_column: str | int | None
+    label_column: str | int | None
+    premise_column: str | int | None
+    hypothesis_column: str | int | None
+    tokens_column: str | int | None
+    tags_column: str | int | None
+    header: bool | None
+    encoding: str
     map_label: dict[Any, Any]
     own_predictions: bool
     split: str | None
@@ -80,6 +82,8 @@ class AuditSettings(Budget, Hardware):
     hypothesis_column: str | None = None
     tokens_column: str | None = None
     tags_column: str | None = None
+    header: bool | None = None
+    encoding: Encoding = "utf-8"
     map_label: dict[str, str] = Field(default_factory=dict)
     own_predictions: bool = False
     split: str | None = None
@@ -108,7 +112,9 @@ class AuditSettings(Budget, Hardware):
     def layout(self) -> Layout:
         named = {role: getattr(self, f"{role}_column") for role in COLUMN_ROLES}
         columns = {role: name for role, name in named.items() if name is not None}
-        return Layout.parse({"subset": self.subset, "columns": columns})
+        return Layout.parse(
+            {"columns": columns, **self.model_dump(include={"subset", "header", "encoding"})}
+        )
 
     @property
     def metric_models(self) -> MetricModels:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from subvert.records import Task
 from subvert.settings.base import Settings
@@ -12,12 +12,27 @@ from subvert.settings.tables import Name
 Column = Literal["text", "label", "premise", "hypothesis", "tokens", "tags"]
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError("no such encoding. Try utf-8, windows-1252 or utf-16") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
 class Layout(Settings):
     """How a source differs from the usual columns."""
 
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     subset: str | None = None  # a hub data set's config
     revision: str | None = None
-    columns: dict[Column, str] = Field(default_factory=dict)  # the source's name for each
+    columns: dict[Column, str] = Field(default_factory=dict)  # its name for each, or a position
+    header: bool | None = None  # whether a file's first row names the columns; None guesses
+    encoding: Encoding = "utf-8"  # of a text file
     label_names: tuple[str, ...] = ()  # for labels or tags that are numbered from 0
 
 

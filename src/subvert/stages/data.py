@@ -1,6 +1,6 @@
 """Bring a data set into the standard layout."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import pyarrow as pa
 
 from subvert import store
+from subvert.data.arrow import PREPARED
 from subvert.data.columns import LAYOUTS
 from subvert.data.examples import Corpus, read_corpus
 from subvert.data.labels import training_labels
 from subvert.errors import InputError
-from subvert.records import Task
+from subvert.records import Example, Task
 from subvert.settings.workflow import DataSpec
 
 _FIELD_OF_COLUMN = {"premise": "context", "hypothesis": "text"}
@@ -35,7 +36,11 @@ def read_train(spec: DataSpec) -> Corpus:
 def prepare_data(values: Mapping[str, Any], split: str, out: Path) -> None:
     spec = DataSpec.parse(values)
     test = split == "test"
-    write_corpus(replace(read_test(spec), declared_labels=()) if test else read_train(spec), out)
+    corpus = replace(read_test(spec), declared_labels=()) if test else read_train(spec)
+    print(*corpus.reading(), sep="\n")
+    # A row with no text stays as a gap, so that the others keep their positions in the source.
+    by_row = {example.row: example for example in corpus.examples}
+    _write(corpus, [by_row.get(row) for row in range(max(by_row, default=-1) + 1)], out)
 
 
 def _read(spec: DataSpec, source: str, split: str) -> Corpus:
@@ -46,13 +51,15 @@ def _read(spec: DataSpec, source: str, split: str) -> Corpus:
 
 
 def write_corpus(corpus: Corpus, path: Path) -> None:
+    _write(corpus, corpus.examples, path)
+
+
+def _write(corpus: Corpus, rows: Sequence[Example | None], path: Path) -> None:
     kind = pa.list_(pa.string()) if corpus.task is Task.TAGGING else pa.string()
     columns = {
-        name: pa.array(
-            [getattr(e, _FIELD_OF_COLUMN.get(name, name)) for e in corpus.examples], kind
-        )
+        name: pa.array([e and getattr(e, _FIELD_OF_COLUMN.get(name, name)) for e in rows], kind)
         for name in LAYOUTS[corpus.task]
     }
-    about = {"source": corpus.source, "labels": corpus.declared_labels}
-    store.write_table(path, pa.table(columns), "examples", about)
+    about = {"source": corpus.source, "labels": corpus.declared_labels, "caveats": corpus.caveats}
+    store.write_table(path, pa.table(columns), PREPARED, about)
     print(f"{len(corpus.examples)} rows in {path}")

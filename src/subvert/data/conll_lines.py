@@ -1,0 +1,43 @@
+"""The lines of a CoNLL file, in sentences, and what a tag looks like."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import regex
+
+from subvert.data.table import MAX_TEXT_LENGTH
+
+# In any scheme: IO, IOB1, IOB2, BIOES, BILOU, BMES, and each of them with no types.
+TAG = regex.compile(r"[Oo]|[BIESLUM]|(?i:[BIESLUM][-_])\S+|\S+-[BIESLU]")
+_TABS, _SPACES = regex.compile(r" *\t[ \t]*"), regex.compile(" +")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    fields: list[str]
+
+
+def blocks_of(lines: Iterable[str]) -> Iterator[list[Line]]:
+    """The runs of lines between empty ones, with any comments."""
+    for has_fields, run in groupby(_split(lines), key=lambda line: bool(line.fields)):
+        if has_fields:
+            yield list(islice(run, MAX_TEXT_LENGTH + 1))  # a longer one is refused as a text
+
+
+def tag_columns(lines: Sequence[Sequence[str]]) -> list[int]:
+    """Those after the first in which most lines have a tag. `I` alone may be the pronoun."""
+    found = []
+    for column in range(1, max(map(len, lines), default=0)):
+        tags = [f[column] for f in lines if column < len(f) and TAG.fullmatch(f[column])]
+        if 2 * len(tags) > len(lines) and set(tags) != {"I"}:
+            found.append(column)
+    return found
+
+
+def _split(lines: Iterable[str]) -> Iterator[Line]:
+    for number, raw in enumerate(lines, start=1):
+        text = raw.strip(" \t\r\n")
+        fields = (_TABS if "\t" in text else _SPACES).split(text) if text else []
+        yield Line(number, text, [] if fields and fields[0].upper() == "-DOCSTART-" else fields)

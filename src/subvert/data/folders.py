@@ -1,0 +1,76 @@
+"""Folders with a file for each row, in a sub-folder named after its label."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from subvert.data.data_file import DataFile
+from subvert.data.table import MAX_FILE_BYTES, MAX_TEXT_LENGTH, Table, too_large
+from subvert.errors import InputError, listing, unknown_name
+from subvert.settings.experiment import Layout
+
+# Such names lay out a data set for the `datasets` library, and are no labels.
+_SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
+_TEXT_SUFFIXES = {"", ".txt", ".text", ".eml", ".md"}
+_UNLABELLED = "unsup"  # in the IMDb reviews
+
+
+def read_folder(root: Path, split: str, layout: Layout) -> Table | None:
+    """None for a folder of any other kind."""
+    if by_label := _files_by_label(root / split):
+        return _table(root / split, by_label, layout)
+    splits = [path.name for path in _visible(root) if path.name.lower() in _SPLITS]
+    if filled := [name for name in splits if _files_by_label(root / name)]:
+        raise unknown_name("--split", split, filled)
+    by_label = _files_by_label(root)
+    return _table(root, by_label, layout) if by_label else None
+
+
+def _table(folder: Path, by_label: dict[str, list[Path]], layout: Layout) -> Table:
+    texts = [(path, name) for name, paths in by_label.items() for path in paths if _is_text(path)]
+    if sum(path.stat().st_size for path, _ in texts) > MAX_FILE_BYTES:
+        raise too_large(folder, "is larger than 1 GiB")
+
+    def rows(columns: Sequence[int]) -> Iterator[list[str | None]]:
+        for path, label in texts:
+            # Room for a byte-order mark and a line end, and one more to show a longer text.
+            text = DataFile(path, layout.encoding).start(MAX_TEXT_LENGTH + 4)
+            text = text.removesuffix("\n").removesuffix("\r")
+            if len(text) > MAX_TEXT_LENGTH:
+                raise InputError(
+                    f"{path} has over {MAX_TEXT_LENGTH:,} characters, which is the limit for a "
+                    "text. Shorten or remove it."
+                )
+            cells = text, None if label == _UNLABELLED else label
+            yield [cells[column] for column in columns]
+
+    others = [path for paths in by_label.values() for path in paths if not _is_text(path)]
+    others += filter(Path.is_file, _visible(folder))
+    caveats = []
+    if others:
+        names = listing((path.relative_to(folder) for path in others), 3)
+        caveats.append(f"Only text files in the sub-folders of {folder} are rows, and not {names}.")
+    if _UNLABELLED in by_label:
+        caveats.append(f"The files in {folder / _UNLABELLED} were taken to have no label.")
+    return Table(["file", "folder"], rows, roles={"text": 0, "label": 1}, caveats=caveats)
+
+
+def _files_by_label(folder: Path) -> dict[str, list[Path]]:
+    """Empty unless most of what the sub-folders hold is text files."""
+    by_label = {path.name: _files_in(path) for path in _visible(folder) if path.is_dir()}
+    files = [path for paths in by_label.values() for path in paths]
+    texts = [path for path in files if _is_text(path) and path.stem.lower() not in _SPLITS]
+    has_labels = {name.lower() for name in by_label} - _SPLITS - {"data"}
+    return by_label if has_labels and 2 * len(texts) > len(files) else {}
+
+
+def _files_in(folder: Path) -> list[Path]:
+    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(folder / path for path in inside if "/." not in f"/{path.as_posix()}")
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*")) if folder.is_dir() else []
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() in _TEXT_SUFFIXES or path.suffix[1:].isdecimal()

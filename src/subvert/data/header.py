@@ -1,0 +1,125 @@
+"""Find the header of a sheet or a delimited file, or find that it has none."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from subvert.data.names import KNOWN_NAMES, OTHER_NAMES, key
+from subvert.data.table import Table, numbered_names, values_by_column
+from subvert.data.values import is_number, is_prose, is_sentence, mostly
+from subvert.errors import InputError, listing
+from subvert.settings.experiment import Layout
+
+HEADER_WITHIN_ROWS = 30
+_ROWS_A_LABEL = 4  # from this many on, a value that never comes again is unlikely to be a label
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    is_present: bool  # or else the first row is data, and the names are numbers
+    is_sure: bool
+    caveats: list[str]
+
+    def table(self, rows: Callable[[Sequence[int]], Iterator[Any]], sample: Sequence[Row]) -> Table:
+        """`sample` starts with the row that this header was worked out from."""
+        data = [row for row in sample if not self.is_present or row != sample[0]]
+        return Table(
+            self.names,
+            rows,
+            top=lambda: data,
+            is_named=self.is_present,
+            may_be_data=self.is_present and not self.is_sure,
+            caveats=self.caveats,
+        )
+
+
+def find_header(rows: Iterable[Row], layout: Layout) -> tuple[tuple[int, bool], int]:
+    """How surely its names show one of the first rows to be the header, and its index."""
+    best = (0, False), 0
+    if layout.header is False:
+        return best
+    # A position is no name: a first row may well hold the label 1.
+    known = KNOWN_NAMES | {key(own) for own in layout.columns.values() if not own.isdecimal()}
+    above: list[int] = []  # the widths of the rows since the last empty one
+    for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
+        names = [key(cell) for cell in row if cell.strip()]
+        found = min(2, len(known.intersection(names)))
+        # One known word under rows of the same shape is more likely a cell than a header.
+        if found == 1 and sum(width >= len(names) for width in above) > (len(names) == 1):
+            found = 0
+        above = [*above, len(names)] if names else []
+        # A lone `Review` may well be a title.
+        sureness = found, found > 0 and (len(names) > 1 or names[0] in OTHER_NAMES)
+        if sureness > best[0]:
+            best = sureness, index
+    return best
+
+
+def header_of(rows: Sequence[Row], above: Sequence[str], layout: Layout, source: object) -> Header:
+    """`rows` start with the one that may be the header. The lines `above` it are left out."""
+    if not rows:
+        return Header([], True, True, [])
+    first, caveats = list(rows[0]), left_out_above(above, source)
+    is_present, is_sure = layout.header, True
+    if is_present is None:
+        is_present, is_sure = _is_header(rows, layout, source)
+        if not is_sure:
+            taken, flag = ("its header", "--no-header") if is_present else ("data", "--header")
+            caveats.append(
+                f"The first row of {source} ({listing(filter(None, first), 3)}) was taken for "
+                f"{taken}. If that is wrong, add {flag}."
+            )
+    if is_present:
+        return Header(first[: _filled_width(first)], True, is_sure, caveats)
+    width = min(len(first), max(map(_filled_width, rows)))
+    return Header(numbered_names(width), False, is_sure, caveats)
+
+
+def left_out_above(lines: Sequence[str], source: object) -> list[str]:
+    titles = [line.strip() for line in lines if any(map(str.isalnum, line))]
+    titles = [title for title in titles if not title.startswith("sep=")]  # a hint for Excel
+    caveat = f"The top of {source} was taken for a title, and left out: {listing(titles, 3)}."
+    return [caveat] * bool(titles)
+
+
+def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[bool, bool]:
+    """Whether the first row is the header, and whether that is beyond doubt."""
+    first = [cell.strip() for cell in rows[0]]
+    names = list(filter(None, first))
+    as_pandas_numbers_them = names == [str(number) for number in range(len(names))]
+    if as_pandas_numbers_them or len(KNOWN_NAMES.intersection(map(key, names))) > 1:
+        return True, True
+    columns = values_by_column((row for row in rows if row != rows[0]), len(first))
+    signs = [_sign(cell, values) for cell, values in zip(first, columns, strict=True) if cell]
+    like_header, like_data = any(sign < 0 for sign in signs), sum(s for s in signs if s > 0)
+    if find_header(rows[:1], layout)[0][0]:
+        return like_header or like_data < 2, like_header or not like_data
+    if len(rows) == 1 and any(map(is_sentence, names)):
+        return False, False
+    if like_header == bool(like_data):
+        raise InputError(
+            f"The first row of {source} is {listing(names, 6)}, and none is a usual column name.\n"
+            "If these are names of columns, add --header. If they are data, add --no-header."
+        )
+    return like_header, False
+
+
+def _sign(cell: str, below: Sequence[str]) -> int:
+    """Positive if the cell is like the values below it, and negative if it is like their name."""
+    if not below:
+        return 0
+    if cell in below:
+        return 2 if key(cell) in KNOWN_NAMES else 1  # a label such as `comment` explains the name
+    if all(map(is_number, below)):
+        return 1 if is_number(cell) else -1
+    if mostly(is_prose, below) and len(set(below)) * 2 > len(below):
+        return 1 if is_sentence(cell) else -(not is_prose(cell))
+    return -(len(set(below)) * _ROWS_A_LABEL <= len(below))
+
+
+def _filled_width(row: Row) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell.strip()), default=0)
