@@ -43,6 +43,7 @@ class Operation(Generic[In, Out]):
     length: Callable[[In], int]
     tally: Tally
     helper: Tally = field(default_factory=Tally)  # of a second model that `run` also calls
+    may_pad: bool = True  # if not, a batch holds items of one length
 
     def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
         return (yield Request(self, items)) if items else []
@@ -130,12 +131,12 @@ class Scheduler:
         lengths = [operation.length(request.items[index]) for request, index in places]
         batch: list[_Place] = []
         real_tokens = 0
+        most_padding = self._limits.padding if operation.may_pad else 0
         for length, place in sorted(zip(lengths, places, strict=True), key=lambda pair: pair[0]):
             most_tokens = self._tokens_that_fit.get(operation, self._limits.tokens)
             padded_tokens = len(batch) * length
             if batch and (
-                padded_tokens + length > most_tokens
-                or padded_tokens - real_tokens > self._limits.padding
+                padded_tokens + length > most_tokens or padded_tokens - real_tokens > most_padding
             ):
                 yield batch
                 batch, real_tokens = [], 0

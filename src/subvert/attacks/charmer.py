@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from subvert.attacks.base import Attack, Case, Proposal, Toolbox
+from subvert.attacks.ties import lowest, lowest_first
 from subvert.batching import Search
 from subvert.models.views import BudgetSpent, ScoreView
 from subvert.records import Access, Edit
@@ -28,7 +29,7 @@ class Charmer(Attack[ScoreView]):
             spans = [(slot // 2, (slot + 1) // 2) for slot in slots]
             probes = [Edit(a, b, "" if text[a:b] == " " else " ") for a, b in spans]
             probed = yield from _margins(case.victim, text, probes)
-            weakest = sorted(probed, key=probed.__getitem__)[: settings.positions]
+            weakest = lowest_first(probed, probed.__getitem__)[: settings.positions]
             symbols = [*settings.alphabet, ""]
             edits = [probe._replace(replacement=symbol) for probe in weakest for symbol in symbols]
             try:
@@ -37,7 +38,8 @@ class Charmer(Attack[ScoreView]):
                 margins = probed
             if not margins:
                 return None
-            best = min(margins, key=margins.__getitem__)
+            flips = [edit for edit, margin in margins.items() if margin < 0]
+            best = lowest(flips or margins, margins.__getitem__)
             text = apply_edits(text, [best])
             if margins[best] < 0:
                 return edits_between(case.text, text)

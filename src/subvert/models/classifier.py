@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 from subvert.batching import Operation, Search, Tally
 from subvert.goals import Clauses, Goal, Margins
 from subvert.models import loading
+from subvert.models.attention import make_padding_harmless
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
 from subvert.models.identity import model_identity, revision_of
@@ -53,6 +55,7 @@ class Classifier(Victim):
         self.fingerprint = model_identity(card, network, tokenizer)
         self.caveats = card.caveats
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
+        self._may_pad = make_padding_harmless(self.network)
         self.tally = Tally()
 
         self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids))
@@ -118,7 +121,7 @@ class Classifier(Victim):
         helper: Tally | None = None,
     ) -> Operation[In, Out]:
         """Batched work whose passes count against this model."""
-        return Operation(run, length, self.tally, helper or Tally())
+        return Operation(run, length, self.tally, helper or Tally(), self._may_pad)
 
     def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
         return self.subwords.encode([self.model_input(goal, t) for t in texts], goal.field_index)
@@ -139,7 +142,14 @@ class Classifier(Victim):
             inputs = move_padding_left(inputs)
         elif not batch.ids.is_cpu and network.config.model_type in TAKE_A_BIAS:
             inputs = with_mask_as_bias(inputs, network.dtype)
-        output = network(**inputs, **options)
+        if network.config.model_type == "xlnet" and batch.ids.is_cpu and embeddings is not None:
+            # Its attention's products run on MKL, whose gradients round by the count of rows.
+            rows = [
+                {k: v[row : row + 1] for k, v in inputs.items()} for row in range(len(batch.ids))
+            ]
+            output = SimpleNamespace(logits=torch.cat([network(**row).logits for row in rows]))
+        else:
+            output = network(**inputs, **options)
         self.tally.forward += len(batch.ids)
         if output.logits.requires_grad:
             output.logits.register_hook(self._count_backward)

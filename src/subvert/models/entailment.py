@@ -8,6 +8,7 @@ from transformers import AutoModelForSequenceClassification
 from subvert.batching import Operation, Search, Tally
 from subvert.errors import InputError, listing
 from subvert.models import loading
+from subvert.models.attention import make_padding_harmless
 from subvert.models.padding import Batch
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords, Tokens
@@ -32,7 +33,10 @@ class EntailmentModel:
         self._network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self._subwords = Subwords(tokenizer, loading.window_of(network.config, tokenizer))
         self._device, self._tally = runtime.device, Tally()
-        self._judge = Operation(self._run, lambda tokens: len(tokens.ids), self._tally)
+        may_pad = make_padding_harmless(self._network)
+        self._judge = Operation(
+            self._run, lambda tokens: len(tokens.ids), self._tally, may_pad=may_pad
+        )
 
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> Search[list[float]]:
         """That each pair's second text follows from its first."""

@@ -80,6 +80,10 @@ def _pack(weight: Tensor) -> Tensor:
 
 
 def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if inputs.numel() == inputs.shape[-1]:
+        # A lone row gets a kernel that rounds otherwise. Among others, a row's result is its own.
+        twice = _product(inputs.reshape(1, -1).expand(2, -1), weight, bias)
+        return twice[0].reshape(*inputs.shape[:-1], -1).clone()
     return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from subvert.batching import Operation, Search, Tally
 from subvert.models import loading
+from subvert.models.attention import make_padding_harmless
 from subvert.models.masked_lm import load_body_and_head
 from subvert.models.padding import Batch
 from subvert.models.runtime import Runtime
@@ -35,8 +36,11 @@ class MaskFiller:
         ]
         (self._first, self._last), self._mask = frame, tokenizer.mask_token_id
         self._tally = Tally()
-        self._fill = Operation(self._run_fill, lambda blank: len(blank.tokens.ids), self._tally)
-        self.surprise = Operation(self._run_surprise, len, self._tally)
+        may_pad = make_padding_harmless(self._body)
+        self._fill = Operation(
+            self._run_fill, lambda blank: len(blank.tokens.ids), self._tally, may_pad=may_pad
+        )
+        self.surprise = Operation(self._run_surprise, len, self._tally, may_pad=may_pad)
 
     def likeliest(self, tokens: Tokens, positions: Sequence[int]) -> Search[list[list[int]]]:
         """For each position, with nothing masked."""

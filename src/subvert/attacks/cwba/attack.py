@@ -1,5 +1,6 @@
 """Algorithm 1: rank the words, split the top ones, search their slots, and widen on failure."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -8,6 +9,7 @@ from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Slot, Splitter, SplitWord, resplit
 from subvert.attacks.pruning import prune
+from subvert.attacks.ties import lowest_first
 from subvert.batching import Search
 from subvert.errors import InputError
 from subvert.lexicon.glyphs import Glyphs, attachable_pieces, cached_glyphs
@@ -81,7 +83,8 @@ class Cwba(Attack[GradientView]):
         words = [word for word in word_spans(case.text) if seen.start <= word.start < seen.end]
         pieces = {word: encoding.positions_in(word) for word in words}
         means = {word: float(norms[found].mean()) for word, found in pieces.items() if found}
-        ranked = sorted(means, key=lambda word: -means[word])
+        # A confident model's gradients are all tiny, so ties are judged by ratio.
+        ranked = lowest_first(means, lambda word: -math.log(means[word] + 1e-30))
         if self._settings.word_selection == "random":
             ranked = [words[index] for index in case.rng.permutation(len(words))]
         if scope == "sentence":

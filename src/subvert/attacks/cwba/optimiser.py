@@ -11,6 +11,7 @@ from torch import Tensor
 
 from subvert.attacks.cwba import losses
 from subvert.attacks.relaxation import NEVER
+from subvert.attacks.ties import lowest_first
 from subvert.lexicon.glyphs import Glyphs
 from subvert.models.classifier import Classifier, Question
 from subvert.settings.cwba import CwbaSettings
@@ -142,7 +143,8 @@ class SlotOptimiser:
         stretches = []
         parts = zip(states, logits.split(counts), moments.split(counts, dim=1), strict=True)
         for row, (state, own_logits, own_moments) in enumerate(parts):
-            tried = sorted((m[row], d[row]) for m, d in zip(drawn_margins, drawn, strict=True))
+            draws = ((m[row], d[row]) for m, d in zip(drawn_margins, drawn, strict=True))
+            tried = lowest_first(draws, lambda draw: draw[0])
             advanced = replace(
                 state, logits=own_logits, moments=own_moments, step=state.step + self.steps_at_once
             )

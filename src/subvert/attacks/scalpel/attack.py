@@ -15,6 +15,7 @@ from subvert.attacks.scalpel.hunt import FIRST_SITES, Effort, Hunt
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.rules import Rules
 from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights
+from subvert.attacks.ties import lowest_first
 from subvert.batching import Search
 from subvert.goals import goal_for
 from subvert.lexicon.lookalikes import lookalike_table
@@ -76,15 +77,15 @@ class Scalpel(Attack[LabelView]):
                 if not done and not hunt.had_candidates:
                     raise NothingToEdit
                 return None
-            best_first = sorted(hunt.margins, key=hunt.margins.__getitem__)
-            if guide is victim and hunt.margins[best_first[0]] < 0:
-                return (yield from self._pruned(case, draft.after(best_first[0])))
+            best = hunt.best
+            if guide is victim and hunt.margins[best] < 0:
+                return (yield from self._pruned(case, draft.after(best)))
             for edit in () if guide is victim else hunt.finalists(settings.victim_tries):
                 text = apply_edits(draft.text, [edit])
                 if (yield from victim.fooling([text])):
                     return (yield from self._pruned(case, draft.after(edit), harmless))
                 harmless.append(text)
-            draft, margin = draft.after(best_first[0]), hunt.margins[best_first[0]]
+            draft, margin = draft.after(best), hunt.margins[best]
             visited.add(draft.text)
             belief.next_round()
         return None
@@ -115,7 +116,8 @@ class Scalpel(Attack[LabelView]):
         if self._settings.use_gradients and len(sites) > FIRST_SITES:
             encoding, norms = yield from guide.saliency(text)
             weights = site_weights(sites, encoding.offsets, norms)
-        return {sites[index]: weights[index] for index in np.argsort(-weights, kind="stable")}
+        order = lowest_first(range(len(sites)), lambda index: -weights[index])
+        return {sites[index]: weights[index] for index in order}
 
     def _open_sites(
         self,

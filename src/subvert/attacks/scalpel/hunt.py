@@ -8,6 +8,7 @@ import numpy as np
 
 from subvert.attacks.scalpel.belief import FEATURES, TRAITS, Belief, gain
 from subvert.attacks.scalpel.candidates import Candidates
+from subvert.attacks.ties import first_highest, lowest, lowest_first
 from subvert.batching import Search
 from subvert.models.views import ScoreView
 from subvert.records import Edit
@@ -32,7 +33,8 @@ class Effort:
         if self.stop_on_flip and best < 0:
             return True
         nearness = 1 - best / margin if 0 <= best < margin and self.stop_on_flip else 0
-        return tried >= min(self.most, self.tries * (1 + self.persistence * nearness))
+        # Rounded, or a fall in the last bits of the margin would earn one more try.
+        return tried >= min(self.most, round(self.tries * (1 + self.persistence * nearness), 2))
 
 
 class Hunt:
@@ -56,11 +58,17 @@ class Hunt:
     def had_candidates(self) -> bool:
         return bool(self._edits)
 
+    @property
+    def best(self) -> Edit:
+        """The edit with the lowest margin. A flip goes before its near ties."""
+        flips = [edit for edit, margin in self.margins.items() if margin < 0]
+        return lowest(flips or self.margins, self.margins.__getitem__)
+
     def finalists(self, count: int) -> list[Edit]:
         """The best edit, then the best of other sites, as far as those fool the model."""
         site_of = dict(zip(self._edits, self._traits[:, 0], strict=True))
         best_by_site: dict[int, Edit] = {}
-        for edit in sorted(self.margins, key=self.margins.__getitem__):
+        for edit in lowest_first(self.margins, self.margins.__getitem__):
             best_by_site.setdefault(site_of[edit], edit)
         best, *others = best_by_site.values()
         return [best, *(edit for edit in others if self.margins[edit] < 0)][:count]
@@ -106,7 +114,7 @@ class Hunt:
             hope, sites = mean + _OPTIMISM * spread, self._traits[:, 0]
             eligible = self._untried.copy()
             while len(chosen) < count and eligible.any():
-                row = int(np.where(eligible, hope, -np.inf).argmax())
+                row = first_highest(np.where(eligible, hope, -np.inf))
                 self._untried[row] = eligible[row] = False
                 text = apply_edits(self._text, [self._edits[row]])
                 if self._allows(text):

@@ -40,4 +40,5 @@ def ascent_step(gradient: Tensor, lengths: Tensor, step_size: float) -> Tensor:
 
 
 def frobenius(perturbation: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(perturbation, dim=(1, 2))
+    # A running sum adds the tokens in order, so the zeros of padding move no bit of it.
+    return perturbation.square().sum(2).cumsum(1)[:, -1].sqrt()

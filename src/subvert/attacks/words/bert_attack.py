@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice, product
 
 from subvert.attacks.base import Case, Proposal, Toolbox
+from subvert.attacks.ties import lowest_first
 from subvert.attacks.words.gates import SimilarityGate
 from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
 from subvert.attacks.words.wording import Wording
@@ -55,7 +56,7 @@ class BertAttack(ScoreAttack):
         spelled = {c: self._filler.spell(c) for c in islice(product(*tops), _COMBINATIONS)}
         words = [(pieces, word) for pieces, word in spelled.items() if word]
         surprises = yield from self._filler.surprise([pieces for pieces, _ in words])
-        return [word for _, (_, word) in sorted(zip(surprises, words, strict=True))]
+        return [words[n][1] for n in lowest_first(range(len(words)), surprises.__getitem__)]
 
     def _may_replace(self, old: str, new: str) -> bool:
         cosine = self._vectors.cosine(old.lower(), new.lower()) if self._vectors else None

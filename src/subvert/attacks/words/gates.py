@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from subvert.attacks.base import Toolbox
+from subvert.attacks.ties import COSINE_TOLERANCE, lowest_first
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.lexicon.grammar import penn_tags, word_class
@@ -48,5 +49,6 @@ class SimilarityGate:
         count = self._window or len(reference.spans)
         windows = [wording.window(index, count) for wording in (reference, *options)]
         before, *after = yield from self._encoder.vectors(windows)
-        ranked = sorted((-float(before @ vector), n) for n, vector in enumerate(after))
-        return [options[n] for cosine, n in ranked if -cosine >= self._threshold]
+        cosines = [float(before @ vector) for vector in after]
+        ranked = lowest_first(range(len(options)), lambda n: -cosines[n], COSINE_TOLERANCE)
+        return [options[n] for n in ranked if cosines[n] >= self._threshold]

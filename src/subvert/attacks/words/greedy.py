@@ -5,6 +5,7 @@ from math import inf
 from typing import TypeAlias
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal
+from subvert.attacks.ties import is_lower, lowest, lowest_first
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.models.views import ScoreView
@@ -42,7 +43,7 @@ def rank_words(
 ) -> Search[list[int]]:
     """Those whose loss leaves the true label least likely come first."""
     scores = yield from probe_words(victim, wording, indices, stand_in)
-    return sorted(scores, key=lambda index: scores[index].log_odds)
+    return lowest_first(scores, lambda index: scores[index].log_odds)
 
 
 def score_options(
@@ -79,7 +80,7 @@ def greedy_search(
             if flips := [pair for pair in answers if pair[1].margin < 0]:
                 return (flips[0] if first_flip else strongest(flips))[0].edits()
             scored += answers
-        if scored and (best := strongest(scored))[1].log_odds < current.log_odds:
+        if scored and is_lower((best := strongest(scored))[1].log_odds, current.log_odds):
             wording, current = best
     if order and not had_options:  # the target withstood nothing
         raise NothingToEdit
@@ -87,4 +88,4 @@ def greedy_search(
 
 
 def strongest(scored: Iterable[tuple[Wording, Score]]) -> tuple[Wording, Score]:
-    return min(scored, key=lambda pair: pair[1].log_odds)
+    return lowest(scored, lambda pair: pair[1].log_odds)

@@ -1,8 +1,11 @@
 """PWWS (Ren et al. 2019): WordNet synonyms, in order of saliency times effect."""
 
+import math
+
 from scipy.special import softmax
 
 from subvert.attacks.base import Case, NothingToEdit, Proposal
+from subvert.attacks.ties import is_lower, lowest_first
 from subvert.attacks.words.greedy import (
     ScoreAttack,
     greedy_search,
@@ -31,10 +34,12 @@ class Pwws(ScoreAttack):
         priorities = {}
         for index, saliency in zip(unknown, saliencies, strict=True):
             if scored := (yield from score_options(victim, (yield from _options(wording, index)))):
-                priorities[index] = saliency * (
-                    start.probability - strongest(scored)[1].probability
-                )
-        order = sorted(priorities, key=priorities.__getitem__, reverse=True)
+                best = strongest(scored)[1]
+                low, high = sorted([start.log_odds, best.log_odds])
+                fall = start.probability - best.probability if is_lower(low, high) else 0
+                priorities[index] = saliency * fall
+        # A confident model's priorities are all tiny, so ties are judged by ratio.
+        order = lowest_first(priorities, lambda index: -math.asinh(priorities[index] * 1e30))
         return (yield from greedy_search(case, wording, order, _options))
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from subvert.attacks.base import Case
+from subvert.attacks.ties import TOLERANCE, first_highest, lowest
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.models.views import ScoreView
@@ -60,7 +61,7 @@ class Swarm:
         own_bests, own_fitness = particles.copy(), fitness.copy()
         for iteration in range(iterations):
             falling = _HIGH - (_HIGH - _LOW) * iteration / iterations
-            best = own_bests[own_fitness.argmax()]
+            best = own_bests[first_highest(_log(own_fitness))]
             velocities = accelerate(velocities, particles, own_bests, best, inertia=falling)
             for goal, chance in ((own_bests, falling), (best, _HIGH + _LOW - falling)):
                 moving = rng.random((count, 1)) < chance
@@ -71,7 +72,7 @@ class Swarm:
             for row in np.flatnonzero(rng.random(count) < 1 - _MUTATION_DECAY * changed):
                 mutants, scores = yield from self._mutants(particles[row], fitness[row], 1)
                 particles[row], fitness[row] = mutants[0], scores[0]
-            better = fitness > own_fitness
+            better = _log(fitness) > _log(own_fitness) + TOLERANCE
             own_bests[better], own_fitness[better] = particles[better], fitness[better]
 
     def _mutants(
@@ -90,10 +91,10 @@ class Swarm:
         neighbours = np.tile(particle, (len(moves), 1))
         neighbours[np.arange(len(moves)), positions] = choices
         scores = yield from self._fitness(neighbours)
-        bests = np.array(
-            [np.where(positions == p, scores, -2).argmax() for p in np.unique(positions)]
-        )
-        gains = (scores[bests] - fitness).clip(0)
+        logs = _log(scores)
+        by_position = np.split(np.arange(len(moves)), np.flatnonzero(np.diff(positions)) + 1)
+        bests = np.array([rows[first_highest(logs[rows])] for rows in by_position])
+        gains = np.where(logs[bests] > _log(fitness) + TOLERANCE, scores[bests] - fitness, 0)
         drawn = self._rng.choice(bests, count, p=gains / gains.sum() if gains.any() else None)
         return neighbours[drawn], scores[drawn]
 
@@ -102,15 +103,22 @@ class Swarm:
         wordings = [self._wording(particle) for particle in particles]
         scores = yield from self._victim.scores(wording.text for wording in wordings)
         if flips := [w for w in wordings if w.text in scores and scores[w.text].margin < 0]:
-            raise _Flipped(min(flips, key=lambda w: (len(w.swaps), scores[w.text].log_odds)))
+            fewest = min(len(w.swaps) for w in flips)
+            shortest = (w for w in flips if len(w.swaps) == fewest)
+            raise _Flipped(lowest(shortest, lambda w: scores[w.text].log_odds))
         return np.array(
             [expit(-scores[w.text].log_odds) if w.text in scores else _UNSCORED for w in wordings]
         )
 
     def _wording(self, particle: Particles) -> Wording:
-        pairs = zip(self._choices, particle.tolist(), strict=True)
-        swaps = {index: words[choice - 1] for (index, words), choice in pairs if choice}
+        pairs = ((self._choices[at], particle[at]) for at in np.flatnonzero(particle))
+        swaps = {index: words[choice - 1] for (index, words), choice in pairs}
         return replace(self._original, swaps=swaps)
+
+
+def _log(fitness: NDArray[np.floating] | float) -> NDArray[np.floating]:
+    """A confident model's fitnesses are all tiny, so ties are judged by ratio."""
+    return np.log(np.maximum(fitness, 1e-300))
 
 
 def accelerate(
