@@ -154,7 +154,7 @@ def test_a_flip_that_changes_the_meaning_is_hidden_and_refused(zoo, victim, thre
 def test_a_repeated_question_is_a_query_but_no_pass(victim):
     def search(case):
         for _ in range(3):
-            yield from case.victim.margins(["The soup"])
+            yield from case.victim.margins(["The film is lovely"])
 
     (outcome,) = judge(victim, search)
     assert (outcome.cost.queries, outcome.cost.forward_passes) == (3, 2)

@@ -10,9 +10,8 @@ import typer
 from typer.core import TyperCommand
 
 from subvert.cli import options
-from subvert.errors import InputError
 from subvert.settings.audit import GateSettings
-from subvert.shortages import shortage_in
+from subvert.shortages import plain_message
 
 Floor = Annotated[float | None, typer.Option(help="A floor, from 0 to 1.")]
 
@@ -75,10 +74,8 @@ def gate(
             verdict = run_gate(
                 candidate, baseline, source, settings, rules, folder, proxy, Terminal()
             )
-        except InputError:
-            raise
         except Exception as error:  # Python's own status for a crash would read as a regression
-            if shortage_in(error):
+            if plain_message(error):
                 raise
             traceback.print_exc()
             verdict = Verdict.without_figures(f"The gate itself failed: {error!r}")

@@ -1,6 +1,7 @@
 """Where a gate leaves its verdict. It needs no torch, so it is claimed before all else."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,13 +34,21 @@ def withdraw(folder: Path) -> bool:
     except (OSError, ValueError, KeyError, TypeError):
         return False
     with suppress(OSError):
-        for name in ("gate.json", "gate.md"):  # emptying needs no room, so it works on a full disk
-            (folder / name).write_bytes(b"")
-    with suppress(OSError):
         write(folder, _UNFINISHED)
     return True
 
 
 def write(folder: Path, verdict: Verdict) -> None:
-    disk.write_text(folder / "gate.md", verdict.markdown)
-    disk.write_json(folder / "gate.json", verdict.plain())
+    try:
+        disk.write_text(folder / "gate.md", verdict.markdown)
+        disk.write_json(folder / "gate.json", verdict.plain())
+    except OSError:
+        _empty(folder)  # or the two might disagree
+        raise
+
+
+def _empty(folder: Path) -> None:
+    """This needs no room, so it works on a full disk."""
+    for name in ("gate.json", "gate.md"):
+        with suppress(OSError):
+            os.truncate(folder / name, 0)

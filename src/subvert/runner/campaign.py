@@ -13,6 +13,7 @@ from subvert.attacks.base import Attack, Toolbox
 from subvert.errors import InputError, listing
 from subvert.models.card import ModelCard
 from subvert.models.classifier import Classifier
+from subvert.models.identity import same_weights
 from subvert.models.victim import Victim
 from subvert.records import Access, Outcome, Target, Task
 from subvert.runner.referee import Referee
@@ -95,7 +96,8 @@ class Campaign:
 
     def describe(self) -> dict[str, Any]:
         """What is stored about this attack beside its outcomes."""
-        same = self._proxy is not None and self._proxy.fingerprint == self._victim.fingerprint
+        proxy = self._proxy
+        same = proxy is not None and same_weights(proxy.fingerprint, self._victim.fingerprint)
         stand_ins = self._toolbox.notes.get("stand_ins", {})
         caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
         caveats += [ANSWERS_CHANGE] * (not self._victim.answers_repeat)
