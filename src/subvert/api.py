@@ -72,19 +72,20 @@ def gate(
     **options: Unpack[AuditKeywords],
 ) -> Verdict:
     """Judge a candidate against a baseline, against floors, or both. True only if it passes."""
-    settings = AuditSettings.parse(options)
-    rules = GateSettings.parse(
-        {
-            "tolerance": tolerance,
-            "min_clean_accuracy": min_clean_accuracy,
-            "min_accuracy_under_attack": min_accuracy_under_attack,
-        }
-    )
-    new = _victim(candidate, labels, max_calls, batch_size)
-    if baseline is not None and is_function(baseline):
-        baseline = _victim(baseline, labels, max_calls, batch_size)
     with _folder(out) as folder:
-        gate_folder.claim(folder, settings.overwrite)
+        # First, so that an old pass does not outlast a call with a bad keyword.
+        gate_folder.claim(folder, bool(options.get("overwrite")))
+        settings = AuditSettings.parse(options)
+        rules = GateSettings.parse(
+            {
+                "tolerance": tolerance,
+                "min_clean_accuracy": min_clean_accuracy,
+                "min_accuracy_under_attack": min_accuracy_under_attack,
+            }
+        )
+        new = _victim(candidate, labels, max_calls, batch_size)
+        if baseline is not None and is_function(baseline):
+            baseline = _victim(baseline, labels, max_calls, batch_size)
         source = Source(data, settings)
         return run_gate(new, baseline, source, settings, rules, folder, proxy, Terminal(quiet))
 

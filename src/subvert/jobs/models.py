@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import torch
 
 from subvert.errors import InputError
+from subvert.jobs import pipelines
 from subvert.lexicon.defences import defence_of
 from subvert.models import loading
 from subvert.models.black_box import BlackBox
@@ -34,8 +35,10 @@ Model: TypeAlias = str | os.PathLike[str] | tuple[Any, Any] | Callable[..., Any]
 
 
 def is_function(model: Model) -> bool:
+    if pipelines.is_pipeline(model):
+        return pipelines.must_be_called(model)
     return isinstance(model, Function) or (
-        callable(model) and not (isinstance(model, torch.nn.Module) or _is_pipeline(model))
+        callable(model) and not isinstance(model, torch.nn.Module)
     )
 
 
@@ -45,10 +48,14 @@ def open_victim(
     victim: Victim
     if is_function(model):
         given = model if isinstance(model, Function) else Function(model)  # type: ignore[arg-type]
-        names = given.labels or (proxy.labels if proxy and proxy.threshold is None else ())
-        victim = BlackBox(
-            given.call, runtime, names, settings.threshold, given.max_calls, given.batch_size
-        )
+        call, names, threshold, caveats = given.call, given.labels, settings.threshold, []
+        if pipelines.is_pipeline(call):
+            call, own_names, usual, caveat = pipelines.as_function(call, threshold)
+            names, caveats = own_names or names, [caveat]
+            threshold = usual if threshold is None else threshold
+        names = names or (proxy.labels if proxy and proxy.threshold is None else ())
+        victim = BlackBox(call, runtime, names, threshold, given.max_calls, given.batch_size)
+        victim.caveats = (*victim.caveats, *caveats)
     else:
         victim = open_network(model, runtime, settings.threshold)
         if settings.threshold is not None and victim.threshold is None:
@@ -65,8 +72,8 @@ def open_checkpoint(model: Any, threshold: float | None) -> Checkpoint:
     if isinstance(model, str | os.PathLike):
         name = os.fspath(model)
         return load_checkpoint(str(Path(name).expanduser()) if name[:1] == "~" else name, threshold)
-    if _is_pipeline(model):
-        model = model.model, model.tokenizer
+    if pipelines.is_pipeline(model):
+        return pipelines.as_checkpoint(model, threshold)
     network, tokenizer = model if isinstance(model, tuple) and len(model) == 2 else (model, None)
     if not (isinstance(network, torch.nn.Module) and hasattr(network, "name_or_path")):
         raise InputError(
@@ -77,10 +84,3 @@ def open_checkpoint(model: Any, threshold: float | None) -> Checkpoint:
         raise InputError("This model needs its tokenizer: pass (model, tokenizer).")
     tokenizer = tokenizer or loading.load_tokenizer(str(network.name_or_path))
     return copy_checkpoint(network, tokenizer, threshold)
-
-
-def _is_pipeline(model: object) -> bool:
-    return any(
-        (kind.__name__, kind.__module__) == ("Pipeline", "transformers.pipelines.base")
-        for kind in type(model).__mro__
-    )

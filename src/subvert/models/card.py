@@ -1,11 +1,12 @@
 """What a model's config alone tells, so that bad input is refused before the weights load."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from scipy.special import logit
 
-from subvert.errors import InputError
+from subvert.errors import InputError, listing
 from subvert.models import loading
 from subvert.records import MAX_LABELS, NO_LABEL
 
@@ -38,23 +39,63 @@ class ModelCard:
             raise InputError(
                 f"{name} has {config.num_labels:,} labels, and the limit is {MAX_LABELS:,}."
             )
-        labels = tuple(str(config.id2label[index]) for index in range(config.num_labels))
-        kind = config.problem_type
+        labels, kind = _labels_of(name, config), config.problem_type
+        caveats = _label_caveats(name, labels, config.label2id or {})
         if is_tagger or not (
             len(labels) == 1 or kind in ("regression", "multi_label_classification")
         ):
-            return cls(name, labels, is_tagger)
+            return cls(name, labels, is_tagger, caveats=caveats)
+        if len(labels) > 1 and (joined := [label for label in labels if "|" in label]):
+            raise InputError(
+                f"The id2label of {name} has {listing(joined)}, and | stands between a text's "
+                "labels. Rename them."
+            )
+        labels = thresholded_labels(labels)
         if kind == "regression":  # its pipeline applies no sigmoid either
             if threshold is None:
                 raise InputError(
                     f"{name} is a regression model. Say where its raw output turns from one "
                     "answer to the other, with --threshold."
                 )
-            return cls(name, thresholded_labels(labels), False, threshold, threshold)
+            return cls(name, labels, False, threshold, threshold, caveats)
+        if kind is None:
+            caveats += (
+                f"{name} has one output and no problem_type, so its sigmoid is read as a "
+                "probability, as a pipeline does. If it was trained on raw scores, set "
+                'problem_type to "regression" in its config and give --threshold.',
+            )
         threshold = DEFAULT_THRESHOLD if threshold is None else threshold
         if not 0 < threshold < 1:
             raise InputError(f"The threshold of {name} is a probability: above 0, and below 1.")
-        return cls(name, thresholded_labels(labels), False, threshold, float(logit(threshold)))
+        return cls(name, labels, False, threshold, float(logit(threshold)), caveats)
+
+
+def _labels_of(name: str, config: Any) -> tuple[str, ...]:
+    names = config.id2label
+    if not names or set(names) != set(range(len(names))):
+        raise InputError(
+            f"The id2label of {name} has the keys {listing(names)}. Number the outputs from 0, "
+            "with no gap."
+        )
+    labels = tuple(str(names[index]) for index in range(len(names)))
+    if twice := [label for label, count in Counter(labels).items() if count > 1]:
+        raise InputError(
+            f"The id2label of {name} gives {listing(twice)} to several outputs. Name each apart."
+        )
+    if odd := [label for label in labels if label.strip() in ("", NO_LABEL)]:
+        raise InputError(
+            f"The id2label of {name} has {listing(odd)}, which stands for no label. Rename it."
+        )
+    return labels
+
+
+def _label_caveats(name: str, labels: tuple[str, ...], indices: Any) -> tuple[str, ...]:
+    if all(str(indices.get(label, index)) == str(index) for index, label in enumerate(labels)):
+        return ()
+    return (
+        f"The id2label and label2id of {name} number its labels differently. subvert follows "
+        "id2label, as a pipeline does.",
+    )
 
 
 def thresholded_labels(outputs: tuple[str, ...]) -> tuple[str, ...]:

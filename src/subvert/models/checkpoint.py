@@ -1,11 +1,13 @@
 """A fine-tuned network of our own, from a folder, the hub or the user's memory."""
 
 import copy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification
 
+from subvert.errors import InputError
 from subvert.models import loading
 from subvert.models.card import ModelCard, not_fine_tuned
 from subvert.models.linear import reroute_linear_layers
@@ -18,21 +20,64 @@ class Checkpoint(NamedTuple):
 
 
 def load_checkpoint(name: str, threshold: float | None = None) -> Checkpoint:
-    card = ModelCard.read(name, threshold)
+    config = loading.load_config(name)
+    card = ModelCard.of(name, config, config.architectures or [], threshold)
     tokenizer = loading.load_tokenizer(name)
     head = AutoModelForTokenClassification if card.is_tagger else AutoModelForSequenceClassification
     network, missing = loading.load_network(head, name)
+    if missing and not config.architectures:
+        raise InputError(
+            f"The config.json of {name} names no architectures, and its weights are not a "
+            "classifier's. Name its class there if it is a tagger, or else use subvert train."
+        )
     if missing:
         raise not_fine_tuned(name)
-    return Checkpoint(card, network, tokenizer)
+    return _checked(card, network, tokenizer, config.dtype)
 
 
-def copy_checkpoint(network: Any, tokenizer: Any, threshold: float | None = None) -> Checkpoint:
+def copy_checkpoint(
+    network: Any, tokenizer: Any, threshold: float | None = None, problem_type: str | None = None
+) -> Checkpoint:
     """Working on a copy leaves the original's mode, weights, gradients and device alone."""
     name = network.name_or_path or type(network).__name__
+    if getattr(network, "is_quantized", False) or _has_quantized_layers(network):
+        raise InputError(
+            f"{name} is quantized, so it has no gradients. Attack it as a function from texts to "
+            "scores, with the float model as its proxy."
+        )
     heads = [parent.__name__ for parent in type(network).__mro__]
-    card = ModelCard.of(name, network.config, heads, threshold)
+    config = copy.copy(network.config)
+    config.problem_type = problem_type or config.problem_type
+    card = ModelCard.of(name, config, heads, threshold)
     loading.check_tokenizer(name, tokenizer)
-    network = copy.deepcopy(network).to(torch.float32)
+    if (outputs := getattr(network, "num_labels", config.num_labels)) != config.num_labels:
+        raise loading.wrong_label_count(name, config.num_labels, outputs)
+    dtype, network = network.dtype, copy.deepcopy(network).to(torch.float32)
+    network.config.problem_type = config.problem_type
     reroute_linear_layers(network)
-    return Checkpoint(card, network, tokenizer)
+    return _checked(card, network, tokenizer, dtype)
+
+
+def _checked(card: ModelCard, network: Any, tokenizer: Any, dtype: Any) -> Checkpoint:
+    """With a caveat for each way in which we may run it otherwise than its owner does."""
+    caveats, rows = list(card.caveats), network.get_input_embeddings().num_embeddings
+    if len(tokenizer) > rows:
+        caveats.append(
+            f"The tokenizer has {len(tokenizer):,} pieces, and {card.name} knows {rows:,}. "
+            "Check that it is the model's own."
+        )
+    if dtype in (torch.float16, torch.bfloat16):
+        caveats.append(
+            f"{card.name} has {str(dtype).removeprefix('torch.')} weights, and is judged in "
+            "float32. Near a tie, it may answer otherwise in its own precision."
+        )
+    if not loading.positions_of(network.config) and tokenizer.model_max_length >= loading.NO_LIMIT:
+        caveats.append(
+            f"Neither {card.name} nor its tokenizer limits a text's length, so the first "
+            f"{loading.DEFAULT_WINDOW} pieces are read. To read more, set model_max_length."
+        )
+    return Checkpoint(replace(card, caveats=tuple(caveats)), network, tokenizer)
+
+
+def _has_quantized_layers(network: Any) -> bool:
+    return any(".quantized" in type(layer).__module__ for layer in network.modules())

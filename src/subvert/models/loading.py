@@ -1,5 +1,6 @@
 """Load checkpoints safely: safetensors only, no remote code, and errors that name the cause."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 from transformers import AutoConfig, AutoTokenizer
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, has_file
 
 from subvert.errors import InputError, ModelError, first_line, listing
 from subvert.models.linear import reroute_linear_layers
@@ -17,7 +19,16 @@ SUPPORTED_TYPES = (
     *("bert", "distilbert", "roberta", "xlm-roberta", "albert", "xlnet", "electra"),
     "deberta-v2",
 )
-_DEFAULT_WINDOW = 512
+NO_LIMIT = 10**30  # as the library marks a tokenizer that names none
+DEFAULT_WINDOW = 512
+_AS_A_FUNCTION = "In Python, subvert.attack takes any model as a function from texts to scores."
+# The config's own class keeps the head, which AutoModel would drop.
+_CONVERT = (
+    "import sys, transformers as t; old, new = sys.argv[1:]; "
+    'head = (t.AutoConfig.from_pretrained(old).architectures or ["AutoModel"])[0]; '
+    "getattr(t, head).from_pretrained(old).save_pretrained(new); "
+    "t.AutoTokenizer.from_pretrained(old).save_pretrained(new)"
+)
 
 
 @contextmanager
@@ -56,39 +67,91 @@ def check_supported(name: str, config: Any) -> None:
     if config.model_type not in SUPPORTED_TYPES:
         raise InputError(
             f"{name} is a {config.model_type!r} model, which is not supported. "
-            f"The supported types are {listing(SUPPORTED_TYPES)}.\n"
-            "In Python, subvert.attack takes any model as a function from texts to scores."
+            f"The supported types are {listing(SUPPORTED_TYPES)}.\n{_AS_A_FUNCTION}"
         )
 
 
 def load_tokenizer(name: str) -> Any:
     with loading(name):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        except ImportError as error:  # as with the word splitters for Japanese
+            raise ModelError(
+                f"The tokenizer of {name} needs another library: {first_line(error)}\n"
+                f"Such a tokenizer seldom gives character offsets. {_AS_A_FUNCTION}"
+            ) from error
     check_tokenizer(name, tokenizer)
     return tokenizer
 
 
 def check_tokenizer(name: str, tokenizer: Any) -> None:
+    if not hasattr(tokenizer, "all_special_ids"):
+        raise InputError(f"A {type(tokenizer).__name__} is no transformers tokenizer.")
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise InputError(
+            f"The tokenizer of {name}, a {type(tokenizer).__name__}, gives no character offsets, "
+            f"which subvert needs to edit a text in place.\n{_AS_A_FUNCTION}"
+        )
     # With no tokenizer files the library quietly builds one that knows only its special tokens.
-    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(
-        tokenizer.all_special_ids
-    ):
-        raise InputError(f"{name} has no usable tokenizer. Save one there with save_pretrained().")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(
+            f"{name} has no tokenizer. Save the one that it was trained with there, with "
+            "save_pretrained()."
+        )
+
+
+def check_weights(name: str) -> None:
+    """Refuse a checkpoint with no safetensors weights, without fetching or reading any."""
+    with loading(name):
+        if any(has_file(name, file) for file in (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME)):
+            return
+    folder = Path(name)
+    if folder.is_dir() and not any(folder.glob("*.bin")):
+        raise ModelError(f"{name} has no weights: there is no {SAFE_WEIGHTS_NAME} in it.")
+    new = f"{folder.resolve().name}-safetensors"
+    raise ModelError(
+        f"{name} has no safetensors weights{'' if folder.is_dir() else ' that can be reached'}, "
+        "and subvert opens no pickled .bin file.\n"
+        f"If you trust it, convert it with this line, and give ./{new} in its place:\n"
+        + shlex.join(["python", "-c", _CONVERT, name, new])
+    )
 
 
 def load_network(auto_class: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
     """The float32 network, and the weights that the checkpoint lacks."""
-    with loading(name):
-        network, report = auto_class.from_pretrained(
-            name,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-            **options,
+    replaces_head = options.pop("ignore_mismatched_sizes", False)
+    try:
+        with loading(name):
+            network, report = auto_class.from_pretrained(
+                name,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,  # or its error points to a report that is not shown
+                **options,
+            )
+    except ModelError as error:
+        if isinstance(error.__cause__, OSError):
+            load_config(name)  # a model that is not there at all has that error
+            check_weights(name)
+        raise
+    if report["mismatched_keys"] and not replaces_head:
+        key, saved, wanted = min(report["mismatched_keys"])
+        if saved[1:] == wanted[1:] and not key.startswith(f"{network.base_model_prefix}."):
+            raise wrong_label_count(name, wanted[0], saved[0])
+        raise ModelError(
+            f"The config.json of {name} does not fit its weights: {key} has the shape "
+            f"{list(saved)}, and not {list(wanted)}."
         )
     reroute_linear_layers(network)
     return network, sorted(report["missing_keys"])
+
+
+def wrong_label_count(name: str, names: int, outputs: int) -> InputError:
+    return InputError(
+        f"The id2label of {name} has {names} names for {outputs} outputs. Give it one for each."
+    )
 
 
 def freeze(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
@@ -97,7 +160,13 @@ def freeze(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
 
 def window_of(config: Any, tokenizer: Any) -> int:
     """The most tokens that the model reads."""
+    window = min(tokenizer.model_max_length, positions_of(config) or NO_LIMIT)
+    return int(window) if window < 10**9 else DEFAULT_WINDOW
+
+
+def positions_of(config: Any) -> int | None:
+    """None where the network sets no limit, as XLNet does."""
     positions = getattr(config, "max_position_embeddings", -1)
     if config.model_type in ("roberta", "xlm-roberta", "mpnet"):
         positions -= config.pad_token_id + 1  # their positions start after the padding id
-    return min(tokenizer.model_max_length, positions if positions > 0 else _DEFAULT_WINDOW)
+    return positions if positions > 0 else None
