@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from subvert.data.examples import Corpus
-from subvert.data.labels import UnknownLabels, is_anonymous, model_label
+from subvert.data.labels import UnknownLabels, is_anonymous, model_label, with_model_labels
 from subvert.errors import InputError, listing
+from subvert.records import Task
 from subvert.tags import (
     OUTSIDE,
     UNTYPED,
@@ -127,6 +128,13 @@ def in_model_scheme(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus
         return tuple(found)
 
     return replace(corpus, examples=[replace(e, tags=written(e.tags)) for e in corpus.examples])
+
+
+def check_labels(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
+    """The rows in a model's terms, from its labels alone."""
+    if corpus.task is Task.TAGGING:
+        return match_tags(corpus, labels, model).corpus
+    return with_model_labels(corpus, labels, model)
 
 
 def _told(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from subvert.errors import InputError, listing
 from subvert.models import loading
-from subvert.models.card import DEFAULT_THRESHOLD
+from subvert.models.card import DEFAULT_THRESHOLD, needs_a_threshold
 from subvert.models.checkpoint import Checkpoint, copy_checkpoint
 from subvert.tags import OUTSIDE
 
@@ -55,9 +55,9 @@ def must_be_called(pipeline: Any) -> bool:
 
 
 def as_function(pipeline: Any, threshold: float | None) -> Called:
-    kind, own = _stock_class(pipeline).__name__, _own_methods(pipeline)
+    kind = _stock_class(pipeline).__name__
     labels: tuple[str, ...] = ()
-    options: dict[str, Any] = {}
+    independent, why = False, f"it has {' and '.join(_own_ways(pipeline)) or 'its own code'}"
     if kind == _ZERO_SHOT:
         labels = tuple(pipeline._preprocess_params.get("candidate_labels", ()))
         if not labels:
@@ -67,20 +67,22 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
             )
         independent = pipeline._postprocess_params.get("multi_label", False)
         why = "it is a zero-shot pipeline"
-    else:
-        independent = False
-        if kind == _TEXTS and not _STEPS_AFTER.intersection(own):
-            options = {"top_k": None}  # every label's score
-            independent = _problem_type(pipeline, threshold) == "multi_label_classification"
-        why = f"it has {' and '.join(_own_ways(pipeline)) or 'its own code'}"
+    elif kind == _TEXTS and not _STEPS_AFTER.intersection(_own_methods(pipeline)):
+        labels = tuple(name for _, name in sorted(pipeline.model.config.id2label.items()))
+        problem = _problem_type(pipeline, threshold)
+        if problem == "regression" and threshold is None:
+            raise needs_a_threshold(pipeline.model.name_or_path)
+        independent = problem == "multi_label_classification"
 
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
-        answers = pipeline(inputs, **options)
-        if kind != _ZERO_SHOT:
-            return answers
-        by_label = [dict(zip(a["labels"], a["scores"], strict=True)) for a in answers]
-        return [{label: scores[label] for label in labels} for scores in by_label]
+        if not labels:
+            return pipeline(inputs)
+        if kind == _ZERO_SHOT:
+            found = [dict(zip(a["labels"], a["scores"], strict=True)) for a in pipeline(inputs)]
+        else:
+            found = [{a["label"]: a["score"] for a in row} for row in pipeline(inputs, top_k=None)]
+        return [[scores[label] for label in labels] for scores in found]
 
     call.__name__ = pipeline.model.name_or_path or type(pipeline).__name__
     caveat = (

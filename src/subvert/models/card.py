@@ -53,10 +53,7 @@ class ModelCard:
         labels = thresholded_labels(labels)
         if kind == "regression":  # its pipeline applies no sigmoid either
             if threshold is None:
-                raise InputError(
-                    f"{name} is a regression model. Say where its raw output turns from one "
-                    "answer to the other, with --threshold."
-                )
+                raise needs_a_threshold(name)
             return cls(name, labels, False, threshold, threshold, caveats)
         if kind is None:
             caveats += (
@@ -103,6 +100,13 @@ def thresholded_labels(outputs: tuple[str, ...]) -> tuple[str, ...]:
     if len(outputs) > 1:
         return (NO_LABEL, *outputs)
     return ("LABEL_0", "LABEL_1") if outputs == ("LABEL_0",) else (f"not {outputs[0]}", outputs[0])
+
+
+def needs_a_threshold(name: str) -> InputError:
+    return InputError(
+        f"{name} is a regression model. Say where its raw output turns from one answer to the "
+        "other, with --threshold."
+    )
 
 
 def not_fine_tuned(name: str) -> InputError:

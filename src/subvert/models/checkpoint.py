@@ -10,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoModelForTokenCl
 from subvert.errors import InputError
 from subvert.models import loading
 from subvert.models.card import ModelCard, not_fine_tuned
+from subvert.models.identity import note_commit
 from subvert.models.linear import reroute_linear_layers
 
 
@@ -32,6 +33,7 @@ def load_checkpoint(name: str, threshold: float | None = None) -> Checkpoint:
         )
     if missing:
         raise not_fine_tuned(name)
+    note_commit(network, name)
     return _checked(card, network, tokenizer, config.dtype)
 
 
