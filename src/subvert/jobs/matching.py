@@ -23,9 +23,13 @@ def in_terms_of(model: Classifier, corpus: Corpus) -> Corpus:
     return with_model_labels(corpus, model.labels, model.name)
 
 
-def meet_tagger(tagger: Classifier, corpus: Corpus, given: Mapping[str, str]) -> TagMatch:
+def meet_tagger(
+    tagger: Classifier, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
+) -> TagMatch:
     """Also names the tagger's outputs, where its labels do not say which tags they are."""
     labels = tagger.labels
+    if not labelled:
+        corpus = replace(corpus, examples=[replace(e, tags=()) for e in corpus.examples])
     try:
         match = match_tags(corpus, labels, tagger.name, given)
     except UnknownLabels as error:
