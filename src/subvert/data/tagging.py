@@ -37,7 +37,7 @@ def match_tags(
     used, labels = corpus.used_labels(), tuple(labels)
     told, renamed = _told(used, labels, model, given or {})
     spelt = {tag: label for tag in used if (label := _spelt(tag, labels))} | told
-    outputs = _by_order(corpus, used - spelt.keys(), labels, set(told.values())) | spelt
+    outputs = _by_order(corpus, used - told.keys(), labels, set(told.values())) | spelt
     own = _own_meanings({*used, *outputs}, labels)
     names = _names(labels, outputs, own)
     meanings = read_tags(tuple(names.get(label, label) for label in labels))

@@ -4,6 +4,7 @@ A statistical detector is unsure of a few words, and typos sway it. Here a text 
 until its script or its words show otherwise.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -29,7 +30,7 @@ _FOREIGN_WORDS = """ich du er sie es wir ihr der das dem ein eine einen und oder
 _ALSO_FOREIGN = "a i o s t d m y am an as be do don had he in is ma me no of on so to ve was will"
 _FOREIGN, _ENGLISH = frozenset(_FOREIGN_WORDS.split()), STOPWORDS - set(_ALSO_FOREIGN.split())
 _FEWEST_TO_JUDGE = 3  # words in lower case, where none is a sign of any language
-_NOTABLE_SHARE = 0.01  # of the rows: English data holds some lists of foreign names
+_NOTABLE_SHARE = 0.02  # of the rows: English data holds some lists of foreign names
 
 
 def is_english(text: str) -> bool:
@@ -80,7 +81,8 @@ def _is_foreign(word: str) -> bool:
     """In capitals it may be an abbreviation, and an accent after a capital may be in a name."""
     if word.isascii():
         return word.lower() in _FOREIGN and not word.isupper()
-    return word.islower() and all(map(_LATIN.match, word))
+    plain = unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode()  # as in `café`
+    return word.islower() and all(map(_LATIN.match, word)) and not is_known(plain)
 
 
 @cache
