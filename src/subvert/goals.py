@@ -95,6 +95,10 @@ class Goal(ABC):
         wanted = self.target.aim.to_label
         return prediction == wanted if wanted else prediction not in (self.target.label, None)
 
+    def is_in_sight(self, seen: Span) -> bool:
+        """Whether a model that reads this part of the clean text can answer at all."""
+        return True
+
     def admits_text(self, text: str) -> bool:
         return True
 
@@ -191,6 +195,9 @@ class EntityGoal(Goal):
                 (of_type & ~leaves_open, ~continues),  # and the next does not join the last
             ]
         )
+
+    def is_in_sight(self, seen: Span) -> bool:
+        return seen.start < self.focus.end and self.focus.start <= seen.end
 
     def admits_text(self, text: str) -> bool:
         """No token is split, emptied or made invisible."""

@@ -28,6 +28,12 @@ def classifier(zoo, **options):
     return hf.pipeline("text-classification", zoo.trained("bert", "text"), **options)
 
 
+def zero_shot(zoo, **options):
+    config = hf.AutoConfig.from_pretrained(zoo.entailment_model())
+    config.label2id = {label: index for index, label in config.id2label.items()}
+    return hf.pipeline("zero-shot-classification", zoo.entailment_model(), config, **options)
+
+
 def of(model, **options):
     return hf.pipeline("text-classification", model[0], tokenizer=model[1], **options)
 
@@ -101,18 +107,18 @@ def test_half_precision_gets_a_caveat(zoo):
 
 def test_zero_shot_is_attacked_on_its_candidate_labels(zoo):
     given = {"candidate_labels": ["music", "soup", "hotel"], "hypothesis_template": "the {}"}
-    pipeline = hf.pipeline("zero-shot-classification", zoo.entailment_model(), **given)
+    pipeline = zero_shot(zoo, **given)
     rows = [(text, pipeline(text)["labels"][0]) for text in TEXTS]
     audit = api.attack(pipeline, rows, **QUICK)
     assert audit.clean_accuracy.value == 1
     assert audit.summary["model"]["labels"] == given["candidate_labels"]
     with pytest.raises(InputError, match="no candidate labels"):
-        api.attack(hf.pipeline("zero-shot-classification", zoo.entailment_model()), rows)
+        api.attack(zero_shot(zoo), rows)
 
 
 def test_zero_shot_with_many_labels_holds_each_against_a_threshold(zoo):
     given = {"candidate_labels": ["music", "soup", "hotel"], "multi_label": True}
-    pipeline = hf.pipeline("zero-shot-classification", zoo.entailment_model(), **given)
+    pipeline = zero_shot(zoo, **given)
     answer = pipeline(TEXTS[0])
     outcomes, _ = audited(pipeline, TEXTS[:1], threshold=sum(answer["scores"][1:]) / 2)
     assert list(outcomes["prediction"]) == ["|".join(sorted(answer["labels"][:2]))]
