@@ -205,3 +205,8 @@ def test_a_prepared_data_set_may_be_larger_than_a_users_file(tmp_path, monkeypat
     spec = {"task": "text", "train": "some/reviews", "test": "some/reviews"}
     prepare_data(spec, "train", tmp_path / "train.parquet")
     assert len(rows_of(tmp_path / "train.parquet")) == 30
+
+
+def test_notes_beside_a_data_sets_splits_are_no_class(tmp_path):
+    write_files(tmp_path, {"test.csv": "text,label\nFine,pos\n", "docs/about.md": "Notes."})
+    assert rows_of(tmp_path) == [("Fine", "pos")]

@@ -61,6 +61,7 @@ def pair_flags_in(message):
     [
         ("sms.tsv", TSV),
         ("sms.csv", TSV),
+        ("sms.tsv", f"Messages in May\t\n\t\n{TSV}"),
         ("SMSSpamCollection", TSV),
         ("sms.txt", "".join(f"{text}\t{label}\r\n" for label, text in SMS)),
         ("sms.csv", pd.DataFrame(SMS).to_csv(header=False, index=False)),
@@ -243,3 +244,17 @@ def test_train_says_which_texts_of_an_audit_it_reads(subvert, tmp_path):
     said = subvert(*command, "--text-column", "adversarial_text")[2]
     assert "(1 rows)\nColumns: text = adversarial_text, label = label" in said
     assert "clean texts" not in said
+
+
+def test_questions_are_a_header_if_the_user_names_one(tmp_path):
+    content = "How was your stay,What could be better\nIt was fine,The bed was hard"
+    corpus = read(tmp_path, content, text_column="How was your stay")
+    assert rows_of(corpus) == [(None, "It was fine")]
+    assert "taken for its header" in corpus.caveats[0]
+
+
+def test_tuples_may_hold_short_texts_and_two_texts_get_a_caveat():
+    short = Source([("meh", "not spam")], AuditSettings()).for_model(MODEL)
+    assert (rows_of(short), short.caveats) == ([("not spam", "meh")], ())
+    pairs = Source([("It rained all day", "The road is wet")], AuditSettings()).for_model(MODEL)
+    assert "If it expects pairs" in pairs.caveats[0]

@@ -27,11 +27,12 @@ def blocks_of(lines: Iterable[str]) -> Iterator[list[Line]]:
 
 
 def tag_columns(lines: Sequence[Sequence[str]]) -> list[int]:
-    """Those after the first in which most lines have a tag. `I` alone may be the pronoun."""
+    """Those after the first in which most lines have a tag. Lone letters may be other things."""
     found = []
     for column in range(1, max(map(len, lines), default=0)):
         tags = [f[column] for f in lines if column < len(f) and TAG.fullmatch(f[column])]
-        if 2 * len(tags) > len(lines) and set(tags) != {"I"}:
+        is_clear = any(len(tag) > 1 or tag in "Oo" for tag in tags) or set(tags) >= {"B", "I"}
+        if 2 * len(tags) > len(lines) and is_clear:
             found.append(column)
     return found
 

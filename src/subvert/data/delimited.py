@@ -106,7 +106,11 @@ def _first_row(top: Sequence[str]) -> tuple[str, int]:
     rows = [i for i in filled if not top[i].startswith("sep=")]
     # A quote may open a text of several lines.
     starts = [i for i in rows if separator in top[i] or top[i].startswith('"')]
-    return separator, next(iter(rows if separator == _NO_SEPARATOR else starts), 0)
+    if separator == _NO_SEPARATOR:
+        return separator, next(iter(rows), 0)
+    # A spreadsheet pads its title with empty cells, so only an empty row below it gives it away.
+    full = next((i for i in starts if separator in top[i].rstrip(separator + "\r\n")), 0)
+    return separator, full if full and full - 1 not in filled else next(iter(starts), 0)
 
 
 def _separator_in(top: Sequence[str]) -> str:

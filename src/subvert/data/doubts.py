@@ -49,10 +49,10 @@ def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -
     """A position is easily out by one."""
     values = table.first_values
     index = choice.columns[role]
-    texts = {own for name, own in choice.columns.items() if name != "label"}
-    others = [i for i in range(len(values)) if i not in texts and mostly(is_prose, values[i])]
+    others = [i for i in range(len(values)) if i not in choice.read and mostly(is_prose, values[i])]
+    others += _sentences_as_labels(choice, table)
     if role != "text" and all(value.isdecimal() for value in values[index]):
-        others += [i for i in texts if mostly(is_prose, values[i])]  # an id, a text and a label
+        others += [i for i in choice.read if mostly(is_prose, values[i])]  # id, text and label
     if others and values[index] and not any(map(is_prose, values[index])):
         raise InputError(
             f"Column {index + 1} of {source} would be the {role}, and holds "
@@ -60,6 +60,14 @@ def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -
             "Columns count from 1: choose with --text-column and --label-column. If these words "
             "are the texts, name their column in a header."
         )
+
+
+def _sentences_as_labels(choice: Choice, table: Table) -> list[int]:
+    """The column of labels, if it holds texts."""
+    if (index := choice.columns.get("label")) is None:
+        return []
+    values = table.first_values[index]
+    return [index] * (mostly(is_sentence, values) and 3 * len(set(values)) > 2 * len(values))
 
 
 def _of_labels_inside(table: Table, source: object, model: Reader, is_told: bool) -> list[str]:
@@ -114,6 +122,8 @@ def _of_other_texts(choice: Choice, table: Table, source: object) -> list[str]:
             or (table.is_named and _NUMBERING.sub("", name) == _NUMBERING.sub("", keys[text]))
         )
     ]
+    if not table.is_named:  # then two texts may have been taken for a text and its label
+        others += _sentences_as_labels(choice, table)
     if not others:
         return []
     return [

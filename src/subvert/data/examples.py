@@ -200,7 +200,7 @@ def _tagged(row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
 
 
 def _continues(examples: Sequence[Example]) -> bool:
-    return len(examples) > 10 or any(e.tags[0].upper().startswith("I-") for e in examples)
+    return len(examples) > 10 or any(regex.match("(?i)[IEL][-_]|I$", e.tags[0]) for e in examples)
 
 
 def _wording(example: Example) -> str:

@@ -9,15 +9,17 @@ import regex
 from subvert.data.data_file import DataFile
 from subvert.data.names import KNOWN_NAMES, key
 from subvert.data.table import ROWS_LOOKED_AT, Table
+from subvert.data.values import mostly
 
-_LABEL = regex.compile(r'(?<!\S)__label__([^\s,;"]+)(?!\S)[ \t]*')
+_LABEL = regex.compile(r"(?<!\S)__label__(\S+)[ \t]*")
+_NO_CELL = regex.compile(r'(?<!\S)__label__[^\s,;"]+(?!\S)')  # unlike `__label__a,text` in a CSV
 
 
 def looks_like_fasttext(file: DataFile) -> bool:
     lines = list(islice(_lines(file), ROWS_LOOKED_AT))
     if not lines or ("\t" in lines[0] and not _LABEL.search(lines[0])):  # the header of a table
         return False
-    return 2 * sum(_LABEL.search(line) is not None for line in lines) > len(lines)
+    return _NO_CELL.search(lines[0]) is not None or mostly(_NO_CELL.search, lines)
 
 
 def read_fasttext(file: DataFile, *_: object) -> Table:

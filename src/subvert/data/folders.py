@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import regex
+
 from subvert.data.data_file import DataFile
 from subvert.data.table import MAX_FILE_BYTES, MAX_TEXT_LENGTH, Table, too_large
 from subvert.errors import InputError, listing, unknown_name
@@ -11,6 +13,7 @@ from subvert.settings.experiment import Layout
 # Such names lay out a data set for the `datasets` library, and are no labels.
 _SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
 _TEXT_SUFFIXES = {"", ".txt", ".text", ".eml", ".md"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".arrow", ".gz"}
 _UNLABELLED = "unsup"  # in the IMDb reviews
 
 
@@ -55,12 +58,20 @@ def _table(folder: Path, by_label: dict[str, list[Path]], layout: Layout) -> Tab
 
 
 def _files_by_label(folder: Path) -> dict[str, list[Path]]:
-    """Empty unless most of what the sub-folders hold is text files."""
+    """Empty if it holds a data set's splits, or if the sub-folders hold few text files."""
     by_label = {path.name: _files_in(path) for path in _visible(folder) if path.is_dir()}
     files = [path for paths in by_label.values() for path in paths]
-    texts = [path for path in files if _is_text(path) and path.stem.lower() not in _SPLITS]
+    if any(_is_a_split(path.relative_to(folder)) for path in (*files, *_visible(folder))):
+        return {}
     has_labels = {name.lower() for name in by_label} - _SPLITS - {"data"}
-    return by_label if has_labels and 2 * len(texts) > len(files) else {}
+    return by_label if has_labels and 2 * sum(map(_is_text, files)) > len(files) else {}
+
+
+def _is_a_split(path: Path) -> bool:
+    if path.suffix.lower() == ".txt":
+        return path.stem.lower() in _SPLITS
+    words = set(regex.findall("[a-z]+", path.as_posix().lower()))
+    return path.suffix.lower() in _TABLE_SUFFIXES and not words.isdisjoint(_SPLITS)
 
 
 def _files_in(folder: Path) -> list[Path]:

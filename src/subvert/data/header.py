@@ -90,17 +90,21 @@ def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[boo
     """Whether the first row is the header, and whether that is beyond doubt."""
     first = [cell.strip() for cell in rows[0]]
     names = list(filter(None, first))
-    as_pandas_numbers_them = names == [str(number) for number in range(len(names))]
+    as_pandas_numbers_them = first[-1] and names == list(map(str, range(len(names))))
     if as_pandas_numbers_them or len(KNOWN_NAMES.intersection(map(key, names))) > 1:
         return True, True
     columns = values_by_column((row for row in rows if row != rows[0]), len(first))
     signs = [_sign(cell, values) for cell, values in zip(first, columns, strict=True) if cell]
-    like_header, like_data = any(sign < 0 for sign in signs), sum(s for s in signs if s > 0)
+    like_header, like_data = -1 in signs, 1 in signs
     if find_header(rows[:1], layout)[0][0]:
-        return like_header or like_data < 2, like_header or not like_data
+        # Names outweigh looks, unless they come again below, as the label `comment` would.
+        again = {key(cell) for cell, below in zip(first, columns, strict=True) if cell in below}
+        known = KNOWN_NAMES.intersection(map(key, names))
+        is_data = bool(again) and known <= again and not like_header
+        return not is_data, not again and (like_header or bool(known) or not like_data)
     if len(rows) == 1 and any(map(is_sentence, names)):
         return False, False
-    if like_header == bool(like_data):
+    if like_header == like_data:
         raise InputError(
             f"The first row of {source} is {listing(names, 6)}, and none is a usual column name.\n"
             "If these are names of columns, add --header. If they are data, add --no-header."
@@ -109,11 +113,11 @@ def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[boo
 
 
 def _sign(cell: str, below: Sequence[str]) -> int:
-    """Positive if the cell is like the values below it, and negative if it is like their name."""
+    """1 if the cell is like the values below it, -1 if it is like their name, or else 0."""
     if not below:
         return 0
     if cell in below:
-        return 2 if key(cell) in KNOWN_NAMES else 1  # a label such as `comment` explains the name
+        return 1
     if all(map(is_number, below)):
         return 1 if is_number(cell) else -1
     if mostly(is_prose, below) and len(set(below)) * 2 > len(below):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import regex
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
-_PROSE = regex.compile(rf"\p{{L}}\W* \W*\p{{L}}|{_UNSPACED}{{4}}")
+_PROSE = regex.compile(rf"\p{{L}}\W*\s\W*\p{{L}}|{_UNSPACED}{{4}}")
 _LONG_UNSPACED = regex.compile(rf"{_UNSPACED}{{6}}")
 _NUMBER = regex.compile(r"[-+]?\d+(?:[.,]\d+)?")
 _LOOKED_AT = 300  # characters
