@@ -54,7 +54,8 @@ def replay(
     model, corpus = _open(job["model"], test, hardware)
     successes = read_successes(outcomes)
     rows = successes.to_pylist()
-    attacked = replace(corpus, examples=[corpus.examples[n] for n in {r["row"] for r in rows}])
+    wanted = {row["row"] for row in rows}
+    attacked = replace(corpus, examples=[e for e in corpus.examples if e.row in wanted])
     by_key = {(t.row, t.token_start): t for t in targets_of(attacked, job["edit_premise"])}
     targets = [by_key[row["row"], row["token_start"]] for row in rows]
     before = predictions(model, targets)
