@@ -1,14 +1,18 @@
 """Examples a second in batches, against one example at a time on the same device."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Annotated, Any
 
 import harness
 import synthetic
+import torch
 import typer
 
 from subvert.data.examples import read_corpus, targets_of
 from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.padding import Batch
+from subvert.models.runtime import Runtime, gpu_limits
 from subvert.records import Status, Target, Task
 from subvert.runner.answers import predictions
 from subvert.runner.campaign import Campaign, Plan
@@ -19,26 +23,53 @@ WORDS = 25  # about a sentence of SST-2
 BUDGET = Budget(max_queries=200)
 
 
-def rate(plan: Plan, model: str, runtime: Runtime, targets: list[Target], jit: bool) -> float:
-    """The second of two runs, so that caches and compilation are out of it."""
+@dataclass(frozen=True)
+class Timing:
+    """In examples a second. A user gets the first run; the second meets no new shape of batch."""
+
+    first: float
+    second: float
+    shapes: list[tuple[int, int]]  # (sequences, length) of each pass in the first run
+
+
+def timed(plan: Plan, model: str, runtime: Runtime, targets: list[Target], jit: bool) -> Timing:
     victim, proxy = Classifier.load(model, runtime), Classifier.load(model, runtime)
     searched = proxy if plan.attack == "tpgd" else victim
     if jit:
         searched.search_network.compile(dynamic=True)
     campaign = Campaign(plan, victim, proxy if plan.attack == "tpgd" else None)
-    for _ in range(2):
+    forward, shapes = searched.forward, []
+
+    def noting(batch: Batch, *arguments: Any, **options: Any) -> Any:
+        shapes.append(tuple(batch.ids.shape))
+        return forward(batch, *arguments, **options)
+
+    def rate() -> float:
         campaign.seconds = 0.0
         outcomes = list(campaign.run(targets))
-    if errors := [outcome.reason for outcome in outcomes if outcome.status is Status.ERROR]:
-        raise RuntimeError(errors[0])
-    return len(targets) / campaign.seconds
+        if errors := [outcome.reason for outcome in outcomes if outcome.status is Status.ERROR]:
+            raise RuntimeError(errors[0])
+        return len(targets) / campaign.seconds
+
+    searched.forward = noting
+    first, first_shapes = rate(), list(shapes)
+    return Timing(first, rate(), first_shapes)
 
 
 def main(
-    rows: int = 512, single_rows: int = 16, layers: int = 12, width: int = 768, jit: bool = False
+    rows: int = 512,
+    single_rows: int = 16,
+    layers: int = 12,
+    width: int = 768,
+    attack: Annotated[list[str] | None, typer.Option(help="Only these attacks.")] = None,
+    jit: Annotated[bool, typer.Option(help="Add torch.compile, which takes minutes.")] = False,
+    cudnn: Annotated[bool, typer.Option(help="Let attention run on cuDNN.")] = False,
+    gigabytes: Annotated[int, typer.Option(help="Cut batches for a GPU of this size.")] = 0,
 ) -> None:
-    """The defaults are BERT-base's sizes. --jit adds torch.compile, which takes minutes."""
+    """The defaults are BERT-base's sizes."""
     runtime, folder = Runtime.choose(), harness.OUT / f"models/synthetic-{layers}x{width}"
+    if gigabytes:
+        runtime = replace(runtime, limits=gpu_limits(gigabytes * 2**30))
     base = synthetic.base(folder / "base", layers, width)
     model = synthetic.victim(folder / "victim", base, runtime)
     encoder = synthetic.base(folder / "encoder", min(6, layers), min(384, width))
@@ -53,20 +84,30 @@ def main(
     answers = predictions(Classifier.load(model, runtime), targets)
     targets = [replace(t, label=answer) for t, answer in zip(targets, answers, strict=True)]
     singly = replace(runtime, limits=replace(runtime.limits, searches=1))
+    if cudnn:
+        torch.backends.cuda.enable_cudnn_sdp(True)
     table = []
-    for attack, values in overrides.items():
-        plan = Plan(attack, resolve_attack(attack, values, Task.TEXT, attack == "tpgd"), BUDGET)
-        one = rate(plan, model, singly, targets[:single_rows], jit=False)
-        batched = [rate(plan, model, runtime, targets, each) for each in {False, jit}]
-        cells = [text for r in batched for text in (f"{r:.2f}", f"{r / one:.1f}")]
-        table.append([attack, f"{one:.2f}", *cells])
-    headings = ["Attack", "One at a time", "Batched", "Ratio", *["Compiled", "Ratio"] * jit]
+    for name in attack or overrides:
+        settings = resolve_attack(name, overrides[name], Task.TEXT, name == "tpgd")
+        plan = Plan(name, settings, BUDGET)
+        batched = timed(plan, model, runtime, targets, jit=False)
+        one = timed(plan, model, singly, targets[:single_rows], jit=False)
+        rates = [one.first, batched.first, batched.second]
+        if jit:  # its first run is mostly compiling
+            rates.append(timed(plan, model, runtime, targets, jit=True).second)
+        cells = [name, *(f"{rate:.2f}" for rate in rates), f"{batched.first / one.first:.1f}"]
+        tokens = median(sequences * length for sequences, length in batched.shapes)
+        counts = (len(batched.shapes), len(set(batched.shapes)), tokens)
+        table.append([*cells, *(f"{count:,.0f}" for count in counts)])
+    headings = ["Attack", "One at a time", "Batched", "Batched again", *["Compiled"] * jit]
     harness.report(
         f"Examples a second, {layers} layers of width {width}",
-        headings,
+        [*headings, "Ratio", "Batches", "Shapes", "Median tokens"],
         table,
         f"{runtime.describe()}, {runtime.limits}. The models are built from their configs.",
         "One at a time still sends one example's candidates as a batch.",
+        "The ratio and the counts are of first runs. If `Batched again` is much faster than "
+        "`Batched`, a kernel is paying for each new shape.",
     )
 
 
