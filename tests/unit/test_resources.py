@@ -1,14 +1,19 @@
 """What the jobs ask for, and what is checked before the first of them."""
 
+import shlex
+import shutil
 import sys
 
 import pytest
+import torch
 import yaml
 from commands import ROOT
+from safetensors.torch import load_file
 
 from subvert.errors import InputError
 from subvert.settings.workflow import WorkflowConfig
 from subvert.stages import preflight
+from subvert.workflow.plan import Plan
 from subvert.workflow.resources import SETTLED, advice_on_shards, settle
 
 
@@ -69,3 +74,43 @@ def test_what_conda_brings_need_not_be_here(zoo, monkeypatch, tmp_path, keys, mi
     preflight.check_inputs(config, with_conda=True)
     with pytest.raises(InputError, match=missing):
         preflight.check_inputs(config)
+
+
+def with_pickled_weights(model, folder):
+    """As XLNet's repository is."""
+    shutil.copytree(model, folder)
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    return str(folder)
+
+
+def test_a_base_with_pickled_weights_is_refused_with_a_line_that_mends_it(
+    zoo, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
+    base = with_pickled_weights(zoo.base("xlnet"), tmp_path / "xlnet")
+    with pytest.raises(InputError, match=r"give \./xlnet-safetensors") as refusal:
+        preflight.check_inputs(config_of(base=base))
+    _, flag, code, *words = shlex.split(str(refusal.value).splitlines()[-1])
+    monkeypatch.setattr(sys, "argv", [flag, *words])
+    exec(code, {})
+    preflight.check_inputs(config_of(base="./xlnet-safetensors"))
+    old, new = (load_file(f"{f}/model.safetensors") for f in (zoo.base("xlnet"), words[-1]))
+    torch.testing.assert_close(new, old)
+
+
+@pytest.mark.parametrize(
+    ("method", "key"),
+    [("textfooler", "encoder"), ("bert-attack", "masked_lm"), ("gbda", "language_model")],
+)
+def test_an_attacks_own_model_needs_safetensors_too(zoo, tmp_path, method, key):
+    settings = {key: with_pickled_weights(zoo.base("bert"), tmp_path / "old")}
+    attack = {"method": method, "settings": zoo.quick_settings(method) | settings}
+    with pytest.raises(InputError, match="old has no safetensors"):
+        preflight.check_inputs(config_of(attack, base=zoo.base("bert")))
+
+
+def test_only_a_hubs_training_split_may_be_large():
+    plan = Plan.from_config(yaml.safe_load((ROOT / "workflow/presets/paper.yaml").read_text()))
+    assert plan.may_be_large("amazon") and not plan.may_be_large("amazon", "test")
+    assert not Plan(config_of()).may_be_large("toy")

@@ -128,6 +128,8 @@ models:
   albert-atis: { base: *albert, data: atis }
   albert-ontonotes: { base: *albert, data: ontonotes }
 
+  # This repository appears to have only pickled weights. If so, the first start stops and prints a
+  # line that converts them. Run it, and put the new folder after `&xlnet`.
   xlnet-sst2: { base: &xlnet xlnet/xlnet-base-cased, data: sst2 }
   xlnet-mnli: { base: *xlnet, data: mnli }
   xlnet-ag_news: { base: *xlnet, data: ag_news }

@@ -32,12 +32,12 @@ rule prepare_data:
     wildcard_constraints:
         split="train|test",
     group:
-        "prepare"
+        lambda w: None if plan.may_be_large(w.data, w.split) else "prepare"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=growing(2000),
+        mem_mb=lambda w, attempt: (8000 if plan.may_be_large(w.data, w.split) else 2000) * attempt,
         runtime=growing(30),
     params:
         job=lambda w: sources.resolved(plan.data_params(w.data, w.split)),

@@ -12,7 +12,7 @@ rule train:
         ENVIRONMENT
     threads: THREADS
     resources:
-        mem_mb=growing(6000),
+        mem_mb=lambda w, attempt: (10000 if plan.may_be_large(plan.config.models[w.model].data) else 6000) * attempt,
         runtime=growing(240),
         gpu=GPUS,
     params:

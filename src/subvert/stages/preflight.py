@@ -30,10 +30,16 @@ from subvert.settings.workflow import WorkflowConfig
 from subvert.shortages import plain_errors
 from subvert.stages.data import read_test, read_train
 
+
+def _check_model(name: str) -> None:
+    loading.load_config(name)
+    loading.check_weights(name)
+
+
 _OPENERS: dict[str, Callable[[str], object]] = {
-    "encoder": lambda name: UniversalEncoder(name) if is_use(name) else loading.load_config(name),
-    "masked_lm": check_has_head,
-    "language_model": loading.load_config,
+    "encoder": lambda name: UniversalEncoder(name) if is_use(name) else _check_model(name),
+    "masked_lm": lambda name: (_check_model(name), check_has_head(name)),
+    "language_model": _check_model,
     "vectors": Vectors.read,
     "hownet": HowNet,
     "idf_data": lambda source: source == OWN_TRAINING_ROWS or read_corpus(source, "train"),
@@ -45,29 +51,50 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     """`with_conda` passes over a library or program that only the jobs' environments have."""
 
     @cache
-    def splits(data: str) -> tuple[Corpus, Corpus]:
-        return read_train(config.datasets[data]), read_test(config.datasets[data])
+    def tell(key: str, caveat: str) -> None:
+        print(f"{key}: {caveat}", file=sys.stderr)
+
+    def told(data: str, corpus: Corpus) -> Corpus:
+        for caveat in corpus.caveats:
+            tell(f"datasets.{data}", caveat)
+        return corpus
+
+    @cache
+    def training_facts(data: str) -> tuple[int, tuple[str, ...], Task]:
+        """Not its rows, which can take gigabytes."""
+        train = told(data, read_train(config.datasets[data]))
+        return len(train.examples), train.declared_labels, train.task
+
+    @cache
+    def test_rows(data: str) -> Corpus:
+        training_facts(data)
+        return read_test(config.datasets[data])
 
     @cache
     def card(name: str) -> ModelCard:
         """Of a given checkpoint, or of the model that training will make."""
         model = config.recipe(name)
         if model.base is None or model.data is None:
-            return ModelCard.read(model.checkpoint or "")
+            given = ModelCard.read(model.checkpoint or "")
+            loading.check_weights(model.checkpoint or "")
+            for caveat in given.caveats:
+                tell(f"models.{name}", caveat)
+            return given
         loading.load_encoder_config(model.base)
-        train, _ = splits(model.data)
-        if model.skip_rows >= len(train.examples):
-            raise InputError(f"{name} skips all {len(train.examples)} rows of {model.data}.")
-        return ModelCard(name, train.declared_labels, train.task is Task.TAGGING)
+        loading.check_weights(model.base)
+        count, labels, task = training_facts(model.data)
+        if model.skip_rows >= count:
+            raise InputError(f"{name} skips all {count} rows of {model.data}. Lower its skip_rows.")
+        return ModelCard(name, labels, task is Task.TAGGING)
 
     rows = config.filled_rows
     meetings = [(run.data, run.victim) for run in config.runs]
     meetings += [(row.ours.data, row.ours.victim) for row in rows if row.ours]
     meetings += [(row.replay[0].data, row.replay[1]) for row in rows if row.replay]
     for data, model in dict.fromkeys(meetings):
-        victim, (_, test) = card(model), splits(data)
+        victim, test = card(model), test_rows(data)
         check_task(test, victim.name, victim.is_tagger)
-        test = with_model_labels(test, victim.labels, victim.name)
+        test = told(data, with_model_labels(test, victim.labels, victim.name))
         targets_of(test, config.datasets[data].edit_premise)
     for run in dict.fromkeys(part for whole in config.runs for part in config.parts(whole)):
         if run.proxy is not None:

@@ -109,6 +109,11 @@ class Plan:
             spec |= {"test": "", "test_split": ""}
         return {"spec": spec, "split": split}
 
+    def may_be_large(self, data: str | None, split: str = "train") -> bool:
+        """A hub's training split can have millions of rows, which a job holds in memory."""
+        source = self.config.datasets[data].train if data and split == "train" else None
+        return bool(source and not local_path(source))
+
     def examples(self, data: str | None, split: str) -> str:
         return f"{self.results}/data/{data}/{split}.parquet"
 
