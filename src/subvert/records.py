@@ -104,7 +104,7 @@ class Target:
     label: str | None
     context: str | None = None
     context_first: bool = True
-    tokens: tuple[str, ...] = ()
+    tokens: tuple[str, ...] = field(default=(), hash=False)  # slow to hash, and `text` holds them
     token_start: int | None = None
     token_end: int | None = None
     aim: Aim = Aim()

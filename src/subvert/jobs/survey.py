@@ -16,7 +16,9 @@ from subvert.data.labels import (
 from subvert.data.mixups import best_fit, far_better_fit
 from subvert.errors import InputError, first_line, listing
 from subvert.goals import goal_for
+from subvert.jobs.matching import meet_tagger, order_caveats
 from subvert.jobs.scope import Scope
+from subvert.lexicon.language import language_caveats
 from subvert.metrics.entity_f1 import predicted_tags
 from subvert.models.black_box import BlackBox
 from subvert.models.classifier import Classifier
@@ -86,8 +88,14 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
             )
     if isinstance(victim, BlackBox):
         corpus = _meet(victim, corpus, settings, labelled)
+    match = None
+    if isinstance(victim, Classifier) and victim.is_tagger:
+        match = meet_tagger(victim, corpus, settings.map_label, labelled)
+        corpus = match.corpus
     scope = Scope(victim, settings)
-    if labelled:
+    if labelled and match:
+        found = _asked(victim, corpus, settings, scope, match.mapping)
+    elif labelled:
         found = _with_given_labels(victim, corpus, settings, scope, check_order)
     else:
         found = _with_own_labels(
@@ -99,9 +107,10 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
             f"These rows of {corpus.source} hold no label or entity to attack (goal: {scope}). "
             + (remedy if labelled and not settings.from_label else "Try more rows.")
         )
+    texts = list({target.row: target.text for target in found.targets}.values())
     return replace(
         found,
-        caveats=[*victim.caveats, *found.sample.caveats, *found.caveats],
+        caveats=[*victim.caveats, *found.sample.caveats, *language_caveats(texts), *found.caveats],
         changed_settings=settings.model_dump(
             mode="json", exclude_defaults=True, exclude=_NOT_LISTED
         ),
@@ -112,7 +121,7 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
 def _with_given_labels(
     victim: Victim, corpus: Corpus, settings: AuditSettings, scope: Scope, check_order: bool
 ) -> Survey:
-    picks_one = not (victim.is_tagger or is_multi_label(victim.labels))
+    picks_one = not is_multi_label(victim.labels)
     try:
         mapping = label_mapping(corpus, victim.labels, victim.name, settings.map_label)
     except UnknownLabels as error:
@@ -125,14 +134,12 @@ def _with_given_labels(
         )
         raise InputError(f"{first_line(error)}\nOf some rows, {fit}") from None
     spelt = with_model_labels(corpus, victim.labels, victim.name, settings.map_label)
-    sample = scope.rows(spelt).sample(settings.limit, settings.seed)
-    targets = list(filter(None, map(scope.aimed, targets_of(sample, settings.edit_premise))))
-    said = predictions(victim, targets, lenient=True)
-    known = {t: answer for t, answer in zip(targets, said, strict=True) if answer is not None}
-    found = Survey(sample, targets, known, scope, mapping)
+    found = _asked(victim, spelt, settings, scope, mapping)
     if picks_one and not settings.map_label:
         own = {e.row: e.label for e in corpus.examples}
-        answers = [(label, answer) for t, answer in known.items() if (label := own[t.row])]
+        answers = [
+            (label, answer) for t, answer in found.predictions.items() if (label := own[t.row])
+        ]
         if better := far_better_fit(answers, victim.labels, mapping):
             doubt = (
                 f"The labels seem mixed up: {found.clean_accuracy.count} are right, and {better}"
@@ -144,7 +151,18 @@ def _with_given_labels(
                 kept = listing(f"{own}={label}" for own, label in mapping.items())
                 raise InputError(f"{doubt}\nAdd those flags, or confirm {kept} with the same flag.")
             return replace(found, caveats=[doubt])
+        return replace(found, caveats=order_caveats(answers, victim.labels, mapping))
     return found
+
+
+def _asked(
+    victim: Victim, spelt: Corpus, settings: AuditSettings, scope: Scope, mapping: Mapping[str, str]
+) -> Survey:
+    sample = scope.rows(spelt).sample(settings.limit, settings.seed)
+    targets = list(filter(None, map(scope.aimed, targets_of(sample, settings.edit_premise))))
+    said = predictions(victim, targets, lenient=True)
+    known = {t: answer for t, answer in zip(targets, said, strict=True) if answer is not None}
+    return Survey(sample, targets, known, scope, mapping)
 
 
 def _with_own_labels(

@@ -183,6 +183,8 @@ def _read_answer(answer: Any, names: Sequence[str], threshold: float | None) -> 
     answer = answer.tolist() if hasattr(answer, "tolist") else answer
     if isinstance(answer, list) and len(answer) == 1 and isinstance(answer[0], Mapping):
         answer = answer[0] if threshold is None else answer  # a pipeline's, with top_k=1
+    if isinstance(answer, Mapping) and {"labels", "scores"} <= answer.keys():  # a zero-shot one's
+        answer = dict(sorted(zip(answer["labels"], answer["scores"], strict=True)))
     if isinstance(answer, Mapping) and "label" in answer:  # a pipeline's best label
         answer = answer["label"]
     if isinstance(answer, int):

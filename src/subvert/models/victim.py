@@ -1,7 +1,7 @@
 """What the runner needs of a victim, whether that is a network or a function."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from subvert.batching import Search, Tally
@@ -24,6 +24,7 @@ class Victim(ABC):
     max_calls: int | None = None  # texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
     caveats: tuple[str, ...] = ()  # what was guessed about it
+    tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
 
     @abstractmethod
@@ -37,8 +38,13 @@ class Victim(ABC):
         """How the text fits the model, where that is known."""
         return None
 
+    def name_tags(self, names: Mapping[str, str]) -> None:
+        self.labels = tuple(names.get(label, label) for label in self.labels)
+        self.tag_names = names
+
     def describe(self) -> dict[str, Any]:
         about = {"name": self.name, "fingerprint": self.fingerprint, "labels": list(self.labels)}
+        about |= {"tag_names": dict(self.tag_names)} if self.tag_names else {}
         return about if self.threshold is None else {**about, "threshold": self.threshold}
 
     def model_input(self, goal: Goal, text: str) -> str | tuple[str, str]:
@@ -55,5 +61,7 @@ class Victim(ABC):
         if not self.is_tagger:
             return self.defence(text)
         # Tags stay aligned only if each token stays one token.
-        mended = ((token, self.defence(token)) for token in text.split(" "))
-        return " ".join(new if new.split() == [new] else old for old, new in mended)
+        tokens, whole = text.split(" "), self.defence(text).split(" ")  # whole shows its language
+        mended = whole if len(whole) == len(tokens) else map(self.defence, tokens)
+        pairs = zip(tokens, mended, strict=True)
+        return " ".join(new if new.split() == [new] else old for old, new in pairs)

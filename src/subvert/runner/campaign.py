@@ -10,6 +10,7 @@ from typing import Any
 
 from subvert import __version__
 from subvert.attacks.base import Attack, Toolbox
+from subvert.data.tagging import proxy_tags
 from subvert.errors import InputError, listing
 from subvert.models.card import ModelCard
 from subvert.models.classifier import Classifier
@@ -130,6 +131,9 @@ def run_metadata(victim: Victim, campaigns: Iterable[Campaign]) -> dict[str, Any
 def check_proxy(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> None:
     if proxy.is_tagger != victim.is_tagger:
         raise InputError(f"Of {victim.name} and its proxy {proxy.name}, only one is a tagger.")
+    names = victim.tag_names if isinstance(victim, Victim) else {}
+    if victim.is_tagger and proxy_tags(proxy.labels, victim.labels, names):
+        return  # their schemes may differ
     if sorted(map(str.casefold, proxy.labels)) != sorted(map(str.casefold, victim.labels)):
         raise InputError(
             f"The proxy and the victim name their labels differently: {proxy.name} has "
@@ -141,6 +145,9 @@ def check_proxy(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> No
 def align_labels(proxy: Classifier, victim: Victim) -> None:
     """Spell the proxy's labels as the victim does. Their order stays the proxy's own."""
     check_proxy(proxy, victim)
+    if victim.is_tagger and (tags := proxy_tags(proxy.labels, victim.labels, victim.tag_names)):
+        proxy.labels = tags
+        return
     spelling = {label.casefold(): label for label in victim.labels}
     proxy.labels = tuple(
         label if label in victim.labels else spelling[label.casefold()] for label in proxy.labels

@@ -75,10 +75,12 @@ class Referee:
         target = outcome.target
         goal = goal_for(target, self._victim.labels)
         charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
-        if outcome.prediction is None:
-            outcome.prediction = yield from charged(self._victim.answer(goal, target.text))
         encoding = self._victim.window(goal, target.text)
         outcome.truncated = encoding is not None and encoding.truncated
+        # A defence may shorten the text, and so bring more of it into sight.
+        seen = encoding is None or self._victim.defence or goal.is_in_sight(encoding.seen_span)
+        if outcome.prediction is None and seen:
+            outcome.prediction = yield from charged(self._victim.answer(goal, target.text))
         if target.label is None:
             return Status.SKIPPED, "unlabelled"
         if outcome.prediction is None:

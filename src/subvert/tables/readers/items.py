@@ -9,7 +9,7 @@ import pyarrow as pa
 from subvert import store
 from subvert.cache import digest
 from subvert.tables.grid import Job
-from subvert.tags import OUTSIDE, split_tag
+from subvert.tags import OUTSIDE, entity_types
 
 ORIGINAL = "original"  # the source of a text that no attack made
 LONGEST_TEXT = 30_000  # a spreadsheet's cell holds little more
@@ -74,7 +74,7 @@ def _one_a_row(outcomes: Sequence[Outcome]) -> list[Outcome]:
 def _choices(path: Path, outcomes: Sequence[Outcome]) -> list[str]:
     labels = store.read_metadata(path, "outcomes")["victim"]["labels"]
     if any(outcome["token_start"] is not None for outcome in outcomes):
-        return [*sorted({split_tag(tag)[1] for tag in labels} - {""}), OUTSIDE]
+        return [*entity_types(labels), OUTSIDE]
     return sorted(labels)
 
 
