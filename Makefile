@@ -2,27 +2,31 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 EXTRAS := .venv/.extras
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# With it, each process could have to compile torch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-all lint setup gpu cluster
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
 
-test: $(EXTRAS)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+test: $(READY)
+	$(PYTEST)
 
+# Adds the slow tests, and those that need an extra or pdflatex.
 test-all: $(EXTRAS)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --exhaustive
+	$(PYTEST) --exhaustive
 
 # Needs no model hub. docs/gpu.md
 gpu: $(READY)
 	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA device.")'
-	$(BIN)/pytest -m gpu tests/operations/test_devices.py
+	$(BIN)/pytest --exhaustive -m gpu tests/operations/test_devices.py
 	$(BIN)/python benchmarks/gpu.py
 
 # Needs root, and the servers that docs/cluster.md lists.
 cluster: $(EXTRAS)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[slurm,kubernetes]'
 	SUBVERT_TEST_FRESH=1 tools/with_slurm.sh $(BIN)/pytest -m cluster tests/cluster
 
 lint: $(READY)
@@ -40,5 +44,5 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 $(EXTRAS): $(READY)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[use,languagetool]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[use,languagetool,slurm,kubernetes]'
 	touch $@

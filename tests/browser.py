@@ -9,7 +9,11 @@ from playwright.sync_api import sync_playwright
 WIDTH = 380
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _BROWSER = next(filter(None, map(shutil.which, _NAMES)), None)
-needs_browser = pytest.mark.skipif(_BROWSER is None, reason="needs Chromium or Chrome")
+
+
+def needs_browser(test):
+    skip = pytest.mark.skipif(_BROWSER is None, reason="needs Chromium or Chrome")
+    return skip(pytest.mark.charts(test))
 
 
 @contextmanager

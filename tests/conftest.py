@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -34,6 +35,15 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=left_out)
     places = {folder: place for place, folder in enumerate(_LONG_FIRST)}
     items[:] = sorted(kept, key=lambda item: places.get(item.path.parent.name, len(places)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Drawing its two charts is a third of a tiny audit's time."""
+    if item.config.option.exhaustive or item.get_closest_marker("charts"):
+        return (yield)
+    with mock.patch("subvert.tables.audit.report._chart", return_value=None):
+        return (yield)
 
 
 @pytest.fixture(scope="session")

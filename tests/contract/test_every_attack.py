@@ -1,6 +1,7 @@
 """What holds for every attack, on every family of model and every task that it supports."""
 
 from dataclasses import replace
+from functools import cache
 
 import pytest
 import tiny
@@ -22,11 +23,11 @@ USES = [
 ]
 
 
-def setups(turn=None):
-    """With a `turn`, each use meets one family in `make test`, and the rest in `make test-all`."""
+def setups(turn):
+    """Each use meets one family in `make test`, by its `turn`, and the rest in `make test-all`."""
     for number, (name, task, with_proxy) in enumerate(USES):
         for place, family in enumerate(tiny.FAMILIES):
-            always = turn is None or place == (number + turn) % len(tiny.FAMILIES)
+            always = place == (number + turn) % len(tiny.FAMILIES)
             yield pytest.param(
                 (name, family, task, with_proxy),
                 id=f"{name}{'+proxy' * with_proxy}-{family}-{task}",
@@ -57,17 +58,22 @@ def by_target(outcomes):
     return {(o.target.row, o.target.token_start): o for o in outcomes}
 
 
+@cache
+def loaded_by_transformers(folder, head):
+    return hf.AutoTokenizer.from_pretrained(folder), head.from_pretrained(folder)
+
+
+@torch.no_grad()
 def label_by_transformers_alone(folder, target, text):
     """The prediction that a user would get, with none of subvert's code."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     if not target.tokens:
-        network = hf.AutoModelForSequenceClassification.from_pretrained(folder)
+        tokenizer, network = loaded_by_transformers(folder, hf.AutoModelForSequenceClassification)
         fields = [text] if target.context is None else [target.context, text]
         logits = network(**tokenizer(*fields, truncation=True, return_tensors="pt")).logits
         return network.config.id2label[logits.argmax().item()]
-    network = hf.AutoModelForTokenClassification.from_pretrained(folder)
+    tokenizer, network = loaded_by_transformers(folder, hf.AutoModelForTokenClassification)
     words = text.split(" ")
-    if "roberta" in folder:
+    if network.config.model_type == "roberta":
         words = [words[0], *(f" {word}" for word in words[1:])]
     inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
     best = network(**inputs).logits[0].argmax(-1).tolist()
@@ -76,7 +82,7 @@ def label_by_transformers_alone(folder, target, text):
     return types.get((target.token_start, target.token_end), "O")
 
 
-@pytest.mark.parametrize("arena", list(setups()), indirect=True)
+@pytest.mark.parametrize("arena", list(setups(turn=3)), indirect=True)
 def test_successes_are_real_and_costs_are_counted(arena):
     campaign = arena.campaign()
     seen = {"forward": 0, "backward": 0}
@@ -123,13 +129,32 @@ def test_successes_are_real_and_costs_are_counted(arena):
             assert len(after.split()) == len(after.split(" ")) == len(target.tokens)
 
 
-@pytest.mark.parametrize("budget", [Budget(max_queries=2), Budget(max_edits=1)], ids=str)
+def spent(arena, budget):
+    """The most queries, and the most edits, of any target."""
+    outcomes = list(arena.campaign(budget).run(arena.targets))
+    assert len(outcomes) == len(arena.targets)
+    assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
+    successes = [o for o in outcomes if o.status is Status.SUCCESS]
+    edits = [Levenshtein.distance(o.target.text, o.adversarial_text) for o in successes]
+    assert edits == [o.edit_distance for o in successes]
+    return max(o.cost.queries for o in outcomes), max(edits, default=0)
+
+
 @pytest.mark.parametrize("arena", list(setups(turn=0)), indirect=True)
-def test_budgets_hold(arena, budget):
-    for outcome in arena.campaign(budget).run(arena.targets):
-        assert outcome.status is not Status.ERROR, outcome.reason
-        assert outcome.cost.queries <= (budget.max_queries or outcome.cost.queries)
-        assert (outcome.edit_distance or 0) <= (budget.max_edits or outcome.edit_distance or 0)
+def test_a_cap_on_queries_holds(arena):
+    assert spent(arena, Budget(max_queries=2))[0] <= 2
+
+
+@pytest.mark.parametrize("arena", list(setups(turn=0)), indirect=True)
+def test_a_cap_on_edits_holds(arena):
+    assert spent(arena, Budget(max_edits=1))[1] <= 1
+
+
+@pytest.mark.parametrize("attack", ["deepwordbug", "zeroe", "pwws"])
+def test_an_attack_with_no_caps_goes_past_those(zoo, attack):
+    """Or else the two tests above could not fail."""
+    queries, edits = spent(Arena(zoo, attack, "bert", "text", False), Budget())
+    assert queries > 2 and edits > 1
 
 
 @pytest.mark.parametrize("arena", list(setups(turn=1)), indirect=True)

@@ -10,7 +10,7 @@ import time
 import pandas as pd
 import pytest
 import torch
-from commands import journal_with, snakemake, started, wait_for
+from commands import forked, journal_with, snakemake, wait_for
 from disturbed import command, ended
 from safetensors.torch import load_file
 from toy_files import write_rows
@@ -45,14 +45,16 @@ def attack(zoo, tmp_path_factory):
     return words, outcomes_in(folder)
 
 
-def test_twenty_kills_at_random_moments_change_no_outcome(attack, tmp_path):
+@pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.exhaustive)])
+def test_kills_at_random_moments_change_no_outcome(attack, tmp_path, count):
     (words, expected), rng = attack, random.Random(0)
     began = time.perf_counter()
     assert ended(command(*words, tmp_path / "timed")) == 0
     seconds, kills, kept, runs = time.perf_counter() - began, 0, [], 0
-    while kills < 20:
+    while kills < count or not any(kept):
+        assert runs < count + 5, "no kill fell among the outcomes"
         out = tmp_path / str(runs := runs + 1)
-        for _ in range(5):
+        for _ in range(min(count, 5)):
             process = command(*words, out)
             process.join(rng.uniform(0, 0.6 * seconds))
             process.kill()
@@ -61,7 +63,6 @@ def test_twenty_kills_at_random_moments_change_no_outcome(attack, tmp_path):
         assert ended(command(*words, out)) == 0
         pd.testing.assert_frame_equal(outcomes_in(out), expected)
         assert (out / "report.html").exists() and not list(out.glob(".*.partial"))
-    assert any(kept)
 
 
 def test_a_full_disk_is_named_and_loses_nothing(attack, tmp_path):
@@ -203,9 +204,10 @@ def test_a_killed_workflow_goes_on_and_keeps_its_shards(attack, tmp_path):
         "tables": [{"name": "t", "title": "T", "columns": ["success"], "runs": [run]}],
     }
     results, folder = tmp_path / "results", tmp_path / "results/runs/toy/given/scalpel"
-    with started(tmp_path, config, "outcomes", start_new_session=True) as process:
-        wait_for(lambda: journal_with(3, results / "progress"))
-        os.killpg(process.pid, signal.SIGKILL)
+    process = forked(tmp_path, config, "outcomes")
+    wait_for(lambda: journal_with(3, results / "progress"))
+    os.killpg(process.pid, signal.SIGKILL)
+    assert ended(process) == -signal.SIGKILL
     code, log = snakemake(tmp_path, config, "outcomes", "--no-hooks")  # the inputs are checked
     assert code == 0, log
     assert "going on from" in (results / "logs/attack/toy/given/scalpel/0.log").read_text()

@@ -9,6 +9,8 @@ import pytest
 import transformers as hf
 import yaml
 from commands import ROOT, snakemake
+from heads import with_head
+from hub_names import link_tiny_models
 from manual import PAGES, blocks, commands
 from snakemake.utils import update_config
 from toy_files import write_rows
@@ -17,30 +19,22 @@ from subvert.workflow.plan import Plan
 
 DEFAULT = (ROOT / "config.yaml").read_text()
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
+SLOW_COMMANDS = {"cluster.md", "hardening.md"}  # the paper preset's plan; the README hardens too
+VERDICTS = {0: "pass", 1: "regression", 3: "inconclusive"}
 
 
-def pages_with(language):
+def pages_with(language, slow=()):
     pages = [p for p in PAGES if blocks(p, language) and p.name != RUN_BY_ITS_OWN_TEST]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    marks = dict.fromkeys(slow, pytest.mark.exhaustive)
+    cases = [pytest.param(page, id=page.name, marks=marks.get(page.name, ())) for page in pages]
+    return pytest.mark.parametrize("page", cases)
 
 
 @pytest.fixture
 def project(zoo, tmp_path, monkeypatch):
     """A folder in which each model's name is a tiny one's, which transformers tries first."""
-    trained, base = zoo.trained("bert", "text"), zoo.base("bert")
-    for name, model in {
-        "MODEL": trained,
-        "CANDIDATE": zoo.trained("bert", "text", seed=1),
-        "distilbert/distilbert-base-uncased-finetuned-sst-2-english": trained,
-        "distilbert/distilroberta-base": zoo.base("roberta"),
-        "google-bert/bert-base-uncased": base,
-        "sentence-transformers/all-MiniLM-L6-v2": base,
-        "cross-encoder/nli-MiniLM2-L6-H768": zoo.entailment_model(),
-        "openai-community/gpt2": zoo.language_model(),
-    }.items():
-        link = tmp_path / "project" / name
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(model)
+    models = {name: zoo.trained("bert", "text", n) for n, name in enumerate(["MODEL", "CANDIDATE"])}
+    link_tiny_models(zoo, tmp_path / "project", **models)
     monkeypatch.chdir(tmp_path / "project")
     for name, rows, seed in (("train", 12, 0), ("test", 4, 1), ("reviews", 4, 2)):
         write_rows(tmp_path / f"project/{name}.csv", "text", rows, seed)
@@ -56,17 +50,36 @@ def test_no_block_is_of_a_kind_that_nothing_runs():
 
 
 @pytest.mark.hub  # for Harper
-@pages_with("sh")
+@pages_with("sh", SLOW_COMMANDS)
 def test_commands(page, project, subvert):
     for program, *words in commands(page):
         if program == "subvert":
-            code, printed, error = subvert(*(words[:-2] if ">" in words else words))
-            assert code in ((0, 1, 3) if words[0] == "gate" else (0,)), error
+            code, printed, error = subvert(*unredirected(words))
+            if words[0] == "gate":  # the next test holds each to a known verdict
+                assert code in VERDICTS and f"gate: {VERDICTS[code]}" in printed, error
+            else:
+                assert code == 0, error
             assert printed and "Traceback" not in error
         elif program == "make":  # `make test` would call itself
             subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True)
         elif "--configfile" in words:  # test_papers.py runs the others
             plan_preset(project, words)
+
+
+GATES = [words[1:] for page in PAGES for words in commands(page) if words[1:2] == ["gate"]]
+
+
+@pytest.mark.parametrize("words", GATES, ids=" ".join)
+def test_each_gate_passes_the_sound_model_and_fails_a_wrong_one(words, project, subvert, zoo):
+    write_rows(project / "test.csv", "text", 10)  # enough to clear a floor of 0.7
+    wrong = with_head(zoo, {"negative": (0, 0), "positive": (-1, 0)}, folder=project / "wrong")
+    for candidate, expected in (("MODEL", 0), (wrong, 1)):
+        code, printed, error = subvert("gate", candidate, *unredirected(words)[2:])
+        assert (code, f"gate: {VERDICTS[expected]}" in printed) == (expected, True), printed + error
+
+
+def unredirected(words):
+    return words[:-2] if ">" in words else words
 
 
 def plan_preset(project, words):

@@ -1,5 +1,6 @@
 """The attack in docs/own-attack.md, installed as a package of its own."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -25,7 +26,7 @@ def package(tmp_path, monkeypatch):
     (info / "entry_points.txt").write_text("\n".join([f"[{group}]", *lines]))
     (folder / "stutter.py").write_text(code)
     monkeypatch.syspath_prepend(folder)
-    monkeypatch.setenv("PYTHONPATH", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     return folder / "stutter.py"
 
 
@@ -49,7 +50,7 @@ def test_it_runs_from_the_config_and_reruns_when_edited(package, zoo, tmp_path):
         "attacks": {"mine": {"method": "stutter", "settings": {"most_edits": 2}}},
         "tables": [{"name": "own", "title": "Own", "columns": ["success"], "runs": [run]}],
     }
-    code, log = snakemake(tmp_path, config)
+    code, log = snakemake(tmp_path, config, fresh=True)  # each job in a new interpreter
     assert code == 0, log
     assert pd.read_parquet(tmp_path / "results/tables/own.parquet")["success_count"].item() > 0
     package.write_text(package.read_text().replace("< 0", "< -1"))

@@ -11,6 +11,8 @@ from subvert.data.examples import read_corpus
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 
+pytestmark = pytest.mark.exhaustive  # a hundred jobs, and a plan of thousands
+
 
 @pytest.fixture
 def config(zoo, tmp_path):

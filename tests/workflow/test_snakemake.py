@@ -16,7 +16,7 @@ from subvert.settings.columns import METRIC_OF_COLUMN
 def config(zoo, tmp_path):
     train = write_rows(tmp_path / "text train.csv", "text", 320, seed=0)
     test = write_rows(tmp_path / "text.csv", "text", 9)
-    others = ("entity_counts", "languagetool", "harper")
+    others = ("entity_counts", "languagetool", "harper", "use")
     text_columns = [c for c, metric in METRIC_OF_COLUMN.items() if metric not in others]
     run = {"data": "toy", "victim": "given", "attack": "tpgd", "proxy": "proxy"}
     training = {"epochs": 5, "learning_rate": 4e-3}
@@ -26,7 +26,6 @@ def config(zoo, tmp_path):
         "metrics": {
             "similarity": zoo.base("bert"),
             "perplexity": zoo.language_model(),
-            "use": zoo.saved_model(),
             "meaning": {"model": zoo.entailment_model()},
         },
         "datasets": {"toy": {"task": "text", "train": train, "test": test, "rows": 5}},
@@ -57,6 +56,19 @@ def test_the_workflow_builds_its_tables_and_reruns_only_what_changed(tmp_path, c
     assert "rule pilot" not in plan and "rule train" not in plan
 
 
+@pytest.mark.exhaustive  # needs TensorFlow
+def test_use_fills_its_column(tmp_path, config, zoo):
+    with_use(config, zoo.saved_model())
+    code, log = snakemake(tmp_path, config)
+    assert code == 0, log
+    assert pd.read_parquet(tmp_path / "results/tables/text.parquet")["use_similarity"].item() > 0
+
+
+def with_use(config, model):
+    config["metrics"]["use"] = model
+    config["tables"][0]["columns"].append("use_similarity")
+
+
 def test_a_worst_case_is_one_row_with_its_stand_ins_in_the_footnote(tmp_path, config, zoo):
     config["attacks"] = {
         "looks": {"method": "zeroe", "settings": {"tries": 1}, "keep_meaning": True},
@@ -77,8 +89,9 @@ def test_a_worst_case_is_one_row_with_its_stand_ins_in_the_footnote(tmp_path, co
     assert "worst case over zeroe, charmer" in table and "rendered pixels" in table
 
 
+@pytest.mark.exhaustive  # needs TensorFlow
 def test_a_metric_that_cannot_run_stops_the_workflow_before_any_job(tmp_path, config):
-    config["metrics"]["use"] = str(tmp_path)
+    with_use(config, str(tmp_path))
     code, log = snakemake(tmp_path, config)
     assert code != 0
     assert "holds no saved_model.pb" in log and "Traceback" not in log
