@@ -9,6 +9,7 @@ import pytest
 from openpyxl import Workbook
 from saved import outcome, saved_run
 
+from subvert import api
 from subvert.data.examples import read_corpus
 from subvert.errors import InputError
 from subvert.jobs.source import Source
@@ -258,3 +259,13 @@ def test_tuples_may_hold_short_texts_and_two_texts_get_a_caveat():
     assert (rows_of(short), short.caveats) == ([("not spam", "meh")], ())
     pairs = Source([("It rained all day", "The road is wet")], AuditSettings()).for_model(MODEL)
     assert "If it expects pairs" in pairs.caveats[0]
+
+
+def test_an_audit_keeps_the_caveats_and_the_positions_of_its_rows():
+    def by_word(texts):
+        return ["spam" if "prize" in text else "ham" for text in texts]
+
+    rows = [(None, "ham"), ("Win a prize", "spam"), ("See you soon", "ham")]
+    audit = api.attack(by_word, rows, check_meaning=False, max_queries=5, quiet=True)
+    assert sorted(audit.outcomes["row"]) == [1, 2]
+    assert any("no value in 'text': 1." in caveat for caveat in audit.summary["caveats"])

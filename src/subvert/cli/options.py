@@ -65,7 +65,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str]]] = {
             "Of a hub data set or a folder. Default: test, or train for training.",
         ),
         "subset": (str | None, "A hub data set's config, or a workbook's sheet."),
-        "map_label": (_Many, "DATA_LABEL=MODEL_LABEL. May be repeated."),
+        "map_label": (_Many, "DATA_LABEL=MODEL_LABEL; in tagging, a tag or type. May be repeated."),
         "own_predictions": (bool, "Ignore the labels, and attack what the model says."),
     },
     "Output": {

@@ -96,7 +96,8 @@ class DataFile:
             raise self._wrong_encoding() from None
 
     def _checked_start(self, start: str) -> str:
-        if "\0" in start.partition("\n")[0]:  # UTF-16 decodes as most encodings, into nonsense
+        # UTF-16 decodes as most other encodings, with a NUL beside each letter.
+        if start.partition("\n")[0].count("\0") > 1:
             raise self._wrong_encoding()
         return start.removeprefix("\ufeff")
 

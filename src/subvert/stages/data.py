@@ -35,8 +35,7 @@ def read_train(spec: DataSpec) -> Corpus:
 
 def prepare_data(values: Mapping[str, Any], split: str, out: Path) -> None:
     spec = DataSpec.parse(values)
-    test = split == "test"
-    corpus = replace(read_test(spec), declared_labels=()) if test else read_train(spec)
+    corpus = read_test(spec) if split == "test" else read_train(spec)
     print(*corpus.reading(), sep="\n")
     # A row with no text stays as a gap, so that the others keep their positions in the source.
     by_row = {example.row: example for example in corpus.examples}
