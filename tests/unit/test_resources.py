@@ -114,3 +114,15 @@ def test_only_a_hubs_training_split_may_be_large():
     plan = Plan.from_config(yaml.safe_load((ROOT / "workflow/presets/paper.yaml").read_text()))
     assert plan.may_be_large("amazon") and not plan.may_be_large("amazon", "test")
     assert not Plan(config_of()).may_be_large("toy")
+
+
+def test_a_guess_about_the_data_is_printed_once_and_clean_data_gets_none(zoo, tmp_path, capsys):
+    base = zoo.base("bert")
+    capsys.readouterr()
+    preflight.check_inputs(config_of(base=base))
+    assert capsys.readouterr().err == ""
+    rows = "text,label\nЭто очень хороший фильм,good\nЭто очень плохой фильм,bad\n"
+    (path := tmp_path / "rows.csv").write_text(rows, encoding="utf-8")
+    data = {"task": "text", "train": str(path), "test": str(path)}
+    preflight.check_inputs(config_of(base=base, datasets={"toy": data}))
+    assert capsys.readouterr().err.count("datasets.toy: 2 of 2 texts do not seem to be Eng") == 1

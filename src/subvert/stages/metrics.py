@@ -18,13 +18,13 @@ def count_entities(
     job: Mapping[str, Any], examples: str, outcomes: Path, out: Path, hardware: Hardware
 ) -> None:
     from subvert.data.examples import read_corpus
-    from subvert.data.labels import with_model_labels
+    from subvert.jobs.matching import in_terms_of
     from subvert.metrics.entity_f1 import entity_counts
     from subvert.models.classifier import Classifier
     from subvert.models.runtime import Runtime
 
     tagger = Classifier.load(job["victim"], Runtime.choose(hardware))
-    corpus = with_model_labels(read_corpus(examples), tagger.labels, tagger.name)
+    corpus = in_terms_of(tagger, read_corpus(examples))
     sample = corpus.sample(job["rows"], job["seed"]).examples
     counts = entity_counts(tagger, sample, read_successes(outcomes).to_pylist())
     store.write_table(out, counts, "metric", {"metric": "entity_counts", "model": tagger.name})

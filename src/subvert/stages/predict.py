@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from subvert import store
 from subvert.data.examples import Corpus, read_corpus, targets_of
-from subvert.data.labels import with_model_labels
 from subvert.goals import goal_for
+from subvert.jobs.matching import in_terms_of
 from subvert.metrics.entity_f1 import entity_counts
 from subvert.metrics.measure import read_successes
 from subvert.models.classifier import Classifier
@@ -74,4 +74,4 @@ def replay(
 
 def _open(name: str, examples: str, hardware: Hardware) -> tuple[Classifier, Corpus]:
     model = Classifier.load(name, Runtime.choose(hardware))
-    return model, with_model_labels(read_corpus(examples), model.labels, model.name)
+    return model, in_terms_of(model, read_corpus(examples))

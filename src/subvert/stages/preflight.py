@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from functools import cache
 
 from subvert.data.examples import Corpus, read_corpus, targets_of
-from subvert.data.labels import check_task, with_model_labels
+from subvert.data.labels import check_task
+from subvert.data.tagging import check_labels
 from subvert.errors import InputError
 from subvert.lexicon.drawing import Pen
 from subvert.lexicon.hownet import HowNet
+from subvert.lexicon.language import language_caveats
 from subvert.lexicon.vectors import Vectors
 from subvert.metrics.measure import check_metric
 from subvert.models import loading
@@ -36,9 +38,14 @@ def _check_model(name: str) -> None:
     loading.check_weights(name)
 
 
+def _check_masked_lm(name: str) -> None:
+    _check_model(name)
+    check_has_head(name)
+
+
 _OPENERS: dict[str, Callable[[str], object]] = {
     "encoder": lambda name: UniversalEncoder(name) if is_use(name) else _check_model(name),
-    "masked_lm": lambda name: (_check_model(name), check_has_head(name)),
+    "masked_lm": _check_masked_lm,
     "language_model": _check_model,
     "vectors": Vectors.read,
     "hownet": HowNet,
@@ -68,7 +75,10 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     @cache
     def test_rows(data: str) -> Corpus:
         training_facts(data)
-        return read_test(config.datasets[data])
+        test = read_test(config.datasets[data])
+        for caveat in language_caveats([example.text for example in test.examples[:2000]]):
+            tell(f"datasets.{data}", caveat)
+        return test
 
     @cache
     def card(name: str) -> ModelCard:
@@ -94,7 +104,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     for data, model in dict.fromkeys(meetings):
         victim, test = card(model), test_rows(data)
         check_task(test, victim.name, victim.is_tagger)
-        test = told(data, with_model_labels(test, victim.labels, victim.name))
+        test = told(data, check_labels(test, victim.labels, victim.name))
         targets_of(test, config.datasets[data].edit_premise)
     for run in dict.fromkeys(part for whole in config.runs for part in config.parts(whole)):
         if run.proxy is not None:
