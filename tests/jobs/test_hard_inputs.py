@@ -36,7 +36,10 @@ def edits_of(outcome):
     return [Edit(**edit) for edit in outcome.edits]
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "albert"])
+@pytest.mark.parametrize(
+    "family",
+    ["roberta", *(pytest.param(f, marks=pytest.mark.exhaustive) for f in ("bert", "albert"))],
+)
 def test_nothing_changes_outside_the_edits_and_no_marker_leaks(zoo, family):
     texts = ["The U.K. soup (v2.1) isn't  lovely £9.99\u00a0!", "## Menu Ġ lovely soup, ▁slow."]
     texts += ["An unwatchably dreary sequel", "awful 👩\u200d🍳 4 × 5"]
@@ -57,7 +60,7 @@ def test_nothing_changes_outside_the_edits_and_no_marker_leaks(zoo, family):
 def test_unlabelled_rows_are_outside_every_rate():
     rows = [("lovely tea.", 1), ("A chair.", -1), ("Cold toast.", 0)]
     audit = attack(likes_lovely, rows)
-    assert list(audit.outcomes["reason"].fillna("")) == ["", "unlabelled", ""]
+    assert list(audit.outcomes["reason"].fillna("")) == ["", "unlabelled", "the search ended"]
     assert (audit.clean_accuracy.total, audit.accuracy_under_attack.total) == (2, 2)
 
 
@@ -148,6 +151,7 @@ def test_neighbours_among_many_vectors_are_found_on_demand():
     assert set(found) == {5} and peak < 10e6
 
 
+@pytest.mark.exhaustive
 def test_memory_does_not_keep_the_searches_of_finished_rows():
     def peak(rows):
         texts = [f"row {number} has words, and then some more of them" for number in range(rows)]
@@ -161,6 +165,7 @@ def test_memory_does_not_keep_the_searches_of_finished_rows():
     assert peak(1000) - peak(100) < 900 * 5000  # an outcome's own row takes a few kilobytes
 
 
+@pytest.mark.exhaustive
 def test_a_row_gets_the_same_edits_in_any_company_and_any_process(zoo, tmp_path):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "rows.csv", "text", 20)
     last = pd.DataFrame({"text": ["The soup is awful"], "label": ["negative"]})

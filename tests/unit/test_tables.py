@@ -145,6 +145,7 @@ def test_latex_is_ascii_whatever_the_text(text):
     assert escape(text).isascii()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("main", ["table.tex", "paper.tex"])
 def test_latex_compiles_alone_and_as_input_whatever_the_examples_hold(tmp_path, main):
