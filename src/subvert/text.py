@@ -1,10 +1,14 @@
 """Words, spans and edits. Everything indexes code points of the original string."""
 
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from math import inf
 
 import regex
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, MatchingBlock
 
 from subvert.records import Edit, Span
 
@@ -18,7 +22,10 @@ _COMPOUND = regex.compile(rf"(?:{_WORD.pattern})(?:['’-](?:{_WORD.pattern}))*"
 _CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 INVISIBLE = regex.compile(r"(?! )[\s\p{C}\p{Default_Ignorable_Code_Point}]")
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]")
+# As \X, which for each flag in a row of them counts back over all the others.
+GRAPHEME = regex.compile(r"\p{RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
+_ALIGNED_AT_ONCE = 2000  # characters
 
 
 def word_spans(text: str) -> list[Span]:
@@ -46,19 +53,21 @@ def is_visible(text: str) -> bool:
 
 def splits_an_emoji(original: str, text: str) -> bool:
     """Whether a part is left of one that takes several code points, as flags and professions do."""
-    if not (sequences := _emoji_sequences(original)):
+    if original.isascii() or not (sequences := _emoji_sequences(original)):
         return False
-    for sequence in sequences:
-        original, text = original.replace(sequence, ""), text.replace(sequence, "")
-    parts = {part for part in "".join(sequences) if not part.isascii()}
-    return any(text.count(part) > original.count(part) for part in parts)
+    runs = re.compile(f"[{re.escape(''.join(sorted(set(''.join(sequences)))))}]+")
+    before, after = Counter(runs.findall(original)), Counter(runs.findall(text))
+
+    def loose_parts(changed: Counter[str]) -> Counter[str]:
+        graphemes = (g for run in changed.elements() for g in GRAPHEME.findall(run))
+        return Counter(c for g in graphemes if g not in sequences for c in g if not c.isascii())
+
+    return bool(loose_parts(after - before) - loose_parts(before - after))
 
 
 @lru_cache(maxsize=4096)
-def _emoji_sequences(text: str) -> list[str]:
-    """Longest first, since one may hold another."""
-    found = {g for g in regex.findall(r"\X", text) if len(g) > 1 and _EMOJI.search(g)}
-    return sorted(found, key=len, reverse=True)
+def _emoji_sequences(text: str) -> frozenset[str]:
+    return frozenset(g for g in GRAPHEME.findall(text) if len(g) > 1 and _EMOJI.search(g))
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
@@ -73,13 +82,39 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[cursor:]
 
 
-def edit_distance(before: str, after: str) -> int:
-    # The hint picks a banded algorithm, which is linear in length for similar texts.
-    return Levenshtein.distance(before, after, score_hint=16)
+def edit_distance(before: str, after: str, most: float = inf) -> int:
+    """Any distance above `most` comes back as `most + 1`, which takes less work to find."""
+    cutoff = None if most == inf else int(most)
+    # The work is the length times the width of a band, which starts at the hint and doubles.
+    hint = 16
+    if cutoff is None and len(before) > _ALIGNED_AT_ONCE:  # any list of edits bounds the band
+        edits = edits_between(before, after)
+        hint = cutoff = sum(max(end - start, len(new)) for start, end, new in edits)
+    return Levenshtein.distance(before, after, score_hint=hint, score_cutoff=cutoff)
 
 
 def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:
-    """A shortest list of edits from one text to another. `offset` shifts their spans."""
+    """A shortest list of edits from one text to another. `offset` shifts their spans.
+
+    Long texts that differ all along are aligned a stretch at a time, since the whole would take
+    quadratic time. Their list is right, but may be a little longer than the shortest.
+    """
+    size, edits, here, there = _ALIGNED_AT_ONCE, [], 0, 0
+    few = abs(len(before) - len(after)) < size // 4  # or else a stretch may share nothing
+    if len(before) > size and few and edit_distance(before, after, size // 4) > size // 4:
+        while min(len(before) - here, len(after) - there) > size:
+            old, new = before[here : here + size], after[there : there + size]
+            # Its end is aligned by force, so only the part up to a match in the middle is kept.
+            matches = Levenshtein.opcodes(old, new).as_matching_blocks()
+            middle = (m for m in matches if m.size and m.a + m.size > size // 2)
+            match = next(middle, MatchingBlock(size, size, 0))
+            step = max(0, size // 2 - match.a)
+            edits += _shortest_edits(old[: match.a + step], new[: match.b + step], offset + here)
+            here, there = here + match.a + step, there + match.b + step
+    return edits + _shortest_edits(before[here:], after[there:], offset + here)
+
+
+def _shortest_edits(before: str, after: str, offset: int) -> list[Edit]:
     return [
         Edit(offset + op.src_start, offset + op.src_end, after[op.dest_start : op.dest_end])
         for op in Levenshtein.opcodes(before, after, score_hint=16)
@@ -105,7 +140,7 @@ def copy_case(original: str, replacement: str) -> str:
 
 def count_changed_words(text: str, edits: Sequence[Edit]) -> tuple[int, int]:
     """How many of the original's space-separated words the edits touch, and how many it has."""
-    return len(changed_chunks(text, edits)), len(chunk_spans(text))
+    return len(changed_chunks(text, edits)), len(_chunks(text))
 
 
 def share_of_words_changed(text: str, edits: Sequence[Edit]) -> float:
@@ -115,17 +150,23 @@ def share_of_words_changed(text: str, edits: Sequence[Edit]) -> float:
 
 def chunk_spans(text: str) -> list[Span]:
     """Words as spaces separate them, with their punctuation."""
-    return [Span(*match.span()) for match in _CHUNK.finditer(text)]
+    return list(_chunks(text))
+
+
+@lru_cache(maxsize=256)  # a cap on words asks about one original for each of its candidates
+def _chunks(text: str) -> tuple[Span, ...]:
+    return tuple(Span(*match.span()) for match in _CHUNK.finditer(text))
 
 
 def changed_chunks(text: str, edits: Sequence[Edit]) -> set[Span]:
     """An edit between words, such as a deleted space, counts for the word before it."""
-    words = chunk_spans(text)
+    words = _chunks(text)
     changed: set[Span] = set()
     for edit in edits:
-        inside = [word for word in words if word.start < edit.end and edit.start < word.end]
-        before = [word for word in words if word.start <= edit.start]
-        changed.update(inside or before[-1:] or words[:1])
+        first = bisect_right(words, edit.start, key=lambda word: word.end)
+        inside = words[first : bisect_left(words, edit.end, key=lambda word: word.start)]
+        before = max(1, bisect_right(words, edit.start, key=lambda word: word.start))
+        changed.update(inside or words[before - 1 : before])
     return changed
 
 

@@ -8,7 +8,7 @@ from subvert.batching import Search
 from subvert.models.views import BudgetSpent, ScoreView
 from subvert.records import Access, Edit
 from subvert.settings.charmer import CharmerSettings
-from subvert.text import apply_edits, edits_between
+from subvert.text import apply_edits, edits_between, words_of
 
 _TEXTS_AT_ONCE = 256  # bounds memory on long texts
 
@@ -23,9 +23,13 @@ class Charmer(Attack[ScoreView]):
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         settings, text = self._settings, case.text
+        start = case.focus.start  # of the part that the model reads
+        if beyond := words_of(text[start + settings.max_characters : case.focus.end]):
+            case.diagnostics["words_left_out"] = len(beyond)
         for _ in range(settings.rounds):
             # Even slots are the gaps between characters, and odd ones the characters.
-            slots = range(2 * min(len(text), settings.max_characters) + 1)
+            end = min(case.focus.end + len(text) - len(case.text), start + settings.max_characters)
+            slots = range(2 * start, 2 * end + 1)
             spans = [(slot // 2, (slot + 1) // 2) for slot in slots]
             probes = [Edit(a, b, "" if text[a:b] == " " else " ") for a, b in spans]
             probed = yield from _margins(case.victim, text, probes)

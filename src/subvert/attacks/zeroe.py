@@ -1,7 +1,8 @@
 """Zéroe's visual attack (Eger and Benz 2020), drawn again until the victim is fooled."""
 
+from functools import cache
+
 import numpy as np
-import regex
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.batching import Search
@@ -11,7 +12,7 @@ from subvert.models.views import LabelView
 from subvert.records import Access, Edit
 from subvert.settings.baselines import ZeroeSettings
 from subvert.settings.glyphs import GlyphSettings
-from subvert.text import apply_edits, is_visible
+from subvert.text import GRAPHEME, apply_edits, is_visible
 
 # Latin with its extensions, IPA, Greek and Cyrillic
 _CODE_POINTS = (*range(0x21, 0x2B0), *range(0x370, 0x530), *range(0x1E00, 0x1F00))
@@ -24,7 +25,7 @@ class Zeroe(Attack[LabelView]):
         if settings.vectors:
             self._glyphs = Vectors.read(settings.vectors)
         else:
-            self._glyphs = pixel_vectors(settings.font)
+            self._glyphs = pixel_vectors(settings.font) if settings.font else _default_vectors()
             toolbox.stand_in(f"{_SIDE} × {_SIDE} rendered pixels", "Zéroe's VAE-GAN glyph vectors")
 
     @classmethod
@@ -32,8 +33,9 @@ class Zeroe(Attack[LabelView]):
         return Access.LABELS
 
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
-        graphemes = regex.finditer(r"\X", case.text, pos=case.focus.start, endpos=case.focus.end)
-        found = {match.start(): self._lookalikes(match.group()) for match in graphemes}
+        graphemes = GRAPHEME.finditer(case.text, *case.focus)
+        lookalikes = cache(self._lookalikes)
+        found = {match.start(): lookalikes(match.group()) for match in graphemes}
         options = {position: cosines for position, cosines in found.items() if cosines}
         if not options:
             raise NothingToEdit
@@ -64,6 +66,11 @@ def pixel_vectors(font: str | None) -> Vectors:
     glyphs = pen.symbols(_CODE_POINTS)
     ink = 1 - np.stack([pen.draw(glyph).ravel() for glyph in glyphs]).astype(np.float32) / 255
     return Vectors(glyphs, ink)
+
+
+@cache  # a user's font file may change, and ours does not
+def _default_vectors() -> Vectors:
+    return pixel_vectors(None)
 
 
 def _draw(cosines: dict[str, float], rng: np.random.Generator) -> str:

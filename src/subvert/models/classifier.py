@@ -73,11 +73,6 @@ class Classifier(Victim):
     ) -> "Classifier":
         return cls(*copy_checkpoint(network, tokenizer, threshold), runtime)
 
-    @property
-    def cut_key(self) -> tuple[float, ...]:
-        """What decides its logits beside the weights."""
-        return () if self._cut is None else (self._cut,)
-
     @cached_property
     def search_network(self) -> Any:
         """The network in the precision of the search."""

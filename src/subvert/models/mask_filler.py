@@ -49,7 +49,8 @@ class MaskFiller:
 
     def between(self, left: str, right: str) -> Search[list[int]]:
         """For a mask between two texts, each cut to fit the window."""
-        before, after = self.subwords.bare_ids([left.rstrip(" "), right])
+        before = self.subwords.last_ids(left.rstrip(" "))
+        after = self.subwords.first_ids(right)
         room = self.subwords.window - 3
         before = before[max(0, len(before) - max(room // 2, room - len(after))) :]
         ids = [

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import regex
@@ -13,6 +13,9 @@ from subvert.errors import InputError
 from subvert.records import Span
 
 NO_SPAN = (-1, -1)
+_BREAK = regex.compile(r"[\s\u3001\u3002\uff0c]")  # a space, or a Chinese comma or full stop
+_SPARE_TOKENS = 16  # past the window, so that the cut changes none inside it
+_LONGEST_PIECE = 20  # characters, nearly always
 _UNWRITABLE = regex.compile(r"[\s\p{C}\ufffd]|^\[unused\d+\]$|^<0x..>$")
 
 
@@ -71,6 +74,9 @@ class Subwords:
         self._special_ids = {*tokenizer.all_special_ids, *tokenizer.added_tokens_decoder}
         self.name: str = tokenizer.name_or_path
         self.window = window
+        self._keeps_start = tokenizer.truncation_side == "right"
+        # A search's texts share their start, or their frozen field.
+        self._count = lru_cache(maxsize=64)(lambda text: len(self._uncut_ids(text)))
         self.pad_id: int = tokenizer.pad_token_id or 0
         self.mask_id: int | None = tokenizer.mask_token_id
         self.uses_type_ids = "token_type_ids" in tokenizer.model_input_names
@@ -78,7 +84,45 @@ class Subwords:
     def encode(
         self, inputs: Sequence[str | tuple[str, str]], field_index: int = 0
     ) -> list[Encoding]:
-        return [Encoding(encoding, field_index) for encoding in self._backend.encode_batch(inputs)]
+        needed = [self._head(i) if isinstance(i, str) else self._heads(*i) for i in inputs]
+        return [Encoding(encoding, field_index) for encoding in self._backend.encode_batch(needed)]
+
+    def first_ids(self, text: str) -> list[int]:
+        """As `bare_ids`: a window's worth from the text's start, whichever side is truncated."""
+        return self._uncut_ids(text[: _LONGEST_PIECE * self.window])[: self.window]
+
+    def last_ids(self, text: str) -> list[int]:
+        return self._uncut_ids(text[-_LONGEST_PIECE * self.window :])[-self.window :]
+
+    def _head(self, text: str, more: int = 0) -> str:
+        """A start of the text, up to a break, that fills the window just as the whole does."""
+        wanted = max(self.window, more) + _SPARE_TOKENS
+        stop = 6 * wanted  # about enough characters of English
+        while self._keeps_start and (found := _BREAK.search(text, stop, max(stop, len(text) // 2))):
+            if self._count(head := text[: found.start()]) >= wanted:
+                return head
+            stop = 2 * found.start()
+        return text
+
+    def _heads(self, first: str, second: str) -> tuple[str, str]:
+        """The library builds every pairing of two fields' overflows, which is quadratic."""
+        heads = [self._head(first), self._head(second)]
+        if heads != [first, second] and min(map(self._count, heads)) > self.window // 2 - 3:
+            # The longer field gets the window's odd place, so it must stay the longer.
+            longer = int(self._count(first) <= self._count(second))
+            heads[longer] = self._head((first, second)[longer], self._count(heads[1 - longer]))
+        return heads[0], heads[1]
+
+    def _uncut_ids(self, text: str) -> list[int]:
+        return self._uncut.encode_batch_fast([text], add_special_tokens=False)[0].ids
+
+    @cached_property
+    def _uncut(self) -> Tokenizer:
+        backend = Tokenizer.from_str(self._definition)
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = self._backend.encode_special_tokens
+        return backend
 
     def bare_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """With no control tokens round them, and no offsets worked out."""

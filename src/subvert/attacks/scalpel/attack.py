@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from subvert.attacks.scalpel.draft import Draft
 from subvert.attacks.scalpel.hunt import FIRST_SITES, Effort, Hunt
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.rules import Rules
-from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights
+from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights, within_reach
 from subvert.attacks.ties import lowest_first
 from subvert.batching import Search
 from subvert.goals import goal_for
@@ -28,6 +29,7 @@ from subvert.text import apply_edits, single_character_edits
 
 _TABLE = "piece scores"
 _SHORTEST_ROUND = 5
+_EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it is
 
 
 class Scalpel(Attack[LabelView]):
@@ -69,7 +71,9 @@ class Scalpel(Attack[LabelView]):
             blocked = [draft.locate(span) for span in protected]
             ranked = yield from self._rank_sites(guide, draft.text, draft.locate(case.focus))
             sites = self._open_sites(draft.text, ranked, blocked, shortlister, site_keys)
-            if margin is None:  # after the gradient pass, which has worked it out already
+            if margin is None and guide.queries_left <= _EDITS_ONLY:
+                margin = inf
+            elif margin is None:  # after the gradient pass, which has worked it out already
                 (margin,) = (yield from guide.margins([case.text])).values()
             hunt = Hunt(draft.text, sites, allows, belief)
             yield from hunt.run(guide, margin, self._effort(guide, guide is victim, done, rounds))
@@ -112,6 +116,7 @@ class Scalpel(Attack[LabelView]):
         seen = encoding.seen_span if encoding.truncated else focus
         within = Span(max(focus.start, seen.start), min(focus.end, seen.end))
         sites = find_sites(text, within, with_gaps=not self._model.is_tagger)
+        sites = within_reach(sites, encoding.offsets)
         weights: NDArray[np.floating] = np.zeros(len(sites))
         if self._settings.use_gradients and len(sites) > FIRST_SITES:
             encoding, norms = yield from guide.saliency(text)

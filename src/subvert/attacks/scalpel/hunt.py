@@ -74,7 +74,7 @@ class Hunt:
         return [best, *(edit for edit in others if self.margins[edit] < 0)][:count]
 
     def run(self, model: ScoreView, margin: float, effort: Effort) -> Search[None]:
-        """`margin` is that of the text as it stands."""
+        """`margin` is that of the text as it stands, or infinite if it was not asked for."""
         tried = 0  # with those whose answer a constraint held back
         while True:
             best = min(self.margins.values(), default=margin)
@@ -88,7 +88,7 @@ class Hunt:
             tried += len(chosen)
             rows = [row for row, text in chosen.items() if text in answers]
             self.margins.update({self._edits[row]: answers[chosen[row]] for row in rows})
-            if effort.adapt:
+            if effort.adapt and np.isfinite(margin):
                 gains = np.array([gain(margin - answers[chosen[row]]) for row in rows])
                 self._belief.observe(self._features[rows], self._traits[rows], gains)
 

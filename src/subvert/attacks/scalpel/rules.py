@@ -7,16 +7,18 @@ import regex
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.records import Span
 from subvert.settings.scalpel import ScalpelSettings
+from subvert.text import GRAPHEME
 
+# Each starts with a cheap test, so that no long run is read again from each of its characters.
 _NAMED_PATTERNS = {
-    "numbers": r"[\p{L}\p{Sc}]*+\p{N}(?:[\p{L}\p{N}%]|[.,:/-](?=\p{N}))*+",
+    "numbers": r"(?:\G|(?<![\p{L}\p{Sc}]))[\p{L}\p{Sc}]*+\p{N}"
+    r"(?:[\p{L}\p{N}%]|[.,:/-](?=\p{N}))*+",
     # Capitalised words, but for a sentence's first unless a capital follows it.
-    "names": r"(?<=[^\s.!?\"“(]\s*[\"“(]?)\b\p{Lu}\w+|\b\p{Lu}\w*(?=\s?\p{Lu})",
+    "names": r"\b(?=\p{Lu})(?<=[^\s.!?\"“(]\s*[\"“(]?)\p{Lu}\w+|\b\p{Lu}\w*(?=\s?\p{Lu})",
     "urls": r"(?i)\b(?:https?://|www\.)\S+|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
     r"|\b[\w.-]{1,253}\.(?:com|org|net|edu|gov|io)\b(?:/\S*)?",
 }
 _PATTERN_SECONDS = 5
-_GRAPHEME = regex.compile(r"\X")
 
 
 class Rules:
@@ -44,7 +46,7 @@ class Rules:
 
     def choices(self, text: str, region: Span) -> Iterator[tuple[int, int, list[str]]]:
         """Each gap and character of `region` as a span, with what may be written there."""
-        for match in _GRAPHEME.finditer(text, *region):
+        for match in GRAPHEME.finditer(text, *region):
             start, end = match.span()
             yield start, start, self._symbols(text, start, start)
             if end - start == 1:  # an emoji sequence or a letter with its accents stays whole

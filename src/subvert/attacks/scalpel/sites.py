@@ -3,6 +3,8 @@
 Only the site is tokenised, never the whole text, and each distinct site only once.
 """
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,12 +19,14 @@ from subvert.attacks.scalpel.rules import Rules
 from subvert.lexicon.spelling import makes_real_word
 from subvert.models.subwords import Subwords
 from subvert.records import Span
+from subvert.text import GRAPHEME
 
 NO_PIECE = -1
 _CACHED_SITES = 4096
 _LIGHTEST = -6.0
 # A run with no spaces, as in Chinese or a URL, is cut into several sites.
-_CHUNK = regex.compile(r"(?:(?!\s)\X){1,20}")
+_CHUNK = regex.compile(rf"(?:(?!\s)(?:{GRAPHEME.pattern})){{1,20}}")
+_SITES_A_PIECE = 8
 
 
 class Site(NamedTuple):
@@ -54,6 +58,20 @@ def find_sites(text: str, within: Span, with_gaps: bool) -> list[Site]:
         if text[left.end : right.start] == " ":
             sites.append(Site(Span(left.start, right.end), Span(left.end, right.start)))
     return sites
+
+
+def within_reach(sites: Sequence[Site], offsets: Sequence[tuple[int, int]]) -> list[Site]:
+    """Only the first few of those that no start of a piece parts.
+
+    A run of any length may be one unknown piece, or none. So the window bounds the sites.
+    """
+    starts, counts, kept = sorted(start for start, _ in offsets), Counter[tuple[int, bool]](), []
+    for site in sites:
+        place = bisect_left(starts, site.span.end), site.is_gap
+        counts[place] += 1
+        if counts[place] <= _SITES_A_PIECE:
+            kept.append(site)
+    return kept
 
 
 def site_weights(

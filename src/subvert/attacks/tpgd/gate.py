@@ -1,5 +1,6 @@
 """Which decoded texts are worth a query: similar enough, and free of antonyms."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from subvert.batching import Search
 from subvert.lexicon.wordnet import are_antonyms
 from subvert.models.encoders import Encoder
-from subvert.records import Edit
+from subvert.records import Edit, Span
 from subvert.text import apply_edits, word_spans
 
 
@@ -27,22 +28,24 @@ class SimilarityMeter:
 
 def group_by_word(text: str, edits: Sequence[Edit]) -> list[list[Edit]]:
     """The pieces of one word stand or fall together."""
-    words = word_spans(text)
-    groups: dict[int, list[Edit]] = {}
-    for edit in edits:
-        starts = (word.start for word in words if word.start <= edit.start < word.end)
-        groups.setdefault(next(starts, edit.start), []).append(edit)
-    return list(groups.values())
+    return list(_by_word(text, edits).values())
 
 
 def has_antonym(text: str, edits: Sequence[Edit]) -> bool:
     """Whether any word has become its own antonym."""
-    for start, end in word_spans(text):
-        inside = [
-            Edit(edit.start - start, edit.end - start, edit.replacement)
-            for edit in edits
-            if start <= edit.start and edit.end <= end
-        ]
+    for (start, end), group in _by_word(text, edits).items():
+        inside = [Edit(a - start, b - start, new) for a, b, new in group if b <= end]
         if inside and are_antonyms(text[start:end], apply_edits(text[start:end], inside)):
             return True
     return False
+
+
+def _by_word(text: str, edits: Sequence[Edit]) -> dict[Span, list[Edit]]:
+    """By the word that each starts in. An edit outside all words has an empty span."""
+    words = word_spans(text)
+    groups: dict[Span, list[Edit]] = {}
+    for edit in edits:
+        at = bisect_right(words, edit.start, key=lambda word: word.end)
+        is_inside = at < len(words) and words[at].start <= edit.start
+        groups.setdefault(words[at] if is_inside else Span(edit.start, edit.start), []).append(edit)
+    return groups

@@ -3,6 +3,7 @@
 from subvert.attacks.base import Case, Proposal, Toolbox
 from subvert.attacks.words.gates import SimilarityGate, same_part_of_speech
 from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.narrowing import narrowed
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.models.mask_filler import MaskFiller
@@ -29,6 +30,7 @@ class Bae(ScoreAttack):
             fitting = same_part_of_speech(wording, index, words)
             return (yield from self._gate.passing(original, index, fitting))
 
-        order = yield from rank_words(case.victim, original, original.content_words(), None)
+        content = yield from narrowed(case, original, original.content_words())
+        order = yield from rank_words(case.victim, original, content, None)
         gated = self._gate.applies_to(original)
         return (yield from greedy_search(case, original, order, options, first_flip=gated))

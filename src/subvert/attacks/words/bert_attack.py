@@ -31,8 +31,16 @@ class BertAttack(ScoreAttack):
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         settings, original = self._settings, Wording.of(case)
         words = original.content_words()
-        order = yield from rank_words(case.victim, original, words, settings.unknown_token)
         (encoding,) = self._filler.subwords.encode([case.text])
+        if encoding.truncated:  # the masked LM has no substitutes for words outside its window
+            start, end = encoding.seen_span
+            seen = [
+                i for i in words if original.spans[i].start < end and start < original.spans[i].end
+            ]
+            if len(seen) < len(words):
+                case.diagnostics["words_left_out"] = len(words) - len(seen)
+            words = seen
+        order = yield from rank_words(case.victim, original, words, settings.unknown_token)
         likeliest = yield from self._filler.likeliest(encoding.tokens, range(len(encoding.offsets)))
 
         def options(wording: Wording, index: int) -> Search[list[Wording]]:

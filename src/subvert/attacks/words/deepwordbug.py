@@ -3,16 +3,16 @@
 from string import ascii_letters
 
 import numpy as np
-import regex
 
 from subvert.attacks.base import Case, NothingToEdit, Proposal
 from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.narrowing import narrowed
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.lexicon.stopwords import STOPWORDS
 from subvert.models.views import ScoreView
 from subvert.settings.baselines import DeepWordBugSettings
-from subvert.text import edit_distance
+from subvert.text import GRAPHEME, edit_distance
 
 
 class DeepWordBug(ScoreAttack):
@@ -23,7 +23,7 @@ class DeepWordBug(ScoreAttack):
             yield from ()
             swapped = (wording.swapped(index, typo) for typo in typos(wording[index], case.rng))
             most = self.settings.max_distance
-            return [new for new in swapped if 0 < edit_distance(case.text, new.text) <= most]
+            return [new for new in swapped if 0 < edit_distance(case.text, new.text, most) <= most]
 
         wording = Wording.of(case)
         # As in TextAttack, a stopword with a capital is fair game. So is all of an entity.
@@ -31,13 +31,14 @@ class DeepWordBug(ScoreAttack):
         words = [index for index in range(len(wording.spans)) if wording[index] not in spared]
         if not words:
             raise NothingToEdit
+        words = yield from narrowed(case, wording, words)
         order = yield from rank_words(case.victim, wording, words, self.settings.unknown_token)
         return (yield from greedy_search(case, wording, order, options))
 
 
 def typos(word: str, rng: np.random.Generator) -> list[str]:
     """A swap of neighbours, a substitution, a deletion and an insertion, each at a random place."""
-    letters = regex.findall(r"\X", word)
+    letters = GRAPHEME.findall(word)
     if len(letters) < 2:
         return []
 

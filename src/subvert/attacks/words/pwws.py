@@ -13,6 +13,7 @@ from subvert.attacks.words.greedy import (
     score_options,
     strongest,
 )
+from subvert.attacks.words.narrowing import narrowed
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.lexicon.wordnet import synset_lemmas
@@ -28,6 +29,7 @@ class Pwws(ScoreAttack):
         words = [index for index in wording.content_words() if synset_lemmas(wording[index])]
         if not words:
             raise NothingToEdit
+        words = yield from narrowed(case, wording, words)
         (start,) = (yield from victim.probes([case.text])).values()
         unknown = yield from probe_words(victim, wording, words, self.settings.unknown_token)
         saliencies = softmax([start.probability - s.probability for s in unknown.values()])

@@ -3,6 +3,7 @@
 from subvert.attacks.base import Case, Proposal, Toolbox
 from subvert.attacks.words.gates import SimilarityGate, same_part_of_speech
 from subvert.attacks.words.greedy import ScoreAttack, greedy_search, rank_words
+from subvert.attacks.words.narrowing import narrowed
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
 from subvert.lexicon.tables import related_words
@@ -23,7 +24,8 @@ class TextFooler(ScoreAttack):
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         wording = Wording.of(case)
-        order = yield from rank_words(case.victim, wording, wording.content_words(), None)
+        words = yield from narrowed(case, wording, wording.content_words())
+        order = yield from rank_words(case.victim, wording, words, None)
         gated = self._gate.applies_to(wording)
         return (yield from greedy_search(case, wording, order, self._options, first_flip=gated))
 
