@@ -99,7 +99,3 @@ def _placed(names: set[str]) -> dict[str, Tag]:
         if not spare or (opens and (pattern is _PREFIXED or spare == 1 < len(found))):
             return found
     return {}
-
-
-def split_tag(tag: str) -> tuple[str, str]:
-    return read_tags((tag,))[tag][:2]

@@ -141,7 +141,8 @@ def _told(
     used: set[str], labels: tuple[str, ...], model: str, given: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """What the user maps: tags, as the data spells them, to labels; and types to types."""
-    told, renamed, types = {}, {}, entity_types(labels)
+    told: dict[str, str] = {}
+    renamed, types = {}, entity_types(labels)
     for own, name in given.items():
         if not _spelt(name, labels) and (kind := _spelt(name, types)):
             renamed[own] = kind
@@ -182,7 +183,8 @@ def _names(
     labels: tuple[str, ...], outputs: Mapping[str, str], own: Mapping[str, Tag]
 ) -> dict[str, str]:
     """An output whose label does not say its place is named after the tag that maps to it."""
-    theirs, names = read_tags(labels), {}
+    theirs = read_tags(labels)
+    names: dict[str, str] = {}
     for tag in sorted(outputs.keys() & own, key=lambda t: (_WIDEST_FIRST.index(own[t].place), t)):
         label, bare = outputs[tag], own[tag].guessed
         if theirs[label].guessed and label != tag and (is_anonymous([label]) or not bare):
