@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
 import tiny
 from browser import needs_browser, opened
+from disturbed import run_command
 from heads import with_head
 from toy_files import write_rows
 
@@ -86,7 +85,9 @@ def test_labels_in_another_order_are_matched_by_name_and_else_refused(subvert, z
     assert "Clean accuracy: 100.0%" in attack(named, data)[2]
 
 
-@pytest.mark.parametrize("done", [0, 1, 3])
+@pytest.mark.parametrize(
+    "done", [1, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in (0, 3))]
+)
 def test_a_stopped_run_goes_on_to_the_same_outcomes(zoo, tmp_path, monkeypatch, done):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "rows.csv", "text", 6)
     options = {"attack": ["zeroe", "deepwordbug"], "worst_case": True, "check_meaning": False}
@@ -116,8 +117,8 @@ def test_a_replay_in_a_new_process_agrees_and_notices_other_weights(subvert, zoo
     data, out = write_rows(tmp_path / "rows.csv", "text", 8), tmp_path / "out"
     subvert("attack", model, data, "--out", out, *QUICK)
     count = summary_in(out)["success"]["count"]
-    command = [sys.executable, "-m", "subvert", "replay", out]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    code, printed = run_command("replay", out)
+    assert code == 0 and "Cannot tell" not in printed
     assert f"100.0% ({count}/{count})" in printed and "changed" not in printed
     shutil.copytree(zoo.trained("bert", "text", seed=1), model, dirs_exist_ok=True)
     assert "The model has changed" in subvert("replay", out)[1]

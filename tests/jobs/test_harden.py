@@ -23,8 +23,9 @@ def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monke
     data, out = write_rows(tmp_path / "rows.csv", "text", 200), tmp_path / "model"
     command = ["harden", zoo.trained("bert", "text"), data, "--out", out, "--limit", 30]
     command += ["--rounds", 10, "--rows-per-round", 60, "--learning-rate", 3e-3]
-    code, printed, _ = subvert(*command, "--set", "scalpel.alphabet=x")
+    code, printed, notes = subvert(*command, "--set", "scalpel.alphabet=x")
     assert code == 0 and (out / "hardening/summary.md").read_text() in printed
+    assert notes.index("Columns: text = text, label = label") < notes.index("Round 1")
 
     judged = pd.read_parquet(out / "hardening/after/outcomes.parquet")
     assert len(judged) == 30 and len(trained_on) > 100 and trained_on.isdisjoint(judged["text"])
@@ -36,7 +37,16 @@ def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monke
     assert "not an empty folder" in subvert(*command)[2]
 
 
-@pytest.mark.parametrize("kind", ["pair", "tagging", "single logit", "xlnet"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "tagging",
+        *(
+            pytest.param(kind, marks=pytest.mark.exhaustive)
+            for kind in ("pair", "single logit", "xlnet")
+        ),
+    ],
+)
 def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_path, kind):
     task = kind if kind in ("pair", "tagging") else "text"
     folder = zoo.trained("xlnet" if kind == "xlnet" else "bert", task)

@@ -1,8 +1,10 @@
-"""Each row of the table in docs/reruns.md, on the real Snakefile and a copy of the package.
+"""Each row of the table in docs/reruns.md, on the real Snakefile.
 
 Planning opens no model, so the files here hold a word each, and `--touch` records them as built.
+By default Snakemake starts for some rows, and the shards' parameters are compared for the others.
 """
 
+import ast
 import os
 import re
 import shutil
@@ -11,9 +13,15 @@ from pathlib import Path
 import pytest
 import yaml
 from commands import ROOT, snakemake
+from huggingface_hub import constants
 
 from subvert.jobs.scaffold import write_workflow
+from subvert.metrics import learned
+from subvert.models.runtime import Runtime
+from subvert.runner.referee import Referee
+from subvert.settings.catalogue import attack_entry
 from subvert.workflow.launch import claim
+from subvert.workflow.plan import Plan
 from subvert.workflow.sources import Sources
 
 SECTION = (ROOT / "docs/reruns.md").read_text("utf-8").split("## ")[1]
@@ -49,7 +57,9 @@ class Project:
         self.folder, self.config = folder, yaml.safe_load(yaml.safe_dump(CONFIG))
 
     def run(self, *arguments):
-        paths = {"PYTHONPATH": self.folder / "site", "HF_HUB_CACHE": self.folder / "hub"}
+        paths = {"HF_HUB_CACHE": self.folder / "hub"}
+        if (self.folder / "site").exists():
+            paths["PYTHONPATH"] = self.folder / "site"
         environment = os.environ | {"HF_HUB_OFFLINE": "1"} | {k: str(v) for k, v in paths.items()}
         code, log = snakemake(self.folder, self.config, *arguments, env=environment)
         assert code == 0, log
@@ -59,6 +69,19 @@ class Project:
         """Each job's rule and outputs."""
         found = re.findall(r"rule (\w+):\n(?: +input: .*\n)? +output: (.*)", self.run("-n"))
         return [(rule, outputs.split(", ")) for rule, outputs in found]
+
+    def parameters(self):
+        """By shard: its own, and those of the jobs that make its rows and its model."""
+        plan = Plan.from_config(self.config)
+        sources, found = Sources.survey(plan.named(), [], plan.results, False), {}
+        for name, run in plan.runs.items():
+            before = [plan.data_params(run.data, "test")]
+            if plan.model_files(run.victim):
+                before += [plan.data_params(run.data, "train"), plan.training_params(run.victim)]
+            for number in range(len(plan.shard_files(name))):
+                jobs = [*before, plan.shard_params(name, number)]
+                found[f"{name}/shards/{number}"] = list(map(sources.resolved, jobs))
+        return found
 
     def set(self, path, value):
         *parents, last = path.split(".")
@@ -73,16 +96,31 @@ class Project:
         if date is not None:
             os.utime(path, (date, date))
 
-    def edit(self, name, old, new):
-        path = self.folder / name.replace("subvert/", "site/subvert/")
-        assert old in path.read_text("utf-8")
-        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    def source_of(self, module):
+        """In a copy of the package, which the project then runs on."""
+        if not (site := self.folder / "site").exists():
+            shutil.copytree(ROOT / "src/subvert", site / "subvert")
+        return site / f"{module.replace('.', '/')}.py"
+
+    def edit(self, module):
+        with self.source_of(module).open("a") as file:
+            file.write("EDITED = True\n")
+
+    def edit_attack(self, name):
+        self.edit(attack_entry(name).implementation.partition(":")[0])
 
 
 def cosmetics(project):
-    project.edit("subvert/runner/referee.py", '"""One target', '# A comment\n"""Each target')
-    project.edit("subvert/runner/referee.py", "cost: Cost) -> bool", "cost: object) -> int")
-    project.edit("scripts/attack.py", "with running", "# A comment\nwith running")
+    """Other docstrings, annotations and layout, and no comment but a new one."""
+    for path in (project.source_of(Referee.__module__), project.folder / "scripts/attack.py"):
+        tree = ast.parse(path.read_bytes())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef):
+                node.returns = ast.Name("object")
+                node.body.insert(0, ast.Expr(ast.Constant("Another docstring.")))
+            elif isinstance(node, ast.arg) and node.annotation:
+                node.annotation = ast.Name("object")
+        path.write_text(f"# A comment\n{ast.unparse(tree)}\n", "utf-8")
 
 
 def dates(project):
@@ -107,30 +145,20 @@ CHANGES = {
     "The date of a data file, a model or a script": (dates, set(), 0),
     "A model's card": (lambda p: p.write("model/README.md"), set(), 0),
     "An attack that no table shows": (lambda p: p.set("attacks.bae.settings.window", 3), set(), 0),
-    "Code that no job reaches, such as that attack's": (
-        lambda p: p.edit("subvert/settings/baselines.py", "0.9363", "0.93"),
-        set(),
-        0,
-    ),
+    "Code that no job imports, such as that attack's": (lambda p: p.edit_attack("bae"), set(), 0),
     "A table's title": (lambda p: p.set("tables.1.title", "New"), set(), 2),
     "A new column": (lambda p: p.config["tables"][1]["columns"].append("similarity"), set(), 3),
     "A metric's model": (lambda p: p.write("encoder/weights"), set(), 3),
-    "A metric's code": (
-        lambda p: p.edit("subvert/metrics/learned.py", "return cosines(", "return 2 * cosines("),
-        set(),
-        3,
-    ),
+    "A metric's code": (lambda p: p.edit(learned.__name__), set(), 8),
     "An attack's setting": (lambda p: p.set("attacks.zeroe.settings.tries", 3), shards("given"), 6),
-    "An attack's code": (
-        lambda p: p.edit("subvert/attacks/zeroe.py", "Access.LABELS", "Access.SCORES"),
-        shards("given"),
-        6,
-    ),
+    "An attack's code": (lambda p: p.edit_attack("zeroe"), shards("given"), 6),
     "A file that an attack's setting names": (lambda p: p.write("font.ttf"), shards("given"), 6),
-    "Code that all attacks share": (
-        lambda p: p.edit("subvert/runner/referee.py", "distance > self", "distance >= self"),
+    "Code that all attacks share": (lambda p: p.edit(Referee.__module__), shards(*RUNS), 17),
+    "Code that runs a model": (lambda p: p.edit(Runtime.__module__), shards(*RUNS), 18),
+    "Code that declares settings, such as the catalogue of attacks": (
+        lambda p: p.edit(attack_entry.__module__),
         shards(*RUNS),
-        17,
+        20,
     ),
     "The precision": (lambda p: p.set("hardware.precision", "bfloat16"), shards(*RUNS), 17),
     "Rows, from 500 to 1,000": (
@@ -153,13 +181,18 @@ CHANGES = {
     ),
     "The seed": (lambda p: p.set("seed", 1), shards(*RUNS), 18),
 }
+HARMLESS = [row for row, (_, _, count) in CHANGES.items() if not count]
+OF_CODE = [row for row in CHANGES if "code" in row.lower()]
+STARTED = [
+    *("An attack's code", "Code that runs a model", "A metric's model", "The training file"),
+    "Code that declares settings, such as the catalogue of attacks",
+]
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("built"))
     write_workflow(project.folder)
-    shutil.copytree(ROOT / "src/subvert", project.folder / "site/subvert")
     for name in GIVEN:
         project.write(name, "first")
     for _, outputs in project.planned():
@@ -173,7 +206,31 @@ def test_the_table_and_the_tests_have_the_same_rows():
     assert list(ROWS) == list(CHANGES)
 
 
-@pytest.mark.parametrize("row", CHANGES)
+@pytest.mark.parametrize("row", [row for row in CHANGES if row not in OF_CODE])
+def test_a_change_reaches_the_parameters_of_just_its_shards(tmp_path, monkeypatch, row):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    project, (change, expected_shards, _) = Project(tmp_path), CHANGES[row]
+    for name in (*GIVEN, "scripts/attack.py"):
+        project.write(name, "first")
+    before = project.parameters()
+    change(project)
+    changed = {shard for shard, jobs in project.parameters().items() if jobs != before.get(shard)}
+    assert changed == expected_shards
+
+
+def test_the_changes_that_rerun_nothing_rerun_nothing_together(built, tmp_path):
+    project = Project(shutil.copytree(built, tmp_path / "project"))
+    for row in HARMLESS:
+        CHANGES[row][0](project)
+    assert project.planned() == []
+
+
+@pytest.mark.parametrize(
+    "row",
+    [pytest.param(row, marks=[pytest.mark.exhaustive] * (row not in STARTED)) for row in CHANGES],
+)
 def test_a_change_reruns_what_the_manual_says(built, tmp_path, row):
     project = Project(shutil.copytree(built, tmp_path / "project"))
     change, expected_shards, count = CHANGES[row]

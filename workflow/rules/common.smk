@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 
 from snakemake import benchmark as benchmarking
@@ -6,17 +7,13 @@ from snakemake.jobs import Reason
 from subvert.identity.code import code_digest
 from subvert.progress import drop_finished_progress, progress_folder
 from subvert.settings.workflow import NAME_PATTERN
-from subvert.workflow.launch import HANDED_DOWN, claim, conda_environment, launch
-from subvert.workflow.resources import gpus_of, growing, threads_of
+from subvert.workflow.launch import HANDED_DOWN, claim, launch
 
 HAS_STORAGE = workflow.storage_settings.default_storage_provider is not None
 plan, sources = launch(config, workflow.is_main_process, HAS_STORAGE)
 RESULTS = plan.results
 LOGS = RESULTS + "/logs"
 BENCHMARKS = RESULTS + "/benchmarks"
-THREADS = threads_of(plan.config, workflow.cores)
-GPUS = gpus_of(plan.config, workflow.global_resources.get("gpu").value)
-ENVIRONMENT = "../../envs/" + conda_environment(workflow.is_main_process, GPUS) + ".yaml"
 
 # Reading a job's memory twice a second, as is usual, costs a tenth of a small job's time.
 benchmarking.BENCHMARK_INTERVAL_SHORT = 2
@@ -46,6 +43,7 @@ def given(job):
     return [path if HAS_STORAGE else ancient(path) for path in sources.inputs(job)]
 
 
-def code_of(script, attacks=(), _part=None):
+@cache
+def code_of(script, attacks=()):
     """Snakemake does not notice edits to the modules that a script imports."""
     return code_digest(script=Path(workflow.basedir, "scripts", f"{script}.py"), attacks=attacks)

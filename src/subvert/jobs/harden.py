@@ -10,6 +10,7 @@ import numpy as np
 from subvert import disk
 from subvert.data.examples import Corpus, targets_of, with_text
 from subvert.data.labels import with_minus_one, with_model_labels
+from subvert.data.tagging import in_model_scheme, match_tags
 from subvert.errors import InputError
 from subvert.identity.code import code_digest, libraries_digest
 from subvert.identity.named import by_content
@@ -26,7 +27,7 @@ from subvert.models.identity import model_identity
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
-from subvert.records import Example, Status
+from subvert.records import Example, Status, Task
 from subvert.runner.campaign import Campaign, Plan
 from subvert.settings.audit import AuditSettings, HardeningSettings
 from subvert.settings.catalogue import DEFAULT_ATTACK, resolve_attack
@@ -62,9 +63,18 @@ def run_harden(
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
     given = None if test is None else test.for_model(card)
-    train, held_out = _split(source.for_model(card), given, judge)
+    read = source.for_model(card)
+    for line in (*read.reading(), *(given.reading() if given else ())):
+        terminal.note(line)
+    train, held_out = _split(read, given, judge)
     train = with_minus_one(train, [*card.labels, *settings.map_label])
-    train = with_model_labels(train, card.labels, card.name, settings.map_label).labelled()
+    if card.is_tagger:
+        match = match_tags(train, card.labels, card.name, settings.map_label)
+        tags = tuple(match.names.get(label, label) for label in card.labels)
+        opened = opened._replace(card=replace(card, labels=tags))
+        train = in_model_scheme(match.corpus, tags, card.name).labelled()
+    else:
+        train = with_model_labels(train, card.labels, card.name, settings.map_label).labelled()
     if not train.examples:
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
 
@@ -131,6 +141,7 @@ def _train(
     rounds = range(len(history), plan.rounds)
     for done in terminal.track(rounds, "hardening", len(rounds)):
         victim = Classifier.copy_of(network, tokenizer, runtime, judge.threshold)
+        victim.labels = card.labels  # a tagger's may have been named after the data's tags
         rows = _rows_of_round(train, done, plan.rows_per_round, judge.seed)
         families, broken = _attacked(victim, rows, judge, plan, judge.seed + done)
         rng = np.random.default_rng([judge.seed, done])
@@ -144,9 +155,8 @@ def _train(
 def _split(corpus: Corpus, test: Corpus | None, judge: AuditSettings) -> tuple[Corpus, Corpus]:
     for rows in filter(None, (corpus, test)):
         if not rows.has_labels:
-            raise InputError(
-                f"Hardening needs labels. Name those of {rows.source} with --label-column."
-            )
+            flag = "--tags-column" if rows.task is Task.TAGGING else "--label-column"
+            raise InputError(f"Hardening needs labels. Name those of {rows.source} with {flag}.")
     if test is None:
         count = min(judge.limit or JUDGED_ROWS, int(_HELD_OUT_SHARE * len(corpus.examples)))
         test = corpus.sample(max(1, count), judge.seed)

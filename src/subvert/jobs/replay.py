@@ -41,6 +41,7 @@ def replay(folder: Path, model: str | None, device: str | None) -> Replay:
     values = {"threshold": saved.get("threshold"), "defence": facts.get("defences", [])}
     settings = AuditSettings.parse({**values, "device": device})
     victim = open_victim(model or saved["name"], settings, Runtime.choose(settings))
+    victim.name_tags(saved.get("tag_names", {}))
     if set(victim.labels) != set(saved["labels"]):
         raise InputError(f"{victim.name} has other labels than the model that was attacked.")
     rows, aim = read_successes(files.outcomes).to_pylist(), Aim(**facts.get("aim", {}))

@@ -9,10 +9,10 @@ from typing import Any
 
 from subvert import disk, store
 from subvert.cache import digest
-from subvert.data.examples import read_corpus, targets_of
-from subvert.data.labels import with_model_labels
+from subvert.data.examples import Corpus, read_corpus, targets_of
 from subvert.identity.code import libraries_digest
 from subvert.identity.files import file_digest
+from subvert.jobs.matching import in_terms_of
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 from subvert.progress import FINISHED
@@ -39,7 +39,8 @@ def attack_shard(
     runtime = Runtime.choose(hardware.model_copy(update={"precision": job.get("precision")}))
     victim = Classifier.load(job["victim"], runtime)
     proxy = Classifier.load(job["proxy"], runtime) if job["proxy"] else None
-    targets = _targets(job, inputs, victim)
+    corpus = in_terms_of(victim, read_corpus(inputs["examples"]))
+    targets = _targets(job, inputs, corpus)
     prepared = {name: Path(inputs[name]) for name in ("glyphs", "pilot") if name in inputs}
     campaigns = [Campaign(_plan(a, job["seed"]), victim, proxy, prepared) for a in job["attacks"]]
     print(f"{time.process_time():.1f} processor seconds to load")
@@ -59,13 +60,14 @@ def attack_shard(
         for campaign in campaigns:
             list(run.run(campaign, targets))
         about = run.metadata(victim, campaigns)
+        for attack in about["attacks"].values():  # from where the tables print them
+            attack["caveats"] += [*victim.caveats, *corpus.caveats]
         store.write_table(out, store.outcome_table(run.outcomes), "outcomes", about)
         (scratch / FINISHED).touch()
     print(dict(Counter(outcome.status.value for outcome in run.outcomes)))
 
 
-def _targets(job: Mapping[str, Any], inputs: Mapping[str, Any], victim: Classifier) -> list[Target]:
-    corpus = with_model_labels(read_corpus(inputs["examples"]), victim.labels, victim.name)
+def _targets(job: Mapping[str, Any], inputs: Mapping[str, Any], corpus: Corpus) -> list[Target]:
     corpus = corpus.labelled() if job.get("labelled_only") else corpus
     examples = corpus.sample(None, job["seed"]).examples
     if "evaluation" in inputs:

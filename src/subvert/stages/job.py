@@ -84,6 +84,8 @@ def _job_of(snakemake: Any) -> Job:
     os.chdir(mirror or ".")
     # The precision comes through the parameters of the jobs whose results it changes.
     device = {} if snakemake.rule in _ON_GPU else {"device": "cpu"}
+    if snakemake.resources.get("gpu") and not config.get("hardware", {}).get("device"):
+        device = {"device": "cuda"}  # it holds a GPU, so one that does not work is an error
     hardware = Hardware.parse({**config.get("hardware", {}), "precision": None, **device})
     scratch = progress / f"{snakemake.rule}-{digest(str(outputs[0]))}"
     params = snakemake.params

@@ -1,4 +1,4 @@
-"""What one start of Snakemake settles before it plans: its sources, its hardware, its folder."""
+"""What one start of Snakemake settles before it plans: its sources and its folder."""
 
 import os
 import uuid
@@ -16,7 +16,7 @@ from subvert.workflow.plan import Plan
 from subvert.workflow.sources import Sources
 
 # In the jobs' environment
-SOURCES, CODE, _CONDA = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE", "SUBVERT_ENVIRONMENT")
+SOURCES, CODE = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE")
 _RECORDS = Path(".snakemake/subvert")
 _HELD = ExitStack()  # until the process ends
 
@@ -40,13 +40,6 @@ def launch(config: Mapping[str, Any], is_main: bool, has_storage: bool) -> tuple
     os.environ[SOURCES] = sources.packed()
     os.environ[CODE] = package_digest() if has_storage else ""
     return plan, sources
-
-
-def conda_environment(is_main: bool, gpus: int | None) -> str:
-    """One for all jobs. A cluster job knows only its own resources, so it is told."""
-    if is_main or _CONDA not in os.environ:
-        os.environ[_CONDA] = "gpu" if gpus else "cpu"
-    return os.environ[_CONDA]
 
 
 def claim(results: Path) -> None:
