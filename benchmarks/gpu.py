@@ -106,8 +106,8 @@ def main(
         table,
         f"{runtime.describe()}, {runtime.limits}. The models are built from their configs.",
         "One at a time still sends one example's candidates as a batch.",
-        "The ratio and the counts are of first runs. If `Batched again` is much faster than "
-        "`Batched`, a kernel is paying for each new shape.",
+        "The ratio and the counts are of first runs. If the second run is much faster than "
+        "the first, a kernel is paying for each new shape.",
     )
 
 

@@ -22,6 +22,8 @@ from subvert.training.finetune import fine_tune
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 ON_GPU = [pytest.mark.gpu, needs_gpu]
+SLOW = pytest.mark.exhaustive
+QUICK_ATTACKS = ("scalpel", "cwba", "tpgd", "gbda", "bae")
 
 
 @pytest.fixture(params=["pretended", pytest.param("cuda", marks=ON_GPU)])
@@ -57,7 +59,9 @@ def test_the_pretended_gpu_is_strict():
     assert gpu.waits == ["to", "to", "item"]
 
 
-@pytest.mark.parametrize("attack", ATTACKS)
+@pytest.mark.parametrize(
+    "attack", [pytest.param(a, marks=[] if a in QUICK_ATTACKS else SLOW) for a in ATTACKS]
+)
 def test_each_attack_keeps_its_tensors_on_the_device(zoo, device, attack):
     runtime, context = device
     targets = zoo.targets("text", 3)
@@ -68,7 +72,13 @@ def test_each_attack_keeps_its_tensors_on_the_device(zoo, device, attack):
     assert {o.target: o.prediction for o in outcomes} == {o.target: o.prediction for o in expected}
 
 
-@pytest.mark.parametrize("family", [*tiny.FAMILIES, "distilbert", "electra", "deberta-v2"])
+@pytest.mark.parametrize(
+    "family",
+    [
+        *tiny.FAMILIES,
+        *(pytest.param(f, marks=SLOW) for f in ("distilbert", "electra", "deberta-v2")),
+    ],
+)
 def test_padded_batches_score_as_on_the_host(zoo, device, family):
     runtime, context = device
     model = zoo.trained(family, "text")
@@ -90,10 +100,10 @@ def test_padded_batches_score_as_on_the_host(zoo, device, family):
     ("attack", "family", "task"),
     [
         ("cwba", "bert", "text"),
-        ("cwba", "roberta", "tagging"),
-        ("cwba", "xlnet", "text"),
-        ("tpgd", "albert", "text"),
-        ("gbda", "bert", "text"),
+        pytest.param("cwba", "roberta", "tagging", marks=SLOW),
+        pytest.param("cwba", "xlnet", "text", marks=SLOW),
+        pytest.param("tpgd", "albert", "text", marks=SLOW),
+        pytest.param("gbda", "bert", "text", marks=SLOW),
     ],
 )
 def test_the_host_never_waits_inside_an_optimiser_step(zoo, monkeypatch, attack, family, task):
