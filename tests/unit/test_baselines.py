@@ -272,10 +272,15 @@ def test_with_the_same_vocabulary_gbdas_critic_is_the_language_model(zoo):
     critic = Critic(model, baselines.GbdaSettings(**settings))
     ids, other = torch.tensor(model.subwords.bare_ids([" the soup is good", " the film is bad"]))
     soft = torch.nn.functional.one_hot(ids, len(model.embeddings)).float()[None]
-    surprise, recall = critic.judge(soft, critic.reference(ids))
+    real = torch.ones(1, len(ids), dtype=torch.bool)
+
+    def judged_against(original):
+        return critic.judge(soft[None], critic.reference(original[None], real), real)
+
+    surprise, recall = judged_against(ids)
     network = hf.AutoModelForCausalLM.from_pretrained(zoo.language_model())
     assert surprise.item() == pytest.approx(network(ids[None], labels=ids[None]).loss.item(), 1e-4)
-    assert critic.judge(soft, critic.reference(other))[1] < recall == pytest.approx(1, abs=1e-4)
+    assert judged_against(other)[1].item() < recall.item() == pytest.approx(1, abs=1e-4)
     assert not critic.is_bridged
     assert Critic(zoo.load("bert", "text"), baselines.GbdaSettings(**settings)).is_bridged
 

@@ -51,20 +51,26 @@ class Critic:
         self.tally = Tally()
 
     @torch.no_grad()
-    def reference(self, ids: Tensor) -> Tensor:
-        """(length,) -> (length, width): the original's unit states, each times its IDF share."""
-        weights = self._idf[ids] / self._idf[ids].sum()
-        states = self._states(self._embeddings[ids][None])[0].to(self._exact)
-        return torch.nn.functional.normalize(states, dim=-1) * weights[:, None]
+    def reference(self, ids: Tensor, real: Tensor) -> Tensor:
+        """(texts, length) -> (texts, length, width): unit states, each times its IDF share.
 
-    def judge(self, soft: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
-        """(samples, length, vocabulary) -> the mean cross-entropy and BERTScore recall."""
-        states = self._states(self._mix(soft.to(self._embeddings.dtype)))
-        logits = self._predict(states[:, :-1]).to(self._exact) - self._tolls
-        surprises = -(soft[:, 1:] * logits.log_softmax(-1)).sum(-1)  # (samples, length - 1)
+        `real` is false on padding. That lies on the right, where no real position attends.
+        """
+        weights = self._idf[ids] * real
+        states = self._states(self._embeddings[ids]).to(self._exact)
+        shares = weights / weights.sum(1, keepdim=True)
+        return torch.nn.functional.normalize(states, dim=-1) * shares[..., None]
+
+    def judge(self, soft: Tensor, reference: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+        """(texts, samples, length, vocabulary) -> each text's mean cross-entropy and recall."""
+        mixed = self._mix(soft.flatten(0, 1).to(self._embeddings.dtype))
+        states = self._states(mixed).unflatten(0, soft.shape[:2])  # (texts, samples, length, width)
+        logits = self._predict(states[:, :, :-1]).to(self._exact) - self._tolls
+        surprises = -(soft[:, :, 1:] * logits.log_softmax(-1)).sum(-1).mean(1) * real[:, 1:]
         units = torch.nn.functional.normalize(states.to(self._exact), dim=-1)
-        recall = (units @ reference.T).amax(1).sum(-1)  # (samples,)
-        return surprises.sum() / max(1, surprises.numel()), recall.mean()
+        cosines = units @ reference[:, None].mT  # (texts, samples, length, length)
+        recall = cosines.where(real[:, None, :, None], -1).amax(2).sum(-1)  # (texts, samples)
+        return surprises.sum(1) / real[:, 1:].sum(1).clamp(min=1), recall.mean(1)
 
     def _states(self, embeddings: Tensor) -> Tensor:
         self.tally.forward += len(embeddings)

@@ -1,4 +1,4 @@
-"""Adam on one text's matrix of logits, through Gumbel-softmax samples."""
+"""Adam on each text's matrix of logits, through Gumbel-softmax samples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from subvert.models.classifier import Classifier, Question
 from subvert.models.linear import FrozenLinear
 from subvert.settings.baselines import GbdaSettings
 
-_OWN_BATCH = 10**9  # a text's samples fill a batch, and its logits much of the memory
+_OWN_BATCH = 10**9  # on a CPU, one text's samples are work enough for a batch
 
 
 @dataclass(frozen=True)
@@ -33,43 +33,62 @@ class Fitter:
         self._mix = FrozenLinear(model.embeddings.T.to(model.runtime.dtype))
         self._blank = model.embeddings.new_full([len(model.embeddings)], NEVER)
         self._blank[[i for i, piece in model.subwords.pieces.items() if piece.text]] = 0
-        self.fit_and_draw = model.operation(self._run, lambda problem: _OWN_BATCH, critic.tally)
+        self.fit_and_draw = model.operation(self._run, self._size, critic.tally)
+
+    def _size(self, problem: Problem) -> int:
+        on_cpu = self._model.embeddings.is_cpu
+        return _OWN_BATCH if on_cpu else len(problem.question) * self._settings.samples
 
     def _run(self, problems: Sequence[Problem]) -> list[NDArray[np.int64]]:
         """For each, (draws, editable positions) of pieces."""
+        device = self._model.runtime.device
+        generators = [torch.Generator(device).manual_seed(problem.seed) for problem in problems]
         drawn = []
-        for problem in problems:
-            generator = torch.Generator(self._model.runtime.device).manual_seed(problem.seed)
-            chances = self._fit(problem, generator).softmax(-1)
+        for logits, generator in zip(self._fit(problems, generators), generators, strict=True):
+            chances = logits.softmax(-1)
             pieces = torch.multinomial(chances, self._draws, replacement=True, generator=generator)
             drawn.append(pieces.T.cpu().numpy())
         return drawn
 
     @torch.enable_grad()
-    def _fit(self, problem: Problem, generator: torch.Generator) -> Tensor:
-        """(editable positions, vocabulary)"""
+    def _fit(
+        self, problems: Sequence[Problem], generators: Sequence[torch.Generator]
+    ) -> list[Tensor]:
+        """For each, (editable positions, vocabulary). No text's fit depends on another's."""
         settings, model = self._settings, self._model
-        questions = [problem.question] * settings.samples
+        questions = [problem.question for problem in problems for _ in range(settings.samples)]
         batch, margins = model.pad([q.tokens for q in questions]), model.margins_of(questions)
-        field = batch.ids.new_tensor(problem.field)
-        originals = batch.ids[0, field]
-        editable = batch.ids.new_tensor([p in problem.editable for p in problem.field]).bool()
+        ids = batch.ids[:: settings.samples]  # (texts, length)
+        longest = max(len(problem.field) for problem in problems)
+        # Padding points one past the last position, at a place that the model never reads.
+        fields = [[*p.field, *[ids.shape[1]] * (longest - len(p.field))] for p in problems]
+        field = ids.new_tensor(fields)  # (texts, field)
+        real = field < ids.shape[1]
+        originals = ids.gather(1, field * real)
+        marks = [[at in p.editable for at in row] for p, row in zip(problems, fields, strict=True)]
+        editable = ids.new_tensor(marks).bool()
         # A frozen position's row allows its own piece alone, so it gets no gradient.
-        logits = torch.where(editable[:, None], self._blank, NEVER)  # (field, vocabulary)
-        logits.scatter_(1, originals[:, None], settings.start_logit).requires_grad_()
+        logits = torch.where(editable[..., None], self._blank, NEVER)  # (texts, field, vocabulary)
+        logits.scatter_(2, originals[..., None], settings.start_logit).requires_grad_()
         optimiser = torch.optim.Adam([logits], settings.learning_rate, fused=True)
-        reference, frozen = self._critic.reference(originals), model.embeddings[batch.ids]
+        reference = self._critic.reference(originals, real)
+        frozen = torch.nn.functional.pad(model.embeddings[batch.ids], (0, 0, 0, 1))
+        places = field.repeat_interleave(settings.samples, 0)[..., None]
+        places = places.expand(-1, -1, frozen.shape[2])  # (texts x samples, field, width)
+        uniform = logits.new_zeros(
+            (len(problems), settings.samples, *logits.shape[1:]), dtype=torch.float32
+        )
         for _ in range(settings.steps):
-            uniform = torch.rand(
-                (settings.samples, *logits.shape), generator=generator, device=logits.device
-            )
-            soft = gumbel_softmax(logits, gumbel_noise(uniform), settings.temperature)
-            mixed = self._mix(soft.to(model.runtime.dtype)).to(frozen.dtype)
-            leads = margins(model.logits(batch, frozen.index_copy(1, field, mixed)))
-            surprise, recall = self._critic.judge(soft, reference)
-            loss = margin_loss(leads, settings.kappa).mean()
+            for own, problem, generator in zip(uniform, problems, generators, strict=True):
+                unpadded = own[:, : len(problem.field)]
+                unpadded.copy_(torch.rand(unpadded.shape, generator=generator, device=ids.device))
+            soft = gumbel_softmax(logits[:, None], gumbel_noise(uniform), settings.temperature)
+            mixed = self._mix(soft.flatten(0, 1).to(model.runtime.dtype)).to(frozen.dtype)
+            leads = margins(model.logits(batch, frozen.scatter(1, places, mixed)[:, :-1]))
+            surprise, recall = self._critic.judge(soft, reference, real)  # (texts,) each
+            loss = margin_loss(leads, settings.kappa).view(len(problems), -1).mean(1)
             loss = loss + settings.lambda_fluency * surprise - settings.lambda_similarity * recall
             optimiser.zero_grad()
-            loss.backward()
+            loss.sum().backward()
             optimiser.step()
-        return logits.detach()[editable]
+        return [rows[wanted] for rows, wanted in zip(logits.detach(), editable, strict=True)]
