@@ -82,6 +82,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[cursor:]
 
 
+@lru_cache(maxsize=8)  # the view, the referee and the metrics each measure a success
 def edit_distance(before: str, after: str, most: float = inf) -> int:
     """Any distance above `most` comes back as `most + 1`, which takes less work to find."""
     cutoff = None if most == inf else int(most)

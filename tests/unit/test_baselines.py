@@ -139,9 +139,11 @@ def test_a_text_with_nothing_to_try_is_not_called_robust(toolbox):
         attacked(DeepWordBug(baselines.DeepWordBugSettings(), toolbox), "很好吃", WordWeights(好=1))
 
 
-def test_pwws_fails_and_does_not_skip_when_the_edit_budget_bars_every_synonym(zoo):
+def test_pwws_names_the_cap_when_the_edit_budget_bars_every_synonym(zoo):
     campaign = zoo.campaign("pwws", zoo.load("bert", "text"), "text", budget=Budget(max_edits=0))
-    assert {outcome.status for outcome in campaign.run(zoo.targets("text", 4))} == {Status.FAILED}
+    outcomes = list(campaign.run(zoo.targets("text", 4)))
+    assert {outcome.status for outcome in outcomes} == {Status.SKIPPED}
+    assert all("cap on edits" in outcome.reason for outcome in outcomes)
 
 
 def test_pwws_weighs_saliency_by_the_best_substitute(toolbox):
