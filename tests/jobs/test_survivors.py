@@ -105,6 +105,13 @@ def test_edits_that_the_model_cannot_see_prove_nothing(zoo):
     assert list(audit.outcomes["reason"]) == ["no edit was allowed by the model's window"]
 
 
+def test_a_survivor_that_was_attacked_only_in_part_gets_a_caveat():
+    early = {"charmer": {"max_characters": 5, "rounds": 1, "alphabet": "a"}}
+    for text, warned in [("a lovely film", True), ("film", False)]:
+        audit = attack(steady, [(text, "good")], attack="charmer", settings=early)
+        assert ("words untried" in " ".join(audit.summary["caveats"])) == warned
+
+
 def noisy(function, share, seed):
     rng = random.Random(seed)
 

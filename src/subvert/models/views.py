@@ -78,7 +78,7 @@ class LabelView:
 
     def _rule_against(self, text: str) -> str | None:
         most, original = self.max_edits, self._goal.target.text
-        if most != inf and edit_distance(original, text) > most:
+        if most != inf and edit_distance(original, text, most) > most:
             return EDIT_CAP
         share = self._budget.max_words_changed
         if share and share_of_words_changed(original, edits_between(original, text)) > share:

@@ -5,6 +5,7 @@ from rapidfuzz.distance import Levenshtein
 from subvert.attacks.base import Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.words.gates import tag_at
 from subvert.attacks.words.greedy import ScoreAttack
+from subvert.attacks.words.narrowing import narrowed
 from subvert.attacks.words.swarm import Swarm
 from subvert.attacks.words.wording import Wording
 from subvert.batching import Search
@@ -34,6 +35,8 @@ class Pso(ScoreAttack):
         found = {index: self._substitutes(wording, index) for index in wording.content_words()}
         if not any(found.values()):
             raise NothingToEdit
+        kept = yield from narrowed(case, wording, [index for index in found if found[index]])
+        found = {index: found[index] for index in kept}
         # What is not permitted alone would cost the swarm time, and never a query.
         permitted = {
             index: [
@@ -48,8 +51,8 @@ class Pso(ScoreAttack):
         return flip.edits() if flip and len(flip.swaps) <= self._most_swaps(wording) else None
 
     def admits(self, case: Case[ScoreView], text: str) -> bool:
-        swaps = Levenshtein.distance(case.text.split(), text.split())
-        return swaps <= self._most_swaps(Wording.of(case))
+        most, words = int(self._most_swaps(Wording.of(case))), (case.text.split(), text.split())
+        return Levenshtein.distance(*words, score_cutoff=most, score_hint=16) <= most
 
     def _most_swaps(self, wording: Wording) -> float:
         return max(1, self._settings.max_words_changed * len(wording.spans))

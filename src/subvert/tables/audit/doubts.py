@@ -36,6 +36,12 @@ def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
             f"{cut_short} of the {rates.count_status(outcomes, Status.FAILED)} survivors merely "
             "ran out of queries. A larger --max-queries may break them."
         )
+    diagnostics = rates.survivors(outcomes).get("diagnostics", ())
+    if partly := sum("words_left_out" in dict(pairs or ()) for pairs in diagnostics):
+        found.append(
+            f"{partly} of the survivors are so long that the attack left some of their words "
+            "untried. Split long texts, or add zeroe, which edits all of a text."
+        )
     if len(odd := unknown_answers(outcomes, facts).dropna()):
         found.append(
             f"{len(odd)} of the successes rest on an answer that no clean row got: "
