@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from safetensors.torch import load_file
 from subvert.errors import InputError
 from subvert.settings.workflow import WorkflowConfig
 from subvert.stages import preflight
+from subvert.stages.job import _job_of
 from subvert.workflow.plan import Plan
 from subvert.workflow.resources import SETTLED, advice_on_shards, settle
 
@@ -126,3 +128,12 @@ def test_a_guess_about_the_data_is_printed_once_and_clean_data_gets_none(zoo, tm
     data = {"task": "text", "train": str(path), "test": str(path)}
     preflight.check_inputs(config_of(base=base, datasets={"toy": data}))
     assert capsys.readouterr().err.count("datasets.toy: 2 of 2 texts do not seem to be Eng") == 1
+
+
+@pytest.mark.parametrize(
+    ("gpu", "named", "device"), [(1, None, "cuda"), (1, "cuda:1", "cuda:1"), (None, None, None)]
+)
+def test_a_job_that_holds_a_gpu_cannot_fall_to_the_cpu(gpu, named, device):
+    job = SimpleNamespace(rule="train", config={"hardware": {"device": named}}, params={}, input={})
+    job.log, job.output, job.resources = ["results/logs/a"], ["results/a"], {"gpu": gpu}
+    assert _job_of(job).hardware.device == device
