@@ -1,7 +1,9 @@
 """Run the real Snakefile from a test."""
 
+import io
 import multiprocessing
 import os
+import runpy
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 CORES = 2
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", str(CORES)]
+_PREFLIGHT = "subvert.stages.preflight"
 
 
 def snakemake(folder, config, *arguments, fresh=False, env=None):
@@ -48,13 +51,25 @@ def _words(folder, config, arguments):
 
 
 def _with_forked_jobs(words):
-    """Snakemake's own command. It writes each job's script as ever, and a fork runs it."""
+    """Snakemake's own command. It writes each job's script as ever, and a fork runs it.
+
+    So does the check of the inputs, which the workflow starts as a process of its own.
+    """
     from snakemake.cli import main
     from snakemake.script import PythonScript
 
+    def in_a_fork(*call):
+        return parents.submit(_fork, call, Path.cwd(), dict(os.environ)).result()
+
+    def run(command, *arguments, usual=subprocess.run, **options):
+        if command[:3] != [sys.executable, "-m", _PREFLIGHT]:
+            return usual(command, *arguments, **options)
+        code = in_a_fork(_preflight, command[3:], options["input"])
+        return subprocess.CompletedProcess(command, code)
+
     def execute_script(script, path, edit=False):
         began = time.monotonic()
-        code = parents.submit(_run_job, path, Path.cwd(), dict(os.environ)).result()
+        code = in_a_fork(forks.run_script, path)
         if script.bench_record is not None:
             script.bench_record.running_time = time.monotonic() - began
         if code:
@@ -63,15 +78,21 @@ def _with_forked_jobs(words):
     # The jobs' parents fork now, so that a job inherits neither Snakemake's threads nor its state.
     with ProcessPoolExecutor(CORES, multiprocessing.get_context("fork")) as parents:
         parents.submit(int).result()
-        PythonScript.execute_script = execute_script
+        PythonScript.execute_script, subprocess.run = execute_script, run
         sys.argv = ["snakemake", "--cores", str(CORES), *words]
         main()
 
 
-def _run_job(script, folder, variables):
+def _preflight(words, config):
+    sys.argv, sys.stdin = [_PREFLIGHT, *words], io.StringIO(config)
+    sys.modules.pop(_PREFLIGHT, None)
+    runpy.run_module(_PREFLIGHT, run_name="__main__")
+
+
+def _fork(call, folder, variables):
     os.chdir(folder)
     os.environ.update(variables)
-    job = multiprocessing.get_context("fork").Process(target=forks.run_script, args=(script,))
+    job = multiprocessing.get_context("fork").Process(target=call[0], args=call[1:])
     job.start()
     job.join()
     return job.exitcode

@@ -23,11 +23,13 @@ USES = [
 ]
 
 
-def setups(turn):
-    """Each use meets one family in `make test`, by its `turn`, and the rest in `make test-all`."""
+def setups(turn, every_task=False):
+    """All of them run in `make test-all`. `make test` takes one family and one task, by `turn`."""
     for number, (name, task, with_proxy) in enumerate(USES):
+        tasks = [t for other, t, proxied in USES if (other, proxied) == (name, with_proxy)]
+        chosen = every_task or task == tasks[(turn + with_proxy) % len(tasks)]
         for place, family in enumerate(tiny.FAMILIES):
-            always = place == (number + turn) % len(tiny.FAMILIES)
+            always = chosen and place == (number + turn) % len(tiny.FAMILIES)
             yield pytest.param(
                 (name, family, task, with_proxy),
                 id=f"{name}{'+proxy' * with_proxy}-{family}-{task}",
@@ -82,7 +84,7 @@ def label_by_transformers_alone(folder, target, text):
     return types.get((target.token_start, target.token_end), "O")
 
 
-@pytest.mark.parametrize("arena", list(setups(turn=3)), indirect=True)
+@pytest.mark.parametrize("arena", list(setups(turn=3, every_task=True)), indirect=True)
 def test_successes_are_real_and_costs_are_counted(arena):
     campaign = arena.campaign()
     seen = {"forward": 0, "backward": 0}
@@ -145,7 +147,7 @@ def test_a_cap_on_queries_holds(arena):
     assert spent(arena, Budget(max_queries=2))[0] <= 2
 
 
-@pytest.mark.parametrize("arena", list(setups(turn=0)), indirect=True)
+@pytest.mark.parametrize("arena", list(setups(turn=1)), indirect=True)
 def test_a_cap_on_edits_holds(arena):
     assert spent(arena, Budget(max_edits=1))[1] <= 1
 
@@ -157,7 +159,7 @@ def test_an_attack_with_no_caps_goes_past_those(zoo, attack):
     assert queries > 2 and edits > 1
 
 
-@pytest.mark.parametrize("arena", list(setups(turn=1)), indirect=True)
+@pytest.mark.parametrize("arena", list(setups(turn=2)), indirect=True)
 def test_outcomes_ignore_batches_shards_and_row_order(arena):
     targets = arena.targets[:5]
     together = by_target(arena.campaign(precision="float64").run(targets))
@@ -175,7 +177,7 @@ ODD_TEXTS = [
 ]
 
 
-@pytest.mark.parametrize("arena", list(setups(turn=2)), indirect=True)
+@pytest.mark.parametrize("arena", list(setups(turn=0)), indirect=True)
 def test_odd_texts_give_one_outcome_each_and_no_error(arena):
     campaign = arena.campaign(Budget(max_queries=300))
     if arena.task == "tagging":
