@@ -69,12 +69,17 @@ def test_commands(page, project, subvert):
 GATES = [words[1:] for page in PAGES for words in commands(page) if words[1:2] == ["gate"]]
 
 
-@pytest.mark.parametrize("words", GATES, ids=" ".join)
+@pytest.mark.parametrize(
+    "words",
+    [pytest.param(w, marks=[pytest.mark.exhaustive] * ("--defence" in w)) for w in GATES],
+    ids=" ".join,
+)
 def test_each_gate_passes_the_sound_model_and_fails_a_wrong_one(words, project, subvert, zoo):
     write_rows(project / "test.csv", "text", 10)  # enough to clear a floor of 0.7
     wrong = with_head(zoo, {"negative": (0, 0), "positive": (-1, 0)}, folder=project / "wrong")
     flags = unredirected(words)[2:]
-    flags += [] if "--attack" in flags else ["--set", "scalpel.first_tries=3"]
+    if not {"--attack", "--defence"} & set(flags):  # a short search treats equal models equally
+        flags += ["--set", "scalpel.first_tries=3"]
     for candidate, expected in (("MODEL", 0), (wrong, 1)):
         code, printed, error = subvert("gate", candidate, *flags)
         assert (code, f"gate: {VERDICTS[expected]}" in printed) == (expected, True), printed + error
