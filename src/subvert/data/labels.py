@@ -9,9 +9,10 @@ import regex
 from subvert.data.cells import UNLABELLED
 from subvert.data.examples import Corpus
 from subvert.errors import InputError, listing
-from subvert.records import MAX_LABELS, NO_LABEL, Task, is_multi_label, join_labels
+from subvert.records import MAX_LABELS, NO_LABEL, Task, is_multi_label, join_labels, split_labels
 from subvert.tags import OUTSIDE, read_tags
 
+_SEPARATOR = regex.compile(r"\s*[|,;]\s*")
 _TRUTH = {"false": "0", "true": "1"}
 
 
@@ -29,7 +30,27 @@ def with_model_labels(
             for e in corpus.examples
         ]
         corpus = replace(corpus, examples=filled)
-    return _respell(corpus, label_mapping(corpus, labels, model, given))
+    mapping = label_mapping(corpus, labels, model, given)
+    if given or is_multi_label(labels):  # then the model's answers are not used to check the order
+        corpus = replace(corpus, caveats=(*corpus.caveats, *by_order_caveats(mapping, given or {})))
+    return _respell(corpus, mapping)
+
+
+def by_order_caveats(mapping: Mapping[str, str], given: Iterable[str] = ()) -> list[str]:
+    """One caveat if some labels were matched neither by their names nor as the user says."""
+    told = {name.casefold() for name in given}
+    guessed = [
+        f"{own}={label}"
+        for own, label in mapping.items()
+        if (parts := {own.casefold(), *_SEPARATOR.split(own.casefold())}).isdisjoint(told)
+        and not split_labels(label.casefold()) <= {*parts, *(f"label_{part}" for part in parts)}
+    ]
+    if not guessed:
+        return []
+    return [
+        f"Labels were matched by their order ({listing(guessed)}), and nothing shows that this is "
+        "right. Confirm or change it with --map-label; in a workflow, with label_names."
+    ]
 
 
 def with_minus_one(corpus: Corpus, names: Sequence[str]) -> Corpus:
@@ -50,7 +71,7 @@ def label_mapping(
         return _match(used, corpus, labels, model, given or {})
     outputs, whole = labels[1:], {label.casefold() for label in labels[1:]}
     parts = {
-        name: [name] if name.casefold() in whole else regex.split(r"\s*[|,;]\s*", name)
+        name: [name] if name.casefold() in whole else _SEPARATOR.split(name)
         for name in used - {NO_LABEL}
     }
     if all(len(p) == len(outputs) and set(p) <= {"0", "1"} for p in parts.values()):

@@ -4,7 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from subvert.data.examples import Corpus
-from subvert.data.labels import UnknownLabels, is_anonymous, model_label, with_model_labels
+from subvert.data.labels import (
+    UnknownLabels,
+    by_order_caveats,
+    is_anonymous,
+    label_mapping,
+    model_label,
+    with_model_labels,
+)
 from subvert.errors import InputError, listing
 from subvert.records import Task
 from subvert.tags import (
@@ -131,10 +138,17 @@ def in_model_scheme(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus
 
 
 def check_labels(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
-    """The rows in a model's terms, from its labels alone."""
+    """The rows in a model's terms from its labels alone, with a caveat for each guess."""
     if corpus.task is Task.TAGGING:
-        return match_tags(corpus, labels, model).corpus
-    return with_model_labels(corpus, labels, model)
+        match = match_tags(corpus, labels, model)
+        spelt, mapping = match.corpus, match.mapping if match.by_order else {}
+    else:
+        spelt, mapping = (
+            with_model_labels(corpus, labels, model),
+            label_mapping(corpus, labels, model),
+        )
+    caveats = dict.fromkeys([*spelt.caveats, *by_order_caveats(mapping)])
+    return replace(spelt, caveats=tuple(caveats))
 
 
 def _told(
@@ -213,12 +227,12 @@ def _in_iob2(tags: Sequence[Tag], kinds: Mapping[str, str]) -> tuple[str, ...]:
 
 def _bare_caveats(meanings: Mapping[str, Tag]) -> list[str]:
     readings = {
-        "I": "a run of one tag is read as one entity",
-        "S": "each token is read as an entity of its own",
-        OUTSIDE: "with no O among the tags, it is read as O",
+        "I": "No B- or I- says where an entity starts in {}, so a run of one tag is read as one entity",
+        "S": "No B- or I- says where an entity starts in {}, so each token is read as an entity of its own",
+        OUTSIDE: "The tag {} has no B- or I-, and no tag is O, so it is read as O",
     }
     return [
-        f"No B- or I- says where an entity starts in {listing(bare)}, so {reading}."
+        f"{reading.format(listing(bare))}."
         for place, reading in readings.items()
         if (bare := sorted(n for n, tag in meanings.items() if tag.guessed and tag.place == place))
     ]

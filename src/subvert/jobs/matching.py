@@ -1,10 +1,10 @@
 """Put data and a loaded model in the same terms, and test any guess on the model's answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from subvert.data.examples import Corpus
-from subvert.data.labels import UnknownLabels, is_anonymous, with_model_labels
+from subvert.data.labels import UnknownLabels, by_order_caveats, is_anonymous, with_model_labels
 from subvert.data.mixups import Answers, best_fit, confirms, far_better_fit
 from subvert.data.tagging import TagMatch, match_tags
 from subvert.errors import InputError, first_line, listing
@@ -51,27 +51,18 @@ def meet_tagger(
                 f"Add those flags, or confirm {_pairs(match.mapping)} with the same flag. In a "
                 "workflow, name numbered tags with the data set's label_names."
             )
-        caveats = (*match.corpus.caveats, *order_caveats(answers, labels, match.mapping))
+        caveats = (*match.corpus.caveats, *order_caveats(answers, labels, match.mapping, given))
         match = replace(match, corpus=replace(match.corpus, caveats=caveats))
     tagger.name_tags(match.names)
     return match
 
 
 def order_caveats(
-    answers: Answers, labels: tuple[str, ...], mapping: Mapping[str, str]
+    answers: Answers, labels: tuple[str, ...], mapping: Mapping[str, str], given: Iterable[str] = ()
 ) -> list[str]:
     """For labels that were matched by number or order, unless the answers bear that out."""
-    guessed = {
-        own: label
-        for own, label in mapping.items()
-        if label.casefold() not in (own.casefold(), f"label_{own}")
-    }
-    if not guessed or confirms(answers, labels, mapping):
-        return []
-    return [
-        f"Labels were matched by their order ({_pairs(guessed)}), and the model's answers do not "
-        "show that this is right. Confirm or change it with --map-label."
-    ]
+    caveats = by_order_caveats(mapping, given)
+    return [] if caveats and confirms(answers, labels, mapping) else caveats
 
 
 def _answers(tagger: Classifier, corpus: Corpus) -> Answers:

@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from subvert.errors import unknown_name
 from subvert.lexicon.language import DICTIONARY, in_another_script, is_known, shows_another_language
 from subvert.lexicon.tables import common_words
-from subvert.text import copy_case
+from subvert.text import GRAPHEME, copy_case
 
 # A joiner or selector does real work after an emoji, and in scripts such as Persian.
 _INVISIBLE = regex.compile(
@@ -22,7 +22,7 @@ _INVISIBLE = regex.compile(
     r"|(?<=\p{Latin})\p{Mn}+",
     regex.V1,
 )
-_UNUSUAL = regex.compile(r"(?=.?[^\x00-\x7f])\X", regex.S)
+_UNUSUAL = regex.compile(rf"(?=.?[^\x00-\x7f])(?:{GRAPHEME.pattern})", regex.S)
 _LETTERS = regex.compile(r"\p{L}+")
 _LATIN = regex.compile(r"\p{Latin}")
 # Letters with a digit or sign among them count, so `gr3at` and `gre@t` are one word each.
