@@ -29,9 +29,10 @@ def classifier(zoo, **options):
 
 
 def zero_shot(zoo, **options):
-    config = hf.AutoConfig.from_pretrained(zoo.entailment_model())
-    config.label2id = {label: index for index, label in config.id2label.items()}
-    return hf.pipeline("zero-shot-classification", zoo.entailment_model(), config, **options)
+    network = hf.AutoModelForSequenceClassification.from_pretrained(zoo.entailment_model())
+    network.config.label2id = {label: index for index, label in network.config.id2label.items()}
+    tokenizer = hf.AutoTokenizer.from_pretrained(zoo.entailment_model())
+    return hf.pipeline("zero-shot-classification", network, tokenizer=tokenizer, **options)
 
 
 def of(model, **options):

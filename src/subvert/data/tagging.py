@@ -227,8 +227,8 @@ def _in_iob2(tags: Sequence[Tag], kinds: Mapping[str, str]) -> tuple[str, ...]:
 
 def _bare_caveats(meanings: Mapping[str, Tag]) -> list[str]:
     readings = {
-        "I": "No B- or I- says where an entity starts in {}, so a run of one tag is read as one entity",
-        "S": "No B- or I- says where an entity starts in {}, so each token is read as an entity of its own",
+        "I": "With no B- or I- in {}, a run of one tag is read as one entity",
+        "S": "With no B- or I- in {}, each token is read as an entity of its own",
         OUTSIDE: "The tag {} has no B- or I-, and no tag is O, so it is read as O",
     }
     return [
