@@ -301,3 +301,12 @@ def test_code_counts_along_its_imports(tmp_path, monkeypatch, edited, counts):
     with (tmp_path / edited).open("a") as file:
         file.write("EDITED = True\n")
     assert (code_digest("mine.attack") != before) == counts
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "albert", "xlnet"])
+def test_a_model_that_is_saved_again_is_the_same(zoo, tmp_path, family):
+    _, network, tokenizer = load_checkpoint(source := zoo.trained(family, "text"))
+    tokenizer(["lovely", "awful soup"], truncation=True, max_length=4, padding=True)
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert parts(tmp_path) == parts(source)

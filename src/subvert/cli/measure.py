@@ -44,8 +44,8 @@ def replay(
     found = run_replay(folder, model, flags["device"])
     if found.changed is None:
         print(
-            "Cannot tell whether this is the model that was attacked: the audit is of a function, "
-            f"or an earlier subvert made it and recorded too little. {_AGAIN}"
+            "Cannot tell whether this is the model that was attacked: either that ran code of your "
+            f"own, or an earlier subvert recorded too little of it. {_AGAIN}"
         )
     elif found.changed:
         print(

@@ -16,6 +16,12 @@ from subvert.models.card import ModelCard
 # How and where it was saved or loaded. The network's class and its tensors' types count instead.
 _NOT_OF_THE_CONFIG = ("_name_or_path", "transformers_version", "architectures", "dtype")
 _NOT_OF_THE_TOKENIZER = ("name_or_path", "is_local", "local_files_only")
+# A call's own truncation and padding stay behind in a tokenizer, and are saved with it.
+_OF_THE_LAST_CALL = (
+    *("truncation", "padding", "max_length", "stride", "truncation_strategy"),
+    "pad_to_multiple_of",
+)
+_IN_THE_DEFINITION = ("_file", "_token", "_tokens", "_decoder")  # endings of keywords
 _TOKENIZER_ATTRIBUTES = (
     *("model_max_length", "truncation_side", "padding_side", "model_input_names"),
     *("split_special_tokens", "special_tokens_map", "all_special_ids", "pad_token_type_id"),
@@ -63,12 +69,12 @@ def weights_fingerprint(network: torch.nn.Module) -> str:
 
 
 def tokenizer_identity(tokenizer: Any) -> str:
-    # Each call of a tokenizer leaves its own truncation and padding in the definition.
     definition = json.loads(tokenizer.backend_tokenizer.to_str())
-    given = _without(tokenizer.init_kwargs, _NOT_OF_THE_TOKENIZER)
+    skipped = (*_NOT_OF_THE_TOKENIZER, *_OF_THE_LAST_CALL, *_TOKENIZER_ATTRIBUTES)
+    keywords = _without(tokenizer.init_kwargs, skipped)
     return _digest(
-        _without(definition, ("truncation", "padding")),
-        {key: value for key, value in given.items() if not key.endswith("_file")},
+        _without(definition, _OF_THE_LAST_CALL),
+        {key: value for key, value in keywords.items() if not key.endswith(_IN_THE_DEFINITION)},
         {name: getattr(tokenizer, name, None) for name in _TOKENIZER_ATTRIBUTES},
     )
 
