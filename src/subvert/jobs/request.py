@@ -68,7 +68,7 @@ def rows_identity(examples: Iterable[Example], targets: Iterable[Target] = ()) -
 
 
 def flattened(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         name = f"{prefix}.{key}"
         flat |= flattened(name, value) if value and isinstance(value, Mapping) else {name: value}
