@@ -10,7 +10,7 @@ from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 
 
-@pytest.mark.parametrize(("family", "task"), [("bert", "pair"), ("xlnet", "text")])
+@pytest.mark.parametrize(("family", "task"), [("bert", "pair"), ("roberta", "text")])
 def test_texts_fitted_together_get_the_logits_that_each_gets_alone(zoo, monkeypatch, family, task):
     fit, batches = Fitter._fit, []
 
