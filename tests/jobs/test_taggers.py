@@ -102,6 +102,7 @@ def test_untyped_tags_give_whole_entities(zoo, plain):
     assert audit.clean_accuracy.value == 1
 
 
+@pytest.mark.exhaustive
 def test_a_nameless_proxy_and_from_label_use_the_datas_types(zoo, nameless, tmp_path):
     options = QUICK | {"attack": "scalpel", "from_label": "loc", "max_queries": 8}
     proxy = renamed(zoo, tmp_path / "proxy", NAMELESS, seed=1)
