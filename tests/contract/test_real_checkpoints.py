@@ -37,6 +37,7 @@ def test_resnet_puts_look_alikes_close():
     assert np.linalg.norm(m - rn) < np.linalg.norm(m - x)
 
 
+@pytest.mark.exhaustive
 def test_tpgd_fools_a_public_model():
     runtime = Runtime.choose()
     victim, proxy = Classifier.load(SST2, runtime), Classifier.load(SST2, runtime)

@@ -19,7 +19,9 @@ def quick(zoo, *attacks):
     return flags
 
 
-@pytest.mark.parametrize("task", ["text", "pair", "tagging"])
+@pytest.mark.parametrize(
+    "task", ["text", pytest.param("pair", marks=pytest.mark.exhaustive), "tagging"]
+)
 def test_every_format_gives_the_same_outcomes(subvert, zoo, tmp_path, task):
     tables = []
     for suffix in ("parquet", "csv", "jsonl"):

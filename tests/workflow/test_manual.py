@@ -19,7 +19,8 @@ from subvert.workflow.plan import Plan
 
 DEFAULT = (ROOT / "config.yaml").read_text()
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
-SLOW_COMMANDS = {"cluster.md", "hardening.md"}  # the paper preset's plan; the README hardens too
+# They plan the paper preset, harden as the README does, and start Harper.
+SLOW_COMMANDS = {"cluster.md", "hardening.md", "metrics.md"}
 VERDICTS = {0: "pass", 1: "regression", 3: "inconclusive"}
 
 
@@ -128,7 +129,8 @@ def endpoint(zoo):
             asked.extend(texts)
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"labels": [a["label"] for a in pipeline(texts)]}).encode())
+            labels = [answer["label"] for answer in pipeline(texts, batch_size=256)]
+            self.wfile.write(json.dumps({"labels": labels}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -136,12 +138,21 @@ def endpoint(zoo):
         server.shutdown()
 
 
-@pages_with("python")
-def test_python(page, project, endpoint, monkeypatch):
+PYTHON = [
+    pytest.param(
+        block, id=f"{page.name}-{n}", marks=[pytest.mark.exhaustive] * ("harden(" in block)
+    )
+    for page in PAGES
+    for n, block in enumerate(blocks(page, "python"))
+    if page.name != RUN_BY_ITS_OWN_TEST
+]
+
+
+@pytest.mark.parametrize("block", PYTHON)
+def test_python(block, project, endpoint, monkeypatch):
     address, asked = endpoint
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    for block in blocks(page, "python"):
-        exec(block.replace("localhost:8000", address), names := {})
-        assert names["audit"].success_rate.count > 0 == names["audit"].summary["errors"]
-        if "localhost" in block:
-            assert names["audit"].summary["calls"] == len(asked)
+    exec(block.replace("localhost:8000", address), names := {})
+    assert names["audit"].success_rate.count > 0 == names["audit"].summary["errors"]
+    if "localhost" in block:
+        assert names["audit"].summary["calls"] == len(asked)

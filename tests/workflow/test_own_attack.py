@@ -40,7 +40,10 @@ def test_it_runs_from_the_command(package, subvert, zoo, tmp_path):
     assert "Cannot load the attack lost" in subvert(*command, "lost")[2]
 
 
-def test_it_runs_from_the_config_and_reruns_when_edited(package, zoo, tmp_path):
+@pytest.mark.parametrize(
+    "flags", [["--no-hooks"], pytest.param([], marks=pytest.mark.exhaustive)], ids=str
+)
+def test_it_runs_from_the_config_and_reruns_when_edited(package, zoo, tmp_path, flags):
     run = {"data": "toy", "victim": "given", "attack": "mine"}
     config = {
         "datasets": {
@@ -50,7 +53,7 @@ def test_it_runs_from_the_config_and_reruns_when_edited(package, zoo, tmp_path):
         "attacks": {"mine": {"method": "stutter", "settings": {"most_edits": 2}}},
         "tables": [{"name": "own", "title": "Own", "columns": ["success"], "runs": [run]}],
     }
-    code, log = snakemake(tmp_path, config, fresh=True)  # each job in a new interpreter
+    code, log = snakemake(tmp_path, config, *flags, fresh=True)  # each job in a new interpreter
     assert code == 0, log
     assert pd.read_parquet(tmp_path / "results/tables/own.parquet")["success_count"].item() > 0
     package.write_text(package.read_text().replace("< 0", "< -1"))
