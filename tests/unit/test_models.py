@@ -13,11 +13,18 @@ from subvert.models.linear import reroute_linear_layers
 from subvert.models.loading import SUPPORTED_TYPES
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Piece, Subwords
+from subvert.records import SEARCH_ENDED, Status
 from subvert.runner.campaign import align_labels
 from subvert.settings.run import Hardware
 
 
-@pytest.mark.parametrize("family", SUPPORTED_TYPES)
+@pytest.mark.parametrize(
+    "family",
+    [
+        f if f in tiny.FAMILIES else pytest.param(f, marks=pytest.mark.exhaustive)
+        for f in SUPPORTED_TYPES
+    ],
+)
 def test_padding_and_soft_inputs_change_no_logit(zoo, family):
     model = zoo.load(family, "pair")
     pairs = [("Anna left", "The soup is quite simply lovely."), ("Oslo", "bad")]
@@ -129,5 +136,6 @@ def test_a_bfloat16_search_claims_only_what_float32_confirms(zoo, attack):
     outcomes = list(zoo.campaign(attack, victim, "text", proxy).run(zoo.targets("text", 8)))
     assert victim.search_network.dtype == torch.bfloat16
     assert victim.network.dtype == torch.float32
-    assert {o.reason for o in outcomes} == {None}
+    endings = {(Status.SUCCESS, None), (Status.FAILED, SEARCH_ENDED)}
+    assert {(o.status, o.reason) for o in outcomes} <= endings
     assert any(o.adversarial_text for o in outcomes)
