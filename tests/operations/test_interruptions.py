@@ -75,7 +75,9 @@ def test_a_full_disk_is_named_and_loses_nothing(attack, tmp_path):
     pd.testing.assert_frame_equal(outcomes_in(out), expected)
 
 
-@pytest.mark.parametrize("length", [0, 9, 300, 9_000])
+@pytest.mark.parametrize(
+    "length", [9, 9_000, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in (0, 300))]
+)
 def test_progress_that_is_cut_anywhere_is_made_good(attack, subvert, tmp_path, length):
     words, expected = attack
     ended(command(*words, tmp_path, largest_file=10_000))

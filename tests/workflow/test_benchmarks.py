@@ -28,13 +28,14 @@ def slow(*values, marks=()):
     return pytest.param(*values, marks=[pytest.mark.exhaustive, *marks])
 
 
-# Each with the rows of its table. The rest need TextAttack, a compiler or a preset's results.
+# Each with the rows of its table. The rest need TextAttack, a compiler or a long run.
 RUNS = [
     ("ablation.py data/sst2/test.parquet --rows 2 --change prune", 2),
     ("batching.py data --attack deepwordbug --rows 2", 3),
     slow("arithmetic.py data --rows 2", 2),
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
     slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32", 3),
+    slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),
     slow("meaning.py long", 6),
     slow("overhead.py", 2),
     slow("papers.py data --rows 1", 2),
@@ -96,6 +97,11 @@ def test_a_benchmark_prints_its_table(project, command, rows):
     assert code == 0, printed[-3000:]
     first_table = re.search(r"(^\|.*\n)+", printed, re.M)[0]
     assert len(first_table.splitlines()) == 2 + rows, printed
+
+
+def test_the_identity_benchmark_times_a_model_and_the_code(project):
+    code, printed = forks.python(FOLDER / "identity.py", SST2, cwd=project)
+    assert code == 0 and SST2 in printed and "with a warm cache" in printed, printed
 
 
 def _with_forked_commands(script, *words):
