@@ -43,7 +43,11 @@ class Victim(ABC):
         self.tag_names = names
 
     def describe(self) -> dict[str, Any]:
-        about = {"name": self.name, "fingerprint": self.fingerprint, "labels": list(self.labels)}
+        about: dict[str, Any] = {
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "labels": list(self.labels),
+        }
         about |= {"tag_names": dict(self.tag_names)} if self.tag_names else {}
         return about if self.threshold is None else {**about, "threshold": self.threshold}
 
