@@ -26,7 +26,7 @@ def narrowed(case: Case[ScoreView], wording: Wording, indices: list[int]) -> Sea
         return indices
     case.diagnostics["words_left_out"] = len(indices) - MOST_WORDS
     blocks = [block.tolist() for block in np.array_split(indices, MOST_WORDS)]
-    log_odds = {}
+    log_odds: dict[int, float] = {}
     for start in range(0, len(blocks), _PROBES_AT_ONCE):
         numbers = range(start, min(start + _PROBES_AT_ONCE, len(blocks)))
         texts = {number: _without(wording, blocks[number]) for number in numbers}
