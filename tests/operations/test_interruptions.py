@@ -134,6 +134,7 @@ def test_a_finished_run_is_kept_and_another_is_refused_by_name(attack, subvert, 
     assert (tmp_path / "outcomes.parquet").stat().st_mtime_ns == written
 
 
+@pytest.mark.exhaustive
 def test_processes_share_a_cache_and_mend_a_cut_one(attack, tmp_path, monkeypatch):
     words, expected = attack
     monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path / "cache"))
