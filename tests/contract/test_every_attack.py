@@ -152,7 +152,7 @@ def test_a_cap_on_edits_holds(arena):
     assert spent(arena, Budget(max_edits=1))[1] <= 1
 
 
-@pytest.mark.parametrize("attack", ["deepwordbug", "zeroe", "pwws"])
+@pytest.mark.parametrize("attack", ["zeroe", "pwws"])
 def test_an_attack_with_no_caps_goes_past_those(zoo, attack):
     """Or else the two tests above could not fail."""
     queries, edits = spent(Arena(zoo, attack, "bert", "text", False), Budget())

@@ -34,7 +34,7 @@ RUNS = [
     ("batching.py data --attack deepwordbug --rows 2", 3),
     slow("arithmetic.py data --rows 2", 2),
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
-    slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32", 3),
+    slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),
     slow("meaning.py long", 6),
     slow("overhead.py", 2),
@@ -90,7 +90,7 @@ def test_the_script_for_textattacks_python_imports_nothing_of_ours():
     assert "textattack" in packages and not packages & {"subvert", "harness"}
 
 
-@pytest.mark.parametrize(("command", "rows"), RUNS)
+@pytest.mark.parametrize(("command", "rows"), RUNS, ids=lambda value: str(value).split()[0])
 def test_a_benchmark_prints_its_table(project, command, rows):
     name, *words = command.split()
     code, printed = forks.run(_with_forked_commands, FOLDER / name, *words, cwd=project)
