@@ -22,7 +22,7 @@ from subvert.tags import OUTSIDE, Tag, entities_of, read_tags
 from subvert.text import is_visible, token_spans
 
 ALWAYS = -1  # the position of a literal that holds whatever the model says
-_CERTAIN = 1e4  # a lead that no logits reach; finite, so that gradients stay defined
+CERTAIN = 1e4  # a lead that no logits reach; finite, so that gradients stay defined
 
 Offsets = Sequence[tuple[int, int]]
 
@@ -62,9 +62,9 @@ class Margins:
         self, logits: torch.Tensor, pool: Callable[[torch.Tensor, int], torch.Tensor]
     ) -> torch.Tensor:
         read = logits[self._rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
-        best_allowed = pool(read.masked_fill(~self._allowed, -_CERTAIN), -1)
-        best_other = pool(read.masked_fill(~self._rivals, -_CERTAIN), -1)
-        leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, _CERTAIN)
+        best_allowed = pool(read.masked_fill(~self._allowed, -CERTAIN), -1)
+        best_other = pool(read.masked_fill(~self._rivals, -CERTAIN), -1)
+        leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, CERTAIN)
         return leads.amax(-1).amin(-1)
 
 

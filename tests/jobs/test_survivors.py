@@ -150,8 +150,49 @@ def test_an_answer_that_no_clean_row_got_is_doubted_and_helps_no_candidate():
         return [truth.get(text, "bad") for text in texts]
 
     assert "'rate limited'" in " ".join(attack(limited, rows).summary["caveats"])
-    assert "no clean row" not in " ".join(attack(weak, rows).summary["caveats"])
-    assert gate(weak, rows, baseline=limited).decision == "inconclusive"
+    assert "no label" not in " ".join(attack(weak, rows).summary["caveats"])
+    for candidate in (weak, limited):
+        assert gate(candidate, rows, baseline=limited).decision == "inconclusive"
+    assert gate(weak, [*rows, ("unheard of", "good")], baseline=limited).decision == "inconclusive"
+    aimed = gate(limited, rows, to_label="bad", min_accuracy_under_attack=0.5)
+    assert not aimed and "'rate limited'" in aimed.markdown
+    assert aimed.candidate.accuracy_under_attack.count == 0
+
+
+def test_a_message_in_place_of_scores_is_an_error():
+    def limited(texts):
+        return [steady([text])[0] if text in dict(ROWS) else "rate limited" for text in texts]
+
+    assert attack(limited, ROWS[:2]).summary["errors"] == 2
+
+
+@pytest.mark.parametrize("tie", [[0, 0], {"bad": 0.5, "good": 0.5}, 0.5])
+def test_a_tie_that_changes_the_label_is_a_success(tie):
+    sure = {list: [0, 1], dict: {"bad": 0, "good": 1}, float: 0.9}[type(tie)]
+
+    def function(texts):
+        return [sure if text == "lovely soup" else tie for text in texts]
+
+    audit = attack(function, [("lovely soup", "good")], labels=["bad", "good"])
+    assert audit.success_rate.count == 1
+
+
+def test_a_function_that_dies_is_left_alone_and_one_that_refuses_some_texts_is_not():
+    dying = counting(lambda texts: steady(texts) if len(dying.batches) < 2 else 1 / 0)
+    rows = [(f"text {n}", "good") for n in range(200)]
+    caveats = " ".join(attack(dying, rows).summary["caveats"])
+    assert len(dying.batches) < 50 and "no answer for 168 of 200 clean texts" in caveats
+
+    def choosy(texts):
+        return 1 / 0 if any(len(text) > 50 for text in texts) else steady(texts)
+
+    audit = attack(choosy, [*rows[:40], *[(f"{n} {'long ' * 20}", "good") for n in range(40)]])
+    assert (audit.summary["errors"], audit.accuracy_under_attack.count) == (40, 40)
+
+
+def test_checking_repeats_takes_no_calls_from_other_targets():
+    audit = attack(steady, ROWS, max_queries=5, max_calls=120)
+    assert audit.accuracy_under_attack.count == 20
 
 
 def test_a_function_that_always_raises_is_soon_left_alone_and_has_no_accuracy():
@@ -160,6 +201,8 @@ def test_a_function_that_always_raises_is_soon_left_alone_and_has_no_accuracy():
     assert len(function.batches) < 50 and audit.summary["errors"] == 1000
     assert audit.clean_accuracy.value is audit.accuracy_under_attack.value is None
     assert "ZeroDivisionError" in " ".join(audit.summary["caveats"])
+    verdict = gate(function, ROWS[:2], baseline=noisy(steady, 0, 0))
+    assert verdict.decision == "inconclusive" and "ZeroDivisionError" in verdict.markdown
 
 
 @pytest.mark.parametrize("on_clean_texts", [False, True])
@@ -176,8 +219,9 @@ def test_a_function_that_hangs_is_not_waited_for(on_clean_texts):
     assert set(audit.outcomes["reason"]) == {"deadline of 0.3 seconds passed"} and not woke
 
 
-def test_a_huge_deadline_is_no_deadline():
-    assert attack(likes_lovely, ROWS[:1], max_seconds=1e30).success_rate.count == 1
+def test_a_huge_cap_is_no_cap():
+    caps = {"max_seconds": 1e30, "max_edits": 10**20, "max_queries": 10**20}
+    assert attack(likes_lovely, ROWS[:1], **caps).success_rate.count == 1
 
 
 def test_models_that_name_a_class_differently_are_refused(zoo, tmp_path):

@@ -74,6 +74,21 @@ def test_a_success_past_a_cap_is_refused_and_alone_makes_no_survivor(victim, cap
         assert (outcome.status, outcome.reason) == (status, reason)
 
 
+def test_a_tie_is_settled_by_a_prediction(victim):
+    def search(case):
+        yield from case.victim.fooling(["The soup is good"])
+
+    head = victim.network.classifier
+
+    def tie_unless_lovely(module, args, inputs, output):
+        lovely = (inputs["input_ids"] == victim.subwords.vocabulary["lovely"]).any(1)
+        output.logits[:] = lovely[:, None] * head.bias.new_tensor([0, 1])
+
+    victim.network.register_forward_hook(tie_unless_lovely, with_kwargs=True)
+    (outcome,) = judge(victim, search)
+    assert (outcome.status, outcome.adversarial_prediction) == (Status.SUCCESS, "negative")
+
+
 def test_a_flip_that_a_fresh_prediction_takes_back_makes_no_survivor(victim, monkeypatch):
     def flipping(goal, texts):
         yield from ()

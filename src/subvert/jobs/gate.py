@@ -72,7 +72,8 @@ def _check_comparable(new: AuditJob, old: AuditJob | None) -> None:
             "would be perfect. Name them with --label-column."
         )
     if old is not None:
-        if new.attacks != old.attacks:
+        answered = new.survey.predictions and old.survey.predictions  # else its error is the news
+        if answered and new.attacks != old.attacks:
             raise InputError(
                 f"By default the candidate would meet {new.attacks[0]}, and the baseline "
                 f"{old.attacks[0]}. Name one attack for both, or give a proxy."

@@ -23,7 +23,7 @@ from subvert.metrics.entity_f1 import predicted_tags
 from subvert.models.black_box import BlackBox
 from subvert.models.classifier import Classifier
 from subvert.models.victim import Victim
-from subvert.records import Access, Target, is_multi_label
+from subvert.records import Target, is_multi_label
 from subvert.runner.answers import predictions
 from subvert.settings.audit import AuditSettings
 from subvert.settings.run import Budget
@@ -114,7 +114,7 @@ def survey(victim: Victim, corpus: Corpus, settings: AuditSettings, check_order:
         changed_settings=settings.model_dump(
             mode="json", exclude_defaults=True, exclude=_NOT_LISTED
         ),
-        known_labels=list(victim.labels) if victim.access is Access.LABELS else None,
+        known_labels=list(victim.true_labels) or None if isinstance(victim, BlackBox) else None,
     )
 
 

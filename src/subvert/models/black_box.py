@@ -13,17 +13,18 @@ from scipy.special import logit
 from subvert.batching import Operation, Search, Tally
 from subvert.deadline import Deadline, NoAnswerInTime, OutOfTime
 from subvert.errors import InputError, first_line
-from subvert.goals import Goal, Margins
+from subvert.goals import CERTAIN, Goal, Margins
 from subvert.models.card import DEFAULT_THRESHOLD, thresholded_labels
+from subvert.models.function_answers import Answer, read_answer
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
 from subvert.records import Access, Score, is_multi_label
 
 Input: TypeAlias = str | tuple[str, str]
-Answer: TypeAlias = str | dict[str, float]  # a label, or a score for each output
 _Asked: TypeAlias = tuple[Input, object]  # with whatever stands for its target
 _TINY = 1e-30
-_MOST_FAILURES = 16  # of single texts, before its first answer
+_MOST_FAILURES = 16
+_MOST_DEADLINES = 4  # that one call may take, however many targets it serves
 
 
 class CallsSpent(Exception):
@@ -55,7 +56,11 @@ class BlackBox(Victim):
         self._outputs: tuple[str, ...] = ()
         self._met: dict[Input, Answer] = {}
         self._too_slow: set[Input] = set()  # clean texts, which need not be waited for again
-        self._has_answered, self._failures = False, list[Exception]()
+        self.unusable_answers = set()
+        self.true_labels: tuple[str, ...] = ()  # of a function that may answer anything
+        self._failures = 0  # of single texts, in a row
+        self._answered: Input | None = None  # a text that it has answered
+        self._fatal: Exception | None = None
         share = max(1, runtime.limits.tokens // batch_size)
         self._operation = Operation(self._send, lambda _: share, self.tally)
 
@@ -91,16 +96,16 @@ class BlackBox(Victim):
         if not known or known.keys() & unseen.keys():
             known = known | unseen | known
         self.labels = tuple(known.values() if self._names else sorted(known.values()))
+        # A clean row's answer may be an error message too, so the data and the user come first.
+        vouched = [label for label in self.labels if label.casefold() in unseen]
+        self.true_labels = self._names or tuple(vouched) or self.labels
 
     def answer(self, goal: Goal, text: str) -> Search[str | None]:
         given = self.model_input(goal, self.defended(text))
         answer = self._met.pop(given, None) or (yield from self._ask([given], goal))[0]
         if isinstance(answer, str):
             return answer
-        logits = self._logits(answer)
-        multi = is_multi_label(self.labels)
-        best = np.flatnonzero(logits > logits[0]) if multi else logits.argmax(0, keepdims=True)
-        return goal.prediction(text, (), best.tolist())
+        return self._prediction(goal, self._logits(answer))
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         inputs = [self.model_input(goal, self.defended(text)) for text in texts]
@@ -109,11 +114,24 @@ class BlackBox(Victim):
 
         def score(answer: Answer) -> Score:
             if isinstance(answer, str):
-                return Score(-1, -1) if goal.is_broken(answer) else Score(1, 1)
-            logits = torch.from_numpy(self._logits(answer))[None, None]  # (1, 1, labels)
-            return Score(margins(logits).item(), margins.log_odds(logits).item())
+                if goal.is_broken(answer):
+                    return Score(-1, -1)
+                if answer in self.true_labels or answer == goal.target.label:
+                    return Score(1, 1)
+                self.unusable_answers.add(answer)  # on the way to a chosen label
+                return Score(CERTAIN, CERTAIN)
+            values = self._logits(answer)
+            logits = torch.from_numpy(values)[None, None]  # (1, 1, labels)
+            # On a tie the first output wins, which may be another label.
+            tie = -_TINY if goal.is_broken(self._prediction(goal, values)) else _TINY
+            return Score(margins(logits).item() or tie, margins.log_odds(logits).item())
 
         return list(map(score, answers))
+
+    def _prediction(self, goal: Goal, logits: np.ndarray) -> str | None:
+        multi = is_multi_label(self.labels)
+        best = np.flatnonzero(logits > logits[0]) if multi else logits.argmax(0, keepdims=True)
+        return goal.prediction(goal.target.text, (), best.tolist())
 
     def _logits(self, answer: Mapping[str, float]) -> np.ndarray:
         """(labels,). Scores from 0 to 1 are read as probabilities, which changes no verdict."""
@@ -135,21 +153,35 @@ class BlackBox(Victim):
 
     def _send(self, asked: Sequence[_Asked]) -> Sequence[Answer | None]:
         """None for each if time ran out: an error would have the batch halved, and sent again."""
-        if not self._has_answered and len(self._failures) >= _MOST_FAILURES:
-            raise self._failures[-1].with_traceback(None)
+        if self._fatal is not None:
+            raise self._fatal.with_traceback(None)
         targets = len({id(target) for _, target in asked})
-        answers: Sequence[Answer | None] = [None] * len(asked)
         try:
-            with Deadline(self.max_seconds and self.max_seconds * targets).running():
-                answers = self._call([given for given, _ in asked])
-                self._has_answered = True
-        except OutOfTime:
-            if not self._has_answered:
-                self._failures += [NoAnswerInTime("it never answered in time")] * len(asked)
+            return self._call_in_time([given for given, _ in asked], targets)
+        except NoAnswerInTime as error:
+            self._count_failures(len(asked), error)
+            return [None] * len(asked)
         except Exception as error:
-            if len(asked) == 1 and not self._has_answered:
-                self._failures.append(error)
+            self._count_failures(len(asked) == 1, error)
             raise
+
+    def _count_failures(self, count: int, error: Exception) -> None:
+        """After many, a text that it once answered tells a dead function from hard texts."""
+        self._failures += count
+        if self._failures >= _MOST_FAILURES and self._answered is not None:
+            with suppress(Exception):
+                self._call_in_time([self._answered], 1)
+        if self._failures >= _MOST_FAILURES:
+            self._fatal = error
+
+    def _call_in_time(self, inputs: Sequence[Input], targets: int) -> list[Answer]:
+        seconds = self.max_seconds and self.max_seconds * min(targets, _MOST_DEADLINES)
+        try:
+            with Deadline(seconds).running():
+                answers = self._call(inputs)
+        except OutOfTime:
+            raise NoAnswerInTime(f"no answer within {seconds:g} seconds") from None
+        self._failures, self._answered = 0, inputs[0]
         return answers
 
     def _call(self, inputs: Sequence[Input]) -> list[Answer]:
@@ -165,7 +197,7 @@ class BlackBox(Victim):
         if len(answers) != len(inputs):
             raise ValueError(f"{len(answers)} answers came back for {len(inputs)} texts")
         try:
-            return [self._spelt(_read_answer(a, self._names, self.threshold)) for a in answers]
+            return [self._spelt(read_answer(a, self._names, self.threshold)) for a in answers]
         except (TypeError, KeyError, IndexError) as error:
             raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
 
@@ -174,35 +206,6 @@ class BlackBox(Victim):
         if not isinstance(answer, str):
             return answer
         known = [label for label in self.labels if label.casefold() == answer.casefold()]
-        if not known and self._names and self.access is Access.LABELS:
+        if not known and (self._outputs or (self._names and self.access is Access.LABELS)):
             raise ValueError(f"the answer {answer[:60]!r} is none of the labels")
         return answer if answer in known else next(iter(known), answer)
-
-
-def _read_answer(answer: Any, names: Sequence[str], threshold: float | None) -> Answer:
-    answer = answer.tolist() if hasattr(answer, "tolist") else answer
-    if isinstance(answer, list) and len(answer) == 1 and isinstance(answer[0], Mapping):
-        answer = answer[0] if threshold is None else answer  # a pipeline's, with top_k=1
-    if isinstance(answer, Mapping) and {"labels", "scores"} <= answer.keys():  # a zero-shot one's
-        answer = dict(sorted(zip(answer["labels"], answer["scores"], strict=True)))
-    if isinstance(answer, Mapping) and "label" in answer:  # a pipeline's best label
-        answer = answer["label"]
-    if isinstance(answer, int):
-        return names[answer] if names and answer >= 0 else str(int(answer))
-    if isinstance(answer, str):
-        return answer
-    if isinstance(answer, float):
-        answer = [answer]
-    if not isinstance(answer, Mapping):
-        if isinstance(answer[0], Mapping):  # a pipeline's scores, best first
-            answer = dict(sorted((item["label"], item["score"]) for item in answer))
-        else:
-            own = names[-1:] if len(answer) == 1 else names
-            keys = own or [f"LABEL_{index}" for index in range(len(answer))]
-            if len(keys) != len(answer):
-                raise ValueError(f"{len(answer)} scores came back for {len(keys)} labels")
-            answer = dict(zip(keys, answer, strict=True))
-    scores = {str(name): float(value) for name, value in answer.items()}
-    if not all(map(math.isfinite, scores.values())):
-        raise ArithmeticError("the model gave NaN or infinity")
-    return scores

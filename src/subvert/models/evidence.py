@@ -6,6 +6,7 @@ from hashlib import blake2b
 from heapq import nsmallest
 from math import inf
 
+from subvert.goals import CERTAIN
 from subvert.records import Span
 from subvert.text import edit_distance
 
@@ -28,6 +29,7 @@ class Evidence:
         self._nearest_flip: tuple[float, str | None] = inf, None
         self.refusals = Counter[str]()  # of texts that the victim was not asked about, by the rule
         self.original_flipped = False
+        self.tie: str | None = None  # the first text on which two labels scored the same
 
     @property
     def edited_texts(self) -> int:
@@ -54,7 +56,12 @@ class Evidence:
         both = self._hardest | dict(margins)
         self._hardest = dict(nsmallest(_HARDEST_KEPT, both.items(), key=lambda pair: pair[1]))
         for text, margin in margins.items():
-            self.count(text, flipped=margin < 0)
+            if margin == CERTAIN:  # the entity is out of sight, or the answer is no label
+                self.refusals["the need for an answer about the target"] += 1
+            elif margin == 0 and text != self._original:  # only a prediction shows who wins
+                self.tie = self.tie or text
+            else:
+                self.count(text, flipped=margin < 0)
 
     def count(self, text: str, flipped: bool) -> None:
         if text == self._original:

@@ -23,6 +23,7 @@ class Victim(ABC):
     is_function = False
     max_calls: int | None = None  # texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
+    unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip
     caveats: tuple[str, ...] = ()  # what was guessed about it
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it

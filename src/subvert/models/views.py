@@ -4,6 +4,7 @@ A view belongs to one target. It counts queries, holds the budget, and gives no 
 text that could not count as a success.
 """
 
+import sys
 from collections.abc import Iterable, Sequence
 from math import inf
 from typing import Protocol
@@ -78,7 +79,7 @@ class LabelView:
 
     def _rule_against(self, text: str) -> str | None:
         most, original = self.max_edits, self._goal.target.text
-        if most != inf and edit_distance(original, text, most) > most:
+        if most < sys.maxsize and edit_distance(original, text, most) > most:
             return EDIT_CAP
         share = self._budget.max_words_changed
         if share and share_of_words_changed(original, edits_between(original, text)) > share:

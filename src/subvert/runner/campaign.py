@@ -102,6 +102,11 @@ class Campaign:
         stand_ins = self._toolbox.notes.get("stand_ins", {})
         caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
         caveats += [ANSWERS_CHANGE] * (not self._victim.answers_repeat)
+        if unusable := self._victim.unusable_answers:
+            caveats.append(
+                f"Edited texts got {listing(sorted(unusable), 3)}, which is no label of the data. "
+                "They do not count as withstood. If it is a label, name them all with `labels`."
+            )
         meaning = self.plan.meaning
         return {
             "settings": self.plan.settings.plain(),

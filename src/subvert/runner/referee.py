@@ -130,17 +130,17 @@ class Referee:
             refusal = yield from charged(self._confirm(outcome, case, goal, edits, evidence))
             if refusal is None:
                 return Status.SUCCESS, None
-            cause = refusal
+            cause = refusal if proposal else cause
         if not evidence.withstood:
             return Status.SKIPPED, self._why_untried(cause, evidence)
-        yield from charged(self._repeats.of_survivor(goal))
+        yield from charged(self._repeats.of_survivor(goal, case.victim.queries_left))
         return Status.FAILED, SEARCH_ENDED if cause == _NOTHING_TO_EDIT else cause
 
     def _claims(
         self, case: Case[Any], proposal: Proposal, evidence: Evidence
     ) -> Iterator[tuple[Edit, ...]]:
         """The attack's own, and then any flip that it met and let go, as when its budget ended."""
-        flip = evidence.nearest_flip
+        flip = evidence.nearest_flip or evidence.tie
         if proposal:
             yield tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
         if flip is not None and self._attack.admits(case, flip):

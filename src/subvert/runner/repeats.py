@@ -6,7 +6,7 @@ from subvert.batching import Search
 from subvert.goals import Goal
 from subvert.models.victim import Victim
 
-_VOTES, _NEEDED = 9, 7  # at 3% noise, a true answer gets this many 99.8% of the time
+_VOTES, _NEEDED = 15, 13  # a true answer at 3% noise gets them 99% of the time, a coin 0.4%
 
 
 class AnswerChanged(Exception):
@@ -24,17 +24,15 @@ class RepeatCheck:
         self._victim.answers_repeat = False
         return AnswerChanged()
 
-    def of_survivor(self, goal: Goal) -> Search[None]:
-        if self._victim.is_function and (yield from self._broken(goal, goal.target.text)):
+    def of_survivor(self, goal: Goal, queries_left: float) -> Search[None]:
+        if self._spare(queries_left) and (yield from self._broken(goal, goal.target.text)):
             raise self.changed()
 
     def of_success(self, goal: Goal, text: str, queries_left: float) -> Search[None]:
         """Chance may have made the flip, or the right answer to the clean text."""
-        victim = self._victim
+        victim, spare = self._victim, self._spare(queries_left)
         if not victim.is_function:
             return
-        # Under a cap on calls, a search may spend only what is left of its own share.
-        spare = inf if victim.max_calls is None else queries_left
         expected = {text: True, goal.target.text: False}
         for asked, broken in list(expected.items())[: int(min(2, spare))]:
             if broken != (yield from self._broken(goal, asked)):
@@ -49,6 +47,12 @@ class RepeatCheck:
                 agreeing += broken == (yield from self._broken(goal, asked))
             if agreeing < _NEEDED:
                 raise self.changed()
+
+    def _spare(self, queries_left: float) -> float:
+        """Under a cap on calls, a search may spend only what is left of its own share."""
+        if not self._victim.is_function:
+            return 0
+        return inf if self._victim.max_calls is None else queries_left
 
     def _broken(self, goal: Goal, text: str) -> Search[bool]:
         return goal.is_broken((yield from self._victim.answer(goal, text)))

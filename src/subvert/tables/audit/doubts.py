@@ -16,7 +16,7 @@ UNCOUNTED = (
 
 
 def unknown_answers(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> pd.Series:
-    """By outcome, a function's answer that is no label of the data and that no clean row got."""
+    """By outcome, a function's answer that is not known to be a label."""
     answers, known = outcomes["adversarial_prediction"], facts.get("known_labels")
     return answers.where(answers.notna() & ~answers.isin(known or ()) & (known is not None))
 
@@ -44,11 +44,15 @@ def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
         )
     if len(odd := unknown_answers(outcomes, facts).dropna()):
         found.append(
-            f"{len(odd)} of the successes rest on an answer that no clean row got: "
+            f"{len(odd)} of the successes rest on an answer that is no label of the data: "
             f"{listing(odd.unique(), 3)}. If that is an error message, they are no successes. "
             "Name the true labels with `labels`, and any other answer becomes an error."
         )
-    errors = outcomes["reason"][outcomes["status"] == Status.ERROR.value]
-    if len(errors) and outcomes["prediction"].isna().all():
-        found.append(f"The model answered no text, so there is no accuracy: {errors.mode()[0]}")
+    unanswered = (outcomes["status"] == Status.ERROR.value) & outcomes["prediction"].isna()
+    if len(errors := outcomes["reason"][unanswered]):
+        effect = "They count as wrong" if rates.labelled_count(outcomes) else "There is no accuracy"
+        found.append(
+            f"The model gave no answer for {len(errors)} of {len(outcomes)} clean texts. {effect}. "
+            f"The commonest error: {errors.mode()[0]}"
+        )
     return found

@@ -12,7 +12,10 @@ UNTRIED = (
     "The result depends on targets that were not really attacked, so it is no pass. Raise the cap "
     "that stopped their edits, or choose an attack that suits these texts."
 )
-UNKNOWN_ANSWERS = "The result depends on answers of the baseline that may be error messages."
+UNKNOWN_ANSWERS = (
+    "The result depends on answers of the baseline that may be error messages. If they are labels, "
+    "name them all with `labels`."
+)
 NOTHING_TO_LOSE = (
     "The baseline withstood the attack on no target, so no candidate could do worse under attack. "
     "Add --min-accuracy-under-attack, or tighten the caps."

@@ -122,9 +122,13 @@ def judge(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Verd
     new, old = held(candidate), None if baseline is None else held(baseline)
     audits = [audit for audit in (candidate, baseline) if audit is not None]
     doubt = any(a.summary["errors"] or not a.summary["answers_repeat"] for a in audits)
-    if old is not None:  # an answer that both give is one of their labels
-        odd = old["unknown_answer"].notna() & ~old["unknown_answer"].isin(new["unknown_answer"])
-        old["unproven"] = old["untried"] | odd
+    if old is not None:
+        # It is a label if the candidate gives it to a clean row too, or if the data shows only one.
+        outcomes, said = candidate.runs[-1].outcomes, old["unknown_answer"]
+        shared = {*outcomes["prediction"].dropna()}
+        if outcomes["label"].nunique() == 1:
+            shared |= {*new["unknown_answer"].dropna()}
+        old["unproven"] = old["untried"] | (said.notna() & ~said.isin(shared))
     checks, causes = [], []
     for figure in FIGURES:
         # A pass must stand even if every target that was not really attacked went against the
