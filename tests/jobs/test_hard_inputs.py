@@ -131,12 +131,14 @@ def test_a_cap_on_words_is_measured_against_the_original(share, status):
     assert attack(function, [text], max_words_changed=share).outcomes["status"].item() == status
 
 
+@pytest.mark.parametrize(("name", "status"), [("zeroe", "failed"), ("deepwordbug", "skipped")])
 @pytest.mark.parametrize("budget", [1, 2, 5])
-def test_a_query_budget_matches_an_independent_count(budget):
+def test_a_query_budget_matches_an_independent_count(budget, name, status):
+    """DeepWordBug spends so few on ranking words, and tries no edit."""
     function = counting(lambda texts: [[0.2, 0.8]] * len(texts))
     text = "Crisp and clever writing throughout"
-    (outcome,) = attack(function, [text], max_queries=budget).outcomes.itertuples()
-    assert (outcome.status, outcome.reason) == ("failed", f"query budget of {budget} spent")
+    (outcome,) = attack(function, [text], attack=name, max_queries=budget).outcomes.itertuples()
+    assert outcome.status == status and outcome.reason.startswith(f"query budget of {budget} spent")
     assert sum(map(len, function.batches)) == outcome.forward_passes <= 1 + budget
     assert outcome.queries == budget
 

@@ -94,17 +94,6 @@ def test_targets_that_were_not_attacked_make_no_regression():
     assert gate(steady, rows, min_accuracy_under_attack=0.5).decision == "inconclusive"
 
 
-def test_edits_that_the_model_cannot_see_prove_nothing(zoo):
-    import transformers as hf
-
-    folder = zoo.trained("bert", "text")
-    tokenizer = hf.AutoTokenizer.from_pretrained(folder, truncation_side="left")
-    model = hf.AutoModelForSequenceClassification.from_pretrained(folder), tokenizer
-    early = {"charmer": {"max_characters": 5, "rounds": 1, "alphabet": "a"}}
-    audit = attack(model, ["The soup is lovely. " * 30], attack="charmer", settings=early)
-    assert list(audit.outcomes["reason"]) == ["no edit was allowed by the model's window"]
-
-
 def test_a_survivor_that_was_attacked_only_in_part_gets_a_caveat():
     early = {"charmer": {"max_characters": 5, "rounds": 1, "alphabet": "a"}}
     for text, warned in [("a lovely film", True), ("film", False)]:

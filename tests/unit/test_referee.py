@@ -217,6 +217,15 @@ def test_a_flip_that_moves_the_window_is_marked(victim):
     assert (same.truncated, same.window_shifted, moved.window_shifted) == (True, False, True)
 
 
+def test_edits_that_the_model_cannot_see_prove_nothing(victim):
+    def search(case):
+        yield from case.victim.fooling([f"{case.text} awful"])
+
+    (outcome,) = judge(victim, search, [replace(LOVELY, text="The soup is lovely" + " ." * 60)])
+    assert (outcome.status, outcome.edited_texts) == (Status.SKIPPED, 0)
+    assert outcome.reason == "no edit was allowed by the model's window"
+
+
 def test_splitting_a_token_is_an_error(zoo):
     tokens = ("Anna", "left", "Oslo")
     target = Target(0, " ".join(tokens), "LOC", None, True, tokens, 2, 3)

@@ -1,7 +1,5 @@
 """Whether a victim gives the same answer to the same text. No verdict holds if it does not."""
 
-from math import inf
-
 from subvert.batching import Search
 from subvert.goals import Goal
 from subvert.models.victim import Victim
@@ -49,10 +47,8 @@ class RepeatCheck:
                 raise self.changed()
 
     def _spare(self, queries_left: float) -> float:
-        """Under a cap on calls, a search may spend only what is left of its own share."""
-        if not self._victim.is_function:
-            return 0
-        return inf if self._victim.max_calls is None else queries_left
+        """A cap on queries may stand for money, so these checks use only what the search left."""
+        return queries_left if self._victim.is_function else 0
 
     def _broken(self, goal: Goal, text: str) -> Search[bool]:
         return goal.is_broken((yield from self._victim.answer(goal, text)))
