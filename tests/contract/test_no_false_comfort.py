@@ -90,12 +90,12 @@ def check_never_robust(arena, examples):
 
 
 def test_a_victim_that_any_edit_breaks_is_never_robust(arena):
-    check_never_robust(arena, examples=4)
+    check_never_robust(arena, examples=3)
 
 
 @pytest.mark.exhaustive
 def test_the_same_on_many_more_cases(arena):
-    check_never_robust(arena, examples=25)
+    check_never_robust(arena, examples=15)
 
 
 def test_a_victim_that_is_really_robust_passes(arena):

@@ -36,10 +36,8 @@ def edits_of(outcome):
     return [Edit(**edit) for edit in outcome.edits]
 
 
-@pytest.mark.parametrize(
-    "family",
-    ["roberta", *(pytest.param(f, marks=pytest.mark.exhaustive) for f in ("bert", "albert"))],
-)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("family", ["bert", "roberta", "albert"])
 def test_nothing_changes_outside_the_edits_and_no_marker_leaks(zoo, family):
     texts = ["The U.K. soup (v2.1) isn't  lovely £9.99\u00a0!", "## Menu Ġ lovely soup, ▁slow."]
     texts += ["An unwatchably dreary sequel", "awful 👩\u200d🍳 4 × 5"]

@@ -12,6 +12,7 @@ import subvert as api
 from subvert.training.robust import RobustTrainer
 
 
+@pytest.mark.exhaustive
 def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monkeypatch):
     trained_on, train = set(), RobustTrainer.train
 

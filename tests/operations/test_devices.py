@@ -72,13 +72,8 @@ def test_each_attack_keeps_its_tensors_on_the_device(zoo, device, attack):
     assert {o.target: o.prediction for o in outcomes} == {o.target: o.prediction for o in expected}
 
 
-@pytest.mark.parametrize(
-    "family",
-    [
-        *tiny.FAMILIES,
-        *(pytest.param(f, marks=SLOW) for f in ("distilbert", "electra", "deberta-v2")),
-    ],
-)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("family", [*tiny.FAMILIES, "distilbert", "electra", "deberta-v2"])
 def test_padded_batches_score_as_on_the_host(zoo, device, family):
     runtime, context = device
     model = zoo.trained(family, "text")

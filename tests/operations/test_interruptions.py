@@ -45,7 +45,8 @@ def attack(zoo, tmp_path_factory):
     return words, outcomes_in(folder)
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.exhaustive)])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("count", [20])
 def test_kills_at_random_moments_change_no_outcome(attack, tmp_path, count):
     (words, expected), rng = attack, random.Random(0)
     began = time.perf_counter()
@@ -152,6 +153,7 @@ def test_processes_share_a_cache_and_mend_a_cut_one(attack, tmp_path, monkeypatc
         pd.testing.assert_frame_equal(found, expected.iloc[found["row"]].reset_index(drop=True))
 
 
+@pytest.mark.exhaustive
 def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path, monkeypatch):
     words = ["train", zoo.base("bert"), write_rows(tmp_path / "d.jsonl", "tagging", 160), "--out"]
     whole, out = tmp_path / "whole", tmp_path / "out"
@@ -175,6 +177,7 @@ def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path, monk
     assert steps.count(out) < steps.count(cut) == 80
 
 
+@pytest.mark.exhaustive
 def test_stopped_hardening_goes_on_after_its_last_round(zoo, tmp_path, monkeypatch):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 40)
     options = {"training": {"rounds": 3, "rows_per_round": 8}, "limit": 2, "check_meaning": False}

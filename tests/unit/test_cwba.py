@@ -82,6 +82,7 @@ def test_the_paper_preset_follows_the_task_and_yields_to_the_user(task, expected
     assert (paper.glyphs.width, paper.glyphs.height) == (64, 75)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("task", ["text", "tagging"])
 def test_the_paper_preset_breaks_targets(zoo, task):
     campaign = zoo.campaign("cwba", zoo.load("bert", task), task, preset="paper", steps=20)
@@ -90,6 +91,7 @@ def test_the_paper_preset_breaks_targets(zoo, task):
     assert Status.ERROR not in statuses
 
 
+@pytest.mark.exhaustive
 def test_a_heavy_length_loss_keeps_the_length(zoo):
     def length_changes(weight):
         campaign = zoo.campaign(

@@ -87,6 +87,7 @@ def test_a_model_with_no_entailment_label_is_refused(zoo):
         verdicts([], model=zoo.trained("bert", "text"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("attack", ["scalpel", "charmer", "deepwordbug", "cwba", "zeroe"])
 def test_as_a_constraint_every_success_passes(zoo, attack):
     victim, targets = zoo.load("bert", "text"), zoo.targets("text", 12)

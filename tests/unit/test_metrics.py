@@ -129,6 +129,7 @@ def test_an_old_node_is_named(monkeypatch, tmp_path):
         check_metric("harper", HARPER, Hardware())
 
 
+@pytest.mark.exhaustive
 @pytest.mark.hub
 @pytest.mark.skipif(not shutil.which("npm"), reason="Harper needs Node.js")
 def test_harper_counts_new_errors(tmp_path):

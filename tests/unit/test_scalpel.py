@@ -107,6 +107,7 @@ def test_named_protections(name, expected):
     assert [text[slice(*span)] for span in spans if span.start] == expected
 
 
+@pytest.mark.exhaustive
 def test_real_words_are_recorded_or_forbidden(zoo):
     assert makes_real_word("it is not good", "it is now good")
     assert makes_real_word("a notable film", "a not able film")

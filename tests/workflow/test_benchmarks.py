@@ -76,6 +76,7 @@ def project(zoo, tmp_path_factory):
     return folder
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_loads_and_gives_its_help(name, tmp_path):
     code, printed = forks.python(FOLDER / name, "--help", cwd=tmp_path)

@@ -19,9 +19,8 @@ def quick(zoo, *attacks):
     return flags
 
 
-@pytest.mark.parametrize(
-    "task", ["text", pytest.param("pair", marks=pytest.mark.exhaustive), "tagging"]
-)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("task", ["text", "pair", "tagging"])
 def test_every_format_gives_the_same_outcomes(subvert, zoo, tmp_path, task):
     tables = []
     for suffix in ("parquet", "csv", "jsonl"):
@@ -41,6 +40,7 @@ def test_every_format_gives_the_same_outcomes(subvert, zoo, tmp_path, task):
     assert ("F1 under attack" in printed) == (task == "tagging")
 
 
+@pytest.mark.exhaustive
 def test_several_attacks_share_a_file_that_other_settings_cannot_replace(subvert, zoo, tmp_path):
     data, out = write_rows(tmp_path / "data.csv", "text", 3), tmp_path / "out"
     command = ["attack", zoo.trained("roberta", "text"), data, "--out", out, "--max-queries", 9]

@@ -40,9 +40,8 @@ def test_it_runs_from_the_command(package, subvert, zoo, tmp_path):
     assert "Cannot load the attack lost" in subvert(*command, "lost")[2]
 
 
-@pytest.mark.parametrize(
-    "flags", [["--no-hooks"], pytest.param([], marks=pytest.mark.exhaustive)], ids=str
-)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flags", [["--no-hooks"], []], ids=str)
 def test_it_runs_from_the_config_and_reruns_when_edited(package, zoo, tmp_path, flags):
     run = {"data": "toy", "victim": "given", "attack": "mine"}
     config = {

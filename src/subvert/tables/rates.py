@@ -1,6 +1,7 @@
 """The rates that we report, as docs/outcomes.md defines them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pandas as pd
 from scipy.stats import binomtest
@@ -22,8 +23,7 @@ class Rate:
         """Wilson's, at 95%."""
         if not self.total:
             return None, None
-        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
-        return float(low), float(high)
+        return _wilson(self.count, self.total)
 
     def plain(self) -> dict[str, float | None]:
         low, high = self.interval
@@ -36,6 +36,12 @@ class Rate:
             return f"n/a ({self.count}/{self.total})"
         bounds = f"[{100 * low:.1f}, {100 * high:.1f}]"
         return f"{self.count / self.total:.1%} ({self.count}/{self.total}) {bounds}"
+
+
+@lru_cache(maxsize=4096)
+def _wilson(count: int, total: int) -> tuple[float, float]:
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def first_right(outcomes: pd.DataFrame) -> pd.DataFrame:

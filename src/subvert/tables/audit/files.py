@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,10 @@ class Run:
 
     def cells(self) -> dict[str, Cell]:
         """Every figure that its files allow, by column."""
+        return self._cells
+
+    @cached_property
+    def _cells(self) -> dict[str, Cell]:
         metrics = (None, *self.measured.metrics)
         keys = [key for key, metric in METRIC_OF_COLUMN.items() if metric in metrics]
         keys = [key for key in keys if self.saw_all or key not in _OVER_ALL_TARGETS]
