@@ -118,3 +118,12 @@ def test_a_hash_inside_a_sentence_is_a_token(tmp_path):
 def test_columns_that_could_give_a_wrong_figure_stop_the_run(tmp_path, content, columns, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, "a.conll", content, **columns)
+
+
+@pytest.mark.parametrize("name", ["a.bio", "a.conll"])
+def test_tags_before_the_tokens_are_never_read_as_the_tokens(tmp_path, name):
+    content = "B-LOC\tPort\nI-LOC\tAlder\nO\tsleeps\n\nO\tHello\nB-PER\tAnna\n"
+    with pytest.raises(InputError, match="--tags-column 1 --tokens-column 2"):
+        read(tmp_path, name, content)
+    corpus = read(tmp_path, name, content, tags="1", tokens="2")
+    assert sentences(corpus) == [("Port|Alder|sleeps", "B-LOC I-LOC O"), ("Hello|Anna", "O B-PER")]

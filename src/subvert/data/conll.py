@@ -80,6 +80,11 @@ class _Conll:
             tokens = guessed["tokens"] = next(iter(named), int(self._is_numbered))
         if tags is None and (tags := self._likely_tags(header, tokens)) is not None:
             guessed["tags"] = tags
+        if tokens == 0 and self._starts_with_tags():
+            raise InputError(
+                f"Column 1 of {self._file} holds tags, where the tokens usually stand. "
+                "Add --tags-column 1 --tokens-column 2."
+            )
         if tokens in self._tag_columns or (self._is_numbered and tokens == 0):
             raise InputError(
                 f"Column {tokens + 1} of {self._file} holds {'tags' if tokens else 'numbers'}, and "
@@ -100,6 +105,10 @@ class _Conll:
         if own is None or (key(own) == roles[0] and roles[0] not in map(key, header)):
             return None
         return place_of(own, header, self._file)
+
+    def _starts_with_tags(self) -> bool:
+        firsts = {fields[0] for fields in self._lines}
+        return self._width > 1 and all(map(TAG.fullmatch, firsts)) and max(map(len, firsts)) > 2
 
     def _has_numbers(self, sentences: Sequence[Sequence[Sequence[str]]]) -> bool:
         """Whether the first column counts the tokens. One sentence may well be the token 1."""
