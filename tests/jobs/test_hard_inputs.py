@@ -151,18 +151,26 @@ def test_neighbours_among_many_vectors_are_found_on_demand():
     assert set(found) == {5} and peak < 10e6
 
 
-@pytest.mark.exhaustive
 def test_memory_does_not_keep_the_searches_of_finished_rows():
-    def peak(rows):
+    def peaks(rows):
+        """At the last query, and once the report is written."""
+        searching = 0
+
+        def function(batch):
+            nonlocal searching
+            _, searching = tracemalloc.get_traced_memory()
+            return ["same"] * len(batch)
+
         texts = [f"row {number} has words, and then some more of them" for number in range(rows)]
         tracemalloc.start()
-        attack(lambda batch: ["same"] * len(batch), texts, max_queries=3, searches=8)
-        _, most = tracemalloc.get_traced_memory()
+        attack(function, texts, max_queries=3, searches=8)
+        _, whole = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        return most
+        return np.array([searching, whole])
 
-    peak(2)
-    assert peak(1000) - peak(100) < 900 * 5000  # an outcome's own row takes a few kilobytes
+    peaks(2)
+    searching, whole = (peaks(1000) - peaks(100)) / 900
+    assert searching < 3000 and whole < 10_000  # bytes a row: an outcome, and its copies in tables
 
 
 @pytest.mark.exhaustive

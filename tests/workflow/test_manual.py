@@ -81,9 +81,12 @@ def test_each_gate_passes_the_sound_model_and_fails_a_wrong_one(words, project, 
     flags = unredirected(words)[2:]
     if not {"--attack", "--defence"} & set(flags):  # a short search treats equal models equally
         flags += ["--set", "scalpel.first_tries=3"]
-    for candidate, expected in (("MODEL", 0), (wrong, 1)):
+    # Behind a defence it is another model, which may lose a target that ten rows cannot excuse.
+    sound = (0, 3) if "--defence" in flags else (0,)
+    for candidate, expected in (("MODEL", sound), (wrong, (1,))):
         code, printed, error = subvert("gate", candidate, *flags)
-        assert (code, f"gate: {VERDICTS[expected]}" in printed) == (expected, True), printed + error
+        assert code in expected and f"gate: {VERDICTS[code]}" in printed, printed + error
+        assert ("| Clean accuracy | pass |" in printed) == (candidate == "MODEL"), printed
 
 
 def unredirected(words):

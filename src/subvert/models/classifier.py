@@ -137,8 +137,8 @@ class Classifier(Victim):
             inputs = move_padding_left(inputs)
         elif not batch.ids.is_cpu and network.config.model_type in TAKE_A_BIAS:
             inputs = with_mask_as_bias(inputs, network.dtype)
-        if network.config.model_type == "xlnet" and batch.ids.is_cpu and embeddings is not None:
-            # Its attention's products run on MKL, whose gradients round by the count of rows.
+        if network.config.model_type == "xlnet" and batch.ids.is_cpu:
+            # Its attention's products run on MKL, which rounds by the count of rows.
             rows = [
                 {k: v[row : row + 1] for k, v in inputs.items()} for row in range(len(batch.ids))
             ]
