@@ -5,7 +5,7 @@ import pytest
 import yaml
 from commands import ROOT, snakemake
 from manual import commands
-from toy_files import write_rows
+from tiny_papers import papers_config
 
 from subvert.data.examples import read_corpus
 from subvert.models.classifier import Classifier
@@ -16,49 +16,7 @@ pytestmark = pytest.mark.exhaustive  # a hundred jobs, and a plan of thousands
 
 @pytest.fixture
 def config(zoo, tmp_path):
-    def data(task, **keys):
-        train = write_rows(tmp_path / f"{task}-train.csv", task, 160, seed=0)
-        test = write_rows(tmp_path / f"{task}.csv", task, 12)
-        return {"task": task, "train": train, "test": test, "rows": 6, **keys}
-
-    toy = data("text")
-    rows = pd.read_csv(toy["test"])
-    first, second = set(rows["label"])
-    rows.loc[::2, "label"] = rows["label"][::2].map({first: second, second: first})
-    rows.to_csv(toy["test"], index=False)  # so that the victim gets the even rows wrong
-    training = {"epochs": 6, "learning_rate": 6e-3, "limit": 150}
-    unmeasured = ["languagetool_errors", "use_similarity", "meaning_kept_success"]
-    unmeasured += ["mean_perplexity_change", "median_perplexity_change"]
-    return {
-        "label": "A tiny run",
-        "threads": "half",
-        "tables": ["cwba", "tpgd", "ours"],
-        "stand_ins": {
-            "names": {"ag_news": "toy", "sst2": "toy", "atis": "tags", "conll2003": "tags"}
-            | {"bert": "tiny", "roberta": "other"},
-            "proxies": {"bert": "other"},
-            "by_table": {f"tpgd_{n}": {"xlnet": "tiny"} for n in ("table6", "table11", "figure5")},
-            "columns": dict.fromkeys(unmeasured),
-        },
-        "only": ["*/tiny-*/cwba", "toy/tiny-toy/", "*/tiny-toy/tpgd+*"],
-        "datasets": {"toy": toy, "tags": data("tagging", attacked_train_rows=5)},
-        "models": {
-            "tiny-toy": {"checkpoint": zoo.trained("bert", "text")},
-            "other-toy": {"checkpoint": zoo.trained("bert", "text", seed=1)},
-            "tiny-tags": {"base": zoo.base("bert"), "data": "tags", "training": training},
-            "tiny-tags-adv-cwba": {"retrain": "tiny-tags", "attack": "cwba"},
-        },
-        "attacks": {
-            "cwba": {
-                "method": "cwba",
-                "settings": zoo.quick_settings("cwba") | {"nearness": 0, "prune": False},
-            },
-            "tpgd": {
-                "method": "tpgd",
-                "settings": zoo.quick_settings("tpgd") | {"layer": 1, "steps": 5},
-            },
-        },
-    }
+    return papers_config(zoo, tmp_path)
 
 
 def test_every_table_and_figure_is_built_once(tmp_path, config):
@@ -132,5 +90,5 @@ def test_the_paper_preset_plans_offline_and_takes_nothing_from_the_default(tmp_p
     code, log = snakemake(tmp_path, default, "--dry-run", "--configfile", preset)
     assert code == 0, log[-2000:]
     assert "metrics/use.parquet" in log and "metrics/languagetool.parquet" in log
-    assert "runs/sst2/xlnet-sst2/tpgd+bert-sst2@correct/shards/9.parquet" in log
+    assert "runs/sst2/xlnet-sst2/tpgd+bert-sst2@correct/shards/0.parquet" in log
     assert "minilm" not in log and "sample" not in log
