@@ -43,7 +43,7 @@ def save(folder: Path, name: str):
     for task, family in (("text", "bert"), ("pair", "roberta"), ("tagging", "albert")):
         data = write_rows(folder / f"{task}.parquet", task, 8)
         for attack in TAGGING if task == "tagging" else (*TAGGING, *OTHERS):
-            audit = subvert.attack(
+            subvert.attack(
                 model(family, task),
                 data,
                 attack=attack,
@@ -52,8 +52,8 @@ def save(folder: Path, name: str):
                 precision="float64",
                 check_meaning=False,
                 quiet=True,
+                out=out / f"{task}-{attack}",
             )
-            audit.outcomes.to_parquet(out / f"{task}-{attack}.parquet")
     _save_workflow(zoo, folder, out)
 
 
@@ -76,7 +76,7 @@ def compare(folder: Path, before: str, after: str):
 
     def contents(root):
         found = {path: path.read_text("utf-8") for path in root.glob("tables/*.md")}
-        for path in (*root.glob("*.parquet"), *root.glob("[tf]*/*.parquet")):
+        for path in root.glob("*/*.parquet"):
             found[path] = json.loads(pd.read_parquet(path).to_json(double_precision=15))
         return {path.relative_to(root): content for path, content in found.items()}
 
