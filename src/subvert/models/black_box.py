@@ -56,7 +56,7 @@ class BlackBox(Victim):
         self._outputs: tuple[str, ...] = ()
         self._met: dict[Input, Answer] = {}
         self._too_slow: set[Input] = set()  # clean texts, which need not be waited for again
-        self.unusable_answers = set()
+        self.unusable_answers: set[str] = set()
         self.true_labels: tuple[str, ...] = ()  # of a function that may answer anything
         self._failures = 0  # of single texts, in a row
         self._answered: Input | None = None  # a text that it has answered
