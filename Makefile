@@ -19,7 +19,7 @@ test: $(READY)
 test-all: $(EXTRAS)
 	$(PYTEST) --exhaustive
 
-# Needs no model hub. docs/gpu.md
+# Needs no model hub. docs/cluster.md
 gpu: $(READY)
 	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA device.")'
 	$(BIN)/pytest --exhaustive -m gpu tests/operations/test_devices.py

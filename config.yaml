@@ -7,8 +7,8 @@ seed: 0
 shard_rows: 100 # rows in one attack job
 threads: half # of the cores, for each job that runs a model
 
-# Sets of tables that come with subvert, and any of your own (docs/tables.md). The runs follow from
-# the tables, and a run that several tables show happens once.
+# Sets of tables that come with subvert, and any of your own (docs/workflow.md). The runs follow
+# from the tables, and a run that several tables show happens once.
 tables: [cwba, tpgd, ours]
 
 # Those sets use the papers' names, such as bert-ag_news. A row is filled if this file has its data,
@@ -35,7 +35,7 @@ stand_ins:
   random_rows: true # so that the two papers share their runs
 only: ["*/minilm-*", "*/distilroberta-*/cwba", "*/distilroberta-*/"]
 
-# These need only the model hub. docs/metrics.md adds USE, LanguageTool and Harper.
+# These need only the model hub. docs/outcomes.md adds USE, LanguageTool and Harper.
 metrics:
   meaning: { model: cross-encoder/nli-MiniLM2-L6-H768 }
   similarity: sentence-transformers/all-MiniLM-L6-v2

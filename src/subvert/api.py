@@ -102,7 +102,7 @@ def harden(
 ) -> Hardening:
     """Train a copy of the model against attacks, write it to `out`, and judge it on other rows.
 
-    `training` holds the settings of docs/hardening.md, such as `{"rounds": 4}`.
+    `training` holds the settings of docs/training.md, such as `{"rounds": 4}`.
     """
     settings, plan = AuditSettings.parse(options), HardeningSettings.parse(training or {})
     held_out = None if test is None else Source(test, settings)

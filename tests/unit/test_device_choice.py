@@ -94,6 +94,6 @@ def test_attention_on_a_gpu_needs_no_plan_for_each_shape(monkeypatch):
 
 @pytest.mark.skipif(platform.machine() != "x86_64" or not torch.version.cuda, reason="other build")
 def test_the_pinned_torch_needs_what_the_manual_says():
-    """CUDA 13 needs driver 580, and sm_75 is Turing: docs/gpu.md."""
+    """CUDA 13 needs driver 580, and sm_75 is Turing: docs/cluster.md."""
     assert torch.version.cuda.startswith("13.") and "driver 580" in device._requirement()
     assert torch._C._cuda_getArchFlags().startswith("sm_75 ")

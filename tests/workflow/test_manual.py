@@ -19,8 +19,8 @@ from subvert.workflow.plan import Plan
 
 DEFAULT = (ROOT / "config.yaml").read_text()
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
-# They plan the paper preset, harden as the README does, and start Harper.
-SLOW_COMMANDS = {"cluster.md", "hardening.md", "metrics.md"}
+# They plan the paper preset, start Harper, and repeat the README's commands at greater length.
+SLOW_COMMANDS = {"cluster.md", "outcomes.md", "training.md", "tutorial.md"}
 VERDICTS = {0: "pass", 1: "regression", 3: "inconclusive"}
 
 
@@ -45,7 +45,8 @@ def project(zoo, tmp_path, monkeypatch):
 def test_no_block_is_of_a_kind_that_nothing_runs():
     for page in PAGES:
         if page.name != RUN_BY_ITS_OWN_TEST:
-            assert blocks(page, r"\w+") == blocks(page, "sh|python|yaml")
+            assert blocks(page, r"\w+") == blocks(page, "sh|python|yaml|csv")
+            assert len(blocks(page, "csv")) == (page.name == "tutorial.md")
             assert page.read_text("utf-8").count("```") == 2 * len(blocks(page, r"\w+"))
             assert {words[0] for words in commands(page)} <= {"subvert", "snakemake", "make"}
 
@@ -53,6 +54,8 @@ def test_no_block_is_of_a_kind_that_nothing_runs():
 @pytest.mark.hub  # for Harper
 @pages_with("sh", SLOW_COMMANDS)
 def test_commands(page, project, subvert):
+    for block in blocks(page, "csv"):
+        (project / "films.csv").write_text(block)
     for program, *words in commands(page):
         if program == "subvert":
             code, printed, error = subvert(*unredirected(words))
@@ -76,7 +79,7 @@ GATES = [words[1:] for page in PAGES for words in commands(page) if words[1:2] =
     ids=" ".join,
 )
 def test_each_gate_passes_the_sound_model_and_fails_a_wrong_one(words, project, subvert, zoo):
-    write_rows(project / "test.csv", "text", 10)  # enough to clear a floor of 0.7
+    write_rows(project / words[2], "text", 10)  # enough to clear a floor of 0.7
     wrong = with_head(zoo, {"negative": (0, 0), "positive": (-1, 0)}, folder=project / "wrong")
     flags = unredirected(words)[2:]
     if not {"--attack", "--defence"} & set(flags):  # a short search treats equal models equally

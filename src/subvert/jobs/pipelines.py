@@ -1,6 +1,6 @@
 """A pipeline as its user deploys it: as a network where we can copy what it does, or else called.
 
-docs/models.md lists each argument. They are read from the three dicts in which a pipeline keeps
+docs/data.md lists each argument. They are read from the three dicts in which a pipeline keeps
 those that it was built with.
 """
 

@@ -1,4 +1,4 @@
-"""The baselines' settings. docs/baselines.md gives their sources, and each departure."""
+"""The baselines' settings. docs/attacks.md gives their sources, and each departure."""
 
 from typing import Annotated, Any, ClassVar, Literal
 

@@ -1,4 +1,4 @@
-"""Charmer's settings. docs/charmer.md lists the departures from its paper."""
+"""Charmer's settings. docs/attacks.md lists the departures from its paper."""
 
 import string
 from typing import Annotated

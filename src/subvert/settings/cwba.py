@@ -1,4 +1,4 @@
-"""CWBA's settings. docs/cwba.md explains each, and how the defaults depart from the paper."""
+"""CWBA's settings. docs/attacks.md explains each, and how the defaults depart from the paper."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""What computes each metric. docs/metrics.md explains them."""
+"""What computes each metric. docs/outcomes.md explains them."""
 
 from typing import Annotated
 

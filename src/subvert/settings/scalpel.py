@@ -1,4 +1,4 @@
-"""Scalpel's settings. docs/scalpel.md explains each."""
+"""Scalpel's settings. docs/attacks.md explains each."""
 
 import string
 from typing import Annotated, Any, Literal

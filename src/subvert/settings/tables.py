@@ -1,4 +1,4 @@
-"""Tables and figures as data: which runs, which columns. docs/tables.md describes each key."""
+"""Tables and figures as data: which runs, which columns. docs/workflow.md describes each key."""
 
 from functools import cache
 from typing import Annotated, Any, Literal, Self

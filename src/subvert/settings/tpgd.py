@@ -1,4 +1,4 @@
-"""T-PGD's settings. docs/tpgd.md explains each, and how the defaults depart from the paper."""
+"""T-PGD's settings. docs/attacks.md explains each, and how the defaults depart from the paper."""
 
 from typing import Any, Literal
 

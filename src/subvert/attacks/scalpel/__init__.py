@@ -1,1 +1,1 @@
-"""Scalpel: a guided search for the fewest one-character edits. See docs/scalpel.md."""
+"""Scalpel: a guided search for the fewest one-character edits. See docs/attacks.md."""

@@ -1,1 +1,1 @@
-"""Baselines that change one word at a time. See docs/baselines.md."""
+"""Baselines that change one word at a time. See docs/attacks.md."""

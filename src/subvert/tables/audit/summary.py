@@ -1,4 +1,4 @@
-"""summary.json: an audit's figures as plain values. docs/audit.md describes it."""
+"""summary.json: an audit's figures as plain values. docs/commands.md describes it."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Whether a candidate holds up to its baseline and its floors. docs/gate.md has the rule."""
+"""Whether a candidate holds up to its baseline and its floors. docs/commands.md has the rule."""
 
 import math
 from collections.abc import Sequence
