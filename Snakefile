@@ -16,7 +16,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
-include: "workflow/rules/glyphs.smk"
+include: "workflow/rules/prepare.smk"
 include: "workflow/rules/attack.smk"
 include: "workflow/rules/metrics.smk"
 include: "workflow/rules/predict.smk"
@@ -42,7 +42,7 @@ onsuccess:
 rule all:
     default_target: True
     input:
-        plan.table_files(),
+        [plan.files_of(name) for name in plan.tables],
         rules.report_page.output,
 
 
@@ -53,7 +53,7 @@ rule main_tables:
 
 rule outcomes:
     input:
-        collect(RESULTS + "/runs/{run}/outcomes.parquet", run=plan.runs),
+        [paths.outcomes(run) for run in plan.runs],
 
 
 # Each table and figure is a target under its own name.

@@ -8,14 +8,15 @@ import harness
 import torch
 import typer
 
-from subvert.data.examples import read_corpus, targets_of
-from subvert.data.labels import with_model_labels
 from subvert.models.classifier import Classifier
 from subvert.models.linear import FrozenLinear
 from subvert.models.runtime import Runtime
-from subvert.runner.campaign import Campaign, Plan
-from subvert.settings.catalogue import resolve_attack
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
 from subvert.settings.run import Hardware
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.labels import with_model_labels
+from subvert.tasks.reading import read_corpus
 
 _SIDE = 2048
 
@@ -54,7 +55,7 @@ def count_operations(network: Any) -> list[float]:
 def main(data: Path, rows: int = 100) -> None:
     """DATA is a folder with sst2/test.parquet."""
     corpus = read_corpus(str(data / "sst2/test.parquet")).sample(rows, seed=0)
-    plan = Plan("scalpel", resolve_attack("scalpel", {}, corpus.task, has_proxy=False))
+    plan = AttackPlan.resolve("scalpel", {}, corpus.task, has_proxy=False)
     table = []
     for precision in ("float32", "bfloat16"):
         runtime = Runtime.choose(Hardware(device="cpu", precision=precision))
@@ -63,14 +64,14 @@ def main(data: Path, rows: int = 100) -> None:
         operations = count_operations(victim.search_network)
         while True:  # until a run finds every piece score in the cache
             operations.clear()
-            campaign = Campaign(plan, victim)
-            successes = [o for o in campaign.run(targets) if o.edit_distance]
-            if not any(campaign.describe()["one_off_passes"].values()):
+            prepared_attack = PreparedAttack(plan, victim)
+            successes = [o for o in prepared_attack.run(targets) if o.edit_distance]
+            if not any(prepared_attack.describe()["one_off_passes"].values()):
                 break
-        rate, peaks = sum(operations) / campaign.seconds / 1e9, product_rates()
+        rate, peaks = sum(operations) / prepared_attack.seconds / 1e9, product_rates()
         edits = sum(o.edit_distance or 0 for o in successes) / len(successes)
         shares = [f"{rate / peak:.0%} of {peak:.0f}" for peak in peaks.values()]
-        cells = [f"{edits:.2f}", f"{campaign.seconds:.1f}", f"{rate:.0f}", *shares]
+        cells = [f"{edits:.2f}", f"{prepared_attack.seconds:.1f}", f"{rate:.0f}", *shares]
         table.append([precision, str(len(successes)), *cells])
     headings = ["Search", "Successes", "Edits", "Seconds", "GFLOP/s", *peaks]
     harness.report("Scalpel's arithmetic on SST-2", headings, table)

@@ -5,14 +5,14 @@ from pathlib import Path
 import harness
 import typer
 
-from subvert import store
-from subvert.metrics.measure import write_metric
-from subvert.settings.baselines import BERT
-from subvert.settings.catalogue import ATTACKS
-from subvert.settings.metrics import MetricModels
+from subvert.attacks.catalogue import ATTACKS
+from subvert.metrics.catalogue import metric_settings
+from subvert.models.names import BERT
+from subvert.operations.measure import measure
+from subvert.reporting.columns import run_columns
+from subvert.reporting.measured import Measured
 from subvert.settings.run import Hardware
-from subvert.tables.columns import COLUMNS
-from subvert.tables.measured import Measured
+from subvert.storage import store
 
 SLOW = ("pso", "gbda")
 METRICS = ("meaning", "edit_distance", "similarity", "harper")
@@ -53,19 +53,19 @@ def main(
                 flags += ["--proxy", harness.trained("bert-sst2", BERT, train, 2000)]
             test = data / "sst2/test.parquet"
             harness.attack(folder, harness.SST2_VICTIM, test, "--attack", name, *flags)
-        headings, cells = measure(harness.OUT / folder)
+        headings, cells = measured_cells(harness.OUT / folder)
         table.append([name, *cells])
     harness.report("Twelve attacks on SST-2", ["Attack", *headings], table)
 
 
-def measure(folder: Path) -> tuple[list[str], list[str]]:
+def measured_cells(folder: Path) -> tuple[list[str], list[str]]:
     outcomes = folder / "outcomes.parquet"
     paths = {metric: folder / "metrics" / f"{metric}.parquet" for metric in METRICS}
     for metric, path in paths.items():
-        write_metric(metric, MetricModels().plain().get(metric), outcomes, path, Hardware())
+        measure(metric, metric_settings(metric, {}), outcomes, path, Hardware())
     run, stamp = Measured.read(outcomes, paths), store.read_metadata(outcomes, "outcomes")
     (about,) = stamp["attacks"].values()
-    cells = {cell.heading: cell.text for cell in (COLUMNS[key](run) for key in SHOWN)}
+    cells = {cell.heading: cell.text for cell in (run_columns()[key](run) for key in SHOWN)}
     cells["Seconds a row"] = f"{about['seconds'] / len(run.outcomes):.2f}"
     cells["Search"] = stamp["hardware"]["precision"]
     return list(cells), list(cells.values())

@@ -7,13 +7,14 @@ import harness
 import torch
 import typer
 
-from subvert.batching import ONE_AT_A_TIME
-from subvert.data.examples import read_corpus, targets_of
-from subvert.data.labels import with_model_labels
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
-from subvert.runner.campaign import Campaign, Plan
-from subvert.settings.catalogue import resolve_attack
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
+from subvert.scheduling.scheduler import ONE_AT_A_TIME
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.labels import with_model_labels
+from subvert.tasks.reading import read_corpus
 
 STOCK = "one at a time, on torch's own linear layers"
 
@@ -24,17 +25,17 @@ def main(data: Path, attack: str = "cwba", rows: int = 100) -> None:
     singly = replace(batched, limits=ONE_AT_A_TIME)
     runtimes = {"batched": batched, "one at a time": singly, STOCK: singly}
     corpus = read_corpus(str(data / "sst2/test.parquet")).sample(rows, seed=0)
-    plan = Plan(attack, resolve_attack(attack, {}, corpus.task, has_proxy=False))
+    plan = AttackPlan.resolve(attack, {}, corpus.task, has_proxy=False)
     table, seconds, outcomes = [], [], []
     for name, runtime in runtimes.items():
         victim = Classifier.load(harness.SST2_VICTIM, runtime)
         for module in victim.network.modules() if name == STOCK else ():
             if isinstance(module, torch.nn.Linear):
                 module.__class__ = torch.nn.Linear
-        campaign = Campaign(plan, victim)
+        prepared_attack = PreparedAttack(plan, victim)
         targets = targets_of(with_model_labels(corpus, victim.labels, victim.name))
-        outcomes.append({outcome.target.row: outcome for outcome in campaign.run(targets)})
-        seconds.append(campaign.seconds)
+        outcomes.append({outcome.target.row: outcome for outcome in prepared_attack.run(targets)})
+        seconds.append(prepared_attack.seconds)
         passes = victim.tally.forward + victim.tally.backward
         same = sum(outcome == outcomes[0][row] for row, outcome in outcomes[-1].items())
         times = (f"{seconds[-1]:.1f}", f"{seconds[-1] / seconds[0]:.2f}")

@@ -9,15 +9,15 @@ import synthetic
 import torch
 import typer
 
-from subvert.data.examples import read_corpus, targets_of
 from subvert.models.classifier import Classifier
 from subvert.models.padding import Batch
 from subvert.models.runtime import Runtime, gpu_limits
 from subvert.records import Status, Target, Task
-from subvert.runner.answers import predictions
-from subvert.runner.campaign import Campaign, Plan
-from subvert.settings.catalogue import resolve_attack
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
 from subvert.settings.run import Budget
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.reading import read_corpus
 
 WORDS = 25  # about a sentence of SST-2
 BUDGET = Budget(max_queries=200)
@@ -32,12 +32,14 @@ class Timing:
     shapes: list[tuple[int, int]]  # (sequences, length) of each pass in the first run
 
 
-def timed(plan: Plan, model: str, runtime: Runtime, targets: list[Target], jit: bool) -> Timing:
+def timed(
+    plan: AttackPlan, model: str, runtime: Runtime, targets: list[Target], jit: bool
+) -> Timing:
     victim, proxy = Classifier.load(model, runtime), Classifier.load(model, runtime)
     searched = proxy if plan.attack == "tpgd" else victim
     if jit:
         searched.search_network.compile(dynamic=True)
-    campaign = Campaign(plan, victim, proxy if plan.attack == "tpgd" else None)
+    prepared_attack = PreparedAttack(plan, victim, proxy if plan.attack == "tpgd" else None)
     forward, shapes = searched.forward, []
 
     def noting(batch: Batch, *arguments: Any, **options: Any) -> Any:
@@ -45,11 +47,11 @@ def timed(plan: Plan, model: str, runtime: Runtime, targets: list[Target], jit: 
         return forward(batch, *arguments, **options)
 
     def rate() -> float:
-        campaign.seconds = 0.0
-        outcomes = list(campaign.run(targets))
+        prepared_attack.seconds = 0.0
+        outcomes = list(prepared_attack.run(targets))
         if errors := [outcome.reason for outcome in outcomes if outcome.status is Status.ERROR]:
             raise RuntimeError(errors[0])
-        return len(targets) / campaign.seconds
+        return len(targets) / prepared_attack.seconds
 
     searched.forward = noting
     first, first_shapes = rate(), list(shapes)
@@ -81,15 +83,14 @@ def main(
     }
     targets = targets_of(read_corpus(synthetic.TRAIN).sample(rows, seed=0))
     targets = [replace(t, text=" ".join(t.text.split()[:WORDS])) for t in targets]
-    answers = predictions(Classifier.load(model, runtime), targets)
+    answers = Classifier.load(model, runtime).predictions(targets)
     targets = [replace(t, label=answer) for t, answer in zip(targets, answers, strict=True)]
     singly = replace(runtime, limits=replace(runtime.limits, searches=1))
     if cudnn:
         torch.backends.cuda.enable_cudnn_sdp(True)
     table = []
     for name in attack or overrides:
-        settings = resolve_attack(name, overrides[name], Task.TEXT, name == "tpgd")
-        plan = Plan(name, settings, BUDGET)
+        plan = AttackPlan.resolve(name, overrides[name], Task.TEXT, name == "tpgd", budget=BUDGET)
         batched = timed(plan, model, runtime, targets, jit=False)
         one = timed(plan, model, singly, targets[:single_rows], jit=False)
         rates = [one.first, batched.first, batched.second]

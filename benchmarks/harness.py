@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from subvert import store
-from subvert.tables import rates
-from subvert.tables.render import Sheet, markdown
+from subvert.reporting import rates
+from subvert.reporting.markdown import markdown
+from subvert.reporting.sheet import Sheet
+from subvert.storage import store
 
 SST2_VICTIM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CONLL_VICTIM = "dslim/bert-base-NER"

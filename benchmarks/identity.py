@@ -11,10 +11,12 @@ from collections.abc import Callable
 
 from transformers import AutoModel
 
+from subvert.attacks.catalogue import ATTACKS
 from subvert.identity import code
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.models.identity import model_identity
+from subvert.tasks.catalogue import ONE_LABEL
 
 
 def timed(name: str, work: Callable[[], object]) -> None:
@@ -29,7 +31,7 @@ def main() -> None:
     parser.add_argument("model", help="A hub id or a folder.")
     name = parser.parse_args().model
     network, _ = loading.load_network(AutoModel, name)
-    card, tokenizer = ModelCard(name, (), is_tagger=False), loading.load_tokenizer(name)
+    card, tokenizer = ModelCard(name, (), ONE_LABEL), loading.load_tokenizer(name)
     megabytes = sum(tensor.nbytes for tensor in network.state_dict().values()) / 1e6
     timed(f"{name}, {megabytes:.0f} MB", lambda: model_identity(card, network, tokenizer))
     with tempfile.TemporaryDirectory() as os.environ["SUBVERT_CACHE"]:
@@ -38,7 +40,7 @@ def main() -> None:
             code._our_files.cache_clear()
             timed(
                 f"the code of an audit, with {cache} cache",
-                lambda: code.code_digest("subvert.jobs.audit", attacks=["scalpel"]),
+                lambda: code.code_digest("subvert.audit.job", *ATTACKS["scalpel"].modules()),
             )
 
 

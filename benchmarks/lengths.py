@@ -15,13 +15,14 @@ from typing import Annotated
 import harness
 import typer
 
-from subvert.data.examples import Corpus, targets_of
-from subvert.models.black_box import BlackBox
+from subvert.attacks.catalogue import ATTACKS
+from subvert.data.corpus import Corpus
+from subvert.models.function_victim import FunctionVictim
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
 from subvert.records import Example, Outcome, Status, Target, Task
-from subvert.settings.catalogue import ATTACKS
 from subvert.settings.run import Budget
+from subvert.tasks.catalogue import targets_of
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import tiny
@@ -32,7 +33,7 @@ TAKE_A_PROXY = ("scalpel", "tpgd", "gbda")
 HEADINGS = ("Attack", "Victim", "Ended", "Queries", "Seconds", "Seconds at 10 ×", "Ratio")
 
 
-def function_victim(breaks: bool, target: Target) -> BlackBox:
+def function_victim(breaks: bool, target: Target) -> FunctionVictim:
     """It reads the whole text. Any edit of a word in its first line breaks it, or none does."""
     opening = target.text[:20]
 
@@ -40,8 +41,8 @@ def function_victim(breaks: bool, target: Target) -> BlackBox:
         held = [float(text.startswith(opening) or not breaks) for text in texts]
         return [{"negative": 0.5, "positive": score} for score in held]
 
-    victim = BlackBox(function, Runtime.choose())
-    victim.meet([target.text], tiny.LABELS)
+    victim = FunctionVictim(function, Runtime.choose())
+    victim.learn_labels([target.text], tiny.LABELS)
     return victim
 
 
@@ -89,12 +90,14 @@ def cases(
 def timed(
     zoo: Zoo, attack: str, task: str, victim: Victim, targets: Sequence[Target], budget: Budget
 ) -> tuple[float, list[Outcome]]:
-    needs_proxy = attack == "tpgd" or (attack in TAKE_A_PROXY and isinstance(victim, BlackBox))
+    needs_proxy = attack == "tpgd" or (
+        attack in TAKE_A_PROXY and isinstance(victim, FunctionVictim)
+    )
     proxy = zoo.load("bert", task) if needs_proxy else None
     settings = {"max_characters": 5000, "rounds": 1} if attack == "charmer" else {}
-    campaign = zoo.campaign(attack, victim, task, proxy, budget, **settings)
+    prepared_attack = zoo.prepared_attack(attack, victim, task, proxy, budget, **settings)
     started = time.process_time()
-    outcomes = list(campaign.run(targets))
+    outcomes = list(prepared_attack.run(targets))
     seconds = time.process_time() - started
     if errors := [outcome.reason for outcome in outcomes if outcome.status is Status.ERROR]:
         sys.exit(f"{attack} failed: {errors[0]}")

@@ -11,11 +11,11 @@ import harness
 import pandas as pd
 import typer
 
-from subvert.metrics.learned import meaning_verdicts
-from subvert.models.runtime import Runtime
+from subvert.meaning.settings import MeaningSettings
+from subvert.metrics.meaning import MeaningKept
 from subvert.records import Edit
-from subvert.settings.metrics import MeaningSettings
-from subvert.tables.rates import Rate
+from subvert.reporting.rates import Rate
+from subvert.settings.run import Hardware
 from subvert.text import apply_edits
 
 LABELS = Path(__file__).with_name("meaning_labels.jsonl")
@@ -32,8 +32,8 @@ def main(data: Path, tuning: bool = False) -> None:
         apply_edits(text, [Edit(*edit) for edit in edits])
         for text, edits in zip(rows["text"], rows["edits"], strict=True)
     ]
-    verdicts = meaning_verdicts(rows.to_dict("records"), MeaningSettings(), Runtime.choose())
-    rows["passed"] = [verdict.kept for verdict in verdicts]
+    verdicts = MeaningKept(MeaningSettings(), Hardware()).measure(rows.to_dict("records"))
+    rows["passed"] = verdicts["value"].to_numpy() == 1
     by_characters = rows["attack"].isin(CHARACTER_ATTACKS)
     groups = {
         "all": rows,

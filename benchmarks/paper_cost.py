@@ -17,12 +17,13 @@ import yaml
 from harness import report
 from transformers import AutoTokenizer
 
-from subvert import store
-from subvert.data.examples import read_corpus, targets_of
 from subvert.records import Task
-from subvert.settings.tables import RunSpec
-from subvert.settings.workflow import WorkflowConfig
-from subvert.tables.rates import first_right
+from subvert.reporting.rates import first_right
+from subvert.storage import store
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.reading import read_corpus
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.config.tables import RunSpec
 
 FLOP_A_TOKEN = 2 * 85e6  # one pass through the layers of a base-size encoder
 PASSES = ["forward_passes", "backward_passes", "proxy_passes"]

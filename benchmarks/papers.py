@@ -5,9 +5,8 @@ from pathlib import Path
 import harness
 import typer
 
-from subvert.metrics.learned import similarities
-from subvert.models.runtime import Runtime
-from subvert.settings.attacks import MINILM
+from subvert.metrics.similarity import SentenceSimilarity
+from subvert.settings.run import Hardware
 
 
 def main(data: Path, rows: int = 100) -> None:
@@ -27,7 +26,9 @@ def main(data: Path, rows: int = 100) -> None:
     for name, arguments in runs.items():
         result = harness.attack(name, *arguments, "--limit", rows)
         successes = result.outcomes.query("status == 'success'").to_dict("records")
-        similarity = similarities(successes, MINILM, Runtime.choose())
+        similarity = SentenceSimilarity(SentenceSimilarity.Settings(), Hardware()).measure(
+            successes
+        )
         table.append([name, *result.cells(), f"{sum(similarity) / len(similarity):.3f}"])
     harness.report("The papers' attacks", ["Run", *harness.HEADINGS, "MiniLM similarity"], table)
 

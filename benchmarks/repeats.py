@@ -11,7 +11,7 @@ import harness
 import pandas as pd
 import typer
 
-from subvert import store
+from subvert.storage import store
 
 COLUMNS = ["status", "adversarial_text", "queries", "forward_passes", "backward_passes"]
 

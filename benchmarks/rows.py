@@ -7,8 +7,8 @@ import pandas as pd
 import synthetic
 import typer
 
-from subvert.data.examples import read_corpus
 from subvert.models.runtime import Runtime
+from subvert.tasks.reading import read_corpus
 
 WORDS = 12
 

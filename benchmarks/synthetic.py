@@ -7,10 +7,11 @@ import transformers as hf
 from safetensors.torch import save_file
 from torchvision.models import resnet50
 
-from subvert.data.examples import read_corpus
 from subvert.models.runtime import Runtime
-from subvert.settings.run import TrainingSettings
-from subvert.training.finetune import fine_tune
+from subvert.operations.train import train
+from subvert.settings.run import Hardware
+from subvert.tasks.reading import read_corpus
+from subvert.training.settings import TrainingSettings, TrainRequest
 
 TRAIN, TEST = "sample:dbpedia/train", "sample:dbpedia/test"
 BERT_VOCABULARY = 30_522
@@ -38,7 +39,10 @@ def victim(folder: Path, base_model: str, runtime: Runtime, **training: object) 
     """Trained, so that its answers follow the text and a search has something to find."""
     if not (folder / "config.json").exists():
         settings = TrainingSettings.parse({"max_length": 64, **training})
-        fine_tune(base_model, read_corpus(TRAIN), folder, settings, 0, runtime)
+        hardware = Hardware(device=str(runtime.device))
+        train(
+            TrainRequest(base=base_model, training=settings), read_corpus(TRAIN), folder, hardware
+        )
     return str(folder)
 
 

@@ -30,6 +30,7 @@ dependencies:
       - pyyaml==6.0.5
       - rapidfuzz==4.0.1
       - regex==2026.12.23
+      - rich==15.0.0
       - safetensors==0.8.0
       - scipy==1.17.1
       - sentencepiece==0.2.3

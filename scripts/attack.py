@@ -1,6 +1,6 @@
 from job import running
 
-with running(snakemake) as job:
-    from subvert.stages.attack import attack_shard  # once its GPU is chosen
+with running(snakemake) as context:
+    from subvert.workflow.steps.attack import attack_shard  # once its GPU is chosen
 
-    attack_shard(job.params, job.inputs, job.output, job.hardware, job.scratch, job.code)
+    attack_shard(context)

@@ -1,14 +1,6 @@
-from pathlib import Path
-
 from job import running
 
-from subvert.stages.augment import augment
+from subvert.workflow.steps.augment import augment
 
-with running(snakemake) as job:
-    augment(
-        job.params,
-        job.inputs["train"],
-        job.inputs["test"],
-        Path(job.inputs["outcomes"]),
-        job.output,
-    )
+with running(snakemake) as context:
+    augment(context)

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from job import running
 
-from subvert.stages.given import copy_given
+from subvert.workflow.steps.given import copy_given
 
-with running(snakemake) as job:
-    copy_given(job.params, Path(job.inputs["originals"]), job.output)
+with running(snakemake) as context:
+    copy_given(context.params, context.inputs[0], context.output)

@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.tables.figures import build_figure
+from subvert.workflow.tables.figures import build_figure
 
-with running(snakemake) as job:
-    build_figure(job.params, *job.outputs)
+with running(snakemake) as context:
+    build_figure(context.params, *context.outputs)

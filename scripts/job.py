@@ -11,6 +11,6 @@ sys.path.append(os.environ["SUBVERT_PARENT"])
 for library in Path(sys.prefix).glob("lib/libstdc++.so.6"):
     ctypes.CDLL(str(library))
 
-from subvert.stages.job import running
+from subvert.workflow.running import running
 
 __all__ = ["running"]

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from job import running
 
-from subvert.stages.merge import merge_shards
+from subvert.workflow.steps.merge import merge_shards
 
-with running(snakemake) as job:
-    merge_shards([Path(shard) for shard in job.inputs["shards"]], job.output)
+with running(snakemake) as context:
+    merge_shards(context.inputs, context.output)

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from job import running
 
-from subvert.stages.metrics import measure
+from subvert.workflow.steps.measure import measure_run
 
-with running(snakemake) as job:
-    measure(job.params, Path(job.inputs["outcomes"]), job.output, job.hardware)
+with running(snakemake) as context:
+    measure_run(context)

@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.stages.pieces import count_pieces
+from subvert.workflow.steps.pieces import count_pieces
 
-with running(snakemake) as job:
-    count_pieces(job.params["tokenizer"], job.output)
+with running(snakemake) as context:
+    count_pieces(context)

@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.stages.data import prepare_data
+from subvert.workflow.steps.data import prepare_data
 
-with running(snakemake) as job:
-    prepare_data(job.params["spec"], job.params["split"], job.output)
+with running(snakemake) as context:
+    prepare_data(context)

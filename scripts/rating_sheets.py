@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.tables.readers.sheets import write_sheets
+from subvert.human_eval.sheets import write_sheets
 
-with running(snakemake) as job:
-    write_sheets(job.params, job.outputs[1].parent, job.output)
+with running(snakemake) as context:
+    write_sheets(context.params, context.outputs[1].parent, context.output)

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from job import running
 
-from subvert.stages.predict import replay
+from subvert.workflow.steps.predict import replay_run
 
-with running(snakemake) as job:
-    replay(job.params, job.inputs["test"], Path(job.inputs["outcomes"]), job.output, job.hardware)
+with running(snakemake) as context:
+    replay_run(context)

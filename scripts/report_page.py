@@ -1,8 +1,6 @@
-from pathlib import Path
-
 from job import running
 
-from subvert.tables.report import build_report
+from subvert.reporting.page import build_report
 
-with running(snakemake) as job:
-    build_report([Path(table) for table in job.inputs["tables"]], job.output)
+with running(snakemake) as context:
+    build_report([path for path in context.inputs if path.suffix == ".parquet"], context.output)

@@ -1,6 +1,6 @@
 from job import running
 
-from subvert.tables.build import build_table
+from subvert.workflow.tables.build import build_table
 
-with running(snakemake) as job:
-    build_table(job.params, *job.outputs)
+with running(snakemake) as context:
+    build_table(context.params, *context.outputs)

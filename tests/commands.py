@@ -16,7 +16,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 CORES = 2
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", str(CORES)]
-_PREFLIGHT = "subvert.stages.preflight"
+_PREFLIGHT = "subvert.workflow.preflight"
 
 
 def snakemake(folder, config, *arguments, fresh=False, env=None):

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import torch
 
-from subvert import store
 from subvert.records import Cost, Outcome, Status, Target
+from subvert.storage import store
 from subvert.text import edit_distance, edits_between
 
 

@@ -6,6 +6,7 @@ Before it: `python tests/snapshot.py save FOLDER before`. After it: the same wit
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -75,7 +76,9 @@ def compare(folder: Path, before: str, after: str):
     """Exits with 1 if any outcome or table differs."""
 
     def contents(root):
-        found = {path: path.read_text("utf-8") for path in root.glob("tables/*.md")}
+        # Notes name the tiny models' folder, which is a digest of the tests' own code.
+        pages = root.glob("tables/*.md")
+        found = {path: re.sub(r"zoo/\w+", "zoo", path.read_text("utf-8")) for path in pages}
         for path in root.glob("*/*.parquet"):
             found[path] = json.loads(pd.read_parquet(path).to_json(double_precision=15))
         return {path.relative_to(root): content for path, content in found.items()}

@@ -10,13 +10,15 @@ import typer
 import yaml
 
 import subvert
-from subvert import store
+from subvert.attacks.catalogue import ATTACKS
 from subvert.cli import app
-from subvert.settings.audit import AuditSettings, GateSettings, HardeningSettings
-from subvert.settings.catalogue import ATTACKS
-from subvert.settings.columns import SOURCE_OF_COLUMN
-from subvert.settings.metrics import METRICS, MetricModels
-from subvert.settings.workflow import WorkflowConfig
+from subvert.gating.settings import GateSettings
+from subvert.hardening.settings import HardeningSettings
+from subvert.metrics.catalogue import METRICS
+from subvert.operations.options import AttackOptions
+from subvert.storage import store
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.tables.columns import table_columns
 
 # What docs/own-attack.md imports, and what it hands to an attack
 PLUG_IN = {
@@ -36,14 +38,19 @@ def surface(checkout):
     for module, names in {"subvert": subvert.__all__, **PLUG_IN}.items():
         for name in names:
             yield from members(f"python {module}.{name}", getattr(import_module(module), name))
-    settings = {"audit": AuditSettings, "gate": GateSettings, "training": HardeningSettings}
-    settings |= {"config": WorkflowConfig, "metrics": MetricModels}
-    for owner, model in (settings | {name: e.settings for name, e in ATTACKS.items()}).items():
+    settings = {"audit": AttackOptions, "gate": GateSettings, "training": HardeningSettings}
+    settings |= {"config": WorkflowConfig}
+    for name in METRICS:
+        for owner in (f"metrics.{name}", f"config.metrics.{name}"):
+            yield f"setting {owner}"
+            settings[owner] = METRICS[name].Settings
+    for owner, model in (settings | {name: ATTACKS[name].Settings for name in ATTACKS}).items():
         schema = model.model_json_schema()
         yield from keys(f"setting {owner}", schema, schema.get("$defs", {}))
     yield from (f"metric {name}" for name in METRICS)
     yield from (f"outcome column {name}" for name in store.OUTCOME_SCHEMA.names)
-    yield from (f"table column {name}" for name in SOURCE_OF_COLUMN)
+    yield from (f"table column {name}" for name in table_columns())
+    yield from (f"rule {kind.rule}" for name in ATTACKS for kind in ATTACKS[name].prepares)
     for path in (checkout / "src/subvert/bundled/tables").glob("*.yaml"):
         yield from (f"table {table['name']}" for table in yaml.safe_load(path.read_bytes()))
     for path in (checkout / "Snakefile", *checkout.glob("workflow/rules/*.smk")):

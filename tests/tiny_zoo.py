@@ -9,25 +9,19 @@ import tiny
 from filelock import FileLock
 
 import subvert
-from subvert.data.examples import Corpus, targets_of
+from subvert.data.corpus import Corpus
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
+from subvert.operations.train import train as run_training
 from subvert.records import Task
-from subvert.runner.campaign import Campaign, Plan
-from subvert.settings.catalogue import resolve_attack
-from subvert.settings.run import Budget, Hardware, TrainingSettings
-from subvert.training.finetune import fine_tune
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
+from subvert.settings.run import Budget, Hardware
+from subvert.tasks.catalogue import targets_of
+from subvert.training.settings import TrainingSettings, TrainRequest
 
-_UNUSED_IN_TRAINING = {
-    "attacks",
-    "cli",
-    "jobs",
-    "metrics",
-    "runner",
-    "stages",
-    "tables",
-    "workflow",
-}
+_UNUSED_IN_TRAINING = {"attacks", "audit", "cli", "gating", "hardening", "human_eval", "meaning"}
+_UNUSED_IN_TRAINING |= {"metrics", "reporting", "runner", "workflow"}
 
 
 def _digest(files):
@@ -72,7 +66,9 @@ class Zoo:
             corpus = Corpus("toy", Task(task), tiny.examples(task, 160, seed))
             epochs, rate = (12, 2e-3) if family == "albert" else (6, 6e-3)  # it stalls at that rate
             training = TrainingSettings(epochs=epochs, learning_rate=rate)
-            fine_tune(self.base(family), corpus, out, training, seed, Runtime.choose())
+            run_training(
+                TrainRequest(base=self.base(family), training=training, seed=seed), corpus, out
+            )
 
         return self._once(self._trained / f"{family}-{task}-{seed}", train)
 
@@ -98,7 +94,6 @@ class Zoo:
         glyphs = {"weights": self.resnet(), "width": 32, "height": 32}
         return {
             "scalpel": {"first_tries": 8, "tries": 6, "rounds": 6, "alphabet": "aeiost -"},
-            **{name: {} for name in ("deepwordbug", "pwws")},
             "zeroe": {"tries": 20},
             "textfooler": {"encoder": self.base("bert")},
             "bert-attack": {"masked_lm": self.base("bert")},
@@ -115,14 +110,15 @@ class Zoo:
                 **{"min_similarity": 0.0, "stop_similarity": 0.0, "restart_similarity": -1.0},
                 "antonym_filter": False,
             },
-        }[attack]
+        }.get(attack, {})
 
-    def campaign(
+    def prepared_attack(
         self, attack, victim, task, proxy=None, budget=None, seed=0, meaning=None, **overrides
     ):
         values = self.quick_settings(attack) | overrides
-        resolved = resolve_attack(attack, values, Task(task), proxy is not None)
-        return Campaign(Plan(attack, resolved, budget or Budget(), seed, meaning), victim, proxy)
+        rest = {"budget": budget or Budget(), "seed": seed, "meaning": meaning}
+        plan = AttackPlan.resolve(attack, values, Task(task), proxy is not None, **rest)
+        return PreparedAttack(plan, victim, proxy)
 
     @staticmethod
     def targets(task, rows, seed=99):

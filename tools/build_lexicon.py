@@ -22,20 +22,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
-from subvert import store
 from subvert.bundled import LEXICON_FOLDER
+from subvert.storage import store
 
 Pairs = Iterator[tuple[str, str]]
 CLASSES = {"n": "NOUN", "v": "VERB", "a": "ADJ", "s": "ADJ", "r": "ADV"}
 ONE_WORD = re.compile(r"[a-z]+(-[a-z]+)*(/[A-Z]+)?")
 
 
-class Reader(WordNetCorpusReader):
+class ReadingModel(WordNetCorpusReader):
     def map_wn(self, version: str = "wordnet") -> None:
         """Mapping to another version needs a download, and no table here uses it."""
 
 
-def antonym_pairs(wordnet: Reader) -> Pairs:
+def antonym_pairs(wordnet: ReadingModel) -> Pairs:
     """Direct antonyms, and each adjective against the opposite of the one that it resembles.
 
     WordNet gives `superb` no antonym of its own: it is similar to `good`, which opposes `bad`.
@@ -50,7 +50,7 @@ def antonym_pairs(wordnet: Reader) -> Pairs:
                         yield opposite, word
 
 
-def synonym_pairs(wordnet: Reader) -> Pairs:
+def synonym_pairs(wordnet: ReadingModel) -> Pairs:
     """Keyed `word/CLASS`. A word lists itself, which tells that WordNet knows it."""
     for synset in wordnet.all_synsets():
         names, word_class = _names(synset), CLASSES[synset.pos()]
@@ -96,7 +96,7 @@ def main(source: Path, word_list: Path, neighbours: Path) -> None:
         # Debian's copy lacks this list of 45 file names, which the reader wants but we never use.
         (folder / "lexnames").write_text("".join(f"{n:02} file{n} 0\n" for n in range(45)))
         nltk.data.path.append(scratch)
-        wordnet = Reader(str(folder), None)
+        wordnet = ReadingModel(str(folder), None)
         write("antonyms", antonym_pairs(wordnet))
         write("synonyms", synonym_pairs(wordnet))
         write("irregular_forms", irregular_pairs(folder))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from subvert import store
 from subvert.bundled import SAMPLE_FOLDER
+from subvert.storage import store
 
 ROWS = {"dbpedia": (2000, 500), "snips": (2000, 500), "wnut17": (2000, 500)}
 MOST_TEST_WORDS = 30  # short abstracts keep the default run quick

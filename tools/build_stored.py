@@ -10,18 +10,18 @@ import pyarrow as pa
 import torch
 
 import subvert
-from subvert import store
 from subvert.attacks.tpgd.pilot import write_pilot
-from subvert.data.examples import read_corpus
+from subvert.human_eval.sheets import write_sheets
 from subvert.lexicon.glyphs import WIDTH, Glyphs
+from subvert.lexicon.settings import GlyphSettings
 from subvert.models.lineage import write_lineage
 from subvert.records import Outcome, Status, Target
 from subvert.runner.journal import Journal
-from subvert.settings.glyphs import GlyphSettings
-from subvert.stages.data import write_corpus
-from subvert.tables.build import build_table
-from subvert.tables.readers.sheets import write_sheets
+from subvert.storage import store
+from subvert.tasks.reading import read_corpus
 from subvert.training.checkpoints import Checkpoints
+from subvert.workflow.steps.data import write_rows
+from subvert.workflow.tables.build import build_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from saved import job, one_weight
@@ -46,7 +46,8 @@ with tempfile.TemporaryDirectory() as scratch:
     build_table(job([run], ["success"]), OUT / "table.parquet", *texts)
     sheets = job([run], questions=["label"], raters=1, texts=1)
     write_sheets(sheets, Path(scratch, "sheets"), OUT / "key.parquet")
-write_corpus(read_corpus("sample:snips/test").sample(2, seed=0), OUT / "examples.parquet")
+rows = read_corpus("sample:snips/test").sample(2, seed=0)
+write_rows(rows, rows.examples, OUT / "examples.parquet")
 Glyphs(["a"], np.ones((1, WIDTH), np.float32)).write(OUT / "glyphs.parquet", GlyphSettings())
 write_pilot(OUT / "pilot.parquet", {2: 0.75})
 logits = pa.array([[0.5, -0.5]], pa.list_(pa.float32(), 2))

@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 from subvert.errors import InputError
 
 if TYPE_CHECKING:
-    from subvert.api import Audit, Hardening, Verdict, attack, defend, gate, harden
+    from subvert.api import attack, defend, gate, harden, measure, replay, train
+    from subvert.audit.result import Audit
+    from subvert.gating.verdict import Verdict
+    from subvert.hardening.result import Hardening
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "Hardening", "InputError", "Verdict", "attack", "defend", "gate", "harden"]
+__all__ = ["Audit", "Hardening", "InputError", "Verdict"]
+__all__ += ["attack", "defend", "gate", "harden", "measure", "replay", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    """The API imports torch, which the command's help and the workflow's planning do without."""
+    """The API imports pandas and more, which the command's help and a job's start do without."""
     if name not in __all__:
         raise AttributeError(f"module 'subvert' has no attribute {name!r}")
     return getattr(import_module("subvert.api"), name)

@@ -1,4 +1,7 @@
-"""The Python API. docs/python.md shows it in use; each keyword is a flag of the command."""
+"""The Python API. docs/python.md shows it in use; each keyword is a flag of the command.
+
+Each function reads its options and rows before it imports torch, so that bad ones fail at once.
+"""
 
 from __future__ import annotations
 
@@ -7,37 +10,38 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-from subvert.errors import InputError
-from subvert.jobs import gate_folder
-from subvert.jobs.audit import AuditJob
-from subvert.jobs.gate import run_gate
-from subvert.jobs.harden import run_harden
-from subvert.jobs.models import Function, Model, is_function
-from subvert.jobs.source import Data, Source
-from subvert.jobs.terminal import Terminal
-from subvert.lexicon.defences import DEFENCES, defence_of
-from subvert.settings.audit import AuditKeywords, AuditSettings, GateSettings, HardeningSettings
-from subvert.tables.audit.hardening import Hardening
-from subvert.tables.audit.result import Audit
-from subvert.tables.audit.verdict import Verdict
+from subvert.audit.result import Audit
+from subvert.gating import gate_folder
+from subvert.gating.settings import GateSettings
+from subvert.gating.verdict import Verdict
+from subvert.hardening.result import Hardening
+from subvert.hardening.settings import HardeningSettings
+from subvert.operations.options import AttackOptions
+from subvert.operations.source import Data, Source
+from subvert.operations.terminal import Terminal
+from subvert.training.settings import TrainingSettings, TrainRequest
 
-Folder = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from subvert.audit.saved import Replay
+    from subvert.operations.opening import Model
+
+PathLike = str | os.PathLike[str]
 
 
 def attack(
     model: Model,
     data: Data,
     *,
-    out: Folder | None = None,
+    out: PathLike | None = None,
     tokenizer: Any = None,
     proxy: Model | None = None,
     labels: Sequence[str] = (),
     max_calls: int | None = None,
     batch_size: int = 32,
     quiet: bool = False,
-    **options: Unpack[AuditKeywords],
+    **options: Any,
 ) -> Audit:
     """Attack a model on some rows. The model is left as it was.
 
@@ -46,12 +50,14 @@ def attack(
     in all; `labels` names its numbered labels or its scores. With `out`, the files of
     `subvert attack` are written there.
     """
-    settings = AuditSettings.parse(options)
-    victim = _victim(
+    source = Source(data, settings := AttackOptions.parse(options))
+    from subvert.audit.job import AuditJob
+    from subvert.operations.opening import called_as
+
+    victim = called_as(
         model if tokenizer is None else (model, tokenizer), labels, max_calls, batch_size
     )
     with _folder(out) as folder:
-        source = Source(data, settings)
         return AuditJob(victim, source, settings, folder, proxy, Terminal(quiet)).run()
 
 
@@ -63,30 +69,28 @@ def gate(
     tolerance: float = GateSettings().tolerance,
     min_clean_accuracy: float | None = None,
     min_accuracy_under_attack: float | None = None,
-    out: Folder | None = None,
+    out: PathLike | None = None,
     proxy: Model | None = None,
     labels: Sequence[str] = (),
     max_calls: int | None = None,
     batch_size: int = 32,
     quiet: bool = False,
-    **options: Unpack[AuditKeywords],
+    **options: Any,
 ) -> Verdict:
     """Judge a candidate against a baseline, against floors, or both. True only if it passes."""
     with _folder(out) as folder:
         # First, so that an old pass does not outlast a call with a bad keyword.
         gate_folder.claim(folder, bool(options.get("overwrite")))
-        settings = AuditSettings.parse(options)
-        rules = GateSettings.parse(
-            {
-                "tolerance": tolerance,
-                "min_clean_accuracy": min_clean_accuracy,
-                "min_accuracy_under_attack": min_accuracy_under_attack,
-            }
-        )
-        new = _victim(candidate, labels, max_calls, batch_size)
+        floors = {"min_clean_accuracy": min_clean_accuracy}
+        floors["min_accuracy_under_attack"] = min_accuracy_under_attack
+        rules = GateSettings.parse({"tolerance": tolerance, **floors})
+        source = Source(data, settings := AttackOptions.parse(options))
+        from subvert.gating.job import run_gate
+        from subvert.operations.opening import called_as, is_function
+
+        new = called_as(candidate, labels, max_calls, batch_size)
         if baseline is not None and is_function(baseline):
-            baseline = _victim(baseline, labels, max_calls, batch_size)
-        source = Source(data, settings)
+            baseline = called_as(baseline, labels, max_calls, batch_size)
         return run_gate(new, baseline, source, settings, rules, folder, proxy, Terminal(quiet))
 
 
@@ -94,42 +98,71 @@ def harden(
     model: Model,
     data: Data,
     *,
-    out: Folder,
+    out: PathLike,
     test: Data | None = None,
     training: dict[str, Any] | None = None,
     quiet: bool = False,
-    **options: Unpack[AuditKeywords],
+    **options: Any,
 ) -> Hardening:
     """Train a copy of the model against attacks, write it to `out`, and judge it on other rows.
 
     `training` holds the settings of docs/training.md, such as `{"rounds": 4}`.
     """
-    settings, plan = AuditSettings.parse(options), HardeningSettings.parse(training or {})
+    settings, plan = AttackOptions.parse(options), HardeningSettings.parse(training or {})
     held_out = None if test is None else Source(test, settings)
     source = Source(data, settings.changed(split=None), "train")
+    from subvert.hardening.job import run_harden
+
     return run_harden(model, source, held_out, settings, plan, Path(out), Terminal(quiet))
 
 
-def defend(text: str, defence: str | Sequence[str] = tuple(DEFENCES)) -> str:
+def train(
+    base_model: PathLike,
+    data: Data,
+    *,
+    out: PathLike,
+    training: dict[str, Any] | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Fine-tune a victim or a proxy into `out`, and return its task, labels and settings.
+
+    `training` holds the settings of docs/training.md, such as `{"epochs": 2}`.
+    """
+    shared, terminal = AttackOptions.parse(options), Terminal(quiet)
+    settings = TrainingSettings.parse({"limit": shared.limit, **(training or {})})
+    request = TrainRequest(base=os.fspath(base_model), training=settings, seed=shared.seed)
+    corpus = Source(data, shared, "train", early=False).for_training(terminal.note)
+    from subvert.operations.train import train as run_training
+
+    with terminal.steps("training") as show:
+        return run_training(request, corpus, Path(out).expanduser(), shared, show)
+
+
+def measure(folder: PathLike, **options: Any) -> Audit:
+    """Add metrics to a saved audit, as in `metric="similarity"`, and write its report again."""
+    from subvert.audit.saved import measure_audit
+
+    return measure_audit(Path(folder).expanduser(), AttackOptions.parse(options), Terminal().note)
+
+
+def replay(folder: PathLike, model: Model | None = None, device: str | None = None) -> Replay:
+    """Ask a model, by default the one that was attacked, about a saved audit's texts."""
+    from subvert.audit.saved import replay_audit
+
+    return replay_audit(Path(folder).expanduser(), model, device)
+
+
+def defend(text: str, defence: str | Sequence[str] = ("unicode", "spelling")) -> str:
     """The text as a model behind these defences reads it, for use in front of your own."""
+    from subvert.lexicon.defences import defence_of
+
     mend = defence_of([defence] if isinstance(defence, str) else defence)
     return mend(text) if mend else text
 
 
-def _victim(model: Any, labels: Sequence[str], max_calls: int | None, batch_size: int) -> Model:
-    if not is_function(model):
-        if labels or max_calls is not None:
-            raise InputError(
-                "labels and max_calls are for a function. Use map_label or max_queries."
-            )
-        return model
-    if batch_size < 1:
-        raise InputError(f"batch_size must be 1 or more, not {batch_size}.")
-    return Function(model, tuple(map(str, labels)), max_calls, batch_size)
-
-
 @contextmanager
-def _folder(out: Folder | None) -> Iterator[Path]:
+def _folder(out: PathLike | None) -> Iterator[Path]:
     if out is not None:
         yield Path(out).expanduser()
         return

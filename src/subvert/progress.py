@@ -1,19 +1,9 @@
-"""Where the workflow's jobs keep work that Snakemake does not know of yet."""
+"""The first import of the rules that `subvert init` wrote at commit 1e14e83."""
 
-import shutil
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
-FINISHED = "finished"  # a mark in a job's folder
+import sys
 
 
-def progress_folder(config: Mapping[str, Any]) -> Path:
-    usual = f"{config.get('results', 'results')}/progress"
-    return Path(config.get("progress") or usual).expanduser().absolute()
-
-
-def drop_finished_progress(folder: Path) -> None:
-    """No job drops its own: if Snakemake dies first, the job is run again, and needs it."""
-    for mark in list(folder.glob(f"*/{FINISHED}")):
-        shutil.rmtree(mark.parent, ignore_errors=True)
+def __getattr__(name: str) -> None:
+    if name != "drop_finished_progress":
+        raise AttributeError(name)
+    sys.exit("These rules are an earlier subvert's. Renew them with: subvert init . --update")

@@ -1,7 +1,7 @@
 """The plain values that every layer shares."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
@@ -11,10 +11,6 @@ QUERY_BUDGET = "query budget of"  # starts the reason of a search that ran out o
 SEARCH_ENDED = "the search ended"  # the reason of a survivor that no budget or rule cut short
 MAX_LABELS = 10_000
 NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
-
-
-def is_multi_label(labels: Sequence[str]) -> bool:
-    return bool(labels) and labels[0] == NO_LABEL
 
 
 def join_labels(labels: Iterable[str]) -> str:
@@ -87,7 +83,7 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Aim:
+class GoalSpec:
     """What counts as broken. By default, any other label."""
 
     to_label: str | None = None
@@ -107,7 +103,7 @@ class Target:
     tokens: tuple[str, ...] = field(default=(), hash=False)  # slow to hash, and `text` holds them
     token_start: int | None = None
     token_end: int | None = None
-    aim: Aim = Aim()
+    aim: GoalSpec = GoalSpec()
 
 
 @dataclass(slots=True)

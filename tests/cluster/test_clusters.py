@@ -12,7 +12,7 @@ import servers
 from commands import ROOT, journal_with, snakemake, started, wait_for
 from toy_files import write_rows
 
-from subvert.jobs.scaffold import write_workflow
+from subvert.workflow.scaffold import write_workflow
 
 pytestmark = pytest.mark.cluster
 QUICKLY = ["--seconds-between-status-checks", "1"]

@@ -10,16 +10,16 @@ import transformers as hf
 from rapidfuzz.distance import Levenshtein
 from seqeval.metrics.sequence_labeling import get_entities
 
+from subvert.attacks.catalogue import ATTACKS
 from subvert.records import Status, Target
-from subvert.settings.catalogue import ATTACKS
 from subvert.settings.run import Budget
 
 LEVELS = {"unused": [False], "optional": [False, True], "required": [True]}
 USES = [
     (name, task.value, with_proxy)
-    for name, entry in ATTACKS.items()
-    for with_proxy in LEVELS[entry.proxy]
-    for task in entry.tasks
+    for name in ATTACKS.ours
+    for with_proxy in LEVELS[ATTACKS[name].proxy]
+    for task in ATTACKS[name].tasks
 ]
 
 
@@ -43,12 +43,12 @@ class Arena:
         self.with_proxy = with_proxy
         self.targets = zoo.targets(task, rows=4 if task == "tagging" else 8)
 
-    def campaign(self, budget=None, **hardware):
+    def prepared_attack(self, budget=None, **hardware):
         self.victim = self.zoo.load(self.family, self.task, **hardware)
         # XLNet has no masked-LM head, so it is attacked through another family.
         proxy_family = "bert" if self.family == "xlnet" else self.family
         proxy = self.with_proxy and self.zoo.load(proxy_family, self.task, seed=1, **hardware)
-        return self.zoo.campaign(self.attack, self.victim, self.task, proxy or None, budget)
+        return self.zoo.prepared_attack(self.attack, self.victim, self.task, proxy or None, budget)
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def label_by_transformers_alone(folder, target, text):
 
 @pytest.mark.parametrize("arena", list(setups(turn=3, every_task=True)), indirect=True)
 def test_successes_are_real_and_costs_are_counted(arena):
-    campaign = arena.campaign()
+    prepared_attack = arena.prepared_attack()
     seen = {"forward": 0, "backward": 0}
     inputs_seen = []
 
@@ -98,17 +98,21 @@ def test_successes_are_real_and_costs_are_counted(arena):
 
     arena.victim.network.register_forward_hook(count, with_kwargs=True)
     weights = {name: w.clone() for name, w in arena.victim.network.state_dict().items()}
-    outcomes = list(campaign.run(arena.targets))
+    outcomes = list(prepared_attack.run(arena.targets))
 
     assert sorted(by_target(outcomes)) == sorted((t.row, t.token_start) for t in arena.targets)
     assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
-    one_off = 0 if arena.with_proxy else sum(campaign.describe().get("one_off_passes", {}).values())
+    one_off = (
+        0
+        if arena.with_proxy
+        else sum(prepared_attack.describe().get("one_off_passes", {}).values())
+    )
     assert sum(o.cost.forward_passes for o in outcomes) + one_off == seen["forward"]
     assert sum(o.cost.backward_passes for o in outcomes) == seen["backward"]
     assert all(torch.equal(weights[n], w) for n, w in arena.victim.network.state_dict().items())
     assert all(weight.grad is None for weight in arena.victim.network.parameters())
     if arena.with_proxy:
-        assert campaign.describe()["access"] == "labels"
+        assert prepared_attack.describe()["access"] == "labels"
         assert seen["backward"] == 0
         assert not any("inputs_embeds" in inputs for inputs in inputs_seen)
         assert sum(o.cost.proxy_passes for o in outcomes) > 0
@@ -133,7 +137,7 @@ def test_successes_are_real_and_costs_are_counted(arena):
 
 def spent(arena, budget):
     """The most queries, and the most edits, of any target."""
-    outcomes = list(arena.campaign(budget).run(arena.targets))
+    outcomes = list(arena.prepared_attack(budget).run(arena.targets))
     assert len(outcomes) == len(arena.targets)
     assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
     successes = [o for o in outcomes if o.status is Status.SUCCESS]
@@ -162,8 +166,8 @@ def test_an_attack_with_no_caps_goes_past_those(zoo, attack):
 @pytest.mark.parametrize("arena", list(setups(turn=2)), indirect=True)
 def test_outcomes_ignore_batches_shards_and_row_order(arena):
     targets = arena.targets[:5]
-    together = by_target(arena.campaign(precision="float64").run(targets))
-    singly = arena.campaign(precision="float64", searches=1, batch_tokens=1)
+    together = by_target(arena.prepared_attack(precision="float64").run(targets))
+    singly = arena.prepared_attack(precision="float64", searches=1, batch_tokens=1)
     shards = [targets[3:][::-1], targets[:3]]
     assert by_target(o for shard in shards for o in singly.run(shard)) == together
 
@@ -179,14 +183,14 @@ ODD_TEXTS = [
 
 @pytest.mark.parametrize("arena", list(setups(turn=0)), indirect=True)
 def test_odd_texts_give_one_outcome_each_and_no_error(arena):
-    campaign = arena.campaign(Budget(max_queries=300))
+    prepared_attack = arena.prepared_attack(Budget(max_queries=300))
     if arena.task == "tagging":
         rows = [("Anna", "left", "Oslo", *text.split(" ")) for text in ODD_TEXTS]
         odd = [Target(i, " ".join(t), "PER", None, True, t, 0, 1) for i, t in enumerate(rows)]
     else:
         texts = [replace(arena.targets[0], text=text) for text in ODD_TEXTS]
         odd = [replace(t, label=label) for t in texts for label in arena.victim.labels]
-    outcomes = list(campaign.run(odd))
+    outcomes = list(prepared_attack.run(odd))
     assert len(outcomes) == len(odd)
     assert [(o.target.text, o.reason) for o in outcomes if o.status is Status.ERROR] == []
     long = [o for o in outcomes if o.target.text.endswith("The hotel is awful.")]

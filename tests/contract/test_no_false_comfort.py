@@ -5,21 +5,21 @@ import tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from subvert import store
-from subvert.data.examples import Corpus, targets_of
+from subvert.attacks.catalogue import ATTACKS
+from subvert.audit.files import Run
+from subvert.audit.result import Audit
+from subvert.audit.summary import summarise
+from subvert.data.corpus import Corpus
+from subvert.gating.settings import GateSettings
+from subvert.gating.verdict import judge
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 from subvert.records import Example, Score, Task
-from subvert.runner.campaign import run_metadata
-from subvert.settings.audit import GateSettings
-from subvert.settings.catalogue import ATTACKS
+from subvert.reporting import rates
+from subvert.reporting.measured import Measured
 from subvert.settings.run import Budget
-from subvert.tables import rates
-from subvert.tables.audit.files import Run
-from subvert.tables.audit.result import Audit
-from subvert.tables.audit.summary import summarise
-from subvert.tables.audit.verdict import judge
-from subvert.tables.measured import Measured
+from subvert.storage import store
+from subvert.tasks.catalogue import targets_of
 
 WORDS = [*tiny.GOOD, *tiny.THINGS, "The", "is", "a", "?!", "12", "这家店", "отлично", "👩\u200d🍳"]
 TEXTS = st.lists(st.lists(st.sampled_from(WORDS), max_size=7).map(" ".join), min_size=1, max_size=3)
@@ -46,18 +46,19 @@ class Scripted(Classifier):
 
 
 def audit_of(zoo, attack, victim, proxy, texts, budget):
-    campaign = zoo.campaign(attack, victim, "text", proxy, budget)
+    prepared_attack = zoo.prepared_attack(attack, victim, "text", proxy, budget)
     examples = [Example(row, text, "positive") for row, text in enumerate(texts)]
-    outcomes = campaign.run(targets_of(Corpus("toy", Task.TEXT, examples)))
+    outcomes = prepared_attack.run(targets_of(Corpus("toy", Task.TEXT, examples)))
     table = store.outcome_table(outcomes).to_pandas()
     facts = {"defences": [], "targets": len(texts), "source": "toy", "goal": "any other label"}
-    about = {**run_metadata(victim, [campaign]), "survey": facts}
+    about = {"victim": victim.describe(), "attacks": {attack: prepared_attack.describe()}}
+    about |= {"survey": facts, "versions": {}}
     runs = [Run(attack, Measured(table), about["attacks"][attack], saw_all=True)]
     return Audit(table, summarise(runs, about), "", runs)
 
 
-USES = [(name, entry.proxy == "required") for name, entry in ATTACKS.items()]
-USES += [(name, True) for name, entry in ATTACKS.items() if entry.proxy == "optional"]
+USES = [(name, ATTACKS[name].proxy == "required") for name in ATTACKS.ours]
+USES += [(name, True) for name in ATTACKS.ours if ATTACKS[name].proxy == "optional"]
 
 
 @pytest.fixture(params=USES, ids=lambda use: use[0] + "+proxy" * use[1])

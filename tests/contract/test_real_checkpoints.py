@@ -7,14 +7,14 @@ import transformers as hf
 
 from subvert.attacks.cwba.splitting import Splitter
 from subvert.lexicon.glyphs import attachable_pieces, cached_glyphs
+from subvert.lexicon.settings import GlyphSettings
 from subvert.models.classifier import Classifier
 from subvert.models.loading import load_tokenizer
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
-from subvert.records import Status, Target
-from subvert.runner.campaign import Campaign, Plan
-from subvert.settings.glyphs import GlyphSettings
-from subvert.settings.tpgd import TpgdSettings
+from subvert.records import Status, Target, Task
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
 from subvert.text import word_spans
 
 pytestmark = pytest.mark.hub
@@ -42,7 +42,9 @@ def test_tpgd_fools_a_public_model():
     runtime = Runtime.choose()
     victim, proxy = Classifier.load(SST2, runtime), Classifier.load(SST2, runtime)
     target = Target(0, "The plot is thin, but the cast keeps it moving along.", "POSITIVE")
-    (outcome,) = Campaign(Plan("tpgd", TpgdSettings(layer=5)), victim, proxy).run([target])
+    (outcome,) = PreparedAttack(
+        AttackPlan.resolve("tpgd", {"layer": 5}, Task.TEXT, True), victim, proxy
+    ).run([target])
     assert outcome.status is Status.SUCCESS
     answer = hf.pipeline("text-classification", SST2)(outcome.adversarial_text)
     assert answer[0]["label"] == "NEGATIVE"

@@ -12,12 +12,13 @@ import pytest
 import torch
 import transformers as hf
 
-from subvert.attacks.scalpel import attack, belief
+from subvert.attacks.scalpel import attack
+from subvert.attacks.scalpel import gain_model as belief
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
-from subvert.records import Status, Target
-from subvert.runner.campaign import Campaign, Plan
-from subvert.settings.scalpel import ScalpelSettings
+from subvert.records import Status, Target, Task
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
 
 WORDS_IN_A_TEXT = 30
 STRONG_WORDS = [1] * 16 + [2]  # in each text. So many edits are needed, and enough.
@@ -76,7 +77,11 @@ def costs(problem, **settings):
     """The mean passes on a text that one edit breaks, and the needless edits on all texts."""
     folder, targets = problem
     victim = Classifier.load(folder, Runtime.choose())
-    outcomes = list(Campaign(Plan("scalpel", ScalpelSettings(**settings)), victim).run(targets))
+    outcomes = list(
+        PreparedAttack(AttackPlan.resolve("scalpel", settings, Task.TEXT, False), victim).run(
+            targets
+        )
+    )
     assert [o.status for o in outcomes] == [Status.SUCCESS] * len(targets)
     easy = [o.cost for o in outcomes if STRONG_WORDS[o.target.row] == 1]
     passes = np.mean([cost.forward_passes + cost.backward_passes for cost in easy])
@@ -96,7 +101,7 @@ def no_belief(monkeypatch, rng):
     def predict(self, features, traits):
         return rng.random(len(features)), np.zeros(len(features))
 
-    monkeypatch.setattr(belief.Belief, "predict", predict)
+    monkeypatch.setattr(belief.GainModel, "predict", predict)
 
 
 WEAKENINGS = {

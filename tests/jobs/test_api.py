@@ -11,9 +11,12 @@ import pytest
 import tiny
 import torch
 import transformers as hf
+import typer
 from heads import counting, likes_lovely
 
 import subvert
+from subvert.cli import app
+from subvert.operations.options import AttackOptions
 
 ROWS = [(example.text, example.label) for example in tiny.examples("text", 8, seed=3)]
 LOVELY = [(f"a lovely {thing}", "good") for thing in tiny.THINGS]
@@ -138,11 +141,10 @@ def test_importing_is_light_and_a_wrong_keyword_is_named():
         attack(likes_lovely, LOVELY, max_edit=1)
 
 
-def test_the_keywords_are_the_settings():
-    from subvert.settings.audit import AuditKeywords, AuditSettings
-
-    tuning = {"batch_tokens", "searches"}
-    assert set(AuditKeywords.__annotations__) == set(AuditSettings.model_fields) - tuning
+def test_every_option_but_the_batch_sizes_is_a_flag_with_help():
+    flags = typer.main.get_command(app).commands["attack"].params
+    helped = {flag.name for flag in flags if getattr(flag, "help", None)}
+    assert set(AttackOptions.model_fields) - helped == {"batch_tokens", "searches"}
 
 
 def shouting(texts):

@@ -6,7 +6,7 @@ from heads import likes_lovely, with_head
 from toy_files import write_rows
 
 import subvert as api
-from subvert.tables.audit.verdict import Change
+from subvert.gating.verdict import Change
 
 ROWS = [(f"lovely {number}", "good") for number in range(60)]
 

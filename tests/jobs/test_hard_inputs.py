@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from goals import goal_for
 from heads import counting, likes_lovely
 from openpyxl import load_workbook
 from toy_files import write_rows
 
 import subvert
-from subvert.goals import goal_for
 from subvert.lexicon.vectors import Vectors
 from subvert.records import Edit, Target
 from subvert.text import apply_edits, count_changed_words, edits_between

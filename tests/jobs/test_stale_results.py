@@ -11,13 +11,13 @@ from safetensors.torch import load_file, save_file
 from toy_files import write_rows
 
 import subvert as api
-from subvert import store
 from subvert.attacks.tpgd import pilot
-from subvert.jobs import request
+from subvert.audit import request
 from subvert.models.classifier import Classifier
 from subvert.models.lineage import write_lineage
 from subvert.models.runtime import Runtime
 from subvert.runner.journal import Journal
+from subvert.storage import store
 from subvert.training import checkpoints
 from subvert.training.learner import Learner
 
@@ -48,7 +48,7 @@ def cut_from_the_left(model):
 def killed(monkeypatch, command):
     """Stops it when every outcome is in its journal."""
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("subvert.jobs.folder.Folder.write_outcomes", interrupt)
+        patch.setattr("subvert.audit.folder.AuditFolder.write_outcomes", interrupt)
         command()
 
 
@@ -116,7 +116,7 @@ def test_what_an_attack_brings_along_counts(zoo, model, tmp_path, monkeypatch, n
     api.attack(zoo.trained("bert", "text"), LOVELY[:1], **options)
     cut_from_the_left(helper)
     if named == "code":
-        monkeypatch.setattr(request, "code_digest", lambda *modules, attacks: "other")
+        monkeypatch.setattr(request, "code_digest", lambda *modules: "other")
     with pytest.raises(api.InputError, match=f"differs in {named} "):
         api.attack(zoo.trained("bert", "text"), LOVELY[:1], **options)
 
@@ -142,8 +142,10 @@ def test_a_proxys_base_counts_for_the_outcomes_and_the_pilot(zoo, model, tmp_pat
 def test_a_guessed_base_gets_a_caveat(zoo, model, monkeypatch):
     def caveats():
         proxy = Classifier.load(str(model), Runtime.choose())
-        campaign = zoo.campaign("tpgd", zoo.load("bert", "text"), "text", proxy, layer=1)
-        return " ".join(campaign.describe()["caveats"])
+        prepared_attack = zoo.prepared_attack(
+            "tpgd", zoo.load("bert", "text"), "text", proxy, layer=1
+        )
+        return " ".join(prepared_attack.describe()["caveats"])
 
     assert "base model" not in caveats()
     (model / "subvert.json").unlink()

@@ -11,8 +11,8 @@ import tiny
 from commands import snakemake
 
 from subvert import api
+from subvert.audit.saved import replay_audit
 from subvert.errors import InputError
-from subvert.jobs.replay import replay
 
 NAMELESS = [f"LABEL_{index}" for index in range(len(tiny.TAGS))]
 TOLD = dict(zip(tiny.TAGS, NAMELESS, strict=True))
@@ -71,7 +71,7 @@ def test_the_advice_for_a_nameless_tagger_leads_to_the_true_figures(nameless, pl
     flags = shlex.split(re.search("--map-label.*", str(refused.value)).group())
     told = dict(flag.split("=") for flag in flags[1::2])
     assert figures(nameless, rows(), tmp_path, map_label=told) == plain
-    assert replay(tmp_path, None, None).still_fooled.value == 1
+    assert replay_audit(tmp_path, None, None).still_fooled.value == 1
 
 
 @pytest.mark.parametrize("spell", [bilou, numbers])

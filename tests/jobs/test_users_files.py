@@ -15,12 +15,12 @@ from openpyxl.styles import PatternFill
 from toy_files import write_rows
 
 import subvert as api
-from subvert import disk
-from subvert.cache import cache_path
-from subvert.jobs import gate_folder
-from subvert.tables.audit.files import AuditFiles
-from subvert.tables.audit.review import remove_untouched_review, write_review
-from subvert.tables.readers.sheets import fill_sheet
+from subvert.audit.files import AuditFiles
+from subvert.audit.review import remove_untouched_review, write_review
+from subvert.gating import gate_folder
+from subvert.human_eval.sheets import fill_sheet
+from subvert.storage import disk
+from subvert.storage.cache import cache_path
 
 FLAGS = ("--attack", "deepwordbug", "--no-check-meaning")
 

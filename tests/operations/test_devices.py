@@ -11,14 +11,15 @@ import tiny
 import torch
 from pretend_gpu import DEVICE, PretendGpu
 
-from subvert.batching import BatchLimits, Scheduler
-from subvert.data.examples import Corpus
+from subvert.attacks.catalogue import ATTACKS
+from subvert.data.corpus import Corpus
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime, gpu_limits
+from subvert.operations.train import train
 from subvert.records import Status, Task
-from subvert.settings.catalogue import ATTACKS
-from subvert.settings.run import Hardware, TrainingSettings
-from subvert.training.finetune import fine_tune
+from subvert.scheduling.scheduler import BatchLimits, Scheduler
+from subvert.settings.run import Hardware
+from subvert.training.settings import TrainRequest
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 ON_GPU = [pytest.mark.gpu, needs_gpu]
@@ -38,7 +39,7 @@ def campaign_on(runtime, zoo, attack, family="bert", task="text", **overrides):
     victim = Classifier.load(zoo.trained(family, task), runtime)
     needs_proxy = ATTACKS[attack].proxy == "required"
     proxy = Classifier.load(zoo.trained(family, task), runtime) if needs_proxy else None
-    return zoo.campaign(attack, victim, task, proxy, **overrides)
+    return zoo.prepared_attack(attack, victim, task, proxy, **overrides)
 
 
 def warm(zoo, attack, family="bert", task="text", **overrides):
@@ -131,9 +132,9 @@ def test_the_host_never_waits_inside_an_optimiser_step(zoo, monkeypatch, attack,
 def test_a_gpu_trains_and_searches_in_bfloat16(zoo, tmp_path):
     runtime = Runtime.choose()
     corpus = Corpus("toy", Task.TEXT, tiny.examples("text", 160))
-    fine_tune(zoo.base("bert"), corpus, tmp_path, TrainingSettings(learning_rate=6e-3), 0, runtime)
+    train(TrainRequest(base=zoo.base("bert"), training={"learning_rate": 6e-3}), corpus, tmp_path)
     victim = Classifier.load(str(tmp_path), runtime)
-    outcomes = list(zoo.campaign("scalpel", victim, "text").run(zoo.targets("text", 8)))
+    outcomes = list(zoo.prepared_attack("scalpel", victim, "text").run(zoo.targets("text", 8)))
     assert Status.SUCCESS in {outcome.status for outcome in outcomes}
     fast = torch.cuda.is_bf16_supported(including_emulation=False)
     assert victim.search_network.dtype == (torch.bfloat16 if fast else torch.float32)
@@ -143,9 +144,9 @@ def test_a_gpu_trains_and_searches_in_bfloat16(zoo, tmp_path):
 @pytest.mark.gpu
 @needs_gpu
 def test_no_attention_runs_on_cudnn(zoo):
-    campaign = campaign_on(Runtime.choose(), zoo, "scalpel")
+    prepared_attack = campaign_on(Runtime.choose(), zoo, "scalpel")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        list(campaign.run(zoo.targets("text", 4)))
+        list(prepared_attack.run(zoo.targets("text", 4)))
     attention = {event.key for event in profile.key_averages() if "attention" in event.key}
     assert attention and not any("cudnn" in name for name in attention)
 
@@ -156,7 +157,8 @@ def test_batches_follow_the_free_memory():
 
 
 def test_jobs_that_run_together_get_a_gpu_each_and_a_third_waits(tmp_path):
-    job = "from subvert.gpus import *\nwith own_gpu(): print(*visible_gpus(), flush=True); input()"
+    job = "from subvert.scheduling.gpus import *\n"
+    job += "with own_gpu(): print(*visible_gpus(), flush=True); input()"
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "3,5,-1,7", "TMPDIR": str(tmp_path)}
 
     def start():

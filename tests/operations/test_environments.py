@@ -32,7 +32,7 @@ def lacking(environment):
 
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_an_environment_has_all_that_a_job_may_import(name):
-    assert lacking(name) == {"rich", "snakemake", "typer"}  # the doors' own
+    assert lacking(name) == {"snakemake", "typer"}  # the doors' own
 
 
 def test_the_use_environment_has_all_that_its_jobs_import():
@@ -44,5 +44,5 @@ def test_the_use_environment_has_all_that_its_jobs_import():
     ]
     assert "torch" in modules
     code = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
-    code += "import subvert.stages.job, subvert.stages.metrics"
+    code += "import subvert.workflow.steps.measure, subvert.metrics.similarity"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -13,8 +13,8 @@ import pytest
 import stub_server
 from commands import snakemake
 
-from subvert.jobs.scaffold import write_workflow
 from subvert.workflow import kubernetes_client
+from subvert.workflow.scaffold import write_workflow
 
 pytestmark = pytest.mark.exhaustive
 

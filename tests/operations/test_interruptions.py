@@ -16,10 +16,10 @@ from safetensors.torch import load_file
 from toy_files import write_rows
 
 import subvert as api
-from subvert import disk, store
 from subvert.attacks.scalpel.attack import Scalpel
 from subvert.attacks.scalpel.piece_table import KIND
 from subvert.models.classifier import Classifier
+from subvert.storage import disk, store
 from subvert.training.learner import Learner
 from subvert.training.robust import RobustTrainer
 
@@ -216,7 +216,7 @@ def test_a_killed_workflow_goes_on_and_keeps_its_shards(attack, tmp_path):
     assert ended(process) == -signal.SIGKILL
     code, log = snakemake(tmp_path, config, "outcomes", "--no-hooks")  # the inputs are checked
     assert code == 0, log
-    assert "going on from" in (results / "logs/attack/toy/given/scalpel/0.log").read_text()
+    assert "Going on from" in (results / "logs/attack/toy/given/scalpel/0.log").read_text()
 
     first = (folder / "shards/0.parquet").stat().st_mtime_ns
     config["datasets"]["toy"]["rows"] = ROWS

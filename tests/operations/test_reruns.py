@@ -15,13 +15,14 @@ import yaml
 from commands import ROOT, snakemake
 from huggingface_hub import constants
 
-from subvert.jobs.scaffold import write_workflow
-from subvert.metrics import learned
+from subvert.attacks.catalogue import ATTACKS, cheapest_first
+from subvert.metrics.catalogue import METRICS
 from subvert.models.runtime import Runtime
 from subvert.runner.referee import Referee
-from subvert.settings.catalogue import attack_entry
+from subvert.workflow.config.experiment import DataSpec
 from subvert.workflow.launch import claim
-from subvert.workflow.plan import Plan
+from subvert.workflow.plan import WorkflowPlan
+from subvert.workflow.scaffold import write_workflow
 from subvert.workflow.sources import Sources
 
 SECTION = (ROOT / "docs/reruns.md").read_text("utf-8").split("## ")[1]
@@ -72,14 +73,14 @@ class Project:
 
     def parameters(self):
         """By shard: its own, and those of the jobs that make its rows and its model."""
-        plan = Plan.from_config(self.config)
-        sources, found = Sources.survey(plan.named(), [], plan.results, False), {}
+        plan = WorkflowPlan.from_config(self.config)
+        sources, found = Sources.find(plan.named(), [], plan.paths.results, False), {}
         for name, run in plan.runs.items():
-            before = [plan.data_params(run.data, "test")]
-            if plan.model_files(run.victim):
-                before += [plan.data_params(run.data, "train"), plan.training_params(run.victim)]
+            before = [plan.data(run.data, "test")]
+            if not plan.config.models[run.victim].checkpoint:
+                before += [plan.data(run.data, "train"), plan.training(run.victim)]
             for number in range(len(plan.shard_files(name))):
-                jobs = [*before, plan.shard_params(name, number)]
+                jobs = [*before, plan.shard(name, number)]
                 found[f"{name}/shards/{number}"] = list(map(sources.resolved, jobs))
         return found
 
@@ -107,7 +108,7 @@ class Project:
             file.write("EDITED = True\n")
 
     def edit_attack(self, name):
-        self.edit(attack_entry(name).implementation.partition(":")[0])
+        self.edit(ATTACKS[name].modules()[-1])
 
 
 def cosmetics(project):
@@ -149,14 +150,14 @@ CHANGES = {
     "A table's title": (lambda p: p.set("tables.1.title", "New"), set(), 2),
     "A new column": (lambda p: p.config["tables"][1]["columns"].append("similarity"), set(), 3),
     "A metric's model": (lambda p: p.write("encoder/weights"), set(), 3),
-    "A metric's code": (lambda p: p.edit(learned.__name__), set(), 8),
+    "A metric's code": (lambda p: p.edit(METRICS["similarity"].__module__), set(), 5),
     "An attack's setting": (lambda p: p.set("attacks.zeroe.settings.tries", 3), shards("given"), 6),
     "An attack's code": (lambda p: p.edit_attack("zeroe"), shards("given"), 6),
     "A file that an attack's setting names": (lambda p: p.write("font.ttf"), shards("given"), 6),
     "Code that all attacks share": (lambda p: p.edit(Referee.__module__), shards(*RUNS), 17),
     "Code that runs a model": (lambda p: p.edit(Runtime.__module__), shards(*RUNS), 18),
     "Code that declares settings, such as the catalogue of attacks": (
-        lambda p: p.edit(attack_entry.__module__),
+        lambda p: p.edit(cheapest_first.__module__),
         shards(*RUNS),
         20,
     ),
@@ -258,7 +259,9 @@ def test_no_file_is_trusted_without_snakemakes_record_of_it(built, tmp_path, mon
 
 def test_a_folders_version_ignores_what_is_hidden(tmp_path):
     def version():
-        return Sources.survey([{"test": str(tmp_path)}], [], "results", False).versions
+        return Sources.find(
+            [DataSpec(task="text", test=str(tmp_path))], [], "results", False
+        ).versions
 
     project, first = Project(tmp_path), version()
     project.write(".git/index")

@@ -7,18 +7,18 @@ import pytest
 from commands import ROOT
 from saved import one_weight
 
-from subvert import store
 from subvert.attacks.tpgd.pilot import read_pilot
-from subvert.data.examples import read_corpus
 from subvert.errors import InputError
+from subvert.human_eval.ratings import read_ratings
+from subvert.human_eval.sheets import KEY_KIND
 from subvert.lexicon.glyphs import Glyphs
 from subvert.models.lineage import base_model_of
 from subvert.records import Status, Target
+from subvert.reporting import sheet
+from subvert.reporting.measured import Measured
 from subvert.runner.journal import Journal
-from subvert.tables import sheet
-from subvert.tables.measured import Measured
-from subvert.tables.readers.ratings import read_ratings
-from subvert.tables.readers.sheets import KEY_KIND
+from subvert.storage import store
+from subvert.tasks.reading import read_corpus
 from subvert.training.checkpoints import Checkpoints
 
 STORED = ROOT / "tests/stored"

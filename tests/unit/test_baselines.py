@@ -12,18 +12,22 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from subvert.attacks.base import Case, NothingToEdit, Toolbox
-from subvert.attacks.gbda.critic import Critic
+from subvert.attacks.deepwordbug.attack import DeepWordBug, typos
+from subvert.attacks.deepwordbug.description import DeepWordBugSettings
+from subvert.attacks.gbda.constraints import SoftConstraints
+from subvert.attacks.gbda.description import GbdaSettings
 from subvert.attacks.gbda.writing import editable_positions, written_edits
-from subvert.attacks.words.deepwordbug import DeepWordBug, typos
-from subvert.attacks.words.gates import SimilarityGate, same_part_of_speech
+from subvert.attacks.pso.attack import Pso
+from subvert.attacks.pso.description import PsoSettings
+from subvert.attacks.pso.swarm import Swarm, accelerate
+from subvert.attacks.pwws.attack import Pwws
+from subvert.attacks.textfooler.attack import TextFooler
+from subvert.attacks.textfooler.description import TextFoolerSettings
+from subvert.attacks.words.filters import SimilarityFilter, same_part_of_speech
 from subvert.attacks.words.greedy import greedy_search
-from subvert.attacks.words.pso import Pso
-from subvert.attacks.words.pwws import Pwws
-from subvert.attacks.words.swarm import Swarm, accelerate
-from subvert.attacks.words.textfooler import TextFooler
+from subvert.attacks.words.settings import GreedySettings
 from subvert.attacks.words.wording import Wording
-from subvert.attacks.zeroe import pixel_vectors
-from subvert.batching import BatchLimits, Scheduler
+from subvert.attacks.zeroe.attack import pixel_vectors
 from subvert.errors import InputError
 from subvert.lexicon.hownet import HowNet
 from subvert.lexicon.vectors import Vectors
@@ -32,7 +36,7 @@ from subvert.models.mask_filler import MaskFiller
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Piece, Subwords
 from subvert.records import Score, Span, Status, Target
-from subvert.settings import baselines
+from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Budget
 from subvert.text import apply_edits, words_of
 
@@ -121,27 +125,29 @@ def test_each_typo_is_one_slip(word, seed):
 
 def test_deepwordbug_starts_at_the_weightiest_word_and_obeys_its_distance(toolbox):
     text, victim = "plain lovely superb soup", WordWeights(lovely=1, superb=3)
-    after = attacked(DeepWordBug(baselines.DeepWordBugSettings(), toolbox), text, victim).split()
+    after = attacked(DeepWordBug(DeepWordBugSettings(), toolbox), text, victim).split()
     assert [new != old for new, old in zip(after, text.split(), strict=True)] == [0, 1, 1, 0]
     assert victim.asked[5].startswith("plain lovely ")
-    capped = DeepWordBug(baselines.DeepWordBugSettings(max_distance=1), toolbox)
+    capped = DeepWordBug(DeepWordBugSettings(max_distance=1), toolbox)
     assert attacked(capped, text, victim) is None
 
 
 def test_deepwordbug_spares_only_lower_case_stopwords(toolbox):
-    attack = DeepWordBug(baselines.DeepWordBugSettings(), toolbox)
+    attack = DeepWordBug(DeepWordBugSettings(), toolbox)
     assert attacked(attack, "Not the soup", WordWeights(Not=1)).endswith(" the soup")
     assert attacked(attack, "not the soup", WordWeights(**{"not": 1})) is None
 
 
 def test_a_text_with_nothing_to_try_is_not_called_robust(toolbox):
     with pytest.raises(NothingToEdit):
-        attacked(DeepWordBug(baselines.DeepWordBugSettings(), toolbox), "很好吃", WordWeights(好=1))
+        attacked(DeepWordBug(DeepWordBugSettings(), toolbox), "很好吃", WordWeights(好=1))
 
 
 def test_pwws_names_the_cap_when_the_edit_budget_bars_every_synonym(zoo):
-    campaign = zoo.campaign("pwws", zoo.load("bert", "text"), "text", budget=Budget(max_edits=0))
-    outcomes = list(campaign.run(zoo.targets("text", 4)))
+    prepared_attack = zoo.prepared_attack(
+        "pwws", zoo.load("bert", "text"), "text", budget=Budget(max_edits=0)
+    )
+    outcomes = list(prepared_attack.run(zoo.targets("text", 4)))
     assert {outcome.status for outcome in outcomes} == {Status.SKIPPED}
     assert all("cap on edits" in outcome.reason for outcome in outcomes)
 
@@ -150,9 +156,7 @@ def test_pwws_weighs_saliency_by_the_best_substitute(toolbox):
     # `superb` matters most, but no synonym of it helps.
     weights = dict.fromkeys(synset_lemmas("superb"), 3)
     victim = WordWeights(**weights, superb=3, film=1, movie=-4)
-    assert attacked(Pwws(baselines.PwwsSettings(), toolbox), "a superb film", victim) == (
-        "a superb movie"
-    )
+    assert attacked(Pwws(GreedySettings(), toolbox), "a superb film", victim) == ("a superb movie")
 
 
 def test_wordnet_knows_inflections_and_classes():
@@ -174,7 +178,7 @@ def test_the_gate_sorts_filters_and_waives_short_texts(zoo, toolbox):
     options = [wording.swapped(3, word) for word in ("zqzqzqzq", "lovely", "great")]
 
     def passing(threshold, window):
-        gate = SimilarityGate(zoo.base("bert"), threshold, window, toolbox)
+        gate = SimilarityFilter(zoo.base("bert"), threshold, window, toolbox)
         return [option[3] for option in finish(gate.passing(wording, 3, options))]
 
     assert passing(-1, 3)[0] == "lovely" and len(passing(-1, 3)) == 3
@@ -184,7 +188,7 @@ def test_the_gate_sorts_filters_and_waives_short_texts(zoo, toolbox):
 
 def test_textfooler_takes_named_vectors_and_then_claims_no_stand_in(zoo, toolbox, tmp_path):
     (tmp_path / "v.txt").write_text("film 1 0\nzebra 1 0.2\nsoup -1 1\n")
-    settings = baselines.TextFoolerSettings(encoder=zoo.base("bert"))
+    settings = TextFoolerSettings(encoder=zoo.base("bert"))
     victim = WordWeights(film=1, movie=1, movies=1, soup=-9)
     own = TextFooler(settings.model_copy(update={"vectors": str(tmp_path / "v.txt")}), toolbox)
     assert attacked(own, "The Film film", victim) == "The Film zebra"
@@ -220,7 +224,7 @@ def test_pso_inflects_the_words_that_share_all_sememes(toolbox, tmp_path):
     (tmp_path / "HowNet.txt").write_text(
         "".join(f"NO.=1\nW_C=片\nW_E={w}\nG_E={g}\nDEF={d}\n\n" for w, g, d in senses), "utf-8"
     )
-    pso = Pso(baselines.PsoSettings(hownet=str(tmp_path / "HowNet.txt")), toolbox)
+    pso = Pso(PsoSettings(hownet=str(tmp_path / "HowNet.txt")), toolbox)
     victim = WordWeights(films=1)
     assert attacked(pso, "two films", victim) == "two stories"
     assert set(victim.asked) == {"two films", "two stories"}
@@ -230,7 +234,7 @@ def test_the_swarm_combines_substitutes_that_do_not_flip_alone():
     text = "a b c d e f g h i j k l"
     case = case_of(text, WordWeights(a=1, b=1, c=1, bad=9))
     substitutes = {0: ["bad", "x"], 1: ["y", "bad"], 2: ["z"], 3: ["bad"]}
-    swarm = Swarm(case, Wording.of(case), substitutes, baselines.PsoSettings(particles=6))
+    swarm = Swarm(case, Wording.of(case), substitutes, PsoSettings(particles=6))
     assert finish(swarm.fly()).text == "x y z d e f g h i j k l"
 
 
@@ -271,7 +275,7 @@ def test_with_the_same_vocabulary_gbdas_critic_is_the_language_model(zoo):
     import transformers as hf
 
     model, settings = zoo.load("roberta", "text"), {"language_model": zoo.language_model()}
-    critic = Critic(model, baselines.GbdaSettings(**settings))
+    critic = SoftConstraints(model, GbdaSettings(**settings))
     ids, other = torch.tensor(model.subwords.bare_ids([" the soup is good", " the film is bad"]))
     soft = torch.nn.functional.one_hot(ids, len(model.embeddings)).float()[None]
     real = torch.ones(1, len(ids), dtype=torch.bool)
@@ -284,10 +288,10 @@ def test_with_the_same_vocabulary_gbdas_critic_is_the_language_model(zoo):
     assert surprise.item() == pytest.approx(network(ids[None], labels=ids[None]).loss.item(), 1e-4)
     assert judged_against(other)[1].item() < recall.item() == pytest.approx(1, abs=1e-4)
     assert not critic.is_bridged
-    assert Critic(zoo.load("bert", "text"), baselines.GbdaSettings(**settings)).is_bridged
+    assert SoftConstraints(zoo.load("bert", "text"), GbdaSettings(**settings)).is_bridged
 
 
 def test_gbda_counts_every_sample_on_both_models(zoo):
     victim, targets = zoo.load("bert", "text"), zoo.targets("text", 1)
-    (outcome,) = zoo.campaign("gbda", victim, "text", steps=3, samples=4).run(targets)
+    (outcome,) = zoo.prepared_attack("gbda", victim, "text", steps=3, samples=4).run(targets)
     assert (outcome.cost.backward_passes, outcome.cost.proxy_passes) == (12, 25)

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from subvert.batching import BatchLimits, Operation, Scheduler, Tally
+from subvert.scheduling.scheduler import BatchLimits, Operation, Scheduler, Tally
 
 
 def doubler(batches, fails=lambda items: None):

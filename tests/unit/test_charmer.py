@@ -1,7 +1,7 @@
 from subvert.attacks.base import Case
-from subvert.attacks.charmer import Charmer
+from subvert.attacks.charmer.attack import Charmer
+from subvert.attacks.charmer.description import CharmerSettings
 from subvert.records import Span, Target
-from subvert.settings.charmer import CharmerSettings
 from subvert.text import apply_edits
 
 

@@ -5,9 +5,10 @@ import yaml
 from commands import ROOT
 
 from subvert.errors import InputError
-from subvert.settings.tables import run_name
-from subvert.settings.workflow import WorkflowConfig
-from subvert.workflow.plan import Plan
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.config.tables import run_name
+from subvert.workflow.plan import WorkflowPlan
+from subvert.workflow.tables.jobs import job_inputs
 
 TABLES = [f"cwba_table{n}" for n in range(1, 9)] + [f"tpgd_table{n}" for n in range(1, 12)]
 FILES = {"sample": "config.yaml", **{n: f"workflow/presets/{n}.yaml" for n in ("cpu", "paper")}}
@@ -47,9 +48,9 @@ def test_the_paper_preset_fills_every_row_under_the_papers_names_and_settings():
 
 
 def test_the_sample_needs_nothing_but_the_hub_and_says_what_stands_in():
-    plan = Plan.from_config(values())
+    plan = WorkflowPlan.from_config(values())
     assert not plan.config.needed_metrics & {"use", "languagetool", "harper"}
-    notes = " ".join(plan.table_spec("tpgd_table2")["set_up"])
+    notes = " ".join(plan.table("tpgd_table2")["set_up"])
     assert "dbpedia stands in for the paper's sst2" in notes
     assert "minilm-dbpedia (all-MiniLM-L6-v2, fine-tuned on up to 1,000 rows of dbpedia)" in notes
     assert "restarts = 3" in notes and "Rows are drawn at random" in notes
@@ -75,7 +76,7 @@ def test_the_samples_caps_and_label_stay_out_of_your_own_tables_and_settings():
     paper = values()
     paper["attacks"]["cwba"]["settings"] = {"preset": "paper"}
     assert [steps(values()), steps(with_table()), steps(paper)] == [10, 20, 300]
-    assert Plan.from_config(with_table()).table_spec("mine")["label"] == ""
+    assert WorkflowPlan.from_config(with_table()).table("mine")["label"] == ""
 
 
 def test_only_narrows_the_runs():
@@ -92,17 +93,16 @@ def test_a_setting_at_its_usual_value_makes_no_new_run():
 
 def test_retraining_attacks_training_rows_only_and_the_new_model_afresh():
     row = {"data": "snips", "victim": "minilm-snips-adv-cwba", "replay_from": "minilm-snips"}
-    plan = Plan.from_config(with_table(run=row, columns=["replayed_success", "success"]))
-    examples = {name: plan.shard_inputs(name)["examples"] for name in plan.runs}
+    plan = WorkflowPlan.from_config(with_table(run=row, columns=["replayed_success", "success"]))
+    examples = {name: plan.shard(name, 0).examples for name in plan.runs}
     assert examples == {
         "snips/minilm-snips-adv-cwba/cwba": "results/data/snips/test.parquet",
         "snips/minilm-snips/cwba": "results/data/snips/test.parquet",
         "snips/minilm-snips/cwba@train": "results/data/snips/train.parquet",
     }
-    assert "cwba@train" in plan.augment_inputs(row["victim"])["outcomes"]
-    assert (
-        f"results/runs/snips/minilm-snips/cwba/replays/{row['victim']}.parquet"
-        in plan.table_inputs("mine")
+    assert "cwba@train" in plan.augment(row["victim"]).outcomes
+    assert f"results/runs/snips/minilm-snips/cwba/replays/{row['victim']}.parquet" in job_inputs(
+        plan.table("mine")
     )
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from subvert.data.examples import read_corpus
+from subvert.data.layout import Layout
 from subvert.errors import InputError
-from subvert.settings.experiment import Layout
+from subvert.tasks.reading import read_corpus
 
 CONLL_2003 = (
     "-DOCSTART- -X- -X- O\n\nPort NNP I-NP I-LOC\nAlder NNP I-NP I-LOC\nsleeps VBZ I-VP O\n"

@@ -4,15 +4,15 @@ import tiny
 import torch
 import transformers as hf
 
+from subvert.attacks.cwba.description import CwbaSettings
 from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Splitter, resplit
 from subvert.errors import InputError
 from subvert.lexicon import glyphs
 from subvert.lexicon.drawing import Pen
+from subvert.lexicon.settings import GlyphSettings
 from subvert.models.subwords import Subwords
 from subvert.records import Edit, Status, Task
-from subvert.settings.cwba import CwbaSettings
-from subvert.settings.glyphs import GlyphSettings
 from subvert.text import word_spans
 
 
@@ -85,8 +85,10 @@ def test_the_paper_preset_follows_the_task_and_yields_to_the_user(task, expected
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("task", ["text", "tagging"])
 def test_the_paper_preset_breaks_targets(zoo, task):
-    campaign = zoo.campaign("cwba", zoo.load("bert", task), task, preset="paper", steps=20)
-    statuses = {outcome.status for outcome in campaign.run(zoo.targets(task, 8))}
+    prepared_attack = zoo.prepared_attack(
+        "cwba", zoo.load("bert", task), task, preset="paper", steps=20
+    )
+    statuses = {outcome.status for outcome in prepared_attack.run(zoo.targets(task, 8))}
     assert Status.SUCCESS in statuses
     assert Status.ERROR not in statuses
 
@@ -94,11 +96,11 @@ def test_the_paper_preset_breaks_targets(zoo, task):
 @pytest.mark.exhaustive
 def test_a_heavy_length_loss_keeps_the_length(zoo):
     def length_changes(weight):
-        campaign = zoo.campaign(
+        prepared_attack = zoo.prepared_attack(
             "cwba", zoo.load("bert", "text"), "text", lambda_length=weight, prune=False,
             steps=30, check_every=0, samples=0,
         )  # fmt: skip
-        found = [o for o in campaign.run(zoo.targets("text", 16)) if o.adversarial_text]
+        found = [o for o in prepared_attack.run(zoo.targets("text", 16)) if o.adversarial_text]
         return {len(o.adversarial_text) - len(o.target.text) for o in found}
 
     assert length_changes(100) == {0}

@@ -5,13 +5,14 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from subvert import store
-from subvert.data.examples import read_corpus, targets_of
 from subvert.data.files import local_path
-from subvert.data.labels import training_labels, with_model_labels
 from subvert.data.table import MAX_TEXT_LENGTH
 from subvert.errors import InputError
 from subvert.records import Task
+from subvert.storage import store
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.labels import training_labels, with_model_labels
+from subvert.tasks.reading import read_corpus
 
 ROWS = [("Fine, tea", "pos"), ("007", "neg"), ("NA", "pos")]
 

@@ -9,17 +9,18 @@ import zipfile
 import pandas as pd
 import pyarrow as pa
 import pytest
+from steps import prepared
 
-from subvert.data import arrow, data_file, examples, folders, json_files
-from subvert.data.examples import read_corpus
+from subvert.data import arrow, data_file, folders, json_files
 from subvert.data.header import HEADER_WITHIN_ROWS
+from subvert.data.layout import Layout
 from subvert.data.table import MAX_LINE_LENGTH, MAX_TEXT_LENGTH
 from subvert.errors import InputError
-from subvert.jobs.source import Source
+from subvert.operations.options import AttackOptions
+from subvert.operations.source import Source
 from subvert.records import MAX_LABELS
-from subvert.settings.audit import AuditSettings
-from subvert.settings.experiment import Layout
-from subvert.stages.data import prepare_data
+from subvert.tasks import reading as examples
+from subvert.tasks.reading import read_corpus
 
 ROWS = [("Café – très bon", "pos"), ("007", "neg")]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -95,10 +96,10 @@ def test_the_command_python_and_the_workflow_take_an_encoding(subvert, tmp_path)
     assert "(2 rows)" in subvert(*command, "cp1252")[2]
     assert "no such encoding" in subvert(*command, "base64")[2]
     with pytest.raises(InputError, match="not UTF-8"):
-        Source(path, AuditSettings())
-    Source(path, AuditSettings(encoding="cp1252"))
+        Source(path, AttackOptions())
+    Source(path, AttackOptions(encoding="cp1252"))
     spec = {"task": "text", "test": str(path), "encoding": "cp1252"}
-    prepare_data(spec, "test", tmp_path / "test.parquet")
+    prepared(spec, "test", tmp_path / "test.parquet")
     assert rows_of(tmp_path / "test.parquet") == ROWS
 
 
@@ -203,7 +204,7 @@ def test_a_prepared_data_set_may_be_larger_than_a_users_file(tmp_path, monkeypat
     for module in (arrow, examples):
         monkeypatch.setattr(module, "MAX_FILE_ROWS", 10)
     spec = {"task": "text", "train": "some/reviews", "test": "some/reviews"}
-    prepare_data(spec, "train", tmp_path / "train.parquet")
+    prepared(spec, "train", tmp_path / "train.parquet")
     assert len(rows_of(tmp_path / "train.parquet")) == 30
 
 

@@ -9,13 +9,14 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import Workbook
 
-from subvert.data.examples import read_corpus
-from subvert.data.mixups import far_better_fit
+from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, MAX_LINE_LENGTH
 from subvert.errors import InputError
-from subvert.settings.experiment import Layout
+from subvert.tasks.catalogue import ONE_LABEL
+from subvert.tasks.mixups import far_better_fit
+from subvert.tasks.reading import read_corpus
 
-MODEL = SimpleNamespace(labels=("pos", "neg"), is_tagger=False)
+MODEL = SimpleNamespace(labels=("pos", "neg"), head=ONE_LABEL)
 SENTENCES = [(("Port", "Alder", "#"), ("B-LOC", "I-LOC", "O")), (("NA", '"'), ("B-ORG", "O"))]
 
 

@@ -5,9 +5,9 @@ import torch
 from pretend_gpu import DEVICE, PretendGpu
 
 from subvert.attacks.gbda.fitting import Fitter
-from subvert.batching import BatchLimits
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
+from subvert.scheduling.scheduler import BatchLimits
 
 
 @pytest.mark.parametrize(("family", "task"), [("bert", "pair"), ("roberta", "text")])
@@ -22,7 +22,7 @@ def test_texts_fitted_together_get_the_logits_that_each_gets_alone(zoo, monkeypa
     def run(device):
         batches.clear()
         victim = Classifier.load(model, Runtime(device, torch.float64, BatchLimits(padding=1024)))
-        outcomes = zoo.campaign("gbda", victim, task, steps=4).run(zoo.targets(task, 4))
+        outcomes = zoo.prepared_attack("gbda", victim, task, steps=4).run(zoo.targets(task, 4))
         costs = {o.target: (o.cost.backward_passes, o.cost.proxy_passes) for o in outcomes}
         return costs, list(batches)
 

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from goals import goal_for
 from hypothesis import given
 from hypothesis import strategies as st
 
-from subvert.goals import Margins, first_pieces, goal_for
+from subvert.models.margins import Margins
 from subvert.models.subwords import Subwords
 from subvert.records import Edit, Score, Target
+from subvert.tasks.tagging.goal import first_pieces
 from subvert.text import token_spans
 
 TOKENS = ("Ferries", "leave", "Port", "Alder", ".")

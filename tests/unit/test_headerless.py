@@ -8,16 +8,17 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 from saved import outcome, saved_run
+from steps import prepared
 
 from subvert import api
-from subvert.data.examples import read_corpus
 from subvert.errors import InputError
-from subvert.jobs.source import Source
+from subvert.operations.options import AttackOptions
+from subvert.operations.source import Source
 from subvert.records import Task
-from subvert.settings.audit import AuditSettings
-from subvert.stages.data import prepare_data
+from subvert.tasks.catalogue import ONE_LABEL, TAGS
+from subvert.tasks.reading import read_corpus
 
-MODEL = SimpleNamespace(labels=("ham", "spam"), is_tagger=False)
+MODEL = SimpleNamespace(labels=("ham", "spam"), head=ONE_LABEL)
 SMS = [
     ("ham", "See you at noon, by the gate"),
     ("spam", 'Win a "prize" now, call 0800'),
@@ -39,7 +40,7 @@ MRPC = (
 
 def read(tmp_path, content, name="data.csv", **flags):
     (tmp_path / name).write_bytes(content.encode())
-    return Source(tmp_path / name, AuditSettings.parse(flags)).for_model(MODEL)
+    return Source(tmp_path / name, AttackOptions.parse(flags)).for_model(MODEL)
 
 
 def refusal(tmp_path, content, name="data.csv", **flags):
@@ -159,7 +160,7 @@ def test_a_fasttext_line_may_have_several_labels_or_none(tmp_path):
 @pytest.mark.parametrize("rows", [SMS, [(n, text, label) for n, (label, text) in enumerate(SMS)]])
 def test_tuples_in_another_order_are_refused(rows):
     with pytest.raises(InputError, match=r"column 2 holds sentences"):
-        Source(rows, AuditSettings())
+        Source(rows, AttackOptions())
 
 
 @pytest.mark.parametrize("flags", [{}, {"label_column": "Quality"}])
@@ -207,8 +208,8 @@ def test_a_guess_has_a_caveat(tmp_path, content, caveat):
 
 
 def test_a_plain_sentence_that_is_cut_for_a_tagger_has_a_caveat():
-    tagger = SimpleNamespace(labels=("O", "B-PER"), is_tagger=True)
-    corpus = Source(["Hello, Clara.", "Hello Clara"], AuditSettings()).for_model(tagger)
+    tagger = SimpleNamespace(labels=("O", "B-PER"), head=TAGS)
+    corpus = Source(["Hello, Clara.", "Hello Clara"], AttackOptions()).for_model(tagger)
     assert corpus.examples[0].tokens == ("Hello", ",", "Clara", ".")
     assert re.search("cut into tokens .*: 1", corpus.caveats[0])
 
@@ -218,7 +219,7 @@ def test_a_null_text_is_no_row_and_an_empty_one_is(tmp_path, form):
     frame = pd.DataFrame({"text": ["Fine", None, "", "Dull"], "label": "ham"})
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
-    corpus = Source(frame if form == "memory" else tmp_path / form, AuditSettings()).for_model(
+    corpus = Source(frame if form == "memory" else tmp_path / form, AttackOptions()).for_model(
         MODEL
     )
     assert [(e.row, e.text) for e in corpus.examples] == [(0, "Fine"), (2, ""), (3, "Dull")]
@@ -228,9 +229,7 @@ def test_a_null_text_is_no_row_and_an_empty_one_is(tmp_path, form):
 def test_the_workflow_keeps_positions_past_a_null_text(tmp_path):
     frame = pd.DataFrame({"premise": [None, "It rains"], "hypothesis": "Wet", "label": "yes"})
     frame.to_parquet(tmp_path / "a.parquet")
-    prepare_data(
-        {"task": "pair", "test": str(tmp_path / "a.parquet")}, "test", tmp_path / "b.parquet"
-    )
+    prepared({"task": "pair", "test": str(tmp_path / "a.parquet")}, "test", tmp_path / "b.parquet")
     (example,) = read_corpus(str(tmp_path / "b.parquet")).examples
     assert (example.row, example.context) == (1, "It rains")
 
@@ -255,9 +254,9 @@ def test_questions_are_a_header_if_the_user_names_one(tmp_path):
 
 
 def test_tuples_may_hold_short_texts_and_two_texts_get_a_caveat():
-    short = Source([("meh", "not spam")], AuditSettings()).for_model(MODEL)
+    short = Source([("meh", "not spam")], AttackOptions()).for_model(MODEL)
     assert (rows_of(short), short.caveats) == ([("not spam", "meh")], ())
-    pairs = Source([("It rained all day", "The road is wet")], AuditSettings()).for_model(MODEL)
+    pairs = Source([("It rained all day", "The road is wet")], AttackOptions()).for_model(MODEL)
     assert "If it expects pairs" in pairs.caveats[0]
 
 

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 import yaml
 from commands import ROOT
+from steps import prepared
 
-from subvert.data.examples import read_corpus
+from subvert.data.layout import Layout
 from subvert.errors import InputError
-from subvert.settings.experiment import DataSpec, Layout
-from subvert.stages.data import prepare_data
+from subvert.tasks.reading import read_corpus
+from subvert.workflow.config.experiment import DataSpec
 
 SPECS = yaml.safe_load((ROOT / "workflow/presets/paper.yaml").read_text())["datasets"]
 TOKENS = [["to", "New", "York"], ["Anna"]]
@@ -59,7 +60,7 @@ def test_a_hub_layout_becomes_the_standard_one(tmp_path, name, form):
     writers[file.suffix]()
     for split in ("train", "test"):
         out = tmp_path / f"{split}.parquet"
-        prepare_data(SPECS[name] | {"train": str(file), "test": str(file)}, split, out)
+        prepared(SPECS[name] | {"train": str(file), "test": str(file)}, split, out)
         examples = read_corpus(str(out)).examples
         assert [e.label or list(e.tags) for e in examples] == expected
         assert [e.text for e in examples] == (JOINED if examples[0].tags else TEXTS)

@@ -16,20 +16,23 @@ import transformers as hf
 from safetensors.torch import load_file, save_file
 
 from subvert.attacks.scalpel.piece_table import PieceTable
+from subvert.attacks.tpgd.description import TpgdSettings
 from subvert.identity import files
 from subvert.identity.code import code_digest
 from subvert.identity.hub import hub_commit
 from subvert.identity.named import by_content
-from subvert.jobs.request import rows_identity
+from subvert.identity.rows import rows_identity
 from subvert.lexicon import glyphs
+from subvert.lexicon.settings import GlyphSettings
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
 from subvert.models.classifier import Classifier
 from subvert.models.identity import model_identity, parts_of, same_weights
 from subvert.models.lineage import write_lineage
 from subvert.models.runtime import Runtime
 from subvert.records import Example, Target
-from subvert.settings.glyphs import GlyphSettings
-from subvert.workflow.plan import Plan
+from subvert.settings.attacks import AttackSettings
+from subvert.workflow.config.experiment import DataSpec
+from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.sources import Sources
 
 FIRST, SECOND = "a" * 40, "b" * 40
@@ -171,15 +174,19 @@ def test_a_linked_folder_counts_as_part_of_the_folder(tmp_path):
     assert files.content_digest(tmp_path / "data") != before
 
 
+class OfAPlugIn(AttackSettings):
+    inner: dict
+
+
 @pytest.mark.parametrize(
     "key", ["masked_lm", "encoder", "language_model", "weights", "model", "words_folder"]
 )
 def test_a_folder_in_a_setting_counts_by_content_at_any_depth(folder, tmp_path, key):
     moved = shutil.copytree(folder, tmp_path / "moved")
-    before = by_content({"inner": {key: str(folder)}})
-    assert by_content({"inner": {key: str(moved)}}) == before
+    before = by_content(OfAPlugIn(inner={key: str(folder)}))
+    assert by_content(OfAPlugIn(inner={key: str(moved)})) == before
     set_in(moved / "tokenizer_config.json", truncation_side="left")
-    assert by_content({"inner": {key: str(moved)}}) != before
+    assert by_content(OfAPlugIn(inner={key: str(moved)})) != before
 
 
 def test_every_field_of_a_row_counts():
@@ -207,7 +214,9 @@ def hub(monkeypatch, tmp_path):
 
 def test_a_hub_data_set_has_one_version_before_and_after_its_download(hub, tmp_path):
     def version(*jobs):
-        return Sources.survey([{"test": "someone/rows"}, *jobs], [], "results", False).versions
+        return Sources.find(
+            [DataSpec(task="text", test="someone/rows"), *jobs], [], "results", False
+        ).versions
 
     hub["dataset", "someone/rows", "main"] = FIRST
     assert version() == {"someone/rows": FIRST}
@@ -217,7 +226,7 @@ def test_a_hub_data_set_has_one_version_before_and_after_its_download(hub, tmp_p
     hub.clear()  # it fails to answer
     assert version() == {"someone/rows": FIRST}
 
-    pinned = {"test": "someone/rows", "revision": "c" * 40}
+    pinned = DataSpec(task="text", test="someone/rows", revision="c" * 40)
     before = version(pinned)
     hub["dataset", "someone/rows", "main"] = SECOND
     assert version(pinned) != before
@@ -226,7 +235,7 @@ def test_a_hub_data_set_has_one_version_before_and_after_its_download(hub, tmp_p
 def test_a_hub_model_in_a_setting_counts_by_its_commit(hub):
     for commit in (FIRST, SECOND):
         hub["model", "someone/encoder", "main"] = commit
-        assert by_content({"encoder": "someone/encoder"}) == {"encoder": commit}
+        assert by_content(TpgdSettings(encoder="someone/encoder"))["encoder"] == commit
     assert hub_commit("someone/else") is None
 
 
@@ -256,7 +265,7 @@ def test_the_base_of_a_given_proxy_counts_in_the_workflow(hub, tmp_path, has_lin
     if has_lineage:
         write_lineage(proxy, base, {})
     run = {"data": "toy", "victim": "given", "proxy": "given", "attack": "tpgd"}
-    plan = Plan.from_config(
+    plan = WorkflowPlan.from_config(
         {
             "datasets": {"toy": {"task": "text", "test": "sample:dbpedia/test"}},
             "models": {"given": {"checkpoint": str(proxy)}},
@@ -264,11 +273,11 @@ def test_the_base_of_a_given_proxy_counts_in_the_workflow(hub, tmp_path, has_lin
             "tables": [{"name": "t", "title": "T", "columns": ["success"], "runs": [run]}],
         }
     )
-    jobs = [plan.shard_params(*plan.runs, 0), *plan.pilot_jobs.values()]
+    jobs = [plan.shard(*plan.runs, 0), *plan.preparations.values()]
 
     def parameters(commit):
         hub["model", base, "main"] = commit
-        return list(map(Sources.survey(plan.named(), [], "results", False).resolved, jobs))
+        return list(map(Sources.find(plan.named(), [], "results", False).resolved, jobs))
 
     before = parameters(FIRST)
     assert parameters(FIRST) == before

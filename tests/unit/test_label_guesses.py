@@ -2,11 +2,11 @@
 
 import pytest
 
-from subvert.data.examples import Corpus
-from subvert.data.labels import with_model_labels
-from subvert.data.tagging import check_labels
-from subvert.jobs.matching import order_caveats
+from subvert.data.corpus import Corpus
 from subvert.records import NO_LABEL, Example, Task
+from subvert.tasks.catalogue import ONE_LABEL
+from subvert.tasks.labels import by_order_caveats, with_model_labels
+from subvert.tasks.mixups import order_caveats
 
 MOODS, MANY = ("bad", "good"), (NO_LABEL, "rude", "spam")
 
@@ -30,10 +30,12 @@ def test_a_match_by_number_that_no_answer_checks(own, labels, given, guessed):
     assert [guessed in caveat for caveat in caveats] == [True] * bool(guessed)
 
 
-def test_the_preflight_names_a_match_by_number():
-    assert "0=bad" in check_labels(corpus("01"), MOODS, "m").caveats[0]
-    assert not check_labels(corpus("01"), ("LABEL_0", "LABEL_1"), "m").caveats
-    assert not check_labels(corpus(["BAD"]), MOODS, "m").caveats
+def test_a_match_by_number_is_named_before_any_model_is_asked():
+    def caveats(own, labels):
+        return by_order_caveats(ONE_LABEL.match(corpus(own), labels, "m", {}).mapping)
+
+    assert "0=bad" in caveats("01", MOODS)[0]
+    assert not caveats("01", ("LABEL_0", "LABEL_1")) and not caveats(["BAD"], MOODS)
 
 
 @pytest.mark.parametrize(("right", "wrong", "doubted"), [(2, 0, 1), (10, 9, 1), (18, 2, 0)])

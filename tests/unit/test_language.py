@@ -3,8 +3,8 @@
 import pytest
 
 from subvert import api
-from subvert.data.examples import read_corpus
 from subvert.lexicon.language import is_english, language_caveats
+from subvert.tasks.reading import read_corpus
 
 FOREIGN = [
     "Ich habe",

@@ -12,14 +12,14 @@ from rapidfuzz.distance import Levenshtein
 
 import subvert
 from subvert import text as texts
+from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.scalpel.rules import Rules
 from subvert.attacks.scalpel.sites import find_sites, within_reach
-from subvert.attacks.tpgd.gate import group_by_word
-from subvert.attacks.words import narrowing
+from subvert.attacks.tpgd.filters import group_by_word
+from subvert.attacks.words import ranking
 from subvert.models.subwords import Encoding, Subwords
 from subvert.records import Edit, Span, Target
 from subvert.settings.run import Budget
-from subvert.settings.scalpel import ScalpelSettings
 
 
 def lines_run(function, *arguments):
@@ -141,7 +141,7 @@ def attack_one_word_among(filler, attack):
 
 @pytest.mark.parametrize("attack", ["deepwordbug", "pwws"])
 def test_a_function_is_sent_text_in_proportion_to_the_length(attack, monkeypatch):
-    monkeypatch.setattr(narrowing, "MOST_WORDS", 24)
+    monkeypatch.setattr(ranking, "MOST_WORDS", 24)
     (_, short), (outcome, long) = (attack_one_word_among(n, attack) for n in (20, 200))
     assert long < 13 * short  # a probe for every word would make it a hundred
     assert outcome["status"] == "success"
@@ -150,16 +150,16 @@ def test_a_function_is_sent_text_in_proportion_to_the_length(attack, monkeypatch
 
 def test_charmer_probes_only_what_the_model_reads(zoo):
     victim = zoo.load("bert", "text")
-    campaign = zoo.campaign("charmer", victim, "text", rounds=1, max_characters=5000)
+    prepared_attack = zoo.prepared_attack("charmer", victim, "text", rounds=1, max_characters=5000)
     targets = [Target(0, "The soup is lovely. " * count, "positive") for count in (20, 200)]
-    long, short = campaign.run(targets)
+    long, short = prepared_attack.run(targets)
     assert 100 < short.cost.queries == long.cost.queries
 
 
 @pytest.mark.parametrize("budget", [1, 2])
 def test_scalpel_spends_a_tight_budget_on_edits(zoo, budget):
-    campaign = zoo.campaign(
+    prepared_attack = zoo.prepared_attack(
         "scalpel", zoo.load("bert", "text"), "text", budget=Budget(max_queries=budget)
     )
-    for outcome in campaign.run(zoo.targets("text", 4)):
+    for outcome in prepared_attack.run(zoo.targets("text", 4)):
         assert 1 <= outcome.edited_texts == outcome.cost.queries <= budget

@@ -8,10 +8,11 @@ from torch import tensor
 
 from subvert.attacks.cwba import losses as cwba
 from subvert.attacks.cwba.optimiser import adam_change
+from subvert.attacks.relaxation import gumbel_noise, gumbel_softmax, margin_loss
 from subvert.attacks.tpgd import losses as tpgd
 
-LOOKS = cwba.PieceTable(tensor([[0.0, 0.0], [3.0, 4.0], [-3.0, 4.0]]))
-LENGTHS = cwba.PieceTable(tensor([[2.0], [1.0], [3.0]]))
+LOOKS = cwba.PieceVectors(tensor([[0.0, 0.0], [3.0, 4.0], [-3.0, 4.0]]))
+LENGTHS = cwba.PieceVectors(tensor([[2.0], [1.0], [3.0]]))
 HALVES, FIRST = tensor([[0.0, 0.5, 0.5]]), tensor([0])
 
 
@@ -20,17 +21,17 @@ def close(values, expected):
 
 
 def test_margin_loss():
-    assert close(cwba.margin_loss(tensor([2.0, -3.0, -9.0]), kappa=7), [9, 4, 0])
+    assert close(margin_loss(tensor([2.0, -3.0, -9.0]), kappa=7), [9, 4, 0])
 
 
 def test_gumbel_noise():
-    assert close(cwba.gumbel_noise(tensor([1 / e, e**-e])), [0, -1])
-    assert cwba.gumbel_noise(tensor([0.0])).isfinite()
+    assert close(gumbel_noise(tensor([1 / e, e**-e])), [0, -1])
+    assert gumbel_noise(tensor([0.0])).isfinite()
 
 
 def test_gumbel_softmax():
     # (logits + noise) / 2 is [log 3, 0]
-    weights = cwba.gumbel_softmax(tensor([[log(3), 1.0]]), tensor([[log(3), -1.0]]), 2)
+    weights = gumbel_softmax(tensor([[log(3), 1.0]]), tensor([[log(3), -1.0]]), 2)
     assert close(weights, [0.75, 0.25])
 
 

@@ -5,17 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from subvert.errors import InputError
-from subvert.metrics.learned import meaning_verdicts
-from subvert.metrics.meaning import MeaningCheck, Reason, reason_by_rule
-from subvert.metrics.reading import as_read
-from subvert.models.runtime import Runtime
+from subvert.meaning.check import MeaningCheck, MeaningVerdict, Reason, reason_by_rule
+from subvert.meaning.settings import MeaningSettings
+from subvert.meaning.typos import as_read
+from subvert.metrics.meaning import MeaningKept
 from subvert.records import Status
-from subvert.settings.metrics import MeaningSettings
+from subvert.settings.run import Hardware
 
 
 def verdicts(pairs, **settings):
     rows = [{"text": before, "adversarial_text": after} for before, after in pairs]
-    return meaning_verdicts(rows, MeaningSettings(**settings), Runtime.choose())
+    found = MeaningKept(MeaningSettings(**settings), Hardware()).measure(rows).to_pylist()
+    return [MeaningVerdict(Reason(row["reason"]), row["entailment"]) for row in found]
 
 
 @pytest.mark.parametrize(
@@ -71,8 +72,10 @@ def test_scalpel_counts_refused_flips_among_its_tries(zoo, monkeypatch):
 
     monkeypatch.setattr(MeaningCheck, "keeps", refuse_all)
     meaning, victim = MeaningSettings(model=zoo.entailment_model()), zoo.load("bert", "text")
-    campaign = zoo.campaign("scalpel", victim, "text", meaning=meaning, rounds=1, persistence=0)
-    assert max(o.cost.queries for o in campaign.run(zoo.targets("text", 8))) == 9
+    prepared_attack = zoo.prepared_attack(
+        "scalpel", victim, "text", meaning=meaning, rounds=1, persistence=0
+    )
+    assert max(o.cost.queries for o in prepared_attack.run(zoo.targets("text", 8))) == 9
 
 
 def test_a_change_past_the_models_window_is_still_read(zoo):
@@ -92,8 +95,8 @@ def test_a_model_with_no_entailment_label_is_refused(zoo):
 def test_as_a_constraint_every_success_passes(zoo, attack):
     victim, targets = zoo.load("bert", "text"), zoo.targets("text", 12)
     strict = {"model": zoo.entailment_model(), "min_entailment": 1.0}
-    campaign = zoo.campaign(attack, victim, "text", meaning=MeaningSettings(**strict))
-    outcomes = list(campaign.run(targets))
+    prepared_attack = zoo.prepared_attack(attack, victim, "text", meaning=MeaningSettings(**strict))
+    outcomes = list(prepared_attack.run(targets))
     assert {o.status for o in outcomes} <= {Status.SUCCESS, Status.FAILED}
     pairs = [(o.target.text, o.adversarial_text) for o in outcomes if o.adversarial_text]
     assert {verdict.reason for verdict in verdicts(pairs, **strict)} == {Reason.TYPOS}

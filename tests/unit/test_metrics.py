@@ -9,15 +9,20 @@ import pandas as pd
 import pytest
 from stub_server import serving
 
-from subvert import store
 from subvert.errors import InputError
-from subvert.metrics.measure import check_metric, write_metric
+from subvert.metrics.catalogue import metric_settings
+from subvert.metrics.harper import HARPER
 from subvert.models import universal_encoder
+from subvert.operations.measure import check_metric, measure
 from subvert.records import Cost, Outcome, Status, Target
-from subvert.settings.metrics import HARPER
+from subvert.reporting.columns import run_columns
+from subvert.reporting.measured import Measured
 from subvert.settings.run import Hardware
-from subvert.tables.columns import COLUMNS
-from subvert.tables.measured import Measured
+from subvert.storage import store
+
+
+def check(metric, model):
+    check_metric(metric, metric_settings(metric, {metric: model}), Hardware())
 
 
 def measured(folder, metric, model, *pairs):
@@ -26,7 +31,8 @@ def measured(folder, metric, model, *pairs):
         for row, (before, after) in enumerate(pairs)
     ]
     store.write_table(folder / "outcomes.parquet", store.outcome_table(outcomes), "outcomes")
-    write_metric(metric, model, folder / "outcomes.parquet", folder / "metric.parquet", Hardware())
+    settings = metric_settings(metric, {metric: model})
+    measure(metric, settings, folder / "outcomes.parquet", folder / "metric.parquet", Hardware())
     return Measured.read(folder / "outcomes.parquet", {metric: folder / "metric.parquet"})
 
 
@@ -34,7 +40,7 @@ def measured(folder, metric, model, *pairs):
 def test_use_is_the_cosine_of_a_saved_models_vectors(zoo, tmp_path):
     run = measured(tmp_path, "use", zoo.saved_model(), ("aa", "aaaa"), ("aa", "ae"), ("a", "e"))
     assert run.metrics["use"]["value"].tolist() == pytest.approx([1, 0.5**0.5, 0])
-    assert COLUMNS["use_similarity"](run).heading == "USE similarity (vowels)"
+    assert run_columns()["use_similarity"](run).heading == "USE similarity (vowels)"
 
 
 @pytest.mark.exhaustive
@@ -42,12 +48,12 @@ def test_use_is_the_cosine_of_a_saved_models_vectors(zoo, tmp_path):
 def test_use_can_be_an_attacks_gate(zoo, attack):
     victim, proxy = zoo.load("bert", "text"), zoo.load("bert", "text", seed=1)
     window = {} if attack == "tpgd" else {"window": 3}
-    campaign = zoo.campaign(
+    prepared_attack = zoo.prepared_attack(
         attack, victim, "text", proxy, encoder=zoo.saved_model(), min_similarity=0.9, **window
     )
-    outcomes = list(campaign.run(zoo.targets("text", 8)))
+    outcomes = list(prepared_attack.run(zoo.targets("text", 8)))
     assert {o.status for o in outcomes} <= {Status.SUCCESS, Status.FAILED}
-    assert "Universal Sentence Encoder" not in str(campaign.describe()["caveats"])
+    assert "Universal Sentence Encoder" not in str(prepared_attack.describe()["caveats"])
     assert sum(o.cost.proxy_passes for o in outcomes) > 0
 
 
@@ -57,7 +63,7 @@ def test_a_folder_without_use_is_refused(tmp_path, content):
     if content:
         (tmp_path / "saved_model.pb").write_bytes(content)
     with pytest.raises(InputError, match="name its unpacked folder"):
-        check_metric("use", str(tmp_path), Hardware())
+        check("use", str(tmp_path))
 
 
 @pytest.mark.exhaustive
@@ -67,14 +73,14 @@ def test_use_is_downloaded_once_into_a_folder_that_nodes_can_share(zoo, monkeypa
     monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path / "cache"))
     with serving({"/use/4?tf-hub-format=compressed": archive.read_bytes()}) as server:
         monkeypatch.setattr(universal_encoder, "VERSION_4", server.url + "/use/4")
-        check_metric("use", "use", Hardware())
+        check("use", "use")
         assert len(list(tmp_path.glob("cache/**/saved_model.pb"))) == 1
         server.files.clear()  # as on a node with no network
-        check_metric("use", "use", Hardware())
+        check("use", "use")
         assert len(server.asked) == 1
         monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "empty"))
         with pytest.raises(InputError, match=r"(?s)into \S+empty.*Set TFHUB_CACHE_DIR"):
-            check_metric("use", "use", Hardware())
+            check("use", "use")
 
 
 @pytest.mark.exhaustive
@@ -104,7 +110,7 @@ def test_languagetool_checks_each_distinct_text_once(languagetool, tmp_path, pat
 @pytest.mark.exhaustive
 def test_a_server_that_is_not_languagetool_is_named(languagetool):
     with pytest.raises(InputError, match=r"Check metrics\.languagetool"):
-        check_metric("languagetool", languagetool[0] + "/other", Hardware())
+        check("languagetool", languagetool[0] + "/other")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +124,7 @@ def test_a_missing_program_is_named(monkeypatch, tmp_path, metric, model, remedy
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path))
     with pytest.raises(InputError, match=remedy):
-        check_metric(metric, model, Hardware())
+        check(metric, model)
 
 
 def test_an_old_node_is_named(monkeypatch, tmp_path):
@@ -126,7 +132,7 @@ def test_an_old_node_is_named(monkeypatch, tmp_path):
     (tmp_path / "node").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match=r"Node\.js 20 or later, and found v18"):
-        check_metric("harper", HARPER, Hardware())
+        check("harper", HARPER)
 
 
 @pytest.mark.exhaustive
@@ -167,7 +173,7 @@ def test_a_target_is_robust_only_if_every_attack_fails():
     assert worst.outcomes["status"].tolist() == ["failed", "success", "error", "success", "success"]
     assert worst.outcomes["queries"].tolist() == [4] * 5
     counts = {
-        key: COLUMNS[key](worst).numbers["_count"]
+        key: run_columns()[key](worst).numbers["_count"]
         for key in ("accuracy_under_attack", "success", "meaning_kept_success")
     }
     assert counts == {"accuracy_under_attack": 1, "success": 3, "meaning_kept_success": 2}

@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 import tiny
 import torch
+from goals import goal_for
 
 from subvert.errors import InputError
-from subvert.goals import goal_for
 from subvert.models.classifier import Classifier, Question
+from subvert.models.families import SUPPORTED_TYPES
 from subvert.models.linear import reroute_linear_layers
-from subvert.models.loading import SUPPORTED_TYPES
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Piece, Subwords
 from subvert.records import SEARCH_ENDED, Status
-from subvert.runner.campaign import align_labels
+from subvert.runner.prepared_attack import proxy_labels
 from subvert.settings.run import Hardware
 
 
@@ -118,11 +118,10 @@ def test_the_fingerprint_tells_checkpoints_apart(zoo):
 def test_a_proxy_keeps_its_own_label_order(zoo):
     victim, proxy = zoo.load("bert", "text"), zoo.load("bert", "text")
     proxy.labels = ("POSITIVE", "Negative")
-    align_labels(proxy, victim)
-    assert proxy.labels == ("positive", "negative")
+    assert proxy_labels(proxy, victim) == ("positive", "negative")
     proxy.labels = ("LABEL_0", "LABEL_1")
     with pytest.raises(InputError, match="name their labels differently"):
-        align_labels(proxy, victim)
+        proxy_labels(proxy, victim)
 
 
 def test_a_missing_device_is_refused():
@@ -133,7 +132,7 @@ def test_a_missing_device_is_refused():
 @pytest.mark.parametrize("attack", ["cwba", "tpgd"])
 def test_a_bfloat16_search_claims_only_what_float32_confirms(zoo, attack):
     victim, proxy = (zoo.load("bert", "text", seed, precision="bfloat16") for seed in (0, 1))
-    outcomes = list(zoo.campaign(attack, victim, "text", proxy).run(zoo.targets("text", 8)))
+    outcomes = list(zoo.prepared_attack(attack, victim, "text", proxy).run(zoo.targets("text", 8)))
     assert victim.search_network.dtype == torch.bfloat16
     assert victim.network.dtype == torch.float32
     endings = {(Status.SUCCESS, None), (Status.FAILED, SEARCH_ENDED)}

@@ -6,10 +6,9 @@ from openpyxl import load_workbook
 from saved import job, outcome, saved_run
 
 from subvert.errors import InputError
-from subvert.settings.columns import QUESTION_OF_COLUMN
-from subvert.tables.readers.items import draw_items
-from subvert.tables.readers.scores import alpha, reader_table, repairs
-from subvert.tables.readers.sheets import write_sheets
+from subvert.human_eval.items import draw_items
+from subvert.human_eval.scores import READER_COLUMNS, alpha, reader_table, repairs
+from subvert.human_eval.sheets import write_sheets
 
 
 class Study:
@@ -38,7 +37,7 @@ class Study:
     def table(self, *files):
         runs = [self.run, self.run | {"attack": None, "source": None, "outcomes": None}]
         places = {"key": self.folder / "key.parquet", "sheets": "out", "folder": "back"}
-        return reader_table(job(runs, QUESTION_OF_COLUMN, ratings=files, **places))
+        return reader_table(job(runs, READER_COLUMNS, ratings=files, **places))
 
 
 @pytest.fixture

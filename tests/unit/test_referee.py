@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from subvert.metrics.meaning import MeaningCheck
+from subvert.meaning.check import MeaningCheck
+from subvert.meaning.settings import MeaningSettings
 from subvert.models.views import BudgetSpent, GradientView, ScoreView
 from subvert.records import Access, Edit, Score, Status, Target
 from subvert.runner.referee import Referee
-from subvert.settings.metrics import MeaningSettings
 from subvert.settings.run import Budget
 
 LOVELY = Target(0, "The soup is lovely", "positive")

@@ -8,17 +8,17 @@ import pytest
 import tiny
 import torch
 import transformers as hf
+from goals import goal_for
 
+from subvert.attacks.catalogue import ATTACKS
 from subvert.attacks.ties import first_highest, is_lower, lowest, lowest_first
-from subvert.batching import BatchLimits, Scheduler
-from subvert.goals import goal_for
 from subvert.models.classifier import Classifier, Question
+from subvert.models.families import SUPPORTED_TYPES
 from subvert.models.linear import FrozenLinear
-from subvert.models.loading import SUPPORTED_TYPES
 from subvert.models.runtime import Runtime
 from subvert.models.similarity import SentenceEncoder
 from subvert.records import Score, Target
-from subvert.settings.catalogue import ATTACKS
+from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
 
 on_onednn = pytest.mark.skipif(
@@ -67,8 +67,8 @@ def test_a_sentence_vector_is_the_same_to_the_bit_in_any_batch(zoo):
 
 def run(zoo, attack, victim, targets, **settings):
     proxy = zoo.load("bert", "text", device="cpu") if attack == "tpgd" else None
-    campaign = zoo.campaign(attack, victim, "text", proxy, **settings)
-    return {outcome.target: outcome for outcome in campaign.run(targets)}
+    prepared_attack = zoo.prepared_attack(attack, victim, "text", proxy, **settings)
+    return {outcome.target: outcome for outcome in prepared_attack.run(targets)}
 
 
 @on_onednn
@@ -123,7 +123,7 @@ def test_rounding_that_differs_between_runs_changes_no_outcome(zoo, attack, monk
 
 @on_onednn
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("attack", ATTACKS)
+@pytest.mark.parametrize("attack", ATTACKS.ours)
 def test_outcomes_in_float32_ignore_the_batching(zoo, attack):
     targets = [replace(t, text=t.text + " today" * 3 * t.row) for t in zoo.targets("text", 6)]
     together = run(zoo, attack, zoo.load("bert", "text", device="cpu"), targets)

@@ -4,9 +4,9 @@ import pytest
 from browser import needs_browser, opened
 from saved import job, outcome, rated_run, saved_run
 
-from subvert.tables.build import build_table
-from subvert.tables.figures import build_figure
-from subvert.tables.report import build_report
+from subvert.reporting.page import build_report
+from subvert.workflow.tables.build import build_table
+from subvert.workflow.tables.figures import build_figure
 
 MARKUP = "<script>document.title='ran'</script><img src=x> {{ 7*7 }} &amp; superb"
 

@@ -12,11 +12,11 @@ from commands import ROOT
 from safetensors.torch import load_file
 
 from subvert.errors import InputError
-from subvert.settings.workflow import WorkflowConfig
-from subvert.stages import preflight
-from subvert.stages.job import _job_of
-from subvert.workflow.plan import Plan
+from subvert.workflow import preflight
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.resources import SETTLED, advice_on_shards, settle
+from subvert.workflow.running import _job_of
 
 
 def config_of(attack=None, columns=(), base="bert", **keys):
@@ -113,9 +113,11 @@ def test_an_attacks_own_model_needs_safetensors_too(zoo, tmp_path, method, key):
 
 
 def test_only_a_hubs_training_split_may_be_large():
-    plan = Plan.from_config(yaml.safe_load((ROOT / "workflow/presets/paper.yaml").read_text()))
+    plan = WorkflowPlan.from_config(
+        yaml.safe_load((ROOT / "workflow/presets/paper.yaml").read_text())
+    )
     assert plan.may_be_large("amazon") and not plan.may_be_large("amazon", "test")
-    assert not Plan(config_of()).may_be_large("toy")
+    assert not WorkflowPlan(config_of()).may_be_large("toy")
 
 
 def test_a_guess_about_the_data_is_printed_once_and_clean_data_gets_none(zoo, tmp_path, capsys):
@@ -134,6 +136,8 @@ def test_a_guess_about_the_data_is_printed_once_and_clean_data_gets_none(zoo, tm
     ("gpu", "named", "device"), [(1, None, "cuda"), (1, "cuda:1", "cuda:1"), (None, None, None)]
 )
 def test_a_job_that_holds_a_gpu_cannot_fall_to_the_cpu(gpu, named, device):
-    job = SimpleNamespace(rule="train", config={"hardware": {"device": named}}, params={}, input={})
+    job = SimpleNamespace(
+        rule="train", config={"hardware": {"device": named}}, params={"on_gpu": True}, input=[]
+    )
     job.log, job.output, job.resources = ["results/logs/a"], ["results/a"], {"gpu": gpu}
     assert _job_of(job).hardware.device == device

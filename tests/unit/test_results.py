@@ -8,15 +8,18 @@ import torch
 import transformers as hf
 from seqeval.metrics import f1_score
 
-from subvert.metrics import learned
-from subvert.metrics.entity_f1 import entity_counts, merged_text
+from subvert.metrics.similarity import SentenceSimilarity
 from subvert.models.language_model import LanguageModel
 from subvert.models.runtime import Runtime
 from subvert.records import Example
-from subvert.settings.columns import METRIC_OF_COLUMN
-from subvert.tables import rates
-from subvert.tables.columns import ALWAYS_SHOWN, COLUMNS, Measured
-from subvert.tables.render import Sheet, latex, markdown
+from subvert.reporting import rates
+from subvert.reporting.columns import run_columns
+from subvert.reporting.latex import latex
+from subvert.reporting.markdown import markdown
+from subvert.reporting.measured import Measured
+from subvert.reporting.sheet import Sheet
+from subvert.settings.run import Hardware
+from subvert.tasks.tagging.entity_counts import entity_counts, merged_text
 
 
 def outcomes(**counts):
@@ -46,19 +49,15 @@ def test_errors_and_skips_are_neither_successes_nor_still_right():
 def test_undefined_figures_are_null():
     run = Measured(outcomes(already_wrong=1), {"edit_distance": pd.DataFrame({"value": []})})
     for column in ("success", "queries", "edit_distance"):
-        cell = COLUMNS[column](run)
+        cell = run_columns()[column](run)
         assert cell.text.startswith("n/a")
         assert cell.numbers[""] is None
-
-
-def test_every_column_of_the_config_can_be_computed():
-    assert set(COLUMNS) == {*METRIC_OF_COLUMN, *ALWAYS_SHOWN}
 
 
 def test_a_column_is_named_for_its_model():
     values = {"similarity": pd.DataFrame({"value": [0.5]})}
     run = Measured(outcomes(), values, {"similarity": "org/all-MiniLM-L6-v2"})
-    assert COLUMNS["similarity"](run).heading == "MiniLM similarity"
+    assert run_columns()["similarity"](run).heading == "MiniLM similarity"
 
 
 def test_cells_stay_text():
@@ -76,7 +75,8 @@ def test_similarity_is_the_cosine_of_mean_states(zoo):
     means = [network(**tokenizer(t, return_tensors="pt"))[0][0].mean(0) for t in texts]
     rows = [{"text": texts[0], "adversarial_text": text} for text in texts]
     expected = [1, torch.cosine_similarity(*means, dim=0).item()]
-    assert learned.similarities(rows, folder, Runtime.choose()) == pytest.approx(expected, abs=1e-5)
+    metric = SentenceSimilarity(SentenceSimilarity.Settings(model=folder), Hardware())
+    assert metric.measure(rows) == pytest.approx(expected, abs=1e-5)
 
 
 def test_perplexity_is_that_of_transformers_and_safe_on_any_length(zoo):

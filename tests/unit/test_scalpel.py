@@ -3,26 +3,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from subvert.attacks.scalpel import belief
+from subvert.attacks.scalpel import gain_model as belief
+from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.scalpel.draft import Draft
-from subvert.attacks.scalpel.hunt import Effort
 from subvert.attacks.scalpel.piece_table import PieceTable
+from subvert.attacks.scalpel.round_search import Effort
 from subvert.attacks.scalpel.rules import Rules
 from subvert.attacks.scalpel.sites import NO_PIECE, Expander, find_sites
 from subvert.errors import InputError
 from subvert.lexicon.edit_kinds import edit_kinds
-from subvert.lexicon.spelling import makes_real_word
+from subvert.lexicon.tables import makes_real_word
 from subvert.records import Edit, Span, Status, Target, Task
 from subvert.settings.run import Budget
-from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import apply_edits
 
 STEPS = st.lists(st.tuples(st.integers(0, 30), st.booleans(), st.text("ab ", max_size=1)))
 
 
 def successes(zoo, targets=None, **settings):
-    campaign = zoo.campaign("scalpel", zoo.load("bert", "text"), "text", **settings)
-    outcomes = list(campaign.run(targets or zoo.targets("text", 12)))
+    prepared_attack = zoo.prepared_attack("scalpel", zoo.load("bert", "text"), "text", **settings)
+    outcomes = list(prepared_attack.run(targets or zoo.targets("text", 12)))
     assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
     found = [o for o in outcomes if o.status is Status.SUCCESS]
     assert found
@@ -87,8 +87,10 @@ def test_protected_words_stay_whole_through_many_rounds(zoo):
     for outcome in successes(zoo, targets, protect_words=["soup"], protect_patterns="to.ay"):
         assert " Soup " in outcome.adversarial_text
         assert outcome.adversarial_text.endswith(" today")
-    campaign = zoo.campaign("scalpel", zoo.load("bert", "text"), "text", protect_patterns=".+")
-    assert {(o.status, o.reason) for o in campaign.run(targets)} == {
+    prepared_attack = zoo.prepared_attack(
+        "scalpel", zoo.load("bert", "text"), "text", protect_patterns=".+"
+    )
+    assert {(o.status, o.reason) for o in prepared_attack.run(targets)} == {
         (Status.SKIPPED, "nothing to edit")
     }
 
@@ -154,7 +156,7 @@ def test_a_good_answer_raises_hopes_for_its_own_site_most_and_fades_with_the_rou
     features = np.zeros((3, len(belief.FEATURES)))
     traits = np.arange(3 * len(belief.TRAITS)).reshape(3, -1)
     traits[1, 0] = traits[0, 0]
-    process = belief.Belief(memory=5)
+    process = belief.GainModel(memory=5)
     process.observe(features[:1], traits[:1], np.array([2.0]))
     mean, spread = process.predict(features, traits)
     shared = np.square(list(belief.TRAITS.values()))
@@ -172,5 +174,7 @@ def test_a_round_runs_longer_near_a_flip_but_within_its_cap():
 
 def test_an_edit_budget_ends_the_search_after_that_many_rounds(zoo):
     model, budget = zoo.load("bert", "text"), Budget(max_edits=1)
-    campaign = zoo.campaign("scalpel", model, "text", budget=budget, first_tries=1, persistence=0)
-    assert {o.cost.queries for o in campaign.run(zoo.targets("text", 12))} == {2}
+    prepared_attack = zoo.prepared_attack(
+        "scalpel", model, "text", budget=budget, first_tries=1, persistence=0
+    )
+    assert {o.cost.queries for o in prepared_attack.run(zoo.targets("text", 12))} == {2}

@@ -13,18 +13,17 @@ from PIL import Image
 from saved import job, outcome, rated_run, saved_run
 from scipy import stats
 
-from subvert import store
-from subvert.settings.columns import QUESTION_OF_COLUMN, SOURCE_OF_WORKFLOW_COLUMN
-from subvert.tables import significance
-from subvert.tables.build import build_table
-from subvert.tables.cells import f1_cell, mean_cell
-from subvert.tables.examples import marked_texts
-from subvert.tables.figures import build_figure
-from subvert.tables.latex import escape
-from subvert.tables.measured import Measured
-from subvert.tables.readers.scores import READER_COLUMNS
-from subvert.tables.workflow_columns import WORKFLOW_COLUMNS
+from subvert.human_eval.scores import READER_COLUMNS
+from subvert.reporting import significance
+from subvert.reporting.cells import f1_cell, mean_cell
+from subvert.reporting.excerpts import marked_texts
+from subvert.reporting.latex import escape
+from subvert.reporting.measured import Measured
+from subvert.storage import store
 from subvert.text import edits_between
+from subvert.workflow.tables.build import build_table
+from subvert.workflow.tables.columns import table_columns
+from subvert.workflow.tables.figures import build_figure
 
 AWKWARD = [
     r"50% \input{/nowhere} $x^2$ #1 & ~_ \end{document} ^^M",
@@ -42,8 +41,7 @@ def built(folder, spec):
 
 
 def test_every_column_that_a_config_may_name_is_defined():
-    assert set(WORKFLOW_COLUMNS) == set(SOURCE_OF_WORKFLOW_COLUMN)
-    assert set(READER_COLUMNS) == set(QUESTION_OF_COLUMN)
+    assert all(column.source for column in READER_COLUMNS.values())
 
 
 def test_the_papers_figure_stands_beside_ours_and_alone_where_we_have_none(tmp_path):
@@ -117,10 +115,10 @@ def test_failures_are_split_by_cause_and_words_are_pooled():
     ]
     run = Measured(store.outcome_table(outcomes).to_pandas())
     keys = ("retokenised_words", "failed_to_optimise", "failed_by_retokenising", "failed_at_budget")
-    shown = [WORKFLOW_COLUMNS[key](run).text.split()[1] for key in keys]
+    shown = [table_columns()[key](run).text.split()[1] for key in keys]
     assert shown == ["(2/4)", "(2/4)", "(1/4)", "(1/4)"]
     older = Measured(run.outcomes.drop(columns="diagnostics"))
-    assert WORKFLOW_COLUMNS["retokenised_words"](older).numbers[""] is None
+    assert table_columns()["retokenised_words"](older).numbers[""] is None
 
 
 @given(st.text("ab c", max_size=12), st.text("ab c", max_size=12))

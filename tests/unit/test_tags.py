@@ -3,18 +3,19 @@
 import numpy as np
 import pytest
 import torch
+from goals import goal_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from seqeval import scheme
 from seqeval.metrics.sequence_labeling import get_entities
 
-from subvert import goals
-from subvert.data.examples import Corpus, targets_of
-from subvert.data.tagging import in_model_scheme, match_tags, proxy_tags
+from subvert.data.corpus import Corpus
 from subvert.errors import InputError
-from subvert.goals import Margins, goal_for
+from subvert.models.margins import Margins
 from subvert.records import Example, Target, Task
-from subvert.tags import UNTYPED, entities, entities_of, read_tags
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.tagging.matching import in_model_scheme, match_tags, proxy_tags
+from subvert.tasks.tagging.tags import UNTYPED, entities, entities_of, read_tags
 from subvert.text import token_spans
 
 # The prefix of a lone token, and of a longer entity's first, inner and last tokens.
@@ -178,7 +179,8 @@ def test_a_goal_reads_only_the_tokens_near_its_entity(monkeypatch):
     tokens, walked = tuple(f"w{index}" for index in range(2000)), []
     text, offsets = " ".join(tokens), token_spans(tokens, " ".join(tokens))[:40]
     monkeypatch.setattr(
-        goals, "token_spans", lambda some, text: walked.append(len(some)) or token_spans(some, text)
+        "subvert.tasks.tagging.goal.token_spans",
+        lambda some, text: walked.append(len(some)) or token_spans(some, text),
     )
     for start in range(0, 2000, 20):
         goal = goal_for(Target(0, text, "PER", None, True, tokens, start, start + 2), IOB2)

@@ -5,7 +5,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 from subvert import text
 from subvert.records import Edit
-from subvert.tags import entities
+from subvert.tasks.tagging.tags import entities
 from subvert.text import splits_an_emoji
 from subvert.training.robust import combined
 

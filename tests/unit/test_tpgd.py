@@ -3,17 +3,17 @@ import pytest
 import tiny
 import torch
 
-from subvert.attacks.tpgd.climber import Climber
+from subvert.attacks.tpgd.ascent import Ascent
 from subvert.attacks.tpgd.decoding import Decoder
-from subvert.attacks.tpgd.gate import has_antonym
+from subvert.attacks.tpgd.description import TpgdSettings
+from subvert.attacks.tpgd.filters import has_antonym
+from subvert.attacks.tpgd.head import load_head
 from subvert.attacks.tpgd.pilot import choose_layer
 from subvert.errors import InputError
 from subvert.lexicon.wordnet import are_antonyms, synonyms
-from subvert.models.masked_lm import load_head
 from subvert.models.subwords import Piece, Subwords
 from subvert.records import Edit
-from subvert.runner.campaign import SAME_CHECKPOINT
-from subvert.settings.tpgd import TpgdSettings
+from subvert.runner.prepared_attack import SAME_CHECKPOINT
 from subvert.text import apply_edits
 
 
@@ -55,7 +55,7 @@ def test_decoded_pieces_are_spliced_into_the_original(family):
 
 def start_climb(zoo, **settings):
     proxy = zoo.load("bert", "text")
-    climber = Climber(proxy, load_head(proxy, zoo.base("bert")), TpgdSettings(**settings))
+    climber = Ascent(proxy, load_head(proxy, zoo.base("bert")), TpgdSettings(**settings))
     text = "The soup is lovely"
     layout = climber.decoder.layout(text, proxy.subwords.encode([text])[0])
     return proxy, climber, climber.start(layout, 1, 1, np.random.default_rng(0))
@@ -75,9 +75,9 @@ def test_a_restart_ends_where_it_leaves_the_radius(zoo):
 
 def test_the_gate_keeps_dissimilar_texts_from_the_victim(zoo):
     victim, proxy = zoo.load("bert", "text"), zoo.load("bert", "text")
-    campaign = zoo.campaign("tpgd", victim, "text", proxy, min_similarity=1.0)
-    assert {outcome.cost.queries for outcome in campaign.run(zoo.targets("text", 4))} == {0}
-    assert campaign.describe()["caveats"][0] == SAME_CHECKPOINT
+    prepared_attack = zoo.prepared_attack("tpgd", victim, "text", proxy, min_similarity=1.0)
+    assert {outcome.cost.queries for outcome in prepared_attack.run(zoo.targets("text", 4))} == {0}
+    assert prepared_attack.describe()["caveats"][0] == SAME_CHECKPOINT
 
 
 @pytest.mark.parametrize(
@@ -86,4 +86,6 @@ def test_the_gate_keeps_dissimilar_texts_from_the_victim(zoo):
 )
 def test_an_unfit_proxy_is_refused(zoo, family, settings, message):
     with pytest.raises(InputError, match=message):
-        zoo.campaign("tpgd", zoo.load("bert", "text"), "text", zoo.load(family, "text"), **settings)
+        zoo.prepared_attack(
+            "tpgd", zoo.load("bert", "text"), "text", zoo.load(family, "text"), **settings
+        )

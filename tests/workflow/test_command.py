@@ -7,7 +7,7 @@ import pytest
 import transformers as hf
 from toy_files import write_rows
 
-from subvert import store
+from subvert.storage import store
 
 
 def quick(zoo, *attacks):
@@ -174,6 +174,7 @@ def test_train_writes_an_ordinary_model_and_never_replaces_one(subvert, zoo, tmp
 
 
 def test_help_planning_and_tables_import_no_torch():
-    imports = "subvert.cli, subvert.workflow.plan, subvert.tables.build, subvert.stages.metrics"
+    imports = "subvert.cli, subvert.api, subvert.workflow.plan, subvert.workflow.tables.build"
+    imports += ", subvert.workflow.steps.measure"
     check = f"import sys, {imports}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

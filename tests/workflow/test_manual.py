@@ -15,7 +15,7 @@ from manual import PAGES, blocks, commands
 from snakemake.utils import update_config
 from toy_files import write_rows
 
-from subvert.workflow.plan import Plan
+from subvert.workflow.plan import WorkflowPlan
 
 DEFAULT = (ROOT / "config.yaml").read_text()
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
@@ -39,13 +39,15 @@ def project(zoo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     for name, rows, seed in (("train", 12, 0), ("test", 4, 1), ("reviews", 4, 2)):
         write_rows(tmp_path / f"project/{name}.csv", "text", rows, seed)
+    (films,) = blocks(ROOT / "docs/tutorial.md", "csv")
+    (tmp_path / "project/films.csv").write_text(films)
     return tmp_path / "project"
 
 
 def test_no_block_is_of_a_kind_that_nothing_runs():
     for page in PAGES:
         if page.name != RUN_BY_ITS_OWN_TEST:
-            assert blocks(page, r"\w+") == blocks(page, "sh|python|yaml|csv")
+            assert blocks(page, r"\w+") == blocks(page, "sh|python|yaml|csv|text")
             assert len(blocks(page, "csv")) == (page.name == "tutorial.md")
             assert page.read_text("utf-8").count("```") == 2 * len(blocks(page, r"\w+"))
             assert {words[0] for words in commands(page)} <= {"subvert", "snakemake", "make"}
@@ -71,6 +73,7 @@ def test_commands(page, project, subvert):
 
 
 GATES = [words[1:] for page in PAGES for words in commands(page) if words[1:2] == ["gate"]]
+GATES = [words for words in GATES if "films.csv" not in words]  # no tiny model knows its words
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,7 @@ def plan_preset(project, words):
 
 @pages_with("yaml")
 def test_configs(page):
-    usual = Plan.from_config(yaml.safe_load(DEFAULT))
+    usual = WorkflowPlan.from_config(yaml.safe_load(DEFAULT))
     for block in blocks(page, "yaml"):
         config, added = yaml.safe_load(DEFAULT), yaml.safe_load(block)
         update_config(config, added)
@@ -121,7 +124,7 @@ def test_configs(page):
         ]
         if runs:
             config["tables"] = [{"name": "t", "title": "T", "columns": ["success"], "runs": runs}]
-        planned = Plan.from_config(config).runs
+        planned = WorkflowPlan.from_config(config).runs
         assert len(planned) >= len(runs) > 0 or set(planned) - set(usual.runs)
 
 

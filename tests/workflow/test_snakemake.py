@@ -7,9 +7,9 @@ import pytest
 from commands import snakemake
 from toy_files import write_rows
 
-from subvert import store
-from subvert.data.examples import read_corpus
-from subvert.settings.columns import METRIC_OF_COLUMN
+from subvert.reporting.columns import ALWAYS_SHOWN, run_columns
+from subvert.storage import store
+from subvert.tasks.reading import read_corpus
 
 
 @pytest.fixture
@@ -17,7 +17,8 @@ def config(zoo, tmp_path):
     train = write_rows(tmp_path / "text train.csv", "text", 320, seed=0)
     test = write_rows(tmp_path / "text.csv", "text", 9)
     others = ("entity_counts", "languagetool", "harper", "use")
-    text_columns = [c for c, metric in METRIC_OF_COLUMN.items() if metric not in others]
+    text_columns = [key for key, column in run_columns().items() if column.source not in others]
+    text_columns = [key for key in text_columns if key not in ALWAYS_SHOWN]
     run = {"data": "toy", "victim": "given", "attack": "tpgd", "proxy": "proxy"}
     training = {"epochs": 5, "learning_rate": 4e-3}
     return {

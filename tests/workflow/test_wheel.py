@@ -33,7 +33,7 @@ def test_a_wheel_holds_the_workflow_and_the_sample(tmp_path):
     assert planned.returncode == 0, planned.stderr
     assert (tmp_path / "site/subvert/bundled/sample/snips/test.parquet").exists()
     assert "workflow specific profile" in planned.stderr
-    assert (tmp_path / "site/subvert/tables/templates/audit.js").exists()
+    assert (tmp_path / "site/subvert/reporting/templates/audit.js").exists()
 
     (tmp_path / "new/config.yaml").write_text("mine")
     again = run("subvert", "init", "new")

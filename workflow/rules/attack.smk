@@ -1,33 +1,11 @@
-rule pilot:
-    input:
-        unpack(lambda w: plan.pilot_inputs(w.key)),
-        given=lambda w: given(plan.pilot_jobs[w.key]),
-    output:
-        RESULTS + "/pilots/{key}.parquet",
-    log:
-        LOGS + "/pilot/{key}.log",
-    benchmark:
-        BENCHMARKS + "/pilot/{key}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: THREADS
-    resources:
-        mem_mb=growing(5000),
-        runtime=growing(120),
-        gpu=GPUS,
-    params:
-        job=lambda w: sources.resolved(plan.pilot_jobs[w.key]),
-        code=lambda w: code_of("pilot"),
-    script:
-        "../../scripts/pilot.py"
+from subvert.runner.plan import modules_of
 
 
 rule attack_shard:
     input:
-        unpack(lambda w: plan.shard_inputs(w.run)),
-        given=lambda w: given(plan.shard_params(w.run, int(w.shard))),
+        lambda w: inputs(plan.shard(w.run, int(w.shard))),
     output:
-        RESULTS + "/runs/{run}/shards/{shard}.parquet",
+        paths.shard("{run}", "{shard}"),
     log:
         LOGS + "/attack/{run}/{shard}.log",
     benchmark:
@@ -40,8 +18,9 @@ rule attack_shard:
         runtime=growing(240),
         gpu=GPUS,
     params:
-        job=lambda w: sources.resolved(plan.shard_params(w.run, int(w.shard))),
-        code=lambda w: code_of("attack", plan.attack_code(w.run)),
+        job=lambda w: sources.resolved(plan.shard(w.run, int(w.shard))),
+        on_gpu=True,
+        code=lambda w: code_of("attack", *modules_of(plan.shard(w.run, 0).plans)),
     script:
         "../../scripts/attack.py"
 
@@ -49,9 +28,9 @@ rule attack_shard:
 # A second's work, which is not worth a place in a queue.
 rule merge_shards:
     input:
-        shards=lambda w: plan.shard_files(w.run),
+        lambda w: plan.shard_files(w.run),
     output:
-        RESULTS + "/runs/{run}/outcomes.parquet",
+        paths.outcomes("{run}"),
     log:
         LOGS + "/merge/{run}.log",
     benchmark:

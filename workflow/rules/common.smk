@@ -5,13 +5,17 @@ from snakemake import benchmark as benchmarking
 from snakemake.jobs import Reason
 
 from subvert.identity.code import code_digest
-from subvert.progress import drop_finished_progress, progress_folder
-from subvert.settings.workflow import NAME_PATTERN
-from subvert.workflow.launch import HANDED_DOWN, claim, launch
+from subvert.workflow.paths import drop_finished_progress
+from subvert.workflow.paths import progress_folder
+from subvert.workflow.config.tables import NAME_PATTERN
+from subvert.workflow.launch import HANDED_DOWN
+from subvert.workflow.launch import claim
+from subvert.workflow.launch import launch
 
 HAS_STORAGE = workflow.storage_settings.default_storage_provider is not None
 plan, sources = launch(config, workflow.is_main_process, HAS_STORAGE)
-RESULTS = plan.results
+paths = plan.paths
+RESULTS = paths.results
 LOGS = RESULTS + "/logs"
 BENCHMARKS = RESULTS + "/benchmarks"
 
@@ -38,12 +42,12 @@ wildcard_constraints:
     shard=r"\d+",
 
 
-def given(job):
-    """The user's files that a job names. Their content counts, through `sources`, and not their date."""
-    return [path if HAS_STORAGE else ancient(path) for path in sources.inputs(job)]
+def inputs(job):
+    """Of the user's own files the content counts, through `sources`, and not the date."""
+    return plan.made_for(job) + [path if HAS_STORAGE else ancient(path) for path in sources.inputs(job)]
 
 
 @cache
-def code_of(script, attacks=()):
+def code_of(script, *modules):
     """Snakemake does not notice edits to the modules that a script imports."""
-    return code_digest(script=Path(workflow.basedir, "scripts", f"{script}.py"), attacks=attacks)
+    return code_digest(*modules, script=Path(workflow.basedir, "scripts", f"{script}.py"))

@@ -1,7 +1,7 @@
 # Only with a storage provider, for jobs that cannot see the user's files.
 rule copy_given:
     input:
-        originals=lambda w: ancient(local(sources.of_copy(w.key)["path"])),
+        lambda w: ancient(local(sources.of_copy(w.key)["path"])),
     output:
         directory(RESULTS + "/given/{key}"),
     log:
@@ -22,9 +22,9 @@ rule copy_given:
 
 rule prepare_data:
     input:
-        given=lambda w: given(plan.data_params(w.data, w.split)),
+        lambda w: inputs(plan.data(w.data, w.split)),
     output:
-        RESULTS + "/data/{data}/{split}.parquet",
+        paths.examples("{data}", "{split}"),
     log:
         LOGS + "/data/{data}/{split}.log",
     benchmark:
@@ -40,7 +40,7 @@ rule prepare_data:
         mem_mb=lambda w, attempt: (8000 if plan.may_be_large(w.data, w.split) else 2000) * attempt,
         runtime=growing(30),
     params:
-        job=lambda w: sources.resolved(plan.data_params(w.data, w.split)),
+        job=lambda w: sources.resolved(plan.data(w.data, w.split)),
         code=lambda w: code_of("prepare_data"),
     script:
         "../../scripts/prepare_data.py"

@@ -1,12 +1,11 @@
-from subvert.settings.metrics import METRICS, PLAIN_METRICS
+from subvert.metrics.catalogue import METRICS
 
 
 rule metric:
     input:
-        outcomes=rules.merge_shards.output[0],
-        given=lambda w: given(plan.metric_params(w.metric)),
+        lambda w: inputs(plan.metric(w.metric, w.run)),
     output:
-        RESULTS + "/runs/{run}/metrics/{metric}.parquet",
+        paths.metric("{run}", "{metric}"),
     log:
         LOGS + "/metric/{run}/{metric}.log",
     benchmark:
@@ -17,13 +16,13 @@ rule metric:
         "measure"
     conda:
         ENVIRONMENT
-    threads: lambda w: 1 if w.metric in PLAIN_METRICS else THREADS
+    threads: lambda w: 1 if METRICS[w.metric].is_light else THREADS
     resources:
-        mem_mb=lambda w, attempt: (1000 if w.metric in PLAIN_METRICS else 3000) * attempt,
+        mem_mb=lambda w, attempt: (1000 if METRICS[w.metric].is_light else 3000) * attempt,
         runtime=growing(30),
     params:
-        job=lambda w: sources.resolved(plan.metric_params(w.metric)),
-        code=lambda w: code_of("metric"),
+        job=lambda w: sources.resolved(plan.metric(w.metric, w.run)),
+        code=lambda w: code_of("metric", METRICS[w.metric].__module__),
     script:
         "../../scripts/metric.py"
 
@@ -32,7 +31,7 @@ rule metric:
 # where Snakemake does, which can download for nodes that have no network.
 rule check_use:
     input:
-        given=lambda w: given(plan.metric_params("use")),
+        lambda w: inputs(plan.metric("use")),
     output:
         touch(RESULTS + "/checks/use"),
     log:
@@ -48,19 +47,18 @@ rule check_use:
         mem_mb=growing(4000),
         runtime=growing(30),
     params:
-        job=lambda w: sources.resolved(plan.metric_params("use")),
-        code=lambda w: code_of("check_use"),
+        job=lambda w: sources.resolved(plan.metric("use")),
+        code=lambda w: code_of("metric", METRICS["use"].__module__),
     script:
-        "../../scripts/check_use.py"
+        "../../scripts/metric.py"
 
 
 rule use_similarity:
     input:
-        outcomes=rules.merge_shards.output[0],
-        checked=rules.check_use.output[0],
-        given=lambda w: given(plan.metric_params("use")),
+        lambda w: inputs(plan.metric("use", w.run)),
+        rules.check_use.output[0],
     output:
-        RESULTS + "/runs/{run}/metrics/use.parquet",
+        paths.metric("{run}", "use"),
     log:
         LOGS + "/metric/{run}/use.log",
     benchmark:
@@ -74,20 +72,17 @@ rule use_similarity:
         mem_mb=growing(4000),
         runtime=growing(30),
     params:
-        job=lambda w: sources.resolved(plan.metric_params("use")),
-        code=lambda w: code_of("metric"),
+        job=lambda w: sources.resolved(plan.metric("use", w.run)),
+        code=lambda w: code_of("metric", METRICS["use"].__module__),
     script:
         "../../scripts/metric.py"
 
 
 rule entity_counts:
     input:
-        outcomes=rules.merge_shards.output[0],
-        examples=lambda w: plan.examples(plan.runs[w.run].data, "test"),
-        victim=lambda w: plan.model_files(plan.runs[w.run].victim),
-        given=lambda w: given(plan.sample_params(w.run)),
+        lambda w: inputs(plan.entity_counts(w.run)),
     output:
-        RESULTS + "/runs/{run}/metrics/entity_counts.parquet",
+        paths.metric("{run}", "entity_counts"),
     log:
         LOGS + "/metric/{run}/entity_counts.log",
     benchmark:
@@ -101,7 +96,7 @@ rule entity_counts:
         mem_mb=growing(3000),
         runtime=growing(30),
     params:
-        job=lambda w: sources.resolved(plan.sample_params(w.run)),
+        job=lambda w: sources.resolved(plan.entity_counts(w.run)),
         code=lambda w: code_of("entity_counts"),
     script:
         "../../scripts/entity_counts.py"

@@ -1,11 +1,8 @@
 rule evaluate:
     input:
-        train=lambda w: plan.examples(w.data, "train"),
-        test=lambda w: plan.examples(w.data, "test"),
-        model=lambda w: plan.model_files(w.model),
-        given=lambda w: given(plan.evaluation_params(w.data, w.model)),
+        lambda w: inputs(plan.evaluation(w.data, w.model)),
     output:
-        RESULTS + "/evaluations/{data}/{model}.parquet",
+        paths.evaluation("{data}", "{model}"),
     log:
         LOGS + "/evaluate/{data}/{model}.log",
     benchmark:
@@ -18,7 +15,8 @@ rule evaluate:
         runtime=growing(60),
         gpu=GPUS,
     params:
-        job=lambda w: sources.resolved(plan.evaluation_params(w.data, w.model)),
+        job=lambda w: sources.resolved(plan.evaluation(w.data, w.model)),
+        on_gpu=True,
         code=lambda w: code_of("evaluate"),
     script:
         "../../scripts/evaluate.py"
@@ -26,12 +24,9 @@ rule evaluate:
 
 rule replay:
     input:
-        outcomes=rules.merge_shards.output[0],
-        test=lambda w: plan.examples(plan.runs[w.run].data, "test"),
-        model=lambda w: plan.model_files(w.model),
-        given=lambda w: given(plan.replay_params(w.run, w.model)),
+        lambda w: inputs(plan.replay(w.run, w.model)),
     output:
-        RESULTS + "/runs/{run}/replays/{model}.parquet",
+        paths.replay("{run}", "{model}"),
     log:
         LOGS + "/replay/{run}/{model}.log",
     benchmark:
@@ -45,7 +40,7 @@ rule replay:
         mem_mb=growing(3000),
         runtime=growing(30),
     params:
-        job=lambda w: sources.resolved(plan.replay_params(w.run, w.model)),
+        job=lambda w: sources.resolved(plan.replay(w.run, w.model)),
         code=lambda w: code_of("replay"),
     script:
         "../../scripts/replay.py"

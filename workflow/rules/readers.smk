@@ -1,15 +1,15 @@
-from subvert.workflow.table_jobs import job_inputs
+from subvert.workflow.tables.jobs import job_inputs
 
 
 # Filled sheets come back through a folder outside the results, and the rule `table` reads them.
 rule rating_sheets:
     input:
-        lambda w: job_inputs(plan.sheet_params(w.table)),
+        lambda w: job_inputs(plan.sheets(w.table)),
     output:
-        RESULTS + "/readers/{table}/key.parquet",
-        RESULTS + "/readers/{table}/sheets/instructions.txt",
+        paths.rating_key("{table}"),
+        paths.rating_sheets("{table}") + "/instructions.txt",
         [
-            RESULTS + "/readers/{table}/sheets/rater-" + str(rater + 1) + ".xlsx"
+            paths.rating_sheets("{table}") + "/rater-" + str(rater + 1) + ".xlsx"
             for rater in range(plan.config.readers.raters)
         ],
     log:
@@ -25,7 +25,7 @@ rule rating_sheets:
         mem_mb=growing(2000),
         runtime=growing(5),
     params:
-        job=lambda w: plan.sheet_params(w.table),
+        job=lambda w: plan.sheets(w.table),
         code=lambda w: code_of("rating_sheets"),
     script:
         "../../scripts/rating_sheets.py"

@@ -1,4 +1,7 @@
-from subvert.workflow.resources import SETTLED, advice_on_shards, growing, settle
+from subvert.workflow.resources import SETTLED
+from subvert.workflow.resources import advice_on_shards
+from subvert.workflow.resources import growing
+from subvert.workflow.resources import settle
 
 THREADS, GPUS, environment = settle(
     plan.config, workflow.cores, workflow.global_resources.get("gpu").value, workflow.is_main_process

@@ -1,20 +1,27 @@
+from subvert.workflow.jobs import RatingFiles
+from subvert.workflow.tables.jobs import job_inputs, rating_folder
+
+# A metric's module declares its columns.
+COLUMN_CODE = sorted(metric.__module__ for metric in METRICS.working().values())
+
+
 def ratings_of(table):
-    return {"ratings": sources.ratings.get(plan.rating_folder(table), [])}
+    return RatingFiles(ratings=sources.ratings.get(rating_folder(plan.tables[table], plan.config), []))
 
 
 rule table:
     input:
-        lambda w: plan.table_inputs(w.table),
-        given=lambda w: given(ratings_of(w.table)),
+        lambda w: job_inputs(plan.table(w.table)),
+        lambda w: inputs(ratings_of(w.table)),
     output:
-        RESULTS + "/tables/{table}.parquet",
+        paths.table("{table}")[0],
         report(
-            RESULTS + "/tables/{table}.md",
+            paths.table("{table}")[1],
             caption="../report/table.rst",
             category="Tables",
             labels={"name": "{table}"},
         ),
-        RESULTS + "/tables/{table}.tex",
+        paths.table("{table}")[2],
     log:
         LOGS + "/table/{table}.log",
     benchmark:
@@ -28,24 +35,24 @@ rule table:
         mem_mb=growing(2000),
         runtime=growing(5),
     params:
-        job=lambda w: plan.table_spec(w.table) | sources.resolved(ratings_of(w.table)),
-        code=lambda w: code_of("table"),
+        job=lambda w: plan.table(w.table) | sources.resolved(ratings_of(w.table)),
+        code=lambda w: code_of("table", *COLUMN_CODE),
     script:
         "../../scripts/table.py"
 
 
 rule figure:
     input:
-        lambda w: plan.table_inputs(w.table),
+        lambda w: job_inputs(plan.table(w.table)),
     output:
-        RESULTS + "/figures/{table}.parquet",
+        paths.table("{table}", is_figure=True)[0],
         report(
-            RESULTS + "/figures/{table}.png",
+            paths.table("{table}", is_figure=True)[1],
             caption="../report/table.rst",
             category="Figures",
             labels={"name": "{table}"},
         ),
-        RESULTS + "/figures/{table}.pdf",
+        paths.table("{table}", is_figure=True)[2],
     log:
         LOGS + "/figure/{table}.log",
     benchmark:
@@ -59,8 +66,8 @@ rule figure:
         mem_mb=growing(2000),
         runtime=growing(5),
     params:
-        job=lambda w: plan.table_spec(w.table),
-        code=lambda w: code_of("figure"),
+        job=lambda w: plan.table(w.table),
+        code=lambda w: code_of("figure", *COLUMN_CODE),
     script:
         "../../scripts/figure.py"
 
@@ -69,7 +76,7 @@ rule figure:
 rule report_page:
     input:
         tables=[plan.files_of(name)[0] for name in plan.tables],
-        images=[path for path in plan.table_files() if path.endswith(".png")],
+        images=[plan.files_of(name)[1] for name, table in plan.tables.items() if table.is_figure],
     output:
         report(RESULTS + "/report.html", category="Report", labels={"name": "everything"}),
     log:

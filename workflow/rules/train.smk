@@ -1,9 +1,8 @@
 rule train:
     input:
-        examples=lambda w: plan.training_rows(w.model),
-        given=lambda w: given(plan.training_params(w.model)),
+        lambda w: inputs(plan.training(w.model)),
     output:
-        plan.trained_files("{model}"),
+        paths.model_files("{model}"),
     log:
         LOGS + "/train/{model}.log",
     benchmark:
@@ -16,7 +15,8 @@ rule train:
         runtime=growing(240),
         gpu=GPUS,
     params:
-        job=lambda w: sources.resolved(plan.training_params(w.model)),
+        job=lambda w: sources.resolved(plan.training(w.model)),
+        on_gpu=True,
         code=lambda w: code_of("train"),
     script:
         "../../scripts/train.py"
@@ -24,9 +24,9 @@ rule train:
 
 rule augment:
     input:
-        unpack(lambda w: plan.augment_inputs(w.model)),
+        lambda w: inputs(plan.augment(w.model)),
     output:
-        RESULTS + "/augmented/{model}.parquet",
+        paths.augmented("{model}"),
     log:
         LOGS + "/augment/{model}.log",
     benchmark:
@@ -38,7 +38,7 @@ rule augment:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        job=lambda w: plan.augment_params(w.model),
+        job=lambda w: sources.resolved(plan.augment(w.model)),
         code=lambda w: code_of("augment"),
     script:
         "../../scripts/augment.py"

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from subvert.batching import Search
-from subvert.records import Access, Edit, Span, Target, Task
-from subvert.settings.attacks import AttackSettings
+from subvert.attacks.description import Description
+from subvert.records import Edit, Span, Target
+from subvert.scheduling.scheduler import Search
 
 if TYPE_CHECKING:  # planning a workflow imports users' attacks, and should not wait for torch
     from subvert.models.classifier import Classifier
@@ -80,23 +80,13 @@ class Toolbox:
         self.notes.setdefault("one_off_seconds", {})[name] = time.perf_counter() - started
 
 
-class Attack(ABC, Generic[View]):
+class Attack(Description, ABC, Generic[View]):
     """Holds nothing about any one target: many searches run on one attack at once."""
 
     lookalikes: Mapping[str, str] = MappingProxyType({})  # by character, if it has glyph vectors
 
-    # An attack from another package describes itself here. Ours do so in settings/catalogue.py.
-    Settings: ClassVar[type[AttackSettings]] = AttackSettings
-    tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
-    proxy: ClassVar[Literal["unused", "optional", "required"]] = "unused"
-
     def __init__(self, settings: Any, toolbox: Toolbox) -> None:
         self.settings = settings
-
-    @classmethod
-    @abstractmethod
-    def access(cls, has_proxy: bool) -> Access:
-        """The level of the view that each search gets."""
 
     @abstractmethod
     def search(self, case: Case[View]) -> Search[Proposal]:

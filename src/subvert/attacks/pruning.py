@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
-from subvert.batching import Search
 from subvert.models.views import BudgetSpent, LabelView
 from subvert.records import Edit
+from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
 
 

@@ -5,13 +5,9 @@ import sys
 
 import typer
 
-from subvert.cli.attack import attack, try_text
+from subvert.cli.commands import attack, harden, init, measure, replay, train, try_text
 from subvert.cli.gate import GateCommand, gate
-from subvert.cli.harden import harden
-from subvert.cli.init import init
-from subvert.cli.measure import measure, replay
-from subvert.cli.train import train
-from subvert.shortages import plain_errors
+from subvert.errors.messages import plain_errors
 
 app = typer.Typer(
     help="Find the smallest text changes that fool a transformer classifier or tagger.",

@@ -4,15 +4,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+import subvert
 from subvert.records import Status
-from subvert.tables.audit.result import Audit
-from subvert.tables.audit.summary import closing_lines
-from subvert.tables.examples import before_and_after, described_label
-from subvert.tables.sheet import Entry
+from subvert.reporting.excerpts import before_and_after, described_label
+from subvert.reporting.sheet import Entry
 from subvert.text import show_invisible
 
 
-def summary(audit: Audit) -> None:
+def summary(audit: "subvert.Audit") -> None:
+    from subvert.audit.summary import closing_lines  # pandas is too slow an import for --help
+
     console = _console()
     for run in audit.runs:
         table = Table(run.name, "")
@@ -31,7 +32,7 @@ def summary(audit: Audit) -> None:
         console.print(show_invisible(caveat))
 
 
-def examples(audit: Audit) -> None:
+def examples(audit: "subvert.Audit") -> None:
     console, rows = _console(), audit.outcomes.astype(object)
     for outcome in rows.where(rows.notna(), None).to_dict("records"):
         table = Table.grid(padding=(0, 2))

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subvert.data.data_file import DataFile
+from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
 from subvert.errors import InputError, first_line
-from subvert.settings.experiment import Layout
-from subvert.store import check_version, read_stamp
+from subvert.storage.store import check_version, read_stamp
 
 PREPARED = "examples"  # the kind of file in which the workflow keeps a data set
 _BATCH_ROWS = 512

@@ -6,14 +6,13 @@ from itertools import islice
 
 import regex
 
-from subvert.data.columns import place_of
 from subvert.data.conll_lines import TAG, Line, blocks_of, tag_columns
 from subvert.data.data_file import DataFile
 from subvert.data.header import left_out_above
-from subvert.data.names import key
+from subvert.data.layout import Layout
+from subvert.data.names import key, place_of
 from subvert.data.table import Table, numbered_names
 from subvert.errors import InputError, listing
-from subvert.settings.experiment import Layout
 
 _CONLL_U = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _DECLARED = regex.compile(r"#\s*global\.columns\s*=(.*)")

@@ -10,10 +10,10 @@ import regex
 
 from subvert.data.data_file import DataFile
 from subvert.data.header import HEADER_WITHIN_ROWS, find_header, header_of
+from subvert.data.layout import Layout
 from subvert.data.table import MAX_LINE_LENGTH, ROWS_LOOKED_AT, Table
 from subvert.data.values import look_like_labels
 from subvert.errors import InputError
-from subvert.settings.experiment import Layout
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"

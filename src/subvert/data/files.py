@@ -15,9 +15,9 @@ from subvert.data.excel import read_excel
 from subvert.data.fasttext import looks_like_fasttext, read_fasttext
 from subvert.data.folders import read_folder
 from subvert.data.json_files import looks_like_json, read_json
+from subvert.data.layout import Layout
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line, listing, unknown_name
-from subvert.settings.experiment import Layout
 
 SAMPLE_PREFIX = "sample:"
 _ARCHIVES = (".tar", ".tgz", ".7z", ".rar")

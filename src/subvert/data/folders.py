@@ -6,9 +6,9 @@ from pathlib import Path
 import regex
 
 from subvert.data.data_file import DataFile
+from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_TEXT_LENGTH, Table, too_large
 from subvert.errors import InputError, listing, unknown_name
-from subvert.settings.experiment import Layout
 
 # Such names lay out a data set for the `datasets` library, and are no labels.
 _SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from subvert.data.layout import Layout
 from subvert.data.names import KNOWN_NAMES, OTHER_NAMES, key
 from subvert.data.table import Table, numbered_names, values_by_column
 from subvert.data.values import is_number, is_prose, is_sentence, mostly
 from subvert.errors import InputError, listing
-from subvert.settings.experiment import Layout
 
 HEADER_WITHIN_ROWS = 30
 _ROWS_A_LABEL = 4  # from this many on, a value that never comes again is unlikely to be a label

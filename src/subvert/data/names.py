@@ -1,9 +1,11 @@
 """The names that columns usually go by."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import regex
+
+from subvert.errors import InputError, listing
 
 OTHER_NAMES = {
     "text": "sentence review review_text comment comment_text content body message tweet utterance",
@@ -30,3 +32,26 @@ KNOWN_NAMES = frozenset(
     [key(name) for role, others in OTHER_NAMES.items() for name in (role, *others.split())]
     + [key(name) for pair in OTHER_PAIRS for name in pair]
 )
+
+
+def place_of(own: str, header: Sequence[str], source: object) -> int:
+    """The index of a column that the user gives by its name or else by its position."""
+    if found := columns_named([own], header, source):
+        return found[0]
+    if own.isdecimal() and len(own) < 10 and 0 < int(own) <= len(header):
+        return int(own) - 1
+    raise InputError(
+        f"{source} has no column {own[:60]!r}; it has {listing(header)}.\n"
+        f"Give a column's name, or its position from 1 to {len(header)}."
+    )
+
+
+def columns_named(names: Iterable[str], header: Sequence[str], source: object) -> list[int]:
+    wanted, keys = set(map(key, names)), list(map(key, header))
+    found = [index for index, name in enumerate(keys) if name in wanted]
+    if repeated := {keys[i] for i in found if keys.count(keys[i]) > 1}:
+        raise InputError(
+            f"{source} has more than one column {listing(repeated)}. Rename one, or choose by "
+            "position from 1."
+        )
+    return found

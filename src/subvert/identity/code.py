@@ -15,9 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from subvert.cache import cache_path, digest
 from subvert.identity.files import file_digest
-from subvert.settings.catalogue import attack_entry
+from subvert.storage.cache import cache_path, digest
 
 PACKAGE = Path(__file__).parents[1]
 _OWN_DIGEST = file_digest(Path(__file__))
@@ -35,12 +34,9 @@ class _Module(NamedTuple):
     imports: frozenset[Path]
 
 
-def code_digest(*modules: str, attacks: Iterable[str] = (), script: Path | None = None) -> str:
-    """Of the modules, the attacks and the script, and all that they import but libraries."""
-    entries = [attack_entry(attack) for attack in attacks]
-    names = [*modules, *(entry.settings.__module__ for entry in entries)]
-    names += [entry.implementation.partition(":")[0] for entry in entries]
-    waiting = [*filter(None, [script]), *(path for name in names for path in _installed(name))]
+def code_digest(*modules: str, script: Path | None = None) -> str:
+    """Of the modules and the script, and all that they import but libraries."""
+    waiting = [*filter(None, [script]), *(path for name in modules for path in _installed(name))]
     found: dict[Path, str] = {}
     while waiting:
         if (path := waiting.pop()) not in found:
@@ -180,3 +176,8 @@ class _WhatRuns(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> ast.AST:
         """An expression holds nothing to drop, and most of a tree is expressions."""
         return node if isinstance(node, ast.expr) else super().visit(node)
+
+
+def computed_path(kind: str, module: str, *key: object) -> Path:
+    """For what `module` makes of exactly `key`. Other code or other libraries get another path."""
+    return cache_path(kind, code_digest(module), libraries_digest(), *key)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import xxhash
 
-from subvert import disk
-from subvert.cache import cache_path, digest
+from subvert.storage import disk
+from subvert.storage.cache import cache_path, digest
 
 _WORTH_REMEMBERING = 2**24  # bytes; a smaller file is hashed in no time
 _CLOCK_TICK = 2.0  # seconds; two writes this close may leave a file with the same dates

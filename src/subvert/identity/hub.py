@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from subvert import disk
-from subvert.cache import cache_path
+from subvert.storage import disk
+from subvert.storage.cache import cache_path
 
 _SECONDS = 5
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from subvert.errors import InputError, first_line
-from subvert.settings.glyphs import GlyphSettings
+from subvert.lexicon.settings import GlyphSettings
 
 _MARGIN = 2
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
@@ -54,3 +54,7 @@ class Pen:
         image = Image.new("L", (max(width, needed), height), color=255)
         ImageDraw.Draw(image).text((_MARGIN, height / 2), text, 0, self._font, anchor="lm")
         return np.asarray(image.resize(self._size))
+
+
+def check_font(path: str) -> None:
+    Pen(GlyphSettings(font=path))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +14,16 @@ from filelock import FileLock
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors.torch import load_file
+from scipy.spatial.distance import cdist
 
-from subvert import store
-from subvert.cache import digest, read_cached
 from subvert.errors import InputError, first_line
-from subvert.identity.computed import computed_path
+from subvert.identity.code import computed_path
 from subvert.identity.files import file_digest
 from subvert.lexicon.drawing import Pen
+from subvert.lexicon.settings import GlyphSettings
 from subvert.models.subwords import Subwords
-from subvert.settings.glyphs import GlyphSettings
+from subvert.storage import store
+from subvert.storage.cache import digest, read_cached
 
 KIND = "glyphs"
 WIDTH = 2048
@@ -115,3 +117,18 @@ def _embed(
         features = network(images.to(device, memory_format=torch.channels_last))
         vectors[start : start + _BATCH] = features.cpu().numpy()
     return vectors
+
+
+# ASCII, Latin-1, Latin Extended-A, Greek and Cyrillic
+_BLOCKS = (range(0x21, 0x7F), range(0xC0, 0x180), range(0x386, 0x3CF), range(0x400, 0x460))
+
+
+def lookalike_table(settings: GlyphSettings, count: int, device: torch.device) -> dict[str, str]:
+    characters = Pen(settings).symbols(chain(*_BLOCKS))
+    vectors = cached_glyphs(characters, settings, device).vectors
+    distances = cdist(vectors, vectors)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.argsort(axis=1, kind="stable")[:, : min(count, len(characters) - 1)]
+    return {
+        c: "".join(characters[i] for i in row) for c, row in zip(characters, nearest, strict=True)
+    }

@@ -1,9 +1,11 @@
 """The bundled word tables, which tools/build_lexicon.py makes."""
 
+from collections import Counter
 from functools import cache
 
-from subvert import store
 from subvert.bundled import LEXICON_FOLDER
+from subvert.storage import store
+from subvert.text import words_of
 
 
 @cache
@@ -16,3 +18,9 @@ def related_words(name: str) -> dict[str, list[str]]:
 def common_words() -> frozenset[str]:
     table = store.read_table(LEXICON_FOLDER / "words.parquet", "lexicon")
     return frozenset(table["word"].to_pylist())
+
+
+def makes_real_word(before: str, after: str) -> bool:
+    """True for `not` to `now`, and for `notable` to `not able`."""
+    gained = Counter(words_of(after.lower())) - Counter(words_of(before.lower()))
+    return not common_words().isdisjoint(gained)

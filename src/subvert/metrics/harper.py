@@ -8,16 +8,27 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from subvert.cache import cache_path
-from subvert.errors import InputError
-from subvert.models.extras import NotInstalled
-from subvert.settings.metrics import HARPER
+from subvert.errors import InputError, NotInstalled
+from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes, Values, changes
+from subvert.settings.resources import FileName
+from subvert.storage.cache import cache_path
 
+HARPER = "harper.js@2.10.0"
 _SCRIPT = Path(__file__).with_name("harper.mjs")
 _PACKAGE = Path("node_modules/harper.js")
 _OLDEST_NODE = 20
 # With no --prefix, npm would install in the nearest folder above that has a package.json.
 _REMEDY = f"Run `npm install --prefix FOLDER {HARPER}`, and set metrics.harper to FOLDER."
+
+
+class HarperErrors(Metric):
+    class Settings(MetricSettings):
+        model: FileName = HARPER  # or a folder that has it in node_modules
+
+    columns = {"harper_errors": MetricColumn("Harper Δerrors", "+.2f")}
+
+    def measure(self, successes: Successes) -> Values:
+        return changes(successes, lambda texts: count_errors(texts, self.settings.model))
 
 
 def count_errors(texts: Sequence[str], source: str) -> list[int]:

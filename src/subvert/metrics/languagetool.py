@@ -11,16 +11,27 @@ from typing import IO
 from urllib.parse import urlsplit
 
 from filelock import FileLock
+from pydantic import Field
 
-from subvert.errors import InputError, first_line
-from subvert.models.extras import NotInstalled
-from subvert.settings.metrics import LOCAL_SERVER
+from subvert.errors import InputError, NotInstalled, first_line
+from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes, Values, changes
 
+LOCAL_SERVER = "local"
 VERSION = "6.8"  # named here, since its rules decide the counts
 _REQUESTS_AT_ONCE = 4
 _SECONDS_TO_START = 300  # Java reads hundreds of files, perhaps from a shared disk
 _LOOPBACK = "127.0.0.1"
 _OR_A_URL = "or set metrics.languagetool to the URL of a running server"
+
+
+class LanguageToolErrors(Metric):
+    class Settings(MetricSettings):
+        model: str = Field(LOCAL_SERVER, pattern=rf"^({LOCAL_SERVER}|https?://\S+)$")
+
+    columns = {"languagetool_errors": MetricColumn("LanguageTool Δerrors", "+.2f")}
+
+    def measure(self, successes: Successes) -> Values:
+        return changes(successes, lambda texts: count_errors(texts, self.settings.model))
 
 
 def count_errors(texts: Sequence[str], server: str) -> list[int]:

@@ -1,93 +1,31 @@
-"""Did the meaning survive an attack? docs/outcomes.md has the method and how well it does."""
+"""Whether each success kept the meaning, and why."""
 
-from collections.abc import Iterator, Sequence
-from enum import StrEnum
-from typing import NamedTuple
+import pyarrow as pa
 
-from subvert.batching import Search
-from subvert.lexicon.wordnet import are_antonyms
-from subvert.metrics.reading import (
-    Stretch,
-    as_read,
-    changed_words,
-    count_negators,
-    gains_negating_prefix,
-)
-from subvert.models.entailment import EntailmentModel
-from subvert.models.runtime import Runtime
-from subvert.settings.metrics import MeaningSettings
-
-_PASSAGE = 60  # words that the entailment model reads at once
+from subvert.meaning.settings import MeaningSettings
+from subvert.metrics.base import Metric, MetricColumn, Successes
 
 
-class Reason(StrEnum):
-    TYPOS = "only typos"
-    ENTAILED = "entailed both ways"
-    ANTONYM = "antonym"
-    NEGATION = "negation added or lost"
-    NOT_ENTAILED = "not entailed"
+class MeaningKept(Metric):
+    Settings = MeaningSettings
+    columns = {"meaning_kept_success": MetricColumn("Meaning-kept success", ".1%", "success")}
 
+    def measure(self, successes: Successes) -> pa.Table:
+        from subvert.meaning.check import MeaningCheck
+        from subvert.models.runtime import Runtime
 
-class Verdict(NamedTuple):
-    reason: Reason
-    entailment: float | None = None  # the lower of the two directions, if the model was asked
-
-    @property
-    def kept(self) -> bool:
-        return self.reason in (Reason.TYPOS, Reason.ENTAILED)
-
-
-class MeaningCheck:
-    def __init__(self, settings: MeaningSettings, runtime: Runtime) -> None:
-        self._model = EntailmentModel(settings.model, runtime)
-        self._threshold = settings.min_entailment
-
-    def verdicts(self, original: str, texts: Sequence[str]) -> Search[list[Verdict]]:
-        readings = [as_read(original, text) for text in texts]
-        reasons = [reason_by_rule(reading) for reading in readings]
-        passages = [[] if r else list(_passages(s)) for r, s in zip(reasons, readings, strict=True)]
-        pairs = list(dict.fromkeys(p for own in passages for a, b in own for p in ((a, b), (b, a))))
-        follows = dict(zip(pairs, (yield from self._model.probabilities(pairs)), strict=True))
-
-        def by_entailment(own: Sequence[tuple[str, str]]) -> Verdict:
-            lowest = min(min(follows[a, b], follows[b, a]) for a, b in own)
-            return Verdict(
-                Reason.ENTAILED if lowest >= self._threshold else Reason.NOT_ENTAILED, lowest
-            )
-
-        both = zip(reasons, passages, strict=True)
-        return [Verdict(reason) if reason else by_entailment(own) for reason, own in both]
-
-    def rules_out(self, original: str, text: str) -> bool:
-        return reason_by_rule(as_read(original, text)) not in (None, Reason.TYPOS)
-
-    def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
-        return [verdict.kept for verdict in (yield from self.verdicts(original, texts))]
-
-
-def reason_by_rule(reading: Sequence[Stretch]) -> Reason | None:
-    """None if it takes a model to tell."""
-    changes = [stretch for stretch in reading if stretch.old != stretch.new]
-    if not changes:
-        return Reason.TYPOS
-    if any(_is_opposite(*change) for change in changes):
-        return Reason.ANTONYM
-    if any(count_negators(old) != count_negators(new) for old, new in changes):
-        return Reason.NEGATION
-    return None
-
-
-def _is_opposite(old: str, new: str) -> bool:
-    pairs = changed_words(old, new)
-    return any(are_antonyms(*pair) or gains_negating_prefix(*pair) for pair in pairs)
-
-
-def _passages(reading: Sequence[Stretch]) -> Iterator[tuple[str, str]]:
-    """Before and after, round each change. A short text is one passage."""
-    covered = 0
-    for index, (old, new) in enumerate(reading):
-        if index >= covered and old != new:
-            first = max(0, min(index - _PASSAGE // 3, len(reading) - _PASSAGE))
-            covered = first + _PASSAGE
-            before, after = zip(*reading[first:covered], strict=True)
-            yield " ".join(filter(None, before)), " ".join(filter(None, after))
+        runtime = Runtime.choose(self.hardware)
+        check = MeaningCheck(self.settings, runtime)
+        pairs = [(row["text"], row["adversarial_text"]) for row in successes]
+        searches = {pair: check.verdicts(pair[0], [pair[1]]) for pair in pairs}
+        found = dict(zip(searches, runtime.scheduler().in_order(searches.values()), strict=True))
+        verdicts = [found[pair][0] for pair in pairs]
+        columns = {
+            "value": pa.array([float(verdict.kept) for verdict in verdicts], pa.float64()),
+            "reason": pa.array([verdict.reason.value for verdict in verdicts], pa.string()),
+            "entailment": pa.array([verdict.entailment for verdict in verdicts], pa.float64()),
+            # The texts too, so that this file can be reviewed by itself.
+            "text": pa.array([before for before, _ in pairs], pa.string()),
+            "adversarial_text": pa.array([after for _, after in pairs], pa.string()),
+        }
+        return pa.table(columns)

@@ -1,11 +1,49 @@
-"""The cosine between each text and its adversarial version, by any encoder."""
+"""The cosine between each text and its adversarial version."""
 
-from subvert.batching import Scheduler
-from subvert.metrics.surface import Successes, distinct_texts
-from subvert.models.encoders import Encoder
+from subvert.metrics.base import (
+    Metric,
+    MetricColumn,
+    MetricSettings,
+    Successes,
+    Values,
+    distinct_texts,
+)
+from subvert.models.encoders import Encoder, load_encoder
+from subvert.models.names import MINILM, USE, EncoderName
+from subvert.models.universal_encoder import UniversalEncoder
+from subvert.scheduling.scheduler import BatchLimits, Scheduler
 
 
-def cosines(successes: Successes, encoder: Encoder, scheduler: Scheduler) -> list[float | None]:
+class SentenceSimilarity(Metric):
+    class Settings(MetricSettings):
+        model: EncoderName = MINILM
+
+    columns = {"similarity": MetricColumn("Similarity", ".3f", named="{} similarity".format)}
+
+    def measure(self, successes: Successes) -> Values:
+        from subvert.models.runtime import Runtime
+
+        runtime = Runtime.choose(self.hardware)
+        return _cosines(successes, load_encoder(self.settings.model, runtime), runtime.scheduler())
+
+
+def _use_heading(model: str) -> str:
+    return "USE similarity" if model == "USE" else f"USE similarity ({model})"
+
+
+class UseSimilarity(Metric):
+    """It runs where there is TensorFlow, and perhaps no torch."""
+
+    class Settings(MetricSettings):
+        model: EncoderName = USE  # or a SavedModel folder
+
+    columns = {"use_similarity": MetricColumn("USE similarity", ".3f", named=_use_heading)}
+
+    def measure(self, successes: Successes) -> Values:
+        return _cosines(successes, UniversalEncoder(self.settings.model), Scheduler(BatchLimits()))
+
+
+def _cosines(successes: Successes, encoder: Encoder, scheduler: Scheduler) -> Values:
     texts = distinct_texts(successes)
     (found,) = scheduler.run([encoder.vectors(texts)])
     vectors = dict(zip(texts, found, strict=True))

@@ -1,33 +1,23 @@
-"""Metrics that need no model. Each takes successful outcomes and gives a value for each."""
+"""Metrics that need no model."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
+from subvert.metrics.base import Metric, MetricColumn, Successes, Values
 from subvert.records import Edit
 from subvert.text import count_changed_words, edit_distance
 
-Successes = Sequence[Mapping[str, Any]]
+
+class EditDistance(Metric):
+    columns, is_light = {"edit_distance": MetricColumn("Edits")}, True
+
+    def measure(self, successes: Successes) -> Values:
+        return [edit_distance(row["text"], row["adversarial_text"]) for row in successes]
 
 
-def edit_distances(successes: Successes) -> list[float | None]:
-    return [edit_distance(row["text"], row["adversarial_text"]) for row in successes]
-
-
-def words_changed(successes: Successes) -> list[float | None]:
+class WordsChanged(Metric):
     """The share of the original's words that were touched."""
-    counts = (
-        count_changed_words(row["text"], [Edit(**edit) for edit in row["edits"]])
-        for row in successes
-    )
-    return [changed / words if words else None for changed, words in counts]
 
+    columns, is_light = {"words_changed": MetricColumn("Words changed", ".1%")}, True
 
-def distinct_texts(successes: Successes) -> list[str]:
-    texts = (row[column] for row in successes for column in ("text", "adversarial_text"))
-    return list(dict.fromkeys(texts))
-
-
-def changes(successes: Successes, by_text: Mapping[str, float | None]) -> list[float | None]:
-    """A text's value after the attack, less its value before."""
-    pairs = ((by_text[row["text"]], by_text[row["adversarial_text"]]) for row in successes)
-    return [None if before is None or after is None else after - before for before, after in pairs]
+    def measure(self, successes: Successes) -> Values:
+        edited = ((row["text"], [Edit(**edit) for edit in row["edits"]]) for row in successes)
+        counts = (count_changed_words(*pair) for pair in edited)
+        return [changed / words if words else None for changed, words in counts]

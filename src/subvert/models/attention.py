@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
 
-from subvert.models.padding import TAKE_A_BIAS
+from subvert.models.families import family_of
 
 _NAME = "subvert_unpadded"
 _USUAL = AttentionInterface()["sdpa"]
@@ -25,7 +25,7 @@ def make_padding_harmless(network: Any) -> bool:
     """
     if network.device.type != "cpu":
         return True
-    if network.config.model_type not in TAKE_A_BIAS:  # the others have attention of their own
+    if not family_of(network.config).usual_attention:
         return False
     network.set_attn_implementation(_NAME)
     return True

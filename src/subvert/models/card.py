@@ -9,6 +9,8 @@ from scipy.special import logit
 from subvert.errors import InputError, listing
 from subvert.models import loading
 from subvert.records import MAX_LABELS, NO_LABEL
+from subvert.tasks.catalogue import ONE_LABEL, head_named, with_threshold
+from subvert.tasks.classification import Head
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -19,7 +21,7 @@ class ModelCard:
 
     name: str
     labels: tuple[str, ...]
-    is_tagger: bool
+    head: Head
     threshold: float | None = None
     cut: float | None = None  # the threshold, in the units of the network's output
     caveats: tuple[str, ...] = ()  # what was guessed about it
@@ -32,8 +34,8 @@ class ModelCard:
     @classmethod
     def of(cls, name: str, config: Any, heads: list[str], threshold: float | None) -> "ModelCard":
         loading.check_supported(name, config)
-        is_tagger = any(head.endswith("ForTokenClassification") for head in heads)
-        if heads and not is_tagger and not any("ForSequenceClassification" in h for h in heads):
+        head = head_named(heads) if heads else ONE_LABEL
+        if head is None:
             raise not_fine_tuned(name)
         if config.num_labels > MAX_LABELS:
             raise InputError(
@@ -41,20 +43,20 @@ class ModelCard:
             )
         labels, kind = _labels_of(name, config), config.problem_type
         caveats = _label_caveats(name, labels, config.label2id or {})
-        if is_tagger or not (
+        if head.per_token or not (
             len(labels) == 1 or kind in ("regression", "multi_label_classification")
         ):
-            return cls(name, labels, is_tagger, caveats=caveats)
+            return cls(name, labels, head, caveats=caveats)
         if len(labels) > 1 and (joined := [label for label in labels if "|" in label]):
             raise InputError(
                 f"The id2label of {name} has {listing(joined)}, and | stands between a text's "
                 "labels. Rename them."
             )
-        labels = thresholded_labels(labels)
+        head, labels = with_threshold(labels)
         if kind == "regression":  # its pipeline applies no sigmoid either
             if threshold is None:
                 raise needs_a_threshold(name)
-            return cls(name, labels, False, threshold, threshold, caveats)
+            return cls(name, labels, head, threshold, threshold, caveats)
         if kind is None:
             caveats += (
                 f"{name} has one output and no problem_type, so its sigmoid is read as a "
@@ -64,7 +66,7 @@ class ModelCard:
         threshold = DEFAULT_THRESHOLD if threshold is None else threshold
         if not 0 < threshold < 1:
             raise InputError(f"The threshold of {name} is a probability: above 0, and below 1.")
-        return cls(name, labels, False, threshold, float(logit(threshold)), caveats)
+        return cls(name, labels, head, threshold, float(logit(threshold)), caveats)
 
 
 def _labels_of(name: str, config: Any) -> tuple[str, ...]:
@@ -93,13 +95,6 @@ def _label_caveats(name: str, labels: tuple[str, ...], indices: Any) -> tuple[st
         f"The id2label and label2id of {name} number its labels differently. subvert follows "
         "id2label, as a pipeline does.",
     )
-
-
-def thresholded_labels(outputs: tuple[str, ...]) -> tuple[str, ...]:
-    """One output makes a choice of two labels. Several make a set of labels."""
-    if len(outputs) > 1:
-        return (NO_LABEL, *outputs)
-    return ("LABEL_0", "LABEL_1") if outputs == ("LABEL_0",) else (f"not {outputs[0]}", outputs[0])
 
 
 def needs_a_threshold(name: str) -> InputError:

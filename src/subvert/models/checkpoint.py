@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification
 
 from subvert.errors import InputError
 from subvert.models import loading
@@ -24,8 +23,7 @@ def load_checkpoint(name: str, threshold: float | None = None) -> Checkpoint:
     config = loading.load_config(name)
     card = ModelCard.of(name, config, config.architectures or [], threshold)
     tokenizer = loading.load_tokenizer(name)
-    head = AutoModelForTokenClassification if card.is_tagger else AutoModelForSequenceClassification
-    network, missing = loading.load_network(head, name)
+    network, missing = loading.load_network(loading.auto_class(card.head), name)
     if missing and not config.architectures:
         raise InputError(
             f"The config.json of {name} names no architectures, and its weights are not a "

@@ -12,18 +12,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from subvert.batching import Operation, Search, Tally
-from subvert.goals import Clauses, Goal, Margins
 from subvert.models import loading
 from subvert.models.attention import make_padding_harmless
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.families import family_of
 from subvert.models.identity import model_identity, revision_of
-from subvert.models.padding import TAKE_A_BIAS, Batch, move_padding_left, with_mask_as_bias
+from subvert.models.margins import Margins
+from subvert.models.padding import Batch, move_padding_left, with_mask_as_bias
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
 from subvert.models.victim import Victim
-from subvert.records import Access, Score, is_multi_label
+from subvert.records import Access, Score
+from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.tasks.goal import Clauses, Goal
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -49,7 +51,8 @@ class Classifier(Victim):
     access = Access.GRADIENTS
 
     def __init__(self, card: ModelCard, network: Any, tokenizer: Any, runtime: Runtime) -> None:
-        self.name, self.labels, self.is_tagger = card.name, card.labels, card.is_tagger
+        self.name, self.labels, self.head = card.name, card.labels, card.head
+        self.family = family_of(network.config)
         self.runtime, self.threshold, self._cut = runtime, card.threshold, card.cut
         self.subwords = Subwords(tokenizer, loading.window_of(network.config, tokenizer))
         self.fingerprint = model_identity(card, network, tokenizer)
@@ -91,11 +94,11 @@ class Classifier(Victim):
     def window(self, goal: Goal, text: str) -> Encoding:
         return self.encode(goal, [text])[0]
 
-    def answer(self, goal: Goal, text: str) -> Search[str | None]:
+    def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         text = self.defended(text)
-        encoding = self.window(goal, text)
+        encoding = self.window(goals[0], text)
         (best,) = yield from self.predict([encoding.tokens])
-        return goal.prediction(text, encoding.offsets, best)
+        return [goal.prediction(text, encoding.offsets, best) for goal in goals]
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         texts = [self.defended(text) for text in texts]
@@ -133,12 +136,11 @@ class Classifier(Victim):
         """The network's output. Every pass goes through here, and is counted."""
         network = self.network if exact else self.search_network
         inputs = batch.inputs(None if embeddings is None else embeddings.to(network.dtype))
-        if network.config.model_type == "xlnet" and not self.is_tagger:
+        if self.family.pads_left and not self.head.per_token:
             inputs = move_padding_left(inputs)
-        elif not batch.ids.is_cpu and network.config.model_type in TAKE_A_BIAS:
+        elif not batch.ids.is_cpu and self.family.usual_attention:
             inputs = with_mask_as_bias(inputs, network.dtype)
-        if network.config.model_type == "xlnet" and batch.ids.is_cpu:
-            # Its attention's products run on MKL, which rounds by the count of rows.
+        if self.family.rounds_by_batch and batch.ids.is_cpu:
             rows = [
                 {k: v[row : row + 1] for k, v in inputs.items()} for row in range(len(batch.ids))
             ]
@@ -155,18 +157,14 @@ class Classifier(Victim):
         logits = self.forward(batch, embeddings, exact).logits.to(self.runtime.exact_dtype)
         if self._cut is not None:
             logits = torch.nn.functional.pad(logits, (1, 0), value=self._cut)
-        return logits if self.is_tagger else logits[:, None]
+        return logits if self.head.per_token else logits[:, None]
 
     def _count_backward(self, gradient: Tensor) -> None:
         self.tally.backward += len(gradient)
 
     @torch.no_grad()
     def _predict(self, sequences: Sequence[Tokens]) -> list[list[int]]:
-        """Each position's best output or, with many labels a text, all above the threshold."""
-        logits = _finite(self.logits(self.pad(sequences), exact=True))
-        if is_multi_label(self.labels):
-            return [(row > row[0]).nonzero()[:, 0].tolist() for row in logits[:, 0].cpu()]
-        return logits.argmax(-1).tolist()
+        return self.head.best_outputs(_finite(self.logits(self.pad(sequences), exact=True)))
 
     @torch.no_grad()
     def _score(self, questions: Sequence[Question], exact: bool = False) -> list[Score]:

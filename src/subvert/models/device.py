@@ -7,8 +7,8 @@ from functools import cache
 import torch
 
 from subvert.errors import InputError, first_line
-from subvert.gpus import visible_gpus
-from subvert.shortages import is_out_of_memory
+from subvert.errors.messages import is_out_of_memory
+from subvert.scheduling.gpus import visible_gpus
 
 _USE_THE_CPU = "For the CPU, give --device cpu, or `hardware: {device: cpu}` in a config."
 

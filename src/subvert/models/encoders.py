@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from subvert.batching import Search
+from subvert.models.names import is_use
 from subvert.models.universal_encoder import UniversalEncoder
-from subvert.settings.encoders import is_use
+from subvert.scheduling.scheduler import Search
 
 if TYPE_CHECKING:
     from subvert.models.runtime import Runtime
@@ -25,3 +25,9 @@ def load_encoder(name: str, runtime: "Runtime") -> Encoder:
     from subvert.models.similarity import SentenceEncoder
 
     return SentenceEncoder(name, runtime)
+
+
+def check_encoder(name: str) -> object:
+    from subvert.models.loading import check_model
+
+    return UniversalEncoder(name) if is_use(name) else check_model(name)

@@ -6,8 +6,8 @@ from hashlib import blake2b
 from heapq import nsmallest
 from math import inf
 
-from subvert.goals import CERTAIN
 from subvert.records import Span
+from subvert.tasks.goal import CERTAIN
 from subvert.text import edit_distance
 
 _HARDEST_KEPT = 6

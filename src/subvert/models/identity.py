@@ -3,7 +3,6 @@
 import json
 import uuid
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,7 +40,7 @@ def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
     if not all(name.partition(".")[0] in _KNOWN_CODE for name in _modules_run_by(network)):
         return uuid.uuid4().hex[:16]
     config = json.loads(network.config.to_json_string(use_diff=False))
-    reading = {k: v for k, v in asdict(card).items() if k not in ("name", "caveats")}
+    reading = {"labels": card.labels, "threshold": card.threshold, "cut": card.cut}
     settings = _digest(_without(config, _NOT_OF_THE_CONFIG), repr(network), reading)
     return "-".join(Parts(weights_fingerprint(network), settings, tokenizer_identity(tokenizer)))
 

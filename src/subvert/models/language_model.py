@@ -8,10 +8,10 @@ import torch
 from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
-from subvert.batching import Operation, Search, Tally
 from subvert.models import loading
 from subvert.models.linear import reroute_linear_layers
 from subvert.models.runtime import Runtime
+from subvert.scheduling.scheduler import Operation, Search, Tally
 
 
 def load_causal_network(name: str) -> Any:

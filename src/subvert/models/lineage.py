@@ -4,20 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from subvert import disk, store
 from subvert.errors import InputError
+from subvert.models.families import family_of
+from subvert.storage import disk, store
 
 LINEAGE_FILE = "subvert.json"
-# For public checkpoints, which do not say what they were fine-tuned from.
-# The key is (type, vocabulary size, width, layers).
-USUAL_BASES = {
-    ("bert", 30522, 768, 12): "google-bert/bert-base-uncased",
-    ("bert", 28996, 768, 12): "google-bert/bert-base-cased",
-    ("distilbert", 30522, 768, 6): "distilbert/distilbert-base-uncased",
-    ("roberta", 50265, 768, 12): "FacebookAI/roberta-base",
-    ("roberta", 50265, 768, 6): "distilbert/distilroberta-base",
-    ("albert", 30000, 768, 12): "albert/albert-base-v2",
-}
 
 
 def write_lineage(folder: Path, base_model: str, details: dict[str, Any]) -> None:
@@ -37,3 +28,9 @@ def base_model_of(model: str) -> str | None:
         return note["base_model"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged. The model works without it: move it away.") from None
+
+
+def likely_base(model: str, config: Any) -> str | None:
+    """The one that its note names, or else the usual one of its shape."""
+    shape = (config.vocab_size, config.hidden_size, config.num_hidden_layers)
+    return base_model_of(model) or family_of(config).bases.get(shape)

@@ -12,13 +12,11 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, has_file
 
 from subvert.errors import InputError, ModelError, first_line, listing
+from subvert.models.families import SUPPORTED_TYPES, family_of
 from subvert.models.linear import reroute_linear_layers
+from subvert.models.subwords import Subwords
+from subvert.tasks.classification import Head
 
-# Encoders that take `inputs_embeds` and that the tests cover.
-SUPPORTED_TYPES = (
-    *("bert", "distilbert", "roberta", "xlm-roberta", "albert", "xlnet", "electra"),
-    "deberta-v2",
-)
 NO_LIMIT = 10**30  # as the library marks a tokenizer that names none
 DEFAULT_WINDOW = 512
 _AS_A_FUNCTION = "In Python, subvert.attack takes any model as a function from texts to scores."
@@ -64,7 +62,7 @@ def load_encoder_config(name: str) -> Any:
 
 
 def check_supported(name: str, config: Any) -> None:
-    if config.model_type not in SUPPORTED_TYPES:
+    if not family_of(config).can_be_victim:
         raise InputError(
             f"{name} is a {config.model_type!r} model, which is not supported. "
             f"The supported types are {listing(SUPPORTED_TYPES)}.\n{_AS_A_FUNCTION}"
@@ -117,12 +115,22 @@ def check_weights(name: str) -> None:
     )
 
 
-def load_network(auto_class: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
+def check_model(name: str) -> Any:
+    config = load_config(name)
+    check_weights(name)
+    return config
+
+
+def auto_class(head: Head) -> Any:
+    return getattr(transformers, f"AutoModel{head.architecture}")
+
+
+def load_network(kind: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
     """The float32 network, and the weights that the checkpoint lacks."""
     replaces_head = options.pop("ignore_mismatched_sizes", False)
     try:
         with loading(name):
-            network, report = auto_class.from_pretrained(
+            network, report = kind.from_pretrained(
                 name,
                 dtype=torch.float32,
                 use_safetensors=True,
@@ -167,6 +175,11 @@ def window_of(config: Any, tokenizer: Any) -> int:
 def positions_of(config: Any) -> int | None:
     """None where the network sets no limit, as XLNet does."""
     positions = getattr(config, "max_position_embeddings", -1)
-    if config.model_type in ("roberta", "xlm-roberta", "mpnet"):
-        positions -= config.pad_token_id + 1  # their positions start after the padding id
+    if family_of(config).skips_positions:
+        positions -= config.pad_token_id + 1
     return positions if positions > 0 else None
+
+
+def load_subwords(name: str) -> Subwords:
+    tokenizer = load_tokenizer(name)
+    return Subwords(tokenizer, window_of(load_config(name), tokenizer))

@@ -5,15 +5,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
-from subvert.batching import Operation, Search, Tally
 from subvert.models import loading
-from subvert.models.attention import make_padding_harmless
+from subvert.models.helper import HelperNetwork
 from subvert.models.masked_lm import load_body_and_head
-from subvert.models.padding import Batch
 from subvert.models.runtime import Runtime
-from subvert.models.subwords import NO_SPAN, Subwords, Tokens
+from subvert.models.subwords import NO_SPAN, Tokens
+from subvert.scheduling.scheduler import Search
 from subvert.text import compound_spans
 
 
@@ -22,25 +20,20 @@ class _Blank(NamedTuple):
     positions: Sequence[int]
 
 
-class MaskFiller:
+class MaskFiller(HelperNetwork):
     def __init__(self, name: str, count: int, runtime: Runtime) -> None:
         """Each position gets its `count` likeliest pieces."""
-        parts = load_body_and_head(name, ". Name a model such as google-bert/bert-base-uncased.")
-        self._body, self._head = (loading.freeze(p, runtime.device, runtime.dtype) for p in parts)
-        tokenizer = loading.load_tokenizer(name)
-        self.subwords = Subwords(tokenizer, loading.window_of(self._body.config, tokenizer))
-        self._count, self._device = min(count, len(tokenizer)), runtime.device
-        (example,) = self.subwords.encode(["a"])
-        frame = [
-            i for i, at in zip(example.tokens.ids, example.offsets, strict=True) if at == NO_SPAN
-        ]
-        (self._first, self._last), self._mask = frame, tokenizer.mask_token_id
-        self._tally = Tally()
-        may_pad = make_padding_harmless(self._body)
-        self._fill = Operation(
-            self._run_fill, lambda blank: len(blank.tokens.ids), self._tally, may_pad=may_pad
+        body, head = load_body_and_head(
+            name, ". Name a model such as google-bert/bert-base-uncased."
         )
-        self.surprise = Operation(self._run_surprise, len, self._tally, may_pad=may_pad)
+        super().__init__(name, body, runtime, runtime.dtype)
+        self._head = loading.freeze(head, runtime.device, runtime.dtype)
+        self._count, self._mask = min(count, len(self.tokenizer)), self.tokenizer.mask_token_id
+        (example,) = self.subwords.encode(["a"])
+        pieces = zip(example.tokens.ids, example.offsets, strict=True)
+        self._first, self._last = (piece for piece, span in pieces if span == NO_SPAN)
+        self._fill = self.operation(self._run_fill, lambda blank: len(blank.tokens.ids))
+        self.surprise = self.operation(self._run_surprise, len)
 
     def likeliest(self, tokens: Tokens, positions: Sequence[int]) -> Search[list[list[int]]]:
         """For each position, with nothing masked."""
@@ -53,13 +46,7 @@ class MaskFiller:
         after = self.subwords.first_ids(right)
         room = self.subwords.window - 3
         before = before[max(0, len(before) - max(room // 2, room - len(after))) :]
-        ids = [
-            self._first,
-            *before,
-            self._mask,
-            *after[: room - len(before)],
-            self._last,
-        ]
+        ids = [self._first, *before, self._mask, *after[: room - len(before)], self._last]
         (found,) = yield from self.likeliest(Tokens(ids, [0] * len(ids)), [1 + len(before)])
         return found
 
@@ -78,24 +65,18 @@ class MaskFiller:
                 return None
         return word if compound_spans(word) == [(0, len(word))] else None
 
-    def _states(self, sequences: Sequence[Tokens]) -> Tensor:
-        batch = Batch.of(sequences, self.subwords, self._device)
-        self._tally.forward += len(sequences)
-        return self._body(**batch.inputs()).last_hidden_state  # (batch, length, width)
-
-    @torch.no_grad()
     def _run_fill(self, blanks: Sequence[_Blank]) -> list[list[list[int]]]:
-        states = self._states([blank.tokens for blank in blanks])
+        states = self.forward([blank.tokens for blank in blanks]).last_hidden_state
         wanted = torch.cat([row[list(b.positions)] for row, b in zip(states, blanks, strict=True)])
         best = self._head(wanted).topk(self._count).indices  # (positions, count)
         return [part.tolist() for part in best.split([len(b.positions) for b in blanks])]
 
-    @torch.no_grad()
     def _run_surprise(self, words: Sequence[Sequence[int]]) -> list[float]:
         """The mean cross-entropy of each run of pieces, read alone and unmasked."""
-        logits = self._head(self._states([Tokens(ids, [0] * len(ids)) for ids in words])).float()
+        states = self.forward([Tokens(ids, [0] * len(ids)) for ids in words]).last_hidden_state
+        logits = self._head(states).float()  # (words, pieces, vocabulary)
         loss = torch.nn.functional.cross_entropy
         return [
-            loss(row[: len(ids)], torch.tensor(ids, device=self._device)).item()
+            loss(row[: len(ids)], torch.tensor(ids, device=self.device)).item()
             for row, ids in zip(logits, words, strict=True)
         ]

@@ -10,8 +10,6 @@ from torch import Tensor
 
 from subvert.models.subwords import Subwords, Tokens
 
-TAKE_A_BIAS = ("bert", "distilbert", "roberta", "xlm-roberta", "albert", "electra")
-
 
 @dataclass(frozen=True)
 class Batch:
@@ -60,7 +58,7 @@ def causal_bias(embeddings: Tensor) -> Tensor:
 
 
 def move_padding_left(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-    """For XLNet's classifier, which reads the last position whatever the mask says."""
+    """For a classifier that reads the last position whatever the mask says."""
     mask = inputs.get("attention_mask")
     if mask is None:
         return inputs

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from subvert.batching import BatchLimits, Scheduler
 from subvert.models.device import choose_device
+from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
 
 # For a token's pass forward and back through a base-size model, with T-PGD's logits over the

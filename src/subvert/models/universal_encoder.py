@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from subvert.batching import Operation, Search, Tally
-from subvert.cache import cache_path
-from subvert.errors import InputError, first_line
-from subvert.models.extras import NotInstalled
-from subvert.settings.encoders import USE, is_use
+from subvert.errors import InputError, NotInstalled, first_line
+from subvert.models.names import USE, is_use
+from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.storage.cache import cache_path
 
 VERSION_4 = "https://tfhub.dev/google/universal-sentence-encoder/4"
 _CACHE = "TFHUB_CACHE_DIR"

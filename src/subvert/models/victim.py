@@ -1,20 +1,22 @@
 """What the runner needs of a victim, whether that is a network or a function."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from subvert.batching import Search, Tally
-from subvert.goals import Goal
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding
-from subvert.records import Access, Score
+from subvert.records import Access, Score, Target
+from subvert.scheduling.scheduler import Search, Tally
+from subvert.tasks.classification import Head
+from subvert.tasks.goal import Goal
 
 
 class Victim(ABC):
     name: str
     labels: tuple[str, ...]
-    is_tagger: bool
+    head: Head
     fingerprint: str
     access: Access  # the most that it can tell an attack
     threshold: float | None  # if each output is judged by itself
@@ -24,16 +26,46 @@ class Victim(ABC):
     max_calls: int | None = None  # texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
     unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip
+    true_labels: tuple[str, ...] = ()  # of a function that may answer anything
     caveats: tuple[str, ...] = ()  # what was guessed about it
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
 
     @abstractmethod
+    def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
+        """From one fresh pass in full precision. None where a target is out of its sight."""
+
     def answer(self, goal: Goal, text: str) -> Search[str | None]:
-        """A fresh prediction in full precision; None if the target is out of its sight."""
+        return (yield from self.answers([goal], text))[0]
 
     @abstractmethod
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]: ...
+
+    def goal(self, target: Target) -> Goal:
+        return self.head.goal(target, self.labels)
+
+    def predictions(
+        self, targets: Sequence[Target], texts: Sequence[str] | None = None, lenient: bool = False
+    ) -> list[str | None]:
+        """For each target, on its own text or else on `texts`. If `lenient`, a failure is None."""
+        given = [target.text for target in targets] if texts is None else texts
+        groups: dict[object, list[int]] = {}  # one pass answers for all of a row's targets
+        for index in sorted(range(len(targets)), key=lambda index: len(targets[index].text)):
+            groups.setdefault(
+                (targets[index].row, targets[index].context, given[index]), []
+            ).append(index)
+
+        def ask(group: list[int]) -> Search[Iterable[tuple[int, str | None]]]:
+            try:
+                goals = [self.goal(targets[index]) for index in group]
+                return zip(group, (yield from self.answers(goals, given[group[0]])), strict=True)
+            except Exception:
+                if not lenient:
+                    raise
+                return [(index, None) for index in group]
+
+        found = dict(chain.from_iterable(self.runtime.scheduler().run(map(ask, groups.values()))))
+        return [found[index] for index in range(len(targets))]
 
     def window(self, goal: Goal, text: str) -> Encoding | None:
         """How the text fits the model, where that is known."""
@@ -61,12 +93,4 @@ class Victim(ABC):
         return (frozen, text) if goal.field_index else (text, frozen)
 
     def defended(self, text: str) -> str:
-        if self.defence is None:
-            return text
-        if not self.is_tagger:
-            return self.defence(text)
-        # Tags stay aligned only if each token stays one token.
-        tokens, whole = text.split(" "), self.defence(text).split(" ")  # whole shows its language
-        mended = whole if len(whole) == len(tokens) else map(self.defence, tokens)
-        pairs = zip(tokens, mended, strict=True)
-        return " ".join(new if new.split() == [new] else old for old, new in pairs)
+        return text if self.defence is None else self.head.defended(text, self.defence)

@@ -12,14 +12,14 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from subvert.batching import Search
-from subvert.goals import Goal
 from subvert.models.classifier import Classifier, Question
 from subvert.models.evidence import Evidence, text_key
 from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
 from subvert.records import Access, Cost, Score
+from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget
+from subvert.tasks.goal import Goal
 from subvert.text import edit_distance, edits_between, share_of_words_changed, splits_an_emoji
 
 EDIT_CAP = "the cap on edits"

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from subvert.batching import Request, Search, Tally
-from subvert.deadline import Deadline
 from subvert.records import Cost
+from subvert.scheduling.deadline import Deadline
+from subvert.scheduling.scheduler import Request, Search, Tally
 
 Result = TypeVar("Result")
 

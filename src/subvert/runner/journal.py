@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from subvert import disk, store
 from subvert.errors import InputError
 from subvert.records import Outcome, Status, Target
+from subvert.storage import disk, store
 
 _OPENING = b'{"format_version"'
 _SYNC_SECONDS = 2.0  # a killed process loses nothing; a machine that goes down, at most this

@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal
-from subvert.batching import Search
-from subvert.cache import digest
-from subvert.deadline import Deadline, NoAnswerInTime, OutOfTime
 from subvert.errors import first_line
-from subvert.goals import Goal, goal_for
+from subvert.errors.messages import shortage_in
 from subvert.lexicon.edit_kinds import edit_kinds
-from subvert.lexicon.spelling import makes_real_word
+from subvert.lexicon.tables import makes_real_word
 from subvert.models.evidence import Evidence
 from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
@@ -22,16 +19,17 @@ from subvert.models.views import EDIT_CAP, VIEWS, BudgetSpent, Constraint
 from subvert.records import QUERY_BUDGET, SEARCH_ENDED, Access, Cost, Edit, Outcome, Status, Target
 from subvert.runner.charging import charge
 from subvert.runner.repeats import AnswerChanged, RepeatCheck
+from subvert.scheduling.deadline import Deadline, NoAnswerInTime, OutOfTime
+from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget
-from subvert.shortages import shortage_in
+from subvert.storage.cache import digest
+from subvert.tasks.goal import Goal
 from subvert.text import (
     apply_edits,
     edit_distance,
-    edits_between,
     is_visible,
     share_of_words_changed,
     splits_an_emoji,
-    token_spans,
 )
 
 _NOTHING_TO_EDIT = "nothing to edit"
@@ -73,7 +71,7 @@ class Referee:
 
     def _play(self, outcome: Outcome) -> Search[tuple[Status, str | None]]:
         target = outcome.target
-        goal = goal_for(target, self._victim.labels)
+        goal = self._victim.goal(target)
         charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
         encoding = self._victim.window(goal, target.text)
         outcome.truncated = encoding is not None and encoding.truncated
@@ -87,8 +85,7 @@ class Referee:
             return Status.SKIPPED, "the model does not see the whole entity"
         if outcome.prediction != target.label:
             return Status.ALREADY_WRONG, None
-        window = encoding.seen_span if encoding and encoding.truncated else None
-        window = None if target.tokens else window
+        window = goal.window(encoding.seen_span) if encoding and encoding.truncated else None
         evidence = Evidence(target.text, window)
         view = VIEWS[self._access](
             self._victim, goal, self._budget, outcome.cost, self._meaning, evidence
@@ -123,7 +120,7 @@ class Referee:
             return Status.ERROR, "the attack used the victim beyond its counted queries"
         if evidence.original_flipped:
             raise self._repeats.changed()
-        for edits in self._claims(case, proposal, evidence):
+        for edits in self._claims(case, goal, proposal, evidence):
             text = apply_edits(case.text, edits)
             if not (goal.admits_text(text) and all(map(goal.admits_edit, edits))):
                 return Status.ERROR, "the attack split, emptied or hid a token"
@@ -137,14 +134,14 @@ class Referee:
         return Status.FAILED, SEARCH_ENDED if cause == _NOTHING_TO_EDIT else cause
 
     def _claims(
-        self, case: Case[Any], proposal: Proposal, evidence: Evidence
+        self, case: Case[Any], goal: Goal, proposal: Proposal, evidence: Evidence
     ) -> Iterator[tuple[Edit, ...]]:
         """The attack's own, and then any flip that it met and let go, as when its budget ended."""
         flip = evidence.nearest_flip or evidence.tie
         if proposal:
             yield tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
         if flip is not None and self._attack.admits(case, flip):
-            yield tuple(_edits_to(case.target, flip))
+            yield tuple(goal.edits_to(flip))
 
     def _confirm(
         self,
@@ -204,20 +201,6 @@ class Referee:
         # The content is the example's identity, so moving a row changes nothing.
         key = digest(self._seed, self._name, target.text, target.context, target.token_start)
         return np.random.default_rng(int(key, 16))
-
-
-def _edits_to(target: Target, text: str) -> list[Edit]:
-    """In tagging, token by token, so that none crosses a space."""
-    if not target.tokens:
-        return edits_between(target.text, text)
-    pairs = zip(
-        token_spans(target.tokens, target.text), token_spans(target.tokens, text), strict=True
-    )
-    return [
-        edit
-        for old, new in pairs
-        for edit in edits_between(target.text[slice(*old)], text[slice(*new)], old.start)
-    ]
 
 
 def _window_shifted(before: Encoding, after: Encoding, edits: Sequence[Edit]) -> bool:

@@ -1,8 +1,8 @@
 """Whether a victim gives the same answer to the same text. No verdict holds if it does not."""
 
-from subvert.batching import Search
-from subvert.goals import Goal
 from subvert.models.victim import Victim
+from subvert.scheduling.scheduler import Search
+from subvert.tasks.goal import Goal
 
 _VOTES, _NEEDED = 15, 13  # a true answer at 3% noise gets them 99% of the time, a coin 0.4%
 

@@ -1,13 +1,15 @@
-"""Attacks on one set of targets, which go on from where an earlier try stopped."""
+"""Attacks in turn on one set of targets, which go on from where an earlier try stopped."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
+from subvert import __version__
 from subvert.models.victim import Victim
-from subvert.records import Outcome, Target
-from subvert.runner.campaign import Campaign, run_metadata
-from subvert.runner.cascade import Cascade
+from subvert.records import ALREADY_BROKEN, Outcome, Status, Target
 from subvert.runner.journal import Journal
+from subvert.runner.prepared_attack import PreparedAttack
 
 
 class ResumedRun:
@@ -20,30 +22,35 @@ class ResumedRun:
         predictions: Mapping[Target, str] | None = None,
     ) -> None:
         """`request` holds all that decides the outcomes."""
-        self._journal, self._predictions = journal, predictions
-        self._cascade = Cascade() if worst_case else None
+        self._journal, self._predictions, self._worst_case = journal, predictions, worst_case
         self.outcomes = journal.start(request, targets)
-        if self._cascade is not None:
-            for outcome in self.outcomes:
-                self._cascade.record(outcome)
 
-    def left(self, campaign: Campaign, targets: Sequence[Target]) -> list[Target]:
-        done = {o.target for o in self.outcomes if o.attack == campaign.plan.attack}
+    def left(self, attack: PreparedAttack, targets: Sequence[Target]) -> list[Target]:
+        done = {o.target for o in self.outcomes if o.attack == attack.plan.attack}
         return [target for target in targets if target not in done]
 
-    def run(self, campaign: Campaign, targets: Sequence[Target]) -> Iterator[Outcome]:
-        """Of those targets that are left. They are also added to `outcomes`."""
-        targets = self.left(campaign, targets)
-        if self._cascade is None:
-            outcomes = campaign.run(targets, self._predictions)
-        else:
-            outcomes = self._cascade.run(campaign, targets, self._predictions)
-        for outcome in self._journal.keep(outcomes):
+    def run(self, attack: PreparedAttack, targets: Sequence[Target]) -> Iterator[Outcome]:
+        """Of the targets that are left. In a worst case, those already broken cost nothing."""
+        left, name = self.left(attack, targets), attack.plan.attack
+        earlier = self.outcomes if self._worst_case else ()
+        broken = {o.target: o for o in earlier if o.status is Status.SUCCESS}
+        skipped = [
+            Outcome(o.target, name, Status.SKIPPED, f"{ALREADY_BROKEN} {o.attack}", o.prediction)
+            for o in filter(None, map(broken.get, left))
+        ]
+        searched = attack.run([t for t in left if t not in broken], self._predictions)
+        for outcome in self._journal.keep(chain(skipped, searched)):
             self.outcomes.append(outcome)
             yield outcome
 
-    def metadata(self, victim: Victim, campaigns: Sequence[Campaign]) -> dict[str, Any]:
-        about = run_metadata(victim, campaigns)
-        for name, attack in about["attacks"].items():
-            attack["seconds"] += self._journal.earlier_seconds[name]
-        return about
+    def metadata(self, victim: Victim, attacks: Sequence[PreparedAttack]) -> dict[str, Any]:
+        described = {attack.plan.attack: attack.describe() for attack in attacks}
+        for name, about in described.items():
+            about["seconds"] += self._journal.earlier_seconds[name]
+        libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
+        return {
+            "victim": victim.describe(),
+            "attacks": described,
+            "versions": {"subvert": __version__, **libraries},
+            "hardware": victim.runtime.describe(),
+        }

@@ -1,1 +1,1 @@
-"""Validated settings. Nothing here imports torch, so mistakes surface at once."""
+"""What all validated settings build on. Nothing here imports torch."""

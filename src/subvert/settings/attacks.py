@@ -1,16 +1,11 @@
 """The base of each attack's settings, with its named presets."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
-
-from pydantic import Field
+from typing import Any, Self
 
 from subvert.errors import InputError
 from subvert.records import Task
-from subvert.settings.base import Settings
-
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-Similarity = Annotated[float, Field(ge=-1, le=1)]  # a cosine
+from subvert.settings.base import Settings, flattened
 
 
 class AttackSettings(Settings):
@@ -30,17 +25,9 @@ class AttackSettings(Settings):
         try:
             usual = self.resolve({}, task).plain()
         except InputError:  # a plug-in's setting may have no default
-            return _flat(self.model_dump(mode="json", exclude_defaults=True))
-        defaults = _flat(usual)
-        return {k: v for k, v in _flat(self.plain()).items() if defaults.get(k) != v}
-
-
-def _flat(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        name = f"{prefix}{key}"
-        flat |= _flat(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
+            return flattened(self.model_dump(mode="json", exclude_defaults=True))
+        defaults = flattened(usual)
+        return {k: v for k, v in flattened(self.plain()).items() if defaults.get(k) != v}
 
 
 def _merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

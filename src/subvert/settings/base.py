@@ -1,14 +1,17 @@
 """The base of all settings, and validation errors in plain words."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from subvert.errors import InputError
 
 # A list, which may be written as its one item
 Several = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Share = Annotated[float, Field(gt=0, le=1)]
+Similarity = Annotated[float, Field(ge=-1, le=1)]  # a cosine
+Part = TypeVar("Part", bound="Settings")
 
 
 class Settings(BaseModel):
@@ -27,6 +30,13 @@ class Settings(BaseModel):
         """Built-in values only: all that Snakemake tracks and JSON stores."""
         return self.model_dump(mode="json")
 
+    def changed(self, **values: Any) -> Self:
+        return self.model_copy(update=values)
+
+    def part(self, kind: type[Part]) -> Part:
+        """Those of the settings that another class has too."""
+        return kind.parse(self.model_dump(include=set(kind.model_fields)))
+
 
 def _describe(problem: Mapping[str, Any], where: str) -> str:
     key = ".".join(str(part) for part in (where, *problem["loc"]) if part != "")
@@ -38,3 +48,17 @@ def _describe(problem: Mapping[str, Any], where: str) -> str:
     if isinstance(problem["input"], dict):
         return f"Bad setting {key!r}: {message}" if key else message
     return f"Bad value {problem['input']!r} for {key!r}: {message}"
+
+
+def option(default: Any, text: str, **limits: Any) -> Any:
+    """A setting that is a flag of the command too, with this help."""
+    return Field(default, description=text, **limits)
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        flat |= flattened(value, f"{name}.") if value and isinstance(value, dict) else {name: value}
+    return flat

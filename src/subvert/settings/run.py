@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from subvert.settings.base import Settings
+from subvert.settings.base import Settings, Share, option
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -12,26 +12,20 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 class Budget(Settings):
     """Caps for each target. None is no cap."""
 
-    max_queries: NonNegativeInt | None = None
-    max_edits: NonNegativeInt | None = None
-    max_words_changed: Annotated[float, Field(gt=0, le=1)] | None = None  # a share
-    max_seconds: PositiveFloat | None = None
+    max_queries: NonNegativeInt | None = option(None, "Cap on queries a target.")
+    max_edits: NonNegativeInt | None = option(None, "Cap on edit distance.")
+    max_words_changed: Share | None = option(None, "Cap on the share of words, such as 0.2.")
+    max_seconds: PositiveFloat | None = option(None, "Cap on the work for one target.")
 
 
 class Hardware(Settings):
     """How the work is computed. None is chosen from the machine."""
 
-    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = None
-    precision: Literal["float32", "bfloat16", "float64"] | None = None
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = option(
+        None, "cpu, cuda or cuda:N. Default: a GPU if any."
+    )
+    precision: Literal["float32", "bfloat16", "float64"] | None = option(
+        None, "float32 or bfloat16. Default: bfloat16 on a GPU only."
+    )
     batch_tokens: PositiveInt | None = None
     searches: PositiveInt | None = None
-
-
-class TrainingSettings(Settings):
-    """None is chosen from the model and the task: see docs/training.md."""
-
-    epochs: PositiveFloat | None = None
-    learning_rate: PositiveFloat | None = None
-    batch_size: PositiveInt = 16
-    max_length: Annotated[int, Field(ge=8)] = 256
-    limit: PositiveInt | None = None

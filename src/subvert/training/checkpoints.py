@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from subvert import disk, store
+from subvert.storage import disk, store
 from subvert.training.learner import Learner
 
 KIND = "checkpoint"

@@ -7,14 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from subvert.errors import InputError
 from subvert.models.card import ModelCard
+from subvert.models.families import family_of
 from subvert.models.padding import Batch, move_padding_left
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
 from subvert.records import Example, split_labels
-from subvert.training.features import IGNORED, encoded, piece_tags
+from subvert.tasks.classification import Head
+from subvert.tasks.tagging.head import IGNORED
 
 _WEIGHT_DECAY = 0.01
 
@@ -69,9 +72,10 @@ class Learner:
     def _losses(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
         """(examples,) twice: the sum of each one's losses, and their count."""
         card, device = self._card, self._runtime.device
-        encodings = encoded(examples, self._subwords)
+        texts = [e.text if e.context is None else (e.context, e.text) for e in examples]
+        encodings = self._subwords.encode(texts)
         inputs = Batch.of([e.tokens for e in encodings], self._subwords, device).inputs()
-        if self.network.config.model_type == "xlnet" and not card.is_tagger:
+        if family_of(self.network.config).pads_left and not card.head.per_token:
             inputs = move_padding_left(inputs)
         with torch.autocast(device.type, torch.bfloat16, self._runtime.dtype == torch.bfloat16):
             logits = self.network(**inputs).logits.float()
@@ -81,17 +85,19 @@ class Learner:
                 logits, logits.new_tensor(wanted), reduction="none"
             )
             return each.sum(1), torch.ones_like(each).sum(1)
-        if card.is_tagger:
-            pairs = zip(examples, encodings, strict=True)
-            rows = [piece_tags(*pair, self._index, logits.shape[1]) for pair in pairs]
-        else:
-            rows, logits = [[self._index[e.label or ""]] for e in examples], logits[:, None]
-        labels = torch.tensor(rows, device=device)  # (examples, positions)
+        logits = logits.view(len(logits), -1, logits.shape[-1])  # (examples, positions, labels)
+        pairs = zip(examples, encodings, strict=True)
+        rows = [torch.tensor(card.head.wanted(*pair, self._index)) for pair in pairs]
+        labels = pad_sequence(rows, True, IGNORED).to(device)  # (examples, positions)
         each = functional.cross_entropy(logits.transpose(1, 2), labels, reduction="none")
         return each.sum(1), (labels != IGNORED).sum(1)
 
 
-def usual_learning_rate(config: Any, tagging: bool) -> float:
-    """Narrow models need larger steps, and so do taggers, whose rare tags learn slowly."""
-    rate = 2e-5 if config.model_type == "albert" else 5e-5
-    return rate * min(4.0, (768 / config.hidden_size) ** 2) * (2 if tagging else 1)
+def usual_learning_rate(config: Any, head: Head) -> float:
+    """Narrow models need larger steps."""
+    narrowness = min(4.0, (768 / config.hidden_size) ** 2)
+    return family_of(config).learning_rate * narrowness * head.rate_factor
+
+
+def characters_in(example: Example) -> int:
+    return len(example.text) + len(example.context or "")

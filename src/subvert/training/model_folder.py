@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from subvert import disk
 from subvert.errors import InputError
 from subvert.models.lineage import write_lineage
+from subvert.storage import disk
 from subvert.training.checkpoints import FILE_NAME, Checkpoints
 from subvert.training.learner import Diverged
 

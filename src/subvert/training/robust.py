@@ -6,10 +6,9 @@ import numpy as np
 
 from subvert.records import Edit, Example
 from subvert.text import apply_edits, edits_between
-from subvert.training.features import characters_in
-from subvert.training.learner import Learner
+from subvert.training.learner import Learner, characters_in
 
-Family = Sequence[Example]  # a clean row, and then its adversarial versions
+RowVersions = Sequence[Example]  # a clean row, and then its adversarial versions
 GENTLER = 0.6  # times first training's rate: the network has its clean accuracy to lose
 _WARM_UP = 0.05  # of the whole run
 _CLEAN_SHARE = 1 / 3  # of a row's loss; its adversarial versions divide the rest
@@ -21,19 +20,19 @@ class RobustTrainer:
         self._learner, self._rate, self._size = learner, learning_rate, batch_size
 
     def train(
-        self, families: Sequence[Family], start: float, end: float, rng: np.random.Generator
+        self, groups: Sequence[RowVersions], start: float, end: float, rng: np.random.Generator
     ) -> None:
         """One pass. `start` and `end` say how far through the whole run it lies, from 0 to 1."""
-        by_length = sorted(families, key=lambda family: characters_in(family[0]))
+        by_length = sorted(groups, key=lambda group: characters_in(group[0]))
         batches = [by_length[at : at + self._size] for at in range(0, len(by_length), self._size)]
         for step, index in enumerate(rng.permutation(len(batches))):
             progress = start + (end - start) * (step + 0.5) / len(batches)
             batch = batches[index]
             self._learner.step(
-                [example for family in batch for example in family],
+                [example for group in batch for example in group],
                 self._rate * min(progress / _WARM_UP, 1 - progress),
                 int(rng.integers(2**31)),
-                [share / len(batch) for family in batch for share in _shares(family)],
+                [share / len(batch) for group in batch for share in _shares(group)],
             )
 
 
@@ -53,6 +52,6 @@ def combined(text: str, hardest: Sequence[str]) -> str:
     return apply_edits(text, sorted(edit for group in taken[:_COMBINED] for edit in group))
 
 
-def _shares(family: Family) -> list[float]:
-    _, *versions = family
+def _shares(group: RowVersions) -> list[float]:
+    _, *versions = group
     return [_CLEAN_SHARE, *((1 - _CLEAN_SHARE) / len(versions) for _ in versions)]

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import subvert
-from subvert import disk
 from subvert.errors import InputError
+from subvert.errors.messages import plain_errors
 from subvert.identity.code import package_digest
-from subvert.shortages import plain_errors
-from subvert.workflow.plan import Plan
+from subvert.storage import disk
+from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.sources import Sources
+from subvert.workflow.tables.jobs import rating_folder
 
 # In the jobs' environment
 SOURCES, CODE = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE")
@@ -21,22 +22,27 @@ _RECORDS = Path(".snakemake/subvert")
 _HELD = ExitStack()  # until the process ends
 
 
-def launch(config: Mapping[str, Any], is_main: bool, has_storage: bool) -> tuple[Plan, Sources]:
+def launch(
+    config: Mapping[str, Any], is_main: bool, has_storage: bool
+) -> tuple[WorkflowPlan, Sources]:
     """A cluster job runs Snakemake again, and takes the main process's word on the sources."""
     os.environ["SUBVERT_PARENT"] = str(Path(subvert.__file__).parents[1])  # see scripts/job.py
     with plain_errors("Error in the config"):
-        plan = Plan.from_config(config)
+        plan = WorkflowPlan.from_config(config)
         if is_main:
             plan.check_files()
-        if has_storage and (Path(plan.results).is_absolute() or ".." in Path(plan.results).parts):
+        if has_storage and (
+            Path(plan.paths.results).is_absolute() or ".." in Path(plan.paths.results).parts
+        ):
             raise InputError("With a storage provider, `results` must be a plain relative path.")
     with plain_errors():
         if not is_main and SOURCES in os.environ:
             if has_storage and os.environ[CODE] != package_digest():
                 raise InputError("This job's subvert is not the workflow's. Build the image anew.")
             return plan, Sources.unpacked(os.environ[SOURCES])
-        _check_records(Path(plan.results))
-        sources = Sources.survey(plan.named(), plan.rating_folders(), plan.results, has_storage)
+        _check_records(Path(plan.paths.results))
+        rated = [rating_folder(t, plan.config) for t in plan.tables.values() if t.kind == "readers"]
+        sources = Sources.find(plan.named(), rated, plan.paths.results, has_storage)
     os.environ[SOURCES] = sources.packed()
     os.environ[CODE] = package_digest() if has_storage else ""
     return plan, sources

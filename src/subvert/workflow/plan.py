@@ -1,7 +1,4 @@
-"""From a validated config to each job's inputs and parameters.
-
-Parameters are built-in values only, and hold just what the job's result depends on.
-"""
+"""From a validated config to each rule's job."""
 
 import json
 import math
@@ -9,49 +6,52 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, Self
 
-from subvert.cache import digest
+from subvert.attacks.catalogue import ATTACKS
+from subvert.attacks.description import TRAINING_ROWS, Preparation, RunInputs
 from subvert.data.files import local_path
 from subvert.errors import InputError
-from subvert.records import Task
-from subvert.settings.baselines import OWN_TRAINING_ROWS
-from subvert.settings.glyphs import GlyphSettings
-from subvert.settings.tables import RunSpec, run_name
-from subvert.settings.tpgd import TpgdSettings
-from subvert.settings.workflow import WorkflowConfig
-from subvert.workflow.table_jobs import job_inputs, rating_folder, sheet_job, table_job
-
-TABLE_FORMATS = ("parquet", "md", "tex")
-FIGURE_FORMATS = ("parquet", "png", "pdf")
-_MODEL_FILES = (
-    "config.json",
-    "model.safetensors",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "subvert.json",
+from subvert.metrics.catalogue import metric_settings
+from subvert.runner.plan import AttackPlan
+from subvert.settings.base import Settings
+from subvert.settings.resources import Resource, renamed, resources_in
+from subvert.storage.cache import digest
+from subvert.tasks.catalogue import ROWS
+from subvert.workflow.config.experiment import DataSpec
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.config.tables import RunSpec, run_name
+from subvert.workflow.jobs import (
+    AugmentJob,
+    DataJob,
+    EvaluationJob,
+    PiecesJob,
+    ShardJob,
+    SuccessesJob,
+    TrainJob,
 )
+from subvert.workflow.paths import Paths
+from subvert.workflow.steps.measure import MetricJob
+from subvert.workflow.tables.jobs import sheet_job, table_job
+
 _NOT_FOR_READING = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premise", "note"}
 
 
-class Plan:
+class WorkflowPlan:
     def __init__(self, config: WorkflowConfig) -> None:
-        self.config = config
-        self.results = os.path.normpath(config.results)
+        self.config, self.paths = config, Paths(os.path.normpath(config.results))
         self.runs = {run_name(run): run for run in config.runs}
         self.tables = {table.name: table for table in config.tables}
-        # Runs that need the same glyphs or pilot run get the same name for it, and so share it.
-        self.glyph_jobs: dict[str, dict[str, Any]] = {}
-        self.pilot_jobs: dict[str, dict[str, Any]] = {}
-        self._prepared = {
-            name: {
-                k: v for part in config.parts(run) for k, v in self._plan_preparation(part).items()
-            }
-            for name, run in self.runs.items()
+        trained = (name for name, model in config.models.items() if not model.checkpoint)
+        self._model_files = {
+            self.paths.model(name): self.paths.model_files(name) for name in trained
         }
+        # Runs that need the same prepared work get the same key for it, and so share it.
+        self.preparations: dict[str, Preparation] = {}
+        self._attacks = {name: self._plan_attacks(run) for name, run in self.runs.items()}
 
     @classmethod
-    def from_config(cls, values: Mapping[str, Any]) -> "Plan":
+    def from_config(cls, values: Mapping[str, Any]) -> Self:
         return cls(WorkflowConfig.parse(values))
 
     def check_files(self) -> None:
@@ -64,210 +64,159 @@ class Plan:
                 if not path.is_file():
                     raise InputError(f"There is no data file {path}, named by datasets.{name}.")
 
-    def named(self) -> list[dict[str, Any]]:
-        """Every part of the config that may name a file, a folder or a hub repository."""
-        config = self.config
-        parts = [part for run in self.runs.values() for part in config.parts(run)]
-        attacks = [self._attack_params(part)["settings"] for part in parts]
-        return [
-            *(spec.plain() for spec in config.datasets.values()),
-            *({"checkpoint": m.checkpoint, "base": m.base} for m in config.models.values()),
-            *({k: v for k, v in each.items() if not self._is_result(v)} for each in attacks),
-            *(self.metric_params(name) for name in config.needed_metrics - {"languagetool"}),
-        ]
-
-    def rating_folders(self) -> list[str]:
-        return [
-            self.rating_folder(n) for n, table in self.tables.items() if table.kind == "readers"
-        ]
-
-    def rating_folder(self, table: str) -> str:
-        return rating_folder(self.tables[table], self.config)
-
     def check_inputs(self, with_conda: bool = False) -> None:
         """Open the data and the models' configs, in a process of its own so that torch leaves."""
-        command = [sys.executable, "-m", "subvert.stages.preflight", *["--with-conda"] * with_conda]
+        command = [
+            sys.executable,
+            "-m",
+            "subvert.workflow.preflight",
+            *["--with-conda"] * with_conda,
+        ]
         if subprocess.run(command, input=json.dumps(self.config.plain()), text=True).returncode:
             sys.exit(1)
-
-    def table_files(self) -> list[str]:
-        return [path for name in self.tables for path in self.files_of(name)]
-
-    def files_of(self, name: str) -> list[str]:
-        """Of a table or a figure. Its Parquet file comes first."""
-        if self.tables[name].is_figure:
-            return [f"{self.results}/figures/{name}.{kind}" for kind in FIGURE_FORMATS]
-        return [f"{self.results}/tables/{name}.{kind}" for kind in TABLE_FORMATS]
-
-    def data_params(self, name: str, split: str) -> dict[str, Any]:
-        data = self.config.datasets[name]
-        unused = set(_NOT_FOR_READING)
-        if split == "test":
-            unused |= {"train", "train_split"}
-        spec = data.model_dump(mode="json", exclude=unused)
-        if split == "train" and data.task is not Task.TAGGING:  # a tagger learns the test's tags
-            spec |= {"test": "", "test_split": ""}
-        return {"spec": spec, "split": split}
 
     def may_be_large(self, data: str | None, split: str = "train") -> bool:
         """A hub's training split can have millions of rows, which a job holds in memory."""
         source = self.config.datasets[data].train if data and split == "train" else None
         return bool(source and not local_path(source))
 
-    def examples(self, data: str | None, split: str) -> str:
-        return f"{self.results}/data/{data}/{split}.parquet"
+    def named(self) -> list[Settings]:
+        """Every part of the config that may name a file, a folder or a hub repository."""
+        config = self.config
+        plans = [plan for plans, _ in self._attacks.values() for plan in plans]
+        metrics = [self.metric(name) for name in config.needed_metrics]
+        return [*config.datasets.values(), *config.models.values(), *plans, *metrics]
 
-    def model_source(self, name: str) -> str:
-        return self.config.models[name].checkpoint or f"{self.results}/models/{name}"
+    def preparation_kinds(self) -> list[type[Preparation]]:
+        """Each gets a rule."""
+        names = filter(None, [*ATTACKS.ours, *(a.method for a in self.config.attacks.values())])
+        return list(dict.fromkeys(kind for name in names for kind in ATTACKS[name].prepares))
 
-    def model_files(self, name: str | None) -> list[str]:
-        """Of a model that is trained here. One that is given is a source."""
-        return self.trained_files(name) if name and not self.config.models[name].checkpoint else []
+    def made_for(self, job: Settings) -> list[str]:
+        """The files that it reads, and that other jobs make."""
+        files = []
+        for resource, name in resources_in(job):
+            files += [name] if self.paths.holds(resource, name) else []
+            files += self._model_files.get(name, [])
+        return list(dict.fromkeys(files))
 
-    def trained_files(self, name: str) -> list[str]:
-        """Not their folder: the S3 plugin never sees one that a remote job has made."""
-        return [f"{self.results}/models/{name}/{file}" for file in _MODEL_FILES]
+    def data(self, name: str, split: str) -> DataJob:
+        data = self.config.datasets[name]
+        unused = _NOT_FOR_READING | ({"train", "train_split"} if split == "test" else set())
+        spec = data.model_dump(exclude=unused)
+        if split == "train" and not ROWS[data.task].learns_test_labels:
+            spec |= {"test": "", "test_split": ""}
+        return DataJob(spec=DataSpec.parse(spec), split=split)
 
-    def tokenizer_source(self, name: str) -> str:
-        """Fine-tuning keeps the tokenizer, so those who need only that need not wait for it."""
-        recipe = self.config.recipe(name)
-        return recipe.checkpoint or recipe.base or ""
+    def training(self, name: str) -> TrainJob:
+        recipe, retrains = self.config.recipe(name), self.config.models[name].retrain
+        rows = self.paths.augmented(name) if retrains else self.paths.examples(recipe.data, "train")
+        # A retrained model's file holds just the rows to train on.
+        training = recipe.training.changed(limit=None) if retrains else recipe.training
+        shared = recipe.model_dump(include={"base", "skip_rows"})
+        return TrainJob(training=training, seed=self.config.seed, examples=rows, **shared)
 
-    def piece_params(self, name: str) -> dict[str, Any]:
-        return {"tokenizer": self.tokenizer_source(name)}
-
-    def training_rows(self, name: str) -> str:
-        model = self.config.models[name]
-        retraining = f"{self.results}/augmented/{name}.parquet"
-        return retraining if model.retrain else self.examples(model.data, "train")
-
-    def training_params(self, name: str) -> dict[str, Any]:
-        spec = self.config.recipe(name).plain()
-        if self.config.models[name].retrain:
-            spec["training"]["limit"] = None  # its file holds just the rows to train on
-        return {"spec": spec, "seed": self.config.seed}
-
-    def augment_inputs(self, name: str) -> dict[str, str]:
-        run = self.config.source_run(name)
-        if run is None:
+    def augment(self, name: str) -> AugmentJob:
+        if (run := self.config.source_run(name)) is None:
             raise InputError(f"{name} is not a retrained model.")
-        outcomes = f"{self.results}/runs/{run_name(run)}/outcomes.parquet"
-        splits = {split: self.examples(run.data, split) for split in ("train", "test")}
-        return {**splits, "outcomes": outcomes}
+        return AugmentJob(
+            train=self.paths.examples(run.data, "train"),
+            test=self.paths.examples(run.data, "test"),
+            outcomes=self.paths.outcomes(run_name(run)),
+            limit=self.config.recipe(name).training.limit,
+            seed=self.config.seed,
+            edit_premise=self.config.datasets[run.data].edit_premise,
+        )
 
-    def augment_params(self, name: str) -> dict[str, Any]:
-        recipe = self.config.recipe(name)
-        edit_premise = self.config.datasets[recipe.data or ""].edit_premise
-        return {
-            "limit": recipe.training.limit,
-            "seed": self.config.seed,
-            "edit_premise": edit_premise,
-        }
+    def pieces(self, model: str) -> PiecesJob:
+        """Fine-tuning keeps the tokenizer, so a job that needs only that need not wait for it."""
+        recipe = self.config.recipe(model)
+        return PiecesJob(tokenizer=recipe.checkpoint or recipe.base or "")
 
-    def evaluation_params(self, data: str, model: str) -> dict[str, Any]:
-        rows = self.config.datasets[data].evaluated_rows
-        return {"model": self.model_source(model), "rows": rows, "seed": self.config.seed}
+    def metric(self, name: str, run: str | None = None) -> MetricJob:
+        settings = metric_settings(name, self.config.metrics)
+        return MetricJob(metric=name, settings=settings, outcomes=run and self.paths.outcomes(run))
 
-    def replay_params(self, name: str, model: str) -> dict[str, Any]:
-        edit_premise = self.config.datasets[self.runs[name].data].edit_premise
-        return {"model": self.model_source(model), "edit_premise": edit_premise}
+    def evaluation(self, data: str, model: str) -> EvaluationJob:
+        train, rows = self.paths.examples(data, "train"), self.config.datasets[data].evaluated_rows
+        return EvaluationJob(train=train, rows=rows, **self._victim(model, data))
 
-    def metric_params(self, metric: str) -> dict[str, Any]:
-        return {"metric": metric, "model": self.config.metrics.plain().get(metric)}
-
-    def pilot_inputs(self, key: str) -> dict[str, list[str]]:
-        job = self.pilot_jobs[key]
-        examples = [self.examples(job["data"], "train")] if job["data"] else []
-        return {"proxy": self.model_files(job["name"]), "examples": examples}
-
-    def sample_params(self, name: str) -> dict[str, Any]:
+    def replay(self, name: str, model: str) -> SuccessesJob:
         run = self.runs[name]
-        rows = self.config.rows_attacked(run)
-        return {"victim": self.model_source(run.victim), "rows": rows, "seed": self.config.seed}
+        return SuccessesJob(
+            outcomes=self.paths.outcomes(name), **self._victim(model, run.data, run)
+        )
+
+    def entity_counts(self, name: str) -> SuccessesJob:
+        run = self.runs[name]
+        return self.replay(name, run.victim).changed(rows=self.config.rows_attacked(run))
 
     def shard_files(self, name: str) -> list[str]:
-        rows = self.config.rows_attacked(self.runs[name])
-        shards = range(math.ceil(rows / self.config.shard_rows))
-        return [f"{self.results}/runs/{name}/shards/{shard}.parquet" for shard in shards]
+        count = math.ceil(self.config.rows_attacked(self.runs[name]) / self.config.shard_rows)
+        return [self.paths.shard(name, number) for number in range(count)]
 
-    def shard_inputs(self, name: str) -> dict[str, Any]:
-        run = self.runs[name]
-        evaluation = f"{self.results}/evaluations/{run.data}/{run.victim}.parquet"
+    def shard(self, name: str, number: int) -> ShardJob:
+        run, config, (plans, prepared) = self.runs[name], self.config, self._attacks[name]
+        shared = self._victim(run.victim, run.data, run)
+        shared["options"] = shared["options"].changed(precision=config.hardware.precision)
+        evaluation = self.paths.evaluation(run.data, run.victim)
+        return ShardJob(
+            plans=plans,
+            proxy=run.proxy and self._source(run.proxy),
+            prepared=prepared,
+            evaluation=evaluation if run.sample == "correct" else None,
+            labelled_only=run.sample == "train",
+            start=number * config.shard_rows,
+            stop=min((number + 1) * config.shard_rows, config.rows_attacked(run)),
+            **shared,
+        )
+
+    def files_of(self, table: str) -> list[str]:
+        return self.paths.table(table, self.tables[table].is_figure)
+
+    def table(self, name: str) -> dict[str, Any]:
+        return table_job(self.tables[name], self.config, self.paths)
+
+    def sheets(self, name: str) -> dict[str, Any]:
+        return sheet_job(self.tables[name], self.config, self.paths)
+
+    def _source(self, model: str) -> str:
+        return self.config.models[model].checkpoint or self.paths.model(model)
+
+    def _victim(self, model: str, data: str, run: RunSpec | None = None) -> dict[str, Any]:
         return {
-            "examples": self.examples(run.data, "train" if run.sample == "train" else "test"),
-            **({"evaluation": evaluation} if run.sample == "correct" else {}),
-            "models": self.model_files(run.victim) + self.model_files(run.proxy),
-            **self._prepared[name],
+            "victim": self._source(model),
+            "is_given": self.config.models[model].checkpoint is not None,
+            "examples": self.paths.examples(
+                data, "train" if run and run.sample == "train" else "test"
+            ),
+            "options": self.config.options(model, run),
         }
 
-    def shard_params(self, name: str, shard: int) -> dict[str, Any]:
-        run, config = self.runs[name], self.config
-        data, start = config.datasets[run.data], shard * config.shard_rows
-        return {
-            "attacks": [self._attack_params(part) for part in config.parts(run)],
-            "victim": self.model_source(run.victim),
-            "proxy": run.proxy and self.model_source(run.proxy),
-            "labelled_only": run.sample == "train",  # as training samples them
-            "start": start,
-            "stop": min(start + config.shard_rows, config.rows_attacked(run)),
-            "edit_premise": data.edit_premise,
-            "seed": config.seed,
-            "precision": config.hardware.precision,
-        }
+    def _plan_attacks(self, whole: RunSpec) -> tuple[tuple[AttackPlan, ...], dict[str, str]]:
+        """The run's attacks, and their files of prepared work by rule."""
+        config, plans, prepared = self.config, [], {}
+        for run in config.parts(whole):
+            plans.append(plan := self._attack_plan(run))
+            data = (run.proxy and config.recipe(run.proxy).data) or run.data
+            inputs = RunInputs(
+                self.pieces(run.victim).tokenizer,
+                run.proxy and self._source(run.proxy),
+                config.datasets[data].train and self.paths.examples(data, "train"),
+                self._attack_plan(run.changed(changes=())).settings,
+            )
+            for kind in ATTACKS[plan.attack].prepares:
+                if work := kind.for_run(plan.settings, inputs):
+                    self.preparations[key := digest(kind.rule, work.plain())] = work
+                    prepared[kind.rule] = self.paths.file(kind.folder, key)
+        return tuple(plans), prepared
 
-    def attack_code(self, name: str) -> tuple[str, ...]:
-        """The attacks whose code a run's shards reach."""
-        parts = self.config.parts(self.runs[name])
-        return tuple(self.config.attacks[part.attack].method for part in parts)
+    def _attack_plan(self, run: RunSpec) -> AttackPlan:
+        def in_this_run(resource: Resource | None, name: str | None) -> str | None:
+            if resource and resource.of_proxy and run.proxy:
+                return name or self.config.recipe(run.proxy).base
+            if resource and (resource.kind, name) == ("data", TRAINING_ROWS):
+                return self.paths.examples(run.data, "train")
+            return name
 
-    def table_spec(self, name: str) -> dict[str, Any]:
-        return table_job(self.tables[name], self.config, self.results)
-
-    def table_inputs(self, name: str) -> list[str]:
-        return job_inputs(self.table_spec(name))
-
-    def sheet_params(self, name: str) -> dict[str, Any]:
-        return sheet_job(self.tables[name], self.config, self.results)
-
-    def _attack_params(self, run: RunSpec) -> dict[str, Any]:
-        attack, settings = self.config.attacks[run.attack], self.config.attack_settings(run).plain()
-        if settings.get("idf_data") == OWN_TRAINING_ROWS:
-            settings["idf_data"] = self.examples(run.data, "train")
-        return {
-            "method": attack.method,
-            "settings": self._with_base(settings, run),
-            "budget": attack.budget.plain(),
-            "meaning": self.config.metrics.meaning.plain() if attack.keep_meaning else None,
-        }
-
-    def _with_base(self, settings: dict[str, Any], run: RunSpec) -> dict[str, Any]:
-        """T-PGD reads the head of its proxy's base model, which is therefore an input too."""
-        if run.proxy and settings.get("masked_lm", "") is None:
-            return settings | {"masked_lm": self.config.recipe(run.proxy).base}
-        return settings
-
-    def _is_result(self, value: object) -> bool:
-        return isinstance(value, str) and value.startswith(f"{self.results}/data/")
-
-    def _plan_preparation(self, run: RunSpec) -> dict[str, str]:
-        settings = self.config.attack_settings(run)
-        prepared = {}
-        if getattr(settings, "idf_data", None) == OWN_TRAINING_ROWS:
-            prepared["idf"] = self.examples(run.data, "train")
-        if isinstance(glyphs := getattr(settings, "glyphs", None), GlyphSettings):
-            job = {"tokenizer": self.tokenizer_source(run.victim), "settings": glyphs.plain()}
-            self.glyph_jobs[digest(job)] = job
-            prepared["glyphs"] = f"{self.results}/glyphs/{digest(job)}.parquet"
-        if isinstance(settings, TpgdSettings) and settings.layer is None and run.proxy:
-            data = self.config.recipe(run.proxy).data or run.data
-            # An ablation decodes from the layer of the attack that it ablates.
-            unchanged = self.config.attack_settings(run.model_copy(update={"changes": ()}))
-            pilot = {
-                "name": run.proxy,
-                "proxy": self.model_source(run.proxy),
-                "data": data if self.config.datasets[data].train else None,
-                "settings": self._with_base(cast(TpgdSettings, unchanged).for_pilot(), run),
-            }
-            self.pilot_jobs[digest(pilot)] = pilot
-            prepared["pilot"] = f"{self.results}/pilots/{digest(pilot)}.parquet"
-        return prepared
+        return renamed(self.config.attack_plan(run), in_this_run)

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable
 
-from subvert.settings.encoders import is_use
-from subvert.settings.workflow import WorkflowConfig
+from subvert.models.names import is_use
+from subvert.settings.resources import resources_in
+from subvert.workflow.config.schema import WorkflowConfig
 
 # In the jobs' environment
 _THREADS, _GPUS, _CONDA = SETTLED = ("SUBVERT_THREADS", "SUBVERT_GPUS", "SUBVERT_ENVIRONMENT")
@@ -56,5 +57,4 @@ def advice_on_shards(config: WorkflowConfig, gpus: int | None) -> str | None:
 
 def _an_attack_needs_use(config: WorkflowConfig) -> bool:
     settings = (config.attack_settings(part) for run in config.runs for part in config.parts(run))
-    encoders = (getattr(each, "encoder", None) for each in settings)
-    return any(isinstance(name, str) and is_use(name) for name in encoders)
+    return any(kind.kind == "model" and is_use(name) for kind, name in resources_in(list(settings)))

@@ -3,7 +3,7 @@
 __use_yte__: true
 __definitions__:
   - from psutil import virtual_memory
-  - from subvert.gpus import visible_gpus
+  - from subvert.scheduling.gpus import visible_gpus
 
 cores: all
 resources:

@@ -3,21 +3,25 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
+from subvert.attacks.cwba.description import CwbaDescription, CwbaSettings, GlyphVectors
 from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Slot, Splitter, SplitWord, resplit
 from subvert.attacks.pruning import prune
 from subvert.attacks.ties import lowest_first
-from subvert.batching import Search
 from subvert.errors import InputError
 from subvert.lexicon.glyphs import Glyphs, attachable_pieces, cached_glyphs
 from subvert.models.classifier import Question
+from subvert.models.loading import load_subwords
+from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding
 from subvert.models.views import GradientView
-from subvert.records import Access, Edit, Span
-from subvert.settings.cwba import CwbaSettings
+from subvert.records import Edit, Span
+from subvert.scheduling.scheduler import Search
+from subvert.settings.run import Hardware
 from subvert.text import (
     apply_edits,
     copy_case,
@@ -30,7 +34,7 @@ from subvert.text import (
 _SlotEdits = list[list[Edit]]  # for each slot
 
 
-class Cwba(Attack[GradientView]):
+class Cwba(CwbaDescription, Attack[GradientView]):
     def __init__(self, settings: CwbaSettings, toolbox: Toolbox) -> None:
         model = toolbox.require_white_box()
         attachable = attachable_pieces(model.subwords, settings.glyphs)
@@ -46,10 +50,6 @@ class Cwba(Attack[GradientView]):
         self._piece_number = {piece_id: n for n, piece_id in enumerate(attachable.values())}
         self._splitter = Splitter(model.subwords, attachable, settings.min_word_length)
         self._optimiser = SlotOptimiser(model, self._piece_ids, glyphs, settings)
-
-    @classmethod
-    def access(cls, has_proxy: bool) -> Access:
-        return Access.GRADIENTS
 
     def search(self, case: Case[GradientView]) -> Search[Proposal]:
         encoding, ranked = yield from self._rank_words(case)
@@ -153,3 +153,8 @@ class Cwba(Attack[GradientView]):
 
 def _cost(text: str, edits: Sequence[Edit]) -> int:
     return edit_distance(text, apply_edits(text, edits))
+
+
+def write_glyphs(work: GlyphVectors, out: Path, hardware: Hardware) -> None:
+    texts = list(attachable_pieces(load_subwords(work.tokenizer), work.settings))
+    cached_glyphs(texts, work.settings, Runtime.choose(hardware).device).write(out, work.settings)

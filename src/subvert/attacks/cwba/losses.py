@@ -3,9 +3,6 @@
 import torch
 from torch import Tensor
 
-from subvert.attacks.relaxation import gumbel_noise as gumbel_noise
-from subvert.attacks.relaxation import gumbel_softmax as gumbel_softmax
-from subvert.attacks.relaxation import margin_loss as margin_loss
 from subvert.models.linear import FrozenLinear
 
 
@@ -15,7 +12,7 @@ def straight_through(weights: Tensor) -> Tensor:
     return one_hot + (weights - weights.detach())
 
 
-class PieceTable:
+class PieceVectors:
     """A vector for each attachable piece: its embedding, its look or its length."""
 
     def __init__(self, vectors: Tensor) -> None:

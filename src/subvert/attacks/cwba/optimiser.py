@@ -10,11 +10,11 @@ from rapidfuzz.process import cdist
 from torch import Tensor
 
 from subvert.attacks.cwba import losses
-from subvert.attacks.relaxation import NEVER
+from subvert.attacks.cwba.description import CwbaSettings
+from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, margin_loss
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.glyphs import Glyphs
 from subvert.models.classifier import Classifier, Question
-from subvert.settings.cwba import CwbaSettings
 
 _ADAM_DECAYS = (0.9, 0.999)
 _ADAM_EPSILON = 1e-8
@@ -35,7 +35,7 @@ class SlotState:
     step: int = 0
 
 
-class Stretch(NamedTuple):
+class SlotSteps(NamedTuple):
     """What a few steps of the optimiser gave."""
 
     state: SlotState
@@ -50,9 +50,9 @@ class SlotOptimiser:
     ) -> None:
         self._model, self._settings, self._texts = model, settings, glyphs.texts
         as_tensor = model.embeddings.new_tensor
-        self._embeddings = losses.PieceTable(model.embeddings[list(piece_ids)])
-        self._looks = losses.PieceTable(as_tensor(glyphs.vectors))
-        self._lengths = losses.PieceTable(as_tensor([[len(text)] for text in glyphs.texts]))
+        self._embeddings = losses.PieceVectors(model.embeddings[list(piece_ids)])
+        self._looks = losses.PieceVectors(as_tensor(glyphs.vectors))
+        self._lengths = losses.PieceVectors(as_tensor([[len(text)] for text in glyphs.texts]))
         self._generator = torch.Generator(model.runtime.device)
         self.steps_at_once = min(settings.check_every or settings.steps, settings.steps)
         self.advance = model.operation(self._advance, lambda state: len(state.question))
@@ -93,10 +93,10 @@ class SlotOptimiser:
         uniform = like.new_empty(sum(counts), like.shape[1], dtype=torch.float32)
         for state, step, part in zip(states, steps, uniform.split(counts), strict=True):
             part.uniform_(generator=self._generator.manual_seed((state.seed + step) % 2**32))
-        return losses.gumbel_noise(uniform.to(like.dtype))
+        return gumbel_noise(uniform.to(like.dtype))
 
     @torch.enable_grad()
-    def _advance(self, states: Sequence[SlotState]) -> list[Stretch]:
+    def _advance(self, states: Sequence[SlotState]) -> list[SlotSteps]:
         """The slots of all the texts lie end to end; `rows` says whose each is."""
         settings, model = self._settings, self._model
         questions = [state.question for state in states]
@@ -122,11 +122,11 @@ class SlotOptimiser:
         for step in range(self.steps_at_once):
             logits.requires_grad_()
             noise = self._noise(states, [state.step + step for state in states])
-            weights = losses.gumbel_softmax(logits, noise, settings.temperature)
-            adversarial = losses.margin_loss(margins_with(weights), settings.kappa)  # (batch,)
+            weights = gumbel_softmax(logits, noise, settings.temperature)
+            adversarial = margin_loss(margins_with(weights), settings.kappa)  # (batch,)
             if settings.lambda_adversarial:
                 hard_margins = margins_with(losses.straight_through(weights))
-                hard_loss = losses.margin_loss(hard_margins, settings.kappa)
+                hard_loss = margin_loss(hard_margins, settings.kappa)
                 adversarial = adversarial + settings.lambda_adversarial * hard_loss
                 samples.append(weights.argmax(-1))
                 sample_margins.append(hard_margins.detach())
@@ -140,7 +140,7 @@ class SlotOptimiser:
         drawn_margins = [margins.tolist() for margins in sample_margins]
         converged = (adversarial < settings.kappa).tolist()
         likeliest = logits.argmax(-1).cpu().split(counts)
-        stretches = []
+        advances = []
         parts = zip(states, logits.split(counts), moments.split(counts, dim=1), strict=True)
         for row, (state, own_logits, own_moments) in enumerate(parts):
             draws = ((m[row], d[row]) for m, d in zip(drawn_margins, drawn, strict=True))
@@ -149,8 +149,8 @@ class SlotOptimiser:
                 state, logits=own_logits, moments=own_moments, step=state.step + self.steps_at_once
             )
             flips = [pieces for margin, pieces in tried if margin < 0]
-            stretches.append(Stretch(advanced, likeliest[row].tolist(), flips, converged[row]))
-        return stretches
+            advances.append(SlotSteps(advanced, likeliest[row].tolist(), flips, converged[row]))
+        return advances
 
     def _constraints(self, weights: Tensor, originals: Tensor, penalties: Tensor | None) -> Tensor:
         """(slots,): the visual and the length loss, weighted as in equation 13."""

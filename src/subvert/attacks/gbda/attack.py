@@ -1,38 +1,32 @@
 """GBDA (Guo et al. 2021): fit the distribution, then try texts drawn from it on the victim."""
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
-from subvert.attacks.gbda.critic import Critic
+from subvert.attacks.gbda.constraints import SoftConstraints
+from subvert.attacks.gbda.description import GbdaDescription, GbdaSettings
 from subvert.attacks.gbda.fitting import Fitter, Problem
 from subvert.attacks.gbda.writing import editable_positions, written_edits
-from subvert.batching import Search
-from subvert.goals import goal_for
 from subvert.models.classifier import Question
 from subvert.models.subwords import NO_SPAN
 from subvert.models.views import LabelView
-from subvert.records import Access
-from subvert.settings.baselines import GbdaSettings
+from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
 
 
-class Gbda(Attack[LabelView]):
+class Gbda(GbdaDescription, Attack[LabelView]):
     def __init__(self, settings: GbdaSettings, toolbox: Toolbox) -> None:
         self._model = model = toolbox.proxy or toolbox.require_white_box()
-        critic = Critic(model, settings)
-        if critic.is_bridged:
+        constraints = SoftConstraints(model, settings)
+        if constraints.is_bridged:
             ours = f"{settings.language_model}, bridged to the model's pieces"
             toolbox.stand_in(ours, "a language model with the same vocabulary")
         if settings.idf_data is None:
             toolbox.stand_in("IDF weights of the bundled DBpedia sample", "the training set's")
-        self._most_tokens = min(settings.max_tokens, critic.window)
+        self._most_tokens = min(settings.max_tokens, constraints.window)
         draws = settings.transfer_draws if toolbox.proxy else settings.draws
-        self._fitter = Fitter(model, critic, settings, draws)
-
-    @classmethod
-    def access(cls, has_proxy: bool) -> Access:
-        return Access.LABELS if has_proxy else Access.GRADIENTS
+        self._fitter = Fitter(model, constraints, settings, draws)
 
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
-        subwords, goal = self._model.subwords, goal_for(case.target, self._model.labels)
+        subwords, goal = self._model.subwords, self._model.goal(case.target)
         (encoding,) = self._model.encode(goal, [case.text])
         field = [p for p, span in enumerate(encoding.offsets) if span != NO_SPAN]
         field = field[: self._most_tokens]

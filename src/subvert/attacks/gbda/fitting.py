@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from subvert.attacks.gbda.critic import Critic
+from subvert.attacks.gbda.constraints import SoftConstraints
+from subvert.attacks.gbda.description import GbdaSettings
 from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, margin_loss
 from subvert.models.classifier import Classifier, Question
 from subvert.models.linear import FrozenLinear
-from subvert.settings.baselines import GbdaSettings
 
 _OWN_BATCH = 10**9  # on a CPU, one text's samples are work enough for a batch
 
@@ -27,13 +27,18 @@ class Problem:
 
 class Fitter:
     def __init__(
-        self, model: Classifier, critic: Critic, settings: GbdaSettings, draws: int
+        self, model: Classifier, constraints: SoftConstraints, settings: GbdaSettings, draws: int
     ) -> None:
-        self._model, self._critic, self._settings, self._draws = model, critic, settings, draws
+        self._model, self._constraints, self._settings, self._draws = (
+            model,
+            constraints,
+            settings,
+            draws,
+        )
         self._mix = FrozenLinear(model.embeddings.T.to(model.runtime.dtype))
         self._blank = model.embeddings.new_full([len(model.embeddings)], NEVER)
         self._blank[[i for i, piece in model.subwords.pieces.items() if piece.text]] = 0
-        self.fit_and_draw = model.operation(self._run, self._size, critic.tally)
+        self.fit_and_draw = model.operation(self._run, self._size, constraints.tally)
 
     def _size(self, problem: Problem) -> int:
         on_cpu = self._model.embeddings.is_cpu
@@ -71,7 +76,7 @@ class Fitter:
         logits = torch.where(editable[..., None], self._blank, NEVER)  # (texts, field, vocabulary)
         logits.scatter_(2, originals[..., None], settings.start_logit).requires_grad_()
         optimiser = torch.optim.Adam([logits], settings.learning_rate, fused=True)
-        reference = self._critic.reference(originals, real)
+        reference = self._constraints.reference(originals, real)
         frozen = torch.nn.functional.pad(model.embeddings[batch.ids], (0, 0, 0, 1))
         places = field.repeat_interleave(settings.samples, 0)[..., None]
         places = places.expand(-1, -1, frozen.shape[2])  # (texts x samples, field, width)
@@ -85,7 +90,7 @@ class Fitter:
             soft = gumbel_softmax(logits[:, None], gumbel_noise(uniform), settings.temperature)
             mixed = self._mix(soft.flatten(0, 1).to(model.runtime.dtype)).to(frozen.dtype)
             leads = margins(model.logits(batch, frozen.scatter(1, places, mixed)[:, :-1]))
-            surprise, recall = self._critic.judge(soft, reference, real)  # (texts,) each
+            surprise, recall = self._constraints.judge(soft, reference, real)  # (texts,) each
             loss = margin_loss(leads, settings.kappa).view(len(problems), -1).mean(1)
             loss = loss + settings.lambda_fluency * surprise - settings.lambda_similarity * recall
             optimiser.zero_grad()

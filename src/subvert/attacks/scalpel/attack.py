@@ -1,4 +1,4 @@
-"""Round by round: rank the sites, hunt for the best edit, keep it, and stop on a flip."""
+"""Round by round: rank the sites, search for the best edit, keep it, and stop on a flip."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,22 +9,21 @@ from numpy.typing import NDArray
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.pruning import prune
-from subvert.attacks.scalpel.belief import Belief
 from subvert.attacks.scalpel.candidates import Candidates, Shortlister
+from subvert.attacks.scalpel.description import ScalpelDescription, ScalpelSettings
 from subvert.attacks.scalpel.draft import Draft
-from subvert.attacks.scalpel.hunt import FIRST_SITES, Effort, Hunt
+from subvert.attacks.scalpel.gain_model import GainModel
 from subvert.attacks.scalpel.piece_table import PieceTable
+from subvert.attacks.scalpel.round_search import FIRST_SITES, Effort, RoundSearch
 from subvert.attacks.scalpel.rules import Rules
 from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights, within_reach
 from subvert.attacks.ties import lowest_first
-from subvert.batching import Search
-from subvert.goals import goal_for
-from subvert.lexicon.lookalikes import lookalike_table
-from subvert.lexicon.spelling import makes_real_word
+from subvert.lexicon.glyphs import lookalike_table
+from subvert.lexicon.tables import makes_real_word
 from subvert.models.views import GradientView, LabelView
-from subvert.records import Access, Cost, Edit, Span
+from subvert.records import Cost, Edit, Span
+from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget
-from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import apply_edits, single_character_edits
 
 _TABLE = "piece scores"
@@ -32,7 +31,7 @@ _SHORTEST_ROUND = 5
 _EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it is
 
 
-class Scalpel(Attack[LabelView]):
+class Scalpel(ScalpelDescription, Attack[LabelView]):
     def __init__(self, settings: ScalpelSettings, toolbox: Toolbox) -> None:
         self._settings, self._notes = settings, toolbox.notes
         self._model = model = toolbox.proxy or toolbox.require_white_box()
@@ -41,24 +40,22 @@ class Scalpel(Attack[LabelView]):
                 self.lookalikes = lookalike_table(
                     settings.lookalike_glyphs, settings.lookalikes, model.runtime.device
                 )
-        self._rules = Rules(settings, self.lookalikes, model.is_tagger, model.subwords.normalise)
+        self._rules = Rules(
+            settings, self.lookalikes, model.head.keeps_spaces, model.subwords.normalise
+        )
         self._expander = Expander(model.subwords, self._rules, settings.forbid_real_words)
         self._table = PieceTable(model) if settings.use_piece_table else None
-
-    @classmethod
-    def access(cls, has_proxy: bool) -> Access:
-        return Access.LABELS if has_proxy else Access.GRADIENTS
 
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
         settings, victim = self._settings, case.victim
         if isinstance(victim, GradientView):
             guide = victim
         else:
-            goal = goal_for(case.target, self._model.labels)
+            goal = self._model.goal(case.target)
             guide = GradientView(self._model, goal, Budget(), Cost())
         shortlister = Shortlister(self._table, guide.goal, settings.shortlist, case.rng)
         protected = self._rules.protected_spans(case.text)
-        belief = Belief(memory=2 * settings.tries if settings.remember else 0)
+        gain_model = GainModel(memory=2 * settings.tries if settings.remember else 0)
         draft, visited = Draft.of(case.text), {case.text}
         site_keys: dict[tuple[str, int], int] = {}
         harmless: list[str] = []
@@ -75,23 +72,23 @@ class Scalpel(Attack[LabelView]):
                 margin = inf
             elif margin is None:  # after the gradient pass, which has worked it out already
                 (margin,) = (yield from guide.margins([case.text])).values()
-            hunt = Hunt(draft.text, sites, allows, belief)
-            yield from hunt.run(guide, margin, self._effort(guide, guide is victim, done, rounds))
-            if not hunt.margins:
-                if not done and not hunt.had_candidates:
+            search = RoundSearch(draft.text, sites, allows, gain_model)
+            yield from search.run(guide, margin, self._effort(guide, guide is victim, done, rounds))
+            if not search.margins:
+                if not done and not search.had_candidates:
                     raise NothingToEdit
                 return None
-            best = hunt.best
-            if guide is victim and hunt.margins[best] < 0:
+            best = search.best
+            if guide is victim and search.margins[best] < 0:
                 return (yield from self._pruned(case, draft.after(best)))
-            for edit in () if guide is victim else hunt.finalists(settings.victim_tries):
+            for edit in () if guide is victim else search.finalists(settings.victim_tries):
                 text = apply_edits(draft.text, [edit])
                 if (yield from victim.fooling([text])):
                     return (yield from self._pruned(case, draft.after(edit), harmless))
                 harmless.append(text)
-            draft, margin = draft.after(best), hunt.margins[best]
+            draft, margin = draft.after(best), search.margins[best]
             visited.add(draft.text)
-            belief.next_round()
+            gain_model.next_round()
         return None
 
     def finish(self) -> float:
@@ -115,7 +112,7 @@ class Scalpel(Attack[LabelView]):
         (encoding,) = self._model.encode(guide.goal, [text])
         seen = encoding.seen_span if encoding.truncated else focus
         within = Span(max(focus.start, seen.start), min(focus.end, seen.end))
-        sites = find_sites(text, within, with_gaps=not self._model.is_tagger)
+        sites = find_sites(text, within, with_gaps=not self._model.head.keeps_spaces)
         sites = within_reach(sites, encoding.offsets)
         weights: NDArray[np.floating] = np.zeros(len(sites))
         if self._settings.use_gradients and len(sites) > FIRST_SITES:

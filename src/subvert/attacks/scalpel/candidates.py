@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from subvert.attacks.scalpel import belief
+from subvert.attacks.scalpel import gain_model
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.sites import NO_PIECE, Site, Variants
-from subvert.batching import Search
-from subvert.goals import Goal
 from subvert.records import Edit
+from subvert.scheduling.scheduler import Search
+from subvert.tasks.goal import Goal
 
 _LOGIT_SCALE = 4.0  # about the spread of a fine-tuned classifier's margins
 
@@ -18,8 +18,8 @@ _LOGIT_SCALE = 4.0  # about the spread of a fine-tuned classifier's margins
 @dataclass(frozen=True)
 class Candidates:
     edits: list[Edit]
-    features: NDArray[np.floating]  # (candidates, belief.FEATURES)
-    traits: NDArray[np.int64]  # (candidates, belief.TRAITS)
+    features: NDArray[np.floating]  # (candidates, gain_model.FEATURES)
+    traits: NDArray[np.int64]  # (candidates, gain_model.TRAITS)
 
 
 class Shortlister:
@@ -62,7 +62,7 @@ class Shortlister:
             ]
         )
         worst_piece = np.take_along_axis(pieces, worst, 1)[:, 0]
-        promise = belief.prior_mean(features) + self._rng.uniform(0, 1e-3, len(pieces))
+        promise = gain_model.prior_mean(features) + self._rng.uniform(0, 1e-3, len(pieces))
         order = np.flatnonzero(free)[np.argsort(-promise[free])]
         # Edits that bring in the same piece do much the same, so the best stands for them all.
         _, firsts = np.unique(worst_piece[order], return_index=True)

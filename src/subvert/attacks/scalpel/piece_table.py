@@ -9,12 +9,12 @@ import torch
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from subvert import store
-from subvert.batching import Operation, Search, Tally
-from subvert.cache import read_cached
-from subvert.identity.computed import computed_path
+from subvert.identity.code import computed_path
 from subvert.models.classifier import Classifier
 from subvert.models.subwords import NO_SPAN, Tokens
+from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.storage import store
+from subvert.storage.cache import read_cached
 
 KIND = "piece_table"
 _SAVE_SECONDS = 15  # so that a run that is killed keeps most of its table
@@ -83,4 +83,4 @@ class PieceTable:
         type_ids = [*frame.type_ids[: at + 1], *frame.type_ids[after:]]
         alone = [Tokens([*frame.ids[:at], piece, *frame.ids[after:]], type_ids) for piece in pieces]
         logits = self._model.logits(self._model.pad(alone))
-        return list(logits[:, at if self._model.is_tagger else 0].nan_to_num().cpu().numpy())
+        return list(logits[:, at if self._model.head.per_token else 0].nan_to_num().cpu().numpy())

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 import regex
 
+from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.records import Span
-from subvert.settings.scalpel import ScalpelSettings
 from subvert.text import GRAPHEME
 
 # Each starts with a cheap test, so that no long run is read again from each of its characters.

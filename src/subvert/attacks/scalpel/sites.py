@@ -16,7 +16,7 @@ import regex
 from numpy.typing import NDArray
 
 from subvert.attacks.scalpel.rules import Rules
-from subvert.lexicon.spelling import makes_real_word
+from subvert.lexicon.tables import makes_real_word
 from subvert.models.subwords import Subwords
 from subvert.records import Span
 from subvert.text import GRAPHEME

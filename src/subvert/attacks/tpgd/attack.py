@@ -1,27 +1,31 @@
-"""Algorithm 1: climb on the proxy, decode, and ask the victim about what passes the gate."""
+"""Algorithm 1: ascend on the proxy, decode, and ask the victim about what passes the filters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.pruning import prune
 from subvert.attacks.tpgd import pilot
-from subvert.attacks.tpgd.climber import Climb, Climber
-from subvert.attacks.tpgd.gate import SimilarityMeter, group_by_word, has_antonym
-from subvert.batching import Search
-from subvert.cache import read_cached
+from subvert.attacks.tpgd.ascent import Ascent, Restart
+from subvert.attacks.tpgd.description import PilotRun, TpgdDescription, TpgdSettings
+from subvert.attacks.tpgd.filters import SimilarityMeter, group_by_word, has_antonym
+from subvert.attacks.tpgd.head import load_head, masked_lm_name
 from subvert.errors import InputError
-from subvert.goals import goal_for
-from subvert.identity.computed import computed_path
+from subvert.identity.code import computed_path
 from subvert.identity.named import by_content
 from subvert.models.classifier import Classifier
 from subvert.models.encoders import load_encoder
 from subvert.models.lineage import base_model_of
-from subvert.models.masked_lm import load_head, masked_lm_name
+from subvert.models.names import USE_TITLE, is_use
+from subvert.models.runtime import Runtime
 from subvert.models.views import BudgetSpent, LabelView
-from subvert.records import Access, Edit, Target
-from subvert.settings.encoders import USE_TITLE, is_use
-from subvert.settings.tpgd import TpgdSettings
+from subvert.records import Edit
+from subvert.scheduling.scheduler import Search
+from subvert.settings.run import Hardware
+from subvert.storage.cache import read_cached
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.reading import read_corpus
 from subvert.text import apply_edits
 
 
@@ -33,16 +37,18 @@ class _Progress:
     best_similarity: float = -2.0
 
 
-def run_pilot(
-    proxy: Classifier, settings: TpgdSettings, targets: Sequence[Target]
-) -> dict[int, float]:
+def write_pilot_run(work: PilotRun, out: Path, hardware: Hardware) -> None:
     """The pilot run by itself, as the workflow does it on training rows."""
-    head = load_head(proxy, masked_lm_name(proxy, settings.masked_lm))
+    settings, count = work.settings, work.settings.pilot_rows
+    rows = read_corpus(work.rows).sample(count, seed=0) if work.rows else None
+    targets = targets_of(rows) if rows else pilot.bundled_targets(count)
+    proxy = Classifier.load(work.proxy, Runtime.choose(hardware))
+    ascent = Ascent(proxy, load_head(proxy, masked_lm_name(proxy, settings.masked_lm)), settings)
     encoder = load_encoder(settings.encoder, proxy.runtime)
-    return pilot.measure_layers(proxy, Climber(proxy, head, settings), encoder, targets)
+    pilot.write_pilot(out, pilot.measure_layers(proxy, ascent, encoder, targets))
 
 
-class Tpgd(Attack[LabelView]):
+class Tpgd(TpgdDescription, Attack[LabelView]):
     def __init__(self, settings: TpgdSettings, toolbox: Toolbox) -> None:
         self._settings = settings
         self._proxy = proxy = toolbox.require_proxy()
@@ -52,7 +58,7 @@ class Tpgd(Attack[LabelView]):
         masked_lm = masked_lm_name(proxy, settings.masked_lm)
         if proxy.threshold is not None:
             raise InputError("tpgd needs a proxy that picks one of its outputs. Use scalpel.")
-        self._climber = Climber(proxy, load_head(proxy, masked_lm), settings)
+        self._ascent = Ascent(proxy, load_head(proxy, masked_lm), settings)
         self._encoder = load_encoder(settings.encoder, proxy.runtime)
         if not is_use(settings.encoder):
             toolbox.stand_in(settings.encoder, USE_TITLE)
@@ -61,23 +67,19 @@ class Tpgd(Attack[LabelView]):
         self._layer = settings.layer or self._pilot_layer(masked_lm, toolbox)
         toolbox.notes.update(layer=self._layer, masked_lm=masked_lm)
 
-    @classmethod
-    def access(cls, has_proxy: bool) -> Access:
-        return Access.LABELS
-
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
-        settings, climber = self._settings, self._climber
-        (encoding,) = self._proxy.encode(goal_for(case.target, self._proxy.labels), [case.text])
-        layout = climber.decoder.layout(case.text, encoding)
+        settings, ascent = self._settings, self._ascent
+        (encoding,) = self._proxy.encode(self._proxy.goal(case.target), [case.text])
+        layout = ascent.decoder.layout(case.text, encoding)
         if not layout.editable:
             raise NothingToEdit
         label = self._proxy.labels.index(case.target.label or "")
         progress = _Progress(SimilarityMeter(self._encoder, case.text), asked={case.text})
         try:
             for _ in range(settings.restarts):
-                climb: Climb | None = climber.start(layout, label, self._layer, case.rng)
-                while climb is not None:
-                    climb, decoded = yield from climber.advance(climb)
+                restart: Restart | None = ascent.start(layout, label, self._layer, case.rng)
+                while restart is not None:
+                    restart, decoded = yield from ascent.advance(restart)
                     lowest = yield from self._try_candidates(case, progress, decoded)
                     if progress.best_similarity >= settings.stop_similarity:
                         return progress.best
@@ -95,7 +97,7 @@ class Tpgd(Attack[LabelView]):
         texts = [apply_edits(case.text, edits) for edits in candidates]
         similarities = yield from progress.meter.measure(texts)
 
-        def passes_gate(edits: list[Edit]) -> Search[bool]:
+        def passes_filters(edits: list[Edit]) -> Search[bool]:
             if self._settings.antonym_filter and has_antonym(case.text, edits):
                 return False
             (similarity,) = yield from progress.meter.measure([apply_edits(case.text, edits)])
@@ -103,14 +105,14 @@ class Tpgd(Attack[LabelView]):
             return similarity >= floor and similarity > progress.best_similarity
 
         for text, edits in zip(texts, candidates, strict=True):
-            if text in progress.asked or not (yield from passes_gate(edits)):
+            if text in progress.asked or not (yield from passes_filters(edits)):
                 continue
             progress.asked.add(text)
             if not (yield from case.victim.fooling([text])):
                 continue
             if self._settings.prune:
                 groups = group_by_word(case.text, edits)
-                edits = yield from prune(case.victim, case.text, groups, passes_gate)
+                edits = yield from prune(case.victim, case.text, groups, passes_filters)
             progress.best = edits
             (progress.best_similarity,) = yield from progress.meter.measure(
                 [apply_edits(case.text, edits)]
@@ -124,12 +126,12 @@ class Tpgd(Attack[LabelView]):
         with toolbox.one_off("the pilot run"):
             path = toolbox.prepared.get("pilot")
             if path is None:
-                chosen = by_content(settings.for_pilot() | {"masked_lm": masked_lm})
+                chosen = by_content(settings.for_pilot().changed(masked_lm=masked_lm))
                 key = (proxy.fingerprint, str(proxy.runtime.dtype), proxy.runtime.device.type)
                 path = computed_path(pilot.KIND, __name__, *key, chosen).with_suffix(".parquet")
                 if read_cached(path, pilot.KIND) is None:
                     targets = pilot.bundled_targets(settings.pilot_rows)
-                    measured = pilot.measure_layers(proxy, self._climber, self._encoder, targets)
+                    measured = pilot.measure_layers(proxy, self._ascent, self._encoder, targets)
                     pilot.write_pilot(path, measured)
         similarities = toolbox.notes["pilot_similarity"] = pilot.read_pilot(path)
         return pilot.choose_layer(similarities, settings.pilot_similarity)

@@ -18,7 +18,7 @@ _PUNCTUATION = regex.compile(r"[.,;:!?'\"()-]")
 
 
 @dataclass(frozen=True)
-class Layout:
+class EditableText:
     """A tokenised text, and what may be written at each position."""
 
     text: str
@@ -39,19 +39,19 @@ class Decoder:
         kinds = torch.tensor(self._kinds, device=device)
         self._banned = torch.arange(4, device=device)[:, None] != kinds  # (kinds, vocabulary)
 
-    def layout(self, text: str, encoding: Encoding) -> Layout:
+    def layout(self, text: str, encoding: Encoding) -> EditableText:
         kinds = []
         for piece_id, span in zip(encoding.tokens.ids, encoding.offsets, strict=True):
             kind = FROZEN if span == NO_SPAN else self._kinds[piece_id]
             whole = self._subwords.is_its_span(piece_id, text[slice(*span)])
             kinds.append(kind if whole else FROZEN)
-        return Layout(text, encoding, kinds)
+        return EditableText(text, encoding, kinds)
 
     def likeliest(self, logits: Tensor, kinds: Tensor) -> Tensor:
         """(tokens, vocabulary), (tokens,) -> (tokens,)"""
         return logits.masked_fill(self._banned[kinds], -torch.inf).argmax(-1)
 
-    def edits(self, layout: Layout, decoded: Sequence[int]) -> list[Edit]:
+    def edits(self, layout: EditableText, decoded: Sequence[int]) -> list[Edit]:
         """`decoded` holds a piece for each editable position."""
         edits = []
         for position, piece_id in zip(layout.editable, decoded, strict=True):

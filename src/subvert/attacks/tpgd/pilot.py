@@ -7,16 +7,16 @@ from statistics import fmean
 import numpy as np
 import pyarrow as pa
 
-from subvert import store
-from subvert.attacks.tpgd.climber import Climb, Climber
-from subvert.attacks.tpgd.decoding import Layout
-from subvert.batching import Search
-from subvert.data.examples import read_corpus, targets_of
+from subvert.attacks.tpgd.ascent import Ascent, Restart
+from subvert.attacks.tpgd.decoding import EditableText
 from subvert.errors import InputError
-from subvert.goals import goal_for
 from subvert.models.classifier import Classifier
 from subvert.models.encoders import Encoder
 from subvert.records import Target
+from subvert.scheduling.scheduler import Search
+from subvert.storage import store
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.reading import read_corpus
 from subvert.text import apply_edits
 
 KIND = "pilot"
@@ -30,14 +30,13 @@ def bundled_targets(count: int) -> list[Target]:
 
 
 def measure_layers(
-    proxy: Classifier, climber: Climber, encoder: Encoder, targets: Sequence[Target]
+    proxy: Classifier, ascent: Ascent, encoder: Encoder, targets: Sequence[Target]
 ) -> dict[int, float]:
     """For each layer in the upper half, the mean similarity of the texts that it decodes."""
     depth = proxy.network.config.num_hidden_layers
     scheduler = proxy.runtime.scheduler()
     layouts = [
-        climber.decoder.layout(t.text, proxy.encode(goal_for(t, proxy.labels), [t.text])[0])
-        for t in targets
+        ascent.decoder.layout(t.text, proxy.encode(proxy.goal(t), [t.text])[0]) for t in targets
     ]
     layouts = [layout for layout in layouts if layout.editable]
     if not layouts:
@@ -45,13 +44,13 @@ def measure_layers(
     # The proxy's own predictions serve as labels, so any text will do.
     labels = scheduler.map(proxy.predict, [layout.encoding.tokens for layout in layouts])
 
-    def trial(layer: int, index: int, layout: Layout) -> Search[tuple[int, float]]:
-        climb: Climb | None = climber.start(
+    def trial(layer: int, index: int, layout: EditableText) -> Search[tuple[int, float]]:
+        restart: Restart | None = ascent.start(
             layout, labels[index][0], layer, np.random.default_rng(index)
         )
         texts = []
-        while climb is not None:
-            climb, decoded = yield from climber.advance(climb)
+        while restart is not None:
+            restart, decoded = yield from ascent.advance(restart)
             texts += [apply_edits(layout.text, edits) for edits in decoded]
         distinct = list(dict.fromkeys([layout.text, *texts]))
         vectors = dict(zip(distinct, (yield from encoder.vectors(distinct)), strict=True))

@@ -1,1 +1,1 @@
-"""Baselines that change one word at a time. See docs/attacks.md."""
+"""What the attacks that change one word at a time share."""

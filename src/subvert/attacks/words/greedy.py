@@ -4,46 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from typing import TypeAlias
 
-from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal
-from subvert.attacks.ties import is_lower, lowest, lowest_first
+from subvert.attacks.base import Case, NothingToEdit, Proposal
+from subvert.attacks.ties import is_lower, lowest
 from subvert.attacks.words.wording import Wording
-from subvert.batching import Search
 from subvert.models.views import ScoreView
-from subvert.records import Access, Score
+from subvert.records import Score
+from subvert.scheduling.scheduler import Search
 
 # For the word at an index, the wordings to try.
 Options: TypeAlias = Callable[[Wording, int], Search[list[Wording]]]
-
-_PROBES_AT_ONCE = 64  # bounds memory on long texts
-
-
-class ScoreAttack(Attack[ScoreView]):
-    @classmethod
-    def access(cls, has_proxy: bool) -> Access:
-        return Access.SCORES
-
-
-def probe_words(
-    victim: ScoreView, wording: Wording, indices: Sequence[int], stand_in: str | None
-) -> Search[dict[int, Score]]:
-    """The score with each word written as `stand_in`, or deleted if that is None."""
-    scores = {}
-    for start in range(0, len(indices), _PROBES_AT_ONCE):
-        texts = {
-            index: wording.swapped(index, stand_in).text if stand_in else wording.without(index)
-            for index in indices[start : start + _PROBES_AT_ONCE]
-        }
-        answers = yield from victim.probes(texts.values())
-        scores.update({index: answers[text] for index, text in texts.items() if text in answers})
-    return scores
-
-
-def rank_words(
-    victim: ScoreView, wording: Wording, indices: Sequence[int], stand_in: str | None
-) -> Search[list[int]]:
-    """Those whose loss leaves the true label least likely come first."""
-    scores = yield from probe_words(victim, wording, indices, stand_in)
-    return lowest_first(scores, lambda index: scores[index].log_odds)
 
 
 def score_options(

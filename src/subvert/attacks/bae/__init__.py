@@ -1,0 +1,1 @@
+"""BAE: words that a masked LM writes into a gap."""

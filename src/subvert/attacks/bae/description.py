@@ -1,0 +1,15 @@
+"""BAE's settings and needs. docs/attacks.md explains them."""
+
+from subvert.attacks.description import WordsDescription
+from subvert.attacks.words.settings import FilteredSettings
+from subvert.models.names import BERT, MaskedLmName
+
+
+class BaeSettings(FilteredSettings):
+    USE_THRESHOLD, MINILM_THRESHOLD = 0.9363, 0.85
+
+    masked_lm: MaskedLmName = BERT
+
+
+class BaeDescription(WordsDescription):
+    implementation, Settings = "Bae", BaeSettings

@@ -1,0 +1,1 @@
+"""BERT-Attack: words that a masked LM finds likely."""

@@ -1,0 +1,1 @@
+"""Charmer: probe each position, then try every symbol."""

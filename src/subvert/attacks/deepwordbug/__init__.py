@@ -1,0 +1,1 @@
+"""DeepWordBug: random typos in important words."""

@@ -1,0 +1,1 @@
+"""Sememe PSO: a swarm over synonyms."""

@@ -1,0 +1,1 @@
+"""PWWS: WordNet's synonyms."""

@@ -1,0 +1,1 @@
+"""TextFooler: neighbours among word vectors."""

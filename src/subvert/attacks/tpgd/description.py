@@ -1,0 +1,88 @@
+"""T-PGD's settings. docs/attacks.md explains each, and how the defaults depart from the paper."""
+
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeFloat, NonPositiveFloat, PositiveFloat, PositiveInt
+
+from subvert.attacks.description import (
+    Preparation,
+    RunInputs,
+    WordsDescription,
+)
+from subvert.models.names import MINILM, EncoderName, ProxyBaseName
+from subvert.records import Access, Task
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import Similarity
+from subvert.settings.resources import ModelName, ResultFile
+
+_PILOT_KEYS = {
+    *("masked_lm", "pilot_rows", "encoder", "steps", "step_size", "start_noise", "radius"),
+    *("beta", "direction", "random_masking"),
+}
+
+
+class TpgdSettings(AttackSettings):
+    preset: Literal["default", "paper"] = "default"
+
+    masked_lm: ProxyBaseName = None  # whose head decodes; None is the proxy's base model
+    layer: PositiveInt | None = None  # None: the pilot run picks it
+    pilot_rows: PositiveInt = 8
+    pilot_similarity: Similarity = 0.8
+
+    restarts: PositiveInt = 25
+    steps: PositiveInt = 10
+    step_size: PositiveFloat = 6.0
+    start_noise: NonNegativeFloat = 3.0
+    radius: PositiveFloat | None = None
+    beta: NonPositiveFloat = -0.1
+    direction: Literal["gradient", "random"] = "gradient"
+    random_masking: bool = True
+
+    encoder: EncoderName = MINILM
+    min_similarity: Similarity = 0.8
+    stop_similarity: Similarity = 0.8
+    restart_similarity: Similarity = 0.5
+    antonym_filter: bool = True
+    prune: bool = True
+
+    @classmethod
+    def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
+        if preset != "paper":
+            return {}
+        return {
+            "pilot_rows": 100,
+            "restarts": 100,
+            "steps": 20,
+            "step_size": 5.0,
+            "beta": -0.5,
+            "min_similarity": 0.7,
+            "stop_similarity": 0.95,
+            "restart_similarity": 0.3,
+            "prune": False,
+        }
+
+    def for_pilot(self) -> Self:
+        """With the default for each setting that the pilot run does not depend on."""
+        return self.parse(self.model_dump(include=_PILOT_KEYS))
+
+
+class PilotRun(Preparation):
+    rule, folder, writer = "pilot", "pilots", "subvert.attacks.tpgd.attack:write_pilot_run"
+    megabytes, minutes = 5000, 120
+
+    proxy: ModelName
+    rows: ResultFile | None  # None takes bundled texts
+    settings: TpgdSettings
+
+    @classmethod
+    def for_run(cls, settings: TpgdSettings, run: RunInputs) -> Self | None:
+        if settings.layer is not None or run.proxy is None:
+            return None
+        # An ablation decodes from the layer of the attack that it ablates.
+        return cls(proxy=run.proxy, rows=run.proxy_rows, settings=run.declared.for_pilot())
+
+
+class TpgdDescription(WordsDescription):
+    implementation, Settings = "Tpgd", TpgdSettings
+    proxy, takes_to_label, prepares = "required", False, (PilotRun,)
+    needs = Access.LABELS

@@ -1,0 +1,40 @@
+"""The pretrained masked-LM head that belongs to the proxy."""
+
+from torch import nn
+
+from subvert.errors import InputError
+from subvert.models import loading
+from subvert.models.classifier import Classifier
+from subvert.models.families import family_of
+from subvert.models.lineage import likely_base
+from subvert.models.masked_lm import pretrained_head
+
+
+def masked_lm_name(model: Classifier, chosen: str | None) -> str:
+    config = model.network.config
+    if not family_of(config).masked_lm_head:
+        raise InputError(
+            f"{model.name} cannot be this attack's proxy: a {config.model_type!r} model has no "
+            "masked-LM head. Train the proxy from BERT, RoBERTa or ALBERT."
+        )
+    name = chosen or likely_base(model.name, config)
+    if name is None:
+        raise InputError(
+            f"Cannot tell which pretrained model {model.name} came from. "
+            "Name it with --set tpgd.masked_lm=MODEL."
+        )
+    return name
+
+
+def load_head(model: Classifier, name: str) -> nn.Module:
+    """Maps the model's hidden states (..., width) to logits (..., vocabulary)."""
+    ours, theirs = model.network.config, loading.load_config(name)
+    if (theirs.model_type, theirs.hidden_size) != (ours.model_type, ours.hidden_size) or (
+        loading.load_tokenizer(name).get_vocab() != model.subwords.vocabulary
+    ):
+        raise InputError(
+            f"{name} and {model.name} differ in type, width or vocabulary. "
+            "Set tpgd.masked_lm to the model that the proxy was fine-tuned from."
+        )
+    head = pretrained_head(name)
+    return loading.freeze(head, model.runtime.device, model.runtime.dtype)

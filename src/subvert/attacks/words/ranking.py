@@ -1,0 +1,63 @@
+"""Rank words by probes: texts in which a word is gone.
+
+Each probe is a whole text, so probing every word costs the square of the length. A network's
+window bounds that. A function has none, so here its words are probed in blocks first.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from subvert.attacks.base import Case
+from subvert.attacks.ties import lowest_first
+from subvert.attacks.words.wording import Wording
+from subvert.models.views import ScoreView
+from subvert.records import Edit, Score
+from subvert.scheduling.scheduler import Search
+from subvert.text import apply_edits
+
+MOST_WORDS = 512  # more than fit in BERT's window
+_PROBES_AT_ONCE = 64  # bounds memory
+
+
+def narrowed(case: Case[ScoreView], wording: Wording, indices: list[int]) -> Search[list[int]]:
+    """All the indices, or the MOST_WORDS in those blocks whose deletion harms the label most."""
+    if len(indices) <= MOST_WORDS:
+        return indices
+    case.diagnostics["words_left_out"] = len(indices) - MOST_WORDS
+    blocks = [block.tolist() for block in np.array_split(indices, MOST_WORDS)]
+
+    def without(number: int) -> str:
+        spans = (wording.spans[index] for index in blocks[number])
+        return apply_edits(wording.original, (Edit(start, end, "") for start, end in spans))
+
+    scores = yield from _probed(case.victim, range(len(blocks)), without)
+    best_first = lowest_first(scores, lambda number: scores[number].log_odds)
+    return sorted([index for number in best_first for index in blocks[number]][:MOST_WORDS])
+
+
+def probe_words(
+    victim: ScoreView, wording: Wording, indices: Sequence[int], placeholder: str | None
+) -> Search[dict[int, Score]]:
+    """The score with each word written as `placeholder`, or deleted if that is None."""
+    written = (lambda index: wording.swapped(index, placeholder).text) if placeholder else None
+    return _probed(victim, indices, written or wording.without)
+
+
+def rank_words(
+    victim: ScoreView, wording: Wording, indices: Sequence[int], placeholder: str | None
+) -> Search[list[int]]:
+    """Those whose loss leaves the true label least likely come first."""
+    scores = yield from probe_words(victim, wording, indices, placeholder)
+    return lowest_first(scores, lambda index: scores[index].log_odds)
+
+
+def _probed(
+    victim: ScoreView, keys: Sequence[int], text_of: Callable[[int], str]
+) -> Search[dict[int, Score]]:
+    scores: dict[int, Score] = {}
+    for start in range(0, len(keys), _PROBES_AT_ONCE):
+        texts = {key: text_of(key) for key in keys[start : start + _PROBES_AT_ONCE]}
+        answers = yield from victim.probes(texts.values())
+        scores |= {key: answers[text] for key, text in texts.items() if text in answers}
+    return scores

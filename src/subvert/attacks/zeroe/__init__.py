@@ -1,0 +1,1 @@
+"""Zéroe: random look-alike characters."""

@@ -1,0 +1,1 @@
+"""One model attacked on one file: its folder, summary and report."""

@@ -1,0 +1,56 @@
+"""What an audit's outcomes themselves say against taking its rates at face value."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from subvert.attacks.catalogue import DEFAULT_WITHOUT_GRADIENTS
+from subvert.errors import listing
+from subvert.records import Access, Status
+from subvert.reporting import rates
+from subvert.reporting.rates import UNCOUNTED
+
+
+def unknown_answers(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> pd.Series:
+    """By outcome, a function's answer that is not known to be a label."""
+    answers, known = outcomes["adversarial_prediction"], facts.get("known_labels")
+    return answers.where(answers.notna() & ~answers.isin(known or ()) & (known is not None))
+
+
+def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
+    found = []
+    if not rates.has_evidence(outcomes):
+        found.append(UNCOUNTED)
+    if len(untried := rates.untried(outcomes)):
+        found.append(
+            f"No edit could be tried on {len(untried)} of the {len(rates.first_right(outcomes))} "
+            "targets that the model got right. They do not count as robust, and they lower the "
+            f"success rate. The commonest reason: {untried['reason'].mode()[0]}."
+        )
+    if cut_short := len(rates.out_of_queries(outcomes)):
+        found.append(
+            f"{cut_short} of the {rates.count_status(outcomes, Status.FAILED)} survivors merely "
+            "ran out of queries. A larger --max-queries may break them."
+        )
+    diagnostics = rates.survivors(outcomes).get("diagnostics", ())
+    if partly := sum("words_left_out" in dict(pairs or ()) for pairs in diagnostics):
+        found.append(
+            f"{partly} of the survivors are so long that the attack left some of their words "
+            f"untried. Split long texts, or add {DEFAULT_WITHOUT_GRADIENTS[Access.LABELS]}, which "
+            "edits all of a text."
+        )
+    if len(odd := unknown_answers(outcomes, facts).dropna()):
+        found.append(
+            f"{len(odd)} of the successes rest on an answer that is no label of the data: "
+            f"{listing(odd.unique(), 3)}. If that is an error message, they are no successes. "
+            "Name the true labels with `labels`, and any other answer becomes an error."
+        )
+    unanswered = (outcomes["status"] == Status.ERROR.value) & outcomes["prediction"].isna()
+    if len(errors := outcomes["reason"][unanswered]):
+        effect = "They count as wrong" if rates.labelled_count(outcomes) else "There is no accuracy"
+        found.append(
+            f"The model gave no answer for {len(errors)} of {len(outcomes)} clean texts. {effect}. "
+            f"The commonest error: {errors.mode()[0]}"
+        )
+    return found

@@ -1,0 +1,101 @@
+"""Where an audit keeps what, and its outcomes read back as runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from subvert.errors import InputError
+from subvert.metrics.catalogue import METRICS
+from subvert.records import Status
+from subvert.reporting.cells import Cell
+from subvert.reporting.columns import run_columns
+from subvert.reporting.measured import Measured
+from subvert.storage import store
+
+WORST_CASE = "worst case"
+_OVER_ALL_TARGETS = ("clean_accuracy", "accuracy_under_attack")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One attack, or the worst case over several."""
+
+    name: str
+    measured: Measured
+    about: Mapping[str, Any]
+    saw_all: bool  # false for an attack that met only what others left unbroken
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        return self.measured.outcomes
+
+    @property
+    def successes(self) -> pd.DataFrame:
+        """With `meaning_kept` and `meaning_reason`, which are null if that was not checked."""
+        rows = self.outcomes[self.outcomes["status"] == Status.SUCCESS.value]
+        verdicts = self.measured.metrics.get("meaning")
+        if verdicts is None:
+            return rows.assign(meaning_kept=None, meaning_reason=None)
+        columns = {"meaning_kept": verdicts["value"] == 1, "meaning_reason": verdicts["reason"]}
+        return rows.merge(verdicts[store.OUTCOME_KEY].assign(**columns), how="left")
+
+    def cells(self) -> dict[str, Cell]:
+        """Every figure that its files allow, by column."""
+        return self._cells
+
+    @cached_property
+    def _cells(self) -> dict[str, Cell]:
+        metrics = (None, *self.measured.metrics)
+        hidden = () if self.saw_all else _OVER_ALL_TARGETS
+        shown = (
+            (k, c) for k, c in run_columns().items() if c.source in metrics and k not in hidden
+        )
+        return {key: column(self.measured) for key, column in shown}
+
+
+class AuditFiles:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.outcomes = folder / "outcomes.parquet"
+        self.summary, self.report = folder / "summary.json", folder / "report.html"
+        self.review = folder / "review.xlsx"
+        self.entity_counts = self.metric("entity_counts")
+
+    def metric(self, name: str) -> Path:
+        return self.folder / "metrics" / f"{name}.parquet"
+
+    def derived(self) -> list[Path]:
+        """All that follows from the outcomes."""
+        metrics = [*map(self.metric, METRICS), self.entity_counts]
+        return [self.summary, self.report, self.review, *metrics]
+
+    def about(self) -> dict[str, Any]:
+        if not self.outcomes.is_file():
+            raise InputError(f"There is no {self.outcomes}. Run `subvert attack` first.")
+        return store.read_metadata(self.outcomes, "outcomes")
+
+    def runs(self) -> list[Run]:
+        """The last speaks for the whole audit."""
+        attacks = self.about()["attacks"]
+        saved = {name: self.metric(name) for name in METRICS if self.metric(name).exists()}
+        whole = Measured.read(self.outcomes, saved)
+        parts = [(name, whole.of_attack(name), about) for name, about in attacks.items()]
+        if len(attacks) > 1:
+            seconds = sum(about["seconds"] for about in attacks.values())
+            parts.append((WORST_CASE, whole.worst_case(), {"seconds": seconds, "caveats": []}))
+        counts = None
+        if self.entity_counts.exists():
+            counts = store.read_table(self.entity_counts, "metric").to_pandas()
+        runs = []
+        for name, part, about in parts:
+            distances = part.outcomes["edit_distance"].dropna()
+            metrics = {**part.metrics, "edit_distance": pd.DataFrame({"value": distances})}
+            if counts is not None and (counts["run"] == name).any():
+                metrics["entity_counts"] = counts[counts["run"] == name]
+            saw_all = len(part.outcomes) * len(attacks) == len(whole.outcomes)
+            runs.append(Run(name, replace(part, metrics=metrics), about, saw_all))
+        return runs

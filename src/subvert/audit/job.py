@@ -1,0 +1,121 @@
+"""Attack one model on one set of rows, and write the audit's folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from subvert.audit.folder import AuditFolder
+from subvert.audit.request import audit_request
+from subvert.audit.result import Audit
+from subvert.audit.summary import opening_lines
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError, first_line
+from subvert.operations.attack import AttackOperation
+from subvert.operations.measure import check_metric
+from subvert.operations.opening import Model
+from subvert.operations.options import AttackOptions, OutputOptions
+from subvert.operations.source import Source
+from subvert.operations.terminal import Terminal
+from subvert.records import Status
+from subvert.settings.base import Settings
+from subvert.settings.run import Budget
+from subvert.storage import disk
+from subvert.tasks.catalogue import ROWS
+
+# These have lines of their own in a report, or change no outcome.
+_NOT_LISTED = {"attack", "settings", "defence", *OutputOptions.model_fields, *Budget.model_fields}
+
+
+class AuditJob:
+    """All that can be refused is refused before `run`."""
+
+    def __init__(
+        self,
+        model: Model,
+        data: Source | Corpus,
+        options: AttackOptions,
+        out: Path,
+        proxy: Model | None = None,
+        terminal: Terminal | None = None,
+        labels_known: Sequence[str] = (),
+    ) -> None:
+        self._options, self._terminal = options, terminal or Terminal()
+        self._operation = operation = AttackOperation(model, data, options, proxy, labels_known)
+        self.victim, self.clean = operation.victim, operation.clean
+        self.attacks = [plan.attack for plan in operation.plans]
+        self._metrics = self._working_metrics()
+        self._folder = AuditFolder(out.expanduser(), self._terminal.note)
+        self._request = audit_request(operation)
+        self._folder.claim(self._request, options.overwrite)
+
+    def run(self) -> Audit:
+        note, facts = self._terminal.note, self._facts()
+        for heading, text in opening_lines(self.victim.describe(), facts):
+            note(f"{heading}: {text}")
+        for caveat in self.clean.caveats:
+            note(caveat)
+        if self.clean.mapping is not None:
+            note(f"Clean accuracy: {self.clean.clean_accuracy}")
+        folder, afresh = self._folder, self._options.overwrite
+        with disk.sole_writer(folder.files.folder):
+            folder.claim(self._request, afresh)  # again, since another run may have come between
+            if not afresh and folder.is_finished():
+                note("This run is finished already. To attack again, add --overwrite.")
+            else:
+                self._write_outcomes(facts)
+            audit = folder.measure(self._metrics, self._options)
+            if not (audit.outcomes["status"] == Status.ERROR.value).any():
+                folder.journal.path.unlink(missing_ok=True)
+        return audit
+
+    def _write_outcomes(self, facts: Mapping[str, Any]) -> None:
+        folder, sample = self._folder, self.clean.sample
+        if self._options.overwrite:
+            folder.journal.start_afresh(self._request)
+        outcomes, about = self._operation.run(folder.journal, self._request, self._terminal)
+        about |= {"data": sample.source, "survey": facts, "request": self._request}
+        if self.victim.is_function:
+            about["calls"] = self.victim.tally.forward
+        folder.write_outcomes(outcomes, about)
+        if ROWS[sample.task].counts and all(o.status is not Status.ERROR for o in outcomes):
+            folder.write_counts(self.victim, sample)
+
+    def _facts(self) -> dict[str, Any]:
+        """What is stored about the data and the goal, beside the outcomes."""
+        clean, options, threshold = self.clean, self._options, self.victim.threshold
+        cut = "" if threshold is None else f"; a label holds above the threshold {threshold:g}"
+        changed = options.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_LISTED)
+        return {
+            "source": clean.sample.source,
+            "source_rows": len(self._operation.corpus.examples),
+            "task": clean.sample.task.value,
+            "columns": dict(clean.sample.columns),
+            "label_mapping": clean.mapping,
+            "own_predictions": clean.mapping is None,
+            "known_labels": list(self.victim.true_labels) or None,
+            "rows": len(clean.sample.examples),
+            "targets": len(clean.targets),
+            "goal": f"{clean.goal}{cut}",
+            "aim": asdict(clean.goal.spec),
+            "edit_premise": options.edit_premise,
+            "defences": list(options.defence),
+            "changed_settings": changed,
+            "caveats": list(clean.caveats),
+        }
+
+    def _working_metrics(self) -> dict[str, Settings]:
+        """Only the default check of meaning may be left out."""
+        options, metrics = self._options, self._options.required_metrics()
+        for name, settings in metrics.items():
+            check_metric(name, settings, options)
+        if options.check_meaning and "meaning" not in metrics:
+            try:
+                check_metric("meaning", settings := options.metric_settings("meaning"), options)
+                metrics["meaning"] = settings
+            except InputError as error:
+                self._terminal.note(
+                    "Going on without the meaning check, which `subvert measure` can add later. "
+                    + first_line(error)
+                )
+        return metrics

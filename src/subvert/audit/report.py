@@ -1,0 +1,107 @@
+"""An audit's report.html: one page that needs no other file."""
+
+import io
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from typing import Any
+
+from subvert.audit.files import Run
+from subvert.audit.summary import closing_lines, opening_lines
+from subvert.reporting.columns import LEGEND
+from subvert.reporting.excerpts import before_and_after, described_label, excerpt
+from subvert.reporting.page import TEMPLATES
+from subvert.reporting.sheet import Entry
+from subvert.text import INVISIBLE
+
+MOST_EXAMPLES = 2000
+
+
+def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
+    successes = runs[-1].successes.sort_values(["edit_distance", "row"])
+    shown = successes.head(MOST_EXAMPLES).astype(object)
+    cells = {run.name: run.cells() for run in runs}
+    script = TEMPLATES.get_template("audit.js").render()
+    return TEMPLATES.get_template("audit.html").render(
+        summary=summary,
+        opening=[*opening_lines(summary["model"], summary["data"]), *closing_lines(summary)],
+        cells=cells,
+        figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
+        legend=LEGEND,
+        charts={kind: _chart(summary["attacks"], kind) for kind in ("edits", "queries")},
+        examples=list(map(_example, shown.where(shown.notna(), None).to_dict("records"))),
+        pieces=lambda text: _pieces(Entry(text)),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _example(outcome: Mapping[Any, Any]) -> dict[str, Any]:
+    before, after = before_and_after(outcome)
+    context = outcome["context"]
+    return {
+        **outcome,
+        "label": described_label(outcome),
+        "before": _pieces(before),
+        "after": _pieces(after),
+        "context": context and _pieces(excerpt(context, [])),
+    }
+
+
+def _pieces(entry: Entry) -> list[tuple[str, bool, bool]]:
+    """Stretches of text, each with whether it is marked and whether it is a code point."""
+
+    def split(text: str, marked: bool) -> Iterator[tuple[str, bool, bool]]:
+        cursor = 0
+        for at, character in enumerate(text):
+            hidden = INVISIBLE.match(character) is not None
+            # An edit that is not ASCII may be a look-alike, which only its number gives away.
+            if hidden or (marked and not character.isascii()):
+                yield text[cursor : at + (not hidden)], marked, False
+                yield f"U+{ord(character):04X}", marked, True
+                cursor = at + 1
+        yield text[cursor:], marked, False
+
+    found, cursor = [], 0
+    for start, end in (*entry.marks, (len(entry.text),) * 2):
+        found += [*split(entry.text[cursor:start], False), *split(entry.text[start:end], True)]
+        cursor = end
+    return [(t.replace(" ", "␣") if marked else t, marked, code) for t, marked, code in found if t]
+
+
+def _chart(attacks: Mapping[str, Any], kind: str) -> str | None:
+    """An SVG, in base 64."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
+
+    curves = {name: run[f"success_by_{kind}"] for name, run in attacks.items()}
+    if not any(curves.values()):
+        return None
+    end = 1 + max(point["at_most"] for curve in curves.values() for point in curve)
+    figure = Figure(figsize=(4.2, 2.7))
+    axes = figure.add_axes((0.17, 0.17, 0.79, 0.8))  # a layout engine would draw it all twice
+    for name, curve in curves.items():
+        x = [0, *(point["at_most"] for point in curve), end]
+        value, low, high = (
+            [0, *(p[key] for p in curve), curve[-1][key] if curve else 0]
+            for key in ("value", "low", "high")
+        )
+        (line,) = axes.step(x, value, where="post", label=name)
+        axes.fill_between(x, low, high, step="post", alpha=0.15, color=line.get_color(), lw=0)
+    if end > 30:
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.xaxis.set_major_formatter(ScalarFormatter())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(
+        xlabel=f"{kind.capitalize()}, at most", ylabel="Success", xlim=(0, end), ylim=(0, 1.02)
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False, loc="lower right")
+    image = io.BytesIO()
+    with rc_context({"svg.hashsalt": kind}):
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    return b64encode(image.getvalue()).decode()

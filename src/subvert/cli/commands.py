@@ -1,0 +1,125 @@
+"""Each command but the gate: its arguments, one call of the API, and what it prints."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import subvert
+from subvert.cli import display, options
+from subvert.hardening.settings import HardeningSettings
+from subvert.operations.options import DataOptions, SearchOptions
+from subvert.settings.run import Hardware
+from subvert.tasks.goal_filter import GoalOptions
+from subvert.training.settings import TrainingSettings
+from subvert.workflow.scaffold import write_workflow
+
+
+@options.with_flags(*options.SHARED)
+def attack(
+    model: options.Model,
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="The folder for the outcomes and the report.")],
+    proxy: options.Proxy = None,
+    **flags: Any,
+) -> None:
+    """Audit a model on a file: attack its rows, and write a report."""
+    display.summary(subvert.attack(model, data, out=out, proxy=proxy, **options.given(flags)))
+    print(f"Wrote {out / 'report.html'}, with summary.json and outcomes.parquet beside it.")
+
+
+@options.with_flags(SearchOptions, GoalOptions, Hardware, without="from_label worst_case")
+def try_text(
+    model: options.Model,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="In a pair, the hypothesis.")],
+    premise: Annotated[str | None, typer.Option(help="The other text of a pair.")] = None,
+    proxy: options.Proxy = None,
+    **flags: Any,
+) -> None:
+    """Attack what a model says of one text, and show the change."""
+    row = {"text": text} if premise is None else {"premise": premise, "hypothesis": text}
+    given = {**options.given(flags), "check_meaning": False, "quiet": True}
+    display.examples(subvert.attack(model, [row], proxy=proxy, **given))
+
+
+@options.with_flags(HardeningSettings, *options.SHARED, without="own_predictions overwrite")
+def harden(
+    model: options.Model,
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the model.")],
+    test: Annotated[
+        str | None, typer.Option(help="Rows to judge on. Default: some held out of DATA.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Train a model against attacks on DATA, and judge it by a fresh attack on other rows.
+
+    --attack, --limit (default: 200) and --split are of that judging. --max-edits defaults to 1.
+    """
+    training, rest = options.given(flags, HardeningSettings), options.given(flags)
+    print(subvert.harden(model, data, out=out, test=test, training=training, **rest).markdown)
+    print(f"Wrote the model to {out}, and its audits to {out / 'hardening'}.")
+
+
+Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `subvert attack` wrote.")]
+
+
+@options.with_flags(only="metric settings device")
+def measure(folder: Saved, **flags: Any) -> None:
+    """Add metrics to saved outcomes, and write the report again. No attack runs."""
+    display.summary(subvert.measure(folder, **options.given(flags)))
+
+
+@options.with_flags(only="device")
+def replay(
+    folder: Saved,
+    model: Annotated[str | None, typer.Option(help="Default: the one that was attacked.")] = None,
+    **flags: Any,
+) -> None:
+    """Ask a model afresh about the saved adversarial texts."""
+    found = subvert.replay(folder, model, flags["device"])
+    if found.changed is None:
+        print(
+            "Cannot tell whether this is the model that was attacked: either that ran code of your "
+            "own, or an earlier subvert recorded too little of it. To be sure, run "
+            "`subvert attack` again with --overwrite."
+        )
+    elif found.changed:
+        print(
+            f"The model has changed in its {' and '.join(found.changed)}: its fingerprint was "
+            f"{found.saved_fingerprint}, and is {found.fingerprint}. Only a fresh attack measures "
+            "its robustness."
+        )
+    print(f"Still fooled by {found.still_fooled} of the saved texts.")
+    if found.already_wrong:
+        print(f"Left out, since the model gets their originals wrong: {found.already_wrong}.")
+
+
+@options.with_flags(
+    TrainingSettings, DataOptions, Hardware, only="seed", without="map_label own_predictions"
+)
+def train(
+    base_model: Annotated[
+        str,
+        typer.Argument(metavar="BASE_MODEL", help="A pretrained encoder: a hub id or a folder."),
+    ],
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the model.")],
+    **flags: Any,
+) -> None:
+    """Fine-tune a victim or a proxy. The data's columns decide the task."""
+    training, rest = options.given(flags, TrainingSettings), options.given(flags)
+    done = subvert.train(base_model, data, out=out, training=training, **rest)
+    print(f"Wrote {out}: {done['task']}, {len(done['labels'])} labels, {done['rows']} rows.")
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    update: Annotated[
+        bool, typer.Option("--update", help="Renew DIR's rules and scripts.")
+    ] = False,
+) -> None:
+    """Write the Snakemake workflow, ready to run on the bundled sample."""
+    if kept := write_workflow(folder, update):
+        print(f"The files that were replaced are in {kept}.")
+    print(f"Wrote the workflow to {folder}. In there, run: snakemake --cores all")

@@ -1,0 +1,52 @@
+"""Checked examples, and seeded samples of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from subvert.records import Example, Task
+
+
+@dataclass(frozen=True)
+class Corpus:
+    source: str
+    task: Task
+    examples: Sequence[Example]
+    declared_labels: tuple[str, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)  # the source's name for each one read
+    unread_columns: tuple[str, ...] = ()
+    has_labels: bool = True  # whether the source has a column for them
+    minus_ones: frozenset[int] = frozenset()  # rows that are unlabelled by -1, not by a gap
+    caveats: tuple[str, ...] = ()  # what was guessed in reading it
+
+    def sample(self, limit: int | None, seed: int) -> "Corpus":
+        """Rows in a seeded random order. A larger sample starts with any smaller one."""
+        order = np.random.default_rng(seed).permutation(len(self.examples))[:limit]
+        return replace(self, examples=[self.examples[index] for index in order])
+
+    def labelled(self) -> "Corpus":
+        return replace(self, examples=[e for e in self.examples if e.label or e.tags])
+
+    def without(self, other: "Corpus") -> "Corpus":
+        """Less the rows whose wording the other has too. Public splits overlap."""
+        taken = set(map(_wording, other.examples))
+        return replace(self, examples=[e for e in self.examples if _wording(e) not in taken])
+
+    def reading(self) -> list[str]:
+        """What was read and what was guessed, for a command to print."""
+        columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
+        return [
+            f"Data: {self.source} ({len(self.examples)} rows)",
+            f"Columns: {columns}",
+            *self.caveats,
+        ]
+
+    def used_labels(self) -> set[str]:
+        """The labels or, in tagging, the tags that occur."""
+        labels = {example.label for example in self.examples if example.label is not None}
+        return labels.union(*(example.tags for example in self.examples))
+
+
+def _wording(example: Example) -> str:
+    return " ".join(f"{example.context or ''} {example.text}".casefold().split())

@@ -1,0 +1,34 @@
+"""The error that users can mend themselves."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Bad input. The message names the cause and the remedy, and is shown with no traceback."""
+
+
+class ModelError(InputError):
+    """A model that is there, and does not load."""
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for an error message, quoted and cut short."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return (", ".join(quoted[:most]) + rest) or "none"
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    choices = list(known)
+    close = difflib.get_close_matches(name, choices, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(choices, 30)}."
+    return InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+class NotInstalled(InputError):
+    """It is missing here, or too old. A job's conda environment may have it all the same."""

@@ -1,0 +1,1 @@
+"""A candidate model, judged against a baseline or a floor."""

@@ -1,0 +1,29 @@
+"""What a gate demands, and the attack that it judges by."""
+
+from subvert.attacks.catalogue import ATTACKS
+from subvert.errors import InputError
+from subvert.operations.options import AttackOptions
+from subvert.settings.base import Settings, option
+
+_FLOOR = "A floor, from 0 to 1."
+
+
+class GateSettings(Settings):
+    tolerance: float = option(0.05, "The loss of accuracy that still passes.", ge=0, le=1)
+    min_clean_accuracy: float | None = option(None, _FLOOR, ge=0, le=1)
+    min_accuracy_under_attack: float | None = option(None, _FLOOR, ge=0, le=1)
+
+
+def judging(settings: AttackOptions) -> AttackOptions:
+    """With no cap on edits an attack breaks nearly every model, and tells none from another."""
+    given = settings.model_fields_set
+    capped = settings.max_words_changed is not None or "max_edits" in given
+    if not capped and (words := [name for name in settings.attack if ATTACKS[name].swaps_words]):
+        raise InputError(
+            f"The default cap of one edit would stop {words[0]}, which swaps whole words. "
+            "Add a cap such as --max-words-changed 0.25, which allows one word in four."
+        )
+    return settings.changed(
+        max_edits=settings.max_edits if capped else 1,
+        check_meaning=settings.check_meaning and "check_meaning" in given,
+    )

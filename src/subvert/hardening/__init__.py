@@ -1,0 +1,1 @@
+"""Training a model against attacks, and judging the result."""

@@ -1,0 +1,20 @@
+"""What tells some rows, and the targets in them, from others."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import fields
+from itertools import chain
+from operator import attrgetter
+
+from subvert.records import Example, Target
+
+_IN_ITS_ROW = ("text", "context", "tokens")
+
+
+def rows_identity(examples: Iterable[Example], targets: Iterable[Target] = ()) -> str:
+    """Every field of each. A long row is read once, however many targets it holds."""
+    of_a_target = attrgetter(*(f.name for f in fields(Target) if f.name not in _IN_ITS_ROW))
+    found = hashlib.sha256()
+    for part in chain(examples, map(of_a_target, targets)):
+        found.update(ascii(part).encode())
+    return found.hexdigest()[:16]

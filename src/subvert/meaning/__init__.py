@@ -1,0 +1,1 @@
+"""Whether an edited text still means what the original did."""

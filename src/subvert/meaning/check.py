@@ -1,0 +1,93 @@
+"""Did the meaning survive an attack? docs/outcomes.md has the method and how well it does."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from subvert.lexicon.wordnet import are_antonyms
+from subvert.meaning.settings import MeaningSettings
+from subvert.meaning.typos import (
+    WordPair,
+    as_read,
+    changed_words,
+    count_negators,
+    gains_negating_prefix,
+)
+from subvert.models.entailment import EntailmentModel
+from subvert.models.runtime import Runtime
+from subvert.scheduling.scheduler import Search
+
+_PASSAGE = 60  # words that the entailment model reads at once
+
+
+class Reason(StrEnum):
+    TYPOS = "only typos"
+    ENTAILED = "entailed both ways"
+    ANTONYM = "antonym"
+    NEGATION = "negation added or lost"
+    NOT_ENTAILED = "not entailed"
+
+
+class MeaningVerdict(NamedTuple):
+    reason: Reason
+    entailment: float | None = None  # the lower of the two directions, if the model was asked
+
+    @property
+    def kept(self) -> bool:
+        return self.reason in (Reason.TYPOS, Reason.ENTAILED)
+
+
+class MeaningCheck:
+    def __init__(self, settings: MeaningSettings, runtime: Runtime) -> None:
+        self._model = EntailmentModel(settings.model, runtime)
+        self._threshold = settings.min_entailment
+
+    def verdicts(self, original: str, texts: Sequence[str]) -> Search[list[MeaningVerdict]]:
+        readings = [as_read(original, text) for text in texts]
+        reasons = [reason_by_rule(reading) for reading in readings]
+        passages = [[] if r else list(_passages(s)) for r, s in zip(reasons, readings, strict=True)]
+        pairs = list(dict.fromkeys(p for own in passages for a, b in own for p in ((a, b), (b, a))))
+        follows = dict(zip(pairs, (yield from self._model.probabilities(pairs)), strict=True))
+
+        def by_entailment(own: Sequence[tuple[str, str]]) -> MeaningVerdict:
+            lowest = min(min(follows[a, b], follows[b, a]) for a, b in own)
+            return MeaningVerdict(
+                Reason.ENTAILED if lowest >= self._threshold else Reason.NOT_ENTAILED, lowest
+            )
+
+        both = zip(reasons, passages, strict=True)
+        return [MeaningVerdict(reason) if reason else by_entailment(own) for reason, own in both]
+
+    def rules_out(self, original: str, text: str) -> bool:
+        return reason_by_rule(as_read(original, text)) not in (None, Reason.TYPOS)
+
+    def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
+        return [verdict.kept for verdict in (yield from self.verdicts(original, texts))]
+
+
+def reason_by_rule(reading: Sequence[WordPair]) -> Reason | None:
+    """None if it takes a model to tell."""
+    changes = [pair for pair in reading if pair.old != pair.new]
+    if not changes:
+        return Reason.TYPOS
+    if any(_is_opposite(*change) for change in changes):
+        return Reason.ANTONYM
+    if any(count_negators(old) != count_negators(new) for old, new in changes):
+        return Reason.NEGATION
+    return None
+
+
+def _is_opposite(old: str, new: str) -> bool:
+    pairs = changed_words(old, new)
+    return any(are_antonyms(*pair) or gains_negating_prefix(*pair) for pair in pairs)
+
+
+def _passages(reading: Sequence[WordPair]) -> Iterator[tuple[str, str]]:
+    """Before and after, round each change. A short text is one passage."""
+    covered = 0
+    for index, (old, new) in enumerate(reading):
+        if index >= covered and old != new:
+            first = max(0, min(index - _PASSAGE // 3, len(reading) - _PASSAGE))
+            covered = first + _PASSAGE
+            before, after = zip(*reading[first:covered], strict=True)
+            yield " ".join(filter(None, before)), " ".join(filter(None, after))

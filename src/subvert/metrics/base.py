@@ -1,0 +1,55 @@
+"""What a metric is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import pyarrow as pa
+
+from subvert.settings.base import Settings
+from subvert.settings.run import Hardware
+
+Successes = Sequence[Mapping[str, Any]]  # rows of outcomes.parquet
+Values = Sequence[float | None]
+
+
+class MetricSettings(Settings):
+    """Its `model`, if it has one, may be given as a plain name, and heads its columns."""
+
+
+@dataclass(frozen=True)
+class MetricColumn:
+    """One figure in tables and reports, made from a metric's values."""
+
+    heading: str
+    style: str = ".2f"  # as for `format`
+    summary: Literal["mean", "median", "success"] = "mean"  # the last counts 1s as successes
+    named: Callable[[str], str] | None = None  # the heading, given the name of the metric's model
+
+
+class Metric:
+    """Planning imports a metric's module, so import torch and the like inside `measure`."""
+
+    Settings: ClassVar[type[Any]] = MetricSettings
+    columns: ClassVar[Mapping[str, MetricColumn]]  # by the key that a table names
+    is_light: ClassVar[bool] = False  # one thread and little memory will do
+
+    def __init__(self, settings: Any, hardware: Hardware) -> None:
+        self.settings, self.hardware = settings, hardware
+
+    def measure(self, successes: Successes) -> Values | pa.Table:
+        """A value for each success, or a table with the column `value` and any others."""
+        raise NotImplementedError
+
+
+def distinct_texts(successes: Successes) -> list[str]:
+    texts = (row[column] for row in successes for column in ("text", "adversarial_text"))
+    return list(dict.fromkeys(texts))
+
+
+def changes(successes: Successes, of_texts: Callable[[list[str]], Values]) -> Values:
+    """A text's value after the attack, less its value before. Each text is measured once."""
+    texts = distinct_texts(successes)
+    by_text = dict(zip(texts, of_texts(texts), strict=True))
+    pairs = ((by_text[row["text"]], by_text[row["adversarial_text"]]) for row in successes)
+    return [None if before is None or after is None else after - before for before, after in pairs]

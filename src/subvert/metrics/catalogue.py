@@ -1,0 +1,37 @@
+"""Which metrics exist. docs/outcomes.md explains them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from subvert.metrics.base import Metric, MetricColumn
+from subvert.settings.registry import Registry
+
+METRICS = Registry(
+    "metric",
+    Metric,
+    {
+        "edit_distance": "surface:EditDistance",
+        "words_changed": "surface:WordsChanged",
+        "similarity": "similarity:SentenceSimilarity",
+        "use": "similarity:UseSimilarity",
+        "languagetool": "languagetool:LanguageToolErrors",
+        "harper": "harper:HarperErrors",
+        "perplexity": "perplexity:Perplexity",
+        "meaning": "meaning:MeaningKept",
+    },
+)
+
+
+def metric_settings(name: str, given: Mapping[str, Any]) -> Any:
+    """`given` has settings by metric. A plain name is short for `{model: name}`."""
+    values = given.get(name, {})
+    values = values if isinstance(values, Mapping) else {"model": values}
+    return METRICS[name].Settings.parse(values, f"metrics.{name}")
+
+
+def metric_columns() -> dict[str, tuple[str, MetricColumn]]:
+    """By its key, each column with the name of its metric."""
+    found: dict[str, tuple[str, MetricColumn]] = {}
+    for name, metric in METRICS.working().items():  # ours come first, and keep their keys
+        found |= {key: (name, column) for key, column in metric.columns.items() if key not in found}
+    return found

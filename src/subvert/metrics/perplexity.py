@@ -1,0 +1,24 @@
+"""Perplexity after the attack, less perplexity before."""
+
+from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes, Values, changes
+from subvert.models.names import LanguageModelName
+
+
+class Perplexity(Metric):
+    class Settings(MetricSettings):
+        model: LanguageModelName = "openai-community/gpt2"
+
+    columns = {
+        f"{average}_perplexity_change": MetricColumn(
+            f"ΔPPL, {average}", ".1f", average, f"{{}} ΔPPL, {average}".format
+        )
+        for average in ("mean", "median")
+    }
+
+    def measure(self, successes: Successes) -> Values:
+        from subvert.models.language_model import LanguageModel
+        from subvert.models.runtime import Runtime
+
+        runtime = Runtime.choose(self.hardware)
+        model, scheduler = LanguageModel(self.settings.model, runtime), runtime.scheduler()
+        return changes(successes, lambda texts: scheduler.in_order(map(model.perplexity, texts)))

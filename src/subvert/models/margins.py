@@ -1,0 +1,41 @@
+"""The differentiable margins of a batch, from each target's clauses."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from subvert.tasks.goal import ALWAYS, CERTAIN, Clauses
+
+
+class Margins:
+    def __init__(self, batch: Sequence[Clauses], device: torch.device) -> None:
+        shape = (len(batch), max(len(clauses.positions) for clauses in batch), 2)
+        positions = np.full(shape, ALWAYS)
+        allowed = np.zeros((*shape, batch[0].allowed.shape[-1]), dtype=bool)
+        rivals = ~allowed
+        for row, clauses in enumerate(batch):
+            count = len(clauses.positions)
+            positions[row, :count], allowed[row, :count] = clauses.positions, clauses.allowed
+            rivals[row, :count] = ~clauses.allowed if clauses.rivals is None else clauses.rivals
+        self._rivals = torch.from_numpy(rivals).to(device)
+        self._positions = torch.from_numpy(positions).to(device)
+        self._allowed = torch.from_numpy(allowed).to(device)
+        self._rows = torch.arange(len(batch), device=device)[:, None, None]
+
+    def __call__(self, logits: torch.Tensor) -> torch.Tensor:
+        """(batch, positions, labels) -> (batch,). A classifier has one position."""
+        return self._weakest_lead(logits, torch.amax)
+
+    def log_odds(self, logits: torch.Tensor) -> torch.Tensor:
+        """As the margin, but against all rivals together: logit P(label) for a classifier."""
+        return self._weakest_lead(logits, torch.logsumexp)
+
+    def _weakest_lead(
+        self, logits: torch.Tensor, pool: Callable[[torch.Tensor, int], torch.Tensor]
+    ) -> torch.Tensor:
+        read = logits[self._rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
+        best_allowed = pool(read.masked_fill(~self._allowed, -CERTAIN), -1)
+        best_other = pool(read.masked_fill(~self._rivals, -CERTAIN), -1)
+        leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, CERTAIN)
+        return leads.amax(-1).amin(-1)

@@ -1,0 +1,115 @@
+"""Attack one victim on some rows. All that can be refused is refused before `run`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from subvert.attacks.catalogue import (
+    ATTACKS,
+    DEFAULT_ATTACK,
+    DEFAULT_WITHOUT_GRADIENTS,
+    attacks_that,
+    cheapest_first,
+)
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError
+from subvert.models.runtime import Runtime
+from subvert.operations.clean_answers import clean_answers
+from subvert.operations.opening import Model, open_network, open_victim
+from subvert.operations.options import AttackOptions
+from subvert.operations.source import Source
+from subvert.operations.terminal import Terminal
+from subvert.records import Access, Outcome
+from subvert.runner.journal import Journal
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
+from subvert.runner.resuming import ResumedRun
+
+_MOST_TIMED = 8  # targets, whose outcomes are kept
+
+
+class AttackOperation:
+    def __init__(
+        self,
+        model: Model,
+        data: Source | Corpus,
+        options: AttackOptions,
+        proxy: Model | None = None,
+        labels_known: Sequence[str] | bool = (),
+        plans: Sequence[AttackPlan] = (),
+    ) -> None:
+        """Opens the models, and asks the victim about the clean rows.
+
+        Labels that are `labels_known`, or any if that is True, are trusted to be in the right
+        order. `plans` take the place of the attacks that the options name.
+        """
+        if proxy is not None and {ATTACKS[a].proxy for a in options.attack} == {"unused"}:
+            raise InputError(
+                f"{', '.join(options.attack)} uses no proxy. "
+                f"Drop --proxy, or use {attacks_that(lambda attack: attack.proxy != 'unused')}."
+            )
+        self.options, runtime = options, Runtime.choose(options)
+        self.proxy = None if proxy is None else open_network(proxy, runtime, options.threshold)
+        self.victim = victim = open_victim(model, options, runtime, self.proxy)
+        self.corpus = data.for_model(victim) if isinstance(data, Source) else data
+        if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers
+            plans = plans or self._plans(options)
+        trusted = labels_known is True or (labels_known and victim.labels == labels_known)
+        self.clean = clean_answers(victim, self.corpus, options, check_order=not trusted)
+        self.plans = plans or self._plans(self._with_share_of_calls())
+
+    def run(
+        self,
+        journal: Journal,
+        request: Mapping[str, Any],
+        terminal: Terminal,
+        prepared: Mapping[str, Path] | None = None,
+    ) -> tuple[list[Outcome], dict[str, Any]]:
+        """The outcomes and their metadata. It goes on from a journal of the same `request`."""
+        clean, note = self.clean, terminal.note
+        attacks = [PreparedAttack(p, self.victim, self.proxy, prepared, note) for p in self.plans]
+        run = ResumedRun(
+            journal, request, clean.targets, self.options.worst_case, clean.predictions
+        )
+        if run.outcomes:
+            note(f"Going on from {len(run.outcomes)} finished outcomes")
+        waiting = run.left(attacks[0], clean.first_right)
+        if timed := waiting[: min(_MOST_TIMED, 1 + len(waiting) // 5) * terminal.shows_progress]:
+            for attack in attacks:
+                list(run.run(attack, timed))
+            seconds = sum(a.seconds * len(run.left(a, clean.first_right)) for a in attacks)
+            note(
+                f"Time estimate: {_roughly(seconds / len(timed))}, from {len(timed)} of the targets"
+            )
+        for attack in attacks:
+            rest = run.left(attack, clean.targets)
+            list(terminal.track(run.run(attack, rest), attack.plan.attack, len(rest)))
+        return run.outcomes, run.metadata(self.victim, attacks)
+
+    def _plans(self, options: AttackOptions) -> list[AttackPlan]:
+        usual = None if self.proxy else DEFAULT_WITHOUT_GRADIENTS.get(self.victim.access)
+        names = list(dict.fromkeys(options.attack or [usual or DEFAULT_ATTACK]))
+        options.check_overrides(names)
+        ordered = cheapest_first(names) if options.worst_case else names
+        return [options.plan(name, self.corpus.task, self.proxy is not None) for name in ordered]
+
+    def _with_share_of_calls(self) -> AttackOptions:
+        """Under a cap on calls each search gets an equal share, so that none starves the others."""
+        victim, options, clean = self.victim, self.options, self.clean
+        if victim.max_calls is None or options.max_queries:
+            return options
+        searches = max(1, len(clean.first_right) * max(1, len(options.attack)))
+        share = (victim.max_calls - victim.tally.forward) // searches - 1  # one confirms a success
+        if share <= 0:
+            return options
+        caveat = f"max_calls allows {share} queries a target. More may break more."
+        self.clean = replace(clean, caveats=[*clean.caveats, caveat])
+        return options.changed(max_queries=share)
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 50:
+        return "under a minute"
+    count, unit = (seconds / 60, "minute") if seconds < 5400 else (seconds / 3600, "hour")
+    return f"about {round(count)} {unit}{'s' * (round(count) > 1)}"

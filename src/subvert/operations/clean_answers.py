@@ -1,0 +1,137 @@
+"""Before the long work: the rows, their labels, the targets and the victim's clean answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError, listing
+from subvert.lexicon.language import language_caveats
+from subvert.models.function_victim import FunctionVictim
+from subvert.models.victim import Victim
+from subvert.operations.options import AttackOptions
+from subvert.records import Example, Target
+from subvert.reporting.rates import Rate
+from subvert.tasks.catalogue import ONE_LABEL, ROWS, targets_of
+from subvert.tasks.classification import LabelMatch
+from subvert.tasks.goal_filter import GoalFilter
+from subvert.tasks.labels import (
+    with_minus_one,
+)
+
+OWN_PREDICTIONS = (
+    "The labels are the model's own predictions, so the figures show how stable it is, and not "
+    "how often it is right."
+)
+
+
+@dataclass(frozen=True)
+class CleanAnswers:
+    corpus: Corpus  # every row that the goal applies to, in the model's terms
+    sample: Corpus
+    targets: Sequence[Target]
+    predictions: Mapping[Target, str]  # but for those on which the victim failed
+    goal: GoalFilter
+    mapping: Mapping[str, str] | None  # from the data's labels; None with the victim's own
+    caveats: Sequence[str] = ()
+
+    @property
+    def first_right(self) -> list[Target]:
+        return [t for t in self.targets if t.label and self.predictions.get(t) == t.label]
+
+    @property
+    def clean_accuracy(self) -> Rate:
+        labelled = sum(t.label is not None for t in self.targets)
+        return Rate(len(self.first_right), labelled if self.predictions else 0)
+
+    def on(self, rows: Sequence[Example], edit_premise: bool) -> "CleanAnswers":
+        """With these rows of the corpus as the sample. The victim is not asked about them."""
+        sample = replace(self.corpus, examples=rows)
+        return replace(self, sample=sample, targets=_targets(sample, self.goal, edit_premise))
+
+
+def clean_answers(
+    victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool
+) -> CleanAnswers:
+    """`check_order` stops the run if the labels seem mixed up."""
+    victim.head.check_task(corpus, victim.name)
+    labelled, given = corpus.has_labels and not options.own_predictions, options.map_label
+    if labelled:
+        corpus = with_minus_one(corpus, [*victim.labels, *given])
+        if corpus.minus_ones and corpus.used_labels() == {"1"} and not given:
+            raise InputError(
+                f"{corpus.source} has only the labels 1 and -1, and -1 marks an unlabelled row.\n"
+                "If it is a class, add --map-label=-1=MODEL_LABEL; if not, map 1 alone."
+            )
+    if isinstance(victim, FunctionVictim):
+        corpus = _learn_labels(victim, corpus, options, labelled)
+    match = victim.head.match_asking(victim, corpus, given, labelled)
+    goal = victim.head.goal_filter(victim.name, victim.labels, options)
+    found = (_with_given_labels if labelled else _with_own_labels)(victim, match, goal, options)
+    if not any(target.label or not labelled for target in found.targets):
+        remedy = "Try another --split, or --own-predictions."
+        raise InputError(
+            f"These rows of {corpus.source} hold no label or entity to attack (goal: {goal}). "
+            + (remedy if labelled and not options.from_label else "Try more rows.")
+        )
+    texts = list({target.row: target.text for target in found.targets}.values())
+    caveats = [*victim.caveats, *found.sample.caveats, *language_caveats(texts), *found.caveats]
+    if labelled and match.by_order and not given:
+        own = {e.row: e.label for e in corpus.examples}
+        answers = [(label, said) for t, said in found.predictions.items() if (label := own[t.row])]
+        caveats += victim.head.order_doubts(victim, answers, match.mapping, check_order)
+    return replace(found, caveats=caveats)
+
+
+def _targets(sample: Corpus, goal: GoalFilter, edit_premise: bool) -> list[Target]:
+    return list(filter(None, map(goal.applied, targets_of(sample, edit_premise))))
+
+
+def _with_given_labels(
+    victim: Victim, match: LabelMatch, goal: GoalFilter, options: AttackOptions
+) -> CleanAnswers:
+    corpus = goal.rows(match.corpus)
+    sample = corpus.sample(options.limit, options.seed)
+    targets = _targets(sample, goal, options.edit_premise)
+    said = victim.predictions(targets, lenient=True)
+    known = {t: answer for t, answer in zip(targets, said, strict=True) if answer is not None}
+    return CleanAnswers(corpus, sample, targets, known, goal, match.mapping)
+
+
+def _with_own_labels(
+    victim: Victim, match: LabelMatch, goal: GoalFilter, options: AttackOptions
+) -> CleanAnswers:
+    caveats, sample = [OWN_PREDICTIONS], match.corpus.sample(options.limit, options.seed)
+    if not sample.has_labels and sample.unread_columns:
+        caveats.append(
+            f"If one of {listing(sample.unread_columns)} holds labels, name it with "
+            f"{ROWS[sample.task].label_flag}."
+        )
+    sample = victim.head.relabelled(victim, sample)
+    everything = targets_of(sample, options.edit_premise)
+    # A row on which the victim failed stays, so that its error is reported.
+    targets = list(filter(None, (goal.applied(t) if t.label else t for t in everything)))
+    known = {target: target.label for target in targets if target.label}
+    return CleanAnswers(sample, sample, targets, known, goal, None, caveats)
+
+
+def _learn_labels(
+    victim: FunctionVictim, corpus: Corpus, options: AttackOptions, labelled: bool
+) -> Corpus:
+    """A function shows its labels only by answering, so the rows are drawn first."""
+    expected = corpus.used_labels() if labelled else set()
+    mapped = {own.casefold(): label for own, label in options.map_label.items()}
+    wanted = {name.casefold() for name in options.from_label}
+    if wanted and wanted <= {name.casefold() for name in expected}:
+        chosen = [e for e in corpus.examples if (e.label or "").casefold() in wanted]
+        corpus = replace(corpus, examples=chosen)
+    sample = corpus.sample(options.limit, options.seed)
+    if victim.max_calls is not None and victim.max_calls <= len(sample.examples):
+        raise InputError(
+            f"{len(sample.examples)} rows need more than max_calls={victim.max_calls}, which "
+            "counts texts. Raise it, or lower the limit."
+        )
+    targets = targets_of(sample)
+    inputs = [victim.model_input(ONE_LABEL.goal(t, ()), victim.defended(t.text)) for t in targets]
+    victim.max_seconds = options.max_seconds
+    victim.learn_labels(inputs, [mapped.get(name.casefold(), name) for name in expected])
+    return sample

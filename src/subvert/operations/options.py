@@ -1,0 +1,92 @@
+"""The options of an attack on one model. Each is a flag, and a keyword in Python."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import ConfigDict, PositiveInt, StringConstraints, model_validator
+
+from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, check_goal
+from subvert.data.layout import EncodingName, Layout, Role
+from subvert.errors import InputError, listing
+from subvert.metrics.catalogue import METRICS, metric_settings
+from subvert.records import Task
+from subvert.runner.plan import AttackPlan
+from subvert.settings.base import Settings, Several, option
+from subvert.settings.run import Budget, Hardware, Seed
+from subvert.tasks.goal_filter import GoalOptions
+
+METRICS_KEY = "metrics"
+Names = Annotated[tuple[Annotated[str, StringConstraints(to_lower=True)], ...], Several]
+Defences = Annotated[tuple[Literal["unicode", "spelling"], ...], Several]
+_COLUMN = "The column's name, or its position from 1."
+
+
+class SearchOptions(Budget):
+    attack: Names = option((), f"{', '.join(ATTACKS.ours)}. Default: {DEFAULT_ATTACK}.")
+    settings: dict[str, dict[str, Any]] = option({}, "NAME.KEY=VALUE, of an attack or of metrics.")
+    seed: Seed = option(0, "Decides every random choice.")
+    worst_case: bool = option(False, "Cheapest attack first, each on what is still unbroken.")
+    keep_meaning: bool = option(False, "Search on until a success keeps the meaning.")
+    edit_premise: bool = option(False, "In pairs, freeze the hypothesis instead.")
+    defence: Defences = option((), "unicode or spelling, in front of the model.")
+    threshold: float | None = option(None, "Of a single-logit or multi-label model. Default: 0.5.")
+
+
+class DataOptions(Settings):
+    limit: PositiveInt | None = option(None, "Use a seeded random sample of N rows.")
+    text_column: str | None = option(None, _COLUMN)
+    label_column: str | None = option(None, _COLUMN)
+    premise_column: str | None = option(None, _COLUMN)
+    hypothesis_column: str | None = option(None, _COLUMN)
+    tokens_column: str | None = option(None, _COLUMN)
+    tags_column: str | None = option(None, _COLUMN)
+    header: bool | None = option(None, "Whether the first row names the columns. Default: a guess.")
+    encoding: EncodingName = option("utf-8", "Of a text file, such as windows-1252.")
+    split: str | None = option(None, "Of a hub data set or a folder. Default: test, or train.")
+    subset: str | None = option(None, "A hub data set's config, or a workbook's sheet.")
+    map_label: dict[str, str] = option({}, "DATA_LABEL=MODEL_LABEL; in tagging, a tag or type.")
+    own_predictions: bool = option(False, "Ignore the labels, and attack what the model says.")
+
+    @property
+    def layout(self) -> Layout:
+        named = {role: getattr(self, f"{role}_column") for role in get_args(Role)}
+        columns = {role: name for role, name in named.items() if name is not None}
+        return self.part(Layout).changed(columns=columns)
+
+
+class OutputOptions(Settings):
+    metric: Names = option((), f"{', '.join(METRICS.ours)}.")
+    check_meaning: bool = option(True, "Report how many of the successes kept the meaning.")
+    overwrite: bool = option(False, "Replace outcomes made with other settings.")
+
+
+class AttackOptions(OutputOptions, DataOptions, GoalOptions, SearchOptions, Hardware):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        for name in self.attack:
+            check_goal(name, self.to_label)
+        self.required_metrics()
+        return self
+
+    def metric_settings(self, name: str) -> Any:
+        return metric_settings(name, self.settings.get(METRICS_KEY, {}))
+
+    def required_metrics(self) -> dict[str, Settings]:
+        """With their settings: those that the user names, sets up or depends on."""
+        names = [
+            *self.metric,
+            *self.settings.get(METRICS_KEY, {}),
+            *["meaning"] * self.keep_meaning,
+        ]
+        return {name: self.metric_settings(name) for name in names}
+
+    def check_overrides(self, attacks: Sequence[str]) -> None:
+        if strays := [name for name in self.settings if name not in (*attacks, METRICS_KEY)]:
+            raise InputError(f"--set names {strays[0]!r}, and this run has {listing(attacks)}.")
+
+    def plan(self, attack: str, task: Task, has_proxy: bool) -> AttackPlan:
+        meaning = self.metric_settings("meaning") if self.keep_meaning else None
+        rest = {"budget": self.part(Budget), "seed": self.seed, "meaning": meaning}
+        return AttackPlan.resolve(attack, self.settings.get(attack, {}), task, has_proxy, **rest)

@@ -1,0 +1,26 @@
+"""Ask a model afresh about the adversarial texts of an earlier attack."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from subvert.models.victim import Victim
+from subvert.records import Target
+from subvert.storage import store
+
+
+def replay(victim: Victim, successes: pa.Table, targets: Sequence[Target]) -> pa.Table:
+    """For each success and its target, `value` is 1 if it fools this model too.
+
+    It is null if the model gets the original wrong, since the edit then shows nothing.
+    """
+    before = victim.predictions(targets)
+    after = victim.predictions(targets, successes["adversarial_text"].to_pylist())
+    values = [
+        float(victim.goal(target).is_broken(answer)) if first == target.label else None
+        for target, first, answer in zip(targets, before, after, strict=True)
+    ]
+    table = successes.select(store.OUTCOME_KEY)
+    table = table.append_column("prediction", pa.array(before, pa.string()))
+    table = table.append_column("adversarial_prediction", pa.array(after, pa.string()))
+    return table.append_column("value", pa.array(values, pa.float64()))

@@ -1,0 +1,69 @@
+"""The user's rows. They are read before torch loads, so that a bad file is refused at once."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from subvert.data.cells import UNLABELLED
+from subvert.data.corpus import Corpus
+from subvert.data.memory import table_of
+from subvert.errors import InputError
+from subvert.operations.options import AttackOptions
+from subvert.tasks.columns import NoColumn, ReadingModel
+from subvert.tasks.reading import corpus_of, read_corpus
+
+Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+
+
+class Source:
+    def __init__(
+        self, data: Data, settings: AttackOptions, usual_split: str = "test", early: bool = True
+    ) -> None:
+        self._layout, self._split = settings.layout, settings.split or usual_split
+        self._settings = settings
+        if isinstance(data, str | os.PathLike):
+            self._name, self._table = os.fspath(data), None
+        elif isinstance(data, Iterable):
+            self._name, self._table = "the data", table_of(data, self._split)
+        else:
+            raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
+        self._corpus = None
+        with suppress(NoColumn):
+            self._corpus = self._read(None) if early else None
+
+    def for_training(self, note: Callable[[str], None]) -> Corpus:
+        """The columns alone decide the task, and there must be one label a row or a token."""
+        corpus = self._read(None, needs_labels=True)
+        for line in corpus.reading():
+            note(line)
+        if unlabelled := len(corpus.examples) - len(corpus.labelled().examples):
+            note(f"Leaving out {unlabelled} rows whose label is empty or -1")
+        if corpus.minus_ones and not corpus.declared_labels:
+            note("If -1 is a class, give it another name in the data.")
+        return corpus
+
+    def for_model(self, model: ReadingModel) -> Corpus:
+        """The model's task and labels may show more in the columns than their names did."""
+        corpus = self._corpus
+        if not (corpus and corpus.has_labels and corpus.task in model.head.tasks):
+            corpus = self._read(model)
+        is_settled = corpus.declared_labels or self._settings.own_predictions
+        if (
+            not corpus.minus_ones
+            or is_settled
+            or UNLABELLED in (*model.labels, *self._settings.map_label)
+        ):
+            return corpus
+        caveat = (
+            f"Rows of {self._name} whose label -1 was taken to mean that they have none: "
+            f"{len(corpus.minus_ones):,}. If it is a class, map every label, as in "
+            "--map-label=-1=MODEL_LABEL."
+        )
+        return replace(corpus, caveats=(*corpus.caveats, caveat))
+
+    def _read(self, model: ReadingModel | None, needs_labels: bool = False) -> Corpus:
+        if self._table is None:
+            return read_corpus(self._name, self._split, self._layout, model, needs_labels)
+        return corpus_of(self._table, self._name, self._layout, model, needs_labels)

@@ -1,0 +1,1 @@
+"""From saved outcomes to rates, intervals and tables. It never loads a model."""

@@ -1,0 +1,93 @@
+"""One figure of a table, with its count and its 95% interval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import bootstrap
+
+from subvert.reporting import rates
+from subvert.reporting.measured import Measured
+
+RESAMPLES = 2000
+
+
+class Cell(NamedTuple):
+    heading: str
+    text: str
+    numbers: dict[str, float | None]  # for Parquet, by the suffix that they add to the column's key
+    detail: str = ""  # the count and interval, where the text lacks them
+    values: Sequence[float] = ()  # whose mean the figure is, for tests of significance
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    compute: Callable[[Any], Cell]
+    percent: bool = False  # the papers print such a figure out of 100
+    named: Callable[[Measured], str] | None = None  # the heading, once its model is known
+    source: str | None = None  # the file that it needs beside the outcomes
+
+    def __call__(self, run: Any) -> Cell:
+        heading = self.named(run) if self.named else self.heading
+        return self.compute(run)._replace(heading=heading)
+
+
+def percent_column(
+    heading: str, compute: Callable[[Any], Cell], source: str | None = None
+) -> Column:
+    return Column(heading, compute, percent=True, source=source)
+
+
+def rate_cell(rate: rates.Rate) -> Cell:
+    low, high = rate.interval
+    numbers = {"": rate.value, "_low": low, "_high": high}
+    values = [1.0] * rate.count + [0.0] * (rate.total - rate.count)
+    return Cell("", str(rate), {**numbers, "_count": rate.count, "_total": rate.total}, "", values)
+
+
+def number_cell(value: float | None, style: str = ".1f") -> Cell:
+    if value is None or pd.isna(value):
+        return Cell("", "n/a", {"": None})
+    return Cell("", format(value, style), {"": value if isinstance(value, int) else float(value)})
+
+
+def mean_cell(values: pd.Series, style: str = ".1f") -> Cell:
+    sample = values.dropna().to_numpy(float)
+    return _resampled(np.mean, [sample], style)._replace(values=sample.tolist())
+
+
+def median_cell(values: pd.Series, style: str = ".1f") -> Cell:
+    return _resampled(np.median, [values.dropna().to_numpy(float)], style)
+
+
+def f1_cell(counts: pd.DataFrame, when: str) -> Cell:
+    """Sentences are resampled, and the count shown is of gold entities found."""
+
+    def f1(right: Any, gold_and_found: Any, axis: int) -> Any:
+        return 2 * right.sum(axis) / np.maximum(gold_and_found.sum(axis), 1)
+
+    if rates.entity_f1(counts, when) is None:
+        return number_cell(None)
+    right, gold, found = (counts[c].to_numpy() for c in (f"{when}_right", "gold", f"{when}_found"))
+    count, total = int(right.sum()), int(gold.sum())
+    cell = _resampled(f1, [right, gold + found], ".1%", f"{count}/{total} found")
+    return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
+
+
+def _resampled(
+    statistic: Callable[..., Any], samples: Sequence[Any], style: str, count: str = ""
+) -> Cell:
+    size = len(samples[0])
+    cell = number_cell(statistic(*samples, axis=-1) if size else None, style)
+    low = high = None
+    detail = f"({count or f'n={size}'})"
+    if size > 1:
+        options = {"n_resamples": RESAMPLES, "batch": 200, "method": "percentile", "rng": 0}
+        found = bootstrap(samples, statistic, paired=True, **options).confidence_interval
+        low, high = float(found.low), float(found.high)
+        detail += f" [{low:{style}}, {high:{style}}]".replace("%", "")
+    numbers = {**cell.numbers, "_low": low, "_high": high, "_total": size}
+    return cell._replace(numbers=numbers, detail=detail)

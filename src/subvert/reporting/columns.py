@@ -1,0 +1,89 @@
+"""How each column is computed from a run's outcomes and metrics."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from subvert.metrics.base import MetricColumn
+from subvert.metrics.catalogue import metric_columns
+from subvert.records import Status
+from subvert.reporting import rates
+from subvert.reporting.cells import (
+    Cell,
+    Column,
+    f1_cell,
+    mean_cell,
+    median_cell,
+    number_cell,
+    percent_column,
+    rate_cell,
+)
+from subvert.reporting.measured import Measured
+from subvert.tasks.tagging.rows import ENTITY_COUNTS
+
+
+def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate]) -> Column:
+    return percent_column(heading, lambda run: rate_cell(rate(run.outcomes)))
+
+
+def _cost(heading: str, *columns: str) -> Column:
+    return Column(
+        heading, lambda run: mean_cell(rates.first_right(run.outcomes)[list(columns)].sum(axis=1))
+    )
+
+
+def _count(heading: str, status: Status) -> Column:
+    return Column(heading, lambda run: number_cell(rates.count_status(run.outcomes, status), "d"))
+
+
+def _of_metric(metric: str, column: MetricColumn) -> Column:
+    def compute(run: Measured) -> Cell:
+        values = run.metrics[metric]["value"]
+        if column.summary == "success":  # over the same targets as the plain rate
+            return rate_cell(rates.Rate(int(values.sum()), len(rates.first_right(run.outcomes))))
+        return (mean_cell if column.summary == "mean" else median_cell)(values, column.style)
+
+    def named(run: Measured) -> str:
+        return column.named(run.model_name(metric)) if column.named else column.heading
+
+    return Column(column.heading, compute, column.style.endswith("%"), named, metric)
+
+
+def _f1_under_attack(run: Measured) -> Cell:
+    return f1_cell(rates.without_unattacked(run.metrics[ENTITY_COUNTS], run.outcomes), "attacked")
+
+
+def _untried(run: Measured) -> Cell:
+    known = rates.has_evidence(run.outcomes)
+    return number_cell(len(rates.untried(run.outcomes)) if known else None, "d")
+
+
+def run_columns() -> dict[str, Column]:
+    """By key, in the order of a report."""
+    own = {key: _of_metric(*pair) for key, pair in metric_columns().items()}
+    return {
+        "clean_accuracy": _rate("Clean accuracy", rates.clean_accuracy),
+        "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack),
+        "success": _rate("Success", rates.success_rate),
+        **{key: own[key] for key, (_, c) in metric_columns().items() if c.summary == "success"},
+        "queries": _cost("Queries", "queries"),
+        "victim_passes": _cost("Victim passes", "forward_passes", "backward_passes"),
+        "proxy_passes": _cost("Proxy passes", "proxy_passes"),
+        **own,
+        "clean_f1": percent_column(
+            "Clean F1", lambda run: f1_cell(run.metrics[ENTITY_COUNTS], "clean"), ENTITY_COUNTS
+        ),
+        "f1_under_attack": percent_column("F1 under attack", _f1_under_attack, ENTITY_COUNTS),
+        "errors": _count("Errors", Status.ERROR),
+        "skipped": _count("Skipped", Status.SKIPPED),
+        "untried": Column("Not attacked", _untried),
+    }
+
+
+ALWAYS_SHOWN = ("errors", "skipped", "untried")
+LEGEND = (
+    "Each figure is followed by its count and a 95% interval: Wilson's for rates, and a bootstrap "
+    "for the rest. Costs are means over the targets that the victim first got right; edits and "
+    "text quality are over the successes. “Not attacked” counts the skipped targets that were "
+    "right and on which no edit could be tried. They never count as robust."
+)

@@ -1,0 +1,45 @@
+"""Texts before and after an attack, cut short, with their edits marked."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from subvert.records import Edit, Span
+from subvert.reporting.sheet import Entry
+from subvert.text import edits_between
+
+MOST_CHARACTERS = 400  # shown of one text; the Parquet file has it whole
+_LEAD = 60  # characters kept before the first edit of a text that is cut
+
+
+def marked_texts(text: str, adversarial: str, edits: Sequence[Edit]) -> tuple[Entry, Entry]:
+    """What was taken out of the one, and what was put into the other."""
+    taken, put, shift = [], [], 0
+    for start, end, replacement in edits:
+        taken.append(Span(start, end))
+        put.append(Span(start + shift, start + shift + len(replacement)))
+        shift += len(replacement) - (end - start)
+    return excerpt(text, taken), excerpt(adversarial, put)
+
+
+def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
+    text, adversarial = outcome["text"], outcome["adversarial_text"]
+    edits = [Edit(**edit) for edit in outcome["edits"]] or edits_between(text, adversarial)
+    return marked_texts(text, adversarial, edits)
+
+
+def described_label(outcome: Mapping[Any, Any]) -> str:
+    """With the entity's own words, if it is one."""
+    if outcome["token_start"] is None:
+        return outcome["label"]
+    entity = outcome["text"].split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])]
+    return f"{outcome['label']} ({' '.join(entity)[:_LEAD]})"
+
+
+def excerpt(text: str, marks: Sequence[Span]) -> Entry:
+    start = max(0, min(marks[0].start - _LEAD, len(text) - MOST_CHARACTERS)) if marks else 0
+    end = start + MOST_CHARACTERS
+    shown = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+    shift = (start > 0) - start
+    return Entry(
+        shown, marks=[(a + shift, min(b, end) + shift) for a, b in marks if a < min(b, end)]
+    )

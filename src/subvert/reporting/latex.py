@@ -1,0 +1,93 @@
+"""A table as LaTeX, in ASCII alone, so that any engine compiles it whatever its cells hold."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from subvert.reporting.sheet import Entry, Sheet
+
+_ROWS_A_PAGE = 14
+_SYMBOLS = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # after \\ they are options
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    **{'"': r"\texttt{\char34}", "`": r"\`{}", "␣": r"\textvisiblespace{}"},
+    **{"‘": "{}`{}", "’": "'{}", "“": "{}``", "”": "''{}", "–": "--{}", "—": "---{}"},
+    **{"…": r"\ldots{}", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}"},
+    **{"æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ı": r"\i{}"},
+    **{"Δ": r"$\Delta$", "α": r"$\alpha$", "β": r"$\beta$", "λ": r"$\lambda$", "×": r"$\times$"},
+}
+_ACCENTS = {
+    **{"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u"},
+    **{"\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0327": "c"},
+}
+# Only a document class defines \section, which tells whether the file is \input or stands alone.
+_OPENING = r"""% Compiles by itself, or as \input to a document with booktabs and graphicx
+\ifdefined\section\def\subvertend{}\else
+\documentclass{article}\usepackage{booktabs,graphicx}\usepackage[margin=15mm]{geometry}
+\def\subvertend{\end{document}}\begin{document}
+\fi"""
+
+
+def latex(sheet: Sheet) -> str:
+    rows = sheet.entries
+    pages = [rows[n : n + _ROWS_A_PAGE] for n in range(0, len(rows), _ROWS_A_PAGE)] or [[]]
+    lines = [_OPENING]
+    for number, page in enumerate(pages):
+        title = f"{sheet.title}. {sheet.label}" if sheet.label else sheet.title
+        lines += [
+            r"\begin{table*}\centering",
+            r"\addtocounter{table}{-1}\caption[]{Continued.}"
+            if number
+            else rf"\caption[]{{{escape(title)}}}",
+            r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
+            *_tabular(sheet, page),
+        ]
+        if number == len(pages) - 1 and sheet.notes:
+            notes = "\n".join(map(escape, sheet.notes))
+            lines.append(rf"\par\smallskip{{\footnotesize\raggedright {notes}\par}}")
+        lines.append(r"\end{table*}")
+    return "\n".join([*lines, r"\subvertend"]) + "\n"
+
+
+def escape(text: str) -> str:
+    return _escape_characters(" ".join(text.split()))
+
+
+def _tabular(sheet: Sheet, rows: Sequence[Sequence[Entry]]) -> list[str]:
+    alignment = ["l"] * sheet.text_columns + ["r"] * (len(sheet.headings) - sheet.text_columns)
+    if sheet.running_text:
+        alignment[-1] = r"p{0.6\textwidth}"
+    return [
+        rf"\begin{{tabular}}{{{''.join(alignment)}}}",
+        *(r"\toprule", " & ".join(map(escape, sheet.headings)) + r" \\", r"\midrule"),
+        *(" & ".join(map(_cell, row)) + r" \\" for row in rows),
+        *(r"\bottomrule", r"\end{tabular}}"),
+    ]
+
+
+def _cell(entry: Entry) -> str:
+    escaped = ((_escape_characters(text), marked) for text, marked in entry.parts())
+    lines = ["".join(rf"\textbf{{{text}}}" if marked else text for text, marked in escaped)]
+    lines += [rf"\scriptsize {escape(entry.detail)}"] * bool(entry.detail)
+    lines += [rf"\scriptsize\itshape {escape(entry.paper)}"] * bool(entry.paper)
+    stacked = r"\\ ".join(lines)
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
+
+
+def _escape_characters(text: str) -> str:
+    """Two hyphens or apostrophes are kept apart, since TeX would join them."""
+    apart = unicodedata.normalize("NFC", text)
+    pairs = zip(apart, [*apart[1:], ""], strict=False)
+    return "".join(_character(c) + "{}" * (c == after and c in "-',") for c, after in pairs)
+
+
+def _character(character: str) -> str:
+    if character in _SYMBOLS:
+        return _SYMBOLS[character]
+    if " " <= character <= "~":
+        return character
+    base, *accents = list(unicodedata.normalize("NFD", character))
+    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return rf"\{_ACCENTS[accents[0]]}{{{base}}}"
+    return rf"{{\scriptsize{{[}}U+{ord(character):04X}{{]}}}}\allowbreak{{}}"

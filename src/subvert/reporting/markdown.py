@@ -1,0 +1,31 @@
+"""A table as Markdown. Whatever its cells hold stays text."""
+
+import re
+from collections.abc import Iterable
+
+from subvert.reporting.sheet import Entry, Sheet
+
+_SPECIAL = re.compile(r"[\\`*_|<>&~$#!]|\](?=[(\[:])")
+
+
+def markdown(sheet: Sheet) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return "| " + " | ".join(cells) + " |"
+
+    rule = ["---" if i < sheet.text_columns else "---:" for i in range(len(sheet.headings))]
+    body = [line(map(_cell, row)) for row in sheet.entries]
+    parts = [f"## {_escape(sheet.title)}", *[f"**{_escape(sheet.label)}**"] * bool(sheet.label)]
+    parts.append("\n".join([line(map(_escape, sheet.headings)), line(rule), *body]))
+    return "\n\n".join([*parts, *map(_escape, sheet.notes)]) + "\n"
+
+
+def _cell(entry: Entry) -> str:
+    # Asterisks do not make bold inside a word or beside punctuation.
+    escaped = ((_SPECIAL.sub(r"\\\g<0>", text), marked) for text, marked in entry.parts())
+    text = "".join(f"<b>{text}</b>" if marked else text for text, marked in escaped)
+    ours = f"{text} {_escape(entry.detail)}".strip()
+    return f"{ours} · *{_escape(entry.paper)}*" if entry.paper else ours
+
+
+def _escape(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,75 @@
+"""Saved outcomes with their metrics: whole, by attack, or as the worst case over attacks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from subvert.models.names import USE
+from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
+from subvert.storage import store
+
+_SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
+_TARGET = ["row", "token_start"]
+_SUMMED = ("queries", "forward_passes", "backward_passes", "proxy_passes", "edited_texts")
+# The first of these that any attack has is the target's. So `failed` means that all failed.
+_GRAVEST_FIRST = (Status.SUCCESS, Status.ALREADY_WRONG, Status.ERROR, Status.SKIPPED, Status.FAILED)
+
+
+@dataclass(frozen=True)
+class Measured:
+    outcomes: pd.DataFrame
+    metrics: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    metric_models: Mapping[str, str] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)  # about the data, from an evaluation
+
+    @classmethod
+    def read(cls, outcomes: Path | None, metrics: Mapping[str, Path]) -> "Measured":
+        stamps = {name: store.read_metadata(path, "metric") for name, path in metrics.items()}
+        return cls(
+            store.read_table(outcomes, "outcomes").to_pandas() if outcomes else pd.DataFrame(),
+            {name: store.read_table(path, "metric").to_pandas() for name, path in metrics.items()},
+            {name: stamp["model"] for name, stamp in stamps.items()},
+            stamps.get("evaluation", {}).get("facts", {}),
+        )
+
+    def model_name(self, metric: str) -> str:
+        """A column is named for what computed it."""
+        name = self.metric_models[metric].rstrip("/").rpartition("/")[2]
+        return _SHORT_NAMES.get(name, name)
+
+    def of_attack(self, attack: str) -> "Measured":
+        """Less the targets that an earlier attack had broken, which this one never saw."""
+        rows = self.outcomes
+        unseen = rows["reason"].fillna("").str.startswith(ALREADY_BROKEN)
+        return self._narrowed(rows[(rows["attack"] == attack) & ~unseen])
+
+    def worst_case(self) -> "Measured":
+        """A row for each target, with all attacks' costs.
+
+        Of several successes, it has one that kept the meaning if any did, with the fewest edits.
+        """
+        rows = self.outcomes.reset_index(drop=True)
+        kept = pd.Series(0.0, rows.index)
+        if "meaning" in self.metrics:
+            kept = rows[store.OUTCOME_KEY].merge(self.metrics["meaning"], how="left")["value"]
+        gravity = rows["status"].map({s.value: rank for rank, s in enumerate(_GRAVEST_FIRST)})
+        summed = [column for column in _SUMMED if column in rows]
+        rows[summed] = rows.groupby(_TARGET, dropna=False)[summed].transform("sum", min_count=1)
+        # A survivor ran out of queries if any of its searches did.
+        ended = ~rows["reason"].fillna("").str.startswith(QUERY_BUDGET)
+        ranked = rows.assign(gravity=gravity, lost=-kept, ended=ended).sort_values(
+            ["gravity", "lost", "edit_distance", "ended"]
+        )
+        return self._narrowed(rows.loc[ranked.drop_duplicates(_TARGET).index].sort_values(_TARGET))
+
+    def _narrowed(self, outcomes: pd.DataFrame) -> "Measured":
+        """A replay may hold another run's examples, so it stays whole."""
+        keys = outcomes[store.OUTCOME_KEY]
+        metrics = {
+            name: values.merge(keys) if "attack" in values and name != "replay" else values
+            for name, values in self.metrics.items()
+        }
+        return replace(self, outcomes=outcomes, metrics=metrics)

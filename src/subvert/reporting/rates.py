@@ -1,0 +1,111 @@
+"""The rates that we report, as docs/outcomes.md defines them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from subvert.records import QUERY_BUDGET, Status
+
+UNCOUNTED = (
+    "An earlier subvert made these outcomes. It counted a target as robust even if no edit could "
+    "be tried on it, so accuracy under attack may be too high. Attack again to be sure."
+)
+
+
+@dataclass(frozen=True)
+class Rate:
+    count: int
+    total: int
+
+    @property
+    def value(self) -> float | None:
+        return self.count / self.total if self.total else None
+
+    @property
+    def interval(self) -> tuple[float, float] | tuple[None, None]:
+        """Wilson's, at 95%."""
+        if not self.total:
+            return None, None
+        return _wilson(self.count, self.total)
+
+    def plain(self) -> dict[str, float | None]:
+        low, high = self.interval
+        counts = {"count": self.count, "total": self.total}
+        return {"value": self.value, "low": low, "high": high, **counts}
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        if low is None or high is None:
+            return f"n/a ({self.count}/{self.total})"
+        bounds = f"[{100 * low:.1f}, {100 * high:.1f}]"
+        return f"{self.count / self.total:.1%} ({self.count}/{self.total}) {bounds}"
+
+
+@lru_cache(maxsize=4096)
+def _wilson(count: int, total: int) -> tuple[float, float]:
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def first_right(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """The targets that the victim got right before the attack, whatever became of them."""
+    return outcomes[outcomes["label"].notna() & (outcomes["prediction"] == outcomes["label"])]
+
+
+def count_status(outcomes: pd.DataFrame, status: Status) -> int:
+    return int((outcomes["status"] == status.value).sum())
+
+
+def untried(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """The targets first right on which no edit could be tried."""
+    right = first_right(outcomes)
+    return right[right["status"] == Status.SKIPPED.value]
+
+
+def survivors(outcomes: pd.DataFrame) -> pd.DataFrame:
+    return outcomes[outcomes["status"] == Status.FAILED.value]
+
+
+def out_of_queries(outcomes: pd.DataFrame) -> pd.DataFrame:
+    rows = survivors(outcomes)
+    return rows[rows["reason"].fillna("").str.startswith(QUERY_BUDGET)]
+
+
+def has_evidence(outcomes: pd.DataFrame) -> bool:
+    """False if a survivor was stored before its edited texts were counted."""
+    rows = survivors(outcomes)
+    return rows.empty or ("edited_texts" in rows and bool(rows["edited_texts"].notna().all()))
+
+
+def labelled_count(outcomes: pd.DataFrame) -> int:
+    """Nought if the victim answered no target, since its accuracy is then unknown."""
+    return int(outcomes["label"].count()) if outcomes["prediction"].notna().any() else 0
+
+
+def clean_accuracy(outcomes: pd.DataFrame) -> Rate:
+    return Rate(len(first_right(outcomes)), labelled_count(outcomes))
+
+
+def success_rate(outcomes: pd.DataFrame) -> Rate:
+    return Rate(count_status(outcomes, Status.SUCCESS), len(first_right(outcomes)))
+
+
+def accuracy_under_attack(outcomes: pd.DataFrame) -> Rate:
+    """Only a target that withstood a search is still right: errors and skips are not."""
+    return Rate(len(survivors(outcomes)), labelled_count(outcomes))
+
+
+def without_unattacked(counts: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Entity counts in which a skip or an error is not still right, though its text is clean."""
+    right = first_right(outcomes)
+    unattacked = right[right["status"].isin([Status.SKIPPED.value, Status.ERROR.value])]
+    lost = counts["row"].map(unattacked["row"].value_counts()).fillna(0).astype(int)
+    return counts.assign(attacked_right=(counts["attacked_right"] - lost).clip(lower=0))
+
+
+def entity_f1(counts: pd.DataFrame, when: str) -> float | None:
+    """`when` is "clean" or "attacked"."""
+    gold_and_found = int(counts["gold"].sum() + counts[f"{when}_found"].sum())
+    return 2 * int(counts[f"{when}_right"].sum()) / gold_and_found if gold_and_found else None

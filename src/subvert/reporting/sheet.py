@@ -1,0 +1,61 @@
+"""A table as it is shown. Its Parquet file keeps a copy, from which the report is made."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import regex
+from pydantic import TypeAdapter
+
+from subvert.storage import store
+
+NOT_RUN = "not run"
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    detail: str = ""  # the count, the interval and any test
+    paper: str = ""  # the paper's figure, with the words that mark it as that
+    marks: Sequence[tuple[int, int]] = ()  # spans of the text that were edited
+
+    def parts(self) -> Iterator[tuple[str, bool]]:
+        """The text on one line, as stretches that are marked or not."""
+        cursor = 0
+        for start, end in (*self.marks, (len(self.text),) * 2):
+            if plain := self.text[cursor:start]:
+                yield regex.sub(r"[\s\x1c-\x1f]+", " ", plain), False
+            if marked := self.text[start:end]:
+                yield regex.sub(r"[\s\x1c-\x1f]", "␣", marked), True
+            cursor = end
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | Entry]]
+    text_columns: int  # how many come before the numbers, which are set flush right
+    notes: Sequence[str]
+    label: str = ""  # what kind of run this is
+    unfilled: int = 0  # rows at the end that hold only the paper's figures
+    running_text: bool = False  # the last column holds sentences
+
+    @property
+    def entries(self) -> list[list[Entry]]:
+        return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+
+
+def save(path: Path, records: Sequence[Mapping[str, Any]], sheet: Sheet, **about: Any) -> None:
+    keys = dict.fromkeys(key for record in records for key in record)
+    table = pa.table({key: [record.get(key) for record in records] for key in keys})
+    # A figure that is undefined in every row is still a column of numbers.
+    typed = [f.with_type(pa.float64()) if pa.types.is_null(f.type) else f for f in table.schema]
+    about |= {"title": sheet.title, "notes": sheet.notes, "sheet": asdict(sheet)}
+    store.write_table(path, table.cast(pa.schema(typed)), "table", about)
+
+
+def load(path: Path) -> Sheet:
+    return TypeAdapter(Sheet).validate_python(store.read_metadata(path, "table")["sheet"])

@@ -1,0 +1,33 @@
+"""T-PGD's tests: Student's t-test between its figure and each other attack's, on one victim."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import ttest_ind_from_stats
+
+from subvert.reporting.cells import Cell
+
+LEVEL = 0.05
+
+
+def legend(attack: str) -> str:
+    return (
+        f"p is of Student's two-sample t-test against {attack} on the same victim; * marks p < "
+        f"{LEVEL}, with no correction for the number of tests."
+    )
+
+
+def tested(cell: Cell, reference: Cell) -> Cell:
+    p = p_value(cell.values, reference.values)
+    if p is None:
+        return cell
+    shown = ("p<0.001" if p < 0.001 else f"p={p:.3f}") + "*" * (p < LEVEL)
+    return cell._replace(detail=f"{cell.detail} {shown}".strip(), numbers={**cell.numbers, "_p": p})
+
+
+def p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """None where the test is undefined: too few values, or none that vary."""
+    if min(len(first), len(second)) < 2 or np.ptp(first) == np.ptp(second) == 0:
+        return None
+    summaries = [n for v in (first, second) for n in (np.mean(v), np.std(v, ddof=1), len(v))]
+    return float(ttest_ind_from_stats(*summaries).pvalue)

@@ -1,0 +1,52 @@
+"""All that decides an outcome, but for the models and the target."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from pydantic import SerializeAsAny, ValidationInfo, field_validator
+
+from subvert.attacks.catalogue import ATTACKS
+from subvert.errors import InputError
+from subvert.meaning.settings import MeaningSettings
+from subvert.records import Task
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import Settings
+from subvert.settings.run import Budget
+
+
+class AttackPlan(Settings):
+    attack: str
+    task: Task
+    settings: SerializeAsAny[AttackSettings]
+    budget: Budget = Budget()
+    seed: int = 0
+    meaning: MeaningSettings | None = None  # the check that a success must also pass
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _of_its_attack(cls, values: Any, info: ValidationInfo) -> Any:
+        is_plain = isinstance(values, dict)
+        return ATTACKS[info.data["attack"]].Settings.parse(values) if is_plain else values
+
+    @classmethod
+    def resolve(
+        cls, attack: str, overrides: Mapping[str, Any], task: Task, has_proxy: bool, **rest: Any
+    ) -> Self:
+        """With the attack's full settings, or an error if it cannot run as asked."""
+        kind = ATTACKS[attack]
+        if task not in kind.tasks:
+            raise InputError(
+                f"{attack} does not attack {task} data, only {' and '.join(kind.tasks)}."
+            )
+        if kind.proxy == "required" and not has_proxy:
+            raise InputError(
+                f"{attack} needs a proxy: a model for the same labels, whose gradients stand in "
+                "for the victim's.\nMake one with `subvert train google-bert/bert-base-uncased"
+                " TRAINING_DATA --out proxy`, then add `--proxy proxy`."
+            )
+        settings = kind.Settings.resolve(overrides, task, where=attack)
+        return cls(attack=attack, task=task, settings=settings, **rest)
+
+
+def modules_of(plans: Iterable[AttackPlan]) -> list[str]:
+    return [module for plan in plans for module in ATTACKS[plan.attack].modules()]

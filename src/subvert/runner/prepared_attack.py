@@ -1,0 +1,115 @@
+"""One attack, prepared against one victim, run over many targets."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from subvert.attacks.base import Toolbox
+from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, attacks_that
+from subvert.errors import InputError, listing
+from subvert.models.card import ModelCard
+from subvert.models.classifier import Classifier
+from subvert.models.identity import same_weights
+from subvert.models.victim import Victim
+from subvert.records import Access, Outcome, Target
+from subvert.runner.plan import AttackPlan
+from subvert.runner.referee import Referee
+
+SAME_CHECKPOINT = "The proxy is the victim's own checkpoint, so this is not a black-box result."
+MEANING_REQUIRED = "Only texts that pass the meaning check count as successes."
+ANSWERS_CHANGE = (
+    "The model's answers do not repeat: it gave two answers to the same text. A search can stop on "
+    "such a fluke, so no survivor is proof of robustness. Turn its sampling or dropout off."
+)
+
+
+class PreparedAttack:
+    def __init__(
+        self,
+        plan: AttackPlan,
+        victim: Victim,
+        proxy: Classifier | None = None,
+        prepared: Mapping[str, Path] | None = None,
+        announce: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        described = ATTACKS[plan.attack]
+        proxy = None if described.proxy == "unused" else proxy
+        if proxy is victim:
+            raise ValueError("load the proxy apart from the victim, so that its passes count apart")
+        if proxy is not None:
+            proxy.labels = proxy_labels(proxy, victim)
+        self.plan, self._victim, self._proxy = plan, victim, proxy
+        self._access = described.access(has_proxy=proxy is not None)
+        if self._access > victim.access:
+            raise InputError(
+                f"{plan.attack} needs the victim's {self._access.name.lower()}, and {victim.name} "
+                f"gives only {victim.access.name.lower()}. Give {DEFAULT_ATTACK} a proxy, "
+                f"or use {attacks_that(lambda a: a.needs == victim.access and not a.swaps_words)}."
+            )
+        wants_gradients = self._access is Access.GRADIENTS
+        white_box = victim if wants_gradients and isinstance(victim, Classifier) else None
+        self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
+        self._attack = attack = described.load()(plan.settings, self._toolbox)
+        meaning = None
+        if plan.meaning is not None:
+            from subvert.meaning.check import MeaningCheck  # its tagger imports NLTK
+
+            meaning = MeaningCheck(plan.meaning, victim.runtime)
+        self._referee = Referee(
+            victim, plan.attack, attack, self._access, plan.budget, plan.seed, meaning
+        )
+        self.seconds = 0.0
+
+    def run(
+        self, targets: Iterable[Target], predictions: Mapping[Target, str] | None = None
+    ) -> Iterator[Outcome]:
+        """Outcomes in the order that they end. `predictions` are clean answers already had."""
+        started = time.perf_counter()
+        # Texts of like length run together, which keeps padding low.
+        by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
+        searches = (self._referee.judge(t, (predictions or {}).get(t)) for t in by_length)
+        yield from self._victim.runtime.scheduler().run(searches)
+        elapsed = time.perf_counter() - started
+        self.seconds += elapsed - self._attack.finish()
+
+    def describe(self) -> dict[str, Any]:
+        """What is stored about this attack beside its outcomes."""
+        proxy = self._proxy
+        same = proxy is not None and same_weights(proxy.fingerprint, self._victim.fingerprint)
+        stand_ins = self._toolbox.notes.get("stand_ins", {})
+        caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
+        caveats += [ANSWERS_CHANGE] * (not self._victim.answers_repeat)
+        if unusable := self._victim.unusable_answers:
+            caveats.append(
+                f"Edited texts got {listing(sorted(unusable), 3)}, which is no label of the data. "
+                "They do not count as withstood. If it is a label, name them all with `labels`."
+            )
+        meaning = self.plan.meaning
+        return {
+            "settings": self.plan.settings.plain(),
+            "changed_settings": self.plan.settings.changes(self.plan.task),
+            "answers_repeat": self._victim.answers_repeat,
+            "budget": self.plan.budget.plain(),
+            "seed": self.plan.seed,
+            "access": self._access.name.lower(),
+            "proxy": self._proxy.describe() if self._proxy else None,
+            "keep_meaning": meaning and meaning.plain(),
+            "caveats": [SAME_CHECKPOINT] * same + [MEANING_REQUIRED] * bool(meaning) + caveats,
+            "seconds": self.seconds,
+            **self._toolbox.notes,
+        }
+
+
+def proxy_labels(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> tuple[str, ...]:
+    """As the victim spells them, or an error if the two do not have the same."""
+    if proxy.head.tasks != victim.head.tasks:
+        raise InputError(f"Of {victim.name} and its proxy {proxy.name}, only one is a tagger.")
+    names = victim.tag_names if isinstance(victim, Victim) else {}
+    if (labels := victim.head.proxy_labels(proxy.labels, victim.labels, names)) is None:
+        raise InputError(
+            f"The proxy and the victim name their labels differently: {proxy.name} has "
+            f"{listing(proxy.labels)}, and {victim.name} has {listing(victim.labels)}.\n"
+            "Train the proxy on data with the victim's names, or edit id2label in its config.json."
+        )
+    return labels

@@ -1,0 +1,1 @@
+"""Whose turn it is: searches for a model, jobs for a GPU."""

@@ -1,0 +1,190 @@
+"""The scheduler: many searches at once, their model work pooled into batches.
+
+A search is a generator. It yields a `Request` when it needs a model and is resumed with the
+answers, so it reads as plain code for one example: `answers = yield from operation(items)`.
+"""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from subvert.errors.messages import is_out_of_memory
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+Result = TypeVar("Result")
+
+Search: TypeAlias = Generator["Request", list[Any], Result]
+
+
+@dataclass(eq=False, slots=True)
+class Tally:
+    """Sequences sent through one model. The model raises the counts itself."""
+
+    forward: int = 0
+    backward: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.forward + self.backward
+
+
+@dataclass(eq=False, frozen=True)
+class Operation(Generic[In, Out]):
+    """Work that one model does on a batch.
+
+    `run` must leave its items unchanged, since a batch that fails is split and tried again, and
+    must send each item through the model equally often.
+    """
+
+    run: Callable[[Sequence[In]], Sequence[Out]]
+    length: Callable[[In], int]
+    tally: Tally
+    helper: Tally = field(default_factory=Tally)  # of a second model that `run` also calls
+    may_pad: bool = True  # if not, a batch holds items of one length
+
+    def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
+        return (yield Request(self, items)) if items else []
+
+
+@dataclass(slots=True)
+class Request:
+    """What a search waits for. The scheduler fills in the answers and what they cost."""
+
+    operation: Operation[Any, Any]
+    items: Sequence[Any]
+    answers: list[Any] = field(default_factory=list)
+    passes: Tally = field(default_factory=Tally)
+    helper_passes: int = 0
+    seconds: float = 0.0
+    error: Exception | None = None
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(self.operation.length, self.items))
+
+
+@dataclass(frozen=True)
+class BatchLimits:
+    searches: int = 128  # alive at once
+    tokens: int = 1024  # in a batch, padding included
+    padding: int = 48  # more wasted tokens than this cost more than starting another batch
+
+
+ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
+
+_Place: TypeAlias = tuple[Request, int]
+
+
+class Scheduler:
+    def __init__(self, limits: BatchLimits) -> None:
+        self._limits = limits
+        self._tokens_that_fit: dict[Operation[Any, Any], int] = {}
+
+    def run(self, searches: Iterable[Search[Result]]) -> Iterator[Result]:
+        """Each search's result, as it ends. An item's error is raised inside its own search."""
+        unstarted = iter(searches)
+        waiting: deque[tuple[Search[Result], Request]] = deque()  # oldest first
+        while True:
+            # A turn serves the oldest searches, and no more of them than fill a batch. They then
+            # end one after another, and a run that is killed loses the work of only a few.
+            turn: list[tuple[Search[Result], Request]] = []
+            tokens = 0
+            while True:
+                if waiting:
+                    tokens += waiting[0][1].tokens
+                    if turn and tokens > self._limits.tokens:
+                        break
+                    turn.append(waiting.popleft())
+                elif len(turn) < self._limits.searches and (search := next(unstarted, None)):
+                    try:
+                        waiting.append((search, next(search)))
+                    except StopIteration as end:
+                        yield end.value
+                else:
+                    break
+            if not turn:
+                return
+            self._serve([request for _, request in turn])
+            for search, answered in reversed(turn):
+                try:
+                    waiting.appendleft((search, _resume(search, answered)))
+                except StopIteration as end:
+                    yield end.value
+
+    def in_order(self, searches: Iterable[Search[Result]]) -> list[Result]:
+        """All the results, in the order of their searches."""
+
+        def numbered(number: int, search: Search[Result]) -> Search[tuple[int, Result]]:
+            return number, (yield from search)
+
+        found = dict(self.run(numbered(*pair) for pair in enumerate(searches)))
+        return [found[number] for number in range(len(found))]
+
+    def map(self, operation: Operation[In, Out], items: Sequence[In]) -> list[Out]:
+        """One operation over many items, outside any search."""
+        return next(self.run([operation(items)]))
+
+    def _serve(self, requests: list[Request]) -> None:
+        pools: dict[Operation[Any, Any], list[_Place]] = defaultdict(list)
+        for request in requests:
+            request.answers = [None] * len(request.items)
+            pools[request.operation] += [(request, index) for index in range(len(request.items))]
+        for operation, places in pools.items():
+            for batch in self._cut(operation, places):
+                self._run_batch(operation, batch)
+
+    def _cut(self, operation: Operation[Any, Any], places: list[_Place]) -> Iterator[list[_Place]]:
+        lengths = [operation.length(request.items[index]) for request, index in places]
+        batch: list[_Place] = []
+        real_tokens = 0
+        most_padding = self._limits.padding if operation.may_pad else 0
+        for length, place in sorted(zip(lengths, places, strict=True), key=lambda pair: pair[0]):
+            most_tokens = self._tokens_that_fit.get(operation, self._limits.tokens)
+            padded_tokens = len(batch) * length
+            if batch and (
+                padded_tokens + length > most_tokens or padded_tokens - real_tokens > most_padding
+            ):
+                yield batch
+                batch, real_tokens = [], 0
+            batch.append(place)
+            real_tokens += length
+        yield batch
+
+    def _run_batch(self, operation: Operation[Any, Any], batch: list[_Place]) -> None:
+        batch = [(request, index) for request, index in batch if request.error is None]
+        if not batch or self._try_batch(operation, batch):
+            return
+        # Halving frees memory, and narrows any other error down to the item that causes it.
+        half = len(batch) // 2
+        self._run_batch(operation, batch[:half])
+        self._run_batch(operation, batch[half:])
+
+    def _try_batch(self, operation: Operation[Any, Any], batch: list[_Place]) -> bool:
+        """False if the batch failed and can be split."""
+        items = [request.items[index] for request, index in batch]
+        tally = operation.tally
+        forward, backward, helped = tally.forward, tally.backward, operation.helper.total
+        started = time.perf_counter()
+        try:
+            answers = operation.run(items)
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0][0].error = error
+            elif is_out_of_memory(error):
+                self._tokens_that_fit[operation] = len(items) * operation.length(items[-1]) // 2
+            return len(batch) == 1
+        seconds = time.perf_counter() - started
+        for (request, index), answer in zip(batch, answers, strict=True):
+            request.seconds += seconds / len(batch)
+            request.answers[index] = answer
+            request.passes.forward += (tally.forward - forward) // len(batch)
+            request.passes.backward += (tally.backward - backward) // len(batch)
+            request.helper_passes += (operation.helper.total - helped) // len(batch)
+        return True
+
+
+def _resume(search: Search[Any], answered: Request) -> Request:
+    return search.throw(answered.error) if answered.error else search.send(answered.answers)

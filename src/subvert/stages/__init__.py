@@ -1,1 +1,0 @@
-"""The work of each workflow rule, from files to files."""

@@ -1,0 +1,1 @@
+"""Files that are written whole, stamped with a version, and cached."""

@@ -1,0 +1,136 @@
+"""Parquet artifacts: written atomically, and stamped with their kind and format version."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from subvert.errors import InputError, first_line
+from subvert.records import Cost, Edit, Outcome, Status, Target
+from subvert.storage.disk import atomic_path
+
+FORMAT_VERSION = 1
+_METADATA_KEY = b"subvert"
+
+_EDIT = pa.struct([("start", pa.int64()), ("end", pa.int64()), ("replacement", pa.string())])
+OUTCOME_SCHEMA = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("attack", pa.string()),
+        ("status", pa.string()),
+        ("reason", pa.string()),
+        ("text", pa.string()),
+        ("adversarial_text", pa.string()),
+        ("context", pa.string()),
+        ("token_start", pa.int64()),
+        ("token_end", pa.int64()),
+        ("label", pa.string()),
+        ("prediction", pa.string()),
+        ("adversarial_prediction", pa.string()),
+        ("edit_distance", pa.int64()),
+        ("queries", pa.int64()),
+        ("forward_passes", pa.int64()),
+        ("backward_passes", pa.int64()),
+        ("proxy_passes", pa.int64()),
+        ("edits", pa.list_(_EDIT)),
+        ("edit_kinds", pa.list_(pa.string())),
+        ("makes_real_word", pa.bool_()),
+        ("truncated", pa.bool_()),
+        ("window_shifted", pa.bool_()),
+        ("diagnostics", pa.map_(pa.string(), pa.float64())),
+        ("edited_texts", pa.int64()),
+    ]
+)
+OUTCOME_KEY = ["attack", "row", "token_start"]
+
+
+class Unreadable(InputError):
+    """A stored file that is missing, or was cut short."""
+
+
+def stamp_of(kind: str, metadata: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    return {**(metadata or {}), "kind": kind, "format_version": FORMAT_VERSION}
+
+
+def write_table(
+    path: Path, table: pa.Table, kind: str, metadata: Mapping[str, Any] | None = None
+) -> None:
+    stamp = stamp_of(kind, metadata)
+    with atomic_path(path) as partial:
+        stamped = table.replace_schema_metadata({_METADATA_KEY: json.dumps(stamp)})
+        pq.write_table(stamped, partial, compression="zstd")
+
+
+def read_stamp(schema: pa.Schema) -> dict[str, Any]:
+    """What `write_table` stored beside the columns; empty for anyone else's file."""
+    return json.loads((schema.metadata or {}).get(_METADATA_KEY, b"{}"))
+
+
+def read_metadata(path: Path, kind: str) -> dict[str, Any]:
+    with _reading(path):
+        stamp = read_stamp(pq.read_schema(path))
+    if stamp.get("kind") != kind:
+        raise InputError(f"{path} is not a subvert file of {kind}.")
+    check_version(path, stamp["format_version"])
+    return stamp
+
+
+def check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this subvert reads up to "
+            f"{FORMAT_VERSION}. Upgrade subvert."
+        )
+
+
+def read_table(path: Path, kind: str, columns: list[str] | None = None) -> pa.Table:
+    read_metadata(path, kind)
+    with _reading(path), pq.ParquetFile(path) as file:
+        return file.read(columns)
+
+
+def read_successes(outcomes: Path) -> pa.Table:
+    return read_table(outcomes, "outcomes").filter(pc.field("status") == Status.SUCCESS.value)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid) as error:
+        remedy = "\nIf it is damaged, delete it and run its command again." * path.exists()
+        raise Unreadable(f"Cannot read {path}: {first_line(error)}{remedy}") from error
+
+
+def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
+    rows = [outcome_row(outcome) for outcome in outcomes]
+    return sort_outcomes(pa.Table.from_pylist(rows, schema=OUTCOME_SCHEMA))
+
+
+def sort_outcomes(table: pa.Table) -> pa.Table:
+    return table.sort_by([(column, "ascending") for column in OUTCOME_KEY])
+
+
+def outcome_row(outcome: Outcome) -> dict[str, Any]:
+    parts = (outcome, outcome.target, outcome.cost)
+    values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+    values["edits"] = [edit._asdict() for edit in outcome.edits]
+    return {column: values[column] for column in OUTCOME_SCHEMA.names}
+
+
+def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
+    """The reverse of `outcome_row`."""
+    values = {field.name: row[field.name] for field in fields(Outcome) if field.name in row}
+    values |= {
+        "status": Status(row["status"]),
+        "edits": tuple(Edit(**edit) for edit in row["edits"]),
+        "edit_kinds": tuple(row["edit_kinds"]),
+        "cost": Cost(*(row[field.name] for field in fields(Cost))),
+    }
+    return Outcome(target, **values)

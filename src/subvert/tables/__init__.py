@@ -1,1 +1,0 @@
-"""Result tables. This layer reads Parquet only, and never loads a model."""

@@ -1,0 +1,1 @@
+"""All that differs between single texts, pairs, sets of labels and tagging."""

@@ -1,0 +1,42 @@
+"""Which tasks exist, and which of them some rows or a model have."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from subvert.data.corpus import Corpus
+from subvert.records import NO_LABEL, Example, Target
+from subvert.tasks.classification import Head, Rows
+from subvert.tasks.multilabel import LabelSetHead
+from subvert.tasks.pairs import PairRows
+from subvert.tasks.tagging.rows import TaggedRows
+from subvert.text import token_spans
+
+ROWS: dict[str, Rows] = {rows.task: rows for rows in (TaggedRows(), PairRows(), Rows())}
+ONE_LABEL, LABEL_SET, TAGS = Rows.head, LabelSetHead(), TaggedRows.head
+
+
+def head_named(architectures: Iterable[str]) -> Head | None:
+    """By the names of a network's classes."""
+    names = " ".join(architectures)
+    return next((head for head in (TAGS, ONE_LABEL) if head.architecture in names), None)
+
+
+def with_threshold(outputs: tuple[str, ...]) -> tuple[Head, tuple[str, ...]]:
+    """The head and its labels. One output makes a choice of two labels, and several make a set."""
+    if len(outputs) > 1:
+        return LABEL_SET, (NO_LABEL, *outputs)
+    plain = outputs == ("LABEL_0",)
+    return ONE_LABEL, ("LABEL_0", "LABEL_1") if plain else (f"not {outputs[0]}", outputs[0])
+
+
+def targets_of(corpus: Corpus, edit_premise: bool = False) -> list[Target]:
+    rows = ROWS[corpus.task]
+    return rows.premise_targets(corpus) if edit_premise else rows.targets(corpus)
+
+
+def with_text(example: Example, text: str, edit_premise: bool = False) -> Example:
+    """The row with an attack's text, and its own label or tags."""
+    if edit_premise:
+        return replace(example, context=text)
+    tokens = tuple(text[start:end] for start, end in token_spans(example.tokens, text))
+    return replace(example, text=text, tokens=tokens)

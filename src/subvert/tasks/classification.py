@@ -1,0 +1,179 @@
+"""Single texts with one label each. The other tasks inherit from here, and override what differs.
+
+`Rows` knows a task's data, and `Head` how a model for it answers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from subvert.data.cells import label_in, text_in
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError, first_line
+from subvert.records import Example, Span, Target, Task
+from subvert.tasks.goal import Clauses, Goal, Offsets
+from subvert.tasks.goal_filter import GoalFilter
+from subvert.tasks.labels import UnknownLabels, is_anonymous, label_mapping, with_model_labels
+from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from subvert.models.subwords import Encoding
+    from subvert.models.victim import Victim
+
+ROWS_ASKED = 200  # to tell the order of labels from a model's answers
+COUNTS = ("row", "gold", "clean_found", "clean_right", "attacked_found", "attacked_right")
+
+
+def count_table(rows: Sequence[Sequence[int]], columns: Sequence[str]) -> pa.Table:
+    named = [dict(zip(columns, row, strict=True)) for row in rows]
+    return pa.Table.from_pylist(named, pa.schema([(name, pa.int64()) for name in columns]))
+
+
+class ClassGoal(Goal):
+    """Single texts and pairs: any other label, or a chosen one."""
+
+    reads_offsets = False
+
+    def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
+        super().__init__(target, labels)
+        self.focus = Span(0, len(target.text))
+        self.opposing = np.array([self.is_broken(label) for label in labels], bool)
+        self.supporting = ~self.opposing
+        self._clauses = Clauses([(0, 0)], np.array([[self.supporting] * 2]))
+
+    def clauses(self, text: str, offsets: Offsets) -> Clauses:
+        return self._clauses
+
+    def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str:
+        return self.labels[best[0]]
+
+
+class LabelMatch(NamedTuple):
+    corpus: Corpus  # in the model's terms, with a caveat for each guess
+    mapping: Mapping[str, str]  # from the data's labels to the model's
+    names: Mapping[str, str] = {}  # the tag of each output whose label does not say it
+    by_order: bool = True  # whether it may rest on both numbering their labels alike
+
+
+class Head:
+    goal: ClassVar[type[Goal]] = ClassGoal
+    goal_filter: ClassVar[type[GoalFilter]] = GoalFilter
+    tasks: ClassVar[tuple[Task, ...]] = (Task.TEXT, Task.PAIR)
+    architecture = "ForSequenceClassification"  # ends the name of transformers' class
+    per_token = False  # whether each position has outputs, or the text as a whole
+    keeps_spaces = False  # whether an edit must leave them as they are
+    epochs, rate_factor = 3.0, 1  # of fine-tuning
+
+    def best_outputs(self, logits: Tensor) -> list[list[int]]:
+        """(batch, positions, labels) -> for each row, what `Goal.prediction` reads."""
+        return logits.argmax(-1).tolist()
+
+    def defended(self, text: str, defence: Callable[[str], str]) -> str:
+        return defence(text)
+
+    def check_task(self, corpus: Corpus, model: str) -> None:
+        if corpus.task not in self.tasks:
+            raise InputError(f"{corpus.source} holds tagged tokens, and {model} is not a tagger.")
+
+    def match(
+        self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
+    ) -> LabelMatch:
+        """From the model's labels alone. `given` is the user's own mapping."""
+        mapping = label_mapping(corpus, labels, model, given)
+        return LabelMatch(with_model_labels(corpus, labels, model, given), mapping)
+
+    def match_asking(
+        self, victim: Victim, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
+    ) -> LabelMatch:
+        """As `match`, with the model's answers as a guide where the labels do not settle it."""
+        if not labelled:
+            return LabelMatch(corpus, {})
+        try:
+            return self.match(corpus, victim.labels, victim.name, given)
+        except UnknownLabels as error:
+            if len(corpus.used_labels()) > len(victim.labels):
+                raise
+            some = corpus.labelled().sample(ROWS_ASKED, 0)
+            said = zip(some.examples, self.relabelled(victim, some).examples, strict=True)
+            fit = best_fit([(own.label or "", e.label or "") for own, e in said], victim.labels)
+            raise InputError(f"{first_line(error)}\nOf some rows, {fit}") from None
+
+    def order_doubts(
+        self, victim: Victim, answers: Answers, mapping: Mapping[str, str], may_refuse: bool
+    ) -> list[str]:
+        """Caveats, or an error, if the clean answers do not bear the mapping out."""
+        if not (better := far_better_fit(answers, victim.labels, mapping)):
+            return order_caveats(answers, victim.labels, mapping)
+        right = sum(mapping[own] == said for own, said in answers)
+        doubt = f"The labels seem mixed up: {right} are right, and {better}"
+        by_name = all(own.casefold() == label.casefold() for own, label in mapping.items())
+        if may_refuse and (not by_name or is_anonymous(victim.labels) or victim.is_function):
+            raise InputError(
+                f"{doubt}\nAdd those flags, or confirm {pairs_of(mapping)} with the same flag. "
+                "In a workflow, give the pairs as the model's map_label."
+            )
+        return [doubt]
+
+    def relabelled(self, victim: Victim, corpus: Corpus) -> Corpus:
+        """With the model's own answers as the labels."""
+        said = victim.predictions(Rows().targets(corpus), lenient=True)
+        pairs = zip(corpus.examples, said, strict=True)
+        return replace(corpus, examples=[replace(e, label=label) for e, label in pairs])
+
+    def counts(self, victim: Any, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
+        """For each row. A text has one gold label and one answer, so its F1 is its accuracy."""
+        targets = Rows().targets(corpus.labelled())
+        said = zip(targets, victim.predictions(targets), strict=True)
+        rows = [(target.row, 1, 1, int(target.label == answer)) for target, answer in said]
+        return count_table(rows, COUNTS[:4])
+
+    def proxy_labels(
+        self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
+    ) -> tuple[str, ...] | None:
+        """A proxy's labels as the victim spells them, in their own order. None if unlike."""
+        if sorted(map(str.casefold, labels)) != sorted(map(str.casefold, victims)):
+            return None
+        spelling = {label.casefold(): label for label in victims}
+        return tuple(label if label in victims else spelling[label.casefold()] for label in labels)
+
+    def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
+        """A matched corpus, with the labels that this model should learn to give."""
+        return corpus.labelled()
+
+    def wanted(self, example: Example, encoding: Encoding, index: Mapping[str, int]) -> list[int]:
+        """In training, the right output at each position."""
+        return [index[example.label or ""]]
+
+
+class Rows:
+    task = Task.TEXT
+    head = Head()  # of a model that is trained on them
+    columns: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}  # to Example's fields
+    cell_type = pa.string()
+    counts: ClassVar[tuple[str, ...]] = ()  # what is kept beside the outcomes
+    one_target_a_row = True
+    learns_test_labels = False  # whether a model needs outputs for those that training lacks
+
+    @property
+    def label_flag(self) -> str:
+        return f"--{list(self.columns)[-1]}-column"
+
+    def example(self, row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
+        """`names` are those of numbered labels."""
+        return Example(row, text_in(cell["text"]), label_in(cell.get("label"), names))
+
+    def check(self, examples: Sequence[Example], source: str) -> None:
+        """Refuse rows that only seem to be of this task."""
+
+    def targets(self, corpus: Corpus) -> list[Target]:
+        return [Target(e.row, e.text, e.label, e.context) for e in corpus.examples]
+
+    def premise_targets(self, corpus: Corpus) -> list[Target]:
+        raise InputError(f"{corpus.source} holds no pairs, so it has no premise to edit.")

@@ -1,0 +1,135 @@
+"""Check a choice of columns against their values and against the columns that it leaves out."""
+
+import regex
+
+from subvert.data.names import OTHER_PAIRS, Chosen, key
+from subvert.data.table import Table
+from subvert.data.values import is_prose, is_sentence, mostly
+from subvert.errors import InputError, listing
+from subvert.records import Task
+from subvert.tasks.columns import Choice, ReadingModel, pair_flags
+
+_OUTCOME_COLUMNS = {"attack", "status", "text", "adversarial_text"}
+_HALVES = {
+    key(name)
+    for pair in (*OTHER_PAIRS, ("premise", "hypothesis"), ("context", "passage"))
+    for name in pair
+} - {"text", "sentence"}
+_NUMBERING = regex.compile(r"\d|[ab]$")  # what tells `#1 String` from `#2 String`
+
+
+def doubts_about(
+    choice: Choice, table: Table, source: object, chosen: Chosen, model: ReadingModel | None
+) -> list[str]:
+    """Caveats. A choice that would attack labels as texts is refused."""
+    _check_distinct(choice, table, source)
+    if table.roles:
+        return []
+    for role in choice.columns.keys() & {"text", "premise", "hypothesis"}:
+        if not table.is_named or chosen.get(role, "").isdecimal():
+            _check_holds_text(role, choice, table, source)
+    if choice.task is not Task.TEXT:
+        return []
+    if model and len(table.header) == 1:
+        return _of_labels_inside(table, source, model, table.is_named or "text" in chosen)
+    if set(table.header) >= _OUTCOME_COLUMNS:
+        return _of_outcomes(choice, table, source, chosen)
+    return _of_other_texts(choice, table, source)
+
+
+def _check_distinct(choice: Choice, table: Table, source: object) -> None:
+    for index in choice.columns.values():
+        if len(roles := [role for role, own in choice.columns.items() if own == index]) > 1:
+            raise InputError(
+                f"{table.header[index]!r} of {source} cannot be both the {' and the '.join(roles)}."
+            )
+
+
+def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -> None:
+    """A position is easily out by one."""
+    values = table.first_values
+    index = choice.columns[role]
+    others = [i for i in range(len(values)) if i not in choice.read and mostly(is_prose, values[i])]
+    others += _sentences_as_labels(choice, table)
+    if role != "text" and all(value.isdecimal() for value in values[index]):
+        others += [i for i in choice.read if mostly(is_prose, values[i])]  # id, text and label
+    if others and values[index] and not any(map(is_prose, values[index])):
+        raise InputError(
+            f"Column {index + 1} of {source} would be the {role}, and holds "
+            f"{listing(values[index][:3])}, while column {others[0] + 1} holds sentences.\n"
+            "Columns count from 1: choose with --text-column and --label-column. If these words "
+            "are the texts, name their column in a header."
+        )
+
+
+def _sentences_as_labels(choice: Choice, table: Table) -> list[int]:
+    """The column of labels, if it holds texts."""
+    if (index := choice.columns.get("label")) is None:
+        return []
+    values = table.first_values[index]
+    return [index] * (mostly(is_sentence, values) and 3 * len(set(values)) > 2 * len(values))
+
+
+def _of_labels_inside(
+    table: Table, source: object, model: ReadingModel, is_told: bool
+) -> list[str]:
+    """Refused, unless the user has told us that whole lines are the texts."""
+    labels = {label.casefold() for label in model.labels} | set(map(str, range(len(model.labels))))
+    rows = [regex.findall(r"[^\s,;:|]+", value.casefold()) for value in table.first_values[0]]
+    for end, side in ((0, "start"), (-1, "end")):
+        words = {row[end] if len(row) > 1 else None for row in rows}
+        if len(words) > 1 and words <= labels:
+            doubt = (
+                f"The texts of {source} {side} with a label of the model or its number, which the "
+                "model then reads too. If those are their labels, set them off with a tab."
+            )
+            if is_told:
+                return [doubt]
+            raise InputError(f"{doubt}\nIf they are part of the texts, add --text-column 1.")
+    return []
+
+
+def _of_outcomes(choice: Choice, table: Table, source: object, chosen: Chosen) -> list[str]:
+    filled = {name for name, values in zip(table.header, table.first_values, strict=True) if values}
+    if "token_start" in filled:
+        raise InputError(
+            f"{source} holds a tagger's outcomes, whose labels are those of entities and not of "
+            "texts. To train a tagger against attacks, use `subvert harden`."
+        )
+    caveats = []
+    if "text" not in chosen:
+        caveats.append(
+            f"{source} holds an audit's outcomes, and its column 'text' has the clean texts, once "
+            "for each attack. For the changed ones, add --text-column adversarial_text."
+        )
+    if "context" in filled:
+        flags = pair_flags(table, table.header.index("context"), choice.columns["text"])
+        caveats.append(
+            f"{source} holds pairs, and only one half of each is read. For both, give {flags} "
+            "and no --text-column. Swap the two if the audit had --edit-premise."
+        )
+    return caveats
+
+
+def _of_other_texts(choice: Choice, table: Table, source: object) -> list[str]:
+    text, keys = choice.columns["text"], list(map(key, table.header))
+    others = [
+        index
+        for index, name in enumerate(keys)
+        if index not in choice.read
+        and (values := table.first_values[index])
+        and (
+            mostly(is_sentence, values)
+            or name in _HALVES
+            or (table.is_named and _NUMBERING.sub("", name) == _NUMBERING.sub("", keys[text]))
+        )
+    ]
+    if not table.is_named:  # then two texts may have been taken for a text and its label
+        others += _sentences_as_labels(choice, table)
+    if not others:
+        return []
+    return [
+        f"Of {source}, the model reads {table.header[text]!r} alone, though "
+        f"{listing(table.header[index] for index in others)} may hold text too. If it expects "
+        f"pairs, give {pair_flags(table, *sorted((text, others[0])))} and no --text-column."
+    ]

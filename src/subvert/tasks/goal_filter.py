@@ -1,0 +1,58 @@
+"""The user's goal, in the model's own labels, and the targets that it applies to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict
+
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError
+from subvert.records import GoalSpec, Target
+from subvert.settings.base import Settings, Several, option
+from subvert.tasks.labels import model_label
+
+
+class GoalOptions(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    to_label: str | None = option(None, "Succeed only on reaching this label.")
+    from_label: Annotated[tuple[str, ...], Several] = option((), "Attack only this label.")
+    drop: Literal["one", "all"] = option("one", "Multi-label: whether one label must fall, or all.")
+
+
+class GoalFilter:
+    """For a model that gives one label a text. The other tasks override what differs."""
+
+    can_drop_all = False
+    usual_goal = "any other label"
+
+    def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
+        if options.drop == "all" and not self.can_drop_all:
+            raise InputError(f"{model} gives one label a text. Drop --drop.")
+        self.from_labels = {model_label(name, labels, model) for name in options.from_label}
+        to = options.to_label and model_label(options.to_label, labels, model)
+        if to in self.from_labels:
+            raise InputError(f"--from-label and --to-label both name {to!r}. Drop one.")
+        self.spec = GoalSpec(to or None, drop_all=options.drop == "all")
+
+    def rows(self, corpus: Corpus) -> Corpus:
+        return replace(corpus, examples=[e for e in corpus.examples if self.covers(e.label)])
+
+    def applied(self, target: Target) -> Target | None:
+        """None if the goal does not apply to it."""
+        return replace(target, aim=self.spec) if self.covers(target.label) else None
+
+    def covers(self, label: str | None) -> bool:
+        held = self.labels_in(label)
+        is_wanted = not self.from_labels or bool(held & self.from_labels)
+        return is_wanted and self.spec.to_label not in held
+
+    def labels_in(self, label: str | None) -> set[str]:
+        return set() if label is None else {label}
+
+    def __str__(self) -> str:
+        goal = f"the label {self.spec.to_label}" if self.spec.to_label else self.usual_goal
+        return goal + f", only from {' or '.join(sorted(self.from_labels))}" * bool(
+            self.from_labels
+        )

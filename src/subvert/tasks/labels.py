@@ -1,0 +1,156 @@
+"""Match the labels in data to those of a model."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import regex
+
+from subvert.data.cells import UNLABELLED
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError, listing
+from subvert.records import MAX_LABELS, NO_LABEL, join_labels, split_labels
+from subvert.tasks.tagging.tags import OUTSIDE, read_tags
+
+_SEPARATOR = regex.compile(r"\s*[|,;]\s*")
+_TRUTH = {"false": "0", "true": "1"}
+
+
+def is_multi_label(labels: Sequence[str]) -> bool:
+    return bool(labels) and labels[0] == NO_LABEL
+
+
+class UnknownLabels(InputError):
+    """The data has labels that match none of the model's."""
+
+
+def with_model_labels(
+    corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
+) -> Corpus:
+    """Spell every label as the model does."""
+    if is_multi_label(labels) and corpus.has_labels:  # there an empty cell is an answer too
+        filled = [
+            e if e.label or e.row in corpus.minus_ones else replace(e, label=NO_LABEL)
+            for e in corpus.examples
+        ]
+        corpus = replace(corpus, examples=filled)
+    mapping = label_mapping(corpus, labels, model, given)
+    if given or is_multi_label(labels):  # then the model's answers are not used to check the order
+        corpus = replace(corpus, caveats=(*corpus.caveats, *by_order_caveats(mapping, given or {})))
+    return _respell(corpus, mapping)
+
+
+def by_order_caveats(mapping: Mapping[str, str], given: Iterable[str] = ()) -> list[str]:
+    """One caveat if some labels were matched neither by their names nor as the user says."""
+    told = {name.casefold() for name in given}
+    guessed = [
+        f"{own}={label}"
+        for own, label in mapping.items()
+        if (parts := {own.casefold(), *_SEPARATOR.split(own.casefold())}).isdisjoint(told)
+        and not split_labels(label.casefold()) <= {*parts, *(f"label_{part}" for part in parts)}
+    ]
+    if not guessed:
+        return []
+    return [
+        f"Labels were matched by their order ({listing(guessed)}), and nothing shows that this is "
+        "right. Confirm or change it with --map-label; in a workflow, with label_names."
+    ]
+
+
+def with_minus_one(corpus: Corpus, names: Sequence[str]) -> Corpus:
+    """Where the model or the user names -1, it is a label like any other."""
+    if UNLABELLED not in names:
+        return corpus
+    marked = corpus.minus_ones
+    examples = [replace(e, label=UNLABELLED) if e.row in marked else e for e in corpus.examples]
+    return replace(corpus, examples=examples, minus_ones=frozenset())
+
+
+def label_mapping(
+    corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """From each label in the data to the model's: as `given`, by name in any case, or by index."""
+    used = corpus.used_labels()
+    if not is_multi_label(labels):
+        return _match(used, corpus, labels, model, given or {})
+    outputs, whole = labels[1:], {label.casefold() for label in labels[1:]}
+    parts = {
+        name: [name] if name.casefold() in whole else _SEPARATOR.split(name)
+        for name in used - {NO_LABEL}
+    }
+    if all(len(p) == len(outputs) and set(p) <= {"0", "1"} for p in parts.values()):
+        parts = {name: [str(i) for i, on in enumerate(p) if on == "1"] for name, p in parts.items()}
+    single = _match(set().union(*parts.values()), corpus, outputs, model, given or {})
+    return {name: join_labels(single[part] for part in parts.get(name, ())) for name in used}
+
+
+def model_label(name: str, labels: Sequence[str], model: str) -> str:
+    """One that the user names, in any letter case or by its index."""
+    outputs = labels[1:] if is_multi_label(labels) else labels
+    by_index = {str(index): label for index, label in enumerate(outputs)}
+    known = by_index | {label.casefold(): label for label in outputs}
+    if name in outputs or name.casefold() in known:
+        return name if name in outputs else known[name.casefold()]
+    raise InputError(f"{model} has no label {name!r}. Choose from {listing(outputs)}.")
+
+
+def is_anonymous(labels: Iterable[str]) -> bool:
+    return all(regex.fullmatch(r"(?i)(?:label_)?\d+", label) for label in labels)
+
+
+def _match(
+    used: set[str], corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
+) -> dict[str, str]:
+    told = {own.casefold(): model_label(name, labels, model) for own, name in given.items()}
+    by_name = {label.casefold(): label for label in labels}
+    by_index = {str(index): label for index, label in enumerate(labels)}
+    rest = {name for name in used if name.casefold() not in told}
+    spelling = {name: name if name in labels else by_name.get(name.casefold()) for name in rest}
+    if None in spelling.values():
+        numbers = {name: name for name in rest if name.isdecimal()}
+        if len(labels) == 2:
+            numbers |= {name: _TRUTH[name.lower()] for name in rest if name.lower() in _TRUTH}
+        if is_anonymous(labels) and len(corpus.declared_labels) == len(labels):
+            numbers = {name: str(index) for index, name in enumerate(corpus.declared_labels)}
+        if rest <= numbers.keys():
+            spelling = {name: by_index.get(numbers[name]) for name in rest}
+    if unknown := sorted(name for name, label in spelling.items() if label is None):
+        raise UnknownLabels(
+            f"{corpus.source} has labels that {model} does not know: {listing(unknown)}. The "
+            f"model's labels are {listing(labels)}.\n"
+            "Use those names or their indices from 0, or add --map-label DATA_LABEL=MODEL_LABEL."
+        )
+    return {name: spelling.get(name) or told[name.casefold()] for name in sorted(used)}
+
+
+def training_labels(corpora: Iterable[Corpus]) -> list[str]:
+    """The outputs of a model for these rows. Labels that differ only in case are one."""
+    counts: Counter[str] = Counter()
+    declared: list[str] = []
+    for corpus in corpora:
+        declared = declared or list(corpus.declared_labels)
+        for example in corpus.examples:
+            counts.update(example.tags or ([example.label] if example.label else []))
+    spellings = {name.casefold(): name for name, _ in reversed(counts.most_common())}
+    if len(spellings) > MAX_LABELS:
+        raise InputError(f"The data has {len(spellings):,} labels; the limit is {MAX_LABELS:,}.")
+    if len(spellings) < 2:
+        raise InputError(f"Training needs two labels or more, and the data has {listing(counts)}.")
+    for name in declared:
+        spellings.pop(name.casefold(), None)
+    return declared + sorted(spellings.values(), key=_label_order)
+
+
+def _label_order(name: str) -> tuple[bool, int, str, str]:
+    place, kind, _ = read_tags((name, "B-any", OUTSIDE))[name]
+    return name != OUTSIDE, int(name) if name.isdecimal() else 0, kind, place
+
+
+def _respell(corpus: Corpus, spelling: dict[str, str]) -> Corpus:
+    if all(name == label for name, label in spelling.items()):
+        return corpus
+    examples = [
+        replace(e, label=e.label and spelling[e.label], tags=tuple(spelling[t] for t in e.tags))
+        for e in corpus.examples
+    ]
+    return replace(corpus, examples=examples)

@@ -1,0 +1,117 @@
+"""From a file or a data set to checked examples of one task."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from subvert.data.cells import flag_in, is_minus_one, is_null, items_in
+from subvert.data.corpus import Corpus
+from subvert.data.files import opened
+from subvert.data.layout import Layout
+from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
+from subvert.errors import InputError, listing
+from subvert.records import MAX_LABELS, NO_LABEL, Example, join_labels
+from subvert.tasks.catalogue import ROWS
+from subvert.tasks.column_doubts import doubts_about
+from subvert.tasks.columns import Choice, ReadingModel, choose_columns, no_column
+
+
+def read_corpus(
+    source: str,
+    split: str = "test",
+    layout: Layout | None = None,
+    model: ReadingModel | None = None,
+    needs_labels: bool = True,
+) -> Corpus:
+    """Read a file, a bundled sample (`sample:snips/test`) or one split of a hub data set."""
+    layout = layout or Layout()
+    with opened(source, split, layout) as table:
+        return corpus_of(table, source, layout, model, needs_labels)
+
+
+def read_training_rows(source: str) -> Corpus:
+    return read_corpus(source, "train")
+
+
+def corpus_of(
+    table: Table,
+    source: str,
+    layout: Layout,
+    model: ReadingModel | None = None,
+    needs_labels: bool = True,
+) -> Corpus:
+    choice = choose_columns(table, source, layout.columns, model)
+    *roles, answer = ROWS[choice.task].columns
+    has_labels = answer in choice.columns or bool(choice.flags)
+    doubts = doubts_about(choice, table, source, layout.columns, model)
+    if needs_labels and not has_labels:
+        raise no_column(answer, source, table)
+    names = layout.label_names
+    if not names and answer in choice.columns:
+        names = tuple(table.label_names(choice.columns[answer]))
+    examples: list[Example] = []
+    labels: set[str] = set()
+    texts = len(roles)  # the first cells of each row
+    characters, minus_ones, nulls, cut_up = 0, set(), 0, 0
+    for row, cells in enumerate(table.rows(choice.read)):
+        if table.is_limited and row >= MAX_FILE_ROWS:
+            raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows")
+        if any(map(is_null, cells[:texts])):
+            nulls += 1
+            continue
+        try:
+            if needs_labels and answer == "label" and isinstance(cells[-1], list):
+                raise ValueError("holds a list of labels, where one should be")
+            examples.append(example := _example(row, cells, choice, names))
+        except (ValueError, SyntaxError) as error:
+            raise InputError(f"Row {row} of {source} (counted from 0) {error}.") from None
+        if example.label is None and any(map(is_minus_one, cells[texts:])):
+            minus_ones.add(row)
+        if example.tokens and not has_labels:
+            cut_up += len(example.tokens) != len(items_in(cells[0]))
+        labels.update(map(str.casefold, example.tags or (example.label or "").split("|")))
+        if len(labels) > MAX_LABELS and len(labels - {"", NO_LABEL}) > MAX_LABELS:
+            raise InputError(
+                f"{source} has more than {MAX_LABELS:,} labels, which is the limit. Is "
+                f"{table.header[choice.read[-1]]!r} the right column? "
+                f"Choose with --{answer}-column."
+            )
+        characters += len(example.text) + len(example.context or "")
+        if table.is_limited and characters > MAX_FILE_BYTES:
+            raise too_large(source, f"has more than {MAX_FILE_BYTES:,} characters of text")
+    read = listing(table.header[index] for index in choice.read[:texts])
+    if not examples:
+        raise InputError(f"{source} has no rows{f' with a value in {read}' * bool(nulls)}.")
+    ROWS[choice.task].check(examples, source)
+    empty = sum(not example.text or example.context == "" for example in examples)
+    counted = {
+        f"Rows of {source} that are left out, since they have no value in {read}": nulls,
+        f"Rows of {source} whose text is empty, and which count all the same": empty,
+        f"Rows of {source} that were cut into tokens at punctuation as well as at spaces": cut_up,
+    }
+    counts = [f"{what}: {count:,}." for what, count in counted.items() if count]
+    columns = {role: table.header[index] for role, index in choice.columns.items()}
+    if choice.flags:
+        columns["label"] = ", ".join(table.header[index] for index in choice.flags.values())
+    unread = tuple(name for i, name in enumerate(table.header) if name and i not in choice.read)
+    caveats = (*table.caveats, *choice.caveats, *doubts, *counts)
+    return Corpus(
+        source,
+        choice.task,
+        examples,
+        names,
+        columns,
+        unread,
+        has_labels,
+        frozenset(minus_ones),
+        caveats,
+    )
+
+
+def _example(row: int, cells: Sequence[Any], choice: Choice, names: Sequence[str]) -> Example:
+    example = ROWS[choice.task].example(row, dict(zip(choice.columns, cells, strict=False)), names)
+    flags = cells[len(choice.columns) :]
+    if not flags or any(map(is_minus_one, flags)):
+        return example
+    held = (name for name, flag in zip(choice.flags, flags, strict=True) if flag_in(flag))
+    return replace(example, label=join_labels(held))

@@ -1,0 +1,136 @@
+"""What it means to break an entity."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
+from operator import ne
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subvert.records import Edit, Span, Target
+from subvert.tasks.goal import ALWAYS, Clauses, Goal, Offsets
+from subvert.tasks.tagging.tags import OUTSIDE, Tag, entities_of, read_tags
+from subvert.text import edits_between, is_visible, token_spans
+
+
+class EntityGoal(Goal):
+    """Tagging: the entity's span and type are no longer predicted together."""
+
+    reads_offsets = True
+
+    def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
+        super().__init__(target, labels)
+        self._start, self._end = start, end = target.token_start or 0, target.token_end or 0
+        self._row = _row_of(target.text, target.tokens)
+        self.focus = Span(self._row.spans[start].start, self._row.spans[end - 1].end)
+        of_type, leaves_open, continues = _tag_masks(labels, target.label)
+        self.supporting, self.opposing = of_type, ~of_type
+        inner = [leaves_open & continues] * (end - start - 2)
+        own = [of_type] if end - start == 1 else [leaves_open, *inner, continues]
+        self._allowed = np.array(
+            [
+                *[(mask, mask) for mask in own],  # its tokens join each other,
+                (of_type & ~continues, ~leaves_open),  # the first does not join the one before,
+                (of_type & ~leaves_open, ~continues),  # and the next does not join the last
+            ]
+        )
+
+    def is_in_sight(self, seen: Span) -> bool:
+        return seen.start < self.focus.end and self.focus.start <= seen.end
+
+    def window(self, seen: Span) -> None:
+        return None
+
+    def edits_to(self, text: str) -> list[Edit]:
+        """Token by token, so that none crosses a space."""
+        pairs = zip(self._row.spans, token_spans(self.target.tokens, text), strict=True)
+        return [
+            edit
+            for old, new in pairs
+            for edit in edits_between(self.target.text[slice(*old)], text[slice(*new)], old.start)
+        ]
+
+    def admits_text(self, text: str) -> bool:
+        """No token is split, emptied or made invisible."""
+        old, new = self._row.chunks, text.split(" ")
+        return len(new) == len(old) and all(
+            is_visible(after) and _count_spaces(after) == _count_spaces(before)
+            for before, after in compress(zip(old, new, strict=True), map(ne, old, new))
+        )
+
+    def admits_edit(self, edit: Edit) -> bool:
+        return not _count_spaces(self.target.text[edit.start : edit.end] + edit.replacement)
+
+    def clauses(self, text: str, offsets: Offsets) -> Clauses:
+        before, *own, after = self._pieces(text, offsets)
+        if ALWAYS in own:  # pushing an entity out of sight does not break it
+            return Clauses([(ALWAYS, ALWAYS)] * len(self._allowed), self._allowed)
+        positions = [*[(piece, piece) for piece in own], (own[0], before), (own[-1], after)]
+        return Clauses(positions, self._allowed)
+
+    def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str | None:
+        pieces = self._pieces(text, offsets)
+        if ALWAYS in pieces[1:-1]:
+            return None
+        found = entities_of(token_tags(pieces, best, self.labels))
+        return next((e.type for e in found if (e.start, e.end) == (1, len(pieces) - 1)), OUTSIDE)
+
+    def _pieces(self, text: str, offsets: Offsets) -> list[int]:
+        """Of the entity's tokens and one on each side, which alone decide whether it is found."""
+        first, row = max(0, self._start - 1), self._row
+        if text == self.target.text:
+            near = row.spans[first : self._end + 1]
+        else:
+            rest = text.split(" ", self.target.text.count(" ", 0, row.spans[first].start))[-1]
+            shift = len(text) - len(rest)
+            spans = token_spans(self.target.tokens[first : self._end + 1], rest)
+            near = [Span(start + shift, end + shift) for start, end in spans]
+        pieces = first_pieces(near, offsets)
+        return [ALWAYS] * (self._start == 0) + pieces + [ALWAYS] * (self._end == len(row.spans))
+
+
+class _Row(NamedTuple):
+    chunks: Sequence[str]
+    spans: Sequence[Span]
+
+
+@lru_cache(maxsize=64)
+def _row_of(text: str, tokens: tuple[str, ...]) -> _Row:
+    """Shared by a row's entities, so that a long row is walked once and not once for each."""
+    return _Row(text.split(" "), token_spans(tokens, text))
+
+
+def first_pieces(tokens: Sequence[Span], offsets: Offsets) -> list[int]:
+    """Each token's first position, or ALWAYS if it was cut off or gave no piece."""
+    ends = [token.end for token in tokens]
+    pieces = [ALWAYS] * len(tokens)
+    low, high = (tokens[0].start, ends[-1]) if tokens else (0, 0)
+    for position, (start, end) in enumerate(offsets):
+        if start >= high:
+            break
+        if end >= low:
+            # Some tokenizers start a piece on the space before its token.
+            token = bisect_right(ends, start)
+            if pieces[token] == ALWAYS and end >= tokens[token].start:
+                pieces[token] = position
+    return pieces
+
+
+def token_tags(pieces: Sequence[int], best: Sequence[int], labels: tuple[str, ...]) -> list[Tag]:
+    meanings, unseen = read_tags(labels), Tag(OUTSIDE)
+    return [unseen if piece == ALWAYS else meanings[labels[best[piece]]] for piece in pieces]
+
+
+@lru_cache(maxsize=1024)
+def _tag_masks(labels: tuple[str, ...], entity_type: str | None) -> NDArray[np.bool_]:
+    """(3, labels): the tags of this type; those that leave it open; those that continue it."""
+    tags = list(map(read_tags(labels).__getitem__, labels))
+    roles = np.array([(True, tag.leaves_open, tag.continues) for tag in tags]).T
+    return roles & np.array([tag.type == entity_type for tag in tags])
+
+
+def _count_spaces(text: str) -> int:
+    return sum(map(str.isspace, text))

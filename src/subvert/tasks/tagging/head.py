@@ -1,0 +1,128 @@
+"""How a tagger answers, and what an attack on it aims for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError, first_line
+from subvert.records import Example, Task
+from subvert.tasks.classification import ROWS_ASKED, Head, LabelMatch
+from subvert.tasks.goal import ALWAYS
+from subvert.tasks.goal_filter import GoalFilter, GoalOptions
+from subvert.tasks.labels import UnknownLabels, is_anonymous
+from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
+from subvert.tasks.tagging.entity_counts import entity_counts, pieces_and_outputs, predicted_tags
+from subvert.tasks.tagging.goal import EntityGoal, first_pieces
+from subvert.tasks.tagging.matching import in_model_scheme, match_tags, proxy_tags
+from subvert.tasks.tagging.tags import OUTSIDE, entities, entity_types
+from subvert.text import token_spans
+
+IGNORED = -100  # the label that the loss skips
+
+
+class EntityFilter(GoalFilter):
+    usual_goal = "lose the entity"
+
+    def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
+        if options.to_label is not None:
+            raise InputError("A tagger's goal is to lose the entity. Drop --to-label.")
+        super().__init__(model, entity_types(labels), options)
+
+    def rows(self, corpus: Corpus) -> Corpus:
+        wanted = [e for e in corpus.examples if any(self.covers(x.type) for x in entities(e.tags))]
+        return replace(corpus, examples=wanted) if self.from_labels else corpus
+
+
+class TagHead(Head):
+    goal, goal_filter, tasks = EntityGoal, EntityFilter, (Task.TAGGING,)
+    architecture = "ForTokenClassification"
+    per_token = keeps_spaces = True
+    epochs, rate_factor = 5.0, 2  # rare tags learn slowly
+
+    def defended(self, text: str, defence: Callable[[str], str]) -> str:
+        """Tags stay aligned only if each token stays one token."""
+        tokens, whole = text.split(" "), defence(text).split(" ")  # whole shows its language
+        pairs = zip(
+            tokens, whole if len(whole) == len(tokens) else map(defence, tokens), strict=True
+        )
+        return " ".join(new if new.split() == [new] else old for old, new in pairs)
+
+    def check_task(self, corpus: Corpus, model: str) -> None:
+        if corpus.task not in self.tasks:
+            raise InputError(f"{model} is a tagger, and {corpus.source} has no tokens and tags.")
+
+    def match(
+        self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
+    ) -> LabelMatch:
+        return match_tags(corpus, labels, model, given)
+
+    def match_asking(
+        self, victim: Any, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
+    ) -> LabelMatch:
+        """Also names the tagger's outputs, where its labels do not say which tags they are."""
+        labels = victim.labels
+        if not labelled:
+            corpus = replace(corpus, examples=[replace(e, tags=()) for e in corpus.examples])
+        try:
+            match = match_tags(corpus, labels, victim.name, given)
+        except UnknownLabels as error:
+            if given or not is_anonymous(labels) or len(corpus.used_labels()) > len(labels):
+                raise
+            fit = best_fit(_answers(victim, corpus), labels)
+            raise InputError(
+                f"{first_line(error)}\nOf some tokens, {fit}\n"
+                "Add those flags if that is the order in which the model was trained."
+            ) from None
+        if match.by_order:
+            # Most tokens are O, and would hide that the entities' tags are mixed up.
+            blank = {label for label in labels if match.names.get(label, label).upper() == OUTSIDE}
+            everything = _answers(victim, corpus)
+            answers = [(t, said) for t, said in everything if not {match.mapping[t], said} <= blank]
+            if far_better_fit(answers, labels, match.mapping) and not given:
+                raise InputError(
+                    f"The tags seem mixed up. Of some tokens, {best_fit(everything, labels)}\n"
+                    f"Add those flags, or confirm {pairs_of(match.mapping)} with the same flag. In "
+                    "a workflow, name numbered tags with the data set's label_names."
+                )
+            caveats = (*match.corpus.caveats, *order_caveats(answers, labels, match.mapping, given))
+            match = match._replace(corpus=replace(match.corpus, caveats=caveats), by_order=False)
+        victim.name_tags(match.names)
+        return match
+
+    def relabelled(self, victim: Any, corpus: Corpus) -> Corpus:
+        tags = predicted_tags(victim, corpus.examples, [e.text for e in corpus.examples])
+        pairs = zip(corpus.examples, tags, strict=True)
+        return replace(corpus, examples=[replace(e, tags=tuple(own)) for e, own in pairs])
+
+    def counts(self, victim: Any, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
+        return entity_counts(victim, corpus.examples, successes)
+
+    def proxy_labels(
+        self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
+    ) -> tuple[str, ...] | None:
+        """The two may have different schemes."""
+        return proxy_tags(labels, victims, names) or super().proxy_labels(labels, victims, names)
+
+    def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
+        return in_model_scheme(corpus, labels, model).labelled()
+
+    def wanted(self, example: Example, encoding: Any, index: Mapping[str, int]) -> list[int]:
+        """Each token's tag stands on its first piece."""
+        pieces = first_pieces(token_spans(example.tokens, example.text), encoding.offsets)
+        tags = {piece: index[tag] for piece, tag in zip(pieces, example.tags, strict=True)}
+        return [tags.get(position, IGNORED) for position in range(len(encoding.offsets))]
+
+
+def _answers(tagger: Any, corpus: Corpus) -> Answers:
+    """Some tokens' tags in the data, each with the model's label."""
+    rows = corpus.sample(ROWS_ASKED, 0).examples
+    said = pieces_and_outputs(tagger, rows, [row.text for row in rows])
+    return [
+        (tag, tagger.labels[best[piece]])
+        for row, (pieces, best) in zip(rows, said, strict=True)
+        for tag, piece in zip(row.tags, pieces, strict=False)  # a row may have no tags
+        if piece != ALWAYS
+    ]

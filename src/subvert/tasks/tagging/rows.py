@@ -1,0 +1,51 @@
+"""Rows of tokens and their tags."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+import regex
+
+from subvert.data.cells import items_in, label_in, text_in
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError
+from subvert.records import Example, Target, Task
+from subvert.tasks.classification import Rows
+from subvert.tasks.tagging.head import TagHead
+from subvert.tasks.tagging.tags import entities
+
+ENTITY_COUNTS = "entity_counts"
+_TOKEN = regex.compile(r"\w+(?:['’.-]\w+)*|(?!\s)\X")
+
+
+class TaggedRows(Rows):
+    task, head = Task.TAGGING, TagHead()
+    columns, cell_type = {"tokens": "tokens", "tags": "tags"}, pa.list_(pa.string())
+    counts, one_target_a_row = (ENTITY_COUNTS,), False
+    learns_test_labels = True  # slot-filling test sets hold rare tags that training never shows
+
+    def example(self, row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
+        tokens = tuple(map(text_in, items_in(cell["tokens"])))
+        if "tags" not in cell:
+            if isinstance(cell["tokens"], str) and list(tokens) == cell["tokens"].split():
+                tokens = tuple(_TOKEN.findall(cell["tokens"]))  # a plain sentence
+            return Example(row, text_in(" ".join(tokens)), tokens=tokens)
+        tags = tuple(label_in(tag, names) or "" for tag in items_in(cell["tags"]))
+        if len(tokens) != len(tags) or not all(tags):
+            raise ValueError(f"has {len(tokens)} tokens and {sum(map(bool, tags))} tags")
+        return Example(row, text_in(" ".join(tokens)), tokens=tokens, tags=tags)
+
+    def check(self, examples: Sequence[Example], source: str) -> None:
+        if len(examples) > 1 and all(len(e.tags) == 1 for e in examples):
+            inside = (regex.match("(?i)[IEL][-_]|I$", e.tags[0]) for e in examples)
+            if len(examples) > 10 or any(inside):
+                raise InputError(
+                    f"{source} has one token in each row. Give a sentence a row, or a CoNLL file."
+                )
+
+    def targets(self, corpus: Corpus) -> list[Target]:
+        return [
+            Target(e.row, e.text, kind, tokens=e.tokens, token_start=start, token_end=end)
+            for e in corpus.examples
+            for kind, start, end in entities(e.tags)
+        ]

@@ -1,0 +1,268 @@
+"""The schema of config.yaml. docs/workflow.md describes each key."""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
+
+from subvert.attacks.catalogue import ATTACKS, cheapest_first, check_goal
+from subvert.attacks.description import TRAINING_ROWS
+from subvert.errors import InputError, unknown_name
+from subvert.human_eval.scores import READER_COLUMNS
+from subvert.metrics.catalogue import metric_columns, metric_settings
+from subvert.operations.options import AttackOptions
+from subvert.records import Task
+from subvert.reporting.columns import run_columns
+from subvert.runner.plan import AttackPlan
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import Settings, Several
+from subvert.settings.resources import resources_in
+from subvert.settings.run import Hardware, Seed
+from subvert.tasks.catalogue import ROWS
+from subvert.workflow.config.experiment import AttackSpec, Conditions, DataSpec, ModelSpec
+from subvert.workflow.config.rows import Row, resolve_rows
+from subvert.workflow.config.tables import (
+    Name,
+    RunSpec,
+    StandIns,
+    TableSpec,
+    bundled_tables,
+)
+from subvert.workflow.tables.columns import SOURCES_WITHOUT_ATTACK, source_of, table_columns
+
+FolderName = Annotated[str, Field(pattern=r"^[^{}]+$")]
+
+
+class ReaderSettings(Settings):
+    folder: FolderName = "ratings"  # filled sheets go in a folder here, named as their table
+    raters: Annotated[int, Field(ge=1, le=100)] = 3
+    texts: PositiveInt = 100  # of each source
+
+
+class WorkflowConfig(Settings):
+    standalone: bool = False  # read by the Snakefile: leave config.yaml out
+    results: FolderName = "results"
+    progress: FolderName | None = None  # of unfinished jobs; None is a folder in the results
+    label: str = ""  # printed on the papers' tables
+    seed: Seed = 0
+    shard_rows: PositiveInt = 50
+    threads: PositiveInt | Literal["half"] = 4
+    hardware: Hardware = Hardware()
+    metrics: dict[str, Any] = Field(default_factory=dict)  # settings, by metric
+    readers: ReaderSettings = ReaderSettings()
+    datasets: dict[Name, DataSpec]
+    models: dict[Name, ModelSpec]
+    tables: Annotated[list[TableSpec], Field(min_length=1)]
+    stand_ins: StandIns = StandIns()
+    attacks: dict[Name, AttackSpec]  # after the two fields that its validator reads
+    # Patterns of the runs that fill the papers' tables
+    only: Annotated[tuple[str, ...], Several] = ("*",)
+
+    @cached_property
+    def rows(self) -> dict[str, list[Row]]:
+        return {table.name: resolve_rows(table, self) for table in self.tables}
+
+    @property
+    def filled_rows(self) -> list[Row]:
+        return [row for rows in self.rows.values() for row in rows if row.ours]
+
+    @property
+    def runs(self) -> list[RunSpec]:
+        """Each once, however many tables show it. Retrained models bring their sources."""
+        rows = self.filled_rows
+        shown = [row.run for row in rows] + [row.replay[0] for row in rows if row.replay]
+        met = [row.ours.victim for row in rows if row.ours]
+        met += [row.replay[1] for row in rows if row.replay]
+        met += [model for run in shown if run for model in (run.victim, run.proxy) if model]
+        return list(dict.fromkeys(filter(None, [*shown, *map(self.source_run, met)])))
+
+    @property
+    def needed_metrics(self) -> set[str]:
+        shown = {
+            metric_columns().get(column or "", [None])[0]
+            for table in self.tables
+            if any(row.run for row in self.rows[table.name])
+            for column in self.columns(table).values()
+        }
+        parts = [part for run in self.runs for part in self.parts(run)]
+        constrained = any(self.attacks[part.attack].keep_meaning for part in parts)
+        return {metric for metric in shown if metric} | ({"meaning"} if constrained else set())
+
+    def columns(self, table: TableSpec) -> dict[str, str | None]:
+        """For each declared column, the one that is computed, if any."""
+        swaps = self.stand_ins.columns if table.papers_names else {}
+        return {column: swaps.get(column, column) for column in table.columns}
+
+    def recipe(self, model: str) -> ModelSpec:
+        """The model's entry or, if it is retrained, that of the model that it repeats."""
+        return self.models[self.models[model].retrain or model]
+
+    def source_run(self, model: str) -> RunSpec | None:
+        """The attack on training rows whose successes a retrained model learns from."""
+        spec, data = self.models[model], self.recipe(model).data
+        if not (spec.retrain and spec.attack and data):
+            return None
+        return RunSpec(
+            data=data, victim=spec.retrain, attack=spec.attack, proxy=spec.proxy, sample="train"
+        )
+
+    def rows_attacked(self, run: RunSpec) -> int:
+        data = self.datasets[run.data]
+        rows = data.rows
+        if run.sample == "train":
+            limit = self.recipe(run.victim).training.limit
+            rows = min(data.attacked_train_rows, limit or data.attacked_train_rows)
+        return max(1, math.ceil(round(rows * self.attacks[run.attack].row_share, 6)))
+
+    def parts(self, run: RunSpec) -> list[RunSpec]:
+        """The run itself or, for a worst case, a run of each of its attacks, cheapest first."""
+        names = {self.attacks[name].method: name for name in self.attacks[run.attack].worst_of}
+        return [
+            run.model_copy(
+                update={
+                    "attack": names[method],
+                    "proxy": None if ATTACKS[method].proxy == "unused" else run.proxy,
+                }
+            )
+            for method in cheapest_first(names)
+        ] or [run]
+
+    def attack_plan(self, run: RunSpec) -> AttackPlan:
+        attack = self.attacks[run.attack]
+        if attack.worst_of:
+            raise InputError(f"{run.attack} is a worst case, so a row cannot change its settings.")
+        values = attack.settings | attack.by_data.get(run.data, {}) | dict(run.changes)
+        meaning = metric_settings("meaning", self.metrics) if attack.keep_meaning else None
+        rest = {"budget": attack.budget, "seed": self.seed, "meaning": meaning}
+        task = self.datasets[run.data].task
+        return AttackPlan.resolve(attack.method, values, task, run.proxy is not None, **rest)
+
+    def attack_settings(self, run: RunSpec) -> AttackSettings:
+        return self.attack_plan(run).settings
+
+    def options(self, model: str, run: RunSpec | None = None) -> AttackOptions:
+        """How a model is opened and its labels are matched, and any run's goal and defence."""
+        values = self.models[model].model_dump(include={"threshold", "map_label"})
+        if run is not None:
+            values |= self.attacks[run.attack].part(Conditions).plain()
+            values["edit_premise"] = self.datasets[run.data].edit_premise
+        return AttackOptions.parse({**values, "seed": self.seed})
+
+    @staticmethod
+    def require(kind: str, name: str, known: Collection[str]) -> None:
+        if name not in known:
+            raise unknown_name(kind, name, known)
+
+    def check_run(self, run: RunSpec) -> None:
+        needs = {ATTACKS[self.attacks[part.attack].method].proxy for part in self.parts(run)}
+        if run.proxy is None and "required" in needs:
+            raise InputError(f"{run.attack} needs a proxy: add `proxy:` and a model to its run.")
+        if run.proxy is not None and needs == {"unused"}:
+            raise InputError(f"{run.attack} uses no proxy: remove `proxy:` from its run.")
+        data = self.datasets[run.data]
+        if run.sample == "correct" and not ROWS[data.task].one_target_a_row:
+            raise InputError(f"{run.data} is {data.task} data, which needs `sample: random`.")
+        for part in self.parts(run):
+            check_goal(self.attacks[part.attack].method, self.attacks[run.attack].to_label)
+            named = {(kind.kind, name) for kind, name in resources_in(self.attack_settings(part))}
+            if ("data", TRAINING_ROWS) in named and data.train is None:
+                raise InputError(f"{part.attack} needs train rows, and {run.data} has none.")
+
+    @field_validator("tables", mode="before")
+    @classmethod
+    def _with_bundled_tables(cls, tables: Any) -> Any:
+        if not isinstance(tables, list):
+            return tables
+        return [
+            t
+            for each in tables
+            for t in (bundled_tables(each) if isinstance(each, str) else [each])
+        ]
+
+    @field_validator("attacks")
+    @classmethod
+    def _with_caps(cls, attacks: dict[str, AttackSpec], info: ValidationInfo) -> Any:
+        """So that a config merged over the sample's does not inherit them for its own tables."""
+        if not any(table.papers_names for table in info.data.get("tables", ())):
+            return attacks
+        capped = dict(attacks)
+        for name, caps in info.data.get("stand_ins", StandIns()).caps.items():
+            cls.require("attack", name, attacks)
+            if attacks[name].model_fields_set == {"method"}:
+                method = {"method": attacks[name].method}
+                capped[name] = AttackSpec.parse(method | caps, f"stand_ins.caps.{name}")
+        return capped
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for name in self.metrics:
+            metric_settings(name, self.metrics)
+        for name, attack in self.attacks.items():
+            self._check_attack(name, attack)
+        for name, model in self.models.items():
+            if model.data is not None:
+                self.require("data set", model.data, self.datasets)
+                if self.datasets[model.data].train is None:
+                    raise InputError(f"{name} trains on {model.data}, which has no train rows.")
+        for name, model in self.models.items():
+            if model.retrain is not None:
+                self._check_retraining(name, model)
+        if len({table.name for table in self.tables}) < len(self.tables):
+            raise InputError("Two tables have the same name.")
+        for table in self.tables:
+            self._check_columns(table)
+        if not self.filled_rows:
+            raise InputError(
+                "No row of any table can be filled. Check `stand_ins`, and `only`, whose patterns "
+                "must match a run's whole name: end them with *, as in 'sst2/*/tpgd*'."
+            )
+        return self
+
+    def _check_attack(self, name: str, attack: AttackSpec) -> None:
+        if attack.method:
+            ATTACKS[attack.method].Settings.resolve(attack.settings, Task.TEXT, attack.method)
+        for data in attack.by_data:
+            self.require("data set", data, self.datasets)
+        for member in attack.worst_of:
+            self.require("attack", member, self.attacks)
+            if self.attacks[member].part(Conditions) not in (Conditions(), attack.part(Conditions)):
+                raise InputError(
+                    f"{name} needs the same goal and defence as {member}, which it runs."
+                )
+        methods = {self.attacks[member].method for member in attack.worst_of}
+        if len(methods - {""}) < len(attack.worst_of):
+            raise InputError(f"Each attack in {name}.worst_of needs a method, and a different one.")
+
+    def _check_retraining(self, name: str, model: ModelSpec) -> None:
+        self.require("attack", model.attack or "", self.attacks)
+        for other in filter(None, (model.retrain, model.proxy)):
+            self.require("model", other, self.models)
+            if self.models[other].retrain:
+                raise InputError(f"{name} builds on {other}, which is retrained itself.")
+        run = self.source_run(name)
+        if run is None or self.recipe(name).skip_rows:
+            raise InputError(
+                f"{name} retrains {model.retrain}, which needs base and data, and no skip_rows."
+            )
+        self.check_run(run)
+
+    def _check_columns(self, table: TableSpec) -> None:
+        known = READER_COLUMNS if table.kind == "readers" else table_columns()
+        computed = [column for column in self.columns(table).values() if column]
+        for column in (*table.columns, *computed):
+            self.require("column", column, known)
+        for row in filter(None, (row.ours for row in self.rows[table.name])):
+            task = self.datasets[row.data].task
+            sources = {source_of(column, task) for column in computed}
+            for column in computed:
+                if column in run_columns() and run_columns()[column].source != source_of(
+                    column, task
+                ):
+                    raise InputError(f"{column} needs tagging data in every run of {table.name}.")
+            about_victim = bool(sources) and sources <= {*SOURCES_WITHOUT_ATTACK}
+            if row.attack is None and table.kind != "readers" and not about_victim:
+                raise InputError(f"Each row of {table.name} needs an attack, for its columns.")
+            if "pieces" in sources and row.length is None:
+                raise InputError(f"Each row of {table.name} needs the `length` of its pieces.")

@@ -1,0 +1,1 @@
+"""The work of each rule, from files to files."""

@@ -1,0 +1,59 @@
+"""Bring a data set into the standard layout."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from subvert.data.arrow import PREPARED
+from subvert.data.corpus import Corpus
+from subvert.errors import InputError
+from subvert.records import Example
+from subvert.storage import store
+from subvert.tasks.catalogue import ROWS
+from subvert.tasks.labels import training_labels
+from subvert.tasks.reading import read_corpus
+from subvert.workflow.config.experiment import DataSpec
+from subvert.workflow.jobs import DataJob
+from subvert.workflow.running import JobContext
+
+
+def read_test(spec: DataSpec) -> Corpus:
+    return _read(spec, spec.test, spec.test_split)
+
+
+def read_train(spec: DataSpec) -> Corpus:
+    """With no train source, it has no rows."""
+    if not spec.train:
+        return Corpus(spec.test, spec.task, [])
+    train = _read(spec, spec.train, spec.train_split)
+    others = [read_test(spec)] if ROWS[spec.task].learns_test_labels else []
+    return replace(train, declared_labels=tuple(training_labels([train, *others])))
+
+
+def prepare_data(context: JobContext) -> None:
+    job, out = context.job(DataJob), context.output
+    corpus = read_test(job.spec) if job.split == "test" else read_train(job.spec)
+    print(*corpus.reading(), sep="\n")
+    # A row with no text stays as a gap, so that the others keep their positions in the source.
+    by_row = {example.row: example for example in corpus.examples}
+    write_rows(corpus, [by_row.get(row) for row in range(max(by_row, default=-1) + 1)], out)
+
+
+def _read(spec: DataSpec, source: str, split: str) -> Corpus:
+    corpus = read_corpus(source, split, spec)
+    if corpus.task is not spec.task:
+        raise InputError(f"{corpus.source} holds {corpus.task} data, not {spec.task} data.")
+    return corpus
+
+
+def write_rows(corpus: Corpus, rows: Sequence[Example | None], path: Path) -> None:
+    task = ROWS[corpus.task]
+    columns = {
+        name: pa.array([e and getattr(e, field) for e in rows], task.cell_type)
+        for name, field in task.columns.items()
+    }
+    about = {"source": corpus.source, "labels": corpus.declared_labels, "caveats": corpus.caveats}
+    store.write_table(path, pa.table(columns), PREPARED, about)
+    print(f"{len(corpus.examples)} rows in {path}")

@@ -1,0 +1,55 @@
+"""Success against budget, read off searches that have already run."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from subvert.records import Status
+from subvert.reporting import rates
+from subvert.reporting.cells import Cell, Column, rate_cell
+from subvert.reporting.grid import Built, TableJob, lay_out, row_names
+from subvert.workflow.tables.runs import caveats, read_run
+
+BUDGETS = {"victim_passes": "Victim passes", "edit_distance": "Edits"}
+_TABULATED = {"victim_passes": (10, 100, 1000), "edit_distance": (1, 3, 10)}
+
+
+def budget_table(job: TableJob) -> Built:
+    """The records hold every point of the curves, and the sheet a few of them."""
+    outcomes = [read_run(run).outcomes for run in job["runs"]]
+    columns = {f"{kind}_{n}": _within(kind, n) for kind, ns in _TABULATED.items() for n in ns}
+    cells = [{key: column(each) for key, column in columns.items()} for each in outcomes]
+    built = lay_out(job, cells, {key: key for key in columns}, columns, caveats(job["runs"]))
+    points = [
+        names | point
+        for names, each in zip(row_names(job["runs"]), outcomes, strict=True)
+        for point in _curves(each)
+    ]
+    return replace(built, records=points)
+
+
+def _spent(outcomes: pd.DataFrame, kind: str) -> pd.Series:
+    successes = outcomes[outcomes["status"] == Status.SUCCESS.value]
+    if kind == "victim_passes":
+        return successes["forward_passes"] + successes["backward_passes"]
+    return successes[kind]
+
+
+def _within(kind: str, budget: int) -> Column:
+    def compute(outcomes: pd.DataFrame) -> Cell:
+        count = int((_spent(outcomes, kind) <= budget).sum())
+        return rate_cell(rates.Rate(count, len(rates.first_right(outcomes))))
+
+    return Column(f"{BUDGETS[kind]} at most {budget:,}", compute)
+
+
+def _curves(outcomes: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    total = len(rates.first_right(outcomes))
+    for kind in BUDGETS:
+        reached = _spent(outcomes, kind).value_counts().sort_index().cumsum()
+        for budget, count in ({1: 0} | reached.to_dict()).items():
+            numbers = rate_cell(rates.Rate(int(count), total)).numbers
+            success = {f"success{suffix}": number for suffix, number in numbers.items()}
+            yield {"budget_of": kind, "budget": int(budget), **success}

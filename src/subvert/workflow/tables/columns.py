@@ -1,0 +1,106 @@
+"""The columns that only the workflow has: of victims, data, replays, pieces and CWBA's failures."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from subvert.records import SEARCH_ENDED, Status, Task
+from subvert.reporting.cells import Cell, Column, f1_cell, number_cell, percent_column, rate_cell
+from subvert.reporting.columns import run_columns
+from subvert.reporting.measured import Measured
+from subvert.reporting.rates import Rate
+from subvert.tasks.catalogue import ROWS
+from subvert.tasks.tagging.rows import ENTITY_COUNTS
+
+_LETTERS = 26
+SOURCES_WITHOUT_ATTACK = ("evaluation", "pieces")
+
+
+def _score(heading: str, accuracy: str, f1: str) -> Column:
+    def compute(run: Measured) -> Cell:
+        return run_columns()[f1 if ENTITY_COUNTS in run.metrics else accuracy](run)
+
+    return percent_column(heading, compute, ENTITY_COUNTS)
+
+
+def _test_score(run: Measured) -> Cell:
+    counts = run.metrics["evaluation"]
+    if ENTITY_COUNTS in ROWS[run.facts["task"]].counts:
+        return f1_cell(counts, "clean")
+    return rate_cell(Rate(int(counts["clean_right"].sum()), len(counts)))
+
+
+def _fact(heading: str, key: str, style: str = ",d") -> Column:
+    return Column(heading, lambda run: number_cell(run.facts[key], style), source="evaluation")
+
+
+def _replayed(run: Measured) -> Cell:
+    if "replay" not in run.metrics:
+        return number_cell(None)
+    fooled = run.metrics["replay"]["value"].dropna()
+    return rate_cell(Rate(int(fooled.sum()), len(fooled)))
+
+
+def _pieces(heading: str, figure: Callable[[Rate], float | None], style: str) -> Column:
+    """The rate is of those in the vocabulary, among all the strings of their length."""
+
+    def compute(run: Measured) -> Cell:
+        counts, length = run.metrics["pieces"], run.facts["length"]
+        found = int(counts["count"][counts["length"] == length].sum())
+        return number_cell(figure(Rate(found, _LETTERS**length)), style)
+
+    return Column(heading, compute, source="pieces")
+
+
+def _diagnostic(run: Measured, key: str) -> pd.Series:
+    """Null where the attack did not record it."""
+    pairs = run.outcomes.get("diagnostics", [None] * len(run.outcomes))
+    return pd.Series([dict(each or ()).get(key) for each in pairs], run.outcomes.index, float)
+
+
+def _retokenised(run: Measured) -> Cell:
+    succeeded = run.outcomes["status"] == Status.SUCCESS.value
+    keys = ("retokenised_words", "changed_words")
+    return rate_cell(Rate(*(int(_diagnostic(run, key)[succeeded].sum()) for key in keys)))
+
+
+def _failures(heading: str, cause: str) -> Column:
+    def compute(run: Measured) -> Cell:
+        causes = _diagnostic(run, "fooled_as_pieces").map({0: "optimising", 1: "retokenising"})
+        cut_short = run.outcomes["reason"].fillna(SEARCH_ENDED) != SEARCH_ENDED
+        causes = causes.astype(object).mask(cut_short, "budget")
+        known = causes[run.outcomes["status"] == Status.FAILED.value].dropna()
+        return rate_cell(Rate(int((known == cause).sum()), len(known)))
+
+    return percent_column(heading, compute)
+
+
+_OWN = {
+    "clean_score": _score("Clean accuracy or F1", "clean_accuracy", "clean_f1"),
+    "score_under_attack": _score(
+        "Accuracy or F1 under attack", "accuracy_under_attack", "f1_under_attack"
+    ),
+    "test_score": percent_column("Clean test accuracy or F1", _test_score, "evaluation"),
+    "replayed_success": percent_column("Replayed examples that fool", _replayed, "replay"),
+    "classes": _fact("Classes", "classes"),
+    "train_rows": _fact("Training rows", "train_rows"),
+    "test_rows": _fact("Test rows", "test_rows"),
+    "mean_words": _fact("Mean words", "mean_words", ".1f"),
+    "attachable_pieces": _pieces("In the vocabulary", lambda rate: rate.count, ",d"),
+    "possible_pieces": _pieces("Possible", lambda rate: float(rate.total), ",.0f"),
+    "piece_share": _pieces("Ratio", lambda rate: rate.value, ".2g"),
+    "retokenised_words": percent_column("Changed words that retokenise", _retokenised),
+    "failed_to_optimise": _failures("Failures: not optimised", "optimising"),
+    "failed_by_retokenising": _failures("Failures: retokenised", "retokenising"),
+    "failed_at_budget": _failures("Failures: budget or constraint", "budget"),
+}
+
+
+def table_columns() -> dict[str, Column]:
+    return run_columns() | _OWN
+
+
+def source_of(column: str, task: Task) -> str | None:
+    """The file that a column needs beside the outcomes, if this task has it."""
+    source = getattr(table_columns().get(column), "source", None)
+    return None if source == ENTITY_COUNTS and source not in ROWS[task].counts else source

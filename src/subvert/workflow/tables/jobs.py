@@ -1,0 +1,86 @@
+"""What a table's, a figure's or a rating sheet's job is told: its rows, their files, its notes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from subvert.human_eval.scores import READER_COLUMNS
+from subvert.workflow.config.rows import Row
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.config.tables import TableSpec, run_name
+from subvert.workflow.paths import Paths
+from subvert.workflow.tables.columns import source_of
+from subvert.workflow.tables.notes import set_up_notes
+
+
+def table_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
+    rows = config.rows[table.name]
+    shown = [row for row in rows if row.ours]
+    shown += [row for row in rows if not row.ours and row.declared.paper]
+    job = {
+        **table.model_dump(mode="json", include={"title", "note", "kind", "test_against"}),
+        "label": config.label if table.papers_names else "",
+        "set_up": set_up_notes(table, config),
+        "columns": table.columns,
+        "computed": config.columns(table),
+        "runs": [_row_job(row, table, config, paths) for row in shown],
+    }
+    if table.kind == "examples":
+        job |= {"examples": table.examples, "seed": config.seed}
+    if table.kind == "sweep":
+        job["swept"] = next(iter(table.sweep))
+    if table.kind == "readers":
+        job |= {
+            "key": paths.rating_key(table.name),
+            "sheets": paths.rating_sheets(table.name),
+            "folder": rating_folder(table, config),
+        }
+    return job
+
+
+def rating_folder(table: TableSpec, config: WorkflowConfig) -> str:
+    return str(Path(config.readers.folder) / table.name)
+
+
+def sheet_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
+    rows = [row for row in config.rows[table.name] if row.ours]
+    runs = [_row_job(row, table, config, paths) for row in rows]
+    return {
+        "runs": [{key: run[key] for key in ("data", "source", "outcomes")} for run in runs],
+        "questions": list(dict.fromkeys(READER_COLUMNS[column].source for column in table.columns)),
+        "raters": config.readers.raters,
+        "texts": config.readers.texts,
+        "seed": config.seed,
+    }
+
+
+def job_inputs(job: Mapping[str, Any]) -> list[str]:
+    files = [job.get("key")]
+    for run in job["runs"]:
+        files += [run["outcomes"], *run.get("metrics", {}).values()]
+    return list(dict.fromkeys(filter(None, files)))
+
+
+def _row_job(row: Row, table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
+    spec = row.ours or row.declared
+    job: dict[str, Any] = {
+        **spec.model_dump(mode="json", exclude={"paper"}),
+        "paper": dict(zip(table.paper_columns, spec.paper, strict=False)),
+        "filled": row.ours is not None,
+        "source": row.run and run_name(row.run),
+        "outcomes": row.run and paths.outcomes(run_name(row.run)),
+        "metrics": {},
+    }
+    if row.ours is None:
+        return job
+    elsewhere = {
+        "evaluation": paths.evaluation(spec.data, spec.victim),
+        "pieces": paths.pieces(spec.victim),
+        "replay": row.replay and paths.replay(run_name(row.replay[0]), row.replay[1]),
+    }
+    task = config.datasets[spec.data].task
+    sources = {source_of(column, task) for column in config.columns(table).values() if column}
+    for source in sorted(filter(None, sources)):
+        if path := elsewhere.get(source, paths.metric(job["source"], source)):
+            job["metrics"][source] = path
+    return job

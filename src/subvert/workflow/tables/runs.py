@@ -1,0 +1,79 @@
+"""The usual kind of table: a row for each run, and a column for each figure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from subvert.reporting import rates, significance
+from subvert.reporting.columns import ALWAYS_SHOWN, LEGEND
+from subvert.reporting.grid import Built, Cells, TableJob, computed_columns, lay_out
+from subvert.reporting.measured import Measured
+from subvert.reporting.rates import UNCOUNTED
+from subvert.storage import store
+from subvert.workflow.tables.columns import table_columns
+
+
+def run_table(job: TableJob) -> Built:
+    columns, runs = computed_columns(job), job["runs"]
+    definitions = table_columns()
+    attacked = [run for run in runs if run["outcomes"]]
+    columns = columns | {key: key for key in ALWAYS_SHOWN if attacked}
+    cells: list[Cells] = []
+    models: dict[str, str] = {}
+    uncounted = False
+    for run in runs:
+        cells.append({})
+        if run.get("filled", True):
+            measured = read_run(run)
+            uncounted |= bool(run["outcomes"]) and not rates.has_evidence(measured.outcomes)
+            models |= measured.metric_models
+            keys = [k for k in columns.values() if k and (run["outcomes"] or k not in ALWAYS_SHOWN)]
+            cells[-1] = {key: definitions[key](measured) for key in keys}
+    notes = [LEGEND] * bool(attacked) + [UNCOUNTED] * uncounted
+    if reference := job.get("test_against"):
+        cells = _with_tests(runs, cells, reference)
+        notes.append(significance.legend(reference))
+    built = lay_out(job, cells, columns, definitions, [*notes, *caveats(attacked)])
+    return replace(built, metric_models=models)
+
+
+def read_run(run: TableJob) -> Measured:
+    outcomes = Path(run["outcomes"]) if run["outcomes"] else None
+    measured = Measured.read(outcomes, {name: Path(path) for name, path in run["metrics"].items()})
+    measured = replace(measured, facts={**measured.facts, "length": run.get("length")})
+    several = outcomes and len(store.read_metadata(outcomes, "outcomes")["attacks"]) > 1
+    return measured.worst_case() if several else measured
+
+
+def caveats(runs: Iterable[TableJob]) -> list[str]:
+    """What the attacks said of themselves, such as their stand-ins, and on which victims."""
+    victims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for run in runs:
+        attacks = store.read_metadata(Path(run["outcomes"]), "outcomes")["attacks"]
+        said = [text for about in attacks.values() for text in about["caveats"]]
+        if len(attacks) > 1:
+            said = [
+                f"The worst case over {', '.join(attacks)}, in that order, with all their costs."
+            ]
+            said += [f"({n}) {text}" for n, about in attacks.items() for text in about["caveats"]]
+        if said:
+            victims[run["attack"], " ".join(said)][run["victim"]] = None
+    return [f"{attack} on {', '.join(on)}: {text}" for (attack, text), on in victims.items()]
+
+
+def _with_tests(runs: Sequence[TableJob], cells: Sequence[Cells], attack: str) -> list[Cells]:
+    references: dict[tuple[str, str], Cells] = {}
+    for run, own in zip(runs, cells, strict=True):
+        if own and run["attack"] == attack:
+            references.setdefault((run["data"], run["victim"]), own)
+    tested = []
+    for run, own in zip(runs, cells, strict=True):
+        reference = references.get((run["data"], run["victim"]), own)
+        tested.append(
+            {
+                key: cell if reference is own else significance.tested(cell, reference[key])
+                for key, cell in own.items()
+            }
+        )
+    return tested

@@ -1,0 +1,52 @@
+"""Each kind of knowledge has one home, so that adding to it touches one place."""
+
+import ast
+import re
+from collections import Counter
+
+import pytest
+from commands import ROOT
+
+from subvert.attacks.catalogue import ATTACKS
+from subvert.models.families import FAMILIES
+
+PACKAGE = ROOT / "src/subvert"
+TREES = {
+    path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def files_with(test):
+    return {name for name, tree in TREES.items() if any(map(test, ast.walk(tree)))}
+
+
+def test_no_two_classes_have_one_name():
+    classes = (n.name for tree in TREES.values() for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in Counter(classes).items() if count > 1] == []
+
+
+@pytest.mark.parametrize(
+    ("names", "home"), [(ATTACKS.ours, "attacks/catalogue.py"), (FAMILIES, "models/families.py")]
+)
+def test_one_file_names_the_attacks_and_one_the_families(names, home):
+    assert files_with(lambda n: isinstance(n, ast.Constant) and n.value in tuple(names)) == {home}
+
+
+def test_only_an_attacks_own_folder_imports_from_it():
+    for name in ATTACKS.ours:
+        folder = f"attacks/{name.replace('-', '_')}/"
+        own = re.compile(rf"subvert\.{folder[:-1].replace('/', '.')}\b")
+        found = files_with(lambda n, own=own: isinstance(n, ast.ImportFrom) and own.match(n.module))
+        assert found and all(file.startswith(folder) for file in found), found
+
+
+def test_only_the_tasks_ask_which_task_it_is():
+    def asks(node):
+        words = ast.unparse(node) if isinstance(node, ast.Compare | ast.Call) else ""
+        return re.search(
+            r"(is|is not|==|!=) (Task\.|TAGS|LABEL_SET|'tagging')|is_multi_label", words
+        )
+
+    found = files_with(asks)
+    assert found and all(file.startswith("tasks/") for file in found), found
