@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -9,6 +10,12 @@ import pandas as pd
 import pytest
 from commands import snakemake
 from toy_files import write_rows
+
+from subvert.errors import InputError
+from subvert.metrics.catalogue import METRICS
+from subvert.operations.measure import check_metric
+from subvert.reporting.columns import run_columns
+from subvert.settings.run import Hardware
 
 PAGE = (Path(__file__).parents[2] / "docs/own-attack.md").read_text()
 
@@ -40,6 +47,32 @@ def test_the_metric_is_measured_and_shown(package, subvert, zoo, tmp_path):
     assert added.any()
     assert list(pd.read_parquet(tmp_path / "metrics/shouting.parquet")["value"]) == list(added)
     assert "Cannot load the metric lost" in subvert("measure", tmp_path, "--metric", "lost")[2]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ('"mean"', '"average"', "summary 'average'. Choose from 'mean', 'median', 'success'.$"),
+        ('".2f"', '"d"', "style 'd'. Give a format for a float"),
+        ("columns = ", "column = ", "has no `columns`"),
+        ('"added_marks": ', "", "Shouting.columns must be a dict of MetricColumn"),
+        ("(Metric)", "", "must name a subclass of subvert.metrics.base.Metric"),
+        ('row["text"]', 'row["txt"]', r"shouting raised KeyError at .*shouting.py:\d+: 'txt'"),
+        ("in successes", "in successes * 2", "gave 2 values for 1 successes. Return one for each"),
+        ("return [", "[", "must return a list with a number or None"),
+        ("return [", 'return ["a"] or [', "must return a list with a number or None"),
+        ("return [", 'import pyarrow; return pyarrow.table({"x": [1]}) or [', "column 'value'"),
+        ('"mean")}', '"success")}; measure = lambda *_: [0.5]\nclass Rest:', "needs 0 or 1"),
+    ],
+)
+def test_a_mistake_in_the_metric_is_named(package, request, right, wrong, message):
+    module = package.with_name("shouting.py")
+    module.write_text(module.read_text().replace(right, wrong))
+    sys.modules.pop("shouting", None)
+    request.addfinalizer(lambda: sys.modules.pop("shouting", None))
+    with pytest.raises(InputError, match=message):
+        check_metric("shouting", METRICS["shouting"].Settings(), Hardware())
+    assert "success" in run_columns()  # reports that do not ask for it go on
 
 
 def test_it_runs_from_the_command(package, subvert, zoo, tmp_path):

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import pyarrow as pa
 
+from subvert.errors import listing
 from subvert.settings.base import Settings
 from subvert.settings.run import Hardware
 
 Successes = Sequence[Mapping[str, Any]]  # rows of outcomes.parquet
 Values = Sequence[float | None]
+Summary = Literal["mean", "median", "success"]  # the last counts 1s as successes
 
 
 class MetricSettings(Settings):
@@ -23,16 +25,38 @@ class MetricColumn:
 
     heading: str
     style: str = ".2f"  # as for `format`
-    summary: Literal["mean", "median", "success"] = "mean"  # the last counts 1s as successes
+    summary: Summary = "mean"
     named: Callable[[str], str] | None = None  # the heading, given the name of the metric's model
+
+    def __post_init__(self) -> None:
+        if self.summary not in get_args(Summary):
+            raise ValueError(
+                f"The column {self.heading!r} has the summary {self.summary!r}. "
+                f"Choose from {listing(get_args(Summary))}."
+            )
+        try:
+            format(0.5, self.style)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"The column {self.heading!r} has the style {self.style!r}. "
+                "Give a format for a float, such as '.2f' or '.1%'."
+            ) from None
 
 
 class Metric:
     """Planning imports a metric's module, so import torch and the like inside `measure`."""
 
     Settings: ClassVar[type[Any]] = MetricSettings
-    columns: ClassVar[Mapping[str, MetricColumn]]  # by the key that a table names
+    columns: ClassVar[Mapping[str, MetricColumn]] = {}  # by the key that a table names
     is_light: ClassVar[bool] = False  # one thread and little memory will do
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Every report reads every metric's columns, so a metric with bad ones must not load."""
+        super().__init_subclass__(**kwargs)
+        if not isinstance(cls.columns, Mapping) or not all(
+            isinstance(column, MetricColumn) for column in cls.columns.values()
+        ):
+            raise TypeError(f"{cls.__name__}.columns must be a dict of MetricColumn, by key.")
 
     def __init__(self, settings: Any, hardware: Hardware) -> None:
         self.settings, self.hardware = settings, hardware

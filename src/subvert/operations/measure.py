@@ -1,10 +1,12 @@
 """Any metric by name, from saved outcomes to its own file. Only some import torch."""
 
+import traceback
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-from subvert.errors import InputError
+from subvert.errors import InputError, first_line
 from subvert.metrics.base import Successes
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Edit, Outcome, Status, Target
@@ -40,9 +42,47 @@ def measure(name: str, settings: Settings, outcomes: Path, out: Path, hardware: 
 
 
 def _measured(name: str, settings: Settings, rows: Successes, hardware: Hardware) -> pa.Table:
-    values = METRICS[name](settings, hardware).measure(rows)
-    if len(values) != len(rows):
-        raise InputError(f"The metric {name} gave {len(values)} values for {len(rows)} successes.")
+    metric = METRICS[name]
+    if not metric.columns:
+        raise InputError(f"The metric {name} has no `columns`, so nothing would show its values.")
+    try:
+        values = metric(settings, hardware).measure(rows)
+    except Exception as error:
+        if isinstance(error, InputError) or name in METRICS.ours:
+            raise
+        raise InputError(f"The metric {name} {_crash(error, metric.measure)}") from error
+    table = _as_table(name, values)
+    if len(table) != len(rows):
+        raise InputError(
+            f"The metric {name} gave {len(table)} values for {len(rows)} successes. "
+            "Return one for each, in order, with None where there is none."
+        )
+    if any(column.summary == "success" for column in metric.columns.values()):
+        for value in table["value"].to_pylist():
+            if value not in (0, 1, None):
+                raise InputError(
+                    f"The metric {name} gave {value}, but the summary 'success' needs 0 or 1."
+                )
+    return table
+
+
+def _crash(error: Exception, method: Any) -> str:
+    """The error, at the last line that ran in the method's own file, if any did."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own_file = getattr(getattr(method, "__code__", None), "co_filename", None)
+    last = ([frame for frame in frames if frame.filename == own_file] or frames)[-1]
+    return f"raised {type(error).__name__} at {last.filename}:{last.lineno}: {first_line(error)}"
+
+
+def _as_table(name: str, values: Any) -> pa.Table:
     if isinstance(values, pa.Table):
+        if "value" not in values.column_names:
+            raise InputError(f"The metric {name} gave a table without the column 'value'.")
         return values
-    return pa.table({"value": pa.array(values, pa.float64())})
+    try:
+        return pa.table({"value": pa.array(values, pa.float64())})
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"The metric {name} must return a list with a number or None for each success: "
+            f"{first_line(error)}"
+        ) from error

@@ -37,14 +37,16 @@ class Registry(Generic[Kind]):
             return pkgutil.resolve_name(self.ours[name])
         if (place := _installed(self._group, tuple(sys.path)).get(name.lower())) is None:
             raise unknown_name(self._noun, name, self)
+        failure = f"Cannot load the {self._noun} {name} from {place}"
         try:
-            if not issubclass(found := pkgutil.resolve_name(place), self._base):
-                raise TypeError("it is another kind of class")
+            found = pkgutil.resolve_name(place)
         except Exception as error:
+            raise InputError(f"{failure}: {first_line(error)}") from error
+        if not (isinstance(found, type) and issubclass(found, self._base)):
             raise InputError(
-                f"Cannot load the {self._noun} {name} from {place}: {first_line(error)}\n"
-                f"The entry point must name a subclass of {self._group}.base.{self._noun.title()}."
-            ) from error
+                f"{failure}: the entry point must name a subclass of "
+                f"{self._group}.base.{self._noun.title()}."
+            )
         return found
 
 
