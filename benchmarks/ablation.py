@@ -5,10 +5,14 @@ from pathlib import Path
 import harness
 import typer
 
-PARTS = ("use_gradients", "use_piece_table", "adapt", "remember", "prune")
+PARTS = ("use_estimates", "use_gradients", "use_piece_table", "prune")
 CHANGES = {
     **{part: ("--set", f"scalpel.{part}=false") for part in PARTS},
-    "ten_tries": ("--set", "scalpel.first_tries=10", "--set", "scalpel.tries=10"),
+    # The Gaussian process only works where there are no estimates.
+    **{
+        part: ("--set", "scalpel.use_estimates=false", "--set", f"scalpel.{part}=false")
+        for part in ("adapt", "remember")
+    },
 }
 
 
@@ -17,7 +21,7 @@ def main(
     victim: str = harness.SST2_VICTIM,
     rows: int = 100,
     seed: int = 0,
-    precision: str = "float32",
+    precision: str = "auto",
     change: list[str] | None = None,
 ) -> None:
     """DATA is a file of rows. --change picks some of the changes; the default is all."""

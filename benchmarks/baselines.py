@@ -18,7 +18,7 @@ SLOW = ("pso", "gbda")
 METRICS = ("meaning", "edit_distance", "similarity", "harper")
 SHOWN = (
     *("success", "meaning_kept_success", "edit_distance", "similarity", "harper_errors"),
-    *("queries", "victim_passes", "proxy_passes"),
+    *("queries", "work", "proxy_passes"),
 )
 
 
@@ -26,7 +26,7 @@ def main(
     data: Path,
     rows: int = 100,
     slow_rows: int = 40,
-    precision: str = "float32",
+    precision: str = "auto",
     reuse: bool = False,
 ) -> None:
     """DATA is a folder with sst2/{train,test}.parquet. PSO and GBDA get the first --slow-rows.
@@ -34,7 +34,7 @@ def main(
     --reuse takes the outcomes that this script, compare.py or papers.py has saved.
     """
     table = []
-    for name in ATTACKS:
+    for name in (name for name in ATTACKS.ours if name != "exhaustive"):  # strength.py has it
         folder = f"{name}-sst2-{precision}"
         saved = [
             f for f in (folder, f"{name}-sst2") if (harness.OUT / f / "outcomes.parquet").exists()

@@ -18,7 +18,7 @@ from subvert.storage import store
 SST2_VICTIM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CONLL_VICTIM = "dslim/bert-base-NER"
 OUT = Path("results/measurements")
-HEADINGS = ("Success", "Edits", "Queries", "Victim passes", "Proxy passes", "Seconds", "Peak MB")
+HEADINGS = ("Success", "Edits", "Queries", "Work", "Proxy passes", "Seconds", "Peak MB")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,12 @@ class Result:
 
     @property
     def passes(self) -> pd.Series:
-        return self.attacked["forward_passes"] + self.attacked["backward_passes"]
+        """Forward, backward and partial ones."""
+        return rates.spent(self.attacked, *rates.WORK)
+
+    @property
+    def cold_seconds(self) -> float:
+        return self.seconds + sum(self.about.get("one_off_seconds", {}).values())
 
     @property
     def edits(self) -> float:
@@ -92,7 +97,7 @@ def trained(name: str, base: str, data: Path, rows: int) -> Path:
 def against(scalpel: Result, charmer: Result) -> str:
     return (
         f"Against charmer, scalpel makes {scalpel.edits / charmer.edits:.3f} times the edits, in "
-        f"{charmer.passes.mean() / scalpel.passes.mean():.1f} times fewer passes and "
+        f"{charmer.passes.mean() / scalpel.passes.mean():.1f} times less work and "
         f"{charmer.seconds / scalpel.seconds:.1f} times less time."
     )
 

@@ -9,7 +9,7 @@ import typer
 WORDS = (20, 60, 200)
 
 
-def main(data: Path, rows: int = 30, long_rows: int = 10, precision: str = "float32") -> None:
+def main(data: Path, rows: int = 30, long_rows: int = 10, precision: str = "auto") -> None:
     """DATA is a folder with sst2/test.parquet and imdb/test.parquet."""
     sst2 = data / "sst2/test.parquet"
     runs = {f"SST-2, {count} rows": (sst2, "--limit", count) for count in (rows, 10 * rows)}

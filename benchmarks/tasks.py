@@ -16,7 +16,7 @@ class Task(StrEnum):
 
 
 def main(
-    data: Path, task: Task, rows: int = 100, charmer_rows: int = 30, precision: str = "float32"
+    data: Path, task: Task, rows: int = 100, charmer_rows: int = 30, precision: str = "auto"
 ) -> None:
     """DATA is a folder of `<name>/{train,test}.parquet`, with ag_news, conll2003 and sst2."""
     results, notes = {}, []

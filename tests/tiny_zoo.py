@@ -67,7 +67,10 @@ class Zoo:
             epochs, rate = (12, 2e-3) if family == "albert" else (6, 6e-3)  # it stalls at that rate
             training = TrainingSettings(epochs=epochs, learning_rate=rate)
             run_training(
-                TrainRequest(base=self.base(family), training=training, seed=seed), corpus, out
+                TrainRequest(base=self.base(family), training=training, seed=seed),
+                corpus,
+                out,
+                Hardware(precision="float32"),
             )
 
         return self._once(self._trained / f"{family}-{task}-{seed}", train)
@@ -95,6 +98,7 @@ class Zoo:
         return {
             "scalpel": {"first_tries": 8, "tries": 6, "rounds": 6, "alphabet": "aeiost -"},
             "zeroe": {"tries": 20},
+            "exhaustive": {"alphabet": "aeo ", "max_characters": 60},
             "textfooler": {"encoder": self.base("bert")},
             "bert-attack": {"masked_lm": self.base("bert")},
             "bae": {"masked_lm": self.base("bert"), "encoder": self.base("bert")},

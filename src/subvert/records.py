@@ -111,7 +111,8 @@ class Cost:
     queries: int = 0
     forward_passes: int = 0
     backward_passes: int = 0
-    proxy_passes: int = 0
+    proxy_passes: float = 0  # stored as a whole number, rounded up
+    partial_passes: float = 0.0
 
 
 @dataclass(slots=True)

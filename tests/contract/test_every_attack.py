@@ -87,16 +87,23 @@ def label_by_transformers_alone(folder, target, text):
 @pytest.mark.parametrize("arena", list(setups(turn=3, every_task=True)), indirect=True)
 def test_successes_are_real_and_costs_are_counted(arena):
     prepared_attack = arena.prepared_attack()
-    seen = {"forward": 0, "backward": 0}
+    seen = {"forward": 0, "backward": 0, "estimated": 0}
     inputs_seen = []
 
     def count(module, args, inputs, output):
+        """At the embeddings where our own loop runs the layers, since both ways go through them."""
+        rows = getattr(output, "logits", output)
+        if inputs.get("position_ids") is not None:
+            seen["estimated"] += rows.shape[1]
+            return
         inputs_seen.append(inputs)
-        seen["forward"] += len(output.logits)
-        if output.logits.requires_grad:
-            output.logits.register_hook(lambda g: seen.update(backward=seen["backward"] + len(g)))
+        seen["forward"] += len(rows)
+        if rows.requires_grad:
+            rows.register_hook(lambda g: seen.update(backward=seen["backward"] + len(g)))
 
-    arena.victim.network.register_forward_hook(count, with_kwargs=True)
+    network = arena.victim.network
+    watched = network.base_model.embeddings if arena.victim.layered else network
+    watched.register_forward_hook(count, with_kwargs=True)
     weights = {name: w.clone() for name, w in arena.victim.network.state_dict().items()}
     outcomes = list(prepared_attack.run(arena.targets))
 
@@ -109,12 +116,17 @@ def test_successes_are_real_and_costs_are_counted(arena):
     )
     assert sum(o.cost.forward_passes for o in outcomes) + one_off == seen["forward"]
     assert sum(o.cost.backward_passes for o in outcomes) == seen["backward"]
+    assert (
+        seen["estimated"] / tiny.WINDOW
+        <= sum(o.cost.partial_passes for o in outcomes)
+        <= seen["estimated"]
+    )
     assert all(torch.equal(weights[n], w) for n, w in arena.victim.network.state_dict().items())
     assert all(weight.grad is None for weight in arena.victim.network.parameters())
     if arena.with_proxy:
         assert prepared_attack.describe()["access"] == "labels"
         assert seen["backward"] == 0
-        assert not any("inputs_embeds" in inputs for inputs in inputs_seen)
+        assert not any(inputs.get("inputs_embeds") is not None for inputs in inputs_seen)
         assert sum(o.cost.proxy_passes for o in outcomes) > 0
 
     successes = [o for o in outcomes if o.status is Status.SUCCESS]

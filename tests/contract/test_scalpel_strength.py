@@ -74,7 +74,7 @@ def averager(polarities):
 
 
 def costs(problem, **settings):
-    """The mean passes on a text that one edit breaks, and the needless edits on all texts."""
+    """The mean work on a text that one edit breaks, and the needless edits on all texts."""
     folder, targets = problem
     victim = Classifier.load(folder, Runtime.choose())
     outcomes = list(
@@ -84,7 +84,9 @@ def costs(problem, **settings):
     )
     assert [o.status for o in outcomes] == [Status.SUCCESS] * len(targets)
     easy = [o.cost for o in outcomes if STRONG_WORDS[o.target.row] == 1]
-    passes = np.mean([cost.forward_passes + cost.backward_passes for cost in easy])
+    passes = np.mean(
+        [cost.forward_passes + cost.backward_passes + cost.partial_passes for cost in easy]
+    )
     return passes, sum(o.edit_distance for o in outcomes) - sum(STRONG_WORDS)
 
 

@@ -62,13 +62,13 @@ def test_every_form_of_the_data_gives_the_same_rows():
         (lambda p: "GOOD" if p > 0.5 else "bad", "zeroe"),
         (lambda p: np.int64(p > 0.5), "zeroe"),
         (lambda p: {"label": "good" if p > 0.5 else "bad", "score": 0.9}, "zeroe"),
-        (lambda p: p, "deepwordbug"),
-        (lambda p: [1 - p, p], "deepwordbug"),
-        (lambda p: torch.tensor([-3.0, 10 * p - 8]), "deepwordbug"),
-        (lambda p: {"good": p, "bad": 1 - p}, "deepwordbug"),
+        (lambda p: p, "scalpel"),
+        (lambda p: [1 - p, p], "scalpel"),
+        (lambda p: torch.tensor([-3.0, 10 * p - 8]), "scalpel"),
+        (lambda p: {"good": p, "bad": 1 - p}, "scalpel"),
         (
             lambda p: [{"label": "good", "score": p}, {"label": "bad", "score": 1 - p}],
-            "deepwordbug",
+            "scalpel",
         ),
     ],
 )

@@ -98,7 +98,7 @@ def says_good(texts):
     [
         ({"max_calls": 200}, "needs max_queries"),
         ({"attack": "pwws"}, "swaps whole words"),
-        ({"baseline": says_good}, "would meet deepwordbug, and the baseline zeroe"),
+        ({"baseline": says_good}, "would meet scalpel, and the baseline zeroe"),
     ],
 )
 def test_a_gate_that_would_be_unfair_or_toothless_is_refused(options, message):

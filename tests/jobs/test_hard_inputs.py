@@ -57,7 +57,7 @@ def test_nothing_changes_outside_the_edits_and_no_marker_leaks(zoo, family):
 
 def test_unlabelled_rows_are_outside_every_rate():
     rows = [("lovely tea.", 1), ("A chair.", -1), ("Cold toast.", 0)]
-    audit = attack(likes_lovely, rows)
+    audit = attack(likes_lovely, rows, attack="deepwordbug")
     assert list(audit.outcomes["reason"].fillna("")) == ["", "unlabelled", "the search ended"]
     assert (audit.clean_accuracy.total, audit.accuracy_under_attack.total) == (2, 2)
 
@@ -78,7 +78,7 @@ def test_empty_and_tiny_texts_give_one_result_each_and_no_false_figure(zoo):
     assert list(outcomes["text"]) == texts and "error" not in set(outcomes["status"])
     assert list(outcomes["reason"][:3]) == ["nothing to edit"] * 3
     none = attack(likes_lovely, [("lovely", "bad")], metric="words_changed")
-    figures = none.summary["attacks"]["deepwordbug"]
+    figures = none.summary["attacks"]["scalpel"]
     assert {figures[key]["value"] for key in ("success", "edit_distance", "words_changed")} == {
         None
     }

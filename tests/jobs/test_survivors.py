@@ -48,9 +48,13 @@ def test_a_cap_that_allows_no_edit_gives_no_pass_and_is_shown_apart(tmp_path):
     ("text", "options", "reason"),
     [
         ("a lovely film", {"max_edits": 0}, "no edit was allowed by the cap on edits"),
-        ("a lovely film", {"max_queries": 2}, "query budget of 2 spent before any edit was tried"),
+        (
+            "a lovely film",
+            {"attack": "deepwordbug", "max_queries": 2},
+            "query budget of 2 spent before any edit was tried",
+        ),
         ("这家店的面很好吃", {"attack": "pwws"}, "nothing to edit"),
-        ("it is the", {}, "nothing to edit"),
+        ("it is the", {"attack": "deepwordbug"}, "nothing to edit"),
         ("", {}, "nothing to edit"),
     ],
 )
@@ -70,7 +74,9 @@ def test_a_survivor_records_its_edited_texts_and_why_the_search_ended():
 
 def test_the_gate_says_how_many_survivors_ran_out_of_queries_and_names_each_setting():
     changed = {"deepwordbug": {"unknown_token": "?"}}
-    verdict = gate(steady, ROWS, baseline=steady, max_queries=5, settings=changed, seed=3)
+    verdict = gate(
+        steady, ROWS, baseline=steady, attack="deepwordbug", max_queries=5, settings=changed, seed=3
+    )
     assert verdict and verdict.candidate.summary["survivors"]["out_of_queries"] == 20
     for shown in (verdict.markdown.replace("\\", ""), verdict.candidate.html.replace("&#34;", '"')):
         assert "20 of the 20 survivors merely ran out of queries" in shown
@@ -86,12 +92,14 @@ def test_a_flip_that_the_attack_met_before_its_budget_ended_is_a_success():
 
 @pytest.mark.parametrize(("odd", "decision"), [(1, "pass"), (6, "inconclusive")])
 def test_a_few_targets_with_nothing_to_edit_bar_no_pass_and_many_do(odd, decision):
-    assert gate(steady, [*ROWS, *[("?!", "good")] * odd], baseline=steady).decision == decision
+    rows = [*ROWS, *[("?!", "good")] * odd]
+    assert gate(steady, rows, baseline=steady, attack="deepwordbug").decision == decision
 
 
 def test_targets_that_were_not_attacked_make_no_regression():
     rows = [("?!", "good")] * 30
-    assert gate(steady, rows, min_accuracy_under_attack=0.5).decision == "inconclusive"
+    verdict = gate(steady, rows, attack="deepwordbug", min_accuracy_under_attack=0.5)
+    assert verdict.decision == "inconclusive"
 
 
 def test_a_survivor_that_was_attacked_only_in_part_gets_a_caveat():

@@ -137,7 +137,7 @@ def test_a_gpu_trains_and_searches_in_bfloat16(zoo, tmp_path):
     outcomes = list(zoo.prepared_attack("scalpel", victim, "text").run(zoo.targets("text", 8)))
     assert Status.SUCCESS in {outcome.status for outcome in outcomes}
     fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    assert victim.search_network.dtype == (torch.bfloat16 if fast else torch.float32)
+    assert victim.runtime.dtype == (torch.bfloat16 if fast else torch.float32)
     assert victim.network.dtype == torch.float32
 
 

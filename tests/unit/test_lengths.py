@@ -2,6 +2,7 @@
 
 import random
 import sys
+from types import SimpleNamespace
 
 import pytest
 import regex
@@ -12,9 +13,9 @@ from rapidfuzz.distance import Levenshtein
 
 import subvert
 from subvert import text as texts
+from subvert.attacks.characters.rules import Rules
+from subvert.attacks.characters.sites import sites_in_sight
 from subvert.attacks.scalpel.description import ScalpelSettings
-from subvert.attacks.scalpel.rules import Rules
-from subvert.attacks.scalpel.sites import find_sites, within_reach
 from subvert.attacks.tpgd.filters import group_by_word
 from subvert.attacks.words import ranking
 from subvert.models.subwords import Encoding, Subwords
@@ -90,8 +91,9 @@ def test_protections_read_long_runs_within_their_time_limit():
 
 def test_one_unknown_piece_gives_few_sites_however_long_it_is():
     text = "a" * 50_000 + " good"
-    sites = find_sites(text, Span(0, len(text)), with_gaps=False)
-    kept = within_reach(sites, [(-1, -1), (0, 50_000), (50_001, 50_005), (-1, -1)])
+    offsets = [(-1, -1), (0, 50_000), (50_001, 50_005), (-1, -1)]
+    encoding = SimpleNamespace(offsets=offsets, truncated=False)
+    kept = sites_in_sight(text, Span(0, len(text)), encoding, with_gaps=False)
     assert len(kept) == 9
     assert text[slice(*kept[-1].span)] == "good"
 

@@ -47,7 +47,7 @@ def test_saliency_is_the_gradient_of_the_margin(zoo):
     model, (target,) = zoo.load("bert", "text", precision="float64"), zoo.targets("text", 1)
     goal = goal_for(target, model.labels)
     (encoding,) = model.encode(goal, [target.text])
-    (((margin, log_odds), norms),) = model.saliency.run(
+    (((margin, log_odds), norms, _),) = model.saliency.run(
         [Question.about(goal, target.text, encoding)]
     )
     embeddings = model.embeddings[torch.tensor([encoding.tokens.ids])].requires_grad_()
@@ -133,7 +133,7 @@ def test_a_missing_device_is_refused():
 def test_a_bfloat16_search_claims_only_what_float32_confirms(zoo, attack):
     victim, proxy = (zoo.load("bert", "text", seed, precision="bfloat16") for seed in (0, 1))
     outcomes = list(zoo.prepared_attack(attack, victim, "text", proxy).run(zoo.targets("text", 8)))
-    assert victim.search_network.dtype == torch.bfloat16
+    assert victim.layered.blocks[0]._qkv.weight.dtype == torch.bfloat16
     assert victim.network.dtype == torch.float32
     endings = {(Status.SUCCESS, None), (Status.FAILED, SEARCH_ENDED)}
     assert {(o.status, o.reason) for o in outcomes} <= endings

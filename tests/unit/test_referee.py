@@ -85,6 +85,7 @@ def test_a_tie_is_settled_by_a_prediction(victim):
         output.logits[:] = lovely[:, None] * head.bias.new_tensor([0, 1])
 
     victim.network.register_forward_hook(tie_unless_lovely, with_kwargs=True)
+    victim.layered = None  # as for a network that came with the hook
     (outcome,) = judge(victim, search)
     assert (outcome.status, outcome.adversarial_prediction) == (Status.SUCCESS, "negative")
 

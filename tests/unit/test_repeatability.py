@@ -33,19 +33,22 @@ TEXTS = [
 
 
 @on_onednn
+@pytest.mark.parametrize("precision", ["float32", "auto"])
 @pytest.mark.parametrize("family", SUPPORTED_TYPES)
-def test_scores_and_gradients_are_the_same_to_the_bit_in_any_batch(family):
+def test_scores_and_gradients_are_the_same_to_the_bit_in_any_batch(family, precision):
     torch.manual_seed(0)
     words = tiny.tokenizer(family)
     config = tiny.config(family, words)
     config.initializer_range = 0.2
     model = Classifier.copy_of(
-        hf.AutoModelForSequenceClassification.from_config(config), words, CPU
+        hf.AutoModelForSequenceClassification.from_config(config),
+        words,
+        Runtime.choose(Hardware(device="cpu", precision=precision)),
     )
     goal = goal_for(Target(0, "a", model.labels[0]), model.labels)
     questions = [Question.about(goal, "", e) for e in model.encode(goal, TEXTS)]
     scores, slopes = (MUCH_PADDING.map(op, questions) for op in (model.score, model.saliency))
-    for question, score, (_, norms) in zip(questions, scores, slopes, strict=True):
+    for question, score, (_, norms, _) in zip(questions, scores, slopes, strict=True):
         assert MUCH_PADDING.map(model.score, [question]) == [score]
         assert MUCH_PADDING.map(model.saliency, [question])[0][1].tolist() == norms.tolist()
 

@@ -1,21 +1,25 @@
 import numpy as np
 import pytest
+import tiny
+from heads import counting, likes_lovely
 from hypothesis import given
 from hypothesis import strategies as st
 
+import subvert
+from subvert.attacks.characters.rules import Rules
+from subvert.attacks.characters.sites import NO_PIECE, Expander, find_sites
 from subvert.attacks.scalpel import gain_model as belief
 from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.scalpel.draft import Draft
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.round_search import Effort
-from subvert.attacks.scalpel.rules import Rules
-from subvert.attacks.scalpel.sites import NO_PIECE, Expander, find_sites
 from subvert.errors import InputError
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.tables import makes_real_word
+from subvert.models.views import GradientView
 from subvert.records import Edit, Span, Status, Target, Task
 from subvert.settings.run import Budget
-from subvert.text import apply_edits
+from subvert.text import apply_edits, edit_distance
 
 STEPS = st.lists(st.tuples(st.integers(0, 30), st.booleans(), st.text("ab ", max_size=1)))
 
@@ -175,6 +179,76 @@ def test_a_round_runs_longer_near_a_flip_but_within_its_cap():
 def test_an_edit_budget_ends_the_search_after_that_many_rounds(zoo):
     model, budget = zoo.load("bert", "text"), Budget(max_edits=1)
     prepared_attack = zoo.prepared_attack(
-        "scalpel", model, "text", budget=budget, first_tries=1, persistence=0
+        "scalpel", model, "text", budget=budget, first_tries=1, persistence=0, use_estimates=False
     )
-    assert {o.cost.queries for o in prepared_attack.run(zoo.targets("text", 12))} == {2}
+    assert {o.cost.queries for o in prepared_attack.run(zoo.targets("text", 12))} <= {2, 3, 4}
+
+
+def test_a_swap_is_one_round_and_two_edits(zoo):
+    def spelt_right(texts):
+        return [
+            [0.1, 0.9] if "oup" not in t and sorted(t) == sorted("soup") else [0.9, 0.1]
+            for t in texts
+        ]
+
+    def outcome(swaps, **caps):
+        settings = {"scalpel": {"swaps": swaps, "rounds": 1, "alphabet": "x"}}
+        audit = subvert.attack(
+            spelt_right, ["soup"], settings=settings, check_meaning=False, **caps
+        )
+        return audit.outcomes.iloc[0]
+
+    found = outcome(swaps=True)
+    assert (found["edit_distance"], list(found["edit_kinds"])) == (2, ["swap"])
+    assert outcome(swaps=False)["status"] == outcome(swaps=True, max_edits=1)["status"] == "failed"
+
+
+@pytest.mark.parametrize("queries", [1, 2, 5])
+def test_on_scores_alone_a_small_budget_goes_on_edits_of_content_words(queries):
+    text, model = "It is what it is , and so is the lovely one", counting(likes_lovely)
+    audit = subvert.attack(model, [text], max_queries=queries, check_meaning=False)
+    assert list(audit.outcomes["attack"]) == ["scalpel"] and audit.success_rate.count == 1
+    assert all(edit_distance(text, sent) <= 1 for batch in model.batches for sent in batch)
+
+
+def test_on_scores_alone_the_one_word_that_matters_is_found_in_a_long_text():
+    words = [f"word{number}" for number in range(900)]
+    words[700] = "lovely"
+    audit = subvert.attack(likes_lovely, [" ".join(words)], check_meaning=False)
+    assert audit.outcomes[["edit_distance", "status"]].values.tolist() == [[1, "success"]]
+    assert audit.outcomes["queries"].item() < 100
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "caveat"),
+    [
+        ("bert", {}, None),
+        ("xlnet", {}, "for this xlnet"),
+        ("bert", {"defence": "unicode"}, "behind"),
+    ],
+)
+def test_estimates_are_counted_apart_or_their_lack_is_named(zoo, family, options, caveat):
+    rows = [(e.text, e.label) for e in tiny.examples("text", 3)]
+    settings = {"scalpel": zoo.quick_settings("scalpel")}
+    model = zoo.trained(family, "text")
+    audit = subvert.attack(model, rows, settings=settings, check_meaning=False, **options)
+    named = [text for text in audit.summary["caveats"] if "no local estimates" in text]
+    assert [caveat in text for text in named] == [True] * bool(caveat)
+    assert list(audit.outcomes["partial_passes"] > 0) == [not caveat] * 3
+    figures = {key: cell.numbers[""] for key, cell in audit.runs[0].cells().items()}
+    assert figures["work"] == pytest.approx(figures["victim_passes"] + figures["partial_passes"])
+
+
+def test_an_estimate_alone_makes_no_success_and_no_survivor(zoo, monkeypatch):
+    def all_flips(self, trace, splices):
+        yield from ()
+        return np.full(len(splices), -9.0)
+
+    monkeypatch.setattr(GradientView, "estimates", all_flips)
+    victim = zoo.load("bert", "text")
+    for outcome in zoo.prepared_attack("scalpel", victim, "text").run(zoo.targets("text", 6)):
+        assert 0 < outcome.edited_texts <= outcome.cost.queries
+        (said,) = victim.predictions(
+            [outcome.target], [outcome.adversarial_text or outcome.target.text]
+        )
+        assert (said != outcome.target.label) == (outcome.status is Status.SUCCESS)

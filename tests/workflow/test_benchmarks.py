@@ -28,11 +28,13 @@ def slow(*values, marks=()):
     return pytest.param(*values, marks=[pytest.mark.exhaustive, *marks])
 
 
-# Each with the rows of its table. The rest need TextAttack, a compiler or a long run.
+# Each with the rows of its table. The rest need TextAttack, the history or a long run.
 RUNS = [
     ("ablation.py data/sst2/test.parquet --rows 2 --change prune", 2),
     ("batching.py data --attack deepwordbug --rows 2", 3),
-    slow("arithmetic.py data --rows 2", 2),
+    slow("precision.py data/sst2/test.parquet --rows 2", 3),
+    slow("strength.py data function --rows 2", 4),
+    slow("strength.py data one-edit --rows 1", 2),
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
     slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),

@@ -56,6 +56,7 @@ class Toolbox:
     prepared: Mapping[str, Path] = field(default_factory=dict)  # files made by workflow rules
     announce: Callable[[str], None] = lambda message: None
     notes: dict[str, Any] = field(default_factory=dict)  # stored with the outcomes
+    caveats: list[str] = field(default_factory=list)  # printed with the results
 
     def require_white_box(self) -> Classifier:
         if self.white_box is None:

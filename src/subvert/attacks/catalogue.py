@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 
 from subvert.attacks.description import Description
 from subvert.errors import InputError
-from subvert.records import Access
 from subvert.settings.registry import Registry
 
 # Cheapest first, roughly by their seconds a sentence in docs/benchmarks.md.
@@ -24,10 +23,11 @@ ATTACKS = Registry(
         "pso": "pso.description:PsoDescription",
         "charmer": "charmer.description:CharmerDescription",
         "gbda": "gbda.description:GbdaDescription",
+        "exhaustive": "exhaustive.description:ExhaustiveDescription",
     },
 )
 DEFAULT_ATTACK = "scalpel"
-DEFAULT_WITHOUT_GRADIENTS = {Access.SCORES: "deepwordbug", Access.LABELS: "zeroe"}
+DEFAULT_FOR_LABELS = "zeroe"  # with no proxy
 
 
 def cheapest_first(names: Iterable[str]) -> list[str]:

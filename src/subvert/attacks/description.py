@@ -46,6 +46,7 @@ class Description:
     Settings: ClassVar[type[AttackSettings]] = AttackSettings
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
     needs: ClassVar[Access] = Access.SCORES  # of the victim, unless it has a proxy
+    can_do_with: ClassVar[Access | None] = None  # the least, from a victim that gives no more
     proxy: ClassVar[Literal["unused", "optional", "required"]] = "unused"
     swaps_words: ClassVar[bool] = False  # so that a cap of one edit would stop it
     takes_to_label: ClassVar[bool] = True

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from subvert.attacks.catalogue import DEFAULT_WITHOUT_GRADIENTS
+from subvert.attacks.catalogue import DEFAULT_FOR_LABELS
 from subvert.errors import listing
-from subvert.records import Access, Status
+from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.rates import UNCOUNTED
 
@@ -37,7 +37,7 @@ def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
     if partly := sum("words_left_out" in dict(pairs or ()) for pairs in diagnostics):
         found.append(
             f"{partly} of the survivors are so long that the attack left some of their words "
-            f"untried. Split long texts, or add {DEFAULT_WITHOUT_GRADIENTS[Access.LABELS]}, which "
+            f"untried. Split long texts, or add {DEFAULT_FOR_LABELS}, which "
             "edits all of a text."
         )
     if len(odd := unknown_answers(outcomes, facts).dropna()):

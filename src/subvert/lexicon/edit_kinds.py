@@ -9,8 +9,8 @@ from subvert.text import single_character_edits
 
 def edit_kinds(text: str, edits: Sequence[Edit], lookalikes: Mapping[str, str]) -> tuple[str, ...]:
     """Every kind that some one-character edit has. docs/outcomes.md defines them."""
-    kinds: set[str] = set()
-    for start, end, new in single_character_edits(edits):
+    kinds = {"swap" for edit in edits if is_swap(text, edit)}
+    for start, end, new in single_character_edits(e for e in edits if not is_swap(text, e)):
         old, left, right = text[start:end], text[max(start - 1, 0) : start], text[end : end + 1]
         if old == new:
             continue
@@ -27,3 +27,8 @@ def edit_kinds(text: str, edits: Sequence[Edit], lookalikes: Mapping[str, str]) 
         }
         kinds.update(kind for kind, holds in tests.items() if holds)
     return tuple(sorted(kinds))
+
+
+def is_swap(text: str, edit: Edit) -> bool:
+    old = text[edit.start : edit.end]
+    return len(old) == 2 and old != edit.replacement == old[::-1]

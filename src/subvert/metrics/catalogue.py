@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from subvert.metrics.base import Metric, MetricColumn
+from subvert.metrics.base import Metric
 from subvert.settings.registry import Registry
 
 METRICS = Registry(
@@ -27,11 +27,3 @@ def metric_settings(name: str, given: Mapping[str, Any]) -> Any:
     values = given.get(name, {})
     values = values if isinstance(values, Mapping) else {"model": values}
     return METRICS[name].Settings.parse(values, f"metrics.{name}")
-
-
-def metric_columns() -> dict[str, tuple[str, MetricColumn]]:
-    """By its key, each column with the name of its metric."""
-    found: dict[str, tuple[str, MetricColumn]] = {}
-    for name, metric in METRICS.working().items():  # ours come first, and keep their keys
-        found |= {key: (name, column) for key, column in metric.columns.items() if key not in found}
-    return found

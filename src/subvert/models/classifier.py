@@ -4,8 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -16,8 +15,10 @@ from subvert.models import loading
 from subvert.models.attention import make_padding_harmless
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.estimates import Estimator, Recorder, Splices, Trace
 from subvert.models.families import family_of
-from subvert.models.identity import model_identity, revision_of
+from subvert.models.identity import is_stock, model_identity, revision_of
+from subvert.models.layered import LayeredNetwork, Output
 from subvert.models.margins import Margins
 from subvert.models.padding import Batch, move_padding_left, with_mask_as_bias
 from subvert.models.runtime import Runtime
@@ -25,10 +26,14 @@ from subvert.models.subwords import Encoding, Subwords, Tokens
 from subvert.models.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
-from subvert.tasks.goal import Clauses, Goal
+from subvert.tasks.goal import CERTAIN, Clauses, Goal
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+
+# Margins between these are scored again by the user's own network, since rounding may have set
+# their sign. bfloat16 products moved DistilBERT's by 0.007 on average, and by 0.1 at most.
+_IN_DOUBT = {torch.bfloat16: (-2.0, 0.5), torch.float32: (-1e-4, 1e-4), torch.float64: (0, 0)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +52,12 @@ class Question:
         return len(self.tokens.ids)
 
 
+class Saliency(NamedTuple):
+    score: Score
+    norms: NDArray[np.floating]  # (positions,): of the margin's gradient at each embedding
+    trace: Trace | None = None
+
+
 class Classifier(Victim):
     access = Access.GRADIENTS
 
@@ -60,11 +71,20 @@ class Classifier(Victim):
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self._may_pad = make_padding_harmless(self.network)
         self.tally = Tally()
+        self.layered = self._layered_network()
 
-        self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids))
+        self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids), exact=True)
         self.score = self.operation(self._score, len)
-        self.score_exactly = self.operation(partial(self._score, exact=True), len)
-        self.saliency = self.operation(self._saliency, len)
+        self.score_exactly = self.operation(partial(self._score, exact=True), len, exact=True)
+        self.saliency = self.operation(partial(self._saliency, traced=False), len)
+        self.trace = self.operation(partial(self._saliency, traced=self.layered is not None), len)
+        if self.layered is not None:
+            first = self.network.config.pad_token_id + 1 if self.family.skips_positions else 0
+            self._estimator = Estimator(self.layered, first, self.subwords)
+            share = self._estimator.share
+            self.estimate = Operation(
+                self._estimate, len, self.tally, needs_padding=False, share=share
+            )
 
     @classmethod
     def load(cls, name: str, runtime: Runtime, threshold: float | None = None) -> "Classifier":
@@ -78,8 +98,8 @@ class Classifier(Victim):
 
     @cached_property
     def search_network(self) -> Any:
-        """The network in the precision of the search."""
-        if self.runtime.dtype == self.runtime.exact_dtype:
+        """The library's network, in the precision of the search unless our own loop runs it."""
+        if self.layered or self.runtime.dtype == self.runtime.exact_dtype:
             return self.network
         return copy.deepcopy(self.network).to(self.runtime.dtype)
 
@@ -87,6 +107,11 @@ class Classifier(Victim):
     def embeddings(self) -> Tensor:
         """(vocabulary, width)"""
         return self.network.get_input_embeddings().weight
+
+    @property
+    def can_estimate(self) -> bool:
+        """A defence changes which pieces an edit gives, so only a full pass tells of it."""
+        return self.layered is not None and self.defence is None
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "revision": revision_of(self.network)}
@@ -100,26 +125,35 @@ class Classifier(Victim):
         (best,) = yield from self.predict([encoding.tokens])
         return [goal.prediction(text, encoding.offsets, best) for goal in goals]
 
-    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
+    def questions(self, goal: Goal, texts: Sequence[str]) -> list[Question]:
         texts = [self.defended(text) for text in texts]
-        questions = list(map(partial(Question.about, goal), texts, self.encode(goal, texts)))
+        return list(map(partial(Question.about, goal), texts, self.encode(goal, texts)))
+
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
+        questions = self.questions(goal, texts)
         scores = yield from self.score(questions)
-        if self.runtime.dtype != self.runtime.exact_dtype:
-            # A search must not stop on a flip that only rounding made.
-            flips = [index for index, score in enumerate(scores) if score.margin < 0]
-            exact = yield from self.score_exactly([questions[index] for index in flips])
-            for index, score in zip(flips, exact, strict=True):
-                scores[index] = score
+        doubtful = [index for index, score in enumerate(scores) if self.is_in_doubt(score)]
+        exact = yield from self.score_exactly([questions[index] for index in doubtful])
+        for index, score in zip(doubtful, exact, strict=True):
+            scores[index] = score
         return scores
+
+    def is_in_doubt(self, score: Score) -> bool:
+        low, high = _IN_DOUBT[self.runtime.dtype]
+        # The library's own bfloat16 rounds every sum too, so none of its flips is believed.
+        is_coarse = self.search_network is not self.network
+        return (is_coarse or low < score.margin) and score.margin < high
 
     def operation(
         self,
         run: Callable[[Sequence[In]], Sequence[Out]],
         length: Callable[[In], int],
         helper: Tally | None = None,
+        exact: bool = False,
     ) -> Operation[In, Out]:
         """Batched work whose passes count against this model."""
-        return Operation(run, length, self.tally, helper or Tally(), self._may_pad)
+        packs = self.layered is not None and self.embeddings.is_cpu and not exact
+        return Operation(run, length, self.tally, helper or Tally(), self._may_pad, not packs)
 
     def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
         return self.subwords.encode([self.model_input(goal, t) for t in texts], goal.field_index)
@@ -133,31 +167,54 @@ class Classifier(Victim):
     def forward(
         self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False, **options: Any
     ) -> Any:
-        """The network's output. Every pass goes through here, and is counted."""
-        network = self.network if exact else self.search_network
-        inputs = batch.inputs(None if embeddings is None else embeddings.to(network.dtype))
-        if self.family.pads_left and not self.head.per_token:
-            inputs = move_padding_left(inputs)
-        elif not batch.ids.is_cpu and self.family.usual_attention:
-            inputs = with_mask_as_bias(inputs, network.dtype)
-        if self.family.rounds_by_batch and batch.ids.is_cpu:
-            rows = [
-                {k: v[row : row + 1] for k, v in inputs.items()} for row in range(len(batch.ids))
-            ]
-            output = SimpleNamespace(logits=torch.cat([network(**row).logits for row in rows]))
+        """The network's output. Every full pass goes through here, and is counted."""
+        if self.layered and not exact:
+            output = self.layered(batch, embeddings, **options)
         else:
-            output = network(**inputs, **options)
+            network = self.network if exact else self.search_network
+            output = self._by_the_library(network, batch, embeddings, **options)
         self.tally.forward += len(batch.ids)
         if output.logits.requires_grad:
             output.logits.register_hook(self._count_backward)
         return output
 
-    def logits(self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False) -> Tensor:
+    def logits(
+        self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False, **options: Any
+    ) -> Tensor:
         """(batch, positions, labels). A classifier has one position; a threshold is output 0."""
-        logits = self.forward(batch, embeddings, exact).logits.to(self.runtime.exact_dtype)
-        if self._cut is not None:
-            logits = torch.nn.functional.pad(logits, (1, 0), value=self._cut)
+        logits = self._with_cut(self.forward(batch, embeddings, exact, **options).logits)
         return logits if self.head.per_token else logits[:, None]
+
+    def _with_cut(self, logits: Tensor) -> Tensor:
+        logits = logits.to(self.runtime.exact_dtype)
+        return (
+            logits
+            if self._cut is None
+            else torch.nn.functional.pad(logits, (1, 0), value=self._cut)
+        )
+
+    def _by_the_library(
+        self, network: Any, batch: Batch, embeddings: Tensor | None, **options: Any
+    ) -> Any:
+        inputs = batch.inputs(None if embeddings is None else embeddings.to(network.dtype))
+        if self.family.pads_left and not self.head.per_token:
+            inputs = move_padding_left(inputs)
+        elif not batch.ids.is_cpu and self.family.usual_attention:
+            inputs = with_mask_as_bias(inputs, network.dtype)
+        if not (self.family.rounds_by_batch and batch.ids.is_cpu):
+            return network(**inputs, **options)
+        rows = [{k: v[row : row + 1] for k, v in inputs.items()} for row in range(len(batch.ids))]
+        return Output(torch.cat([network(**row).logits for row in rows]))
+
+    def _layered_network(self) -> LayeredNetwork | None:
+        """None unless the family's record tells all that this network does."""
+        config, layers = self.network.config, self.family.layers
+        is_plain = (
+            not getattr(config, "is_decoder", False) and getattr(config, "inner_group_num", 1) == 1
+        )
+        if not (layers and is_plain and is_stock(self.network)):
+            return None
+        return LayeredNetwork(self.network, layers, self.head.per_token, self.runtime.dtype)
 
     def _count_backward(self, gradient: Tensor) -> None:
         self.tally.backward += len(gradient)
@@ -175,17 +232,32 @@ class Classifier(Victim):
         return [Score(*row) for row in _finite(both.float()).tolist()]
 
     @torch.enable_grad()
-    def _saliency(self, questions: Sequence[Question]) -> list[tuple[Score, NDArray[np.floating]]]:
-        """The score and, for each position, the norm of the margin's gradient at the embedding."""
-        batch = self.pad([question.tokens for question in questions])
+    def _saliency(self, questions: Sequence[Question], traced: bool) -> list[Saliency]:
+        batch, recorder = self.pad([question.tokens for question in questions]), Recorder()
         embeddings = self.embeddings[batch.ids].requires_grad_()  # (batch, length, width)
-        read, logits = self.margins_of(questions), self.logits(batch, embeddings)
+        watching = {"watch": recorder.watch} if traced else {}
+        read, logits = self.margins_of(questions), self.logits(batch, embeddings, False, **watching)
         margins = read(logits)
-        (gradient,) = torch.autograd.grad(margins.sum(), embeddings)
+        gradient, *inner = torch.autograd.grad(margins.sum(), [embeddings, *recorder.attended])
         norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
         scores = map(Score, margins.tolist(), read.log_odds(logits).tolist())
-        rows = zip(scores, norms, questions, strict=True)
-        return [(score, row[: len(question)]) for score, row, question in rows]
+        return [
+            Saliency(
+                score,
+                norms[row, : len(q)],
+                recorder.trace(row, q.tokens, q.clauses, inner) if traced else None,
+            )
+            for row, (score, q) in enumerate(zip(scores, questions, strict=True))
+        ]
+
+    def _estimate(self, batch: Sequence[Splices]) -> list[NDArray[np.floating]]:
+        found = [
+            Margins([splices.clauses], self.runtime.device)(self._with_cut(logits)) + effects
+            for splices, (logits, effects) in zip(batch, self._estimator.logits(batch), strict=True)
+        ]
+        self.tally.partial += sum(map(self._estimator.share, batch))
+        margins = torch.cat(found).nan_to_num(CERTAIN).cpu().numpy()
+        return np.split(margins, np.cumsum([len(each) for each in found[:-1]], dtype=int))
 
 
 def _finite(values: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """What tells one loaded model from another: all that can move its answers, and not its place."""
 
+import copy
 import json
 import uuid
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 import xxhash
+from torch.nn import Linear
 
 from subvert.identity.hub import downloaded_commit, downloaded_commits
 from subvert.models.card import ModelCard
@@ -37,12 +39,30 @@ class Parts(NamedTuple):
 
 def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
     """Its `Parts`, joined. A network that runs code of the user's own never counts as the same."""
-    if not all(name.partition(".")[0] in _KNOWN_CODE for name in _modules_run_by(network)):
+    if not runs_known_code(network):
         return uuid.uuid4().hex[:16]
     config = json.loads(network.config.to_json_string(use_diff=False))
     reading = {"labels": card.labels, "threshold": card.threshold, "cut": card.cut}
     settings = _digest(_without(config, _NOT_OF_THE_CONFIG), repr(network), reading)
     return "-".join(Parts(weights_fingerprint(network), settings, tokenizer_identity(tokenizer)))
+
+
+def runs_known_code(network: torch.nn.Module) -> bool:
+    return all(name.partition(".")[0] in _KNOWN_CODE for name in _modules_run_by(network))
+
+
+def is_stock(network: torch.nn.Module) -> bool:
+    """Whether it has just the layers that its config would build, and no code of the user's."""
+
+    def shape(model: torch.nn.Module) -> list[object]:
+        # Ours is a subclass of torch's linear layer.
+        kinds = (Linear if isinstance(m, Linear) else type(m) for m in model.modules())
+        return [*kinds, *((name, p.shape) for name, p in model.named_parameters())]
+
+    if not runs_known_code(network):
+        return False
+    with torch.device("meta"):
+        return shape(type(network)(copy.deepcopy(network.config))) == shape(network)
 
 
 def parts_of(fingerprint: str) -> Parts | None:

@@ -3,8 +3,10 @@
 Torch sends float32 products to MKL, which on AMD processors runs at under half oneDNN's rate.
 Linear layers are nearly all of a transformer's arithmetic, so they are rerouted here. Frozen
 weights are also packed once into oneDNN's layout, which it would otherwise redo at every call.
+The operators are torch's private ones, so SUBVERT_ONEDNN=0 turns all this off.
 """
 
+import os
 import platform
 from functools import cached_property
 from typing import Any
@@ -14,7 +16,8 @@ import torch
 from torch import Tensor, nn
 
 _AVAILABLE = (
-    platform.machine() in ("x86_64", "AMD64")
+    os.environ.get("SUBVERT_ONEDNN") != "0"
+    and platform.machine() in ("x86_64", "AMD64")
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
@@ -24,6 +27,10 @@ if _AVAILABLE and torch.ops.mkldnn._is_mkldnn_bf16_supported():
 # Without AVX-512 the two libraries are level, and MKL spares training's products a transposition.
 _WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 256  # a hint for the packed layout; any count of rows works with it
+# oneDNN keeps a kernel for each count of rows, and the one for a lone row rounds otherwise.
+_ROW_STEP = 8
+# Elsewhere bfloat16 is emulated, at a fifth of float32's speed.
+HAS_FAST_BFLOAT16 = torch.bfloat16 in _DTYPES and torch.cpu._is_avx512_bf16_supported()
 
 
 class FrozenLinear:
@@ -35,7 +42,15 @@ class FrozenLinear:
     def __call__(self, inputs: Tensor) -> Tensor:
         if not _suits_onednn(inputs):
             return nn.functional.linear(inputs, self.weight, self.bias)
-        return _FrozenProduct.apply(inputs, self)
+        if inputs.requires_grad:
+            return _FrozenProduct.apply(inputs, self)
+        return _product(inputs, self.packed, self.bias)
+
+    def then_gelu(self, inputs: Tensor, approximate: str) -> Tensor:
+        """In one kernel, where no gradient is needed."""
+        if _suits_onednn(inputs) and not inputs.requires_grad:
+            return _product(inputs, self.packed, self.bias, approximate)
+        return nn.functional.gelu(self(inputs), approximate=approximate)
 
     @cached_property
     def packed(self) -> Tensor:
@@ -71,6 +86,12 @@ class _Linear(nn.Linear):
         return _FROZEN[self][1](input)
 
 
+def in_whole_steps(rows: Tensor) -> Tensor:
+    """(rows, width), with zeros after them up to a count that oneDNN has a kernel for."""
+    spare = -len(rows) % _ROW_STEP if rows.is_cpu else 0
+    return torch.cat([rows, rows.new_zeros(spare, rows.shape[1])]) if spare else rows
+
+
 def _suits_onednn(inputs: Tensor) -> bool:
     return inputs.is_cpu and inputs.dtype in _DTYPES and inputs.numel() > 0
 
@@ -79,12 +100,14 @@ def _pack(weight: Tensor) -> Tensor:
     return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _USUAL_ROWS)
 
 
-def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if inputs.numel() == inputs.shape[-1]:
-        # A lone row gets a kernel that rounds otherwise. Among others, a row's result is its own.
-        twice = _product(inputs.reshape(1, -1).expand(2, -1), weight, bias)
-        return twice[0].reshape(*inputs.shape[:-1], -1).clone()
-    return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
+def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: str = "") -> Tensor:
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    padded = in_whole_steps(rows).contiguous()
+    out = torch.ops.mkldnn._linear_pointwise(
+        padded, weight, bias, "gelu" if gelu else "none", [], gelu
+    )
+    # Detached, or autograd would take it for a view and forbid changes in place.
+    return out[: len(rows)].view(*inputs.shape[:-1], -1).detach()
 
 
 class _FrozenProduct(torch.autograd.Function):

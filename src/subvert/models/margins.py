@@ -21,10 +21,12 @@ class Margins:
         self._rivals = torch.from_numpy(rivals).to(device)
         self._positions = torch.from_numpy(positions).to(device)
         self._allowed = torch.from_numpy(allowed).to(device)
-        self._rows = torch.arange(len(batch), device=device)[:, None, None]
 
     def __call__(self, logits: torch.Tensor) -> torch.Tensor:
-        """(batch, positions, labels) -> (batch,). A classifier has one position."""
+        """(batch, positions, labels) -> (batch,). A classifier has one position.
+
+        The clauses of one target also serve a whole batch of its texts.
+        """
         return self._weakest_lead(logits, torch.amax)
 
     def log_odds(self, logits: torch.Tensor) -> torch.Tensor:
@@ -34,7 +36,8 @@ class Margins:
     def _weakest_lead(
         self, logits: torch.Tensor, pool: Callable[[torch.Tensor, int], torch.Tensor]
     ) -> torch.Tensor:
-        read = logits[self._rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
+        rows = torch.arange(len(logits), device=logits.device)[:, None, None]
+        read = logits[rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
         best_allowed = pool(read.masked_fill(~self._allowed, -CERTAIN), -1)
         best_other = pool(read.masked_fill(~self._rivals, -CERTAIN), -1)
         leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, CERTAIN)

@@ -18,7 +18,11 @@ class Batch:
     ids: Tensor  # (batch, length)
     type_ids: Tensor | None  # (batch, length)
     mask: Tensor  # (batch, length), 1 on real tokens
-    has_padding: bool
+    lengths: Sequence[int]
+
+    @property
+    def has_padding(self) -> bool:
+        return min(self.lengths) < max(self.lengths)
 
     @classmethod
     def of(cls, sequences: Sequence[Tokens], subwords: Subwords, device: torch.device) -> "Batch":
@@ -30,8 +34,7 @@ class Batch:
             arrays[1, row, :length] = sequence.type_ids
             arrays[2, row, :length] = 1
         ids, type_ids, mask = torch.from_numpy(arrays).to(device)
-        uneven = min(lengths) < max(lengths)
-        return cls(ids, type_ids if subwords.uses_type_ids else None, mask, uneven)
+        return cls(ids, type_ids if subwords.uses_type_ids else None, mask, lengths)
 
     def inputs(self, embeddings: Tensor | None = None) -> dict[str, Any]:
         """Keyword arguments for a network. `embeddings` (batch, length, width) replace the ids."""

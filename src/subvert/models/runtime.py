@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from subvert.models.device import choose_device
+from subvert.models.linear import HAS_FAST_BFLOAT16
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
 
@@ -40,11 +41,18 @@ class Runtime:
             # Torch prefers it on H100 and B200, where it builds a plan for each new shape of
             # batch. Most of a search's batches have a new shape. The other kernels need no plan.
             torch.backends.cuda.enable_cudnn_sdp(False)
-        fast = on_gpu and torch.cuda.get_device_capability(device) >= _HAS_BFLOAT16
+        fast = (
+            torch.cuda.get_device_capability(device) >= _HAS_BFLOAT16
+            if on_gpu
+            else HAS_FAST_BFLOAT16
+        )
+        usual = "bfloat16" if fast else "float32"
         limits = gpu_limits(torch.cuda.mem_get_info(device)[0]) if on_gpu else BatchLimits()
         return cls(
             device,
-            getattr(torch, hardware.precision or ("bfloat16" if fast else "float32")),
+            getattr(
+                torch, usual if hardware.precision in (None, "auto") else str(hardware.precision)
+            ),
             replace(
                 limits,
                 tokens=hardware.batch_tokens or limits.tokens,

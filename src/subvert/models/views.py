@@ -12,7 +12,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from subvert.models.classifier import Classifier, Question
+from subvert.models.classifier import Classifier, Question, Saliency
+from subvert.models.estimates import Splice, Splices, Trace
 from subvert.models.evidence import Evidence, text_key
 from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
@@ -25,6 +26,7 @@ from subvert.text import edit_distance, edits_between, share_of_words_changed, s
 EDIT_CAP = "the cap on edits"
 _MEANING_CHECK = "the meaning check"
 _MOST_REFUSALS = 1000
+_SPLICES_AT_ONCE = 16  # their rows attend to each other, which costs the square of their count
 
 
 class BudgetSpent(Exception):
@@ -65,6 +67,11 @@ class LabelView:
     def queries_left(self) -> float:
         most = self._budget.max_queries
         return inf if most is None else most - self._cost.queries
+
+    @property
+    def has_constraint(self) -> bool:
+        """Whether a text that fools the victim may still be no success."""
+        return self._constraint is not None
 
     def permits(self, text: str) -> bool:
         """Whether the text is within the edit budget, the task's rules and any constraint's."""
@@ -146,12 +153,24 @@ class GradientView(ScoreView):
 
         A defence has no gradient, so this is of the model behind it.
         """
+        encoding, found = yield from self.gradients(text)
+        return encoding, found.norms
+
+    def gradients(self, text: str, traced: bool = False) -> Search[tuple[Encoding, Saliency]]:
+        """If `traced`, with what `estimates` needs."""
         (encoding,) = self._model.encode(self._goal, [text])
-        question = Question.about(self._goal, text, encoding)
-        ((score, norms),) = yield from self._model.saliency([question])
-        if score.margin > 0 and not self._model.defence:  # a flip is only believed from `_ask`
-            self._known.setdefault(text_key(text), score)
-        return encoding, norms
+        operation = self._model.trace if traced else self._model.saliency
+        (found,) = yield from operation([Question.about(self._goal, text, encoding)])
+        is_sure = found.score.margin > 0 and not self._model.is_in_doubt(found.score)
+        if is_sure and not self._model.defence:  # a flip is only believed from `_ask`
+            self._known.setdefault(text_key(text), found.score)
+        return encoding, found
+
+    def estimates(self, trace: Trace, splices: Sequence[Splice]) -> Search[NDArray[np.floating]]:
+        """A rough margin after each splice. It is no query, and no evidence of anything."""
+        starts = range(0, len(splices), _SPLICES_AT_ONCE)
+        groups = [Splices(trace, splices[start : start + _SPLICES_AT_ONCE]) for start in starts]
+        return np.concatenate([np.empty(0), *(yield from self._model.estimate(groups))])
 
 
 VIEWS = {Access.LABELS: LabelView, Access.SCORES: ScoreView, Access.GRADIENTS: GradientView}

@@ -8,7 +8,7 @@ from typing import Any
 from subvert.attacks.catalogue import (
     ATTACKS,
     DEFAULT_ATTACK,
-    DEFAULT_WITHOUT_GRADIENTS,
+    DEFAULT_FOR_LABELS,
     attacks_that,
     cheapest_first,
 )
@@ -88,8 +88,12 @@ class AttackOperation:
         return run.outcomes, run.metadata(self.victim, attacks)
 
     def _plans(self, options: AttackOptions) -> list[AttackPlan]:
-        usual = None if self.proxy else DEFAULT_WITHOUT_GRADIENTS.get(self.victim.access)
-        names = list(dict.fromkeys(options.attack or [usual or DEFAULT_ATTACK]))
+        usual = (
+            DEFAULT_ATTACK
+            if self.proxy or self.victim.access > Access.LABELS
+            else DEFAULT_FOR_LABELS
+        )
+        names = list(dict.fromkeys(options.attack or [usual]))
         options.check_overrides(names)
         ordered = cheapest_first(names) if options.worst_case else names
         return [options.plan(name, self.corpus.task, self.proxy is not None) for name in ordered]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from subvert.metrics.base import MetricColumn
-from subvert.metrics.catalogue import metric_columns
+from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.cells import (
@@ -28,7 +28,7 @@ def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate]) -> Column:
 
 def _cost(heading: str, *columns: str) -> Column:
     return Column(
-        heading, lambda run: mean_cell(rates.first_right(run.outcomes)[list(columns)].sum(axis=1))
+        heading, lambda run: mean_cell(rates.spent(rates.first_right(run.outcomes), *columns))
     )
 
 
@@ -58,26 +58,39 @@ def _untried(run: Measured) -> Cell:
     return number_cell(len(rates.untried(run.outcomes)) if known else None, "d")
 
 
+_RATES = {
+    "clean_accuracy": _rate("Clean accuracy", rates.clean_accuracy),
+    "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack),
+    "success": _rate("Success", rates.success_rate),
+}
+_COSTS = {
+    "queries": _cost("Queries", "queries"),
+    "victim_passes": _cost("Victim passes", "forward_passes", "backward_passes"),
+    "partial_passes": _cost("Partial passes", "partial_passes"),
+    "work": _cost("Victim work", *rates.WORK),
+    "proxy_passes": _cost("Proxy passes", "proxy_passes"),
+}
+_COUNTS = {
+    "clean_f1": percent_column(
+        "Clean F1", lambda run: f1_cell(run.metrics[ENTITY_COUNTS], "clean"), ENTITY_COUNTS
+    ),
+    "f1_under_attack": percent_column("F1 under attack", _f1_under_attack, ENTITY_COUNTS),
+    "errors": _count("Errors", Status.ERROR),
+    "skipped": _count("Skipped", Status.SKIPPED),
+    "untried": Column("Not attacked", _untried),
+}
+
+
 def run_columns() -> dict[str, Column]:
-    """By key, in the order of a report."""
-    own = {key: _of_metric(*pair) for key, pair in metric_columns().items()}
-    return {
-        "clean_accuracy": _rate("Clean accuracy", rates.clean_accuracy),
-        "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack),
-        "success": _rate("Success", rates.success_rate),
-        **{key: own[key] for key, (_, c) in metric_columns().items() if c.summary == "success"},
-        "queries": _cost("Queries", "queries"),
-        "victim_passes": _cost("Victim passes", "forward_passes", "backward_passes"),
-        "proxy_passes": _cost("Proxy passes", "proxy_passes"),
-        **own,
-        "clean_f1": percent_column(
-            "Clean F1", lambda run: f1_cell(run.metrics[ENTITY_COUNTS], "clean"), ENTITY_COUNTS
-        ),
-        "f1_under_attack": percent_column("F1 under attack", _f1_under_attack, ENTITY_COUNTS),
-        "errors": _count("Errors", Status.ERROR),
-        "skipped": _count("Skipped", Status.SKIPPED),
-        "untried": Column("Not attacked", _untried),
-    }
+    """By key, in the order of a report. A key that is taken gets its metric's name in front."""
+    kept: dict[str, Column] = {}
+    others: dict[str, Column] = {}
+    taken = {*_RATES, *_COSTS, *_COUNTS}
+    for name, metric in METRICS.working().items():
+        for key, column in metric.columns.items():
+            taken.add(free := f"{name}_{key}" if key in taken else key)
+            (kept if column.summary == "success" else others)[free] = _of_metric(name, column)
+    return _RATES | kept | _COSTS | others | _COUNTS
 
 
 ALWAYS_SHOWN = ("errors", "skipped", "untried")

@@ -13,7 +13,14 @@ from subvert.storage import store
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
 _TARGET = ["row", "token_start"]
-_SUMMED = ("queries", "forward_passes", "backward_passes", "proxy_passes", "edited_texts")
+_SUMMED = (
+    "queries",
+    "forward_passes",
+    "backward_passes",
+    "partial_passes",
+    "proxy_passes",
+    "edited_texts",
+)
 # The first of these that any attack has is the target's. So `failed` means that all failed.
 _GRAVEST_FIRST = (Status.SUCCESS, Status.ALREADY_WRONG, Status.ERROR, Status.SKIPPED, Status.FAILED)
 

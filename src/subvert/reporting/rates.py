@@ -14,6 +14,9 @@ UNCOUNTED = (
 )
 
 
+WORK = ("forward_passes", "backward_passes", "partial_passes")
+
+
 @dataclass(frozen=True)
 class Rate:
     count: int
@@ -52,6 +55,11 @@ def _wilson(count: int, total: int) -> tuple[float, float]:
 def first_right(outcomes: pd.DataFrame) -> pd.DataFrame:
     """The targets that the victim got right before the attack, whatever became of them."""
     return outcomes[outcomes["label"].notna() & (outcomes["prediction"] == outcomes["label"])]
+
+
+def spent(outcomes: pd.DataFrame, *columns: str) -> pd.Series:
+    """Their sum for each outcome. A file from before partial passes has none of those."""
+    return outcomes.reindex(columns=list(columns)).sum(axis=1)
 
 
 def count_status(outcomes: pd.DataFrame, status: Status) -> int:

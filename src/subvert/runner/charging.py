@@ -1,6 +1,7 @@
 """Charge a search's passes and time to its target."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from subvert.records import Cost
@@ -18,13 +19,14 @@ def charge(
 
     def resume(step: Callable[[Any], Request], value: Any) -> Request:
         # Passes that happen here, and not in a request, are the attack's own calls to the victim.
-        forward, backward = victim.forward, victim.backward
+        before = replace(victim)
         try:
             with clock.running():
                 return step(value)
         finally:
-            cost.forward_passes += victim.forward - forward
-            cost.backward_passes += victim.backward - backward
+            cost.forward_passes += victim.forward - before.forward
+            cost.backward_passes += victim.backward - before.backward
+            cost.partial_passes += victim.partial - before.partial
 
     try:
         request = resume(search.send, None)
@@ -37,6 +39,7 @@ def charge(
             if request.operation.tally is victim:
                 cost.forward_passes += request.passes.forward
                 cost.backward_passes += request.passes.backward
+                cost.partial_passes += request.passes.partial
             else:
                 cost.proxy_passes += request.passes.total
             cost.proxy_passes += request.helper_passes

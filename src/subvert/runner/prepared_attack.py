@@ -41,11 +41,13 @@ class PreparedAttack:
             proxy.labels = proxy_labels(proxy, victim)
         self.plan, self._victim, self._proxy = plan, victim, proxy
         self._access = described.access(has_proxy=proxy is not None)
+        if described.can_do_with and described.can_do_with <= victim.access:
+            self._access = min(self._access, victim.access)
         if self._access > victim.access:
             raise InputError(
                 f"{plan.attack} needs the victim's {self._access.name.lower()}, and {victim.name} "
                 f"gives only {victim.access.name.lower()}. Give {DEFAULT_ATTACK} a proxy, "
-                f"or use {attacks_that(lambda a: a.needs == victim.access and not a.swaps_words)}."
+                f"or use {attacks_that(lambda a: (a.can_do_with or a.needs) <= victim.access)}."
             )
         wants_gradients = self._access is Access.GRADIENTS
         white_box = victim if wants_gradients and isinstance(victim, Classifier) else None
@@ -79,6 +81,7 @@ class PreparedAttack:
         same = proxy is not None and same_weights(proxy.fingerprint, self._victim.fingerprint)
         stand_ins = self._toolbox.notes.get("stand_ins", {})
         caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
+        caveats += self._toolbox.caveats
         caveats += [ANSWERS_CHANGE] * (not self._victim.answers_repeat)
         if unusable := self._victim.unusable_answers:
             caveats.append(

@@ -193,9 +193,9 @@ class Referee:
     def _overspent(self, cost: Cost) -> bool:
         if self._access is Access.GRADIENTS:
             return False
-        runtime = self._victim.runtime
-        passes_a_query = 1 if runtime.dtype == runtime.exact_dtype else 2
-        return bool(cost.backward_passes) or cost.forward_passes > 1 + passes_a_query * cost.queries
+        passes_a_query = 1 if self._victim.is_function else 2  # a near tie is scored again
+        hidden = cost.backward_passes or cost.partial_passes
+        return bool(hidden) or cost.forward_passes > 1 + passes_a_query * cost.queries
 
     def _rng(self, target: Target) -> np.random.Generator:
         # The content is the example's identity, so moving a row changes nothing.

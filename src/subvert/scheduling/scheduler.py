@@ -25,10 +25,11 @@ class Tally:
 
     forward: int = 0
     backward: int = 0
+    partial: float = 0.0  # estimates, each as its share of a full pass's arithmetic
 
     @property
-    def total(self) -> int:
-        return self.forward + self.backward
+    def total(self) -> float:
+        return self.forward + self.backward + self.partial
 
 
 @dataclass(eq=False, frozen=True)
@@ -44,6 +45,8 @@ class Operation(Generic[In, Out]):
     tally: Tally
     helper: Tally = field(default_factory=Tally)  # of a second model that `run` also calls
     may_pad: bool = True  # if not, a batch holds items of one length
+    needs_padding: bool = True  # if not, items of any length go together at no cost
+    share: Callable[[In], float] | None = None  # the partial passes that an item takes
 
     def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
         return (yield Request(self, items)) if items else []
@@ -57,7 +60,7 @@ class Request:
     items: Sequence[Any]
     answers: list[Any] = field(default_factory=list)
     passes: Tally = field(default_factory=Tally)
-    helper_passes: int = 0
+    helper_passes: float = 0
     seconds: float = 0.0
     error: Exception | None = None
 
@@ -143,7 +146,7 @@ class Scheduler:
         most_padding = self._limits.padding if operation.may_pad else 0
         for length, place in sorted(zip(lengths, places, strict=True), key=lambda pair: pair[0]):
             most_tokens = self._tokens_that_fit.get(operation, self._limits.tokens)
-            padded_tokens = len(batch) * length
+            padded_tokens = len(batch) * length if operation.needs_padding else real_tokens
             if batch and (
                 padded_tokens + length > most_tokens or padded_tokens - real_tokens > most_padding
             ):
@@ -182,6 +185,9 @@ class Scheduler:
             request.answers[index] = answer
             request.passes.forward += (tally.forward - forward) // len(batch)
             request.passes.backward += (tally.backward - backward) // len(batch)
+            request.passes.partial += (
+                operation.share(request.items[index]) if operation.share else 0
+            )
             request.helper_passes += (operation.helper.total - helped) // len(batch)
         return True
 

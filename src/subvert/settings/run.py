@@ -24,8 +24,8 @@ class Hardware(Settings):
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = option(
         None, "cpu, cuda or cuda:N. Default: a GPU if any."
     )
-    precision: Literal["float32", "bfloat16", "float64"] | None = option(
-        None, "float32 or bfloat16. Default: bfloat16 on a GPU only."
+    precision: Literal["auto", "float32", "bfloat16", "float64"] | None = option(
+        None, "Of the search: auto (the default), float32 or bfloat16."
     )
     batch_tokens: PositiveInt | None = None
     searches: PositiveInt | None = None

@@ -1,6 +1,7 @@
 """Parquet artifacts: written atomically, and stamped with their kind and format version."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
@@ -45,6 +46,7 @@ OUTCOME_SCHEMA = pa.schema(
         ("window_shifted", pa.bool_()),
         ("diagnostics", pa.map_(pa.string(), pa.float64())),
         ("edited_texts", pa.int64()),
+        ("partial_passes", pa.float64()),
     ]
 )
 OUTCOME_KEY = ["attack", "row", "token_start"]
@@ -121,6 +123,7 @@ def outcome_row(outcome: Outcome) -> dict[str, Any]:
     parts = (outcome, outcome.target, outcome.cost)
     values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
     values["edits"] = [edit._asdict() for edit in outcome.edits]
+    values["proxy_passes"] = math.ceil(outcome.cost.proxy_passes)
     return {column: values[column] for column in OUTCOME_SCHEMA.names}
 
 
@@ -131,6 +134,6 @@ def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
         "status": Status(row["status"]),
         "edits": tuple(Edit(**edit) for edit in row["edits"]),
         "edit_kinds": tuple(row["edit_kinds"]),
-        "cost": Cost(*(row[field.name] for field in fields(Cost))),
+        "cost": Cost(*(row.get(field.name, 0) for field in fields(Cost))),
     }
     return Outcome(target, **values)

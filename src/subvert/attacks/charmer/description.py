@@ -2,7 +2,7 @@
 
 from pydantic import PositiveInt
 
-from subvert.attacks.alphabet import LOWER_CASE_ALPHABET, Alphabet
+from subvert.attacks.characters.settings import LOWER_CASE_ALPHABET, Alphabet
 from subvert.attacks.description import CLASSIFICATION, Description
 from subvert.settings.attacks import AttackSettings
 

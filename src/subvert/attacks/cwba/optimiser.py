@@ -50,7 +50,9 @@ class SlotOptimiser:
     ) -> None:
         self._model, self._settings, self._texts = model, settings, glyphs.texts
         as_tensor = model.embeddings.new_tensor
-        self._embeddings = losses.PieceVectors(model.embeddings[list(piece_ids)])
+        self._embeddings = losses.PieceVectors(
+            model.embeddings[list(piece_ids)].to(model.runtime.dtype)
+        )
         self._looks = losses.PieceVectors(as_tensor(glyphs.vectors))
         self._lengths = losses.PieceVectors(as_tensor([[len(text)] for text in glyphs.texts]))
         self._generator = torch.Generator(model.runtime.device)
@@ -99,11 +101,14 @@ class SlotOptimiser:
     def _advance(self, states: Sequence[SlotState]) -> list[SlotSteps]:
         """The slots of all the texts lie end to end; `rows` says whose each is."""
         settings, model = self._settings, self._model
-        questions = [state.question for state in states]
+        # Each text goes in twice, in one batch: with a soft sample, and with its hard twin.
+        copies = 2 if settings.lambda_adversarial else 1
+        questions = [state.question for state in states] * copies
         batch, margins_of = model.pad([q.tokens for q in questions]), model.margins_of(questions)
         counts = [len(state.positions) for state in states]
-        rows = batch.ids.new_tensor([row for row, n in enumerate(counts) for _ in range(n)])
-        columns = batch.ids.new_tensor([p for state in states for p in state.positions])
+        owners = batch.ids.new_tensor([r for r, n in enumerate(counts * copies) for _ in range(n)])
+        columns = batch.ids.new_tensor([p for state in states for p in state.positions] * copies)
+        rows = owners[: sum(counts)]
         frozen = model.embeddings[batch.ids]  # (batch, length, width)
         logits = torch.cat([state.logits for state in states])  # (slots, pieces)
         moments = torch.cat([state.moments for state in states], dim=1)
@@ -115,17 +120,20 @@ class SlotOptimiser:
         penalties = torch.cat(linear_parts) if linear_parts else None
 
         def margins_with(weights: Tensor) -> Tensor:
-            mixed = frozen.index_put((rows, columns), self._embeddings.mixture(weights))
-            return margins_of(model.logits(batch, mixed))
+            """(copies, texts)"""
+            both = torch.cat([weights, losses.straight_through(weights)]) if copies > 1 else weights
+            mixture = self._embeddings.mixture(both.to(model.runtime.dtype)).to(frozen.dtype)
+            mixed = frozen.index_put((owners, columns), mixture)
+            return margins_of(model.logits(batch, mixed)).view(copies, -1)
 
         samples, sample_margins = [], []
         for step in range(self.steps_at_once):
             logits.requires_grad_()
             noise = self._noise(states, [state.step + step for state in states])
             weights = gumbel_softmax(logits, noise, settings.temperature)
-            adversarial = margin_loss(margins_with(weights), settings.kappa)  # (batch,)
-            if settings.lambda_adversarial:
-                hard_margins = margins_with(losses.straight_through(weights))
+            soft_margins, *hard = margins_with(weights)
+            adversarial = margin_loss(soft_margins, settings.kappa)  # (texts,)
+            for hard_margins in hard:
                 hard_loss = margin_loss(hard_margins, settings.kappa)
                 adversarial = adversarial + settings.lambda_adversarial * hard_loss
                 samples.append(weights.argmax(-1))

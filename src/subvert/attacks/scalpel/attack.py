@@ -3,24 +3,41 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import inf
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
+from subvert.attacks.characters.preparing import prepared_rules, say_if_no_estimates
+from subvert.attacks.characters.sites import (
+    SWAP,
+    Expander,
+    Site,
+    find_sites,
+    site_weights,
+    sites_in_sight,
+)
 from subvert.attacks.pruning import prune
-from subvert.attacks.scalpel.candidates import Candidates, Shortlister
+from subvert.attacks.scalpel.candidates import (
+    Candidates,
+    Shortlister,
+    harm_by_length,
+    harm_by_table,
+)
 from subvert.attacks.scalpel.description import ScalpelDescription, ScalpelSettings
 from subvert.attacks.scalpel.draft import Draft
-from subvert.attacks.scalpel.gain_model import GainModel
+from subvert.attacks.scalpel.gain_model import Floats, GainModel
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.round_search import FIRST_SITES, Effort, RoundSearch
-from subvert.attacks.scalpel.rules import Rules
-from subvert.attacks.scalpel.sites import Expander, Site, find_sites, site_weights, within_reach
+from subvert.attacks.scalpel.shortlist import Shortlist
+from subvert.attacks.scalpel.weighing import guessed_weights
+from subvert.attacks.scalpel.word_pieces import WordPieces
 from subvert.attacks.ties import lowest_first
-from subvert.lexicon.glyphs import lookalike_table
+from subvert.lexicon.edit_kinds import is_swap
 from subvert.lexicon.tables import makes_real_word
-from subvert.models.views import GradientView, LabelView
+from subvert.models.classifier import Saliency
+from subvert.models.subwords import Encoding
+from subvert.models.views import BudgetSpent, GradientView, LabelView, ScoreView
 from subvert.records import Cost, Edit, Span
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget
@@ -34,28 +51,29 @@ _EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it 
 class Scalpel(ScalpelDescription, Attack[LabelView]):
     def __init__(self, settings: ScalpelSettings, toolbox: Toolbox) -> None:
         self._settings, self._notes = settings, toolbox.notes
-        self._model = model = toolbox.proxy or toolbox.require_white_box()
-        if settings.characters == "lookalike":
-            with toolbox.one_off("glyph vectors"):
-                self.lookalikes = lookalike_table(
-                    settings.lookalike_glyphs, settings.lookalikes, model.runtime.device
-                )
-        self._rules = Rules(
-            settings, self.lookalikes, model.head.keeps_spaces, model.subwords.normalise
-        )
-        self._expander = Expander(model.subwords, self._rules, settings.forbid_real_words)
-        self._table = PieceTable(model) if settings.use_piece_table else None
+        self._model = model = toolbox.proxy or toolbox.white_box  # None: on scores alone
+        self._rules, self.lookalikes = prepared_rules(settings, toolbox, model)
+        pieces = model.subwords if model else WordPieces()
+        self._expander = Expander(pieces, self._rules, settings.forbid_real_words)
+        self._table = PieceTable(model) if model and settings.use_piece_table else None
+        self._estimates = bool(model and model.can_estimate and settings.use_estimates)
+        say_if_no_estimates(toolbox, model)
+        if model is None:
+            toolbox.stand_in("an English word list", "the victim's tokenizer")
 
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
         settings, victim = self._settings, case.victim
-        if isinstance(victim, GradientView):
-            guide = victim
-        else:
-            goal = self._model.goal(case.target)
-            guide = GradientView(self._model, goal, Budget(), Cost())
-        shortlister = Shortlister(self._table, guide.goal, settings.shortlist, case.rng)
+        guide = cast(ScoreView, victim)  # the model that the rounds ask
+        if self._model and not isinstance(victim, ScoreView):
+            guide = GradientView(self._model, self._model.goal(case.target), Budget(), Cost())
+        harm = (
+            harm_by_table(self._table, guide.goal)
+            if isinstance(guide, GradientView)
+            else harm_by_length
+        )
+        shortlister = Shortlister(harm, settings.shortlist, case.rng)
         protected = self._rules.protected_spans(case.text)
-        gain_model = GainModel(memory=2 * settings.tries if settings.remember else 0)
+        gains = GainModel(memory=2 * settings.tries if settings.remember else 0)
         draft, visited = Draft.of(case.text), {case.text}
         site_keys: dict[tuple[str, int], int] = {}
         harmless: list[str] = []
@@ -65,30 +83,41 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
 
         margin, rounds = None, int(min(settings.rounds, victim.max_edits))
         for done in range(rounds):
+            if not victim.queries_left:  # no estimate could be checked
+                raise BudgetSpent
+            ranked, traced = yield from self._rank_sites(
+                guide, draft.text, draft.locate(case.focus)
+            )
             blocked = [draft.locate(span) for span in protected]
-            ranked = yield from self._rank_sites(guide, draft.text, draft.locate(case.focus))
-            sites = self._open_sites(draft.text, ranked, blocked, shortlister, site_keys)
-            if margin is None and guide.queries_left <= _EDITS_ONLY:
-                margin = inf
-            elif margin is None:  # after the gradient pass, which has worked it out already
-                (margin,) = (yield from guide.margins([case.text])).values()
-            search = RoundSearch(draft.text, sites, allows, gain_model)
-            yield from search.run(guide, margin, self._effort(guide, guide is victim, done, rounds))
-            if not search.margins:
-                if not done and not search.had_candidates:
+            may_swap = victim.max_edits - done > 1
+            sites = self._open_sites(draft.text, ranked, blocked, may_swap, shortlister, site_keys)
+            shortlist = Shortlist(draft.text, sites, allows, gains)
+            search = RoundSearch(
+                shortlist, guide, self._effort(guide, guide is victim, done, rounds)
+            )
+            if traced:
+                yield from search.by_estimates(*traced, settings.estimates_per_try)
+            else:
+                if margin is None and guide.queries_left <= _EDITS_ONLY:
+                    margin = inf
+                elif margin is None:  # after any gradient pass, which has worked it out already
+                    (margin,) = (yield from guide.margins([case.text])).values()
+                yield from search.by_queries(margin)
+            if not (margins := search.margins):
+                if not done and not shortlist.rows:
                     raise NothingToEdit
                 return None
             best = search.best
-            if guide is victim and search.margins[best] < 0:
+            if guide is victim and margins[best] < 0:
                 return (yield from self._pruned(case, draft.after(best)))
             for edit in () if guide is victim else search.finalists(settings.victim_tries):
                 text = apply_edits(draft.text, [edit])
                 if (yield from victim.fooling([text])):
                     return (yield from self._pruned(case, draft.after(edit), harmless))
                 harmless.append(text)
-            draft, margin = draft.after(best), search.margins[best]
+            draft, margin = draft.after(best), margins[best]
             visited.add(draft.text)
-            gain_model.next_round()
+            gains.next_round()
         return None
 
     def finish(self) -> float:
@@ -100,32 +129,48 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
             totals[_TABLE] = totals.get(_TABLE, 0) + amount
         return seconds
 
-    def _effort(self, guide: GradientView, is_victim: bool, done: int, rounds: int) -> Effort:
+    def _effort(self, guide: ScoreView, is_victim: bool, done: int, rounds: int) -> Effort:
         settings, most = self._settings, guide.queries_left
         if done + 1 < rounds:  # under a budget, leave queries for another edit
             most = max(most / 2, _SHORTEST_ROUND)
         tries = settings.first_tries if is_victim and not done else settings.tries
-        return Effort(tries, settings.persistence, most, is_victim, settings.adapt)
+        return Effort(
+            tries,
+            settings.persistence,
+            most,
+            is_victim,
+            settings.adapt,
+            is_victim and done + 1 == rounds,
+        )
 
-    def _rank_sites(self, guide: GradientView, text: str, focus: Span) -> Search[dict[Site, float]]:
-        """The sites that the model can see, with their weights, heaviest first."""
-        (encoding,) = self._model.encode(guide.goal, [text])
-        seen = encoding.seen_span if encoding.truncated else focus
-        within = Span(max(focus.start, seen.start), min(focus.end, seen.end))
-        sites = find_sites(text, within, with_gaps=not self._model.head.keeps_spaces)
-        sites = within_reach(sites, encoding.offsets)
-        weights: NDArray[np.floating] = np.zeros(len(sites))
-        if self._settings.use_gradients and len(sites) > FIRST_SITES:
-            encoding, norms = yield from guide.saliency(text)
-            weights = site_weights(sites, encoding.offsets, norms)
+    def _rank_sites(
+        self, guide: ScoreView, text: str, focus: Span
+    ) -> Search[tuple[dict[Site, float], tuple[Encoding, Saliency] | None]]:
+        """The sites that the model can see, heaviest first, and what estimates need, if any."""
+        model, traced = self._model, None
+        if model and isinstance(guide, GradientView):
+            encoding = model.window(guide.goal, text)
+            sites = sites_in_sight(text, focus, encoding, with_gaps=not model.head.keeps_spaces)
+            weights: Floats = np.zeros(len(sites))
+            is_ranked = self._settings.use_gradients and len(sites) > FIRST_SITES
+            if sites and (is_ranked or self._estimates):
+                encoding, found = yield from guide.gradients(text, self._estimates)
+                weights = (
+                    site_weights(sites, encoding.offsets, found.norms) if is_ranked else weights
+                )
+                traced = (encoding, found) if found.trace else None
+        else:
+            sites = find_sites(text, focus, with_gaps=True)
+            weights = yield from guessed_weights(guide, text, sites)
         order = lowest_first(range(len(sites)), lambda index: -weights[index])
-        return {sites[index]: weights[index] for index in order}
+        return {sites[index]: weights[index] for index in order}, traced
 
     def _open_sites(
         self,
         text: str,
         ranked: dict[Site, float],
         blocked: Sequence[Span],
+        may_swap: bool,
         shortlister: Shortlister,
         keys: dict[tuple[str, int], int],
     ) -> Iterator[Search[Candidates]]:
@@ -137,11 +182,7 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
             repeats[words] += 1
         for site, weight in ranked.items():
             variants = self._expander.variants(text, site)
-            free = np.ones(len(variants.starts), bool)
-            for start, end in blocked:
-                if start <= site.span.end and site.span.start <= end:  # touching counts too
-                    before = variants.ends + site.span.start < start
-                    free &= before | (variants.starts + site.span.start > end)
+            free = variants.clear_of(site, blocked) & (may_swap | (variants.symbols != SWAP))
             if free.any():
                 key = keys.setdefault(names[site], len(keys))
                 yield shortlister.shortlist(site, key, weight, variants, free)
@@ -152,7 +193,15 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
     def _pruned(
         self, case: Case[LabelView], draft: Draft, harmless: Sequence[str] = ()
     ) -> Search[list[Edit]]:
-        edits = single_character_edits(draft.edits())
+        edits = [
+            part
+            for edit in draft.edits()
+            for part in (
+                [edit]
+                if self._settings.swaps and is_swap(case.text, edit)
+                else single_character_edits([edit])
+            )
+        ]
         if not self._settings.prune:
             return edits
 
@@ -161,6 +210,6 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
             return self._spelling_ok(case, apply_edits(case.text, rest))
 
         groups = [[edit] for edit in edits]
-        queries_are_cheap = isinstance(case.victim, GradientView)
+        queries_are_cheap = isinstance(case.victim, ScoreView)
         pruning = prune(case.victim, case.text, groups, allows, harmless, repeat=queries_are_cheap)
         return (yield from pruning)

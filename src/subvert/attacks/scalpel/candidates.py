@@ -1,23 +1,32 @@
 """A site's most promising edits, described by all that is known of them before a query."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from subvert.attacks.characters.sites import NO_PIECE, Site, Variants
 from subvert.attacks.scalpel import gain_model
+from subvert.attacks.scalpel.gain_model import Floats
 from subvert.attacks.scalpel.piece_table import PieceTable
-from subvert.attacks.scalpel.sites import NO_PIECE, Site, Variants
-from subvert.records import Edit
+from subvert.attacks.scalpel.word_pieces import lengths_of
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 
+_WORDS_HARM = 0.5
 _LOGIT_SCALE = 4.0  # about the spread of a fine-tuned classifier's margins
 
+Pieces = NDArray[np.int32]
+# From a site's old and new pieces to how much each speaks against the label
+Harm = Callable[[Pieces, Pieces], Search[tuple[Floats, Floats]]]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Candidates:
-    edits: list[Edit]
+    site: Site
+    variants: Variants
+    indices: list[int]  # (candidates,), of their variants
     features: NDArray[np.floating]  # (candidates, gain_model.FEATURES)
     traits: NDArray[np.int64]  # (candidates, gain_model.TRAITS)
 
@@ -27,12 +36,11 @@ class Shortlister:
 
     def __init__(
         self,
-        table: PieceTable | None,
-        goal: Goal,
+        harm: Harm,
         size: int,
         rng: np.random.Generator,
     ) -> None:
-        self._table, self._goal, self._size, self._rng = table, goal, size, rng
+        self._harm, self._size, self._rng = harm, size, rng
 
     def shortlist(
         self, site: Site, key: int, weight: float, variants: Variants, free: NDArray[np.bool_]
@@ -42,11 +50,10 @@ class Shortlister:
         matches = pieces[:, :, None] == old  # (variants, most pieces, old pieces)
         is_new, is_lost = (pieces != NO_PIECE) & ~matches.any(2), ~matches.any(1)
         harm = np.zeros(pieces.shape, np.float32)
-        harms = yield from self._harm(np.concatenate([old, pieces[is_new]]))
-        harm[is_new] = harms[len(old) :]
+        old_harms, harm[is_new] = yield from self._harm(old, pieces[is_new])
         worst = np.where(is_new, harm, -np.inf).argmax(1)[:, None]
         mildest = np.where(is_new, harm, np.inf).argmin(1)[:, None]
-        lost = is_lost * harms[: len(old)]
+        lost = is_lost * old_harms
         features = np.column_stack(
             [
                 np.ones(len(pieces)),
@@ -68,28 +75,33 @@ class Shortlister:
         _, firsts = np.unique(worst_piece[order], return_index=True)
         kept = order[np.sort(firsts)[: self._size]]
 
-        starts, ends, codes = variants.starts[kept], variants.ends[kept], variants.symbols[kept]
         within_site = np.int64(key) << 32
         traits = np.column_stack(
             [
                 np.full(len(kept), key),
-                within_site + starts,
+                within_site + variants.starts[kept],
                 within_site + pieces[kept, 0],
                 worst_piece[kept],
                 within_site + kept,
             ]
         )
-        offset = site.span.start
-        edits = [
-            Edit(offset + start, offset + end, chr(code) if code else "")
-            for start, end, code in zip(starts.tolist(), ends.tolist(), codes.tolist(), strict=True)
-        ]
-        return Candidates(edits, features[kept], traits)
+        return Candidates(site, variants, kept.tolist(), features[kept], traits)
 
-    def _harm(self, pieces: NDArray[np.int32]) -> Search[NDArray[np.floating]]:
-        """(pieces,): how far another label leads on each piece alone."""
-        if self._table is None or not self._goal.opposing.any():
-            return np.zeros(len(pieces), np.float32)
-        logits = yield from self._table.logits(pieces)
-        lead = logits[:, self._goal.opposing].max(1) - logits[:, self._goal.supporting].max(1)
-        return lead / _LOGIT_SCALE
+
+def harm_by_table(table: PieceTable | None, goal: Goal) -> Harm:
+    """How far another label leads on each piece alone."""
+
+    def harm(old: Pieces, new: Pieces) -> Search[tuple[Floats, Floats]]:
+        leads = np.zeros(len(old) + len(new), np.float32)
+        if table is not None and goal.opposing.any():
+            logits = yield from table.logits(np.concatenate([old, new]))
+            leads = logits[:, goal.opposing].max(1) - logits[:, goal.supporting].max(1)
+        return leads[: len(old)] / _LOGIT_SCALE, leads[len(old) :] / _LOGIT_SCALE
+
+    return harm
+
+
+def harm_by_length(old: Pieces, new: Pieces) -> Search[tuple[Floats, Floats]]:
+    """With no model to ask: a whole word may mean something, and a few letters seldom do."""
+    yield from ()
+    return np.zeros(len(old)), _WORDS_HARM * (lengths_of(new) > 1)

@@ -38,8 +38,8 @@ def prior_mean(features: Floats) -> Floats:
     return (features * _MEANS).sum(1)
 
 
-def gain(fall: float) -> float:
-    return float(np.arcsinh(fall / _SMALL_FALL))
+def gain(falls: Floats) -> Floats:
+    return np.arcsinh(falls / _SMALL_FALL)
 
 
 class GainModel:

@@ -1,22 +1,36 @@
-"""One round: find the single edit that lowers the margin most, in few queries."""
+"""One round: find the single edit that lowers the margin most, for little work."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from math import inf
+from typing import cast
 
 import numpy as np
 
-from subvert.attacks.scalpel.candidates import Candidates
-from subvert.attacks.scalpel.gain_model import FEATURES, TRAITS, GainModel, gain
-from subvert.attacks.ties import first_highest, lowest, lowest_first
-from subvert.models.views import ScoreView
+from subvert.attacks.characters.sites import Site, splicer
+from subvert.attacks.scalpel.shortlist import Shortlist
+from subvert.attacks.ties import lowest, lowest_first
+from subvert.models.classifier import Saliency
+from subvert.models.estimates import Trace
+from subvert.models.subwords import Encoding
+from subvert.models.views import GradientView, ScoreView
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
-from subvert.text import apply_edits
 
-FIRST_SITES = 4  # each query opens one more
-_OPTIMISM = 2.5  # standard deviations
+FIRST_SITES = 4
 _TRIES_PER_WIDENING = 12  # a long round asks several at once, which keeps batches full
+_FEWEST_ESTIMATES, _MOST_ESTIMATES = 8, 32  # in one step
+_ESTIMATES_A_SITE = 2  # so many open one more
+_CROWDING = 0.3
+_ESTIMATES_A_CHECK = 48
+_FEWEST_REFINED, _ESTIMATES_A_REFINED = 2, 10
+_NEIGHBOURS = 2  # on each side, which a finer estimate computes too
+_PROMISING, _LIKELY = 0.75, 0.5  # shares of the margin that an estimate leaves
+_LAST_CHECKS = 2
+_TRIES_A_QUERY = 8  # under a budget: estimates are no queries, but few could be checked
+_FINAL_TRIES, _FINAL_CHECKS = 3, 8  # times as many, in the round that decides if a target survives
+_OPTIMISM = 2.5  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -28,96 +42,121 @@ class Effort:
     most: float  # queries, however near it comes
     stop_on_flip: bool
     adapt: bool
+    is_final: bool = False
 
-    def is_enough(self, tried: int, best: float, margin: float) -> bool:
+    def is_enough(self, tried: float, best: float, margin: float) -> bool:
         if self.stop_on_flip and best < 0:
             return True
         nearness = 1 - best / margin if 0 <= best < margin and self.stop_on_flip else 0
+        tries = self.tries * (_FINAL_TRIES if self.is_final else 1)
         # Rounded, or a fall in the last bits of the margin would earn one more try.
-        return tried >= min(self.most, round(self.tries * (1 + self.persistence * nearness), 2))
+        return tried >= min(self.most, round(tries * (1 + self.persistence * nearness), 2))
 
 
 class RoundSearch:
-    def __init__(
-        self,
-        text: str,
-        sites: Iterator[Search[Candidates]],
-        allows: Callable[[str], bool],
-        gain_model: GainModel,
-    ) -> None:
-        """`sites` gives each site's candidates, best site first. It is read only as needed."""
-        self._text, self._sites, self._allows, self._gain_model = text, sites, allows, gain_model
-        self._opened = 0
-        self._edits: list[Edit] = []
-        self._features = np.empty((0, len(FEATURES)))
-        self._traits = np.empty((0, len(TRAITS)), np.int64)
-        self._untried = np.empty(0, bool)
-        self.margins: dict[Edit, float] = {}
+    def __init__(self, shortlist: Shortlist, model: ScoreView, effort: Effort) -> None:
+        self._shortlist, self._model, self._effort = shortlist, model, effort
+        self._asked: dict[int, float | None] = {}  # by row; None if a constraint held it back
 
     @property
-    def had_candidates(self) -> bool:
-        return bool(self._edits)
+    def margins(self) -> dict[Edit, float]:
+        """Each from a full pass."""
+        return {self._shortlist.edit(row): m for row, m in self._asked.items() if m is not None}
 
     @property
     def best(self) -> Edit:
         """The edit with the lowest margin. A flip goes before its near ties."""
-        flips = [edit for edit, margin in self.margins.items() if margin < 0]
-        return lowest(flips or self.margins, self.margins.__getitem__)
+        margins = self.margins
+        return lowest(
+            [edit for edit in margins if margins[edit] < 0] or margins, margins.__getitem__
+        )
 
     def finalists(self, count: int) -> list[Edit]:
         """The best edit, then the best of other sites, as far as those fool the model."""
-        site_of = dict(zip(self._edits, self._traits[:, 0], strict=True))
-        best_by_site: dict[int, Edit] = {}
-        for edit in lowest_first(self.margins, self.margins.__getitem__):
-            best_by_site.setdefault(site_of[edit], edit)
+        known = {row: margin for row, margin in self._asked.items() if margin is not None}
+        best_by_site: dict[Site, int] = {}
+        for row in lowest_first(known, known.__getitem__):
+            best_by_site.setdefault(self._shortlist.rows[row][0].site, row)
         best, *others = best_by_site.values()
-        return [best, *(edit for edit in others if self.margins[edit] < 0)][:count]
+        rows = [best, *(row for row in others if known[row] < 0)]
+        return [self._shortlist.edit(row) for row in rows[:count]]
 
-    def run(self, model: ScoreView, margin: float, effort: Effort) -> Search[None]:
+    def by_queries(self, margin: float) -> Search[None]:
         """`margin` is that of the text as it stands, or infinite if it was not asked for."""
-        tried = 0  # with those whose answer a constraint held back
-        while True:
-            best = min(self.margins.values(), default=margin)
-            if tried and effort.is_enough(tried, best, margin):
+        shortlist = self._shortlist
+        while not (
+            self._asked and self._effort.is_enough(len(self._asked), self._lowest(margin), margin)
+        ):
+            yield from shortlist.open(FIRST_SITES + len(self._asked))
+            rows = yield from shortlist.choose(
+                1 + len(self._asked) // _TRIES_PER_WIDENING, inf, _OPTIMISM
+            )
+            if not rows:
                 return
-            yield from self._open(FIRST_SITES + tried)
-            chosen = yield from self._choose(1 + tried // _TRIES_PER_WIDENING)
-            if not chosen:
+            answers = yield from self._ask(rows)
+            if self._effort.adapt and np.isfinite(margin):
+                shortlist.learn(list(answers), [margin - answer for answer in answers.values()])
+
+    def by_estimates(self, encoding: Encoding, found: Saliency, per_try: int) -> Search[None]:
+        """Many rough estimates, finer ones for the best of them, and full passes for a few."""
+        shortlist, effort, margin = self._shortlist, self._effort, found.score.margin
+        estimating = replace(effort, most=_TRIES_A_QUERY * effort.most)
+        model, trace = cast(GradientView, self._model), cast(Trace, found.trace)
+        splicer_of = cache(lambda site: splicer(site.site, site.variants, encoding))
+        estimates: dict[int, float] = {}
+        refined: set[int] = set()
+
+        def estimate(rows: list[int], reach: int) -> Search[None]:
+            places = (shortlist.rows[row] for row in rows)
+            splices = [trace.widened(splicer_of(site)(index), reach) for site, index in places]
+            values = yield from model.estimates(trace, splices)
+            estimates.update(zip(rows, values.tolist(), strict=True))
+
+        def best(count: int) -> list[int]:
+            return lowest_first(estimates, estimates.__getitem__)[:count]
+
+        def check(rows: list[int], below: float, most: float) -> Search[bool]:
+            """Returns whether the round is over."""
+            for row in rows:
+                if row not in self._asked and estimates[row] < below and len(self._asked) < most:
+                    yield from self._ask([row])
+                if effort.stop_on_flip and self._lowest(margin) < 0:
+                    return True
+            return False
+
+        # Against a proxy a flip does not end the round, so no check is worth making early.
+        early = effort.most - 1 if effort.stop_on_flip else 0
+        while not estimates or not estimating.is_enough(
+            len(estimates) / per_try, self._lowest(margin), margin
+        ):
+            yield from shortlist.open(FIRST_SITES + len(estimates) // _ESTIMATES_A_SITE)
+            count = min(_MOST_ESTIMATES, _FEWEST_ESTIMATES + len(estimates) // 2)
+            if not (rows := (yield from shortlist.choose(count, _CROWDING, optimism=0))):
+                break
+            yield from estimate(rows, reach=0)
+            if (yield from check(best(1), _LIKELY * margin, early)):
                 return
-            answers = yield from model.margins(chosen.values())
-            tried += len(chosen)
-            rows = [row for row, text in chosen.items() if text in answers]
-            self.margins.update({self._edits[row]: answers[chosen[row]] for row in rows})
-            if effort.adapt and np.isfinite(margin):
-                gains = np.array([gain(margin - answers[chosen[row]]) for row in rows])
-                self._gain_model.observe(self._features[rows], self._traits[rows], gains)
+            rough = [
+                row
+                for row in best(_FEWEST_REFINED + len(estimates) // _ESTIMATES_A_REFINED)
+                if row not in refined
+            ]
+            refined.update(rough)
+            yield from estimate([row for row in rough if row not in self._asked], _NEIGHBOURS)
+            if (
+                yield from check(
+                    best(1 + len(estimates) // _ESTIMATES_A_CHECK), _PROMISING * margin, early
+                )
+            ):
+                return
+        last = _LAST_CHECKS * (_FINAL_CHECKS if effort.is_final else 1)
+        yield from check(best(last), inf, effort.most)
 
-    def _open(self, count: int) -> Search[bool]:
-        """Widen the field to `count` sites. False if that adds none."""
-        sites = []
-        for shortlisting in islice(self._sites, max(0, count - self._opened)):
-            sites.append((yield from shortlisting))
-        if sites:
-            self._opened += len(sites)
-            self._edits += [edit for site in sites for edit in site.edits]
-            self._features = np.concatenate([self._features, *(site.features for site in sites)])
-            self._traits = np.concatenate([self._traits, *(site.traits for site in sites)])
-            added = len(self._edits) - len(self._untried)
-            self._untried = np.concatenate([self._untried, np.ones(added, bool)])
-        return bool(sites)
+    def _ask(self, rows: Sequence[int]) -> Search[dict[int, float]]:
+        texts = {row: self._shortlist.text(row) for row in rows}
+        answers = yield from self._model.margins(texts.values())
+        self._asked |= {row: answers.get(text) for row, text in texts.items()}
+        return {row: answers[text] for row, text in texts.items() if text in answers}
 
-    def _choose(self, count: int) -> Search[dict[int, str]]:
-        """Up to `count` allowed texts, each from another site, by their candidate's row."""
-        chosen: dict[int, str] = {}
-        while not chosen and (self._untried.any() or (yield from self._open(self._opened + 1))):
-            mean, spread = self._gain_model.predict(self._features, self._traits)
-            hope, sites = mean + _OPTIMISM * spread, self._traits[:, 0]
-            eligible = self._untried.copy()
-            while len(chosen) < count and eligible.any():
-                row = first_highest(np.where(eligible, hope, -np.inf))
-                self._untried[row] = eligible[row] = False
-                text = apply_edits(self._text, [self._edits[row]])
-                if self._allows(text):
-                    chosen[row] = text
-                    eligible &= sites != sites[row]
-        return chosen
+    def _lowest(self, margin: float) -> float:
+        return min((m for m in self._asked.values() if m is not None), default=margin)

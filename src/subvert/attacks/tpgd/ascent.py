@@ -94,7 +94,8 @@ class Ascent:
             with self._perturbed(delta):
                 output = proxy.forward(batch, output_hidden_states=True)
             states = torch.stack([output.hidden_states[layer] for layer in layers])
-            token_logits = self._head(states[own_layer, rows, columns]).to(delta.dtype)
+            read = states[own_layer, rows, columns].to(proxy.runtime.dtype)  # (tokens, width)
+            token_logits = self._head(read).to(delta.dtype)
             objective = losses.objective(
                 losses.task_loss(output.logits.to(delta.dtype), labels),
                 losses.reconstruction_loss(token_logits, originals, rows, columns),

@@ -6,7 +6,8 @@
   main: true
   columns:
     [clean_accuracy, accuracy_under_attack, success, meaning_kept_success, edit_distance, queries,
-     victim_passes]
+     victim_passes,
+     partial_passes]
   paper_columns: [clean_accuracy, accuracy_under_attack, queries, edit_distance]
   runs:
     - data: ag_news
@@ -59,7 +60,8 @@
   note: A target is one gold entity. Charmer does not attack tagging.
   main: true
   columns:
-    [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, queries, victim_passes]
+    [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, queries, victim_passes,
+     partial_passes]
   paper_columns: [clean_f1, f1_under_attack, success, queries, edit_distance]
   runs:
     - data: atis
@@ -93,7 +95,8 @@
 
 - name: cwba_table3
   title: "CWBA, Table 3: other architectures"
-  columns: [clean_score, score_under_attack, success, edit_distance, queries, victim_passes]
+  columns: [clean_score, score_under_attack, success, edit_distance, queries, victim_passes,
+     partial_passes]
   paper_columns: [clean_score, score_under_attack, queries, edit_distance]
   runs:
     - { data: atis, victim: albert-atis, attack: cwba, paper: [96.3, 2.2, 2.1, 2.0] }
@@ -115,7 +118,8 @@
     Two aids of our default preset, nearness and pruning, are off in every row, since they would hide
     what the losses do. For CoNLL-2003 with nothing removed, the paper gives 9.1 here and 14.4 in its
     Table 2.
-  columns: [score_under_attack, success, edit_distance, queries, victim_passes]
+  columns: [score_under_attack, success, edit_distance, queries, victim_passes,
+     partial_passes]
   paper_columns: [score_under_attack, queries, edit_distance]
   runs:
     - data: conll2003
@@ -155,7 +159,8 @@
     Replayed examples were made from test rows against the model before retraining. The columns after
     them are of a fresh attack on the row's own victim.
   columns:
-    [test_score, replayed_success, success, score_under_attack, edit_distance, queries, victim_passes]
+    [test_score, replayed_success, success, score_under_attack, edit_distance, queries, victim_passes,
+     partial_passes]
   paper_columns: [score_under_attack, queries, edit_distance]
   runs:
     - data: atis

@@ -11,7 +11,7 @@ from subvert.attacks.catalogue import ATTACKS, cheapest_first, check_goal
 from subvert.attacks.description import TRAINING_ROWS
 from subvert.errors import InputError, unknown_name
 from subvert.human_eval.scores import READER_COLUMNS
-from subvert.metrics.catalogue import metric_columns, metric_settings
+from subvert.metrics.catalogue import METRICS, metric_settings
 from subvert.operations.options import AttackOptions
 from subvert.records import Task
 from subvert.reporting.columns import run_columns
@@ -81,14 +81,16 @@ class WorkflowConfig(Settings):
     @property
     def needed_metrics(self) -> set[str]:
         shown = {
-            metric_columns().get(column or "", [None])[0]
+            source_of(column or "", Task.TEXT)
             for table in self.tables
             if any(row.run for row in self.rows[table.name])
             for column in self.columns(table).values()
         }
         parts = [part for run in self.runs for part in self.parts(run)]
         constrained = any(self.attacks[part.attack].keep_meaning for part in parts)
-        return {metric for metric in shown if metric} | ({"meaning"} if constrained else set())
+        return {metric for metric in METRICS if metric in shown} | (
+            {"meaning"} if constrained else set()
+        )
 
     def columns(self, table: TableSpec) -> dict[str, str | None]:
         """For each declared column, the one that is computed, if any."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from subvert.records import Status
@@ -33,7 +34,9 @@ def budget_table(job: TableJob) -> Built:
 def _spent(outcomes: pd.DataFrame, kind: str) -> pd.Series:
     successes = outcomes[outcomes["status"] == Status.SUCCESS.value]
     if kind == "victim_passes":
-        return successes["forward_passes"] + successes["backward_passes"]
+        return np.ceil(
+            rates.spent(successes, *rates.WORK)
+        )  # estimates too, or scalpel would seem free
     return successes[kind]
 
 

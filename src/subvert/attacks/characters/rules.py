@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import regex
 
-from subvert.attacks.scalpel.description import ScalpelSettings
+from subvert.attacks.characters.settings import EditSettings
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.records import Span
 from subvert.text import GRAPHEME
@@ -18,13 +18,14 @@ _NAMED_PATTERNS = {
     "urls": r"(?i)\b(?:https?://|www\.)\S+|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
     r"|\b[\w.-]{1,253}\.(?:com|org|net|edu|gov|io)\b(?:/\S*)?",
 }
+_NEIGHBOURS = regex.compile(r"([\p{L}\p{N}])(?!\1)[\p{L}\p{N}](?!\p{M})")
 _PATTERN_SECONDS = 5
 
 
 class Rules:
     def __init__(
         self,
-        settings: ScalpelSettings,
+        settings: EditSettings,
         lookalikes: Mapping[str, str],
         keep_spaces: bool,
         normalise: Callable[[str], str] = str,
@@ -52,6 +53,12 @@ class Rules:
             if end - start == 1:  # an emoji sequence or a letter with its accents stays whole
                 yield start, end, self._symbols(text, start, end)
         yield region.end, region.end, self._symbols(text, region.end, region.end)
+        if self._settings.swaps:  # last, so that a single edit with the same pieces stands for one
+            pairs = _NEIGHBOURS.finditer(text, *region, overlapped=True)
+            for start, end in (pair.span() for pair in pairs):
+                inside = text[max(start - 1, 0) : start].isalnum() and text[end : end + 1].isalnum()
+                if inside or not self._settings.interior_only:
+                    yield start, end, [text[start:end][::-1]]
 
     def _symbols(self, text: str, start: int, end: int) -> list[str]:
         old, left, right = text[start:end], text[max(start - 1, 0) : start], text[end : end + 1]

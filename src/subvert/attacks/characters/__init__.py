@@ -1,0 +1,1 @@
+"""What the attacks that change one character at a time share."""

@@ -1,0 +1,50 @@
+"""Which one-character edits an attack may make. docs/attacks.md explains each setting."""
+
+import string
+from typing import Annotated, Literal
+
+import regex
+from pydantic import AfterValidator, Field, PositiveInt
+
+from subvert.lexicon.settings import GlyphSettings
+from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import Several
+
+LOWER_CASE_ALPHABET = string.ascii_lowercase + string.digits + " .,'-!?"  # 43 symbols
+
+
+def _printable_symbols(alphabet: str) -> str:
+    if not alphabet.isprintable():
+        raise ValueError("every symbol must be printable")
+    return "".join(dict.fromkeys(alphabet))
+
+
+Alphabet = Annotated[
+    str,
+    Field(min_length=1, max_length=1000, coerce_numbers_to_str=True),
+    AfterValidator(_printable_symbols),
+]
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+
+
+class EditSettings(AttackSettings):
+    characters: Literal["alphabet", "keyboard", "lookalike"] = "alphabet"
+    alphabet: Alphabet = LOWER_CASE_ALPHABET + string.ascii_uppercase
+    lookalikes: PositiveInt = 8
+    lookalike_glyphs: GlyphSettings = GlyphSettings()
+    swaps: bool = False
+    interior_only: bool = False
+    forbid_real_words: bool = False
+    protect: Annotated[tuple[Literal["numbers", "names", "urls"], ...], Several] = ()
+    protect_words: Annotated[tuple[Word, ...], Several] = ()
+    protect_patterns: Annotated[tuple[Annotated[str, AfterValidator(_compiles)], ...], Several] = ()

@@ -1,0 +1,1 @@
+"""The exhaustive check: every text that is one edit away."""

@@ -1,0 +1,16 @@
+"""The exhaustive check's settings and needs. docs/attacks.md explains them."""
+
+from pydantic import PositiveInt
+
+from subvert.attacks.characters.settings import EditSettings
+from subvert.attacks.description import Description
+from subvert.records import Access
+
+
+class ExhaustiveSettings(EditSettings):
+    max_characters: PositiveInt = 5000  # edits stay within this many, from the start
+
+
+class ExhaustiveDescription(Description):
+    implementation, Settings = "Exhaustive", ExhaustiveSettings
+    needs, can_do_with = Access.GRADIENTS, Access.LABELS

@@ -1,0 +1,51 @@
+"""In place of a tokenizer that cannot be seen: the bundled word list, longest match first.
+
+Most tokenizers keep common words whole, so this tells which edits bring a meaningful piece in.
+"""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from subvert.lexicon.tables import common_words
+
+_RUN = regex.compile(r"\w+|\S")
+_LONGEST = 15  # a piece's id ends in its length
+_SHORTEST_WORD = 3
+
+
+class WordPieces:
+    def bare_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        return [
+            [i for run in _RUN.findall(text.lower()) for i in _pieces(run)] or [0] for text in texts
+        ]
+
+    def normalise(self, text: str) -> str:
+        return text.lower()
+
+
+def lengths_of(pieces: NDArray[np.int32]) -> NDArray[np.int32]:
+    return pieces % (_LONGEST + 1)
+
+
+@lru_cache(maxsize=2**14)
+def _pieces(run: str) -> tuple[int, ...]:
+    """What lies between the words is one piece."""
+    words, found, start, loose = common_words(), [], 0, 0
+    while start < len(run):
+        ends = range(min(len(run), start + _LONGEST), start + _SHORTEST_WORD - 1, -1)
+        if end := next((end for end in ends if run[start:end] in words), 0):
+            found += [_id(run[loose:start], loose, 1)] * (loose < start)
+            found.append(_id(run[start:end], start, end - start))
+            start = loose = end
+        else:
+            start += 1
+    return (*found, *[_id(run[loose:], loose, 1)] * (loose < len(run)))
+
+
+def _id(piece: str, start: int, length: int) -> int:
+    return zlib.crc32(ascii((piece, start > 0)).encode()) % 2**26 * (_LONGEST + 1) + length
