@@ -15,6 +15,7 @@ from subvert.settings.run import Hardware
 from subvert.storage import store
 
 SLOW = ("pso", "gbda")
+SAVED_AS = {"scalpel": "sst2-now", "charmer": "charmer"}
 METRICS = ("meaning", "edit_distance", "similarity", "harper")
 SHOWN = (
     *("success", "meaning_kept_success", "edit_distance", "similarity", "harper_errors"),
@@ -31,14 +32,13 @@ def main(
 ) -> None:
     """DATA is a folder with sst2/{train,test}.parquet. PSO and GBDA get the first --slow-rows.
 
-    --reuse takes the outcomes that this script, compare.py or papers.py has saved.
+    --reuse takes the outcomes that this script, speed.py or strength.py has saved.
     """
     table = []
     for name in (name for name in ATTACKS.ours if name != "exhaustive"):  # strength.py has it
         folder = f"{name}-sst2-{precision}"
-        saved = [
-            f for f in (folder, f"{name}-sst2") if (harness.OUT / f / "outcomes.parquet").exists()
-        ]
+        names = (folder, SAVED_AS.get(name, f"{name}-now"))
+        saved = [f for f in names if (harness.OUT / f / "outcomes.parquet").exists()]
         if reuse and saved:
             folder = saved[0]
         else:

@@ -95,3 +95,15 @@ def test_an_error_reaches_only_the_search_that_caused_it():
 
     results = dict(Scheduler(BatchLimits()).run(map(search, range(1, 6))))
     assert results == {1: [2], 2: [4], 3: "three", 4: [8], 5: [10]}
+
+
+def test_a_small_batch_waits_for_more_while_there_is_other_work_but_not_for_ever():
+    large, small = [], []
+    first, second = doubler(large), doubler(small)
+
+    def search():
+        yield from first([10] * 4)
+        yield from second([1])
+
+    list(Scheduler(BatchLimits(tokens=45)).run(search() for _ in range(12)))
+    assert [len(batch) for batch in small] == [6, 6] and len(large) == 12

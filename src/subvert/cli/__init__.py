@@ -8,6 +8,7 @@ import typer
 from subvert.cli.commands import attack, harden, init, measure, replay, train, try_text
 from subvert.cli.gate import GateCommand, gate
 from subvert.errors.messages import plain_errors
+from subvert.scheduling.allocator import keep_freed_memory
 
 app = typer.Typer(
     help="Find the smallest text changes that fool a transformer classifier or tagger.",
@@ -25,5 +26,6 @@ for command in (harden, measure, replay, train, init):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack the user's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    keep_freed_memory()
     with plain_errors():
         app()

@@ -28,7 +28,8 @@ if _AVAILABLE and torch.ops.mkldnn._is_mkldnn_bf16_supported():
 _WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 256  # a hint for the packed layout; any count of rows works with it
 # oneDNN keeps a kernel for each count of rows, and the one for a lone row rounds otherwise.
-_ROW_STEP = 8
+# Each takes time to build and megabytes to keep, so the steps grow with the count.
+_ROW_STEP, _ROWS_A_DOUBLING = 8, 192
 # Elsewhere bfloat16 is emulated, at a fifth of float32's speed.
 HAS_FAST_BFLOAT16 = torch.bfloat16 in _DTYPES and torch.cpu._is_avx512_bf16_supported()
 
@@ -88,7 +89,8 @@ class _Linear(nn.Linear):
 
 def in_whole_steps(rows: Tensor) -> Tensor:
     """(rows, width), with zeros after them up to a count that oneDNN has a kernel for."""
-    spare = -len(rows) % _ROW_STEP if rows.is_cpu else 0
+    step = _ROW_STEP << min(3, (len(rows) // _ROWS_A_DOUBLING).bit_length())
+    spare = -len(rows) % step if rows.is_cpu else 0
     return torch.cat([rows, rows.new_zeros(spare, rows.shape[1])]) if spare else rows
 
 

@@ -5,7 +5,7 @@ answers, so it reads as plain code for one example: `answers = yield from operat
 """
 
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -63,6 +63,7 @@ class Request:
     helper_passes: float = 0
     seconds: float = 0.0
     error: Exception | None = None
+    turns: int = 0  # that it has waited
 
     @property
     def tokens(self) -> int:
@@ -76,6 +77,7 @@ class BatchLimits:
     padding: int = 48  # more wasted tokens than this cost more than starting another batch
 
 
+_MOST_TURNS = 6
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
 
 _Place: TypeAlias = tuple[Request, int]
@@ -90,6 +92,7 @@ class Scheduler:
         """Each search's result, as it ends. An item's error is raised inside its own search."""
         unstarted = iter(searches)
         waiting: deque[tuple[Search[Result], Request]] = deque()  # oldest first
+        held: list[tuple[Search[Result], Request]] = []  # until their operation has more to do
         while True:
             # A turn serves the oldest searches, and no more of them than fill a batch. They then
             # end one after another, and a run that is killed loses the work of only a few.
@@ -101,15 +104,20 @@ class Scheduler:
                     if turn and tokens > self._limits.tokens:
                         break
                     turn.append(waiting.popleft())
-                elif len(turn) < self._limits.searches and (search := next(unstarted, None)):
+                elif len(turn) + len(held) < self._limits.searches and (
+                    search := next(unstarted, None)
+                ):
                     try:
                         waiting.append((search, next(search)))
                     except StopIteration as end:
                         yield end.value
                 else:
                     break
-            if not turn:
+            if not (turn := held + turn):
                 return
+            due = self._due([request for _, request in turn])
+            held = [pair for pair in turn if pair[1].operation not in due]
+            turn = [pair for pair in turn if pair[1].operation in due]
             self._serve([request for _, request in turn])
             for search, answered in reversed(turn):
                 try:
@@ -129,6 +137,19 @@ class Scheduler:
     def map(self, operation: Operation[In, Out], items: Sequence[In]) -> list[Out]:
         """One operation over many items, outside any search."""
         return next(self.run([operation(items)]))
+
+    def _due(self, requests: list[Request]) -> set[Operation[Any, Any]]:
+        """A small batch costs as much as reading the weights, so it waits a few turns to grow."""
+        tokens, due = Counter[Operation[Any, Any]](), set()
+        for request in requests:
+            tokens[request.operation] += request.tokens
+            request.turns += 1
+            if (
+                request.turns >= _MOST_TURNS
+                or tokens[request.operation] >= self._limits.tokens // 2
+            ):
+                due.add(request.operation)
+        return due | {tokens.most_common(1)[0][0]}
 
     def _serve(self, requests: list[Request]) -> None:
         pools: dict[Operation[Any, Any], list[_Place]] = defaultdict(list)

@@ -13,6 +13,7 @@ from typing import Any
 
 from subvert.errors import InputError
 from subvert.errors.messages import plain_errors
+from subvert.scheduling.allocator import keep_freed_memory
 from subvert.scheduling.gpus import own_gpu
 from subvert.settings.base import Part
 from subvert.settings.run import Hardware
@@ -46,6 +47,7 @@ def running(snakemake: Any) -> Iterator[JobContext]:
     # again at exit, would take a fifth of a small job's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    keep_freed_memory()
     log = Path(snakemake.log[0]).absolute()
     with plain_errors(), _logged(log), ExitStack() as stack:
         job = _job_of(snakemake)
@@ -84,7 +86,7 @@ def _job_of(snakemake: Any) -> JobContext:
     if snakemake.resources.get("gpu") and not config.get("hardware", {}).get("device"):
         device = {"device": "cuda"}  # it holds a GPU, so one that does not work is an error
     hardware = Hardware.parse({**config.get("hardware", {}), "precision": None, **device})
-    scratch = progress / f"{snakemake.rule}-{digest(str(outputs[0]))}"
+    scratch = progress / f"{snakemake.rule}-{digest(*map(str, outputs[:1]))}"
     params = snakemake.params
     return JobContext(
         params.get("job", {}), params.get("code", ""), inputs, outputs, hardware, scratch

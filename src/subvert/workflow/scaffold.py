@@ -7,10 +7,21 @@ from subvert import bundled
 from subvert.errors import InputError, first_line, listing
 from subvert.storage import disk
 
-_CODE = ("Snakefile", "workflow/rules", "workflow/report", "scripts", "envs")
-_CODE += ("profiles/default", "workflow/profiles/local")
-_USERS_OWN = ("config.yaml", "workflow/presets")
-_USERS_OWN += ("workflow/profiles/slurm", "workflow/profiles/kubernetes")
+_CODE = (
+    "Snakefile",
+    "workflow/rules",
+    "workflow/report",
+    "scripts",
+    "envs",
+    "profiles/default",
+    "workflow/profiles/local",
+)
+_USERS_OWN = (
+    "config.yaml",
+    "workflow/presets",
+    "workflow/profiles/slurm",
+    "workflow/profiles/kubernetes",
+)
 
 
 def write_workflow(folder: Path, update: bool = False) -> Path | None:
