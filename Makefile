@@ -11,6 +11,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
+	@echo "The report of this small run: results/report.html"
+	@echo "The published tables, from larger runs: results/published/report.html"
 
 test: $(READY)
 	$(PYTEST)

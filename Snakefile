@@ -1,6 +1,7 @@
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
+from subvert.workflow.forking import fork_jobs
 from subvert.workflow.kubernetes_client import mend_kubernetes_client
 
 min_version("9.27")
@@ -22,6 +23,7 @@ include: "workflow/rules/metrics.smk"
 include: "workflow/rules/predict.smk"
 include: "workflow/rules/readers.smk"
 include: "workflow/rules/tables.smk"
+include: "workflow/rules/published.smk"
 
 
 report: "workflow/report/workflow.rst"
@@ -32,7 +34,11 @@ onstart:
     mend_kubernetes_client()
     if advice := advice_on_shards(plan.config, GPUS):
         logger.warning(advice)
-    plan.check_inputs(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+    due = [job.name for job in workflow.dag.needrun_jobs()]
+    with_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    fork_jobs(len(due), workflow.local_exec and not (GPUS or with_conda), min(THREADS, workflow.cores))
+    if due != ["published_tables"]:
+        plan.check_inputs(with_conda)
 
 
 onsuccess:

@@ -22,16 +22,19 @@ stand_ins:
     tpgd_table6: { xlnet: minilm }
     tpgd_table11: { xlnet: minilm }
     tpgd_figure5: { xlnet: minilm }
-  columns: { use_similarity: similarity, languagetool_errors: null }
-  caps: # on the slow attacks
-    cwba: { settings: { steps: 10 } }
-    tpgd: { settings: { restarts: 3, pilot_rows: 4, prune: false } }
+  columns: { use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: null }
+  caps: # the papers' methods, on small budgets
+    cwba:
+      settings: { preset: paper, steps: 20, step_samples: 1, glyphs: { width: 96, height: 32, font_size: 22 } }
+    cwba-tuned: { settings: { steps: 10 } }
+    tpgd: { settings: { preset: paper, restarts: 2, steps: 10, pilot_rows: 4, mean_length: 60 } }
+    tpgd-tuned: { settings: { restarts: 3, pilot_rows: 4 } }
     scalpel: { settings: { rounds: 6, first_tries: 30, tries: 20 } }
     charmer: { settings: { positions: 5, rounds: 6 }, row_share: 0.25 }
     bert-attack: { budget: { max_queries: 200 } }
     bae: { budget: { max_queries: 100 }, row_share: 0.5 }
     pso: { budget: { max_queries: 1000 }, row_share: 0.5 }
-    gbda: { settings: { steps: 30, transfer_draws: 100 }, row_share: 0.25 }
+    gbda: { settings: { preset: paper, steps: 30, samples: 2, transfer_draws: 100 }, row_share: 0.25 }
   random_rows: true # so that the two papers share their runs
 only: ["*/minilm-*", "*/distilroberta-*/cwba", "*/distilroberta-*/"]
 
@@ -40,6 +43,7 @@ metrics:
   meaning: { model: cross-encoder/nli-MiniLM2-L6-H768 }
   similarity: sentence-transformers/all-MiniLM-L6-v2
   perplexity: openai-community/gpt2
+  reader: google/flan-t5-small
 
 # A source is a file, a hub data set or a bundled sample. `rows` test rows are attacked.
 datasets:
@@ -85,10 +89,12 @@ models:
   minilm-snips-adv-scalpel: { retrain: minilm-snips, attack: scalpel }
   minilm-dbpedia-adv-tpgd: { retrain: minilm-dbpedia, attack: tpgd, proxy: distilbert-dbpedia }
 
-# For a paper's own settings, add `settings: { preset: paper }`, which also lifts the attack's cap.
+# In the papers' tables, `stand_ins.caps` sets these up. An entry with settings of its own has no cap.
 attacks:
   cwba: { method: cwba }
   tpgd: { method: tpgd }
+  cwba-tuned: { method: cwba }
+  tpgd-tuned: { method: tpgd }
   scalpel: { method: scalpel }
   charmer: { method: charmer }
   deepwordbug: { method: deepwordbug }

@@ -28,10 +28,14 @@ from subvert.workflow.config.tables import RunSpec
 FLOP_A_TOKEN = 2 * 85e6  # one pass through the layers of a base-size encoder
 PASSES = ["forward_passes", "backward_passes", "proxy_passes"]
 GROW_WITH_LENGTH = {"deepwordbug", "textfooler", "bert-attack", "bae", "pwws", "pso", "charmer"}
-EFFORT = {"cwba": ["steps"], "tpgd": ["restarts", "steps"], "gbda": ["steps", "samples"]}
+EFFORT = {
+    "cwba": ["steps", "step_samples"],
+    "tpgd": ["restarts", "steps"],
+    "gbda": ["steps", "samples"],
+}
 # The hub's training splits, as their cards give them. Yelp and Amazon are the polarity sets.
 TRAIN_ROWS = {
-    **{"sst2": 67_349, "mnli": 392_702, "ag_news": 120_000, "yelp": 560_000, "imdb": 25_000},
+    **{"sst2": 6_920, "mnli": 392_702, "ag_news": 120_000, "yelp": 560_000, "imdb": 25_000},
     **{"amazon": 3_600_000, "dbpedia": 560_000, "atis": 4_978, "snips": 13_084},
     **{"conll2003": 14_041, "ontonotes": 59_924},
 }
@@ -56,7 +60,7 @@ def shape(data: str) -> tuple[float, float]:
 def passes_a_target(run: RunSpec) -> float:
     tagging = config.datasets[run.data].task is Task.TAGGING
     near = "conll2003" if tagging else "sst2" if run.data in ("sst2", "mnli") else "ag_news"
-    if run.attack in ("cwba", "scalpel") and not (tagging or run.proxy):
+    if run.attack in ("cwba", "cwba-tuned", "scalpel") and not (tagging or run.proxy):
         near = "ag_news"  # the only texts that the main tables give them
     name = f"{run.attack}+distilbert-{near}" if run.proxy else run.attack
     path = arguments.results / f"runs/{near}/minilm-{near}/{name}/outcomes.parquet"

@@ -58,6 +58,8 @@ def _with_forked_jobs(words):
     from snakemake.cli import main
     from snakemake.script import PythonScript
 
+    os.environ["SUBVERT_FORK_JOBS"] = "0"  # the workflow's own server would import torch again
+
     def in_a_fork(*call):
         return parents.submit(_fork, call, Path.cwd(), dict(os.environ)).result()
 

@@ -89,6 +89,7 @@ class GoalSpec:
     to_label: str | None = None
     watched: tuple[str, ...] = ()  # of a multi-label model, the only labels that count
     drop_all: bool = False  # whether all of a text's labels must fall, or one
+    first_tag: bool = False  # whether an entity stands as long as its first tag does
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,8 @@ def test_each_config_fills_some_of_all_nineteen_tables_and_every_figure(name):
 
 def test_the_paper_preset_fills_every_row_under_the_papers_names_and_settings():
     config = WorkflowConfig.parse(values("paper"))
-    assert all(row.ours == row.declared for rows in config.rows.values() for row in rows)
+    renamed = {r.ours.victim for rows in config.rows.values() for r in rows if r.ours != r.declared}
+    assert {name.split("-")[0] for name in renamed} == {"albert_v1"}
     assert {"use", "languagetool"} <= config.needed_metrics
     runs = {run_name(run): run for run in config.runs}
     cwba, tpgd = (
@@ -47,13 +48,66 @@ def test_the_paper_preset_fills_every_row_under_the_papers_names_and_settings():
     assert config.rows["cwba_table4"][5].run == cwba
 
 
+def test_the_cpu_preset_fills_every_row_with_a_papers_figure_on_four_victims():
+    config = WorkflowConfig.parse(values("cpu"))
+    rows = [row for rows in config.rows.values() for row in rows]
+    assert [row.declared for row in rows if row.declared.paper and not row.ours] == []
+    bases = {config.recipe(row.ours.victim).base for row in config.rows["tpgd_table2"] if row.ours}
+    assert len(bases) == 4
+    assert {run.victim.split("-")[0] for run in config.runs if run.attack == "charmer"} == {
+        "minilm"
+    }
+    sizes = {run_name(run): config.rows_attacked(run) for run in config.runs}
+    names = ("minilm-ag_news/cwba", "albert-ag_news/cwba", "bertbase-ag_news/cwba-full")
+    assert [sizes[f"ag_news/{name}"] for name in names] == [40, 20, 30]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_row_with_a_papers_name_runs_the_papers_method(name):
+    plan = WorkflowPlan.from_config(values(name))
+    shown = {}
+    for table in ("cwba_table1", "cwba_table2", "tpgd_table2"):
+        for row in plan.table(table)["runs"]:
+            if row["filled"]:
+                settings = plan.config.attack_settings(plan.runs[row["source"]])
+                shown[row["title"]] = getattr(settings, "preset", None)
+    assert [shown[title] for title in ("CWBA", "T-PGD", "GBDA")] == ["paper"] * 3
+    assert shown["CWBA (our settings)"] == shown["T-PGD (our settings)"] == "default"
+
+
+def test_only_the_papers_tables_judge_an_entity_by_its_first_tag():
+    def first_tag(config):
+        config = WorkflowConfig.parse(config)
+        run = next(run for run in config.runs if run.data == "snips")
+        return config.options(run.victim, run).first_tag
+
+    strict = values()
+    strict["datasets"]["snips"]["first_tag"] = False
+    own = with_table(run={"data": "snips", "victim": "minilm-snips"})
+    assert [first_tag(config) for config in (values(), strict, own)] == [True, False, False]
+
+
+def test_only_the_papers_tables_measure_in_lower_case():
+    kept = values()
+    kept["metrics"]["perplexity"] = {"lower_case": False}
+    found = [WorkflowConfig.parse(c).metric("perplexity") for c in (values(), kept, with_table())]
+    assert [(s.lower_case, s.start_token) for s in found] == [(1, 0), (0, 0), (0, 1)]
+
+
+def test_a_config_that_names_no_reader_needs_none():
+    config = values()
+    assert "reader" in WorkflowConfig.parse(config).needed_metrics
+    del config["metrics"]["reader"]
+    assert "reader" not in WorkflowConfig.parse(config).needed_metrics
+
+
 def test_the_sample_needs_nothing_but_the_hub_and_says_what_stands_in():
     plan = WorkflowPlan.from_config(values())
     assert not plan.config.needed_metrics & {"use", "languagetool", "harper"}
     notes = " ".join(plan.table("tpgd_table2")["set_up"])
     assert "dbpedia stands in for the paper's sst2" in notes
     assert "minilm-dbpedia (all-MiniLM-L6-v2, fine-tuned on up to 1,000 rows of dbpedia)" in notes
-    assert "restarts = 3" in notes and "Rows are drawn at random" in notes
+    assert "preset = paper, restarts = 2" in notes and "Rows are drawn at random" in notes
 
 
 def test_a_stand_in_fills_one_data_set_of_a_table_and_prefers_its_namesake():
@@ -63,7 +117,7 @@ def test_a_stand_in_fills_one_data_set_of_a_table_and_prefers_its_namesake():
 
 def test_a_stand_in_for_a_second_model_leaves_the_first_its_row():
     config = values("cpu")
-    config["stand_ins"]["names"]["xlnet"] = "minilm"
+    config["stand_ins"]["names"] |= {"xlnet": "minilm", "albert": "minilm"}
     rows = WorkflowConfig.parse(config).rows["tpgd_table4"]
     assert {row.declared.victim for row in rows if row.ours} == {"bert-sst2", "roberta-sst2"}
 
@@ -71,18 +125,26 @@ def test_a_stand_in_for_a_second_model_leaves_the_first_its_row():
 def test_the_samples_caps_and_label_stay_out_of_your_own_tables_and_settings():
     def steps(config):
         config = WorkflowConfig.parse(WorkflowConfig.parse(config).plain())
-        return config.attack_settings(config.runs[0]).steps
+        settings = config.attack_settings(config.runs[0])
+        return settings.preset, settings.steps
 
     paper = values()
     paper["attacks"]["cwba"]["settings"] = {"preset": "paper"}
-    assert [steps(values()), steps(with_table()), steps(paper)] == [10, 20, 300]
+    assert [steps(values()), steps(with_table()), steps(paper)] == [
+        ("paper", 20),
+        ("default", 20),
+        ("paper", 300),
+    ]
     assert WorkflowPlan.from_config(with_table()).table("mine")["label"] == ""
 
 
 def test_only_narrows_the_runs():
     config = WorkflowConfig.parse(values("paper") | {"only": "sst2/bert-sst2/tpgd*"})
     assert "sst2/bert-sst2/tpgd~beta_0.0+bert-sst2@correct" in map(run_name, config.runs)
-    assert {(run.victim, run.attack) for run in config.runs} == {("bert-sst2", "tpgd")}
+    assert {(run.victim, run.attack) for run in config.runs} == {
+        ("bert-sst2", "tpgd"),
+        ("bert-sst2", "tpgd-tuned"),
+    }
 
 
 def test_a_setting_at_its_usual_value_makes_no_new_run():

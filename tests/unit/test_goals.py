@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from subvert.models.margins import Margins
 from subvert.models.subwords import Subwords
-from subvert.records import Edit, Score, Target
+from subvert.records import Edit, GoalSpec, Score, Target
 from subvert.tasks.tagging.goal import first_pieces
 from subvert.text import token_spans
 
@@ -16,8 +16,9 @@ TOKENS = ("Ferries", "leave", "Port", "Alder", ".")
 TEXT = " ".join(TOKENS)
 
 
-def entity_goal(start=2, end=4):
-    return goal_for(Target(0, TEXT, "LOC", None, True, TOKENS, start, end), tiny.TAGS)
+def entity_goal(start=2, end=4, first_tag=False):
+    aim = GoalSpec(first_tag=first_tag)
+    return goal_for(Target(0, TEXT, "LOC", None, True, TOKENS, start, end, aim), tiny.TAGS)
 
 
 def margin(goal, offsets, logits):
@@ -29,14 +30,32 @@ def test_a_class_margin_is_the_lead_over_the_best_other():
     assert margin(goal, (), torch.tensor([[1.0, 4.0, 2.5]])) == 1.5
 
 
-@given(st.integers(0, 4), st.integers(1, 3), st.integers(0, 10**6), st.floats(0, 4))
-def test_an_entity_margin_is_negative_just_when_the_entity_is_lost(start, length, seed, lean):
+@given(st.integers(0, 4), st.integers(1, 3), st.integers(0, 10**6), st.floats(0, 4), st.booleans())
+def test_an_entity_margin_is_negative_just_when_the_entity_is_lost(
+    start, length, seed, lean, first
+):
     end = min(start + length, len(TOKENS))
-    goal, offsets = entity_goal(start, end), token_spans(TOKENS, TEXT)
+    goal, offsets = entity_goal(start, end, first), token_spans(TOKENS, TEXT)
     logits = torch.tensor(np.random.default_rng(seed).normal(size=(5, len(tiny.TAGS))))
     logits[start:end, tiny.TAGS.index("I-LOC")] += lean
     kept = goal.prediction(TEXT, offsets, logits.argmax(-1).tolist()) == "LOC"
     assert (margin(goal, offsets, logits) > 0) == kept
+
+
+@pytest.mark.parametrize(
+    ("tags", "whole", "first"),
+    [
+        ("O O B-LOC I-LOC O", "LOC", "LOC"),
+        ("O O B-LOC O O", "O", "LOC"),
+        ("O O B-LOC I-LOC I-LOC", "O", "LOC"),
+        ("O O O B-LOC O", "O", "O"),
+        ("O B-LOC I-LOC I-LOC O", "O", "O"),
+    ],
+)
+def test_the_papers_goal_asks_only_for_the_first_tag(tags, whole, first):
+    best, offsets = [tiny.TAGS.index(tag) for tag in tags.split()], token_spans(TOKENS, TEXT)
+    found = [entity_goal(first_tag=f).prediction(TEXT, offsets, best) for f in (False, True)]
+    assert found == [whole, first]
 
 
 def test_an_entity_pushed_out_of_the_window_is_not_broken():

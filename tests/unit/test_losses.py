@@ -43,6 +43,14 @@ def test_straight_through_is_hard_forward_and_soft_backward():
     assert weights.grad.tolist() == [[2, 5]]
 
 
+def test_equation_7_passes_the_top_entrys_gradient_over_its_weight():
+    weights = tensor([[0.25, 0.75]], requires_grad=True)
+    hard = cwba.straight_through(weights, top_only=True)
+    (hard * tensor([2.0, 6.0])).sum().backward()
+    assert hard.tolist() == [[0, 1]]
+    assert weights.grad.tolist() == [[0, 8]]
+
+
 def test_visual_loss_in_both_forms():
     assert close(LOOKS.distance_of_mean(HALVES, FIRST), [4])  # the mean is (0, 4)
     assert close(cwba.mean_of_distances(HALVES, LOOKS.distances_from(FIRST)), [5])
@@ -81,5 +89,5 @@ def test_a_negative_beta_rewards_reconstruction():
 
 def test_a_step_is_normalised_for_each_example():
     gradient = tensor([[[3.0, 4.0]], [[1e-28, 1e-28]], [[0.0, 0.0]]])
-    step = tpgd.ascent_step(gradient, tensor([10.0, 40.0, 20.0]), step_size=5)
+    step = tpgd.ascent_step(gradient, tensor([2.5, 10.0, 5.0]))
     assert close(step, [1.5, 2, 10 / sqrt(2), 10 / sqrt(2), 0, 0])

@@ -177,3 +177,37 @@ def test_a_target_is_robust_only_if_every_attack_fails():
         for key in ("accuracy_under_attack", "success", "meaning_kept_success")
     }
     assert counts == {"accuracy_under_attack": 1, "success": 3, "meaning_kept_success": 2}
+
+
+def test_lower_case_hides_a_change_of_case_from_a_metric(zoo, tmp_path):
+    def change(**settings):
+        settings["model"] = zoo.language_model()
+        run = measured(tmp_path, "perplexity", settings, ("The soup", "THE SOUP"), ("a", "a"))
+        return run.metrics["perplexity"]["value"].fillna(-1).tolist()
+
+    assert change()[0] != 0 == change()[1]
+    assert change(lower_case=True, start_token=False) == [0, -1]
+
+
+@pytest.mark.hub
+def test_a_model_reads_the_label_of_both_texts_and_is_named_as_a_model(tmp_path):
+    original, labels = "A wonderful, moving film.", ["negative", "positive"]
+    outcomes = [
+        Outcome(Target(row, original, "positive"), "x", Status.SUCCESS, None, "positive", text)
+        for row, text in enumerate(["A wonderful, movng film.", "A dreadful, boring film."])
+    ]
+    path, out = tmp_path / "outcomes.parquet", tmp_path / "reader.parquet"
+    store.write_table(
+        path, store.outcome_table(outcomes), "outcomes", {"victim": {"labels": labels}}
+    )
+    measure(
+        "reader",
+        metric_settings("reader", {"reader": "google/flan-t5-small"}),
+        path,
+        out,
+        Hardware(),
+    )
+    run = Measured.read(path, {"reader": out})
+    assert run.metrics["reader"][["original", "value"]].values.tolist() == [[1, 1], [1, 0]]
+    cell = run_columns()["model_reader_accuracy"](run)
+    assert (cell.heading, cell.text) == ("Model Flan-T5 small on attacked texts", "50.0%")

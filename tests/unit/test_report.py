@@ -36,7 +36,8 @@ def test_the_report_shows_everything_by_itself_and_texts_stay_text(report):
         assert page.locator("mark").all_inner_texts() == ["e", "3"]
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
         success = page.locator("#rates td", has_text="75.0%").inner_text()
-        assert success.split("\n") == ["75.0%", "(3/4) [30.1, 95.4]", "paper: 97.5%"]
+        assert success.split("\n") == ["75.0%", "[30.1, 95.4]"]
+        assert page.locator("#rates td.paper").first.inner_text() == "97.5%"
 
         assert not page.get_by_text("larger").is_visible()
         page.click("#rates summary")

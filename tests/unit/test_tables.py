@@ -37,7 +37,7 @@ AWKWARD = [
 def built(folder, spec):
     paths = [folder / f"table.{kind}" for kind in ("parquet", "md", "tex")]
     build_table(spec, *paths)
-    return pd.read_parquet(paths[0]), paths[1].read_text(encoding="utf-8")
+    return pd.read_parquet(paths[0]), paths[1].read_text(encoding="utf-8").replace("\u00a0", " ")
 
 
 def test_every_column_that_a_config_may_name_is_defined():
@@ -49,8 +49,10 @@ def test_the_papers_figure_stands_beside_ours_and_alone_where_we_have_none(tmp_p
     absent = {**ours, "victim": "big", "filled": False, "outcomes": None, "paper": {"success": 90}}
     computed = {"success": "success", "languagetool_errors": None}
     table, text = built(tmp_path, job([ours, absent], computed, computed=computed))
-    assert "75.0% (3/4) [30.1, 95.4] · *paper: 97.5%* | not run · *paper: 0.6*" in text
-    assert "| big | x | not run · *paper: 90%*" in text
+    assert "| Attack | Targets | Success | Paper | LanguageTool Δerrors | Paper |" in text
+    assert "| x | 4 of 4 | 75.0% <sub>[30.1, 95.4]</sub> | 97.5% | not run | 0.6 |" in text
+    assert "| big | x |  | not run | 90% |" in text
+    assert "Zero in every row: Errors, Skipped." in text and table["errors"][0] == 0
     assert table["success_paper"].tolist() == [0.975, 0.9]
     assert table["success"].isna().tolist() == [False, True]
     assert "A test run" in text
@@ -64,7 +66,7 @@ def test_a_stand_in_column_keeps_its_own_name_and_the_paper_its(tmp_path):
         tmp_path, "x", 2, 0, metrics={"similarity": values}, paper={"use_similarity": 0.9}
     )
     table, text = built(tmp_path, job([run], computed={"use_similarity": "similarity"}))
-    assert "| MiniLM similarity |" in text and "paper's USE: 0.9" in text
+    assert "| MiniLM similarity | Paper (USE) |" in text and "| 0.9 |" in text
     assert table[["similarity", "use_similarity_paper"]].values.tolist() == [[0.6, 0.9]]
 
 
@@ -77,8 +79,52 @@ def test_significance_is_students_test_against_the_named_attack(tmp_path):
     ]
     assert table["success_p"][1:3].tolist() == pytest.approx(expected)
     assert table["success_p"][[0, 3]].isna().all()
-    assert "p=0.643 " in text and r"p\<0.001\*" in text
+    assert ["†" in line for line in text.splitlines() if " of 20 " in line] == [0, 0, 1, 0]
     assert significance.p_value([1, 1], [1, 1]) is None
+
+
+def test_the_best_of_each_victim_is_bold_and_a_hidden_column_is_only_stored(tmp_path):
+    counts = {"a": (3, 1), "b": (1, 3), "c": (3, 1)}
+    runs = [rated_run(tmp_path, name, *pair, title=name.upper()) for name, pair in counts.items()]
+    runs.append(rated_run(tmp_path, "d", 4, 0, victim="other"))
+    columns = ["success", "accuracy_under_attack", "victim_passes"]
+    table, text = built(tmp_path, job(runs, columns, hidden=["victim_passes"]))
+    rows = [line.split(" | ") for line in text.splitlines() if " of 4 " in line]
+    assert [(row[1], row[2]) for row in rows] == [
+        ("model", "A"),
+        ("", "B"),
+        ("", "C"),
+        ("other", "d"),
+    ]
+    assert [[cell.startswith("**") for cell in row[4:]] for row in rows] == [
+        [1, 1],
+        [0, 0],
+        [1, 1],
+        [0, 0],
+    ]
+    assert "passes" not in text and table["victim_passes"].tolist() == [5] * 4
+    assert table["attack"].tolist() == list("abcd")
+
+
+def test_an_ablation_and_its_baseline_are_shown_on_the_rows_that_they_share(tmp_path):
+    whole, other = rated_run(tmp_path, "x", 2, 6), rated_run(tmp_path, "other", 2, 6)
+    half = rated_run(tmp_path, "half", 1, 3, settings={"beta": 0}) | {"attack": "x"}
+    table, _ = built(tmp_path, job([whole, half, other], ["success"], same_rows=True))
+    assert table[["success_count", "success_total"]].values.tolist() == [[2, 4], [1, 4], [2, 8]]
+
+
+def test_queries_are_counted_as_each_paper_counts_them():
+    def spent(row, text, queries, **fields):
+        found = outcome(row, "a", text, **fields)
+        found.cost.queries = queries
+        return found
+
+    last = {"diagnostics": {"last_round_samples": 2}}
+    entity = {"target": {"token_start": 0, "token_end": 1}}
+    rows = [spent(0, "b", 12, **last), spent(1, None, 7), spent(2, "b", 6, **last, **entity)]
+    run = Measured(store.outcome_table(rows).to_pandas())
+    keys = ("counted_queries", "queries_of_successes")
+    assert [table_columns()[key](run).numbers[""] for key in keys] == [(2 + 7 + 6) / 3, 9]
 
 
 def test_a_means_interval_is_near_students_and_absent_for_one_value():

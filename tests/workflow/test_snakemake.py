@@ -1,5 +1,6 @@
 """The real Snakefile on a tiny config."""
 
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,7 @@ from subvert.tasks.reading import read_corpus
 def config(zoo, tmp_path):
     train = write_rows(tmp_path / "text train.csv", "text", 320, seed=0)
     test = write_rows(tmp_path / "text.csv", "text", 9)
-    others = ("entity_counts", "languagetool", "harper", "use")
+    others = ("entity_counts", "languagetool", "harper", "use", "reader")
     text_columns = [key for key, column in run_columns().items() if column.source not in others]
     text_columns = [key for key in text_columns if key not in ALWAYS_SHOWN]
     run = {"data": "toy", "victim": "given", "attack": "tpgd", "proxy": "proxy"}
@@ -48,7 +49,7 @@ def test_the_workflow_builds_its_tables_and_reruns_only_what_changed(tmp_path, c
     assert outcomes["row"].to_pylist() == sorted(example.row for example in sample)
     successes = outcomes["status"].to_pylist().count("success")
     assert pd.read_parquet(results / "tables/text.parquet")["success_count"].item() == successes > 0
-    assert f"({successes}/5)" in (results / "tables/text.md").read_text()
+    assert "| 5 of 5 | " in (results / "tables/text.md").read_text()
     assert r"$\Delta$PPL" in (results / "tables/text.tex").read_text()
 
     config["attacks"]["tpgd"]["settings"]["restarts"] += 1
@@ -63,6 +64,25 @@ def test_use_fills_its_column(tmp_path, config, zoo):
     code, log = snakemake(tmp_path, config)
     assert code == 0, log
     assert pd.read_parquet(tmp_path / "results/tables/text.parquet")["use_similarity"].item() > 0
+
+
+@pytest.mark.exhaustive
+def test_forked_jobs_make_the_same_outcomes_as_new_interpreters_and_report_a_failure(
+    tmp_path, config
+):
+    config |= {"shard_rows": 1, "tables": [config["tables"][0] | {"columns": ["success"]}]}
+    found = []
+    for results, forks in (("forked", "1"), ("fresh", "0")):
+        variables = os.environ | {"SUBVERT_FORK_JOBS": forks}
+        code, log = snakemake(tmp_path, config | {"results": results}, fresh=True, env=variables)
+        assert code == 0 and "of 12 steps" in log, log
+        found.append(
+            pd.read_parquet(tmp_path / results / "runs/toy/given/tpgd+proxy/outcomes.parquet")
+        )
+    pd.testing.assert_frame_equal(*found)
+    config["models"]["proxy"]["training"]["learning_rate"] = 1e30
+    code, log = snakemake(tmp_path, config, fresh=True)
+    assert code != 0 and "Error in rule" in log
 
 
 def with_use(config, model):
@@ -86,7 +106,7 @@ def test_a_worst_case_is_one_row_with_its_stand_ins_in_the_footnote(tmp_path, co
     assert code == 0, log
     outcomes = pd.read_parquet(tmp_path / "results/runs/toy/given/both/outcomes.parquet")
     table = (tmp_path / "results/tables/w.md").read_text()
-    assert f"({outcomes['adversarial_text'].count()}/5)" in table
+    assert f"| 5 of 5 | {outcomes['adversarial_text'].count() / 5:.1%} " in table
     assert "worst case over zeroe, charmer" in table and "rendered pixels" in table
 
 

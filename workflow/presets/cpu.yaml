@@ -1,70 +1,96 @@
-# The papers' data sets with distilled victims and few rows: a night's work for a laptop.
+# Every row of the papers' tables, on their data sets, with small victims and some tens of rows.
 #   snakemake --cores all --configfile workflow/presets/cpu.yaml
 # It reads NAME/train.parquet and NAME/test.parquet in ../shared/data. Harper needs Node.js.
+# docs/reproduction.md says how to run it in pieces, and how to publish each.
 
 standalone: true
 results: results/cpu
-label: CPU run, with distilled victims and few rows. The paper preset fills what is not run.
+label: CPU run, with small victims, few rows and shortened searches.
 shard_rows: 60
 threads: half
 readers: { folder: ratings/cpu }
 
-tables: [cwba, tpgd, ours]
+tables: [cwba, tpgd, ours, checks]
 
 stand_ins:
-  names: { bert: minilm, roberta: distilroberta }
+  names: { bert: minilm, roberta: distilroberta, xlnet: distilcased }
   proxies: { bert: distilbert }
-  by_table:
-    tpgd_table6: { xlnet: minilm }
-    tpgd_table11: { xlnet: minilm }
-    tpgd_figure5: { xlnet: minilm }
-  columns: { use_similarity: similarity, languagetool_errors: harper_errors }
+  columns:
+    { use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors }
   random_rows: true # so that the two papers share their runs
 
+# The first pattern that matches a run gives its share of the rows. The main tables have them all.
+row_shares:
+  "*/bertbase-ag_news/*": 0.75
+  "*/bertbase-*": 1
+  "*/minilm-*/charmer": 1
+  "*/charmer": 0
+  "*@train": 1
+  "*~*": 0.5
+  "*-adv-*": 0.5
+  "*+distilbert-imdb": 0.5
+  "*+distilbert-amazon": 0.5
+  "*/minilm-*": 1
+  "*/cwba": 0.5
+
+metrics:
+  similarity: sentence-transformers/all-MiniLM-L6-v2
+  reader: google/flan-t5-base
+
+# The rows of tagging data hold about 100 entities.
 datasets:
   sst2:
     task: text
     train: ../shared/data/sst2/train.parquet
     test: ../shared/data/sst2/test.parquet
-    rows: 50
-    attacked_train_rows: 500
+    rows: 40
+    attacked_train_rows: 300
   mnli:
     task: pair
     train: ../shared/data/mnli/train.parquet
     test: ../shared/data/mnli/test.parquet
-    rows: 50
+    rows: 40
   ag_news:
     task: text
     train: ../shared/data/ag_news/train.parquet
     test: ../shared/data/ag_news/test.parquet
-    rows: 25
+    rows: 40
     evaluated_rows: 1000
     attacked_train_rows: 200
   dbpedia:
     task: text
     train: ../shared/data/dbpedia/train.parquet
     test: ../shared/data/dbpedia/test.parquet
-    rows: 25
+    rows: 40
   yelp:
     task: text
     train: ../shared/data/yelp/train.parquet
     test: ../shared/data/yelp/test.parquet
-    rows: 15
+    rows: 20
+    max_words: 100
   imdb:
     task: text
     train: ../shared/data/imdb/train.parquet
     test: ../shared/data/imdb/test.parquet
-    rows: 15
+    rows: 20
+    max_words: 100
   amazon:
     task: text
     train: ../shared/data/amazon/train.parquet
     test: ../shared/data/amazon/test.parquet
+    max_words: 100
   atis:
     task: tagging
     train: ../shared/data/atis/train.parquet
     test: ../shared/data/atis/test.parquet
-    rows: 40
+    rows: 34
     attacked_train_rows: 200
+  atis_more:
+    task: tagging
+    train: ../shared/data/atis/train.parquet
+    test: ../shared/data/atis/test.parquet
+    rows: 34
+    attacked_train_rows: 600
   snips:
     task: tagging
     train: ../shared/data/snips/train.parquet
@@ -79,37 +105,58 @@ datasets:
     task: tagging
     train: ../shared/data/ontonotes/train.parquet
     test: ../shared/data/ontonotes/test.parquet
-    rows: 60
+    rows: 70
 
 models:
-  minilm-sst2: { base: &minilm sentence-transformers/all-MiniLM-L6-v2, data: sst2, training: { limit: 4000, epochs: 2 } }
+  minilm-sst2: { base: &minilm sentence-transformers/all-MiniLM-L6-v2, data: sst2, training: &sst2 { limit: 4000, epochs: 2 } }
   minilm-mnli: { base: *minilm, data: mnli }
-  minilm-ag_news: { base: *minilm, data: ag_news, training: { limit: 3000, epochs: 1, max_length: 96 } }
+  minilm-ag_news: { base: *minilm, data: ag_news, training: &news { limit: 3000, epochs: 1, max_length: 96 } }
   minilm-dbpedia: { base: *minilm, data: dbpedia, training: { epochs: 2, max_length: 96 } }
   minilm-yelp: { base: *minilm, data: yelp, training: { epochs: 1 } }
   minilm-imdb: { base: *minilm, data: imdb, training: { epochs: 2 } }
-  minilm-atis: { base: *minilm, data: atis, training: { limit: 2000, epochs: 4 } }
+  minilm-atis: { base: *minilm, data: atis, training: &atis { limit: 2000, epochs: 4 } }
+  minilm-atis_more: { base: *minilm, data: atis_more, training: *atis }
   minilm-snips: { base: *minilm, data: snips, training: { limit: 4000, epochs: 3 } }
-  minilm-conll2003: { base: *minilm, data: conll2003, training: { limit: 4000, epochs: 2 } }
+  minilm-conll2003: { base: *minilm, data: conll2003, training: &conll { limit: 4000, epochs: 2 } }
   minilm-ontonotes: { base: *minilm, data: ontonotes, training: { epochs: 3 } }
 
-  distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: { limit: 4000, epochs: 2 } }
-  distilroberta-ag_news: { base: *roberta, data: ag_news, training: { limit: 3000, epochs: 1, max_length: 96 } }
-  distilroberta-atis: { base: *roberta, data: atis, training: { limit: 2000, epochs: 4 } }
-  albert-atis: { base: albert/albert-base-v2, data: atis, training: { limit: 2000, epochs: 4 } }
+  distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: *sst2 }
+  distilroberta-mnli: { base: *roberta, data: mnli, training: &mnli { epochs: 2 } }
+  distilroberta-ag_news: { base: *roberta, data: ag_news, training: *news }
+  distilroberta-yelp: { base: *roberta, data: yelp, training: &reviews { limit: 1000, epochs: 1 } }
+  distilroberta-atis: { base: *roberta, data: atis, training: *atis }
+  distilroberta-ontonotes: { base: *roberta, data: ontonotes, training: *conll }
+
+  albert-sst2: { base: &albert albert/albert-base-v2, data: sst2, training: *sst2 }
+  albert-mnli: { base: *albert, data: mnli, training: *mnli }
+  albert-ag_news: { base: *albert, data: ag_news, training: *news }
+  albert-yelp: { base: *albert, data: yelp, training: *reviews }
+  albert-atis: { base: *albert, data: atis, training: *atis }
+  albert-ontonotes: { base: *albert, data: ontonotes, training: *conll }
+
+  # XLNet's weights are pickled. Its substitute reads capitals too, and shares nothing else with it.
+  distilcased-sst2: { base: &cased distilbert/distilbert-base-cased, data: sst2, training: *sst2 }
+  distilcased-mnli: { base: *cased, data: mnli, training: *mnli }
+  distilcased-ag_news: { base: *cased, data: ag_news, training: *news }
+  distilcased-yelp: { base: *cased, data: yelp, training: *reviews }
+  distilcased-atis: { base: *cased, data: atis, training: *atis }
+  distilcased-ontonotes: { base: *cased, data: ontonotes, training: *conll }
 
   # Proxies, which need a base with a masked-LM head
   distilbert-sst2: { checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english }
-  distilbert-ag_news:
-    base: &proxy distilbert/distilbert-base-uncased
-    data: ag_news
-    training: { limit: 800, epochs: 1, max_length: 64, learning_rate: 1.0e-4 }
-  distilbert-mnli: { base: *proxy, data: mnli }
-  distilbert-imdb: { base: *proxy, data: imdb, training: { epochs: 1 } }
-  distilbert-amazon: { base: *proxy, data: amazon, training: { limit: 2000, epochs: 1, max_length: 128 } }
+  distilbert-ag_news: { base: &proxy distilbert/distilbert-base-uncased, data: ag_news, training: *news }
+  distilbert-mnli: { base: *proxy, data: mnli, training: *mnli }
+  distilbert-imdb: { base: *proxy, data: imdb, training: *reviews }
+  distilbert-amazon: { base: *proxy, data: amazon, training: *reviews }
+
+  # The papers' own victim, for the table `headline`
+  bertbase-ag_news: { base: &bert google-bert/bert-base-uncased, data: ag_news, training: *news }
+  bertbase-conll2003: { base: *bert, data: conll2003, training: *conll }
+  bertbase-sst2: { base: *bert, data: sst2, training: *sst2 }
 
   # Adversarial training
   minilm-atis-adv-cwba: { retrain: minilm-atis, attack: cwba }
+  minilm-atis_more-adv-cwba: { retrain: minilm-atis_more, attack: cwba }
   minilm-atis-adv-scalpel: { retrain: minilm-atis, attack: scalpel }
   minilm-ag_news-adv-cwba: { retrain: minilm-ag_news, attack: cwba }
   minilm-ag_news-adv-scalpel: { retrain: minilm-ag_news, attack: scalpel }
@@ -117,15 +164,29 @@ models:
   minilm-sst2-adv-scalpel: { retrain: minilm-sst2, attack: scalpel }
 
 attacks:
-  cwba: { method: cwba }
-  tpgd: { method: tpgd, settings: { restarts: 10, prune: false } }
+  # The papers' methods, with fewer steps, samples or restarts
+  cwba: { method: cwba, settings: { preset: paper, steps: 100, step_samples: 1 } }
+  tpgd:
+    method: tpgd
+    settings: { preset: paper, restarts: 20, pilot_rows: 16 }
+    by_data:
+      ag_news: { step_size: 10, mean_length: 48.8, steps: 15, min_similarity: 0.5, stop_similarity: 0.85 }
+  gbda: { method: gbda, settings: { preset: paper, samples: 1, idf_data: train }, row_share: 0.5 }
+
+  # The same, whole
+  cwba-full: { method: cwba, settings: { preset: paper } }
+  tpgd-full: { method: tpgd, settings: { preset: paper, layer: 10 } }
+
+  # With our improvements
+  cwba-tuned: { method: cwba }
+  tpgd-tuned: { method: tpgd }
+
   scalpel: { method: scalpel }
-  charmer: { method: charmer, row_share: 0.2 }
+  charmer: { method: charmer, row_share: 0.5, by_data: { ag_news: { rounds: 20 } } }
   deepwordbug: { method: deepwordbug }
   zeroe: { method: zeroe }
   textfooler: { method: textfooler }
   bert-attack: { method: bert-attack }
   bae: { method: bae }
   pwws: { method: pwws }
-  pso: { method: pso, row_share: 0.4, budget: { max_queries: 4000 } } # a failure takes hours uncapped
-  gbda: { method: gbda, row_share: 0.2 }
+  pso: { method: pso, row_share: 0.5, settings: { max_texts: 6000 } } # a failure takes hours uncapped

@@ -12,20 +12,24 @@ readers: { folder: ratings/paper }
 
 tables: [cwba, tpgd, ours]
 
+stand_ins:
+  by_table:
+    cwba_table3: { albert: albert_v1 } # CWBA's authors have the first ALBERT, and T-PGD's the second
+
 metrics:
   use: use
   languagetool: local
+  reader: google/flan-t5-base
 
 datasets:
   sst2:
     task: text
-    train: stanfordnlp/sst2
-    test: stanfordnlp/sst2
+    train: SetFit/sst2 # whole sentences: the paper's 7,000 and 1,800
+    test: SetFit/sst2
     rows: 1000
-    test_split: validation
-    note: The hub's sst2 trains on 67,000 phrases and has 872 labelled test rows; T-PGD's paper gives 7,000 and 1,800.
+    columns: { text: text, label: label }
     label_names: [negative, positive]
-    attacked_train_rows: 5000
+    attacked_train_rows: 6920
   mnli:
     task: pair
     train: nyu-mll/multi_nli
@@ -105,35 +109,36 @@ models:
   bert-sst2: { base: &bert google-bert/bert-base-uncased, data: sst2 }
   bert-mnli: { base: *bert, data: mnli }
   bert-ag_news: { base: *bert, data: ag_news }
-  bert-yelp: { base: *bert, data: yelp, training: { epochs: 1, max_length: 512 } }
-  bert-imdb: { base: *bert, data: imdb, training: { max_length: 512 } }
+  bert-yelp: { base: *bert, data: yelp, training: &reviews { epochs: 1, keep_max_length: true } }
+  bert-imdb: { base: *bert, data: imdb, training: { keep_max_length: true } }
   bert-amazon: { base: *bert, data: amazon, training: { limit: 200000, epochs: 1 } }
   bert-dbpedia: { base: *bert, data: dbpedia, training: { epochs: 1 } }
   bert-atis: { base: *bert, data: atis }
   bert-snips: { base: *bert, data: snips }
-  bert-conll2003: { base: &cased google-bert/bert-base-cased, data: conll2003 }
-  bert-ontonotes: { base: *cased, data: ontonotes }
+  bert-conll2003: { base: *bert, data: conll2003 }
+  bert-ontonotes: { base: *bert, data: ontonotes }
 
   roberta-sst2: { base: &roberta FacebookAI/roberta-base, data: sst2 }
   roberta-mnli: { base: *roberta, data: mnli }
   roberta-ag_news: { base: *roberta, data: ag_news }
-  roberta-yelp: { base: *roberta, data: yelp, training: { epochs: 1, max_length: 512 } }
+  roberta-yelp: { base: *roberta, data: yelp, training: *reviews }
   roberta-atis: { base: *roberta, data: atis }
   roberta-ontonotes: { base: *roberta, data: ontonotes }
 
   albert-sst2: { base: &albert albert/albert-base-v2, data: sst2 }
   albert-mnli: { base: *albert, data: mnli }
   albert-ag_news: { base: *albert, data: ag_news }
-  albert-yelp: { base: *albert, data: yelp, training: { epochs: 1, max_length: 512 } }
-  albert-atis: { base: *albert, data: atis }
-  albert-ontonotes: { base: *albert, data: ontonotes }
+  albert_v1-ag_news: { base: &albert_v1 albert/albert-base-v1, data: ag_news }
+  albert_v1-yelp: { base: *albert_v1, data: yelp, training: *reviews }
+  albert_v1-atis: { base: *albert_v1, data: atis }
+  albert_v1-ontonotes: { base: *albert_v1, data: ontonotes }
 
   # This repository appears to have only pickled weights. If so, the first start stops and prints a
   # line that converts them. Run it, and put the new folder after `&xlnet`.
   xlnet-sst2: { base: &xlnet xlnet/xlnet-base-cased, data: sst2 }
   xlnet-mnli: { base: *xlnet, data: mnli }
   xlnet-ag_news: { base: *xlnet, data: ag_news }
-  xlnet-yelp: { base: *xlnet, data: yelp, training: { epochs: 1, max_length: 512 } }
+  xlnet-yelp: { base: *xlnet, data: yelp, training: *reviews }
   xlnet-atis: { base: *xlnet, data: atis }
   xlnet-ontonotes: { base: *xlnet, data: ontonotes }
 
@@ -152,7 +157,11 @@ attacks:
     by_data: # the layers are the paper's, and the rest its authors' code's
       sst2: { layer: 10 }
       mnli: { layer: 11 }
-      ag_news: { layer: 7, step_size: 10, restarts: 150, steps: 15, stop_similarity: 0.85 }
+      ag_news:
+        { layer: 7, step_size: 10, mean_length: 48.8, restarts: 150, steps: 15, min_similarity: 0.5,
+          stop_similarity: 0.85 }
+  cwba-tuned: { method: cwba }
+  tpgd-tuned: { method: tpgd }
   gbda:
     method: gbda
     settings: { preset: paper, idf_data: train }
@@ -164,4 +173,4 @@ attacks:
   deepwordbug: { method: deepwordbug }
   zeroe: { method: zeroe }
   scalpel: { method: scalpel }
-  charmer: { method: charmer }
+  charmer: { method: charmer, by_data: { ag_news: { rounds: 20 } } }

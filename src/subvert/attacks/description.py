@@ -43,6 +43,7 @@ class Preparation(Settings):
 class Description:
     """An `Attack` is one. A heavy attack keeps its description apart, and inherits from it."""
 
+    title: ClassVar[str] = ""  # in tables; by default, its name in the config
     Settings: ClassVar[type[AttackSettings]] = AttackSettings
     tasks: ClassVar[tuple[Task, ...]] = tuple(Task)
     needs: ClassVar[Access] = Access.SCORES  # of the victim, unless it has a proxy

@@ -12,12 +12,19 @@ from rapidfuzz.distance import Levenshtein
 from subvert.human_eval.items import ORIGINAL
 from subvert.human_eval.ratings import read_ratings
 from subvert.reporting.cells import Cell, Column, mean_cell, number_cell, percent_column
+from subvert.reporting.columns import run_columns
 from subvert.reporting.grid import Built, Cells, TableJob, computed_columns, lay_out
+from subvert.reporting.measured import Measured
+from subvert.reporting.sheet import NOT_RUN
 
 AWAITED = "awaits ratings"
 _LEGEND = (
     "Each figure is a mean over texts, or over changed words, of their raters' mean, with a 95% "
     "bootstrap interval. Agreement is Krippendorff's alpha. A row with no attack is of originals."
+)
+_MODEL_LEGEND = (
+    "A column headed “Model” is no person's: a model that took no part in the attack read the "
+    "label of each success, and of its original."
 )
 
 
@@ -27,17 +34,27 @@ class Rated(NamedTuple):
 
 
 def reader_table(job: TableJob) -> Built:
-    ratings, strays = read_ratings([Path(file) for file in job["ratings"]], Path(job["key"]))
-    columns = computed_columns(job)
+    """Beside people's columns it may have a metric's, such as those of a model as reader."""
+    ratings, strays = pd.DataFrame(columns=["data", "source"]), dict[str, int]()
+    if job["key"]:
+        ratings, strays = read_ratings([Path(file) for file in job["ratings"]], Path(job["key"]))
+    columns, definitions = computed_columns(job), run_columns() | READER_COLUMNS
+    of_metrics = [key for key in columns.values() if key and key not in READER_COLUMNS]
     cells: list[Cells] = []
     for run in job["runs"]:
         of_data = ratings[ratings["data"] == run["data"]]
         own, originals = (
             of_data[of_data["source"] == s] for s in (run["source"] or ORIGINAL, ORIGINAL)
         )
-        keys = [key for key in columns.values() if key and run["filled"] and not own.empty]
+        keys = [
+            k for k in READER_COLUMNS if k in columns.values() and run["filled"] and not own.empty
+        ]
         cells.append({key: READER_COLUMNS[key](Rated(own, originals)) for key in keys})
-    if ratings.empty:
+        for key in of_metrics if run["filled"] else ():
+            cells[-1][key] = _of_metric(definitions[key], run)
+    if not job["key"]:
+        notes = ["No person has read these texts."]
+    elif ratings.empty:
         notes = [
             f"This table awaits ratings: no person has read its texts. Hand out the files in "
             f"{job['sheets']}, put the filled ones in {job['folder']}, and run the workflow again."
@@ -48,7 +65,15 @@ def reader_table(job: TableJob) -> Built:
         f"Left out: {count} ratings in {file}, of texts that this table does not have."
         for file, count in strays.items()
     ]
-    return lay_out(job, cells, columns, READER_COLUMNS, notes, AWAITED)
+    notes += [_MODEL_LEGEND] * bool(of_metrics)
+    return lay_out(job, cells, columns, definitions, notes, AWAITED if job["key"] else NOT_RUN)
+
+
+def _of_metric(column: Column, run: TableJob) -> Cell:
+    if not run["outcomes"]:
+        return number_cell(None)
+    metrics = {name: Path(path) for name, path in run["metrics"].items()}
+    return column(Measured.read(Path(run["outcomes"]), metrics))
 
 
 def repairs(original: str, shown: str, corrected: str) -> Iterator[tuple[bool, bool]]:

@@ -13,10 +13,15 @@ from subvert.settings.run import Hardware
 Successes = Sequence[Mapping[str, Any]]  # rows of outcomes.parquet
 Values = Sequence[float | None]
 Summary = Literal["mean", "median", "success"]  # the last counts 1s as successes
+Best = Literal["highest", "lowest"] | None  # for the attacker; a table sets that figure in bold
 
 
 class MetricSettings(Settings):
     """Its `model`, if it has one, may be given as a plain name, and heads its columns."""
+
+
+class TextSettings(MetricSettings):
+    lower_case: bool = False  # measure both texts in lower case
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class MetricColumn:
     style: str = ".2f"  # as for `format`
     summary: Summary = "mean"
     named: Callable[[str], str] | None = None  # the heading, given the name of the metric's model
+    best: Best = None
+    field: str = "value"  # the column of the metric's table that it sums up
 
     def __post_init__(self) -> None:
         if self.summary not in get_args(Summary):
@@ -49,6 +56,7 @@ class Metric:
     Settings: ClassVar[type[Any]] = MetricSettings
     columns: ClassVar[Mapping[str, MetricColumn]] = {}  # by the key that a table names
     is_light: ClassVar[bool] = False  # one thread and little memory will do
+    labels: Sequence[str] = ()  # the victim's, set before `measure` is called
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Every report reads every metric's columns, so a metric with bad ones must not load."""

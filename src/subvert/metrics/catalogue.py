@@ -18,6 +18,7 @@ METRICS = Registry(
         "harper": "harper:HarperErrors",
         "perplexity": "perplexity:Perplexity",
         "meaning": "meaning:MeaningKept",
+        "reader": "reader:ModelReader",
     },
 )
 

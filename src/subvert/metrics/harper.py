@@ -9,7 +9,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from subvert.errors import InputError, NotInstalled
-from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes, Values, changes
+from subvert.metrics.base import (
+    Metric,
+    MetricColumn,
+    Successes,
+    TextSettings,
+    Values,
+    changes,
+)
 from subvert.settings.resources import FileName
 from subvert.storage.cache import cache_path
 
@@ -22,10 +29,10 @@ _REMEDY = f"Run `npm install --prefix FOLDER {HARPER}`, and set metrics.harper t
 
 
 class HarperErrors(Metric):
-    class Settings(MetricSettings):
+    class Settings(TextSettings):
         model: FileName = HARPER  # or a folder that has it in node_modules
 
-    columns = {"harper_errors": MetricColumn("Harper Δerrors", "+.2f")}
+    columns = {"harper_errors": MetricColumn("Harper Δerrors", "+.2f", best="lowest")}
 
     def measure(self, successes: Successes) -> Values:
         return changes(successes, lambda texts: count_errors(texts, self.settings.model))

@@ -14,7 +14,14 @@ from filelock import FileLock
 from pydantic import Field
 
 from subvert.errors import InputError, NotInstalled, first_line
-from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes, Values, changes
+from subvert.metrics.base import (
+    Metric,
+    MetricColumn,
+    Successes,
+    TextSettings,
+    Values,
+    changes,
+)
 
 LOCAL_SERVER = "local"
 VERSION = "6.8"  # named here, since its rules decide the counts
@@ -25,10 +32,10 @@ _OR_A_URL = "or set metrics.languagetool to the URL of a running server"
 
 
 class LanguageToolErrors(Metric):
-    class Settings(MetricSettings):
+    class Settings(TextSettings):
         model: str = Field(LOCAL_SERVER, pattern=rf"^({LOCAL_SERVER}|https?://\S+)$")
 
-    columns = {"languagetool_errors": MetricColumn("LanguageTool Δerrors", "+.2f")}
+    columns = {"languagetool_errors": MetricColumn("LanguageTool Δerrors", "+.2f", best="lowest")}
 
     def measure(self, successes: Successes) -> Values:
         return changes(successes, lambda texts: count_errors(texts, self.settings.model))

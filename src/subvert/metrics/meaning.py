@@ -8,7 +8,11 @@ from subvert.metrics.base import Metric, MetricColumn, Successes
 
 class MeaningKept(Metric):
     Settings = MeaningSettings
-    columns = {"meaning_kept_success": MetricColumn("Meaning-kept success", ".1%", "success")}
+    columns = {
+        "meaning_kept_success": MetricColumn(
+            "Meaning-kept success", ".1%", "success", best="highest"
+        )
+    }
 
     def measure(self, successes: Successes) -> pa.Table:
         from subvert.meaning.check import MeaningCheck

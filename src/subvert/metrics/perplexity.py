@@ -1,16 +1,24 @@
 """Perplexity after the attack, less perplexity before."""
 
-from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes, Values, changes
+from subvert.metrics.base import (
+    Metric,
+    MetricColumn,
+    Successes,
+    TextSettings,
+    Values,
+    changes,
+)
 from subvert.models.names import LanguageModelName
 
 
 class Perplexity(Metric):
-    class Settings(MetricSettings):
+    class Settings(TextSettings):
         model: LanguageModelName = "openai-community/gpt2"
+        start_token: bool = True  # without it, the first token is not scored
 
     columns = {
         f"{average}_perplexity_change": MetricColumn(
-            f"ΔPPL, {average}", ".1f", average, f"{{}} ΔPPL, {average}".format
+            f"ΔPPL, {average}", ".1f", average, f"{{}} ΔPPL, {average}".format, "lowest"
         )
         for average in ("mean", "median")
     }
@@ -20,5 +28,6 @@ class Perplexity(Metric):
         from subvert.models.runtime import Runtime
 
         runtime = Runtime.choose(self.hardware)
-        model, scheduler = LanguageModel(self.settings.model, runtime), runtime.scheduler()
+        model = LanguageModel(self.settings.model, runtime, self.settings.start_token)
+        scheduler = runtime.scheduler()
         return changes(successes, lambda texts: scheduler.in_order(map(model.perplexity, texts)))

@@ -3,8 +3,8 @@
 from subvert.metrics.base import (
     Metric,
     MetricColumn,
-    MetricSettings,
     Successes,
+    TextSettings,
     Values,
     distinct_texts,
 )
@@ -15,10 +15,14 @@ from subvert.scheduling.scheduler import BatchLimits, Scheduler
 
 
 class SentenceSimilarity(Metric):
-    class Settings(MetricSettings):
+    class Settings(TextSettings):
         model: EncoderName = MINILM
 
-    columns = {"similarity": MetricColumn("Similarity", ".3f", named="{} similarity".format)}
+    columns = {
+        "similarity": MetricColumn(
+            "Similarity", ".3f", named="{} similarity".format, best="highest"
+        )
+    }
 
     def measure(self, successes: Successes) -> Values:
         from subvert.models.runtime import Runtime
@@ -34,10 +38,12 @@ def _use_heading(model: str) -> str:
 class UseSimilarity(Metric):
     """It runs where there is TensorFlow, and perhaps no torch."""
 
-    class Settings(MetricSettings):
+    class Settings(TextSettings):
         model: EncoderName = USE  # or a SavedModel folder
 
-    columns = {"use_similarity": MetricColumn("USE similarity", ".3f", named=_use_heading)}
+    columns = {
+        "use_similarity": MetricColumn("USE similarity", ".3f", named=_use_heading, best="highest")
+    }
 
     def measure(self, successes: Successes) -> Values:
         return _cosines(successes, UniversalEncoder(self.settings.model), Scheduler(BatchLimits()))

@@ -6,7 +6,7 @@ from subvert.text import count_changed_words, edit_distance
 
 
 class EditDistance(Metric):
-    columns, is_light = {"edit_distance": MetricColumn("Edits")}, True
+    columns, is_light = {"edit_distance": MetricColumn("Edits", best="lowest")}, True
 
     def measure(self, successes: Successes) -> Values:
         return [edit_distance(row["text"], row["adversarial_text"]) for row in successes]
@@ -15,7 +15,7 @@ class EditDistance(Metric):
 class WordsChanged(Metric):
     """The share of the original's words that were touched."""
 
-    columns, is_light = {"words_changed": MetricColumn("Words changed", ".1%")}, True
+    columns, is_light = {"words_changed": MetricColumn("Words changed", ".1%", best="lowest")}, True
 
     def measure(self, successes: Successes) -> Values:
         edited = ((row["text"], [Edit(**edit) for edit in row["edits"]]) for row in successes)

@@ -28,8 +28,9 @@ def load_causal_network(name: str) -> Any:
 
 
 class LanguageModel:
-    def __init__(self, name: str, runtime: Runtime) -> None:
+    def __init__(self, name: str, runtime: Runtime, start_token: bool = True) -> None:
         self._tokenizer = loading.load_tokenizer(name)
+        self._start = [self._tokenizer.bos_token_id] * start_token
         network = load_causal_network(name)
         self._network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self._window = loading.window_of(network.config, self._tokenizer)
@@ -37,18 +38,18 @@ class LanguageModel:
         self._surprise: Operation[list[int], float] = Operation(self._run, len, Tally())
 
     def perplexity(self, text: str) -> Search[float | None]:
-        """None for a text with no tokens.
+        """None for a text with no token to score.
 
-        The start token comes first, so a one-token text has a perplexity too. A long text is
-        read in consecutive windows, and every token is scored once.
+        Each token is scored once, given those before it. A long text is read in consecutive
+        windows.
         """
         ids = self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
-        if not ids:
+        sequence = [*self._start, *ids]
+        if (scored := len(sequence) - 1) < 1:
             return None
-        sequence = [self._tokenizer.bos_token_id, *ids]
-        starts = range(0, len(ids), self._window - 1)
+        starts = range(0, scored, self._window - 1)
         surprises = yield from self._surprise([sequence[s : s + self._window] for s in starts])
-        return math.exp(sum(surprises) / len(ids))
+        return math.exp(sum(surprises) / scored)
 
     @torch.no_grad()
     def _run(self, windows: Sequence[list[int]]) -> list[float]:

@@ -95,7 +95,8 @@ class Packing:
         outputs = []
         for run, part in zip(runs, projected.split([a * b for a, b in runs]), strict=True):
             qkv = part.unflatten(0, run).permute(2, 0, 3, 1, 4)  # (3, texts, heads, length, width)
-            attended = scaled_dot_product_attention(*qkv, self._mask)
+            queries, keys, values = qkv.unbind()
+            attended = scaled_dot_product_attention(queries, keys, values, self._mask)
             outputs.append(attended.transpose(1, 2).flatten(0, 1))
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
@@ -118,12 +119,18 @@ class LayeredNetwork:
         states = self.network.base_model.embeddings(**inputs)
         return self._widen(states) if self._widen else states
 
-    def run(self, states: Tensor, attend: Attend, wanted: Tensor | None) -> list[Tensor]:
-        """The states after each layer, each (tokens, width). The last holds only `wanted` rows."""
-        count, found = len(states), []
+    def run(
+        self, states: Tensor, attend: Attend, wanted: Tensor | None, shift: Tensor | None = None
+    ) -> list[Tensor]:
+        """The states after each layer, each (tokens, width). The last holds only `wanted` rows.
+
+        `shift` is added to what the first attention reads, and not to the residual stream.
+        """
+        count, found = len(states), list[Tensor]()
         states = in_whole_steps(states)  # once, and not for each product
         for depth, block in enumerate(self.blocks):
-            projected = block.project(states)[:count].view(count, 3, self.heads, -1)
+            read = states if depth or shift is None else states + in_whole_steps(shift)
+            projected = block.project(read)[:count].view(count, 3, self.heads, -1)
             attended = attend(depth, projected).flatten(1)
             if wanted is not None and depth == len(self.blocks) - 1:
                 states, attended, count = states[wanted], attended[wanted], len(wanted)
@@ -143,11 +150,14 @@ class LayeredNetwork:
         embeddings: Tensor | None = None,
         output_hidden_states: bool = False,
         watch: Callable[[Packing], Attend] = attrgetter("attend"),
+        into_attention: Tensor | None = None,
     ) -> Output:
         """Hidden states are only kept under a gradient. `watch` may look on at the attention."""
         packing, embedded = Packing(batch), self.embed(**batch.inputs(embeddings))
         whole = self._per_token or output_hidden_states
-        states = self.run(packing.pack(embedded), watch(packing), None if whole else packing.firsts)
+        shift = None if into_attention is None else packing.pack(into_attention)
+        wanted = None if whole else packing.firsts
+        states = self.run(packing.pack(embedded), watch(packing), wanted, shift)
         hidden = [embedded, *map(packing.unpack, states)] if output_hidden_states else ()
         if self._per_token:
             return Output(packing.unpack(self.read(states[-1])), hidden)

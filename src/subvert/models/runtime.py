@@ -1,7 +1,9 @@
 """Hardware settings, made definite for this machine."""
 
 import platform
+import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -72,6 +74,16 @@ class Runtime:
         on_gpu = self.device.type == "cuda"
         return {
             "device": torch.cuda.get_device_name(self.device) if on_gpu else platform.machine(),
+            "processor": _processor(),
             "threads": torch.get_num_threads(),
             "precision": str(self.dtype).removeprefix("torch."),
         }
+
+
+def _processor() -> str:
+    """Linux's `platform.processor` gives no model."""
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{model[1] if model else platform.processor()}, {torch.backends.cpu.get_cpu_capability()}"
+    )

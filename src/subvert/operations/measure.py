@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from subvert.errors import InputError, first_line
-from subvert.metrics.base import Successes
+from subvert.metrics.base import Successes, TextSettings
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Edit, Outcome, Status, Target
 from subvert.settings.base import Settings
@@ -28,25 +28,33 @@ _TRIAL = Outcome(
 
 def check_metric(name: str, settings: Settings, hardware: Hardware) -> None:
     """Measure one pair of texts, so that what cannot run says so before the attacks do."""
-    _measured(name, settings, [store.outcome_row(_TRIAL)], hardware)
+    _measured(name, settings, [store.outcome_row(_TRIAL)], ("yes", "no"), hardware)
 
 
 def measure(name: str, settings: Settings, outcomes: Path, out: Path, hardware: Hardware) -> None:
     """Write a `value` for each success, beside the columns that identify it."""
     successes = store.read_successes(outcomes)
-    values = _measured(name, settings, successes.to_pylist(), hardware)
+    labels = store.read_metadata(outcomes, "outcomes").get("victim", {}).get("labels") or ()
+    values = _measured(name, settings, successes.to_pylist(), tuple(labels), hardware)
     table = successes.select(store.OUTCOME_KEY)
     for column in values.column_names:
         table = table.append_column(column, values[column])
     store.write_table(out, table, "metric", {"model": None, **settings.plain(), "metric": name})
 
 
-def _measured(name: str, settings: Settings, rows: Successes, hardware: Hardware) -> pa.Table:
+def _measured(
+    name: str, settings: Settings, rows: Successes, labels: tuple[str, ...], hardware: Hardware
+) -> pa.Table:
     metric = METRICS[name]
     if not metric.columns:
         raise InputError(f"The metric {name} has no `columns`, so nothing would show its values.")
+    if isinstance(settings, TextSettings) and settings.lower_case:
+        texts = ("text", "adversarial_text")
+        rows = [{**row, **{key: row[key].lower() for key in texts}} for row in rows]
     try:
-        values = metric(settings, hardware).measure(rows)
+        instance = metric(settings, hardware)
+        instance.labels = labels
+        values = instance.measure(rows)
     except Exception as error:
         if isinstance(error, InputError) or name in METRICS.ours:
             raise

@@ -53,6 +53,8 @@ def train(
     config, tokenizer = loading.load_encoder_config(base), loading.load_tokenizer(base)
     subwords = Subwords(tokenizer, min(loading.window_of(config, tokenizer), settings.max_length))
     tokenizer.padding_side = "left" if family_of(config).pads_left else "right"
+    if settings.keep_max_length:
+        tokenizer.model_max_length = subwords.window
     epochs = settings.epochs or head.epochs
     rate = settings.learning_rate or usual_learning_rate(config, head)
     used = settings.plain() | {"epochs": epochs, "learning_rate": rate}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import bootstrap
 
+from subvert.metrics.base import Best
 from subvert.reporting import rates
 from subvert.reporting.measured import Measured
 
@@ -29,6 +30,8 @@ class Column:
     percent: bool = False  # the papers print such a figure out of 100
     named: Callable[[Measured], str] | None = None  # the heading, once its model is known
     source: str | None = None  # the file that it needs beside the outcomes
+    best: Best = None
+    refines: str | None = None  # the column whose paper's figure it took over
 
     def __call__(self, run: Any) -> Cell:
         heading = self.named(run) if self.named else self.heading
@@ -36,9 +39,9 @@ class Column:
 
 
 def percent_column(
-    heading: str, compute: Callable[[Any], Cell], source: str | None = None
+    heading: str, compute: Callable[[Any], Cell], source: str | None = None, best: Best = None
 ) -> Column:
-    return Column(heading, compute, percent=True, source=source)
+    return Column(heading, compute, percent=True, source=source, best=best)
 
 
 def rate_cell(rate: rates.Rate) -> Cell:

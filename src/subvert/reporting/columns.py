@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from subvert.metrics.base import MetricColumn
+from subvert.metrics.base import Best, MetricColumn
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
 from subvert.reporting import rates
@@ -22,13 +22,15 @@ from subvert.reporting.measured import Measured
 from subvert.tasks.tagging.rows import ENTITY_COUNTS
 
 
-def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate]) -> Column:
-    return percent_column(heading, lambda run: rate_cell(rate(run.outcomes)))
+def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate], best: Best = None) -> Column:
+    return percent_column(heading, lambda run: rate_cell(rate(run.outcomes)), best=best)
 
 
-def _cost(heading: str, *columns: str) -> Column:
+def _cost(heading: str, *columns: str, best: Best = None) -> Column:
     return Column(
-        heading, lambda run: mean_cell(rates.spent(rates.first_right(run.outcomes), *columns))
+        heading,
+        lambda run: mean_cell(rates.spent(rates.first_right(run.outcomes), *columns)),
+        best=best,
     )
 
 
@@ -38,7 +40,7 @@ def _count(heading: str, status: Status) -> Column:
 
 def _of_metric(metric: str, column: MetricColumn) -> Column:
     def compute(run: Measured) -> Cell:
-        values = run.metrics[metric]["value"]
+        values = run.metrics[metric][column.field]
         if column.summary == "success":  # over the same targets as the plain rate
             return rate_cell(rates.Rate(int(values.sum()), len(rates.first_right(run.outcomes))))
         return (mean_cell if column.summary == "mean" else median_cell)(values, column.style)
@@ -46,7 +48,7 @@ def _of_metric(metric: str, column: MetricColumn) -> Column:
     def named(run: Measured) -> str:
         return column.named(run.model_name(metric)) if column.named else column.heading
 
-    return Column(column.heading, compute, column.style.endswith("%"), named, metric)
+    return Column(column.heading, compute, column.style.endswith("%"), named, metric, column.best)
 
 
 def _f1_under_attack(run: Measured) -> Cell:
@@ -60,21 +62,21 @@ def _untried(run: Measured) -> Cell:
 
 _RATES = {
     "clean_accuracy": _rate("Clean accuracy", rates.clean_accuracy),
-    "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack),
-    "success": _rate("Success", rates.success_rate),
+    "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack, "lowest"),
+    "success": _rate("Success", rates.success_rate, "highest"),
 }
 _COSTS = {
-    "queries": _cost("Queries", "queries"),
+    "queries": _cost("Queries", "queries", best="lowest"),
     "victim_passes": _cost("Victim passes", "forward_passes", "backward_passes"),
     "partial_passes": _cost("Partial passes", "partial_passes"),
-    "work": _cost("Victim work", *rates.WORK),
+    "work": _cost("Victim work", *rates.WORK, best="lowest"),
     "proxy_passes": _cost("Proxy passes", "proxy_passes"),
 }
 _COUNTS = {
     "clean_f1": percent_column(
         "Clean F1", lambda run: f1_cell(run.metrics[ENTITY_COUNTS], "clean"), ENTITY_COUNTS
     ),
-    "f1_under_attack": percent_column("F1 under attack", _f1_under_attack, ENTITY_COUNTS),
+    "f1_under_attack": percent_column("F1 under attack", _f1_under_attack, ENTITY_COUNTS, "lowest"),
     "errors": _count("Errors", Status.ERROR),
     "skipped": _count("Skipped", Status.SKIPPED),
     "untried": Column("Not attacked", _untried),

@@ -1,11 +1,15 @@
-"""Lay out rows of figures: their names first, then each of ours with the paper's beside it."""
+"""Lay out rows of figures: their names, then each of ours with the paper's next to it."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+from subvert.metrics.base import Best
 from subvert.reporting.cells import Cell, Column
 from subvert.reporting.sheet import NOT_RUN, Entry, Sheet
+from subvert.reporting.significance import LEVEL, MARK
 
 TableJob = Mapping[str, Any]  # of a table or of one row, as workflow/tables/jobs.py writes it
 Cells = dict[str, Cell]  # by the column that was computed; empty in a row that was not run
@@ -14,7 +18,16 @@ NAME_HEADINGS = {
     **{"data": "Data", "victim": "Victim", "attack": "Attack", "settings": "Settings"},
     **{"proxy": "Proxy", "replay_on": "Replayed on", "length": "Length"},
 }
-PAPER_LEGEND = "Figures marked “paper” are copied from the paper, and come from its own set-up."
+PAPER_LEGEND = "A column headed “Paper” is copied from the paper, and comes from its own set-up."
+_GROUPED_BY = ("data", "victim")
+
+
+class Targets(NamedTuple):
+    """A row's counts, which its figures then need not repeat."""
+
+    sampled: int
+    right: int  # before the attack
+    broken: int
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,7 @@ class Built:
     records: list[dict[str, Any]]  # for Parquet
     sheet: Sheet
     metric_models: Mapping[str, str] = field(default_factory=dict)
+    headings: Mapping[str, str] = field(default_factory=dict)  # by the column that was computed
 
 
 def computed_columns(job: TableJob) -> dict[str, str | None]:
@@ -44,9 +58,12 @@ def row_names(rows: Sequence[TableJob]) -> list[dict[str, Any]]:
     return [{key: row.get(key) for key in keys} for row in named]
 
 
-def name_cells(names: Mapping[str, Any]) -> list[str | Entry]:
-    blank = {"settings": "unchanged"}
-    return [str(name or blank.get(key, "none")) for key, name in names.items()]
+def name_cells(names: Mapping[str, Any], row: TableJob) -> list[str | Entry]:
+    shown, blank = (
+        {**names, "attack": row.get("title") or row.get("attack")},
+        {"settings": "unchanged"},
+    )
+    return [str(shown[key] or blank.get(key, "none")) for key in names]
 
 
 def framed(job: TableJob, notes: Sequence[str]) -> list[str]:
@@ -61,51 +78,124 @@ def lay_out(
     definitions: Mapping[str, Column],
     notes: Sequence[str],
     absent: str = NOT_RUN,
+    targets: Sequence[Targets | None] = (),
 ) -> Built:
     """`absent` is shown where a row that the config fills has no cell."""
     runs = job["runs"]
-    names = row_names(runs)
-    records, rows = [], []
-    for run, named, own in zip(runs, names, cells, strict=True):
-        record, row = dict(named), name_cells(named)
-        for declared, key in columns.items():
-            cell, papers = own.get(key or ""), run.get("paper", {}).get(declared)
-            beside = ""
-            if cell is not None:
-                record |= {f"{key}{suffix}": number for suffix, number in cell.numbers.items()}
-            if papers is not None:
-                column = definitions[declared]
-                record[f"{declared}_paper"] = papers / 100 if column.percent else papers
-                whose = (
-                    "paper" if key in (declared, None) else f"paper's {column.heading.split()[0]}"
-                )
-                beside = f"{whose}: {papers:,.10g}{'%' * column.percent}"
-            row.append(_entry(cell, absent if run.get("filled", True) else NOT_RUN, beside))
-        records.append(record | {"filled": run.get("filled", True)})
-        rows.append(row)
-
-    name_headings = [NAME_HEADINGS[key] for key in (names[0] if names else ())]
-    headings = [
-        next(
-            (own[key].heading for own in cells if key in own), definitions[key or declared].heading
-        )
-        for declared, key in columns.items()
+    names, targets = row_names(runs), targets or [None] * len(runs)
+    filled = [run.get("filled", True) for run in runs]
+    keys = [
+        (is_filled, *map(run.get, _GROUPED_BY)) for run, is_filled in zip(runs, filled, strict=True)
     ]
-    has_paper = any(run.get("paper") for run in runs)
+    starts = [n for n, key in enumerate(keys) if not n or key != keys[n - 1]]
+    groups = [range(*ends) for ends in pairwise([*starts, len(runs)])]
+
+    shown = _name_columns(names, runs, starts)
+    text_columns, paper_columns, zeros = len(shown), [], []
+    headings: dict[str, str] = {}
+    if any(targets):
+        shown.append(
+            ("Targets", [Entry(f"{t.right} of {t.sampled}" if t else "") for t in targets])
+        )
+    for declared, key in columns.items():
+        ours, column = [own.get(key or "") for own in cells], definitions[key or declared]
+        heading = next((cell.heading for cell in ours if cell and cell.heading), column.heading)
+        headings |= {key: heading} if key else {}
+        papers = [run.get("paper", {}).get(declared) for run in runs]
+        has_paper = any(figure is not None for figure in papers)
+        figures = [cell and cell.numbers[""] for cell in ours]
+        if declared in job.get("hidden", ()):
+            continue
+        if set(figures) - {None} == {0} and not (has_paper or column.percent):
+            zeros.append(heading)
+            continue
+        entries = [
+            _entry(cell, counts) if cell else Entry(absent if is_filled else NOT_RUN)
+            for cell, counts, is_filled in zip(ours, targets, filled, strict=True)
+        ]
+        shown.append((heading, _with_best(entries, figures, groups, column.best)))
+        if has_paper:
+            theirs = definitions[declared]
+            unit, stands_in = "%" * theirs.percent, key not in (declared, None)
+            entries = [Entry("" if f is None else f"{f:,.10g}{unit}") for f in papers]
+            paper_columns.append(len(shown))
+            heading = f"Paper ({theirs.heading.split()[0]})" if stands_in else "Paper"
+            shown.append((heading, _with_best(entries, papers, groups, column.best)))
+
+    notes = [*[PAPER_LEGEND] * bool(paper_columns), *notes]
+    notes += [f"Zero in every row: {', '.join(zeros)}."] * bool(zeros)
     sheet = Sheet(
         job["title"],
-        name_headings + headings,
-        rows,
-        len(name_headings),
-        framed(job, [*[PAPER_LEGEND] * has_paper, *notes]),
+        [heading for heading, _ in shown],
+        list(zip(*(entries for _, entries in shown), strict=True)),
+        text_columns,
+        framed(job, notes),
         job.get("label", ""),
-        unfilled=sum(not record["filled"] for record in records),
+        unfilled=filled.count(False),
+        groups=starts,
+        paper_columns=paper_columns,
     )
-    return Built(records, sheet)
+    records = [
+        named | _figures(run, own, columns, definitions) | {"filled": is_filled}
+        for run, named, own, is_filled in zip(runs, names, cells, filled, strict=True)
+    ]
+    return Built(records, sheet, headings=headings)
 
 
-def _entry(cell: Cell | None, absent: str, paper: str) -> Entry:
-    if cell is None:
-        return Entry(absent, paper=paper)
-    figure, _, counts = cell.text.partition(" ")
-    return Entry(figure, f"{counts} {cell.detail}".strip(), paper)
+def _name_columns(
+    names: Sequence[Mapping[str, Any]], runs: Sequence[TableJob], starts: Sequence[int]
+) -> list[tuple[str, list[Entry]]]:
+    """A group's data set and victim stand in its first row only."""
+    rows = [
+        dict(zip(n, name_cells(n, run), strict=True)) for n, run in zip(names, runs, strict=True)
+    ]
+    return [
+        (
+            NAME_HEADINGS[key],
+            [
+                Entry(str(row[key]) * (n in starts or key not in _GROUPED_BY))
+                for n, row in enumerate(rows)
+            ],
+        )
+        for key in (names[0] if names else ())
+    ]
+
+
+def _figures(
+    run: TableJob,
+    cells: Cells,
+    columns: Mapping[str, str | None],
+    definitions: Mapping[str, Column],
+) -> dict[str, float | None]:
+    figures: dict[str, float | None] = {}
+    for declared, key in columns.items():
+        if cell := cells.get(key or ""):
+            figures |= {f"{key}{suffix}": number for suffix, number in cell.numbers.items()}
+        if (papers := run.get("paper", {}).get(declared)) is not None:
+            column = definitions[declared]
+            for name in filter(None, (declared, column.refines)):
+                figures[f"{name}_paper"] = papers / 100 if column.percent else papers
+    return figures
+
+
+def _entry(cell: Cell, targets: Targets | None) -> Entry:
+    figure, _, rest = cell.text.partition(" ")
+    detail = f"{rest} {cell.detail}".strip()
+    if targets and cell.numbers.get("_total") in targets:
+        detail = re.sub(r"^\(.*?\) ?", "", detail)
+    p = cell.numbers.get("_p")
+    return Entry(figure, f"{detail} {MARK * (p is not None and p < LEVEL)}".strip())
+
+
+def _with_best(
+    entries: Sequence[Entry], figures: Sequence[float | None], groups: Sequence[range], best: Best
+) -> list[Entry]:
+    """Figures that print alike tie. Where all of a group do, none is the best."""
+    marked = list(entries)
+    for group in groups if best else ():
+        known = {entries[n].text: figure for n in group if (figure := figures[n]) is not None}
+        if len(known) > 1:
+            top = (max if best == "highest" else min)(known, key=known.__getitem__)
+            for n in group:
+                marked[n] = replace(entries[n], best=entries[n].text == top)
+    return marked

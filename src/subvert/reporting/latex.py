@@ -1,11 +1,11 @@
 """A table as LaTeX, in ASCII alone, so that any engine compiles it whatever its cells hold."""
 
+import textwrap
 import unicodedata
-from collections.abc import Sequence
 
 from subvert.reporting.sheet import Entry, Sheet
 
-_ROWS_A_PAGE = 14
+_ROWS_A_PAGE, _HEADING_WIDTH = 40, 12
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},  # after \\ they are options
@@ -16,6 +16,7 @@ _SYMBOLS = {
     **{"…": r"\ldots{}", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}"},
     **{"æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ı": r"\i{}"},
     **{"Δ": r"$\Delta$", "α": r"$\alpha$", "β": r"$\beta$", "λ": r"$\lambda$", "×": r"$\times$"},
+    **{"≥": r"$\geq$", "†": r"$\dagger$"},
 }
 _ACCENTS = {
     **{"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u"},
@@ -30,8 +31,8 @@ _OPENING = r"""% Compiles by itself, or as \input to a document with booktabs an
 
 
 def latex(sheet: Sheet) -> str:
-    rows = sheet.entries
-    pages = [rows[n : n + _ROWS_A_PAGE] for n in range(0, len(rows), _ROWS_A_PAGE)] or [[]]
+    rows, size = range(len(sheet.rows)), _ROWS_A_PAGE // (3 if sheet.running_text else 1)
+    pages = [rows[n : n + size] for n in range(0, len(rows), size)] or [rows]
     lines = [_OPENING]
     for number, page in enumerate(pages):
         title = f"{sheet.title}. {sheet.label}" if sheet.label else sheet.title
@@ -54,25 +55,36 @@ def escape(text: str) -> str:
     return _escape_characters(" ".join(text.split()))
 
 
-def _tabular(sheet: Sheet, rows: Sequence[Sequence[Entry]]) -> list[str]:
+def _tabular(sheet: Sheet, rows: range) -> list[str]:
+    entries = sheet.entries
     alignment = ["l"] * sheet.text_columns + ["r"] * (len(sheet.headings) - sheet.text_columns)
     if sheet.running_text:
         alignment[-1] = r"p{0.6\textwidth}"
     return [
         rf"\begin{{tabular}}{{{''.join(alignment)}}}",
-        *(r"\toprule", " & ".join(map(escape, sheet.headings)) + r" \\", r"\midrule"),
-        *(" & ".join(map(_cell, row)) + r" \\" for row in rows),
+        *(r"\toprule", " & ".join(map(_heading, sheet.headings, alignment)) + r" \\"),
+        *(
+            r"\midrule " * (n in (rows[0], *sheet.groups))
+            + " & ".join(map(_cell, entries[n]))
+            + r" \\"
+            for n in rows
+        ),
         *(r"\bottomrule", r"\end{tabular}}"),
     ]
 
 
+def _heading(text: str, alignment: str) -> str:
+    """On short lines, which keeps the columns of figures narrow."""
+    lines = r"\\ ".join(map(escape, textwrap.wrap(text, _HEADING_WIDTH, break_long_words=False)))
+    side = "r" if alignment == "r" else "l"
+    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{lines}\end{{tabular}}"
+
+
 def _cell(entry: Entry) -> str:
     escaped = ((_escape_characters(text), marked) for text, marked in entry.parts())
-    lines = ["".join(rf"\textbf{{{text}}}" if marked else text for text, marked in escaped)]
-    lines += [rf"\scriptsize {escape(entry.detail)}"] * bool(entry.detail)
-    lines += [rf"\scriptsize\itshape {escape(entry.paper)}"] * bool(entry.paper)
-    stacked = r"\\ ".join(lines)
-    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
+    text = "".join(rf"\textbf{{{t}}}" if marked or entry.best else t for t, marked in escaped)
+    detail = f"{entry.detail} {entry.paper}".strip()
+    return rf"{text} {{\tiny {escape(detail)}}}" if detail else text
 
 
 def _escape_characters(text: str) -> str:

@@ -23,8 +23,9 @@ def _cell(entry: Entry) -> str:
     # Asterisks do not make bold inside a word or beside punctuation.
     escaped = ((_SPECIAL.sub(r"\\\g<0>", text), marked) for text, marked in entry.parts())
     text = "".join(f"<b>{text}</b>" if marked else text for text, marked in escaped)
-    ours = f"{text} {_escape(entry.detail)}".strip()
-    return f"{ours} · *{_escape(entry.paper)}*" if entry.paper else ours
+    text = f"**{text}**" if entry.best else text
+    detail = _escape(f"{entry.detail} {entry.paper}").replace(", ", ",\u00a0")
+    return f"{text} <sub>{detail}</sub>" if detail else text
 
 
 def _escape(text: str) -> str:

@@ -1,6 +1,6 @@
 """Saved outcomes with their metrics: whole, by attack, or as the worst case over attacks."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
 from subvert.storage import store
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
+_SHORT_NAMES |= {f"flan-t5-{size}": f"Flan-T5 {size}" for size in ("small", "base")}
 _TARGET = ["row", "token_start"]
 _SUMMED = (
     "queries",
@@ -52,6 +53,15 @@ class Measured:
         rows = self.outcomes
         unseen = rows["reason"].fillna("").str.startswith(ALREADY_BROKEN)
         return self._narrowed(rows[(rows["attack"] == attack) & ~unseen])
+
+    def on_rows(self, rows: Collection[int]) -> "Measured":
+        """An evaluation is of all the test rows, so it stays whole."""
+        metrics = {
+            name: values if name == "evaluation" else values[values["row"].isin(rows)]
+            for name, values in self.metrics.items()
+        }
+        outcomes = self.outcomes[self.outcomes["row"].isin(rows)]
+        return replace(self, outcomes=outcomes, metrics=metrics)
 
     def worst_case(self) -> "Measured":
         """A row for each target, with all attacks' costs.

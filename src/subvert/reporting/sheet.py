@@ -17,9 +17,10 @@ NOT_RUN = "not run"
 @dataclass(frozen=True)
 class Entry:
     text: str
-    detail: str = ""  # the count, the interval and any test
-    paper: str = ""  # the paper's figure, with the words that mark it as that
+    detail: str = ""  # the interval, any test, and a count that its row does not give
+    paper: str = ""  # only in older files: the paper's figure, before that had a column
     marks: Sequence[tuple[int, int]] = ()  # spans of the text that were edited
+    best: bool = False
 
     def parts(self) -> Iterator[tuple[str, bool]]:
         """The text on one line, as stretches that are marked or not."""
@@ -42,6 +43,8 @@ class Sheet:
     label: str = ""  # what kind of run this is
     unfilled: int = 0  # rows at the end that hold only the paper's figures
     running_text: bool = False  # the last column holds sentences
+    groups: Sequence[int] = ()  # the rows at which another data set or victim starts
+    paper_columns: Sequence[int] = ()
 
     @property
     def entries(self) -> list[list[Entry]]:

@@ -7,13 +7,13 @@ from scipy.stats import ttest_ind_from_stats
 
 from subvert.reporting.cells import Cell
 
-LEVEL = 0.05
+LEVEL, MARK = 0.05, "†"
 
 
 def legend(attack: str) -> str:
     return (
-        f"p is of Student's two-sample t-test against {attack} on the same victim; * marks p < "
-        f"{LEVEL}, with no correction for the number of tests."
+        f"{MARK} marks a figure that differs from that of {attack} on the same victim, at "
+        f"p < {LEVEL} in Student's two-sample t-test, with no correction for the number of tests."
     )
 
 
@@ -21,8 +21,7 @@ def tested(cell: Cell, reference: Cell) -> Cell:
     p = p_value(cell.values, reference.values)
     if p is None:
         return cell
-    shown = ("p<0.001" if p < 0.001 else f"p={p:.3f}") + "*" * (p < LEVEL)
-    return cell._replace(detail=f"{cell.detail} {shown}".strip(), numbers={**cell.numbers, "_p": p})
+    return cell._replace(numbers={**cell.numbers, "_p": p})
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float | None:

@@ -19,22 +19,27 @@ class GoalOptions(Settings):
     to_label: str | None = option(None, "Succeed only on reaching this label.")
     from_label: Annotated[tuple[str, ...], Several] = option((), "Attack only this label.")
     drop: Literal["one", "all"] = option("one", "Multi-label: whether one label must fall, or all.")
+    first_tag: bool = option(False, "Tagging: succeed only if an entity's first tag changes.")
 
 
 class GoalFilter:
     """For a model that gives one label a text. The other tasks override what differs."""
 
-    can_drop_all = False
+    can_drop_all = has_tags = False
     usual_goal = "any other label"
 
     def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
         if options.drop == "all" and not self.can_drop_all:
             raise InputError(f"{model} gives one label a text. Drop --drop.")
+        if options.first_tag and not self.has_tags:
+            raise InputError(f"{model} is no tagger. Drop --first-tag.")
         self.from_labels = {model_label(name, labels, model) for name in options.from_label}
         to = options.to_label and model_label(options.to_label, labels, model)
         if to in self.from_labels:
             raise InputError(f"--from-label and --to-label both name {to!r}. Drop one.")
-        self.spec = GoalSpec(to or None, drop_all=options.drop == "all")
+        self.spec = GoalSpec(
+            to or None, drop_all=options.drop == "all", first_tag=options.first_tag
+        )
 
     def rows(self, corpus: Corpus) -> Corpus:
         return replace(corpus, examples=[e for e in corpus.examples if self.covers(e.label)])

@@ -12,6 +12,7 @@ class TrainingSettings(Settings):
     learning_rate: PositiveFloat | None = option(None, "Default: by model width.")
     batch_size: PositiveInt = option(16, "Rows in one step.")
     max_length: int = option(256, "Tokens kept of a row.", ge=8)
+    keep_max_length: bool = option(False, "The trained model also reads only so many tokens.")
     limit: PositiveInt | None = None
 
 

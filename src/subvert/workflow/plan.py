@@ -12,7 +12,6 @@ from subvert.attacks.catalogue import ATTACKS
 from subvert.attacks.description import TRAINING_ROWS, Preparation, RunInputs
 from subvert.data.files import local_path
 from subvert.errors import InputError
-from subvert.metrics.catalogue import metric_settings
 from subvert.runner.plan import AttackPlan
 from subvert.settings.base import Settings
 from subvert.settings.resources import Resource, renamed, resources_in
@@ -34,7 +33,14 @@ from subvert.workflow.paths import Paths
 from subvert.workflow.steps.measure import MetricJob
 from subvert.workflow.tables.jobs import sheet_job, table_job
 
-_NOT_FOR_READING = {"rows", "attacked_train_rows", "evaluated_rows", "edit_premise", "note"}
+_NOT_FOR_READING = {
+    "rows",
+    "attacked_train_rows",
+    "evaluated_rows",
+    "edit_premise",
+    "first_tag",
+    "note",
+}
 
 
 class WorkflowPlan:
@@ -134,7 +140,7 @@ class WorkflowPlan:
         return PiecesJob(tokenizer=recipe.checkpoint or recipe.base or "")
 
     def metric(self, name: str, run: str | None = None) -> MetricJob:
-        settings = metric_settings(name, self.config.metrics)
+        settings = self.config.metric(name)
         return MetricJob(metric=name, settings=settings, outcomes=run and self.paths.outcomes(run))
 
     def evaluation(self, data: str, model: str) -> EvaluationJob:

@@ -12,7 +12,6 @@ from subvert.data.corpus import Corpus
 from subvert.errors import InputError, NotInstalled
 from subvert.errors.messages import plain_errors
 from subvert.lexicon.language import language_caveats
-from subvert.metrics.catalogue import metric_settings
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.operations.measure import check_metric
@@ -94,7 +93,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
             if resource.check and name and (resource.kind, name) != ("data", TRAINING_ROWS):
                 checks[resource, name] = partial(pkgutil.resolve_name(resource.check), name)
     for metric in config.needed_metrics:
-        settings = metric_settings(metric, config.metrics)
+        settings = config.metric(metric)
         checks[metric, ""] = partial(check_metric, metric, settings, Hardware(device="cpu"))
     for check in checks.values():
         with suppress(*[NotInstalled] * with_conda):

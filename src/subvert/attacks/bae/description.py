@@ -12,4 +12,5 @@ class BaeSettings(FilteredSettings):
 
 
 class BaeDescription(WordsDescription):
+    title = "BAE"
     implementation, Settings = "Bae", BaeSettings

@@ -20,4 +20,5 @@ class BertAttackSettings(GreedySettings):
 
 
 class BertAttackDescription(WordsDescription):
+    title = "BERT-Attack"
     implementation, Settings = "BertAttack", BertAttackSettings

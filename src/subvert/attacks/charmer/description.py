@@ -15,5 +15,6 @@ class CharmerSettings(AttackSettings):
 
 
 class CharmerDescription(Description):
+    title = "Charmer"
     implementation, Settings = "Charmer", CharmerSettings
     tasks = CLASSIFICATION

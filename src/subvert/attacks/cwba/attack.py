@@ -58,12 +58,14 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         if not words:
             raise NothingToEdit
         case.diagnostics["fooled_as_pieces"] = 0
-        rounds = (
+        rounds = dict.fromkeys(
             (min(count, len(words)), self._settings.relaxation**index)
             for index, count in enumerate(self._settings.word_counts)
         )
-        for count, strictness in dict.fromkeys(rounds):
-            found = yield from self._search_slots(case, encoding, words[:count], strictness)
+        for number, (count, strictness) in enumerate(rounds, 1):
+            found = yield from self._search_slots(
+                case, encoding, words[:count], strictness, is_last=number == len(rounds)
+            )
             if found is None:
                 continue
             edits = [edit for slot_edits in found for edit in slot_edits]
@@ -85,9 +87,10 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         means = {word: float(norms[found].mean()) for word, found in pieces.items() if found}
         # A confident model's gradients are all tiny, so ties are judged by ratio.
         ranked = lowest_first(means, lambda word: -math.log(means[word] + 1e-30))
-        if self._settings.word_selection == "random":
+        is_random = self._settings.word_selection == "random"
+        if is_random:
             ranked = [words[index] for index in case.rng.permutation(len(words))]
-        if scope == "sentence":
+        if scope == "sentence" or (is_random and scope == "entity_first"):
             return encoding, ranked
         inside = [word for word in ranked if case.focus.start <= word.start < case.focus.end]
         return encoding, inside if scope == "entity" else list(dict.fromkeys(inside + ranked))
@@ -98,6 +101,7 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         encoding: Encoding,
         words: Sequence[SplitWord],
         strictness: float,
+        is_last: bool,
     ) -> Search[_SlotEdits | None]:
         settings, optimiser = self._settings, self._optimiser
         tokens, offsets, positions, slots = resplit(encoding, words, self._subwords.window)
@@ -112,14 +116,30 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         )
         asked = {case.text}
         while state.step < settings.steps:
-            ((state, likeliest, flips, converged),) = yield from optimiser.advance([state])
-            if settings.require_convergence and not converged:
+            ((state, likeliest, flips, converged, margin),) = yield from optimiser.advance([state])
+            is_over = state.step >= settings.steps
+            is_judged = not is_last and (is_over or state.step % settings.give_up_every == 0)
+            if (
+                is_judged
+                and settings.give_up_margin is not None
+                and margin > settings.give_up_margin
+            ):
+                return None
+            if (settings.require_convergence and not converged) or not (
+                settings.check_every or is_over
+            ):
                 continue
             choices = [likeliest, *flips] if settings.check_every else []
             choices += optimiser.sample(state, settings.samples) or [likeliest]
             # Only the real string decides: it may not tokenise into the pieces that were chosen.
-            for text, found, choice in self._spell(case.text, slots, choices):
-                if choice in flips or settings.require_convergence:
+            for tried, (text, found, choice) in enumerate(
+                self._spell(case.text, slots, choices), 1
+            ):
+                if not settings.check_every:
+                    case.diagnostics["last_round_samples"] = tried
+                if choice in flips or (
+                    converged and (settings.require_convergence or not settings.check_every)
+                ):
                     case.diagnostics["fooled_as_pieces"] = 1
                 if text not in asked and (yield from case.victim.fooling([text])):
                     chosen = {s: self._piece_ids[n] for s, n in zip(slots, choice, strict=True)}
@@ -134,13 +154,15 @@ class Cwba(CwbaDescription, Attack[GradientView]):
     def _spell(
         self, text: str, slots: Sequence[Slot], choices: Sequence[Sequence[int]]
     ) -> Iterator[tuple[str, _SlotEdits, Sequence[int]]]:
-        """Each choice of pieces with its text and edits, nearest to the original first."""
+        """Each choice of pieces with its text and edits, in the order in which to try them."""
         spelled = []
         for choice in choices:
             found = [self._edits(text, *pair) for pair in zip(slots, choice, strict=True)]
             edited = apply_edits(text, (edit for edits in found for edit in edits))
             spelled.append((edited, found, choice))
-        yield from sorted(spelled, key=lambda spelling: edit_distance(text, spelling[0]))
+        if self._settings.nearest_first:
+            spelled.sort(key=lambda spelling: edit_distance(text, spelling[0]))
+        yield from spelled
 
     def _edits(self, text: str, slot: Slot, piece: int) -> list[Edit]:
         if piece == self._piece_number[slot.piece_id]:

@@ -20,10 +20,12 @@ class CwbaSettings(AttackSettings):
     scope: Literal["entity", "entity_first", "sentence"] = "entity_first"
 
     steps: PositiveInt = 20
+    step_samples: PositiveInt = 1
     learning_rate: PositiveFloat = 1.0
     temperature: PositiveFloat = 1.0
     kappa: NonNegativeFloat = 7.0
     lambda_adversarial: NonNegativeFloat = 1.0
+    hard_gradient: Literal["all", "top"] = "all"
     lambda_visual: NonNegativeFloat = 0.1
     lambda_length: NonNegativeFloat = 0.5
     constraint_form: Literal["mean_of_distances", "distance_of_mean"] = "mean_of_distances"
@@ -34,7 +36,11 @@ class CwbaSettings(AttackSettings):
 
     check_every: NonNegativeInt = 5  # 0: only after the last step
     samples: NonNegativeInt = 5
+    distinct_samples: bool = False
+    nearest_first: bool = True
     require_convergence: bool = False
+    give_up_margin: float | None = None
+    give_up_every: PositiveInt = 100
     prune: bool = True
 
     glyphs: GlyphSettings = GlyphSettings()
@@ -43,6 +49,10 @@ class CwbaSettings(AttackSettings):
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
         if preset != "paper":
             return {Task.TAGGING: {"word_counts": (1, 2, 3, 4, 6), "kappa": 5.0}}.get(task, {})
+        in_tagging = {
+            **{"word_counts": (1, 2), "steps": 100, "step_samples": 10, "kappa": 5.0},
+            **{"samples": 10, "distinct_samples": True, "give_up_margin": None},
+        }
         return {
             "word_counts": tuple(range(2, 16)),
             "min_word_length": 3,
@@ -50,6 +60,7 @@ class CwbaSettings(AttackSettings):
             "steps": 300,
             "learning_rate": 0.3,
             "kappa": 7.0,
+            "hard_gradient": "top",
             "lambda_visual": 0.1,
             "lambda_length": 2.0,
             "constraint_form": "distance_of_mean",
@@ -58,11 +69,12 @@ class CwbaSettings(AttackSettings):
             "nearness": 0.0,
             "relaxation": 1.0,
             "check_every": 0,
-            "samples": 10,
-            "require_convergence": True,
+            "samples": 5,
+            "nearest_first": False,
+            "give_up_margin": 5.0,
             "prune": False,
             "glyphs": {"width": 150, "height": 75, "font_size": 40},
-        } | {Task.TAGGING: {"word_counts": (1, 2), "steps": 100, "kappa": 5.0}}.get(task, {})
+        } | {Task.TAGGING: in_tagging}.get(task, {})
 
 
 class GlyphVectors(Preparation):
@@ -77,5 +89,6 @@ class GlyphVectors(Preparation):
 
 
 class CwbaDescription(Description):
+    title = "CWBA"
     implementation, Settings = "Cwba", CwbaSettings
     needs, prepares = Access.GRADIENTS, (GlyphVectors,)

@@ -1,4 +1,4 @@
-"""The terms of CWBA's objective (section 3.4). `weights` is always (slots, pieces)."""
+"""The terms of CWBA's objective (section 3.4). `weights` is always (..., slots, pieces)."""
 
 import torch
 from torch import Tensor
@@ -6,9 +6,14 @@ from torch import Tensor
 from subvert.models.linear import FrozenLinear
 
 
-def straight_through(weights: Tensor) -> Tensor:
-    """Equation 7: one-hot in value, with the gradient of `weights`."""
+def straight_through(weights: Tensor, top_only: bool = False) -> Tensor:
+    """One-hot in value, with the gradient of `weights`.
+
+    With `top_only` it is equation 7: only the top entry has a gradient, divided by that entry.
+    """
     one_hot = torch.zeros_like(weights).scatter_(-1, weights.argmax(-1, keepdim=True), 1.0)
+    if top_only:
+        return one_hot * weights / weights.detach().amax(-1, keepdim=True)
     return one_hot + (weights - weights.detach())
 
 

@@ -1,5 +1,6 @@
 """The subtoken search (section 3.4): Adam on each slot's logits, for many texts at once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from subvert.models.classifier import Classifier, Question
 
 _ADAM_DECAYS = (0.9, 0.999)
 _ADAM_EPSILON = 1e-8
+_MOST_DRAWS = 10_000  # in looking for distinct samples
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class SlotSteps(NamedTuple):
     likeliest: list[int]  # (slots,)
     flips: list[list[int]]  # hard samples that broke the target, strongest first
     converged: bool  # the last step's adversarial loss was under kappa
+    hard_margin: float  # of the last step's hard samples
 
 
 class SlotOptimiser:
@@ -56,8 +59,13 @@ class SlotOptimiser:
         self._looks = losses.PieceVectors(as_tensor(glyphs.vectors))
         self._lengths = losses.PieceVectors(as_tensor([[len(text)] for text in glyphs.texts]))
         self._generator = torch.Generator(model.runtime.device)
-        self.steps_at_once = min(settings.check_every or settings.steps, settings.steps)
-        self.advance = model.operation(self._advance, lambda state: len(state.question))
+        pause = settings.steps if settings.give_up_margin is None else settings.give_up_every
+        self.steps_at_once = min(
+            settings.check_every or math.gcd(pause, settings.steps), settings.steps
+        )
+        self.advance = model.operation(
+            self._advance, lambda state: len(state.question) * settings.step_samples
+        )
 
     def start(
         self,
@@ -84,6 +92,10 @@ class SlotOptimiser:
 
     def sample(self, state: SlotState, count: int) -> list[list[int]]:
         """Draws from the optimised distribution: `count` lists of a piece for each slot."""
+        if self._settings.distinct_samples:
+            generator = self._generator.manual_seed((state.seed - 1 - state.step) % 2**32)
+            many = state.logits.softmax(-1).multinomial(_MOST_DRAWS, True, generator=generator)
+            return list(map(list, dict.fromkeys(map(tuple, many.T.tolist()))))[:count]
         # Negative step numbers give noise that no optimiser step uses.
         steps = [-1 - draw - count * state.step for draw in range(count)]
         draws = [(state.logits + self._noise([state], [step])).argmax(-1) for step in steps]
@@ -100,9 +112,10 @@ class SlotOptimiser:
     @torch.enable_grad()
     def _advance(self, states: Sequence[SlotState]) -> list[SlotSteps]:
         """The slots of all the texts lie end to end; `rows` says whose each is."""
-        settings, model = self._settings, self._model
-        # Each text goes in twice, in one batch: with a soft sample, and with its hard twin.
-        copies = 2 if settings.lambda_adversarial else 1
+        settings, model, draws = self._settings, self._model, self._settings.step_samples
+        # For each draw a text goes in twice, in one batch: as a soft sample, and as its hard twin.
+        twins = 2 if settings.lambda_adversarial else 1
+        copies = twins * draws
         questions = [state.question for state in states] * copies
         batch, margins_of = model.pad([q.tokens for q in questions]), model.margins_of(questions)
         counts = [len(state.positions) for state in states]
@@ -120,48 +133,55 @@ class SlotOptimiser:
         penalties = torch.cat(linear_parts) if linear_parts else None
 
         def margins_with(weights: Tensor) -> Tensor:
-            """(copies, texts)"""
-            both = torch.cat([weights, losses.straight_through(weights)]) if copies > 1 else weights
-            mixture = self._embeddings.mixture(both.to(model.runtime.dtype)).to(frozen.dtype)
-            mixed = frozen.index_put((owners, columns), mixture)
-            return margins_of(model.logits(batch, mixed)).view(copies, -1)
+            """(draws, slots, pieces) -> (twins, draws, texts)"""
+            if twins > 1:
+                hard = losses.straight_through(weights, settings.hard_gradient == "top")
+                weights = torch.cat([weights, hard])
+            mixture = self._embeddings.mixture(weights.flatten(0, 1).to(model.runtime.dtype))
+            mixed = frozen.index_put((owners, columns), mixture.to(frozen.dtype))
+            return margins_of(model.logits(batch, mixed)).view(twins, draws, -1)
 
-        samples, sample_margins = [], []
+        samples: list[Tensor] = []
+        sample_margins: list[Tensor] = []
         for step in range(self.steps_at_once):
             logits.requires_grad_()
-            noise = self._noise(states, [state.step + step for state in states])
-            weights = gumbel_softmax(logits, noise, settings.temperature)
-            soft_margins, *hard = margins_with(weights)
-            adversarial = margin_loss(soft_margins, settings.kappa)  # (texts,)
-            for hard_margins in hard:
-                hard_loss = margin_loss(hard_margins, settings.kappa)
-                adversarial = adversarial + settings.lambda_adversarial * hard_loss
-                samples.append(weights.argmax(-1))
-                sample_margins.append(hard_margins.detach())
-            constraints = self._constraints(weights, originals, penalties) * shares[rows]
+            firsts = [(state.step + step) * draws for state in states]
+            noise = [self._noise(states, [first + n for first in firsts]) for n in range(draws)]
+            weights = gumbel_softmax(logits, torch.stack(noise), settings.temperature)
+            margins = margins_with(weights)
+            soft_loss, *hard = margin_loss(margins, settings.kappa).mean(1)  # each (texts,)
+            adversarial = soft_loss + settings.lambda_adversarial * hard[0] if hard else soft_loss
+            if hard:
+                samples += weights.argmax(-1).unbind()
+                sample_margins += margins[1].detach().unbind()
+            constraints = self._constraints(weights, originals, penalties).mean(0) * shares[rows]
             (gradient,) = torch.autograd.grad(adversarial.sum() + constraints.sum(), logits)
             change = adam_change(gradient, moments, steps_done + step + 1)
             logits = logits.detach() - settings.learning_rate * change
 
         # Only now does anything leave the device.
         drawn = [[part.tolist() for part in sample.cpu().split(counts)] for sample in samples]
-        drawn_margins = [margins.tolist() for margins in sample_margins]
-        converged = (adversarial < settings.kappa).tolist()
+        drawn_margins = [each.tolist() for each in sample_margins]
+        endings = zip(
+            (adversarial < settings.kappa).tolist(), margins[-1].mean(0).tolist(), strict=True
+        )
         likeliest = logits.argmax(-1).cpu().split(counts)
         advances = []
-        parts = zip(states, logits.split(counts), moments.split(counts, dim=1), strict=True)
-        for row, (state, own_logits, own_moments) in enumerate(parts):
-            draws = ((m[row], d[row]) for m, d in zip(drawn_margins, drawn, strict=True))
-            tried = lowest_first(draws, lambda draw: draw[0])
+        parts = zip(
+            states, logits.split(counts), moments.split(counts, dim=1), endings, strict=True
+        )
+        for row, (state, own_logits, own_moments, ending) in enumerate(parts):
+            own = ((m[row], d[row]) for m, d in zip(drawn_margins, drawn, strict=True))
+            tried = lowest_first(own, lambda draw: draw[0])
             advanced = replace(
                 state, logits=own_logits, moments=own_moments, step=state.step + self.steps_at_once
             )
             flips = [pieces for margin, pieces in tried if margin < 0]
-            advances.append(SlotSteps(advanced, likeliest[row].tolist(), flips, converged[row]))
+            advances.append(SlotSteps(advanced, likeliest[row].tolist(), flips, *ending))
         return advances
 
     def _constraints(self, weights: Tensor, originals: Tensor, penalties: Tensor | None) -> Tensor:
-        """(slots,): the visual and the length loss, weighted as in equation 13."""
+        """(draws, slots): the visual and the length loss, weighted as in equation 13."""
         if penalties is not None:
             return losses.mean_of_distances(weights, penalties)
         visual = self._looks.distance_of_mean(weights, originals)

@@ -33,7 +33,10 @@ class DeepWordBug(DeepWordBugDescription, Attack[ScoreView]):
             raise NothingToEdit
         words = yield from narrowed(case, wording, words)
         order = yield from rank_words(case.victim, wording, words, self.settings.unknown_token)
-        return (yield from greedy_search(case, wording, order, options))
+        for _ in range(self.settings.tries):
+            if edits := (yield from greedy_search(case, wording, order, options)):
+                return edits
+        return None
 
 
 def typos(word: str, rng: np.random.Generator) -> list[str]:

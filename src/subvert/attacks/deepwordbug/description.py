@@ -12,11 +12,13 @@ from subvert.records import Task
 class DeepWordBugSettings(GreedySettings):
     max_distance: PositiveInt = 30
     spare_stopwords: bool = True
+    tries: PositiveInt = 1  # whole searches, each with fresh typos
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
-        return {Task.TAGGING: {"spare_stopwords": False}}.get(task, {})
+        return {Task.TAGGING: {"spare_stopwords": False, "tries": 25}}.get(task, {})
 
 
 class DeepWordBugDescription(Description):
+    title = "DeepWordBug"
     implementation, Settings = "DeepWordBug", DeepWordBugSettings

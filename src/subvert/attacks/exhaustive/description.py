@@ -12,5 +12,6 @@ class ExhaustiveSettings(EditSettings):
 
 
 class ExhaustiveDescription(Description):
+    title = "Exhaustive check"
     implementation, Settings = "Exhaustive", ExhaustiveSettings
     needs, can_do_with = Access.GRADIENTS, Access.LABELS

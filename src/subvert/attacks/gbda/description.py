@@ -34,9 +34,11 @@ class GbdaSettings(AttackSettings):
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
-        return {"steps": 100, "samples": 10} if preset == "paper" else {}
+        paper = {"steps": 100, "samples": 10, "lambda_similarity": 20.0}
+        return paper if preset == "paper" else {}
 
 
 class GbdaDescription(WordsDescription):
+    title = "GBDA"
     implementation, Settings = "Gbda", GbdaSettings
     needs, proxy = Access.GRADIENTS, "optional"

@@ -17,7 +17,9 @@ class PsoSettings(AttackSettings):
     particles: PositiveInt = 60
     iterations: PositiveInt = 20
     max_words_changed: Share = 0.25
+    max_texts: PositiveInt | None = None  # distinct ones; a cap on queries counts repeats too
 
 
 class PsoDescription(WordsDescription):
+    title = "PSO"
     implementation, Settings = "Pso", PsoSettings

@@ -15,6 +15,7 @@ from subvert.attacks.base import Case
 from subvert.attacks.pso.description import PsoSettings
 from subvert.attacks.ties import TOLERANCE, first_highest, lowest
 from subvert.attacks.words.wording import Wording
+from subvert.models.evidence import text_key
 from subvert.models.views import ScoreView
 from subvert.scheduling.scheduler import Search
 
@@ -26,8 +27,8 @@ _MUTATION_DECAY = 2.0
 _UNSCORED = -1.0  # the fitness of a text that the budget does not permit
 
 
-class _Flipped(Exception):
-    def __init__(self, wording: Wording) -> None:
+class _Over(Exception):
+    def __init__(self, wording: Wording | None) -> None:
         self.wording = wording
 
 
@@ -43,13 +44,14 @@ class Swarm:
     ) -> None:
         self._victim, self._rng, self._settings = case.victim, case.rng, settings
         self._original, self._choices = wording, list(substitutes.items())
+        self._asked: set[bytes] = set()
 
     def fly(self) -> Search[Wording | None]:
         """The first text that fools the victim."""
         try:
             yield from self._iterate()
-        except _Flipped as flipped:
-            return flipped.wording
+        except _Over as over:
+            return over.wording
         return None
 
     def _iterate(self) -> Search[None]:
@@ -99,13 +101,17 @@ class Swarm:
         return neighbours[drawn], scores[drawn]
 
     def _fitness(self, particles: Particles) -> Search[NDArray[np.floating]]:
-        """(particles,): 1 - P(true label). Raises _Flipped on a success."""
+        """(particles,): 1 - P(true label). Raises _Over on a success, or at the cap on texts."""
         wordings = [self._wording(particle) for particle in particles]
         scores = yield from self._victim.scores(wording.text for wording in wordings)
         if flips := [w for w in wordings if w.text in scores and scores[w.text].margin < 0]:
             fewest = min(len(w.swaps) for w in flips)
             shortest = (w for w in flips if len(w.swaps) == fewest)
-            raise _Flipped(lowest(shortest, lambda w: scores[w.text].log_odds))
+            raise _Over(lowest(shortest, lambda w: scores[w.text].log_odds))
+        if self._settings.max_texts:
+            self._asked.update(map(text_key, scores))
+            if len(self._asked) >= self._settings.max_texts:
+                raise _Over(None)
         return np.array(
             [expit(-scores[w.text].log_odds) if w.text in scores else _UNSCORED for w in wordings]
         )

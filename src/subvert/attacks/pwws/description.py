@@ -5,4 +5,5 @@ from subvert.attacks.words.settings import GreedySettings
 
 
 class PwwsDescription(WordsDescription):
+    title = "PWWS"
     implementation, Settings = "Pwws", GreedySettings

@@ -33,5 +33,6 @@ class ScalpelSettings(EditSettings):
 
 
 class ScalpelDescription(Description):
+    title = "Scalpel"
     implementation, Settings = "Scalpel", ScalpelSettings
     needs, can_do_with, proxy = Access.GRADIENTS, Access.SCORES, "optional"

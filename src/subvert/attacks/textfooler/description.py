@@ -14,4 +14,5 @@ class TextFoolerSettings(FilteredSettings):
 
 
 class TextFoolerDescription(WordsDescription):
+    title = "TextFooler"
     implementation, Settings = "TextFooler", TextFoolerSettings

@@ -1,9 +1,8 @@
-"""PGD on the proxy's embedding output, decoded from an inner layer at every step."""
+"""PGD at the proxy's first layer, decoded from an inner layer at every step."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,14 +10,17 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from subvert.attacks.tpgd import losses
-from subvert.attacks.tpgd.decoding import FROZEN, Decoder, EditableText
+from subvert.attacks.tpgd.decoding import FROZEN, PROTECTED, Decoder, EditableText
 from subvert.attacks.tpgd.description import TpgdSettings
+from subvert.errors import InputError
 from subvert.models.classifier import Classifier
+from subvert.models.padding import Batch
 from subvert.models.subwords import Tokens
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 
 _STEPS_AT_ONCE = 2  # few, since a restart often ends early and its remaining steps are waste
+_USUAL_LENGTH = 20  # pieces
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,12 @@ class Ascent:
     def __init__(self, proxy: Classifier, head: nn.Module, settings: TpgdSettings) -> None:
         self._proxy, self._head, self._settings = proxy, head, settings
         self._embedding_layer = proxy.search_network.base_model.embeddings
-        self.decoder = Decoder(proxy.subwords, len(proxy.embeddings), proxy.runtime.device)
+        self._in_attention = settings.perturb == "attention"
+        if self._in_attention and proxy.layered is None:
+            raise InputError(f"{proxy.name} has layers of its own. Set tpgd.perturb=embeddings.")
+        self.decoder = Decoder(
+            proxy.subwords, len(proxy.embeddings), proxy.runtime.device, PROTECTED[settings.protect]
+        )
         self._advance = proxy.operation(self._run, lambda restart: len(restart.tokens.ids))
 
     def start(
@@ -54,8 +61,10 @@ class Ascent:
         ids = list(tokens.ids)
         if self._settings.random_masking and self._proxy.subwords.mask_id is not None:
             ids[rng.choice(layout.editable)] = self._proxy.subwords.mask_id
-        shape = (len(ids), self._proxy.embeddings.shape[1])
-        noise = rng.uniform(-1, 1, shape) * self._settings.start_noise / np.sqrt(np.prod(shape))
+        widths = self._proxy.embeddings.shape[1], self._proxy.network.config.hidden_size
+        shape = (len(ids), widths[self._in_attention])
+        divisor = np.prod(shape) ** (1 if self._settings.noise_divisor == "size" else 0.5)
+        noise = rng.uniform(-1, 1, shape) * self._settings.start_noise / divisor
         noise[np.equal(layout.kinds, FROZEN)] = 0
         perturbation = self._proxy.embeddings.new_tensor(noise)
         seed = int(rng.integers(2**31))
@@ -86,13 +95,14 @@ class Ascent:
             rows
         ]
         delta = pad_sequence([c.perturbation for c in restarts], True)  # (batch, length, width)
-        lengths = editable.sum(1).to(delta.dtype)
+        # The authors divide a text's whole length by their data set's mean of editable pieces.
+        lengths = (batch.mask if settings.mean_length else editable).sum(1).to(delta.dtype)
+        sizes = settings.step_size * lengths / (settings.mean_length or _USUAL_LENGTH)
 
         decoded, norms = [], []
         for step in range(_STEPS_AT_ONCE):
             delta.requires_grad_()
-            with self._perturbed(delta):
-                output = proxy.forward(batch, output_hidden_states=True)
+            output = self._forward(batch, delta)
             states = torch.stack([output.hidden_states[layer] for layer in layers])
             read = states[own_layer, rows, columns].to(proxy.runtime.dtype)  # (tokens, width)
             token_logits = self._head(read).to(delta.dtype)
@@ -108,7 +118,7 @@ class Ascent:
             if settings.direction == "random":
                 gradient = pad_sequence([_gaussian(restart, step) for restart in restarts], True)
             gradient = gradient * editable[..., None]
-            delta = delta + losses.ascent_step(gradient, lengths, settings.step_size)
+            delta = delta + losses.ascent_step(gradient, sizes)
 
         by_restart = torch.stack(decoded).cpu().split((on_host != FROZEN).sum(1).tolist(), dim=1)
         return [
@@ -126,12 +136,13 @@ class Ascent:
             )
         ]
 
-    @contextmanager
-    def _perturbed(self, delta: Tensor) -> Iterator[None]:
+    def _forward(self, batch: Batch, delta: Tensor) -> Any:
+        if self._in_attention:
+            return self._proxy.forward(batch, output_hidden_states=True, into_attention=delta)
         with self._embedding_layer.register_forward_hook(
             lambda module, inputs, output: output + delta.to(output.dtype)
         ):
-            yield
+            return self._proxy.forward(batch, output_hidden_states=True)
 
 
 def _gaussian(restart: Restart, step: int) -> Tensor:

@@ -81,7 +81,7 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
                 while restart is not None:
                     restart, decoded = yield from ascent.advance(restart)
                     lowest = yield from self._try_candidates(case, progress, decoded)
-                    if progress.best_similarity >= settings.stop_similarity:
+                    if progress.best and progress.best_similarity >= settings.stop_similarity:
                         return progress.best
                     if lowest < settings.restart_similarity:
                         break
@@ -90,6 +90,13 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
                 raise
         return progress.best
 
+    def admits(self, case: Case[LabelView], text: str) -> bool:
+        if not self._settings.ask_below_minimum:  # then it has asked about no other
+            return True
+        meter = SimilarityMeter(self._encoder, case.text)
+        ((similarity,),) = self._proxy.runtime.scheduler().run([meter.measure([text])])
+        return similarity >= self._settings.min_similarity
+
     def _try_candidates(
         self, case: Case[LabelView], progress: _Progress, candidates: Sequence[list[Edit]]
     ) -> Search[float]:
@@ -97,18 +104,23 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
         texts = [apply_edits(case.text, edits) for edits in candidates]
         similarities = yield from progress.meter.measure(texts)
 
-        def passes_filters(edits: list[Edit]) -> Search[bool]:
+        floor = self._settings.min_similarity
+
+        def passes_filters(edits: list[Edit], least: float = floor) -> Search[bool]:
             if self._settings.antonym_filter and has_antonym(case.text, edits):
                 return False
             (similarity,) = yield from progress.meter.measure([apply_edits(case.text, edits)])
-            floor = self._settings.min_similarity
-            return similarity >= floor and similarity > progress.best_similarity
+            return similarity >= least and similarity > progress.best_similarity
 
-        for text, edits in zip(texts, candidates, strict=True):
-            if text in progress.asked or not (yield from passes_filters(edits)):
+        least_asked = -1.0 if self._settings.ask_below_minimum else floor
+        for text, edits, similarity in zip(texts, candidates, similarities, strict=True):
+            if text in progress.asked or not (yield from passes_filters(edits, least_asked)):
                 continue
             progress.asked.add(text)
             if not (yield from case.victim.fooling([text])):
+                continue
+            if similarity < floor:  # no success, but a bar for later texts
+                progress.best_similarity = similarity
                 continue
             if self._settings.prune:
                 groups = group_by_word(case.text, edits)

@@ -1,12 +1,13 @@
 """From the masked-LM head's logits to edits on the original text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import regex
 import torch
 from torch import Tensor
 
+from subvert.lexicon.stopwords import STOPWORDS
 from subvert.models.subwords import NO_SPAN, Encoding, Piece, Subwords
 from subvert.records import Edit
 from subvert.text import copy_case
@@ -15,6 +16,13 @@ from subvert.text import copy_case
 FROZEN, WORD_START, WORD_REST, PUNCTUATION = range(4)
 _WORD = regex.compile(r"[\p{Latin}0-9]+")
 _PUNCTUATION = regex.compile(r"[.,;:!?'\"()-]")
+_AUXILIARIES = ("is", "was", "were", "could")
+_NEGATORS = {
+    *("not", "no", "without", "but", "and", "can", "cannot", "'s", *_AUXILIARIES),
+    *(f"{verb}n't" for verb in (*_AUXILIARIES, "does", "had", "has", "have")),
+}
+# Their pieces are neither edited nor written.
+PROTECTED = {"nothing": set(), "negators": _NEGATORS, "stopwords": _NEGATORS | STOPWORDS}
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,21 @@ class EditableText:
 
 
 class Decoder:
-    def __init__(self, subwords: Subwords, vocabulary_size: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        subwords: Subwords,
+        vocabulary_size: int,
+        device: torch.device,
+        protected: Iterable[str] = (),
+    ) -> None:
         self._subwords = subwords
         self._kinds = [FROZEN] * vocabulary_size
         for piece_id, piece in subwords.pieces.items():
             self._kinds[piece_id] = _kind(piece)
+        forms = [form for word in protected for form in (word, word.capitalize())]
+        for ids in subwords.bare_ids([f" {form}" for form in forms]) if forms else ():
+            for piece_id in ids:
+                self._kinds[piece_id] = FROZEN
         kinds = torch.tensor(self._kinds, device=device)
         self._banned = torch.arange(4, device=device)[:, None] != kinds  # (kinds, vocabulary)
 

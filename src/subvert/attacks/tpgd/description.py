@@ -17,7 +17,7 @@ from subvert.settings.resources import ModelName, ResultFile
 
 _PILOT_KEYS = {
     *("masked_lm", "pilot_rows", "encoder", "steps", "step_size", "start_noise", "radius"),
-    *("beta", "direction", "random_masking"),
+    *("beta", "direction", "random_masking", "perturb", "mean_length", "noise_divisor", "protect"),
 }
 
 
@@ -32,14 +32,19 @@ class TpgdSettings(AttackSettings):
     restarts: PositiveInt = 25
     steps: PositiveInt = 10
     step_size: PositiveFloat = 6.0
+    mean_length: PositiveFloat | None = None  # of the data set, in pieces that may be edited
     start_noise: NonNegativeFloat = 3.0
+    noise_divisor: Literal["root", "size"] = "root"
+    perturb: Literal["embeddings", "attention"] = "embeddings"
     radius: PositiveFloat | None = None
     beta: NonPositiveFloat = -0.1
     direction: Literal["gradient", "random"] = "gradient"
     random_masking: bool = True
+    protect: Literal["nothing", "negators", "stopwords"] = "nothing"
 
     encoder: EncoderName = MINILM
     min_similarity: Similarity = 0.8
+    ask_below_minimum: bool = False
     stop_similarity: Similarity = 0.8
     restart_similarity: Similarity = 0.5
     antonym_filter: bool = True
@@ -49,17 +54,26 @@ class TpgdSettings(AttackSettings):
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
         if preset != "paper":
             return {}
+        in_pairs = {
+            **{"restarts": 150, "step_size": 1.0, "mean_length": 7.0, "beta": -10.0},
+            **{"protect": "stopwords", "min_similarity": 0.6},
+        }
         return {
             "pilot_rows": 100,
             "restarts": 100,
             "steps": 20,
             "step_size": 5.0,
+            "mean_length": 20.8,
+            "noise_divisor": "size",
+            "perturb": "attention",
             "beta": -0.5,
+            "protect": "negators",
             "min_similarity": 0.7,
+            "ask_below_minimum": True,
             "stop_similarity": 0.95,
             "restart_similarity": 0.3,
             "prune": False,
-        }
+        } | {Task.PAIR: in_pairs}.get(task, {})
 
     def for_pilot(self) -> Self:
         """With the default for each setting that the pilot run does not depend on."""
@@ -83,6 +97,7 @@ class PilotRun(Preparation):
 
 
 class TpgdDescription(WordsDescription):
+    title = "T-PGD"
     implementation, Settings = "Tpgd", TpgdSettings
     proxy, takes_to_label, prepares = "required", False, (PilotRun,)
     needs = Access.LABELS

@@ -5,7 +5,6 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 _TINY = 1e-30
-_REFERENCE_LENGTH = 20  # the authors scale the step by length / 20
 
 
 def task_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -32,10 +31,10 @@ def objective(task: Tensor, reconstruction: Tensor, beta: float) -> Tensor:
     return task + beta * reconstruction
 
 
-def ascent_step(gradient: Tensor, lengths: Tensor, step_size: float) -> Tensor:
-    """Equation 4's step: (batch, length, width), of Frobenius norm step_size * length / 20."""
+def ascent_step(gradient: Tensor, sizes: Tensor) -> Tensor:
+    """Equation 4's step: (batch, length, width), each of its Frobenius norm in `sizes` (batch,)."""
     unit = gradient / gradient.abs().amax((1, 2), keepdim=True).clamp(min=_TINY)  # no underflow
-    scale = step_size * lengths / _REFERENCE_LENGTH / frobenius(unit).clamp(min=_TINY)
+    scale = sizes / frobenius(unit).clamp(min=_TINY)
     return unit * scale[:, None, None]
 
 

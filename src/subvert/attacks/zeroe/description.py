@@ -18,5 +18,6 @@ class ZeroeSettings(AttackSettings):
 
 
 class ZeroeDescription(Description):
+    title = "Zéroe"
     implementation, Settings = "Zeroe", ZeroeSettings
     needs = Access.LABELS

@@ -2,13 +2,15 @@
 
 - name: cwba_table1
   title: "CWBA, Table 1: attacks on sentence classification"
-  note: The paper's queries for CWBA and GBDA are final samples alone. Their gradient steps are in our passes.
+  note: >-
+    Queries are counted as the paper counts them: for CWBA and GBDA only the final samples, and for CWBA
+    only those of its last round. With our settings, all count. Gradient steps are in the victim's work.
   main: true
   columns:
-    [clean_accuracy, accuracy_under_attack, success, meaning_kept_success, edit_distance, queries,
-     victim_passes,
-     partial_passes]
-  paper_columns: [clean_accuracy, accuracy_under_attack, queries, edit_distance]
+    [clean_accuracy, accuracy_under_attack, success, meaning_kept_success, edit_distance, counted_queries, work,
+     queries, victim_passes, partial_passes]
+  hidden: [success, queries, victim_passes, partial_passes]
+  paper_columns: [clean_accuracy, accuracy_under_attack, counted_queries, edit_distance]
   runs:
     - data: ag_news
       victim: bert-ag_news
@@ -19,6 +21,7 @@
         - { attack: bert-attack, paper: [95.1, 10.6, 213, 83.4] }
         - { attack: bae, paper: [95.1, 13.0, 419, 65.2] }
         - { attack: textfooler, paper: [95.1, 12.6, 357, 97.5] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
         - { attack: charmer }
     - data: yelp
@@ -30,6 +33,7 @@
         - { attack: bert-attack, paper: [97.3, 5.1, 273, 95.3] }
         - { attack: bae, paper: [97.3, 12.0, 434, 63.1] }
         - { attack: textfooler, paper: [97.3, 6.6, 743, 74.6] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
         - { attack: charmer }
     - data: imdb
@@ -41,6 +45,7 @@
         - { attack: bert-attack, paper: [93.0, 11.4, 454, 91.3] }
         - { attack: bae, paper: [93.0, 24.0, 592, 88.2] }
         - { attack: textfooler, paper: [93.0, 13.6, 1134, 77.1] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
         - { attack: charmer }
     - data: dbpedia
@@ -52,17 +57,21 @@
         - { attack: bert-attack, paper: [99.2, 8.5, 487, 86.5] }
         - { attack: bae, paper: [99.2, 10.4, 398, 94.3] }
         - { attack: textfooler, paper: [99.2, 9.5, 829, 83.4] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
         - { attack: charmer }
 
 - name: cwba_table2
   title: "CWBA, Table 2: attacks on tagging"
-  note: A target is one gold entity. Charmer does not attack tagging.
+  note: >-
+    A target is one gold entity. By default DeepWordBug searches up to 25 times and Zéroe draws up to 100
+    times, since the paper reports tens of queries for each. Charmer does not attack tagging.
   main: true
   columns:
-    [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, queries, victim_passes,
-     partial_passes]
-  paper_columns: [clean_f1, f1_under_attack, success, queries, edit_distance]
+    [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, counted_queries, work,
+     queries, victim_passes, partial_passes]
+  hidden: [queries, victim_passes, partial_passes]
+  paper_columns: [clean_f1, f1_under_attack, success, counted_queries, edit_distance]
   runs:
     - data: atis
       victim: bert-atis
@@ -70,6 +79,7 @@
         - { attack: cwba, paper: [96.7, 9.3, 90.0, 2.4, 2.0] }
         - { attack: deepwordbug, paper: [96.7, 27.4, 71.2, 58.8, 3.4] }
         - { attack: zeroe, paper: [96.7, 15.2, 84.3, 23.4, 3.8] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
     - data: snips
       victim: bert-snips
@@ -77,6 +87,7 @@
         - { attack: cwba, paper: [95.8, 15.3, 86.3, 2.6, 1.9] }
         - { attack: deepwordbug, paper: [95.8, 29.5, 70.1, 43.9, 3.5] }
         - { attack: zeroe, paper: [95.8, 25.3, 73.5, 56.1, 3.0] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
     - data: conll2003
       victim: bert-conll2003
@@ -84,6 +95,7 @@
         - { attack: cwba, paper: [93.2, 14.4, 87.5, 3.0, 2.9] }
         - { attack: deepwordbug, paper: [93.2, 38.4, 62.3, 47.9, 7.5] }
         - { attack: zeroe, paper: [93.2, 33.5, 66.5, 49.8, 7.1] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
     - data: ontonotes
       victim: bert-ontonotes
@@ -91,13 +103,16 @@
         - { attack: cwba, paper: [87.6, 5.8, 96.2, 2.1, 2.1] }
         - { attack: deepwordbug, paper: [87.6, 26.3, 73.9, 26.1, 3.5] }
         - { attack: zeroe, paper: [87.6, 18.4, 83.4, 31.2, 3.1] }
+        - { attack: cwba-tuned }
         - { attack: scalpel }
 
 - name: cwba_table3
   title: "CWBA, Table 3: other architectures"
-  columns: [clean_score, score_under_attack, success, edit_distance, queries, victim_passes,
-     partial_passes]
-  paper_columns: [clean_score, score_under_attack, queries, edit_distance]
+  columns:
+    [clean_score, score_under_attack, success, edit_distance, counted_queries, work,
+     queries, victim_passes, partial_passes]
+  hidden: [queries, victim_passes, partial_passes]
+  paper_columns: [clean_score, score_under_attack, counted_queries, edit_distance]
   runs:
     - { data: atis, victim: albert-atis, attack: cwba, paper: [96.3, 2.2, 2.1, 2.0] }
     - { data: ontonotes, victim: albert-ontonotes, attack: cwba, paper: [87.3, 0, 1.8, 1.6] }
@@ -114,13 +129,15 @@
 
 - name: cwba_table4
   title: "CWBA, Table 4: ablations"
+  same_rows: true
   note: >-
-    Two aids of our default preset, nearness and pruning, are off in every row, since they would hide
-    what the losses do. For CoNLL-2003 with nothing removed, the paper gives 9.1 here and 14.4 in its
-    Table 2.
-  columns: [score_under_attack, success, edit_distance, queries, victim_passes,
-     partial_passes]
-  paper_columns: [score_under_attack, queries, edit_distance]
+    No row has our two aids, nearness and pruning. For CoNLL-2003 with nothing removed, the paper gives
+    9.1 here and 14.4 in its Table 2.
+  columns:
+    [score_under_attack, success, edit_distance, counted_queries, work,
+     queries, victim_passes, partial_passes]
+  hidden: [queries, victim_passes, partial_passes]
+  paper_columns: [score_under_attack, counted_queries, edit_distance]
   runs:
     - data: conll2003
       victim: bert-conll2003
@@ -145,7 +162,10 @@
   title: "CWBA, Table 5: human evaluation"
   note: In tagging, raters name the type of a marked entity, so ours is an accuracy where the paper has an F1.
   kind: readers
-  columns: [original_accuracy, reader_accuracy, identification, correction, label_agreement]
+  columns:
+    [original_accuracy, reader_accuracy, identification, correction, label_agreement,
+     model_original_accuracy, model_reader_accuracy]
+  optional: [model_original_accuracy, model_reader_accuracy]
   paper_columns: [original_accuracy, reader_accuracy, identification, correction]
   runs:
     - { data: atis, victim: bert-atis, attack: cwba, paper: [97.2, 94.5, 99.1, 93.3] }
@@ -155,13 +175,16 @@
 
 - name: cwba_table6
   title: "CWBA, Table 6: adversarial training"
+  same_rows: true
   note: >-
     Replayed examples were made from test rows against the model before retraining. The columns after
-    them are of a fresh attack on the row's own victim.
+    them are of a fresh attack on the row's own victim. On ATIS, DeepWordBug and Zéroe try as often as
+    in Table 2.
   columns:
-    [test_score, replayed_success, success, score_under_attack, edit_distance, queries, victim_passes,
-     partial_passes]
-  paper_columns: [score_under_attack, queries, edit_distance]
+    [test_score, replayed_success, success, score_under_attack, edit_distance, counted_queries, work,
+     queries, victim_passes, partial_passes]
+  hidden: [queries, victim_passes, partial_passes]
+  paper_columns: [score_under_attack, counted_queries, edit_distance]
   runs:
     - data: atis
       victim: bert-atis
@@ -250,6 +273,7 @@
 
 - name: cwba_figure3_visual
   title: "CWBA, Figure 3: the weight of the visual loss"
+  same_rows: true
   note: The length loss has the weight 0.1. Nearness and pruning are off.
   kind: sweep
   sweep: { lambda_visual: [0, 0.1, 0.5, 2] }
@@ -263,6 +287,7 @@
 
 - name: cwba_figure3_length
   title: "CWBA, Figure 3: the weight of the length loss"
+  same_rows: true
   note: The visual loss has the weight 0.1. Nearness and pruning are off.
   kind: sweep
   sweep: { lambda_length: [0, 0.1, 0.5, 2] }

@@ -3,7 +3,7 @@
 - name: success_by_budget
   title: Success against budget
   note: >-
-    What each search had broken by the time it had spent so many victim passes, or within so many
+    What each search had broken by the time it had done so many passes' work, or within so many
     edits. The searches did not know of these budgets.
   kind: budget
   runs: &main_runs
@@ -12,6 +12,7 @@
       runs:
         - { attack: scalpel }
         - { attack: cwba }
+        - { attack: cwba-tuned }
         - { attack: deepwordbug }
         - { attack: charmer }
         - { attack: textfooler }
@@ -23,6 +24,7 @@
       runs:
         - { attack: scalpel }
         - { attack: cwba }
+        - { attack: cwba-tuned }
         - { attack: deepwordbug }
         - { attack: zeroe }
 

@@ -34,7 +34,9 @@
   test_against: tpgd
   columns:
     [success, meaning_kept_success, use_similarity, languagetool_errors, mean_perplexity_change,
-     median_perplexity_change]
+     median_perplexity_change, use_similar_success]
+  hidden: [median_perplexity_change]
+  optional: [use_similar_success]
   paper_columns: &quality [success, use_similarity, languagetool_errors, mean_perplexity_change]
   runs:
     - data: sst2
@@ -46,6 +48,7 @@
         - { attack: bert-attack, paper: [90.36, 0.81, 0.51, 378.79] }
         - { attack: gbda, proxy: bert-sst2, paper: [57.19, 0.64, 0.42, 186.21] }
         - { attack: tpgd, proxy: bert-sst2, paper: [97.00, 0.92, 0.62, 343.65] }
+        - { attack: tpgd-tuned, proxy: bert-sst2 }
         - { attack: scalpel, proxy: bert-sst2 }
         - { attack: charmer }
     - data: sst2
@@ -90,6 +93,7 @@
         - { attack: bert-attack, paper: [87.68, 0.87, 0.55, 484.27] }
         - { attack: gbda, proxy: bert-mnli, paper: [61.28, 0.67, 0.08, 265.38] }
         - { attack: tpgd, proxy: bert-mnli, paper: [93.96, 0.92, -0.95, 296.82] }
+        - { attack: tpgd-tuned, proxy: bert-mnli }
         - { attack: scalpel, proxy: bert-mnli }
         - { attack: charmer }
     - data: mnli
@@ -134,6 +138,7 @@
         - { attack: bert-attack, paper: [81.25, 0.84, 0.48, 431.47] }
         - { attack: gbda, proxy: bert-ag_news, paper: [77.66, 0.69, -0.16, 85.69] }
         - { attack: tpgd, proxy: bert-ag_news, paper: [94.47, 0.75, -0.05, 625.08] }
+        - { attack: tpgd-tuned, proxy: bert-ag_news }
         - { attack: scalpel, proxy: bert-ag_news }
         - { attack: charmer }
     - data: ag_news
@@ -174,7 +179,10 @@
   title: "T-PGD, Table 3: human evaluation"
   kind: readers
   sample: correct
-  columns: [reader_accuracy, fluency, label_agreement, fluency_agreement]
+  columns:
+    [reader_accuracy, fluency, label_agreement, fluency_agreement, model_original_accuracy,
+     model_reader_accuracy]
+  optional: [model_original_accuracy, model_reader_accuracy]
   paper_columns: [reader_accuracy, fluency]
   runs:
     - data: sst2
@@ -186,6 +194,7 @@
 
 - name: tpgd_table4
   title: "T-PGD, Table 4: random noise in place of gradients"
+  same_rows: true
   sample: correct
   columns: [success, use_similarity, queries]
   paper_columns: [success, use_similarity]
@@ -205,6 +214,7 @@
 
 - name: tpgd_table5
   title: "T-PGD, Table 5: no reconstruction loss"
+  same_rows: true
   sample: correct
   columns: *quality
   paper_columns: *quality
@@ -225,8 +235,11 @@
 - name: tpgd_table6
   title: "T-PGD, Table 6: queries, and the share of words changed"
   sample: correct
-  columns: [success, use_similarity, queries, words_changed, victim_passes, proxy_passes]
-  paper_columns: [success, use_similarity, queries, words_changed]
+  columns:
+    [success, use_similarity, queries_of_successes, words_changed, work, proxy_passes, queries,
+     victim_passes]
+  hidden: [queries, victim_passes]
+  paper_columns: [success, use_similarity, queries_of_successes, words_changed]
   runs:
     - data: sst2
       victim: xlnet-sst2
@@ -259,6 +272,7 @@
 
 - name: tpgd_table8
   title: "T-PGD, Table 8: a proxy trained on other data"
+  same_rows: true
   sample: correct
   columns: *quality
   paper_columns: *quality
@@ -273,6 +287,7 @@
 
 - name: tpgd_table9
   title: "T-PGD, Table 9: adversarial training"
+  same_rows: true
   note: >-
     Replayed examples were made from test rows against the model before retraining. Success is of a
     fresh attack on the row's own victim.
@@ -312,6 +327,7 @@
 
 - name: tpgd_table10
   title: "T-PGD, Table 10: random masking"
+  same_rows: true
   sample: correct
   columns: [success, use_similarity, queries]
   paper_columns: [success, use_similarity]
@@ -334,6 +350,7 @@
 
 - name: tpgd_figure4
   title: "T-PGD, Figure 4: the weight of the reconstruction loss"
+  same_rows: true
   kind: sweep
   sample: correct
   sweep: { beta: [0, -0.1, -0.5, -2] }
@@ -343,6 +360,7 @@
 
 - name: tpgd_figure5
   title: "T-PGD, Figure 5: the number of steps"
+  same_rows: true
   note: Steps are those of each restart.
   kind: sweep
   sample: correct

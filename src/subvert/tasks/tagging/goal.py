@@ -17,7 +17,10 @@ from subvert.text import edits_between, is_visible, token_spans
 
 
 class EntityGoal(Goal):
-    """Tagging: the entity's span and type are no longer predicted together."""
+    """Tagging: the entity's span and type are no longer predicted together.
+
+    With `aim.first_tag`, it stands while an entity of its type starts at its first token.
+    """
 
     reads_offsets = True
 
@@ -30,13 +33,10 @@ class EntityGoal(Goal):
         self.supporting, self.opposing = of_type, ~of_type
         inner = [leaves_open & continues] * (end - start - 2)
         own = [of_type] if end - start == 1 else [leaves_open, *inner, continues]
-        self._allowed = np.array(
-            [
-                *[(mask, mask) for mask in own],  # its tokens join each other,
-                (of_type & ~continues, ~leaves_open),  # the first does not join the one before,
-                (of_type & ~leaves_open, ~continues),  # and the next does not join the last
-            ]
-        )
+        starts = (of_type & ~continues, ~leaves_open)  # the first does not join the token before
+        ends = (of_type & ~leaves_open, ~continues)  # the next token does not join the last
+        whole = [*[(mask, mask) for mask in own], starts, ends]
+        self._allowed = np.array([(of_type, of_type), starts] if target.aim.first_tag else whole)
 
     def is_in_sight(self, seen: Span) -> bool:
         return seen.start < self.focus.end and self.focus.start <= seen.end
@@ -68,6 +68,8 @@ class EntityGoal(Goal):
         before, *own, after = self._pieces(text, offsets)
         if ALWAYS in own:  # pushing an entity out of sight does not break it
             return Clauses([(ALWAYS, ALWAYS)] * len(self._allowed), self._allowed)
+        if self.target.aim.first_tag:
+            return Clauses([(own[0], own[0]), (own[0], before)], self._allowed)
         positions = [*[(piece, piece) for piece in own], (own[0], before), (own[-1], after)]
         return Clauses(positions, self._allowed)
 
@@ -76,7 +78,8 @@ class EntityGoal(Goal):
         if ALWAYS in pieces[1:-1]:
             return None
         found = entities_of(token_tags(pieces, best, self.labels))
-        return next((e.type for e in found if (e.start, e.end) == (1, len(pieces) - 1)), OUTSIDE)
+        any_end, end = self.target.aim.first_tag, len(pieces) - 1
+        return next((e.type for e in found if e.start == 1 and (any_end or e.end == end)), OUTSIDE)
 
     def _pieces(self, text: str, offsets: Offsets) -> list[int]:
         """Of the entity's tokens and one on each side, which alone decide whether it is found."""

@@ -24,12 +24,14 @@ IGNORED = -100  # the label that the loss skips
 
 
 class EntityFilter(GoalFilter):
-    usual_goal = "lose the entity"
+    has_tags, usual_goal = True, "lose the entity"
 
     def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
         if options.to_label is not None:
             raise InputError("A tagger's goal is to lose the entity. Drop --to-label.")
         super().__init__(model, entity_types(labels), options)
+        if options.first_tag:
+            self.usual_goal = "change the entity's first tag"
 
     def rows(self, corpus: Corpus) -> Corpus:
         wanted = [e for e in corpus.examples if any(self.covers(x.type) for x in entities(e.tags))]

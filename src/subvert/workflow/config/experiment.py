@@ -25,6 +25,8 @@ class DataSpec(Layout):
     attacked_train_rows: PositiveInt = 500
     evaluated_rows: PositiveInt | None = None
     edit_premise: bool = False
+    first_tag: bool | None = None  # every attack's goal; None: if the papers' tables are built
+    max_words: PositiveInt | None = None  # longer texts are cut
     note: str = ""  # printed under the papers' tables that use it
 
 

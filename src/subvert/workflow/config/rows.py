@@ -21,6 +21,12 @@ class Row:
     run: RunSpec | None = None
 
     @property
+    def name(self) -> str:
+        """Of its run, or of the data and the victim that it is about."""
+        spec = self.ours or self.declared
+        return run_name(self.run) if self.run else f"{spec.data}/{spec.victim}/"
+
+    @property
     def replay(self) -> tuple[RunSpec, str] | None:
         """The run whose examples are replayed, and the model that meets them."""
         if self.ours and self.run and self.ours.replay_from:
@@ -72,8 +78,9 @@ def _resolve(declared: RowSpec, table: TableSpec, config: WorkflowConfig) -> Row
             return Row(declared)
         config.require(kind, name, known)
     run = _run(ours, table, config) if ours.attack else None
-    path = run_name(run) if run else f"{ours.data}/{ours.victim}/"
-    if table.papers_names and not any(fnmatchcase(path, pattern) for pattern in config.only):
+    path = Row(declared, ours, run).name
+    is_wanted = any(fnmatchcase(path, pattern) for pattern in config.only)
+    if table.papers_names and not (is_wanted and config.row_share(path)):
         return Row(declared)
     return Row(declared, ours, run)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -29,9 +30,11 @@ from subvert.workflow.config.tables import (
     StandIns,
     TableSpec,
     bundled_tables,
+    run_name,
 )
 from subvert.workflow.tables.columns import SOURCES_WITHOUT_ATTACK, source_of, table_columns
 
+_AS_IN_TPGD = {"lower_case": True, "start_token": False}
 FolderName = Annotated[str, Field(pattern=r"^[^{}]+$")]
 
 
@@ -59,6 +62,8 @@ class WorkflowConfig(Settings):
     attacks: dict[Name, AttackSpec]  # after the two fields that its validator reads
     # Patterns of the runs that fill the papers' tables
     only: Annotated[tuple[str, ...], Several] = ("*",)
+    row_shares: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
+    published: FolderName = "results/published"
 
     @cached_property
     def rows(self) -> dict[str, list[Row]]:
@@ -95,7 +100,12 @@ class WorkflowConfig(Settings):
     def columns(self, table: TableSpec) -> dict[str, str | None]:
         """For each declared column, the one that is computed, if any."""
         swaps = self.stand_ins.columns if table.papers_names else {}
-        return {column: swaps.get(column, column) for column in table.columns}
+        computed = {column: swaps.get(column, column) for column in table.columns}
+        return {
+            column: key
+            for column, key in computed.items()
+            if column not in table.optional or source_of(key or "", Task.TEXT) in self.metrics
+        }
 
     def recipe(self, model: str) -> ModelSpec:
         """The model's entry or, if it is retrained, that of the model that it repeats."""
@@ -116,7 +126,8 @@ class WorkflowConfig(Settings):
         if run.sample == "train":
             limit = self.recipe(run.victim).training.limit
             rows = min(data.attacked_train_rows, limit or data.attacked_train_rows)
-        return max(1, math.ceil(round(rows * self.attacks[run.attack].row_share, 6)))
+        share = self.attacks[run.attack].row_share * self.row_share(run_name(run))
+        return max(1, math.ceil(round(rows * share, 6)))
 
     def parts(self, run: RunSpec) -> list[RunSpec]:
         """The run itself or, for a worst case, a run of each of its attacks, cheapest first."""
@@ -150,7 +161,30 @@ class WorkflowConfig(Settings):
         if run is not None:
             values |= self.attacks[run.attack].part(Conditions).plain()
             values["edit_premise"] = self.datasets[run.data].edit_premise
+            values["first_tag"] |= self.judges_first_tag(run.data)
         return AttackOptions.parse({**values, "seed": self.seed})
+
+    @property
+    def follows_the_papers(self) -> bool:
+        """Then a figure is measured as the paper's beside it was, unless the config says how."""
+        return any(table.papers_names and table.paper_columns for table in self.tables)
+
+    def metric(self, name: str) -> Any:
+        """Its settings."""
+        own = metric_settings(name, self.metrics)
+        unset = type(own).model_fields.keys() - own.model_fields_set
+        papers = {key: value for key, value in _AS_IN_TPGD.items() if key in unset}
+        return own.changed(**papers) if self.follows_the_papers and name in METRICS.ours else own
+
+    def judges_first_tag(self, name: str) -> bool:
+        data = self.datasets[name]
+        usual = self.follows_the_papers and ROWS[data.task].head.goal_filter.has_tags
+        return usual if data.first_tag is None else data.first_tag
+
+    def row_share(self, name: str) -> float:
+        """Of the run with this name."""
+        shares = (s for pattern, s in self.row_shares.items() if fnmatchcase(name, pattern))
+        return next(shares, 1.0)
 
     @staticmethod
     def require(kind: str, name: str, known: Collection[str]) -> None:
@@ -251,7 +285,9 @@ class WorkflowConfig(Settings):
         self.check_run(run)
 
     def _check_columns(self, table: TableSpec) -> None:
-        known = READER_COLUMNS if table.kind == "readers" else table_columns()
+        known = table_columns()
+        if table.kind == "readers":  # beside people's answers, only a metric's
+            known = {k: c for k, c in known.items() if (c.source or "") in METRICS} | READER_COLUMNS
         computed = [column for column in self.columns(table).values() if column]
         for column in (*table.columns, *computed):
             self.require("column", column, known)

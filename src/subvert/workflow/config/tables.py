@@ -62,10 +62,13 @@ class TableSpec(Settings):
     columns: list[str] = Field(default_factory=list)
     runs: Annotated[list[RowSpec], Field(min_length=1)]
     paper_columns: list[str] = Field(default_factory=list)
+    hidden: list[str] = Field(default_factory=list)  # columns that only the Parquet file has
+    optional: list[str] = Field(default_factory=list)  # those made only if `metrics` names theirs
     sample: Literal["random", "correct"] = "random"
     sweep: dict[Name, list[float]] = Field(default_factory=dict, max_length=1)
     test_against: Name | None = None  # an attack
     examples: PositiveInt = 2  # of each run
+    same_rows: bool = False  # runs of one attack are shown on the rows that they share
     main: bool = False
     papers_names: bool = False  # its names go through `stand_ins`, and may be left undefined
 
@@ -98,8 +101,9 @@ class TableSpec(Settings):
             )
         if bool(self.sweep) != (self.kind == "sweep"):
             raise ValueError("`sweep` and `kind: sweep` go together")
-        if not set(self.paper_columns) <= set(self.columns):
-            raise ValueError("each of paper_columns must be among the columns")
+        for key in ("paper_columns", "hidden", "optional"):
+            if not set(getattr(self, key)) <= set(self.columns):
+                raise ValueError(f"each of {key} must be among the columns")
         if any(len(row.paper) not in (0, len(self.paper_columns)) for row in self.runs):
             raise ValueError("a row's `paper` needs a figure, or null, for each of paper_columns")
         return self

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
+import regex
 
 from subvert.data.arrow import PREPARED
 from subvert.data.corpus import Corpus
@@ -45,7 +47,16 @@ def _read(spec: DataSpec, source: str, split: str) -> Corpus:
     corpus = read_corpus(source, split, spec)
     if corpus.task is not spec.task:
         raise InputError(f"{corpus.source} holds {corpus.task} data, not {spec.task} data.")
-    return corpus
+    if spec.max_words is None:
+        return corpus
+    return replace(corpus, examples=[_cut(e, spec.max_words) for e in corpus.examples])
+
+
+def _cut(example: Example, most: int) -> Example:
+    if example.tokens:
+        raise InputError("max_words would cut through entities. Drop it for tagged rows.")
+    words = list(islice(regex.finditer(r"\S+", example.text), most + 1))
+    return replace(example, text=example.text[: words[-2].end()]) if len(words) > most else example
 
 
 def write_rows(corpus: Corpus, rows: Sequence[Example | None], path: Path) -> None:

@@ -11,9 +11,9 @@ from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.cells import Cell, Column, rate_cell
 from subvert.reporting.grid import Built, TableJob, lay_out, row_names
-from subvert.workflow.tables.runs import caveats, read_run
+from subvert.workflow.tables.runs import caveats, count_targets, read_run
 
-BUDGETS = {"victim_passes": "Victim passes", "edit_distance": "Edits"}
+BUDGETS = {"victim_passes": "Victim work", "edit_distance": "Edits"}
 _TABULATED = {"victim_passes": (10, 100, 1000), "edit_distance": (1, 3, 10)}
 
 
@@ -22,7 +22,8 @@ def budget_table(job: TableJob) -> Built:
     outcomes = [read_run(run).outcomes for run in job["runs"]]
     columns = {f"{kind}_{n}": _within(kind, n) for kind, ns in _TABULATED.items() for n in ns}
     cells = [{key: column(each) for key, column in columns.items()} for each in outcomes]
-    built = lay_out(job, cells, {key: key for key in columns}, columns, caveats(job["runs"]))
+    keys, counts = {key: key for key in columns}, list(map(count_targets, outcomes))
+    built = lay_out(job, cells, keys, columns, caveats(job["runs"]), targets=counts)
     points = [
         names | point
         for names, each in zip(row_names(job["runs"]), outcomes, strict=True)
@@ -45,7 +46,7 @@ def _within(kind: str, budget: int) -> Column:
         count = int((_spent(outcomes, kind) <= budget).sum())
         return rate_cell(rates.Rate(count, len(rates.first_right(outcomes))))
 
-    return Column(f"{BUDGETS[kind]} at most {budget:,}", compute)
+    return Column(f"{BUDGETS[kind]} at most {budget:,}", compute, True, best="highest")
 
 
 def _curves(outcomes: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -4,23 +4,33 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from subvert.metrics.base import Best
 from subvert.records import SEARCH_ENDED, Status, Task
-from subvert.reporting.cells import Cell, Column, f1_cell, number_cell, percent_column, rate_cell
+from subvert.reporting.cells import (
+    Cell,
+    Column,
+    f1_cell,
+    mean_cell,
+    number_cell,
+    percent_column,
+    rate_cell,
+)
 from subvert.reporting.columns import run_columns
 from subvert.reporting.measured import Measured
-from subvert.reporting.rates import Rate
+from subvert.reporting.rates import Rate, first_right
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.tagging.rows import ENTITY_COUNTS
 
 _LETTERS = 26
+_SIMILAR = 0.7  # the least that T-PGD's authors count as a success on SST-2
 SOURCES_WITHOUT_ATTACK = ("evaluation", "pieces")
 
 
-def _score(heading: str, accuracy: str, f1: str) -> Column:
+def _score(heading: str, accuracy: str, f1: str, best: Best = None) -> Column:
     def compute(run: Measured) -> Cell:
         return run_columns()[f1 if ENTITY_COUNTS in run.metrics else accuracy](run)
 
-    return percent_column(heading, compute, ENTITY_COUNTS)
+    return percent_column(heading, compute, ENTITY_COUNTS, best)
 
 
 def _test_score(run: Measured) -> Cell:
@@ -58,6 +68,30 @@ def _diagnostic(run: Measured, key: str) -> pd.Series:
     return pd.Series([dict(each or ()).get(key) for each in pairs], run.outcomes.index, float)
 
 
+def _counted_queries(run: Measured) -> Cell:
+    """As CWBA's authors count them: for sentences, only the samples of the last round."""
+    right = first_right(run.outcomes)
+    samples = _diagnostic(run, "last_round_samples")[right.index]
+    return mean_cell(samples.where(right["token_start"].isna()).fillna(right["queries"]))
+
+
+def _queries_of_successes(run: Measured) -> Cell:
+    return mean_cell(run.outcomes["queries"][run.outcomes["status"] == Status.SUCCESS.value])
+
+
+def _similar_success(metric: str) -> Column:
+    """One bar for all attacks, whether or not their own searches have one."""
+
+    def compute(run: Measured) -> Cell:
+        count = int((run.metrics[metric]["value"] >= _SIMILAR).sum())
+        return rate_cell(Rate(count, len(first_right(run.outcomes))))
+
+    def named(run: Measured) -> str:
+        return f"Success at {run.model_name(metric)} similarity ≥ {_SIMILAR}"
+
+    return Column(f"Success at similarity ≥ {_SIMILAR}", compute, True, named, metric, "highest")
+
+
 def _retokenised(run: Measured) -> Cell:
     succeeded = run.outcomes["status"] == Status.SUCCESS.value
     keys = ("retokenised_words", "changed_words")
@@ -78,10 +112,18 @@ def _failures(heading: str, cause: str) -> Column:
 _OWN = {
     "clean_score": _score("Clean accuracy or F1", "clean_accuracy", "clean_f1"),
     "score_under_attack": _score(
-        "Accuracy or F1 under attack", "accuracy_under_attack", "f1_under_attack"
+        "Accuracy or F1 under attack", "accuracy_under_attack", "f1_under_attack", "lowest"
     ),
     "test_score": percent_column("Clean test accuracy or F1", _test_score, "evaluation"),
     "replayed_success": percent_column("Replayed examples that fool", _replayed, "replay"),
+    "counted_queries": Column(
+        "Queries, as counted", _counted_queries, best="lowest", refines="queries"
+    ),
+    "queries_of_successes": Column(
+        "Queries a success", _queries_of_successes, best="lowest", refines="queries"
+    ),
+    "similar_success": _similar_success("similarity"),
+    "use_similar_success": _similar_success("use"),
     "classes": _fact("Classes", "classes"),
     "train_rows": _fact("Training rows", "train_rows"),
     "test_rows": _fact("Test rows", "test_rows"),

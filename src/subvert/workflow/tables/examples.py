@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from subvert.records import Status
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
 from subvert.reporting.grid import NAME_HEADINGS, Built, TableJob, framed, name_cells, row_names
@@ -22,15 +24,12 @@ def example_table(job: TableJob) -> Built:
     records, rows = [], []
     notes = [_LEGEND]
     for run, named in zip(runs, names, strict=True):
-        outcomes = read_run(run).outcomes
-        successes = outcomes[outcomes["status"] == Status.SUCCESS.value]
-        if successes.empty:
+        if (drawn := drawn_examples(job, run)).empty:
             notes.append(f"{run['attack']} had no success on {run['victim']}.")
-        drawn = successes.sample(min(job["examples"], len(successes)), random_state=job["seed"])
         for outcome in drawn.astype(object).where(drawn.notna(), None).to_dict("records"):
             records.append(named | {key: outcome[key] for key in _KEPT})
             lines = _lines(outcome)
-            rows.append([*name_cells(named), *lines[0]])
+            rows.append([*name_cells(named, run), *lines[0]])
             rows += [[*[""] * len(named), *line] for line in lines[1:]]
     headings = [NAME_HEADINGS[key] for key in (names[0] if names else ())]
     headings += ["Version", "Label", "Text"]
@@ -39,6 +38,13 @@ def example_table(job: TableJob) -> Built:
         job["title"], headings, rows, len(headings), notes, job["label"], running_text=True
     )
     return Built(records, sheet)
+
+
+def drawn_examples(job: TableJob, run: TableJob) -> pd.DataFrame:
+    """Their index is their position in the run's file."""
+    outcomes = read_run(run).outcomes
+    successes = outcomes[outcomes["status"] == Status.SUCCESS.value]
+    return successes.sample(min(job["examples"], len(successes)), random_state=job["seed"])
 
 
 def _lines(outcome: Mapping[Any, Any]) -> list[list[str | Entry]]:

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter, StrMethodFormatter
 
-from subvert.reporting.grid import Built, TableJob, computed_columns, row_names
+from subvert.reporting.grid import TableJob, computed_columns, row_names
 from subvert.reporting.sheet import NOT_RUN, save
 from subvert.storage import disk
 from subvert.workflow.tables.budget import BUDGETS, budget_table
@@ -36,26 +36,23 @@ def build_figure(spec: TableJob, parquet: Path, png: Path, pdf: Path) -> None:
         pairs = zip(built.records, spec["runs"], strict=True)
         built = replace(built, records=[r | {swept: run["settings"][swept]} for r, run in pairs])
     save(parquet, built.records, built.sheet, metric_models=built.metric_models, figure=True)
+    computed = computed_columns(spec).values()
+    headings = {key: heading for key, heading in built.headings.items() if key in computed}
     with mpl.rc_context(_STYLE):
         figure = Figure(layout="constrained", figsize=(2 * _PANEL[0], 1.5))
-        if built.records and (spec["kind"] == "budget" or _headings(spec, built)):
-            _DRAWERS[spec["kind"]](
-                figure, pd.DataFrame(built.records), _headings(spec, built), spec
-            )
+        if built.records and (spec["kind"] == "budget" or headings):
+            titles = {run["attack"]: run.get("title") or run["attack"] for run in spec["runs"]}
+            data = pd.DataFrame(built.records).replace({"attack": titles})
+            _DRAWERS[spec["kind"]](figure, data, headings, spec)
         else:
             figure.text(0.5, 0.5, NOT_RUN, ha="center")
         figure.suptitle(spec["title"], fontweight="bold")
         width = int(15 * figure.get_figwidth())
         figure.supxlabel(textwrap.fill(spec["label"], width), fontsize=7.5, color="0.35")
         for path in (png, pdf):
+            undated = {"CreationDate": None} if path is pdf else {}  # so that a rebuild is the same
             with disk.atomic_path(path) as partial:
-                figure.savefig(partial, format=path.suffix[1:], dpi=150)
-
-
-def _headings(spec: TableJob, built: Built) -> dict[str, str]:
-    headings = built.sheet.headings[built.sheet.text_columns :]
-    pairs = zip(computed_columns(spec).values(), headings, strict=False)
-    return {key: heading for key, heading in pairs if key}
+                figure.savefig(partial, format=path.suffix[1:], dpi=150, metadata=undated)
 
 
 def _panels(figure: Figure, rows: int, columns: int) -> Any:
@@ -78,7 +75,14 @@ def _sweep(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec
     """The values are evenly spaced, since they include zero and span orders of magnitude."""
     swept = spec["swept"]
     values = list(dict.fromkeys(data[swept]))
-    fixed = [{**run, "settings": {**run["settings"], swept: 0}} for run in spec["runs"]]
+    fixed = [
+        {
+            **run,
+            "attack": run.get("title") or run["attack"],
+            "settings": {**run["settings"], swept: 0},
+        }
+        for run in spec["runs"]
+    ]
     named = pd.DataFrame(row_names(fixed) if len(fixed) > 1 else [{"victim": fixed[0]["victim"]}])
     series = data.groupby(_names(named, "data", "victim", *_WHO), sort=False)
     panels = _panels(figure, 1, len(headings))[0]

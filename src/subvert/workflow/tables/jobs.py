@@ -10,7 +10,7 @@ from subvert.workflow.config.schema import WorkflowConfig
 from subvert.workflow.config.tables import TableSpec, run_name
 from subvert.workflow.paths import Paths
 from subvert.workflow.tables.columns import source_of
-from subvert.workflow.tables.notes import set_up_notes
+from subvert.workflow.tables.notes import attack_title, set_up_notes
 
 
 def table_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
@@ -18,7 +18,9 @@ def table_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[st
     shown = [row for row in rows if row.ours]
     shown += [row for row in rows if not row.ours and row.declared.paper]
     job = {
-        **table.model_dump(mode="json", include={"title", "note", "kind", "test_against"}),
+        **table.model_dump(
+            mode="json", include={"title", "note", "kind", "test_against", "hidden", "same_rows"}
+        ),
         "label": config.label if table.papers_names else "",
         "set_up": set_up_notes(table, config),
         "columns": table.columns,
@@ -47,7 +49,9 @@ def sheet_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[st
     runs = [_row_job(row, table, config, paths) for row in rows]
     return {
         "runs": [{key: run[key] for key in ("data", "source", "outcomes")} for run in runs],
-        "questions": list(dict.fromkeys(READER_COLUMNS[column].source for column in table.columns)),
+        "questions": list(
+            dict.fromkeys(READER_COLUMNS[c].source for c in table.columns if c in READER_COLUMNS)
+        ),
         "raters": config.readers.raters,
         "texts": config.readers.texts,
         "seed": config.seed,
@@ -70,6 +74,7 @@ def _row_job(row: Row, table: TableSpec, config: WorkflowConfig, paths: Paths) -
         "source": row.run and run_name(row.run),
         "outcomes": row.run and paths.outcomes(run_name(row.run)),
         "metrics": {},
+        "title": attack_title(row, table, config),
     }
     if row.ours is None:
         return job
@@ -81,6 +86,6 @@ def _row_job(row: Row, table: TableSpec, config: WorkflowConfig, paths: Paths) -
     task = config.datasets[spec.data].task
     sources = {source_of(column, task) for column in config.columns(table).values() if column}
     for source in sorted(filter(None, sources)):
-        if path := elsewhere.get(source, paths.metric(job["source"], source)):
+        if path := elsewhere.get(source, row.run and paths.metric(job["source"], source)):
             job["metrics"][source] = path
     return job

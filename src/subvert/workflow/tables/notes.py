@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from subvert.attacks.catalogue import ATTACKS
 from subvert.data.files import SAMPLE_PREFIX, local_path
+from subvert.metrics.catalogue import METRICS
+from subvert.records import Task
+from subvert.settings.base import flattened
 from subvert.workflow.config.experiment import Conditions
 from subvert.workflow.config.rows import Row
 from subvert.workflow.config.schema import WorkflowConfig
 from subvert.workflow.config.tables import RunSpec, TableSpec
+from subvert.workflow.tables.columns import source_of
 
 
 def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
@@ -15,16 +20,48 @@ def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
     runs = [row.run for row in rows if row.run]
     if not table.papers_names:
         notes = [" ".join(dict.fromkeys(n for run in runs for n in _attack_notes(run, config)))]
+        notes.append(" ".join(_metric_notes(table, config)))
         return list(filter(None, notes))
     paragraphs = [
         (note for row in rows for note in _data_notes(row, config)),
         (note for row in rows for note in _model_notes(row, config)),
         (note for run in runs for note in _attack_notes(run, config)),
+        _metric_notes(table, config),
     ]
     notes = [" ".join(dict.fromkeys(sentences)) for sentences in paragraphs]
     if runs and table.sample == "correct" and config.stand_ins.random_rows:
         notes[0] += " Rows are drawn at random; the paper draws those that the victim gets right."
     return [note.strip() for note in notes if note]
+
+
+def attack_title(row: Row, table: TableSpec, config: WorkflowConfig) -> str | None:
+    """An attack bears its paper's name only where it runs its paper's method."""
+    name = (row.ours or row.declared).attack
+    if row.run is None:
+        return name and (ATTACKS[name].title if name in ATTACKS.ours else name)
+    titles = {r.run.attack: _title(r.run, config) for r in config.rows[table.name] if r.run}
+    title = titles[row.run.attack]
+    is_clear = list(titles.values()).count(title) == 1
+    return title if is_clear and (table.papers_names or name in ATTACKS.ours) else name
+
+
+def _title(run: RunSpec, config: WorkflowConfig) -> str:
+    method = config.attacks[run.attack].method
+    if not (method and ATTACKS[method].title):
+        return run.attack
+    return ATTACKS[method].title + " (our settings)" * _is_tuned(run, config)
+
+
+def _is_tuned(run: RunSpec, config: WorkflowConfig) -> bool:
+    return getattr(config.attack_settings(run), "preset", "paper") != "paper"
+
+
+def _metric_notes(table: TableSpec, config: WorkflowConfig) -> Iterator[str]:
+    sources = {source_of(key or "", Task.TEXT) for key in config.columns(table).values()}
+    for name in (name for name in METRICS if name in sources):
+        values = config.metric(name).model_dump(exclude={"model"}, exclude_defaults=True)
+        if values:
+            yield f"The metric {name}: {', '.join(f'{k} = {v}' for k, v in values.items())}."
 
 
 def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
@@ -36,6 +73,8 @@ def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
         yield f"{ours} stands in for the paper's {papers}."
     if note := config.datasets[ours].note:
         yield note
+    if words := config.datasets[ours].max_words:
+        yield f"The texts of {ours} are cut to {words} words."
     if source.startswith(SAMPLE_PREFIX):
         yield f"{ours} is the bundled sample."
     elif local_path(source):
@@ -70,11 +109,11 @@ def _attack_notes(run: RunSpec, config: WorkflowConfig) -> Iterator[str]:
     values = config.options(run.victim, run).model_dump(mode="json", exclude_defaults=True)
     values = {key: values[key] for key in (*Conditions.model_fields, "threshold") if key in values}
     if not attack.worst_of:
-        is_own = getattr(config.attack_settings(run), "preset", "paper") != "paper"
-        values |= ({"preset": "default"} if is_own else {}) | attack.settings
+        values |= ({"preset": "default"} if _is_tuned(run, config) else {}) | attack.settings
         values |= attack.by_data.get(run.data, {}) | attack.budget.model_dump(exclude_none=True)
-    details = [f"{key} = {value}" for key, value in values.items() if not isinstance(value, dict)]
-    details += [f"on {attack.row_share:.0%} of the rows"] * (attack.row_share < 1)
+    if values.pop("first_tag", False):
+        yield "An entity counts as broken only if its first tag changes, as in CWBA's paper."
+    details = [f"{key} = {value}" for key, value in flattened(values).items()]
     if details:
         where = f" on {run.data}" if attack.by_data else ""
         yield f"{run.attack}{where}: {', '.join(details)}."

@@ -5,13 +5,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from subvert.reporting import rates, significance
-from subvert.reporting.columns import ALWAYS_SHOWN, LEGEND
-from subvert.reporting.grid import Built, Cells, TableJob, computed_columns, lay_out
+from subvert.reporting.columns import ALWAYS_SHOWN
+from subvert.reporting.grid import Built, Cells, TableJob, Targets, computed_columns, lay_out
 from subvert.reporting.measured import Measured
 from subvert.reporting.rates import UNCOUNTED
 from subvert.storage import store
 from subvert.workflow.tables.columns import table_columns
+
+_LEGEND = (
+    "Targets are those that the victim first got right, of those sampled. Accuracy is over all "
+    "sampled targets, success and costs over the right ones, and edits and text quality over the "
+    "successes. In brackets is a 95% interval: Wilson's for rates, and a bootstrap for the rest. "
+    "Bold marks the attack that does best. A target that was not attacked never counts as robust."
+)
 
 
 def run_table(job: TableJob) -> Built:
@@ -21,21 +30,42 @@ def run_table(job: TableJob) -> Built:
     columns = columns | {key: key for key in ALWAYS_SHOWN if attacked}
     cells: list[Cells] = []
     models: dict[str, str] = {}
+    targets: list[Targets | None] = [None] * len(runs)
     uncounted = False
-    for run in runs:
+    read = {number: read_run(run) for number, run in enumerate(runs) if run.get("filled", True)}
+    if job.get("same_rows"):
+        read = _on_shared_rows(runs, read)
+    for number, run in enumerate(runs):
         cells.append({})
-        if run.get("filled", True):
-            measured = read_run(run)
+        if measured := read.get(number):
             uncounted |= bool(run["outcomes"]) and not rates.has_evidence(measured.outcomes)
+            targets[number] = count_targets(measured.outcomes) if run["outcomes"] else None
             models |= measured.metric_models
             keys = [k for k in columns.values() if k and (run["outcomes"] or k not in ALWAYS_SHOWN)]
             cells[-1] = {key: definitions[key](measured) for key in keys}
-    notes = [LEGEND] * bool(attacked) + [UNCOUNTED] * uncounted
+    notes = [_LEGEND] * bool(attacked) + [UNCOUNTED] * uncounted
     if reference := job.get("test_against"):
         cells = _with_tests(runs, cells, reference)
-        notes.append(significance.legend(reference))
-    built = lay_out(job, cells, columns, definitions, [*notes, *caveats(attacked)])
+        titles = (run.get("title") for run in runs if run["attack"] == reference)
+        notes.append(significance.legend(next(filter(None, titles), reference)))
+    built = lay_out(job, cells, columns, definitions, [*notes, *caveats(attacked)], targets=targets)
     return replace(built, metric_models=models)
+
+
+def _on_shared_rows(runs: Sequence[TableJob], read: dict[int, Measured]) -> dict[int, Measured]:
+    """Each run on the smallest part of its rows that another run of its attack has."""
+    rows = {n: set(measured.outcomes["row"]) for n, measured in read.items() if runs[n]["outcomes"]}
+    kinds = {n: (runs[n]["data"], runs[n]["attack"]) for n in rows}
+    narrowed = dict(read)
+    for number, own in rows.items():
+        parts = (part for n, part in rows.items() if kinds[n] == kinds[number] and part <= own)
+        narrowed[number] = read[number].on_rows(min(parts, key=len))
+    return narrowed
+
+
+def count_targets(outcomes: pd.DataFrame) -> Targets:
+    success = rates.success_rate(outcomes)
+    return Targets(rates.labelled_count(outcomes), success.total, success.count)
 
 
 def read_run(run: TableJob) -> Measured:
@@ -58,7 +88,7 @@ def caveats(runs: Iterable[TableJob]) -> list[str]:
             ]
             said += [f"({n}) {text}" for n, about in attacks.items() for text in about["caveats"]]
         if said:
-            victims[run["attack"], " ".join(said)][run["victim"]] = None
+            victims[run.get("title") or run["attack"], " ".join(said)][run["victim"]] = None
     return [f"{attack} on {', '.join(on)}: {text}" for (attack, text), on in victims.items()]
 
 

@@ -1,0 +1,63 @@
+"""Whether an independent model still reads the true label in each text. It is no person."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes
+from subvert.models.names import LanguageModelName
+from subvert.tasks.tagging.tags import entity_types
+
+_MOST_LISTED = 20  # more options would crowd the text out of the question
+_LONGEST_TEXT = 1500  # characters, so that the question after the text is never cut off
+
+
+class ModelReader(Metric):
+    class Settings(MetricSettings):
+        model: LanguageModelName = "google/flan-t5-base"
+
+    columns = {
+        f"model_{key}_accuracy": MetricColumn(
+            f"A model's accuracy on {texts}",
+            ".1%",
+            named=f"Model {{}} on {texts}".format,
+            field=field,
+        )
+        for key, texts, field in (
+            ("original", "originals", "original"),
+            ("reader", "attacked texts", "value"),
+        )
+    }
+
+    def measure(self, successes: Successes) -> pa.Table:
+        from subvert.models.label_reader import LabelReader
+        from subvert.models.runtime import Runtime
+
+        choose = cache(LabelReader(self.settings.model, Runtime.choose(self.hardware)).choose)
+
+        def is_right(row: Mapping[str, Any], text: str) -> float | None:
+            labels = self.labels if row["token_start"] is None else entity_types(self.labels)
+            if row["label"] not in labels:  # a set of labels
+                return None
+            answers = tuple(re.sub(r"[_.]", " ", label) for label in labels)
+            return float(labels[choose(question(row, text, answers), answers)] == row["label"])
+
+        fields = {"value": "adversarial_text", "original": "text"}
+        found = {
+            key: [is_right(row, row[text]) for row in successes] for key, text in fields.items()
+        }
+        return pa.table({key: pa.array(values, pa.float64()) for key, values in found.items()})
+
+
+def question(row: Mapping[str, Any], text: str, answers: Sequence[str]) -> str:
+    asked = "Which label fits this text?"
+    if row["token_start"] is not None:
+        entity = " ".join(text.split(" ")[row["token_start"] : row["token_end"]])
+        asked = f'In this sentence, what kind of thing is "{entity}"?'
+    context = f"{row['context'][:_LONGEST_TEXT]}\n" if row["context"] else ""
+    listed = "".join(f"\n- {answer}" for answer in answers)
+    options = f"\nOPTIONS:{listed}" if len(answers) <= _MOST_LISTED else ""
+    return f"{context}{text[:_LONGEST_TEXT]}\n\n{asked}{options}"

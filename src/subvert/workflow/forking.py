@@ -1,0 +1,57 @@
+"""Start a local run's jobs as forks of one process that has imported the libraries.
+
+A new interpreter takes seconds to import torch, which is more than most small jobs' work.
+"""
+
+import multiprocessing
+import os
+import runpy
+import subprocess
+import sys
+from multiprocessing import forkserver
+from typing import Any
+from unittest import mock
+
+from snakemake.benchmark import benchmarked
+from snakemake.script import PythonScript
+
+FEWEST_JOBS = 12  # for which the one slow import pays
+_THREAD_COUNTS = [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "NUMEXPR")]
+_PRELOADED = [
+    *("snakemake.cli", "snakemake.script", "pandas", "pyarrow.parquet", "scipy.stats", "pydantic"),
+    *("torch", "torch._dynamo", "matplotlib.figure", "transformers.models.auto.tokenization_auto"),
+    *("transformers.models.auto.modeling_auto", "transformers.modeling_utils", __name__),
+]
+
+
+def fork_jobs(count: int, is_local: bool, threads: int) -> None:
+    """`is_local` says that the jobs run on this machine's CPU. CUDA does not survive a fork."""
+    is_wanted = os.environ.get("SUBVERT_FORK_JOBS") != "0" and count >= FEWEST_JOBS
+    if not (is_wanted and is_local and sys.platform == "linux"):
+        return
+    context, usual = multiprocessing.get_context("forkserver"), PythonScript.execute_script
+    context.set_forkserver_preload(_PRELOADED)
+    with mock.patch.dict(os.environ, dict.fromkeys(_THREAD_COUNTS, str(threads))):
+        forkserver.ensure_running()
+
+    def execute_script(script: Any, path: str, edit: bool = False) -> None:
+        if script.conda_env or script.container_img or script.env_modules:
+            return usual(script, path, edit)
+        variables = os.environ | dict.fromkeys(_THREAD_COUNTS, str(script.threads))
+        variables["TMPDIR"] = script.resources.get("tmpdir") or variables.get("TMPDIR", "")
+        job = context.Process(target=_run, args=(path, variables, script.threads))
+        job.start()
+        with benchmarked(job.pid, script.bench_record):
+            job.join()
+        if job.exitcode:
+            raise subprocess.CalledProcessError(job.exitcode, path)
+        return None
+
+    PythonScript.execute_script = execute_script
+
+
+def _run(path: str, variables: dict[str, str], threads: int) -> None:
+    os.environ.update(variables)
+    sys.modules["torch"].set_num_threads(threads)
+    sys.argv = [path]
+    runpy.run_path(path, run_name="__main__")

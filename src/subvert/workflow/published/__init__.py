@@ -1,0 +1,1 @@
+"""Results that are kept in the repository: their records, and the tables made from those."""
