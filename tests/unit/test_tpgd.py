@@ -69,7 +69,7 @@ def test_random_masking_masks_one_token(zoo, masking):
 
 def test_a_restart_ends_where_it_leaves_the_radius(zoo):
     proxy, climber, climb = start_climb(zoo, radius=1.0, start_noise=0, step_size=10)
-    ((rest, decoded),) = proxy.runtime.scheduler().run([climber.advance(climb)])
+    (((rest, decoded),),) = proxy.runtime.scheduler().run([climber.advance([climb])])
     assert (rest, len(decoded)) == (None, 1)
 
 

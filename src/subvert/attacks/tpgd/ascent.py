@@ -42,6 +42,11 @@ class AscentSteps(NamedTuple):
     norms: list[float]  # (steps,), of the perturbation
 
 
+class Advanced(NamedTuple):
+    restart: Restart | None  # None once it is over
+    candidates: list[list[Edit]]  # decoded at each step
+
+
 class Ascent:
     def __init__(self, proxy: Classifier, head: nn.Module, settings: TpgdSettings) -> None:
         self._proxy, self._head, self._settings = proxy, head, settings
@@ -70,15 +75,20 @@ class Ascent:
         seed = int(rng.integers(2**31))
         return Restart(layout, Tokens(ids, tokens.type_ids), label, layer, perturbation, seed)
 
-    def advance(self, restart: Restart) -> Search[tuple[Restart | None, list[list[Edit]]]]:
-        """A few more steps, and the edits decoded at each. None once the restart is over."""
+    def advance(self, restarts: Sequence[Restart]) -> Search[list[Advanced]]:
+        """For each, a few more steps."""
+        found = yield from self._advance(restarts)
+        return [
+            self._decoded(restart, steps) for restart, steps in zip(restarts, found, strict=True)
+        ]
+
+    def _decoded(self, restart: Restart, steps: AscentSteps) -> Advanced:
         settings = self._settings
-        (steps,) = yield from self._advance([restart])
         outside = [settings.radius is not None and norm > settings.radius for norm in steps.norms]
         usable = min([*outside, True].index(True), settings.steps - restart.step)
         edits = [self.decoder.edits(restart.layout, ids) for ids in steps.decoded[:usable]]
         over = any(outside) or steps.restart.step >= settings.steps
-        return (None if over else steps.restart), edits
+        return Advanced(None if over else steps.restart, edits)
 
     @torch.enable_grad()
     def _run(self, restarts: Sequence[Restart]) -> list[AscentSteps]:

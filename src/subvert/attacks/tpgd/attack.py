@@ -1,13 +1,13 @@
 """Algorithm 1: ascend on the proxy, decode, and ask the victim about what passes the filters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.pruning import prune
 from subvert.attacks.tpgd import pilot
-from subvert.attacks.tpgd.ascent import Ascent, Restart
+from subvert.attacks.tpgd.ascent import Ascent
 from subvert.attacks.tpgd.description import PilotRun, TpgdDescription, TpgdSettings
 from subvert.attacks.tpgd.filters import SimilarityMeter, group_by_word, has_antonym
 from subvert.attacks.tpgd.head import load_head, masked_lm_name
@@ -28,6 +28,8 @@ from subvert.tasks.catalogue import targets_of
 from subvert.tasks.reading import read_corpus
 from subvert.text import apply_edits
 
+_MOST_AT_ONCE = 8  # restarts
+
 
 @dataclass
 class _Progress:
@@ -35,6 +37,14 @@ class _Progress:
     asked: set[str] = field(default_factory=set)
     best: Proposal = None
     best_similarity: float = -2.0
+
+
+def _group_sizes(restarts: int) -> Iterator[int]:
+    """A long search runs several restarts at once, or its last batches would hold one text."""
+    done = 0
+    while done < restarts:
+        yield (count := min(1 + done // 2, _MOST_AT_ONCE, restarts - done))
+        done += count
 
 
 def write_pilot_run(work: PilotRun, out: Path, hardware: Hardware) -> None:
@@ -76,15 +86,20 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
         label = self._proxy.labels.index(case.target.label or "")
         progress = _Progress(SimilarityMeter(self._encoder, case.text), asked={case.text})
         try:
-            for _ in range(settings.restarts):
-                restart: Restart | None = ascent.start(layout, label, self._layer, case.rng)
-                while restart is not None:
-                    restart, decoded = yield from ascent.advance(restart)
-                    lowest = yield from self._try_candidates(case, progress, decoded)
-                    if progress.best and progress.best_similarity >= settings.stop_similarity:
-                        return progress.best
-                    if lowest < settings.restart_similarity:
-                        break
+            for count in _group_sizes(settings.restarts):
+                live = [ascent.start(layout, label, self._layer, case.rng) for _ in range(count)]
+                while live:
+                    advanced, live = (yield from ascent.advance(live)), []
+                    texts = [
+                        apply_edits(case.text, e) for each in advanced for e in each.candidates
+                    ]
+                    yield from progress.meter.measure(texts)  # in one batch
+                    for restart, decoded in advanced:
+                        lowest = yield from self._try_candidates(case, progress, decoded)
+                        if progress.best and progress.best_similarity >= settings.stop_similarity:
+                            return progress.best
+                        if restart and lowest >= settings.restart_similarity:
+                            live.append(restart)
         except BudgetSpent:
             if progress.best is None:
                 raise

@@ -50,7 +50,7 @@ def measure_layers(
         )
         texts = []
         while restart is not None:
-            restart, decoded = yield from ascent.advance(restart)
+            ((restart, decoded),) = yield from ascent.advance([restart])
             texts += [apply_edits(layout.text, edits) for edits in decoded]
         distinct = list(dict.fromkeys([layout.text, *texts]))
         vectors = dict(zip(distinct, (yield from encoder.vectors(distinct)), strict=True))
