@@ -21,7 +21,7 @@ WRITTEN_SLOTS = [" ".join(slots) for slots in SLOTS]
 
 # By data set: the hub's columns, and the labels or tags that they stand for.
 LAYOUTS = {
-    "sst2": ({"idx": [0, 1], "sentence": TEXTS, "label": [1, 0]}, POLAR),
+    "sst2": ({"text": TEXTS, "label": [1, 0], "label_text": POLAR}, POLAR),
     "ag_news": ({"text": TEXTS, "label": [3, 0]}, ["Sci/Tech", "World"]),
     "imdb": ({"text": TEXTS, "label": [1, 0]}, POLAR),
     "yelp": ({"text": TEXTS, "label": [1, 0]}, POLAR),
@@ -70,7 +70,7 @@ def test_a_hub_layout_becomes_the_standard_one(tmp_path, name, form):
     ("name", "split", "revision"),
     [
         ("imdb", "test", None),
-        ("sst2", "validation", None),
+        ("mnli", "validation_mismatched", None),
         ("ontonotes", "test", "refs/convert/parquet"),
     ],
 )
@@ -80,7 +80,9 @@ def test_the_hub_is_asked_for_the_presets_split_and_our_label_names_win(
     columns, expected = LAYOUTS[name]
     dataset = datasets.Dataset.from_dict(columns)
     if "label" in columns:
-        dataset = dataset.cast_column("label", datasets.ClassLabel(names=["neg", "pos"]))
+        dataset = dataset.cast_column(
+            "label", datasets.ClassLabel(names=["a", "b", "c"][: 1 + max(columns["label"])])
+        )
     asked = []
     monkeypatch.setattr(datasets, "load_dataset", lambda *_, **keys: asked.append(keys) or dataset)
     spec = DataSpec.parse(SPECS[name])

@@ -61,7 +61,8 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
 
     second = config | {"only": "*/deepwordbug", "results": "second"}
     code, log = snakemake(tmp_path, second | {"seed": 1}, "publish")
-    assert code and "The config has changed for the published toy/tiny/zeroe" in log
+    assert code and "The config has changed for the published 'toy/tiny/zeroe'" in log
+    assert "attack_shard" not in log
     run(tmp_path, second, "publish")
     name = "runs/toy/tiny/deepwordbug/outcomes.parquet"
     whole, record = (

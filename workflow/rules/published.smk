@@ -2,8 +2,10 @@ from subvert.errors.messages import plain_errors
 
 
 def to_publish(wildcards):
-    from subvert.workflow.published.adding import files_to_publish
+    from subvert.workflow.published.adding import files_to_publish, merged
 
+    with plain_errors():
+        merged(config)
     return files_to_publish(plan)
 
 

@@ -32,23 +32,28 @@ def files_to_publish(plan: WorkflowPlan) -> list[str]:
     return list(dict.fromkeys(file for job in jobs for file in job_inputs(job)))
 
 
-def publish(values: Mapping[str, Any]) -> None:
-    """`values` is the config as it was given. Earlier pieces stay, if it still describes them."""
-    plan = WorkflowPlan.from_config(values)
-    published, names = (
-        Published(Path(plan.config.published)),
-        {r.name for r in plan.config.filled_rows},
-    )
+def merged(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The published config and each row's recipe, with this piece. It refuses before any job runs.
+
+    `values` is the config as it was given. Earlier pieces stay, if it still describes them.
+    """
+    config = WorkflowConfig.parse(values)
+    published, names = Published(Path(config.published)), {row.name for row in config.filled_rows}
     frozen = {key: value for key, value in values.items() if key != "progress"}
     frozen |= {"standalone": True, "results": "results/rerun", "only": sorted(names)}
-    recipes = {name: _recipe(name, plan.config) for name in sorted(names)}
+    kept = {}
     if published.config_file.exists():
         frozen["only"] = sorted(names | set(published.config().only))
         stored = store.read_table(Path(published.records.file(_RECIPES)), _RECIPES).to_pylist()
         earlier = {row["name"]: json.loads(row["recipe"]) for row in stored}
         kept = {name: earlier[name] for name in frozen["only"] if name not in names}
         _check_merge(kept, WorkflowConfig.parse(frozen), published)
-        recipes |= kept
+    return frozen, kept | {name: _recipe(name, config) for name in sorted(names)}
+
+
+def publish(values: Mapping[str, Any]) -> None:
+    plan, (frozen, recipes) = WorkflowPlan.from_config(values), merged(values)
+    published = Published(Path(plan.config.published))
     commit, quoted = _commit(), _quoted_rows(plan)
     for file in files_to_publish(plan):
         copy = Path(published.records.results, Path(file).relative_to(plan.paths.results))
@@ -59,9 +64,6 @@ def publish(values: Mapping[str, Any]) -> None:
     store.write_table(Path(published.records.file(_RECIPES)), table, _RECIPES)
     published.write_config(frozen)
     published.build_tables()
-    print(
-        f"{len(names)} of the {len(frozen['only'])} published runs and victims are new or replaced"
-    )
 
 
 def _check_merge(
