@@ -14,7 +14,7 @@ from subvert.reporting.measured import Measured
 from subvert.settings.run import Hardware
 from subvert.storage import store
 
-SLOW = ("pso", "gbda")
+SLOW = ("charmer", "pso", "gbda")
 SAVED_AS = {"scalpel": "sst2-now", "charmer": "charmer"}
 METRICS = ("meaning", "edit_distance", "similarity", "harper")
 SHOWN = (
@@ -30,8 +30,9 @@ def main(
     precision: str = "auto",
     reuse: bool = False,
 ) -> None:
-    """DATA is a folder with sst2/{train,test}.parquet. PSO and GBDA get the first --slow-rows.
+    """DATA is a folder with sst2/{train,test}.parquet.
 
+    Charmer, PSO and GBDA get the first --slow-rows.
     --reuse takes the outcomes that this script, speed.py or strength.py has saved.
     """
     table = []

@@ -45,10 +45,6 @@ class Result:
     def edits(self) -> float:
         return self.outcomes["edit_distance"].mean()
 
-    @property
-    def seconds_per_success(self) -> float:
-        return self.seconds / rates.success_rate(self.outcomes).count
-
     def on_rows_of(self, other: "Result") -> "Result":
         """The seconds are shared out by passes."""
         part = replace(

@@ -12,7 +12,7 @@ from subvert.settings.run import Hardware
 def main(data: Path, rows: int = 100) -> None:
     """DATA is a folder of `<name>/{train,test}.parquet`, with sst2 and conll2003.
 
-    CWBA on SST-2 is part of compare.py.
+    CWBA on SST-2 is part of speed.py.
     """
     sst2, conll = data / "sst2/test.parquet", data / "conll2003/test.parquet"
     proxy = harness.trained(

@@ -1,4 +1,4 @@
-"""A baseline beside TextAttack's own recipe, on the same SST-2 rows in one run, in float32."""
+"""A baseline beside TextAttack's own recipe, on the same SST-2 rows in one run."""
 
 from enum import StrEnum
 from pathlib import Path

@@ -9,9 +9,9 @@ import typer
 WORDS = (20, 60, 200)
 
 
-def main(data: Path, rows: int = 30, long_rows: int = 10, precision: str = "auto") -> None:
-    """DATA is a folder with sst2/test.parquet and imdb/test.parquet."""
-    sst2 = data / "sst2/test.parquet"
+def main(data: Path, rows: int = 200, long_rows: int = 10, precision: str = "auto") -> None:
+    """DATA is a folder with sst2/train.parquet and imdb/test.parquet."""
+    sst2 = data / "sst2/train.parquet"  # the test split has too few rows
     runs = {f"SST-2, {count} rows": (sst2, "--limit", count) for count in (rows, 10 * rows)}
     reviews = pd.read_parquet(data / "imdb/test.parquet")
     reviews = reviews.assign(words=reviews["text"].str.split())

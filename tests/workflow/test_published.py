@@ -98,7 +98,7 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
         about,
     )
     code, log = snakemake(tmp_path, {}, *rerun)
-    assert code and "Outside the published interval: Queries" in log
+    assert code and "Outside the published interval: 'Queries" in log
     (published / "records" / name).write_bytes(original)
 
     before = tables_in(published)

@@ -42,7 +42,8 @@ def compare(plan: WorkflowPlan) -> str:
             agrees = _agrees(was, now)
             outside += [] if agrees else [f"{heading} of {name}"]
             verdict = "agrees" if agrees else "DIFFERS"
-            lines.append(f"  {heading}: {now.text}, published {was.text} {was.detail}: {verdict}")
+            published = f"{was.text} {was.detail}".strip()
+            lines.append(f"  {heading}: {now.text}, published {published}: {verdict}")
     if outside:
         raise InputError(
             "\n".join([*lines, f"Outside the published interval: {listing(outside)}."])
