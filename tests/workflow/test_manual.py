@@ -1,6 +1,7 @@
 """Every code block of the README and the manual, as it is written, with tiny models."""
 
 import json
+import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -106,6 +107,8 @@ def plan_preset(project, words):
         (project / data["test"]).parent.mkdir(parents=True, exist_ok=True)
         for split in ("train", "test"):
             (project / data[split]).touch()
+    if not (project / "results/published").exists():
+        shutil.copytree(ROOT / "results/published", project / "results/published")
     words = [ROOT / word if word.startswith("workflow/") else word for word in words]
     code, log = snakemake(project, {}, *words, "--dry-run")
     assert code == 0 and "attack_shard" in log, log[-2000:]
