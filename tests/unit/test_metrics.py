@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,8 @@ from subvert.errors import InputError
 from subvert.metrics.catalogue import metric_settings
 from subvert.metrics.harper import HARPER
 from subvert.models import universal_encoder
+from subvert.models.label_reader import LabelReader
+from subvert.models.runtime import Runtime
 from subvert.operations.measure import check_metric, measure
 from subvert.records import Cost, Outcome, Status, Target
 from subvert.reporting.columns import run_columns
@@ -187,6 +190,21 @@ def test_lower_case_hides_a_change_of_case_from_a_metric(zoo, tmp_path):
 
     assert change()[0] != 0 == change()[1]
     assert change(lower_case=True, start_token=False) == [0, -1]
+
+
+@pytest.mark.hub
+def test_the_reader_skips_only_answers_that_cannot_be_the_likeliest():
+    reader = LabelReader("google/flan-t5-small", Runtime.choose())
+    encode = partial(reader._tokenizer, return_tensors="pt")
+    answers = [f"the {thing}" for thing in ("red planet", "old dog", "price", "moon", "day")]
+    answers += ["the city of Paris", "Tuesday", "a number", "blue", "milk and honey"]
+    for question in ("What is the capital of France?", "What is Mars?", "What follows Monday?"):
+        written = [encode(answer).input_ids for answer in answers]
+        surprises = [
+            float(reader._network(**encode(question), labels=ids).loss) * ids.shape[1]
+            for ids in written
+        ]
+        assert reader.choose(question, answers) == surprises.index(min(surprises))
 
 
 @pytest.mark.hub
