@@ -1,0 +1,231 @@
+# Written by the target `publish`. `only` lists the runs that have records here.
+standalone: true
+results: results/rerun
+label: CPU run, with small victims, few rows and shortened searches.
+shard_rows: 60
+threads: half
+readers: {folder: ratings/cpu}
+tables: [cwba, tpgd, ours, checks]
+stand_ins:
+  names: {bert: minilm, roberta: distilroberta, xlnet: distilcased}
+  proxies: {bert: distilbert}
+  columns: {use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors}
+  random_rows: true
+row_shares: {'*/bertbase-ag_news/*': 0.75, '*/bertbase-*': 1, '*/minilm-*/charmer': 1, '*/charmer': 0,
+  '*@train': 1, '*~*': 0.5, '*-adv-*': 0.5, '*+distilbert-imdb': 0.5, '*+distilbert-amazon': 0.5, '*/minilm-*': 1,
+  '*/cwba': 0.5}
+metrics: {similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
+datasets:
+  sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
+    rows: 40, attacked_train_rows: 300}
+  mnli: {task: pair, train: ../shared/data/mnli/train.parquet, test: ../shared/data/mnli/test.parquet,
+    rows: 40}
+  ag_news: {task: text, train: ../shared/data/ag_news/train.parquet, test: ../shared/data/ag_news/test.parquet,
+    rows: 40, evaluated_rows: 1000, attacked_train_rows: 200}
+  dbpedia: {task: text, train: ../shared/data/dbpedia/train.parquet, test: ../shared/data/dbpedia/test.parquet,
+    rows: 40}
+  yelp: {task: text, train: ../shared/data/yelp/train.parquet, test: ../shared/data/yelp/test.parquet,
+    rows: 20, max_words: 100}
+  imdb: {task: text, train: ../shared/data/imdb/train.parquet, test: ../shared/data/imdb/test.parquet,
+    rows: 20, max_words: 100}
+  amazon: {task: text, train: ../shared/data/amazon/train.parquet, test: ../shared/data/amazon/test.parquet,
+    max_words: 100}
+  atis: {task: tagging, train: ../shared/data/atis/train.parquet, test: ../shared/data/atis/test.parquet,
+    rows: 34, attacked_train_rows: 200}
+  atis_more: {task: tagging, train: ../shared/data/atis/train.parquet, test: ../shared/data/atis/test.parquet,
+    rows: 34, attacked_train_rows: 600}
+  snips: {task: tagging, train: ../shared/data/snips/train.parquet, test: ../shared/data/snips/test.parquet,
+    rows: 40}
+  conll2003: {task: tagging, train: ../shared/data/conll2003/train.parquet, test: ../shared/data/conll2003/test.parquet,
+    rows: 60}
+  ontonotes: {task: tagging, train: ../shared/data/ontonotes/train.parquet, test: ../shared/data/ontonotes/test.parquet,
+    rows: 70}
+models:
+  minilm-sst2:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: sst2
+    training: {limit: 4000, epochs: 2}
+  minilm-mnli: {base: sentence-transformers/all-MiniLM-L6-v2, data: mnli}
+  minilm-ag_news:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: ag_news
+    training: {limit: 3000, epochs: 1, max_length: 96}
+  minilm-dbpedia:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: dbpedia
+    training: {epochs: 2, max_length: 96}
+  minilm-yelp:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: yelp
+    training: {epochs: 1}
+  minilm-imdb:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: imdb
+    training: {epochs: 2}
+  minilm-atis:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: atis
+    training: {limit: 2000, epochs: 4}
+  minilm-atis_more:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: atis_more
+    training: {limit: 2000, epochs: 4}
+  minilm-snips:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: snips
+    training: {limit: 4000, epochs: 3}
+  minilm-conll2003:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: conll2003
+    training: {limit: 4000, epochs: 2}
+  minilm-ontonotes:
+    base: sentence-transformers/all-MiniLM-L6-v2
+    data: ontonotes
+    training: {epochs: 3}
+  distilroberta-sst2:
+    base: distilbert/distilroberta-base
+    data: sst2
+    training: {limit: 4000, epochs: 2}
+  distilroberta-mnli:
+    base: distilbert/distilroberta-base
+    data: mnli
+    training: {epochs: 2}
+  distilroberta-ag_news:
+    base: distilbert/distilroberta-base
+    data: ag_news
+    training: {limit: 3000, epochs: 1, max_length: 96}
+  distilroberta-yelp:
+    base: distilbert/distilroberta-base
+    data: yelp
+    training: {limit: 1000, epochs: 1}
+  distilroberta-atis:
+    base: distilbert/distilroberta-base
+    data: atis
+    training: {limit: 2000, epochs: 4}
+  distilroberta-ontonotes:
+    base: distilbert/distilroberta-base
+    data: ontonotes
+    training: {limit: 4000, epochs: 2}
+  albert-sst2:
+    base: albert/albert-base-v2
+    data: sst2
+    training: {limit: 4000, epochs: 2}
+  albert-mnli:
+    base: albert/albert-base-v2
+    data: mnli
+    training: {epochs: 2}
+  albert-ag_news:
+    base: albert/albert-base-v2
+    data: ag_news
+    training: {limit: 3000, epochs: 1, max_length: 96}
+  albert-yelp:
+    base: albert/albert-base-v2
+    data: yelp
+    training: {limit: 1000, epochs: 1}
+  albert-atis:
+    base: albert/albert-base-v2
+    data: atis
+    training: {limit: 2000, epochs: 4}
+  albert-ontonotes:
+    base: albert/albert-base-v2
+    data: ontonotes
+    training: {limit: 4000, epochs: 2}
+  distilcased-sst2:
+    base: distilbert/distilbert-base-cased
+    data: sst2
+    training: {limit: 4000, epochs: 2}
+  distilcased-mnli:
+    base: distilbert/distilbert-base-cased
+    data: mnli
+    training: {epochs: 2}
+  distilcased-ag_news:
+    base: distilbert/distilbert-base-cased
+    data: ag_news
+    training: {limit: 3000, epochs: 1, max_length: 96}
+  distilcased-yelp:
+    base: distilbert/distilbert-base-cased
+    data: yelp
+    training: {limit: 1000, epochs: 1}
+  distilcased-atis:
+    base: distilbert/distilbert-base-cased
+    data: atis
+    training: {limit: 2000, epochs: 4}
+  distilcased-ontonotes:
+    base: distilbert/distilbert-base-cased
+    data: ontonotes
+    training: {limit: 4000, epochs: 2}
+  distilbert-sst2: {checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
+  distilbert-ag_news:
+    base: distilbert/distilbert-base-uncased
+    data: ag_news
+    training: {limit: 3000, epochs: 1, max_length: 96}
+  distilbert-mnli:
+    base: distilbert/distilbert-base-uncased
+    data: mnli
+    training: {epochs: 2}
+  distilbert-imdb:
+    base: distilbert/distilbert-base-uncased
+    data: imdb
+    training: {limit: 1000, epochs: 1}
+  distilbert-amazon:
+    base: distilbert/distilbert-base-uncased
+    data: amazon
+    training: {limit: 1000, epochs: 1}
+  bertbase-ag_news:
+    base: google-bert/bert-base-uncased
+    data: ag_news
+    training: {limit: 3000, epochs: 1, max_length: 96}
+  bertbase-conll2003:
+    base: google-bert/bert-base-uncased
+    data: conll2003
+    training: {limit: 4000, epochs: 2}
+  bertbase-sst2:
+    base: google-bert/bert-base-uncased
+    data: sst2
+    training: {limit: 4000, epochs: 2}
+  minilm-atis-adv-cwba: {retrain: minilm-atis, attack: cwba}
+  minilm-atis_more-adv-cwba: {retrain: minilm-atis_more, attack: cwba}
+  minilm-atis-adv-scalpel: {retrain: minilm-atis, attack: scalpel}
+  minilm-ag_news-adv-cwba: {retrain: minilm-ag_news, attack: cwba}
+  minilm-ag_news-adv-scalpel: {retrain: minilm-ag_news, attack: scalpel}
+  minilm-sst2-adv-tpgd: {retrain: minilm-sst2, attack: tpgd, proxy: distilbert-sst2}
+  minilm-sst2-adv-scalpel: {retrain: minilm-sst2, attack: scalpel}
+attacks:
+  cwba:
+    method: cwba
+    settings: {preset: paper, steps: 100, step_samples: 1}
+  tpgd:
+    method: tpgd
+    settings: {preset: paper, restarts: 20, pilot_rows: 16}
+    by_data:
+      ag_news: {step_size: 10, mean_length: 48.8, steps: 15, min_similarity: 0.5, stop_similarity: 0.85}
+  gbda:
+    method: gbda
+    settings: {preset: paper, samples: 1, idf_data: train}
+    row_share: 0.5
+  cwba-full:
+    method: cwba
+    settings: {preset: paper}
+  tpgd-full:
+    method: tpgd
+    settings: {preset: paper, layer: 10}
+  cwba-tuned: {method: cwba}
+  tpgd-tuned: {method: tpgd}
+  scalpel: {method: scalpel}
+  charmer:
+    method: charmer
+    row_share: 0.5
+    by_data:
+      ag_news: {rounds: 20}
+  deepwordbug: {method: deepwordbug}
+  zeroe: {method: zeroe}
+  textfooler: {method: textfooler}
+  bert-attack: {method: bert-attack}
+  bae: {method: bae}
+  pwws: {method: pwws}
+  pso:
+    method: pso
+    row_share: 0.5
+    settings: {max_texts: 6000}
+only: [atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel,
+  atis/minilm-atis/zeroe]
