@@ -183,7 +183,8 @@ def test_a_function_that_dies_is_left_alone_and_one_that_refuses_some_texts_is_n
     def choosy(texts):
         return 1 / 0 if any(len(text) > 50 for text in texts) else steady(texts)
 
-    audit = attack(choosy, [*rows[:40], *[(f"{n} {'long ' * 20}", "good") for n in range(40)]])
+    long_rows = [(f"{n} {'long ' * 20}", "good") for n in range(40)]
+    audit = attack(choosy, [*rows[:40], *long_rows], max_edits=1)
     assert (audit.summary["errors"], audit.accuracy_under_attack.count) == (40, 40)
 
 
