@@ -8,7 +8,9 @@ import os
 import runpy
 import subprocess
 import sys
+import threading
 from multiprocessing import forkserver
+from multiprocessing.connection import Connection, wait
 from typing import Any
 from unittest import mock
 
@@ -22,6 +24,8 @@ _PRELOADED = [
     *("torch", "torch._dynamo", "matplotlib.figure", "transformers.models.auto.tokenization_auto"),
     *("transformers.models.auto.modeling_auto", "transformers.modeling_utils", __name__),
 ]
+# Starting a job reads the exit codes of the others. If two threads read one, the second gets 255.
+_EXIT_CODES = threading.Lock()
 
 
 def fork_jobs(count: int, is_local: bool, threads: int) -> None:
@@ -39,9 +43,14 @@ def fork_jobs(count: int, is_local: bool, threads: int) -> None:
             return usual(script, path, edit)
         variables = os.environ | dict.fromkeys(_THREAD_COUNTS, str(script.threads))
         variables["TMPDIR"] = script.resources.get("tmpdir") or variables.get("TMPDIR", "")
-        job = context.Process(target=_run, args=(path, variables, script.threads))
-        job.start()
-        with benchmarked(job.pid, script.bench_record):
+        waits, go = context.Pipe(duplex=False)
+        job = context.Process(target=_run, args=(path, variables, script.threads, waits))
+        with _EXIT_CODES:
+            job.start()
+        with waits, go, benchmarked(job.pid, script.bench_record):
+            go.send(None)  # only now, since Snakemake fails to watch a job that has ended
+            wait([job.sentinel])
+        with _EXIT_CODES:
             job.join()
         if job.exitcode:
             raise subprocess.CalledProcessError(job.exitcode, path)
@@ -50,7 +59,8 @@ def fork_jobs(count: int, is_local: bool, threads: int) -> None:
     PythonScript.execute_script = execute_script
 
 
-def _run(path: str, variables: dict[str, str], threads: int) -> None:
+def _run(path: str, variables: dict[str, str], threads: int, waits: Connection) -> None:
+    waits.recv()
     os.environ.update(variables)
     sys.modules["torch"].set_num_threads(threads)
     sys.argv = [path]
