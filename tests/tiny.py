@@ -10,6 +10,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from subvert.records import Example
 
 FAMILIES = ("bert", "roberta", "albert", "xlnet")
+MORE_FAMILIES = ("modernbert", "gpt2", "distilbert", "llama", "mpnet", "deberta-v2")
+DECODERS = ("gpt2", "llama", "mistral", "qwen2", "qwen3")
 GOOD = ("lovely", "superb", "great", "charming", "good")
 BAD = ("awful", "dreary", "boring", "clumsy", "bad")
 THINGS = ("soup", "film", "garden", "hotel", "music")
@@ -103,8 +105,16 @@ def tokenizer(family):
         built = _wordpiece()
         if family == "distilbert":
             built = hf.DistilBertTokenizer(vocab=built.get_vocab())
-    elif family in ("roberta", "xlm-roberta"):
+    elif family in ("roberta", "xlm-roberta", "camembert", "mpnet", "modernbert"):
         built = _byte_level()
+    elif family in DECODERS:  # with no control tokens, and none for padding
+        backend = _byte_level().backend_tokenizer
+        backend.post_processor = processors.ByteLevel(trim_offsets=False)
+        built = hf.PreTrainedTokenizerFast(
+            tokenizer_object=backend,
+            eos_token="</s>",
+            model_input_names=["input_ids", "attention_mask"],
+        )
     elif family == "deberta-v2":
         specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
         built = hf.DebertaV2Tokenizer(vocab=_unigram_vocabulary(specials, lower=False))
@@ -120,6 +130,7 @@ def tokenizer(family):
 
 def config(family, words):
     shared = {"vocab_size": len(words), "pad_token_id": words.pad_token_id}
+    ends = {"bos_token_id": 0, "eos_token_id": 2}
     if family == "xlnet":
         return hf.XLNetConfig(d_model=32, n_layer=2, n_head=2, d_inner=64, **shared)
     if family == "distilbert":
@@ -128,6 +139,18 @@ def config(family, words):
     if family == "deberta-v2":  # as version 3 sets it up
         sizes |= {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]}
         sizes |= {"position_biased_input": False, "pooler_hidden_size": 32}
+    if family == "gpt2":
+        return hf.GPT2Config(n_embd=32, n_layer=2, n_head=2, n_positions=WINDOW, **shared, **ends)
+    if family == "modernbert":  # a layer that sees all, and one that sees two places each way
+        sizes |= {"local_attention": 4, "classifier_pooling": "mean", **ends}
+        sizes |= {"cls_token_id": 0, "sep_token_id": 2}
+    if family in DECODERS:
+        sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, **ends}
+    if family == "mistral":
+        sizes["sliding_window"] = 4
+    if family == "qwen3":
+        sizes |= {"head_dim": 16, "use_sliding_window": True, "sliding_window": 4}
+        sizes["max_window_layers"] = 1
     if family in ("albert", "electra"):
         sizes["embedding_size"] = 24
     return hf.AutoConfig.for_model(
@@ -139,7 +162,7 @@ def save_base(family, folder):
     """A "pretrained" model. Its masked-LM head, where it has one, has learned to copy its input."""
     torch.manual_seed(0)
     words = tokenizer(family)
-    if family in ("xlnet", "electra", "deberta-v2"):
+    if family in ("xlnet", "electra", "deberta-v2", "modernbert", "mpnet", *DECODERS):
         network = hf.AutoModel.from_config(config(family, words))
     else:
         network = hf.AutoModelForMaskedLM.from_config(config(family, words))

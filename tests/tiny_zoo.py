@@ -79,7 +79,7 @@ class Zoo:
         return self._once(self._untrained / "resnet", tiny.save_resnet)
 
     def language_model(self):
-        return self._once(self._untrained / "gpt2", tiny.save_language_model)
+        return self._once(self._untrained / "language-model", tiny.save_language_model)
 
     def entailment_model(self, window=tiny.WINDOW):
         out = self._untrained / f"nli-{window}"

@@ -13,6 +13,7 @@ from subvert.models.runtime import Runtime
 from subvert.settings.run import Hardware
 
 LAYERED = [name for name, family in FAMILIES.items() if family.layers]
+KINDS = ["bert", "mpnet", "modernbert", "gpt2", "llama", "mistral"]
 TASKS = ["text", "pair", "tagging"]
 
 
@@ -46,7 +47,7 @@ def margins(model, asked):
 def with_pieces(question, splice):
     ids = list(question.tokens.ids)
     ids[splice.start : splice.end] = splice.pieces
-    return Question(type(question.tokens)(ids, question.tokens.type_ids), question.clauses)
+    return Question(type(question.tokens)(ids, [*question.tokens.type_ids, *[0] * 3][: len(ids)]), question.clauses)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -68,26 +69,45 @@ def test_a_full_pass_and_an_estimate_of_every_token_equal_the_librarys(zoo, fami
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_an_estimate_of_no_change_is_the_margin_and_costs_its_tokens(zoo, task):
-    model = untrained("bert", task)
+@pytest.mark.parametrize("family", KINDS)
+def test_an_estimate_of_no_change_is_the_margin_and_costs_its_tokens(zoo, family, task):
+    model = untrained(family, task)
     (question,) = questions(model, zoo.targets(task, 1)[:1])
     (found,) = ask(model, model.trace, [question])
     same = [Splice(p, p + 1, [question.tokens.ids[p]]) for p in range(1, len(question) - 1)]
     (estimates,) = ask(model, model.estimate, [splices := Splices(found.trace, same)])
-    assert estimates == pytest.approx(found.score.margin, abs=1e-6)
+    assert estimates == pytest.approx(found.score.margin, abs=1e-5)
     assert 1 < model.tally.partial / (splices.rows.shape[1] / len(question)) < 2
     assert (model.tally.forward, model.tally.backward) == (1, 1)
 
 
-def test_the_effect_through_other_tokens_is_right_to_first_order(zoo):
+@pytest.mark.parametrize("pieces", [[], [40], [40, 41, 42]])
+@pytest.mark.parametrize("family", ["modernbert", "llama", "mistral", "qwen3"])
+def test_with_one_layer_and_rotary_positions_a_longer_or_shorter_text_is_exact(zoo, family, pieces):
+    """The tokens after the change have moved, and the one that is read must see them there."""
+    one = {"num_hidden_layers": 1, "layer_types": ["full_attention"], "classifier_pooling": "cls"}
+    model = untrained(family, "text", **one | {"layer_types": None} if family == "mistral" else one)
+    (question,) = questions(model, zoo.targets("text", 1))
+    (found,) = ask(model, model.trace, [question])
+    size = len(question) - (family == "modernbert")
+    splices = [Splice(start, start + 1, pieces) for start in range(1, size)]
+    splices += [Splice(size, size, pieces)] * bool(pieces)
+    (estimates,) = ask(model, model.estimate, [Splices(found.trace, splices)])
+    expected = margins(model, [with_pieces(question, splice) for splice in splices])
+    assert estimates == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_the_effect_through_other_tokens_is_right_to_first_order(zoo, family):
     """With two layers, that is all that an estimate leaves out."""
 
     def with_a_twin(network):
         table = network.get_input_embeddings().weight.data
         table[4] = table[piece] + 1e-3 * torch.randn_like(table[0])
 
-    piece = tiny.tokenizer("bert").vocab["is"]
-    model = untrained("bert", "text", change=with_a_twin, num_hidden_layers=2)
+    (piece,) = tiny.tokenizer(family).encode(" is", add_special_tokens=False)
+    first = {"classifier_pooling": "cls", "local_attention": 8}
+    model = untrained(family, "text", change=with_a_twin, num_hidden_layers=2, **first)
     (question,) = questions(model, zoo.targets("text", 1))
     (found,) = ask(model, model.trace, [question])
     splice = Splice(at := question.tokens.ids.index(piece), at + 1, [4])

@@ -59,6 +59,8 @@ def summarise(runs: Sequence[Run], about: Mapping[str, Any]) -> dict[str, Any]:
 def opening_lines(model: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """What subvert worked out, for the user to check."""
     yield "Model", model["name"]
+    if "level" in model:
+        yield "It gives", model["level"]
     if not facts:  # the workflow's outcomes have none
         return
     if facts["defences"]:

@@ -101,7 +101,7 @@ def replay(
 def train(
     base_model: Annotated[
         str,
-        typer.Argument(metavar="BASE_MODEL", help="A pretrained encoder: a hub id or a folder."),
+        typer.Argument(metavar="BASE_MODEL", help="A pretrained model: a hub id or a folder."),
     ],
     data: options.Data,
     out: Annotated[Path, typer.Option(help="A new or empty folder for the model.")],

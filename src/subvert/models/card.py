@@ -33,7 +33,6 @@ class ModelCard:
 
     @classmethod
     def of(cls, name: str, config: Any, heads: list[str], threshold: float | None) -> "ModelCard":
-        loading.check_supported(name, config)
         head = head_named(heads) if heads else ONE_LABEL
         if head is None:
             raise not_fine_tuned(name)

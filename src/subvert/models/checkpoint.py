@@ -60,7 +60,7 @@ def copy_checkpoint(
 
 def _checked(card: ModelCard, network: Any, tokenizer: Any, dtype: Any) -> Checkpoint:
     """With a caveat for each way in which we may run it otherwise than its owner does."""
-    caveats, rows = list(card.caveats), network.get_input_embeddings().num_embeddings
+    caveats, rows = list(card.caveats), len(network.get_input_embeddings().weight)
     if len(tokenizer) > rows:
         caveats.append(
             f"The tokenizer has {len(tokenizer):,} pieces, and {card.name} knows {rows:,}. "

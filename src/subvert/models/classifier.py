@@ -19,8 +19,10 @@ from subvert.models.estimates import Estimator, Recorder, Splices, Trace
 from subvert.models.families import family_of
 from subvert.models.identity import is_stock, model_identity, revision_of
 from subvert.models.layered import LayeredNetwork, Output
+from subvert.models.library import inputs_for
 from subvert.models.margins import Margins
-from subvert.models.padding import Batch, move_padding_left, with_mask_as_bias
+from subvert.models.padding import Batch, with_mask_as_bias
+from subvert.models.probing import Abilities, embedding_table, probe
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
 from subvert.models.victim import Victim
@@ -59,25 +61,25 @@ class Saliency(NamedTuple):
 
 
 class Classifier(Victim):
-    access = Access.GRADIENTS
-
     def __init__(self, card: ModelCard, network: Any, tokenizer: Any, runtime: Runtime) -> None:
         self.name, self.labels, self.head = card.name, card.labels, card.head
         self.family = family_of(network.config)
         self.runtime, self.threshold, self._cut = runtime, card.threshold, card.cut
-        self.subwords = Subwords(tokenizer, loading.window_of(network.config, tokenizer))
+        self.subwords = Subwords(tokenizer, loading.window_of_network(network, tokenizer))
         self.fingerprint = model_identity(card, network, tokenizer)
         self.caveats = card.caveats
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
-        self._may_pad = make_padding_harmless(self.network)
         self.tally = Tally()
         self.layered = self._layered_network()
+        self._can = self._abilities()
+        self.access = Access.GRADIENTS if self._can.gradients else Access.SCORES
+        self._may_pad = self._can.pads and make_padding_harmless(self.network)
 
         self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids), exact=True)
         self.score = self.operation(self._score, len)
         self.score_exactly = self.operation(partial(self._score, exact=True), len, exact=True)
         self.saliency = self.operation(partial(self._saliency, traced=False), len)
-        self.trace = self.operation(partial(self._saliency, traced=self.layered is not None), len)
+        self.trace = self.operation(partial(self._saliency, traced=True), len)
         if self.layered is not None:
             first = self.network.config.pad_token_id + 1 if self.family.skips_positions else 0
             self._estimator = Estimator(self.layered, first, self.subwords)
@@ -103,10 +105,18 @@ class Classifier(Victim):
             return self.network
         return copy.deepcopy(self.network).to(self.runtime.dtype)
 
-    @property
+    @cached_property
     def embeddings(self) -> Tensor:
         """(vocabulary, width)"""
-        return self.network.get_input_embeddings().weight
+        return embedding_table(self.network)
+
+    @property
+    def level(self) -> str:
+        if self.layered:
+            return "gradients and local estimates"
+        if self._can.gradients:
+            return "gradients"
+        return "scores, since it gives no gradients at its embeddings"
 
     @property
     def can_estimate(self) -> bool:
@@ -122,6 +132,8 @@ class Classifier(Victim):
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         text = self.defended(text)
         encoding = self.window(goals[0], text)
+        if not encoding.tokens.ids:
+            return [None] * len(goals)
         (best,) = yield from self.predict([encoding.tokens])
         return [goal.prediction(text, encoding.offsets, best) for goal in goals]
 
@@ -131,7 +143,9 @@ class Classifier(Victim):
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         questions = self.questions(goal, texts)
-        scores = yield from self.score(questions)
+        # With no control tokens an empty text has no pieces, and so gets no answer.
+        found = iter((yield from self.score(list(filter(len, questions)))))
+        scores = [next(found) if len(each) else Score(CERTAIN, CERTAIN) for each in questions]
         doubtful = [index for index, score in enumerate(scores) if self.is_in_doubt(score)]
         exact = yield from self.score_exactly([questions[index] for index in doubtful])
         for index, score in zip(doubtful, exact, strict=True):
@@ -152,8 +166,9 @@ class Classifier(Victim):
         exact: bool = False,
     ) -> Operation[In, Out]:
         """Batched work whose passes count against this model."""
-        packs = self.layered is not None and self.embeddings.is_cpu and not exact
-        return Operation(run, length, self.tally, helper or Tally(), self._may_pad, not packs)
+        is_ours = self.layered is not None and not exact
+        packs, may_pad = is_ours and self.runtime.device.type == "cpu", is_ours or self._may_pad
+        return Operation(run, length, self.tally, helper or Tally(), may_pad, not packs)
 
     def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
         return self.subwords.encode([self.model_input(goal, t) for t in texts], goal.field_index)
@@ -196,25 +211,26 @@ class Classifier(Victim):
     def _by_the_library(
         self, network: Any, batch: Batch, embeddings: Tensor | None, **options: Any
     ) -> Any:
-        inputs = batch.inputs(None if embeddings is None else embeddings.to(network.dtype))
-        if self.family.pads_left and not self.head.per_token:
-            inputs = move_padding_left(inputs)
-        elif not batch.ids.is_cpu and self.family.usual_attention:
-            inputs = with_mask_as_bias(inputs, network.dtype)
-        if not (self.family.rounds_by_batch and batch.ids.is_cpu):
-            return network(**inputs, **options)
-        rows = [{k: v[row : row + 1] for k, v in inputs.items()} for row in range(len(batch.ids))]
-        return Output(torch.cat([network(**row).logits for row in rows]))
+        soft = None if embeddings is None else embeddings.to(network.dtype)
+        with inputs_for(network, batch, self.head.per_token, soft) as inputs:
+            if not batch.ids.is_cpu and self.family.usual_attention:
+                inputs = with_mask_as_bias(inputs, network.dtype)
+            if self._can.batches and not (self.family.rounds_by_batch and batch.ids.is_cpu):
+                return network(**inputs, **options)
+            rows = [{k: v[r : r + 1] for k, v in inputs.items()} for r in range(len(batch.ids))]
+            return Output(torch.cat([network(**row).logits for row in rows]))
 
     def _layered_network(self) -> LayeredNetwork | None:
         """None unless the family's record tells all that this network does."""
-        config, layers = self.network.config, self.family.layers
-        is_plain = (
-            not getattr(config, "is_decoder", False) and getattr(config, "inner_group_num", 1) == 1
-        )
-        if not (layers and is_plain and is_stock(self.network)):
+        layers = self.family.layers
+        if not (layers and layers.fits(self.network.config) and is_stock(self.network)):
             return None
         return LayeredNetwork(self.network, layers, self.head.per_token, self.runtime.dtype)
+
+    def _abilities(self) -> Abilities:
+        if self.layered or (self.family.is_tested and not self.family.layers):
+            return Abilities()
+        return probe(self.name, self.network, self.subwords, self.head.per_token)
 
     def _count_backward(self, gradient: Tensor) -> None:
         self.tally.backward += len(gradient)
@@ -233,19 +249,21 @@ class Classifier(Victim):
 
     @torch.enable_grad()
     def _saliency(self, questions: Sequence[Question], traced: bool) -> list[Saliency]:
-        batch, recorder = self.pad([question.tokens for question in questions]), Recorder()
+        batch = self.pad([question.tokens for question in questions])
+        recorder = Recorder(self.layered) if self.layered and traced else None
         embeddings = self.embeddings[batch.ids].requires_grad_()  # (batch, length, width)
-        watching = {"watch": recorder.watch} if traced else {}
+        watching = {"watcher": recorder} if recorder else {}
         read, logits = self.margins_of(questions), self.logits(batch, embeddings, False, **watching)
         margins = read(logits)
-        gradient, *inner = torch.autograd.grad(margins.sum(), [embeddings, *recorder.attended])
+        leaves = [embeddings, *(recorder.attended if recorder else ())]
+        gradient, *inner = torch.autograd.grad(margins.sum(), leaves)
         norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
         scores = map(Score, margins.tolist(), read.log_odds(logits).tolist())
         return [
             Saliency(
                 score,
                 norms[row, : len(q)],
-                recorder.trace(row, q.tokens, q.clauses, inner) if traced else None,
+                recorder.trace(row, q.tokens, q.clauses, inner) if recorder else None,
             )
             for row, (score, q) in enumerate(zip(scores, questions, strict=True))
         ]

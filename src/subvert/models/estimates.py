@@ -7,18 +7,20 @@ keys and values of the rest. Their effect on the other tokens' attention is adde
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 from subvert.models.layered import Attend, LayeredNetwork, Packing
+from subvert.models.positions import UNSEEN, Bias, Positions
 from subvert.models.subwords import Subwords, Tokens
 from subvert.tasks.goal import ALWAYS, Clauses
 
 _LARGEST_EXPONENT, _LEAST_ATTENTION = 30.0, 1e-3  # keep a ratio of attention weights finite
+_QUERIES_AT_ONCE = 512  # so that a long text's attention is never held whole
 
 
 class Splice(NamedTuple):
@@ -43,18 +45,26 @@ class Trace:
     tokens: Tokens
     clauses: Clauses
     layers: Sequence[KeptLayer]
+    is_causal: bool = False
+    last_read: int | None = None  # the position that a decoder's head reads
+    pooled: Tensor | None = None  # (length, width): the states, if the head takes their mean
 
     def widened(self, splice: Splice, reach: int) -> Splice:
         """The same change, with so many tokens on each side computed too."""
         ids, (start, end, pieces) = self.tokens.ids, splice
-        left, right = max(min(1, start), start - reach), max(end, min(len(ids) - 1, end + reach))
+        left, right = max(min(1, start), start - reach), end + reach
+        if self.is_causal:  # those before it do not change
+            left, right = start, end + 2 * reach
+        right = max(end, min(len(ids) - 1, right))
         return Splice(left, right, [*ids[left:start], *pieces, *ids[end:right]])
 
 
 class Recorder:
     """Looks on at one batch's attention, and makes each text's trace from its gradients."""
 
-    def __init__(self) -> None:
+    def __init__(self, network: LayeredNetwork) -> None:
+        self._network = network
+        self._pooled: Tensor | None = None
         self._projected: list[Tensor] = []
         self.attended: list[Tensor] = []
 
@@ -64,27 +74,46 @@ class Recorder:
             self.attended.append(packing.attend(depth, projected))
             return self.attended[-1]
 
-        self._starts = packing.starts
+        self._packing = packing
         return attend
+
+    def keep(self, states: Tensor) -> None:
+        self._pooled = states.detach()
 
     @torch.no_grad()
     def trace(
         self, row: int, tokens: Tokens, clauses: Clauses, gradients: Sequence[Tensor]
     ) -> Trace:
-        own, layers = slice(self._starts[row], self._starts[row] + len(tokens.ids)), []
-        for projected, attended, gradient in zip(
-            self._projected, self.attended, gradients, strict=True
+        start, length, network = self._packing.starts[row], len(tokens.ids), self._network
+        own, layers, bias = slice(start, start + length), [], self._packing.bias(length)
+        for depth, (projected, attended, gradient) in enumerate(
+            zip(self._projected, self.attended, gradients, strict=True)
         ):
             # Copies, so that one long search does not keep its whole batch in memory.
             queries, keys, values = (
                 projected[own].permute(1, 2, 0, 3).clone(memory_format=torch.contiguous_format)
             )
             queries *= queries.shape[-1] ** -0.5
-            log_sums = (queries @ keys.mT).logsumexp(-1, keepdim=True)
+            log_sums = _log_sums(queries, keys, bias(depth))
             slopes = gradient[own].transpose(0, 1).clone(memory_format=torch.contiguous_format)
             pulls = (slopes * attended[own].transpose(0, 1)).sum(-1, keepdim=True)
             layers.append(KeptLayer(queries, keys, values, slopes, log_sums, pulls))
-        return Trace(tokens, clauses, layers)
+        last = None
+        if network.pooling == "last":
+            ids = torch.tensor([tokens.ids])
+            last = int(network.last_places(ids, torch.ones_like(ids)))
+        pooled = None if self._pooled is None else self._pooled[own].clone()
+        return Trace(tokens, clauses, layers, network.positions.is_causal, last, pooled)
+
+
+def _log_sums(queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
+    """(heads, length, width) twice -> (heads, length, 1)"""
+    found = []
+    for start in range(0, queries.shape[1], _QUERIES_AT_ONCE):
+        some = slice(start, start + _QUERIES_AT_ONCE)
+        scores = queries[:, some] @ keys.mT
+        found.append((scores if bias is None else scores + bias[:, some]).logsumexp(-1, True))
+    return torch.cat(found, 1)
 
 
 class Splices:
@@ -94,30 +123,51 @@ class Splices:
         ids, types, length = trace.tokens.ids, trace.tokens.type_ids, len(trace.tokens.ids)
         self.trace = trace
         read = sorted({p for pair in trace.clauses.positions for p in pair} - {ALWAYS}) or [0]
-        rows: list[tuple[int, int, int, int]] = []  # the candidate, its piece, type and position
+        # The candidate, its piece and type, and its position in the traced text and in its own
+        rows: list[tuple[int, int, int, int, int]] = []
         self.reads: list[int] = []  # for each candidate, the rows that the head reads
         self.hidden = np.zeros((len(splices), length), bool)  # kept tokens that it does without
+        self.ends = np.array([splice.end for splice in splices])
+        self.growths = np.array([len(pieces) - (end - start) for start, end, pieces in splices])
         for number, (start, end, pieces) in enumerate(splices):
             first, last = len(rows), min(max(start, end - 1), length - 1)
             rows += [
-                (number, piece, types[min(at, last)], at) for at, piece in enumerate(pieces, start)
+                (number, piece, types[min(at, last)], at, at)
+                for at, piece in enumerate(pieces, start)
             ]
             self.hidden[number, start:end] = True
-            for position in read:
+            wanted = read
+            if trace.pooled is not None:  # it reads every row, and needs one
+                wanted = [] if pieces else [start]
+            elif trace.last_read is not None and trace.last_read >= end:
+                wanted = [trace.last_read]
+            elif trace.last_read is not None:  # the text now ends with the change
+                self.reads += [len(rows) - 1] * bool(pieces)
+                wanted = [] if pieces else [max(0, start - 1)]
+            for position in wanted:
                 if pieces and start <= position < end:
                     # A token after the change has moved, and still lies as far from the end.
                     moved = ids[position:end] == pieces[position - end :] and position > start
                     step = len(pieces) + position - end if moved else position - start
                     self.reads.append(first + min(step, len(pieces) - 1))
                     continue
-                kept = min(end, length - 1) if start <= position < end else position
+                kept = min(end if start <= position < end else position, length - 1)
                 self.hidden[number, kept] = True
                 self.reads.append(len(rows))
-                rows.append((number, ids[kept], types[kept], kept))
-        self.rows = np.array(rows).T  # (4, rows)
+                place = kept + self.growths[number] * (kept >= end)
+                rows.append((number, ids[kept], types[kept], kept, place))
+        self.rows = np.array(rows).T  # (5, rows)
+        if trace.pooled is not None:
+            self.reads = list(range(len(rows)))
         places = {position: place for place, position in enumerate(read)}
         pairs = [(places.get(a, ALWAYS), places.get(b, ALWAYS)) for a, b in trace.clauses.positions]
         self.clauses = trace.clauses._replace(positions=pairs)
+
+    def means(self, states: Tensor) -> Tensor:
+        """(rows, width) -> (candidates, width): with the kept states, as the head pools them."""
+        owned = np.arange(len(self.hidden))[:, None] == self.rows[0]
+        shares = states.new_tensor(np.hstack([~self.hidden, owned]))
+        return shares @ torch.cat([cast(Tensor, self.trace.pooled), states]) / shares.sum(1, True)
 
     def __len__(self) -> int:
         """Its share of a batch. The trace counts too, which bounds those alive at once."""
@@ -127,41 +177,63 @@ class Splices:
 class _LocalAttention:
     """For one set of candidates, on the device."""
 
-    def __init__(self, candidates: Splices, like: Tensor) -> None:
-        self._layers, hidden, owners = (
-            candidates.trace.layers,
-            candidates.hidden,
-            candidates.rows[0],
-        )
+    def __init__(self, candidates: Splices, positions: Positions, like: Tensor) -> None:
+        self._layers, hidden = candidates.trace.layers, candidates.hidden
+        owners, places = candidates.rows[0], candidates.rows[4]
+        # In the last layer only the computed rows reach the head, unless it pools them all.
+        self._felt = len(self._layers) - (candidates.trace.pooled is None)
         visible = np.hstack([~hidden[owners], owners[:, None] == owners])  # (rows, length + rows)
         gone = np.flatnonzero(hidden.any(0))
         # (rows + gone, candidates): whose keys each candidate adds, and whose it takes away
         signs = np.vstack([owners[:, None] == np.arange(len(hidden)), -1.0 * hidden[:, gone].T])
-        self._bias = like.new_tensor(np.where(visible, 0, -np.inf))
+        self._mask = like.new_tensor(np.where(visible, 0, UNSEEN))
         self._signs, self._others = like.new_tensor(signs), like.new_tensor(~hidden.T)
-        self._gone = torch.from_numpy(gone).to(like.device)
         self.effects = like.new_zeros(len(hidden))  # through the tokens that are not computed
+
+        def sent(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array).to(like.device)
+
+        self._gone, self._turn_back = sent(gone), None
+        self._of_rows: Bias = lambda depth: None
+        self._of_kept: Bias = self._of_rows
+        if not (positions.turns or positions.has_bias):
+            return
+        # The kept tokens after a change have moved, by as many places as the text has grown.
+        old, growths = np.arange(hidden.shape[1]), candidates.growths[owners]
+        moved = old >= candidates.ends[owners, None]  # (rows, length)
+        distances = old + growths[:, None] * moved - places[:, None]  # (rows, length)
+        among = places - places[:, None]
+        self._of_rows = positions.bias(sent(np.hstack([distances, among])), like)
+        self._of_kept = positions.bias(sent(np.hstack([-distances.T, gone - old[:, None]])), like)
+        if positions.turns and growths.any():
+            self._turn_back, self._moved = positions.turner(sent(-growths), False), sent(moved)
 
     def __call__(self, depth: int, projected: Tensor) -> Tensor:
         kept = self._layers[depth]
         queries, keys, values = projected.permute(1, 2, 0, 3)  # each (heads, rows, width)
-        if depth + 1 < len(self._layers):  # in the last, only the computed rows reach the head
-            self._add_effects(kept, keys, values)
+        if depth < self._felt:
+            self._add_effects(depth, keys, values)
+        mask = self._mask if (bias := self._of_rows(depth)) is None else (self._mask + bias)[None]
+        if self._turn_back:  # a row turned back is as far from a moved key as it should be
+            change = (self._turn_back(depth, queries) - queries) * queries.shape[-1] ** -0.5
+            mask = mask + pad(change @ kept.keys.mT * self._moved, (0, keys.shape[1]))[None]
         keys, values = torch.cat([kept.keys, keys], 1), torch.cat([kept.values, values], 1)
-        attended = scaled_dot_product_attention(queries[None], keys[None], values[None], self._bias)
+        attended = scaled_dot_product_attention(queries[None], keys[None], values[None], mask)
         return attended[0].transpose(0, 1)
 
-    def _add_effects(self, kept: KeptLayer, keys: Tensor, values: Tensor) -> None:
+    def _add_effects(self, depth: int, keys: Tensor, values: Tensor) -> None:
         """Each other token's new attention output is exact, and is dotted with its gradient."""
-        keys = torch.cat([keys, kept.keys[:, self._gone]], 1)
+        kept = self._layers[depth]
         values = torch.cat([values, kept.values[:, self._gone]], 1)
-        # (heads, length, rows + gone), as shares of each query's old attention
-        weights = (
-            (kept.queries @ keys.mT)
-            .sub_(kept.log_sums)
-            .clamp_(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-            .exp_()
-        )
+        # (heads, length, rows + gone)
+        scores = kept.queries @ torch.cat([keys, kept.keys[:, self._gone]], 1).mT
+        if self._turn_back:
+            change = self._turn_back(depth, keys) - keys
+            scores[..., : keys.shape[1]] += kept.queries @ change.mT * self._moved.T
+        if (bias := self._of_kept(depth)) is not None:
+            scores += bias
+        # As shares of each query's old attention
+        weights = scores.sub_(kept.log_sums).clamp_(-_LARGEST_EXPONENT, _LARGEST_EXPONENT).exp_()
         pulls = (kept.gradients @ values.mT).sub_(kept.pulls).mul_(weights)
         totals = (weights @ self._signs).add_(1).clamp_(min=_LEAST_ATTENTION)
         self.effects += ((pulls @ self._signs).div_(totals).sum(0) * self._others).sum(0)
@@ -175,7 +247,7 @@ class Estimator:
     def share(self, candidates: Splices) -> float:
         """Their arithmetic, in full passes of the text."""
         rows, length = candidates.rows.shape[1], candidates.hidden.shape[1]
-        products, width = self._network.blocks[0].products, self._network.network.config.hidden_size
+        products, width = self._network.blocks[0].products, self._network.blocks[0].width
         # A row also attends to the other rows, and is weighed by each kept token.
         a_row = products + 2 * width * (2 * length + rows)
         return rows * a_row / (length * (products + 2 * width * length))
@@ -187,19 +259,23 @@ class Estimator:
         sizes = [each.rows.shape[1] for each in batch]
         starts = np.cumsum([0, *sizes[:-1]])
         wanted = np.concatenate([s + np.array(c.reads) for s, c in zip(starts, batch, strict=True)])
-        _, ids, types, positions = torch.from_numpy(np.hstack([c.rows for c in batch])).to(
-            like.device
-        )[:, None]
-        positions, types = positions.clamp(max=self._last) + self._first, types * self._uses_types
-        states = self._network.embed(input_ids=ids, token_type_ids=types, position_ids=positions)[0]
-        attentions = [_LocalAttention(each, like) for each in batch]
+        rows = torch.from_numpy(np.hstack([each.rows for each in batch])).to(like.device)
+        _, ids, types, positions, places = rows[:, None]
+        network, inputs = self._network, {"token_type_ids": types} if self._uses_types else {}
+        positions = positions.clamp(max=self._last) + self._first
+        states = network.embed(input_ids=ids, position_ids=positions, **inputs)[0]
+        attentions = [_LocalAttention(each, network.positions, like) for each in batch]
 
         def attend(depth: int, projected: Tensor) -> Tensor:
             parts = zip(attentions, projected.split(sizes), strict=True)
             return torch.cat([attention(depth, part) for attention, part in parts])
 
-        (states,) = self._network.run(states, attend, torch.from_numpy(wanted).to(like.device))
-        logits = self._network.read(states).split([len(each.reads) for each in batch])
+        read = torch.from_numpy(wanted).to(like.device)
+        (states,) = network.run(states, lambda: places[0], attend, read)
+        parts = list(states.split([len(each.reads) for each in batch]))
+        if network.pooling == "mean":
+            parts = [each.means(part) for each, part in zip(batch, parts, strict=True)]
+        logits = network.read(torch.cat(parts)).split(list(map(len, parts)))
         return [
             (own.unflatten(0, (len(attention.effects), -1)), attention.effects)
             for own, attention in zip(logits, attentions, strict=True)

@@ -5,23 +5,44 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 
+def _by_its_module(base: Any, inputs: dict[str, Any]) -> Any:
+    if not hasattr(base.embeddings, "token_type_embeddings"):
+        inputs.pop("token_type_ids", None)
+    return base.embeddings(**inputs)
+
+
 @dataclass(frozen=True)
 class Layers:
-    """Where the parts of an encoder like BERT's lie, so that `layered.py` can run them itself.
+    """Where the parts of a network lie, so that `layered.py` can run them itself.
 
     Each block is attention, a sum with its input and a norm, and then the same with a feed-forward
-    part. Rotary positions or a norm that comes first would each be one more field here.
+    part. The defaults are BERT's.
     """
 
     blocks: Callable[[Any], Sequence[Any]]  # from the base model
-    parts: str  # in a block: query, key, value, output, norm, up, activation, down, norm
+    # In a block: query+key+value, output, norm, up, activation, down, norm. One module may stand
+    # for a sum. An `up` that is twice as wide as `down` holds a gate, and then what it lets through.
+    parts: str
     classify: Callable[[Any, Any], Any]  # the network and (texts, 1, width) -> (texts, labels)
+    tag: Callable[[Any, Any], Any] = lambda network, states: network.classifier(states)
+    pooling: Callable[[Any], str] = lambda config: "first"  # or "last", or "mean"
+    embed: Callable[[Any, dict[str, Any]], Any] = _by_its_module  # the base model, and its inputs
     widen: str = ""  # in the base model, if it has one: from the embeddings' width to the blocks'
+    last_norm: str = ""  # in the base model. With one, each block's norms come before its parts
+    head_norms: str = ""  # in a block: of each head's query, and of its key
+    is_causal: bool = False
+    # Of the base model and a layer's index: how many places away a token still attends,
+    reach: Callable[[Any, int], int | None] = lambda base, depth: None
+    # and the frequencies and the scale of its rotary positions.
+    rotary: Callable[[Any, int], tuple[Any, float]] | None = None
+    # Of the base model and distances (queries, keys): what attention adds, (queries, keys, heads).
+    distance_bias: Callable[[Any, Any], Any] | None = None
+    fits: Callable[[Any], bool] = lambda config: not getattr(config, "is_decoder", False)
 
 
 _BERT = Layers(
     lambda base: base.encoder.layer,
-    "attention.self.query attention.self.key attention.self.value attention.output.dense "
+    "attention.self.query+attention.self.key+attention.self.value attention.output.dense "
     "attention.output.LayerNorm intermediate.dense intermediate.intermediate_act_fn output.dense "
     "output.LayerNorm",
     lambda network, first: network.classifier(network.base_model.pooler(first)),
@@ -29,7 +50,7 @@ _BERT = Layers(
 _ROBERTA = replace(_BERT, classify=lambda network, first: network.classifier(first))
 _DISTILBERT = Layers(
     lambda base: base.transformer.layer,
-    "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
+    "attention.q_lin+attention.k_lin+attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
     "ffn.activation ffn.lin2 output_layer_norm",
     lambda network, first: network.classifier(network.pre_classifier(first[:, 0]).relu()),
 )
@@ -42,18 +63,104 @@ def _albert_blocks(base: Any) -> list[Any]:
 
 _ALBERT = Layers(
     _albert_blocks,
-    "attention.query attention.key attention.value attention.dense attention.LayerNorm ffn "
+    "attention.query+attention.key+attention.value attention.dense attention.LayerNorm ffn "
     "activation ffn_output full_layer_layer_norm",
     lambda network, first: network.classifier(network.base_model.pooler(first[:, 0]).tanh()),
     widen="encoder.embedding_hidden_mapping_in",
+    fits=lambda config: config.inner_group_num == 1,
 )
+_MPNET = replace(
+    _ROBERTA,
+    parts="attention.attn.q+attention.attn.k+attention.attn.v attention.attn.o attention.LayerNorm "
+    "intermediate.dense intermediate.intermediate_act_fn output.dense output.LayerNorm",
+    distance_bias=lambda base, distances: base.encoder.relative_attention_bias(
+        base.encoder.relative_position_bucket(distances)
+    ),
+)
+
+
+def _is_sliding(config: Any, depth: int) -> bool:
+    kinds = getattr(config, "layer_types", None)
+    return kinds[depth] == "sliding_attention" if kinds else True
+
+
+def _rotary_by_layer(base: Any, depth: int) -> tuple[Any, float]:
+    kind, module = base.config.layer_types[depth], base.rotary_emb
+    return getattr(module, f"{kind}_inv_freq"), getattr(module, f"{kind}_attention_scaling")
+
+
+def _has_fixed_frequencies(*settings: Mapping[str, Any]) -> bool:
+    """Others change with the length of the longest text in a batch."""
+    return all(each["rope_type"] in ("default", "linear", "llama3", "yarn") for each in settings)
+
+
+_MODERNBERT = Layers(
+    lambda base: base.layers,
+    "attn.Wqkv attn.Wo attn_norm mlp.Wi mlp.act mlp.Wo mlp_norm",
+    lambda network, pooled: network.classifier(network.head(pooled[:, 0])),
+    tag=lambda network, states: network.classifier(network.head(states)),
+    pooling=lambda config: "mean" if config.classifier_pooling == "mean" else "first",
+    embed=lambda base, inputs: base.embeddings(inputs["input_ids"], inputs.get("inputs_embeds")),
+    last_norm="final_norm",
+    reach=lambda base, d: base.config.sliding_window if _is_sliding(base.config, d) else None,
+    rotary=_rotary_by_layer,
+    fits=lambda config: _has_fixed_frequencies(*config.rope_parameters.values()),
+)
+
+
+def _pieces_alone(base: Any, inputs: dict[str, Any]) -> Any:
+    given = inputs.get("inputs_embeds")
+    return base.get_input_embeddings()(inputs["input_ids"]) if given is None else given
+
+
+def _gpt2_embeddings(base: Any, inputs: dict[str, Any]) -> Any:
+    states, places = _pieces_alone(base, inputs), inputs.get("position_ids")
+    states = states + base.wpe.weight[slice(states.shape[1]) if places is None else places]
+    return states + base.wte(inputs["token_type_ids"]) if "token_type_ids" in inputs else states
+
+
+_GPT2 = Layers(
+    lambda base: base.h,
+    "attn.c_attn attn.c_proj ln_1 mlp.c_fc mlp.act mlp.c_proj ln_2",
+    lambda network, last: network.score(last[:, 0]),
+    pooling=lambda config: "last",
+    embed=_gpt2_embeddings,
+    last_norm="ln_f",
+    is_causal=True,
+    fits=lambda config: (
+        config.scale_attn_weights
+        and not config.scale_attn_by_inverse_layer_idx
+        and getattr(config, "is_causal", True)
+    ),
+)
+
+
+def _reach_back(base: Any, depth: int) -> int | None:
+    window = getattr(base.config, "sliding_window", None)
+    return window - 1 if window and _is_sliding(base.config, depth) else None
+
+
+_LLAMA = replace(
+    _GPT2,
+    blocks=lambda base: base.layers,
+    parts="self_attn.q_proj+self_attn.k_proj+self_attn.v_proj self_attn.o_proj input_layernorm "
+    "mlp.gate_proj+mlp.up_proj mlp.act_fn mlp.down_proj post_attention_layernorm",
+    tag=lambda network, states: network.score(states),
+    embed=_pieces_alone,
+    last_norm="norm",
+    rotary=lambda base, depth: (base.rotary_emb.inv_freq, base.rotary_emb.attention_scaling),
+    fits=lambda config: (
+        _has_fixed_frequencies(config.rope_parameters) and getattr(config, "is_causal", True)
+    ),
+)
+_SLIDING_LLAMA = replace(_LLAMA, reach=_reach_back)
 
 
 @dataclass(frozen=True)
 class Family:
     layers: Layers | None = None  # without them, every candidate takes the library's full pass
-    can_be_victim: bool = True  # it takes `inputs_embeds`, and the tests cover it
-    usual_attention: bool = True  # it calls the library's attention function, with a mask or bias
+    is_tested: bool = True  # it takes `inputs_embeds` and padding, so it needs no probe
+    usual_attention: bool = True  # by the library's function, over all tokens, with a mask or bias
     pads_left: bool = False  # its classifier reads the last position, whatever the mask says
     rounds_by_batch: bool = False  # on a CPU; so its rows go through one by one
     skips_positions: bool = False  # its window is shorter: positions start after the padding id
@@ -96,10 +203,20 @@ FAMILIES = {
     "xlnet": Family(usual_attention=False, pads_left=True, rounds_by_batch=True),
     "electra": Family(replace(_ROBERTA, widen="embeddings_project")),
     "deberta-v2": Family(usual_attention=False),
-    "mpnet": Family(can_be_victim=False, usual_attention=False, skips_positions=True),
+    "camembert": Family(_ROBERTA, skips_positions=True, masked_lm_head=("lm_head",)),
+    "mpnet": Family(_MPNET, usual_attention=False, skips_positions=True),
+    "modernbert": Family(_MODERNBERT, usual_attention=False),
+    "gpt2": Family(_GPT2, usual_attention=False),
+    "llama": Family(_LLAMA, usual_attention=False),
+    "mistral": Family(_SLIDING_LLAMA, usual_attention=False),
+    "qwen2": Family(_SLIDING_LLAMA, usual_attention=False),
+    "qwen3": Family(
+        replace(_SLIDING_LLAMA, head_norms="self_attn.q_norm self_attn.k_norm"),
+        usual_attention=False,
+    ),
 }
-SUPPORTED_TYPES = tuple(name for name, family in FAMILIES.items() if family.can_be_victim)
-_UNKNOWN = Family(can_be_victim=False, usual_attention=False)
+SUPPORTED_TYPES = tuple(FAMILIES)
+_UNKNOWN = Family(is_tested=False, usual_attention=False)
 
 
 def family_of(config: Any) -> Family:

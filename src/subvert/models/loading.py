@@ -11,8 +11,8 @@ import transformers
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, has_file
 
-from subvert.errors import InputError, ModelError, first_line, listing
-from subvert.models.families import SUPPORTED_TYPES, family_of
+from subvert.errors import InputError, ModelError, first_line
+from subvert.models.families import family_of
 from subvert.models.linear import reroute_linear_layers
 from subvert.models.subwords import Subwords
 from subvert.tasks.classification import Head
@@ -53,20 +53,6 @@ def loading(name: str) -> Iterator[None]:
 def load_config(name: str) -> Any:
     with loading(name):
         return AutoConfig.from_pretrained(name, trust_remote_code=False)
-
-
-def load_encoder_config(name: str) -> Any:
-    config = load_config(name)
-    check_supported(name, config)
-    return config
-
-
-def check_supported(name: str, config: Any) -> None:
-    if not family_of(config).can_be_victim:
-        raise InputError(
-            f"{name} is a {config.model_type!r} model, which is not supported. "
-            f"The supported types are {listing(SUPPORTED_TYPES)}.\n{_AS_A_FUNCTION}"
-        )
 
 
 def load_tokenizer(name: str) -> Any:
@@ -172,9 +158,18 @@ def window_of(config: Any, tokenizer: Any) -> int:
     return int(window) if window < 10**9 else DEFAULT_WINDOW
 
 
+def window_of_network(network: Any, tokenizer: Any) -> int:
+    """An untested family shows by its weights whether positions start after the padding id."""
+    window = window_of(network.config, tokenizer)
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if table is None or getattr(table, "padding_idx", None) is None:
+        return window
+    return min(window, len(table.weight) - table.padding_idx - 1)
+
+
 def positions_of(config: Any) -> int | None:
     """None where the network sets no limit, as XLNet does."""
-    positions = getattr(config, "max_position_embeddings", -1)
+    positions = getattr(config.get_text_config(), "max_position_embeddings", None) or -1
     if family_of(config).skips_positions:
         positions -= config.pad_token_id + 1
     return positions if positions > 0 else None

@@ -79,6 +79,9 @@ class Subwords:
         self._count = lru_cache(maxsize=64)(lambda text: len(self._uncut_ids(text)))
         self.pad_id: int = tokenizer.pad_token_id or 0
         self.mask_id: int | None = tokenizer.mask_token_id
+        # Llama's and Gemma's mark spaces as they normalise, and may put a mark before each text.
+        sample = self._backend.normalizer.normalize_str("a a") if self._backend.normalizer else ""
+        self._marks_spaces, self._prefix = "▁" in sample, "▁" * sample.startswith("▁")
         self.uses_type_ids = "token_type_ids" in tokenizer.model_input_names
 
     def encode(
@@ -135,7 +138,8 @@ class Subwords:
 
     def normalise(self, text: str) -> str:
         normaliser = self._backend.normalizer
-        return normaliser.normalize_str(text) if normaliser else text
+        found = normaliser.normalize_str(text) if normaliser else text
+        return found.removeprefix(self._prefix).replace("▁", " ") if self._marks_spaces else found
 
     @cached_property
     def lowercases(self) -> bool:
@@ -169,7 +173,7 @@ class Subwords:
         if "ByteLevel" in splitter:
             decoder = decoders.ByteLevel()
             return lambda token: Piece(decoder.decode([token.removeprefix("Ġ")]), token[0] == "Ġ")
-        if "Metaspace" in splitter:
+        if "Metaspace" in splitter or self._marks_spaces:
             return lambda token: Piece(token.removeprefix("▁"), token[0] == "▁")
         raise InputError(
             f"The tokenizer of {self.name} is not WordPiece, byte-level BPE or SentencePiece."

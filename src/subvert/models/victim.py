@@ -31,6 +31,11 @@ class Victim(ABC):
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
 
+    @property
+    def level(self) -> str:
+        """What an attack can have of it, in words."""
+        return self.access.name.lower()
+
     @abstractmethod
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         """From one fresh pass in full precision. None where a target is out of its sight."""
@@ -80,6 +85,7 @@ class Victim(ABC):
             "name": self.name,
             "fingerprint": self.fingerprint,
             "labels": list(self.labels),
+            "level": self.level,
         }
         about |= {"tag_names": dict(self.tag_names)} if self.tag_names else {}
         return about if self.threshold is None else {**about, "threshold": self.threshold}

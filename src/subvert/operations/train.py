@@ -1,4 +1,4 @@
-"""Fine-tune a pretrained encoder into an ordinary model folder."""
+"""Fine-tune a pretrained model into an ordinary model folder."""
 
 import math
 from dataclasses import replace
@@ -50,7 +50,9 @@ def train(
     examples = (
         with_model_labels(corpus, labels, base).labelled().sample(settings.limit, seed).examples
     )
-    config, tokenizer = loading.load_encoder_config(base), loading.load_tokenizer(base)
+    config, tokenizer = loading.load_config(base), loading.load_tokenizer(base)
+    if tokenizer.pad_token is None:  # as with most decoders; the saved model then takes batches
+        tokenizer.pad_token = tokenizer.eos_token
     subwords = Subwords(tokenizer, min(loading.window_of(config, tokenizer), settings.max_length))
     tokenizer.padding_side = "left" if family_of(config).pads_left else "right"
     if settings.keep_max_length:
@@ -60,6 +62,8 @@ def train(
     used = settings.plain() | {"epochs": epochs, "learning_rate": rate}
     card = ModelCard(base, tuple(labels), head)
     network = _new_network(card, seed)
+    if getattr(text_config := network.config.get_text_config(), "pad_token_id", None) is None:
+        text_config.pad_token_id = tokenizer.pad_token_id
     identity = {
         **{"seed": seed, **used, "labels": labels, "rows": rows_identity(examples)},
         "base model": model_identity(card, network, tokenizer),

@@ -82,7 +82,8 @@ class Referee:
         if target.label is None:
             return Status.SKIPPED, "unlabelled"
         if outcome.prediction is None:
-            return Status.SKIPPED, "the model does not see the whole entity"
+            unseen = "the whole entity" if target.tokens else "any piece of the text"
+            return Status.SKIPPED, f"the model does not see {unseen}"
         if outcome.prediction != target.label:
             return Status.ALREADY_WRONG, None
         window = goal.window(encoding.seen_span) if encoding and encoding.truncated else None

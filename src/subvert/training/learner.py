@@ -12,7 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 from subvert.errors import InputError
 from subvert.models.card import ModelCard
 from subvert.models.families import family_of
-from subvert.models.padding import Batch, move_padding_left
+from subvert.models.library import inputs_for
+from subvert.models.padding import Batch
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
 from subvert.records import Example, split_labels
@@ -74,10 +75,11 @@ class Learner:
         card, device = self._card, self._runtime.device
         texts = [e.text if e.context is None else (e.context, e.text) for e in examples]
         encodings = self._subwords.encode(texts)
-        inputs = Batch.of([e.tokens for e in encodings], self._subwords, device).inputs()
-        if family_of(self.network.config).pads_left and not card.head.per_token:
-            inputs = move_padding_left(inputs)
-        with torch.autocast(device.type, torch.bfloat16, self._runtime.dtype == torch.bfloat16):
+        batch = Batch.of([e.tokens for e in encodings], self._subwords, device)
+        with (
+            inputs_for(self.network, batch, card.head.per_token) as inputs,
+            torch.autocast(device.type, torch.bfloat16, self._runtime.dtype == torch.bfloat16),
+        ):
             logits = self.network(**inputs).logits.float()
         if card.cut is not None:
             wanted = [[name in split_labels(e.label) for name in card.labels[1:]] for e in examples]
@@ -95,7 +97,7 @@ class Learner:
 
 def usual_learning_rate(config: Any, head: Head) -> float:
     """Narrow models need larger steps."""
-    narrowness = min(4.0, (768 / config.hidden_size) ** 2)
+    narrowness = min(4.0, (768 / config.get_text_config().hidden_size) ** 2)
     return family_of(config).learning_rate * narrowness * head.rate_factor
 
 

@@ -59,7 +59,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
             check_threshold(given, model.threshold)
             tell(f"models.{name}", given.caveats)
             return given
-        loading.check_supported(model.base, loading.check_model(model.base))
+        loading.check_model(model.base)
         count, labels = training_facts(model.data)
         if model.skip_rows >= count:
             raise InputError(f"{name} skips all {count} rows of {model.data}. Lower its skip_rows.")

@@ -156,7 +156,7 @@ def splicer(site: Site, variants: Variants, encoding: Encoding) -> Callable[[int
     held = encoding.positions_in(site.span)
     if not held:  # it gives no piece, so new ones go after those of the text before it
         ends = (p for p, (_, end) in enumerate(encoding.offsets) if 0 <= end <= site.span.start)
-        first = max(ends, default=0) + 1
+        first = max(ends, default=0 if encoding.context_length else -1) + 1
     else:
         first = held[0]
     old = list(encoding.tokens.ids[first : first + len(held)])
