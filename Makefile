@@ -46,5 +46,6 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 $(EXTRAS): $(READY)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[use,languagetool,slurm,kubernetes]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[use,languagetool,slurm,kubernetes]' \
+		onnxruntime onnxscript
 	touch $@

@@ -40,22 +40,23 @@ def attack(
     labels: Sequence[str] = (),
     max_calls: int | None = None,
     batch_size: int = 32,
+    version: str | None = None,
     quiet: bool = False,
     **options: Any,
 ) -> Audit:
     """Attack a model on some rows. The model is left as it was.
 
     `model` is a hub id, a folder, a transformers model or pipeline, or a function from a list of
-    texts to labels or scores. A function gets `batch_size` texts at a time and at most `max_calls`
-    in all; `labels` names its numbered labels or its scores. With `out`, the files of
-    `subvert attack` are written there.
+    texts to labels, scores or spans. A function gets `batch_size` texts at a time and at most
+    `max_calls` in all; `labels` names its numbered labels or its scores, and under a `version` a
+    stopped run goes on. With `out`, the files of `subvert attack` are written there.
     """
     source = Source(data, settings := AttackOptions.parse(options))
     from subvert.audit.job import AuditJob
     from subvert.operations.opening import called_as
 
     victim = called_as(
-        model if tokenizer is None else (model, tokenizer), labels, max_calls, batch_size
+        model if tokenizer is None else (model, tokenizer), labels, max_calls, batch_size, version
     )
     with _folder(out) as folder:
         return AuditJob(victim, source, settings, folder, proxy, Terminal(quiet)).run()

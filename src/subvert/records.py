@@ -59,6 +59,15 @@ class Edit(NamedTuple):
     replacement: str
 
 
+class Found(NamedTuple):
+    """An entity in a text, by its code points."""
+
+    start: int
+    end: int
+    type: str
+    score: float = 1.0
+
+
 class Score(NamedTuple):
     """How firmly a model holds to a target's label."""
 
@@ -80,6 +89,7 @@ class Example:
     context: str | None = None
     tokens: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    is_raw: bool = False  # then `text` is as it was written, and the tokens were cut from it
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +100,7 @@ class GoalSpec:
     watched: tuple[str, ...] = ()  # of a multi-label model, the only labels that count
     drop_all: bool = False  # whether all of a text's labels must fall, or one
     first_tag: bool = False  # whether an entity stands as long as its first tag does
+    leak: bool = False  # whether it stands as long as all its letters and digits have some tag
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +116,9 @@ class Target:
     token_start: int | None = None
     token_end: int | None = None
     aim: GoalSpec = GoalSpec()
+    char_start: int | None = None
+    char_end: int | None = None
+    is_raw: bool = False
 
 
 @dataclass(slots=True)

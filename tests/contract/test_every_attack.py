@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from seqeval.metrics.sequence_labeling import get_entities
 
 from subvert.attacks.catalogue import ATTACKS
+from subvert.models.families import FAMILIES
 from subvert.records import Status, Target
 from subvert.settings.run import Budget
 
@@ -28,8 +29,10 @@ def setups(turn, every_task=False):
     for number, (name, task, with_proxy) in enumerate(USES):
         tasks = [t for other, t, proxied in USES if (other, proxied) == (name, with_proxy)]
         chosen = every_task or task == tasks[(turn + with_proxy) % len(tasks)]
-        for place, family in enumerate(tiny.FAMILIES):
-            always = chosen and place == (number + turn) % len(tiny.FAMILIES)
+        # Each use meets one more family, and another in each test.
+        families = (*tiny.FAMILIES, tiny.MORE_FAMILIES[(number + turn) % len(tiny.MORE_FAMILIES)])
+        for place, family in enumerate(families):
+            always = chosen and place == (number + turn) % len(families)
             yield pytest.param(
                 (name, family, task, with_proxy),
                 id=f"{name}{'+proxy' * with_proxy}-{family}-{task}",
@@ -45,8 +48,8 @@ class Arena:
 
     def prepared_attack(self, budget=None, **hardware):
         self.victim = self.zoo.load(self.family, self.task, **hardware)
-        # XLNet has no masked-LM head, so it is attacked through another family.
-        proxy_family = "bert" if self.family == "xlnet" else self.family
+        # One with no masked-LM head is attacked through another family.
+        proxy_family = self.family if FAMILIES[self.family].masked_lm_head else "bert"
         proxy = self.with_proxy and self.zoo.load(proxy_family, self.task, seed=1, **hardware)
         return self.zoo.prepared_attack(self.attack, self.victim, self.task, proxy or None, budget)
 

@@ -47,7 +47,10 @@ def margins(model, asked):
 def with_pieces(question, splice):
     ids = list(question.tokens.ids)
     ids[splice.start : splice.end] = splice.pieces
-    return Question(type(question.tokens)(ids, [*question.tokens.type_ids, *[0] * 3][: len(ids)]), question.clauses)
+    return Question(
+        type(question.tokens)(ids, [*question.tokens.type_ids, *[0] * 3][: len(ids)]),
+        question.clauses,
+    )
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -40,6 +40,27 @@ def test_a_run_with_a_goal_a_threshold_and_a_defence_equals_the_audit(zoo, tmp_p
     assert all(words in table for words in ("threshold = 0.9", "unicode", "not happy"))
 
 
+@pytest.mark.exhaustive
+def test_a_function_that_tags_raw_text_leaks_as_it_does_in_an_audit(tmp_path):
+    (tmp_path / "serve.py").write_text(
+        "import re\ndef tag(texts):\n"
+        "    return [[(*m.span(), 'ID') for m in re.finditer(r'\\d{4}', t)] for t in texts]\n"
+    )
+    rows = [{"text": f"No.{1000 + n},\nplease", "label": [[3, 7, "ID"]]} for n in range(130)]
+    pd.DataFrame(rows).to_json(file := tmp_path / "rows.jsonl", orient="records", lines=True)
+    model = f"{tmp_path}/serve.py:tag@1"
+    config = config_of(str(file), {"checkpoint": model}, {"leak": True})
+    config["datasets"]["toy"]["task"] = "tagging"
+    config["tables"][0]["columns"].append("f1_under_attack")
+    code, log = snakemake(tmp_path, config)
+    assert code == 0, log
+    ours = pd.read_parquet(tmp_path / "results/runs/toy/given/one/outcomes.parquet")
+    audit = subvert.attack(
+        model, file, attack="deepwordbug", limit=5, leak=True, check_meaning=False
+    )
+    assert ours[COLUMNS].equals(audit.outcomes[COLUMNS]) and audit.success_rate.count == 5
+
+
 def test_mixed_up_labels_stop_the_workflow_until_they_are_mapped(zoo, tmp_path):
     frame = pd.read_csv(write_rows(tmp_path / "rows.csv", "text", 30))
     frame["label"] = frame["label"].map({"positive": 0, "negative": 1})

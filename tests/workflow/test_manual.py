@@ -7,6 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+import torch
 import transformers as hf
 import yaml
 from commands import ROOT, snakemake
@@ -22,6 +23,7 @@ DEFAULT = (ROOT / "config.yaml").read_text()
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
 # They plan the paper preset, start Harper, and repeat the README's commands at greater length.
 SLOW_COMMANDS = {"cluster.md", "outcomes.md", "training.md", "tutorial.md"}
+RECIPE = "# serve.py"
 VERDICTS = {0: "pass", 1: "regression", 3: "inconclusive"}
 
 
@@ -156,8 +158,29 @@ PYTHON = [
     )
     for page in PAGES
     for n, block in enumerate(blocks(page, "python"))
-    if page.name != RUN_BY_ITS_OWN_TEST
+    if page.name != RUN_BY_ITS_OWN_TEST and not block.startswith(RECIPE)
 ]
+RECIPES = [b for b in blocks(ROOT / "docs/functions.md", "python") if b.startswith(RECIPE)]
+
+
+@pytest.mark.parametrize("block", RECIPES, ids=["scikit-learn", "onnx", "prompt"])
+def test_recipes(block, project, subvert):
+    if "onnx" in block:
+        pytest.importorskip("onnxscript")
+        network = hf.AutoModelForSequenceClassification.from_pretrained("MODEL").eval()
+        batch = dict(
+            hf.AutoTokenizer.from_pretrained("MODEL")(
+                ["a b c", "d"], padding=True, return_tensors="pt"
+            )
+        )
+        sizes = {name: {0: "texts", 1: "length"} for name in batch}
+        torch.onnx.export(network, (), "model.onnx", kwargs=batch, dynamic_shapes=sizes)
+    (project / "serve.py").write_text(block)
+    attack = blocks(ROOT / "docs/functions.md", "text")[0].splitlines()[0].split()[1:]
+    code, _, error = subvert(*attack, "--max-queries", 100, "--own-predictions")
+    summary = json.loads((project / "audit/summary.json").read_text())
+    assert code == summary["errors"] == 0 < summary["success"]["count"], error
+    assert set(summary["model"]["labels"]) == {"negative", "positive"}
 
 
 @pytest.mark.parametrize("block", PYTHON)

@@ -57,6 +57,7 @@ class Toolbox:
     announce: Callable[[str], None] = lambda message: None
     notes: dict[str, Any] = field(default_factory=dict)  # stored with the outcomes
     caveats: list[str] = field(default_factory=list)  # printed with the results
+    keeps_spaces: bool = False  # whether the victim's task lets no edit change them
 
     def require_white_box(self) -> Classifier:
         if self.white_box is None:
@@ -85,6 +86,7 @@ class Attack(Description, ABC, Generic[View]):
     """Holds nothing about any one target: many searches run on one attack at once."""
 
     lookalikes: Mapping[str, str] = MappingProxyType({})  # by character, if it has glyph vectors
+    layout: str = "auto"  # of the keyboard by which its edits are named
 
     def __init__(self, settings: Any, toolbox: Toolbox) -> None:
         self.settings = settings

@@ -12,9 +12,10 @@ from subvert.errors import InputError
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
 from subvert.reporting.cells import Cell
-from subvert.reporting.columns import run_columns
+from subvert.reporting.columns import LEAKS, run_columns
 from subvert.reporting.measured import Measured
 from subvert.storage import store
+from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 WORST_CASE = "worst case"
 _OVER_ALL_TARGETS = ("clean_accuracy", "accuracy_under_attack")
@@ -52,7 +53,9 @@ class Run:
         metrics = (None, *self.measured.metrics)
         hidden = () if self.saw_all else _OVER_ALL_TARGETS
         shown = (
-            (k, c) for k, c in run_columns().items() if c.source in metrics and k not in hidden
+            (k, c)
+            for k, c in (LEAKS | run_columns()).items()
+            if c.source in metrics and k not in hidden
         )
         return {key: column(self.measured) for key, column in shown}
 
@@ -63,14 +66,14 @@ class AuditFiles:
         self.outcomes = folder / "outcomes.parquet"
         self.summary, self.report = folder / "summary.json", folder / "report.html"
         self.review = folder / "review.xlsx"
-        self.entity_counts = self.metric("entity_counts")
+        self.entity_counts = self.metric(ENTITY_COUNTS)
 
     def metric(self, name: str) -> Path:
         return self.folder / "metrics" / f"{name}.parquet"
 
     def derived(self) -> list[Path]:
         """All that follows from the outcomes."""
-        metrics = [*map(self.metric, METRICS), self.entity_counts]
+        metrics = map(self.metric, [*METRICS, ENTITY_COUNTS, LEAK_COUNTS])
         return [self.summary, self.report, self.review, *metrics]
 
     def about(self) -> dict[str, Any]:
@@ -87,15 +90,18 @@ class AuditFiles:
         if len(attacks) > 1:
             seconds = sum(about["seconds"] for about in attacks.values())
             parts.append((WORST_CASE, whole.worst_case(), {"seconds": seconds, "caveats": []}))
-        counts = None
-        if self.entity_counts.exists():
-            counts = store.read_table(self.entity_counts, "metric").to_pandas()
+        counts = {
+            kind: store.read_table(self.metric(kind), "metric").to_pandas()
+            for kind in (ENTITY_COUNTS, LEAK_COUNTS)
+            if self.metric(kind).exists()
+        }
         runs = []
         for name, part, about in parts:
             distances = part.outcomes["edit_distance"].dropna()
             metrics = {**part.metrics, "edit_distance": pd.DataFrame({"value": distances})}
-            if counts is not None and (counts["run"] == name).any():
-                metrics["entity_counts"] = counts[counts["run"] == name]
+            for kind, table in counts.items():
+                if (table["run"] == name).any():
+                    metrics[kind] = table[table["run"] == name]
             saw_all = len(part.outcomes) * len(attacks) == len(whole.outcomes)
             runs.append(Run(name, replace(part, metrics=metrics), about, saw_all))
         return runs

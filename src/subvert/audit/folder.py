@@ -14,9 +14,7 @@ from subvert.audit.report import report_page
 from subvert.audit.result import Audit
 from subvert.audit.review import remove_untouched_review, write_review
 from subvert.audit.summary import summarise
-from subvert.data.corpus import Corpus
 from subvert.errors import InputError
-from subvert.models.victim import Victim
 from subvert.operations.measure import measure
 from subvert.records import Outcome
 from subvert.runner.journal import Journal
@@ -65,13 +63,14 @@ class AuditFolder:
             path.unlink(missing_ok=True)
         store.write_table(files.outcomes, store.outcome_table(outcomes), "outcomes", about)
 
-    def write_counts(self, victim: Victim, rows: Corpus) -> None:
+    def write_counts(self, kind: str, count: Callable[[Any], pa.Table]) -> None:
+        """`count` gets the successes of each run."""
         tables = []
         for run in self.files.runs():
             if run.saw_all:
-                counts = victim.head.counts(victim, rows, run.successes.to_dict("records"))
+                counts = count(run.successes.to_dict("records"))
                 tables.append(counts.append_column("run", pa.repeat(run.name, len(counts))))
-        store.write_table(self.files.entity_counts, pa.concat_tables(tables), "metric")
+        store.write_table(self.files.metric(kind), pa.concat_tables(tables), "metric")
 
     def measure(self, metrics: Mapping[str, Settings], hardware: Hardware) -> Audit:
         """Add these metrics, and write all that follows from the outcomes."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,10 @@ from subvert.operations.terminal import Terminal
 from subvert.records import Status
 from subvert.settings.base import Settings
 from subvert.settings.run import Budget
-from subvert.storage import disk
+from subvert.storage import disk, store
 from subvert.tasks.catalogue import ROWS
+from subvert.tasks.tagging.entity_counts import leak_counts
+from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 # These have lines of their own in a report, or change no outcome.
 _NOT_LISTED = {"attack", "settings", "defence", *OutputOptions.model_fields, *Budget.model_fields}
@@ -79,7 +82,26 @@ class AuditJob:
             about["calls"] = self.victim.tally.forward
         folder.write_outcomes(outcomes, about)
         if ROWS[sample.task].counts and all(o.status is not Status.ERROR for o in outcomes):
-            folder.write_counts(self.victim, sample)
+            self._write_counts()
+            if self.victim.is_function:  # the counts took more calls
+                about["calls"] = self.victim.tally.forward
+                store.write_table(
+                    folder.files.outcomes, store.outcome_table(outcomes), "outcomes", about
+                )
+
+    def _write_counts(self) -> None:
+        victim: Any = self.victim
+        folder, clean = self._folder, self.clean
+        try:
+            if clean.goal.spec.leak:
+                folder.write_counts(LEAK_COUNTS, partial(leak_counts, victim, clean.targets))
+            folder.write_counts(ENTITY_COUNTS, partial(victim.head.counts, victim, clean.sample))
+        except Exception as error:
+            if not victim.is_function:
+                raise
+            self._terminal.note(
+                f"Some figures need more answers, and are left out: {first_line(error)}"
+            )
 
     def _facts(self) -> dict[str, Any]:
         """What is stored about the data and the goal, beside the outcomes."""
@@ -99,6 +121,7 @@ class AuditJob:
             "goal": f"{clean.goal}{cut}",
             "aim": asdict(clean.goal.spec),
             "edit_premise": options.edit_premise,
+            "raw_text": any(target.is_raw for target in clean.targets),
             "defences": list(options.defence),
             "changed_settings": changed,
             "caveats": list(clean.caveats),

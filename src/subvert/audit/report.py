@@ -8,7 +8,7 @@ from typing import Any
 
 from subvert.audit.files import Run
 from subvert.audit.summary import closing_lines, opening_lines
-from subvert.reporting.columns import LEGEND
+from subvert.reporting.columns import LEAKS, LEGEND
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
 from subvert.reporting.page import TEMPLATES
 from subvert.reporting.sheet import Entry
@@ -27,6 +27,7 @@ def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
         opening=[*opening_lines(summary["model"], summary["data"]), *closing_lines(summary)],
         cells=cells,
         figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
+        leaks={key: column.heading for key, column in LEAKS.items()},
         legend=LEGEND,
         charts={kind: _chart(summary["attacks"], kind) for kind in ("edits", "queries")},
         examples=list(map(_example, shown.where(shown.notna(), None).to_dict("records"))),

@@ -69,6 +69,8 @@ def replay_audit(folder: Path, model: Model | None, device: str | None) -> Repla
         "aim": GoalSpec(**facts.get("aim", {})),
     }
     columns = ["row", "text", "label", "context", "token_start", "token_end"]
+    if facts.get("raw_text"):
+        columns, shared["is_raw"] = [*columns, "char_start", "char_end"], True
     rows = successes.select(columns).to_pylist()
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
     values = replay(victim, successes, targets)["value"].to_pylist()

@@ -8,27 +8,38 @@ import typer
 import subvert
 from subvert.cli import display, options
 from subvert.hardening.settings import HardeningSettings
-from subvert.operations.options import DataOptions, SearchOptions
+from subvert.operations.options import DataOptions, SearchOptions, ZeroShotOptions
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
 from subvert.training.settings import TrainingSettings
 from subvert.workflow.scaffold import write_workflow
 
 
-@options.with_flags(*options.SHARED)
+@options.with_flags(*options.SHARED, ZeroShotOptions)
 def attack(
     model: options.Model,
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The folder for the outcomes and the report.")],
     proxy: options.Proxy = None,
+    labels: options.Labels = None,
+    max_calls: options.MaxCalls = None,
+    batch_size: options.BatchSize = 32,
     **flags: Any,
 ) -> None:
     """Audit a model on a file: attack its rows, and write a report."""
-    display.summary(subvert.attack(model, data, out=out, proxy=proxy, **options.given(flags)))
+    given: dict[str, Any] = {
+        "labels": labels or (),
+        "max_calls": max_calls,
+        "batch_size": batch_size,
+    }
+    given |= options.given(flags)
+    display.summary(subvert.attack(model, data, out=out, proxy=proxy, **given))
     print(f"Wrote {out / 'report.html'}, with summary.json and outcomes.parquet beside it.")
 
 
-@options.with_flags(SearchOptions, GoalOptions, Hardware, without="from_label worst_case")
+@options.with_flags(
+    SearchOptions, GoalOptions, Hardware, ZeroShotOptions, without="from_label worst_case"
+)
 def try_text(
     model: options.Model,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="In a pair, the hypothesis.")],

@@ -12,6 +12,7 @@ import subvert
 from subvert.cli import options
 from subvert.errors.messages import plain_message
 from subvert.gating.settings import GateSettings
+from subvert.operations.options import ZeroShotOptions
 
 
 class GateCommand(TyperCommand):
@@ -32,13 +33,21 @@ class GateCommand(TyperCommand):
             raise
 
 
-@options.with_flags(GateSettings, *options.SHARED, without="own_predictions")
+@options.with_flags(GateSettings, *options.SHARED, ZeroShotOptions, without="own_predictions")
 def gate(
-    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE", help="A hub id or a folder.")],
+    candidate: Annotated[
+        str,
+        typer.Argument(
+            metavar="CANDIDATE", help="A hub id, a folder, or a function as in serve.py:predict."
+        ),
+    ],
     data: options.Data,
     baseline: Annotated[str | None, typer.Option(help="The model to compare with.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for gate.md and the audits.")] = None,
     proxy: options.Proxy = None,
+    labels: options.Labels = None,
+    max_calls: options.MaxCalls = None,
+    batch_size: options.BatchSize = 32,
     **flags: Any,
 ) -> None:
     """Judge a model against a baseline or a floor, by default under one edit, and print Markdown.
@@ -49,6 +58,7 @@ def gate(
 
     try:
         given = options.given(flags) | options.given(flags, GateSettings)
+        given |= {"labels": labels or (), "max_calls": max_calls, "batch_size": batch_size}
         verdict = subvert.gate(candidate, data, baseline=baseline, out=out, proxy=proxy, **given)
     except Exception as error:  # Python's own status for a crash would read as a regression
         if plain_message(error):

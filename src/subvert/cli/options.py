@@ -9,14 +9,25 @@ import yaml
 from pydantic.fields import FieldInfo
 
 from subvert.errors import InputError
-from subvert.operations.options import AttackOptions, DataOptions, OutputOptions, SearchOptions
+from subvert.operations.options import (
+    AttackOptions,
+    DataOptions,
+    OutputOptions,
+    SearchOptions,
+    ZeroShotOptions,
+)
 from subvert.settings.base import Settings
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A hub id or a folder.")]
+Model = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="A hub id, a folder, or a function as in serve.py:predict."
+    ),
+]
 Data = Annotated[
     str,
     typer.Argument(
@@ -28,8 +39,22 @@ Data = Annotated[
 Proxy = Annotated[
     str | None, typer.Option(help="A model whose gradients stand in for the victim's.")
 ]
+_FUNCTION = "A function as the model"
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label",
+        help="Names its numbered labels, in order. May be repeated.",
+        rich_help_panel=_FUNCTION,
+    ),
+]
+MaxCalls = Annotated[
+    int | None, typer.Option(help="The most texts that it is sent.", rich_help_panel=_FUNCTION)
+]
+BatchSize = Annotated[int, typer.Option(help="Texts in one call.", rich_help_panel=_FUNCTION)]
 SHARED: list[type[Settings]] = [SearchOptions, GoalOptions, DataOptions, OutputOptions, Hardware]
 _PANELS = dict(zip(SHARED, ("Attack", "Goal", "Data", "Output", "Hardware"), strict=True))
+_PANELS[ZeroShotOptions] = "Zero-shot"
 
 
 def with_flags(

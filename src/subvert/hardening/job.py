@@ -57,7 +57,7 @@ def run_harden(
     terminal: Terminal,
 ) -> Hardening:
     """`settings` describe the attack that judges. Its limit counts the rows held out."""
-    if is_function(model):
+    if is_function(model) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()
     check_free(out)

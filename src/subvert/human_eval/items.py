@@ -9,6 +9,7 @@ import pyarrow as pa
 from subvert.reporting.grid import TableJob
 from subvert.storage import store
 from subvert.storage.cache import digest
+from subvert.tasks.tagging.span_goals import entity_in
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 
 ORIGINAL = "original"  # the source of a text that no attack made
@@ -79,11 +80,11 @@ def _choices(path: Path, outcomes: Sequence[OutcomeRow]) -> list[str]:
 
 
 def _item(data: str, source: str, outcome: OutcomeRow, text: str) -> dict[str, Any]:
-    start, end = outcome["token_start"], outcome["token_end"]
+    start = outcome["token_start"]
     return {
         # The letter keeps a spreadsheet from reading the rest as a number.
         "item": "t" + digest(data, source, outcome["row"], start, text)[:10],
         **{"data": data, "source": source, "text": text, "original": outcome["text"]},
         **{key: outcome[key] for key in ("row", "context", "label")},
-        "entity": None if start is None else " ".join(text.split(" ")[start:end]),
+        "entity": None if start is None else entity_in(outcome, text),
     }

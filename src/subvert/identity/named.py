@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from subvert.identity.files import content_digest, file_digest
+from subvert.identity.function_file import FunctionFile
 from subvert.identity.hub import hub_commit
 from subvert.settings.base import Settings
 from subvert.settings.resources import Resource, renamed
@@ -17,6 +18,8 @@ def on_disk(source: str) -> Path | None:
 
 def version_of(resource: Resource, source: str, revision: str | None = None) -> str | None:
     """None for a name that is fixed, such as USE's, and for what cannot be found."""
+    if resource.kind == "model" and (named := FunctionFile.named(source)):
+        return file_digest(named.path) if named.path.is_file() else None
     if path := on_disk(source):
         return content_digest(path)
     if resource.kind not in ("model", "data") or source.lower() == resource.fixed:

@@ -7,14 +7,16 @@ from subvert.records import Edit
 from subvert.text import single_character_edits
 
 
-def edit_kinds(text: str, edits: Sequence[Edit], lookalikes: Mapping[str, str]) -> tuple[str, ...]:
+def edit_kinds(
+    text: str, edits: Sequence[Edit], lookalikes: Mapping[str, str], layout: str = "auto"
+) -> tuple[str, ...]:
     """Every kind that some one-character edit has. docs/outcomes.md defines them."""
     kinds = {"swap" for edit in edits if is_swap(text, edit)}
     for start, end, new in single_character_edits(e for e in edits if not is_swap(text, e)):
         old, left, right = text[start:end], text[max(start - 1, 0) : start], text[end : end + 1]
         if old == new:
             continue
-        struck = neighbouring_keys(old) if old else slips_between(left, right)
+        struck = neighbouring_keys(old, layout) if old else slips_between(left, right, layout)
         tests = {
             "substitution": old and new,
             "insertion": not old,

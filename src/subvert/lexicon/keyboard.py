@@ -1,30 +1,48 @@
-"""Which keys touch on a US QWERTY keyboard."""
+"""Which keys touch, on four layouts."""
 
 from functools import cache
+from typing import Literal
 
-_ROWS = (("1234567890-", 0.0), ("qwertyuiop", 0.5), ("asdfghjkl;'", 0.75), ("zxcvbnm,./", 1.25))
+KeyboardLayout = Literal["auto", "qwerty", "qwertz", "azerty", "jcuken"]
+_SHIFTS = (0.0, 0.5, 0.75, 1.25)  # of each row, in keys
+_ROWS = {
+    "qwerty": ("1234567890-", "qwertyuiop", "asdfghjkl;'", "zxcvbnm,./"),
+    "qwertz": ("1234567890ß", "qwertzuiopü", "asdfghjklöä", "yxcvbnm,.-"),
+    "azerty": ("&é\"'(-è_çà)", "azertyuiop", "qsdfghjklmù", "wxcvbn,;:!"),
+    "jcuken": ("1234567890-", "йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю."),
+}
 _PLACES = {
-    key: (row, shift + column)
-    for row, (keys, shift) in enumerate(_ROWS)
-    for column, key in enumerate(keys)
+    layout: {
+        key: (row, shift + column)
+        for row, (keys, shift) in enumerate(zip(rows, _SHIFTS, strict=True))
+        for column, key in enumerate(keys)
+    }
+    for layout, rows in _ROWS.items()
 }
 
 
 @cache
-def neighbouring_keys(character: str) -> str:
-    """In the character's own case; empty if it is not on the keyboard."""
-    if character.lower() not in _PLACES:
+def neighbouring_keys(character: str, layout: str = "auto") -> str:
+    """In the character's own case; empty if it is not on the keyboard.
+
+    `auto` is QWERTY, and ЙЦУКЕН for Cyrillic letters.
+    """
+    own = character.lower()
+    if layout == "auto":
+        layout = "qwerty" if own in _PLACES["qwerty"] else "jcuken"
+    if own not in (places := _PLACES[layout]):
         return ""
-    row, across = _PLACES[character.lower()]
-    keys = "".join(
+    row, across = places[own]
+    keys = [
         key
-        for key, (other_row, other_across) in _PLACES.items()
-        if key != character.lower() and abs(other_row - row) <= 1 >= abs(other_across - across)
-    )
-    return keys.upper() if character.isupper() else keys
+        for key, (other_row, other_across) in places.items()
+        if key != own and abs(other_row - row) <= 1 >= abs(other_across - across)
+    ]
+    capitals = (key.upper() if len(key.upper()) == 1 else key for key in keys)  # not for ß
+    return "".join(capitals if character.isupper() else keys)
 
 
-def slips_between(left: str, right: str) -> str:
+def slips_between(left: str, right: str, layout: str = "auto") -> str:
     """What a finger may add between two keys: either of them again, or a neighbour."""
-    keys = "".join(key + near for key in (left, right) if (near := neighbouring_keys(key)))
+    keys = "".join(key + near for key in (left, right) if (near := neighbouring_keys(key, layout)))
     return "".join(dict.fromkeys(keys))

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes
 from subvert.models.names import LanguageModelName
+from subvert.tasks.tagging.span_goals import entity_in
 from subvert.tasks.tagging.tags import entity_types
 
 _MOST_LISTED = 20  # more options would crowd the text out of the question
@@ -55,8 +56,7 @@ class ModelReader(Metric):
 def question(row: Mapping[str, Any], text: str, answers: Sequence[str]) -> str:
     asked = "Which label fits this text?"
     if row["token_start"] is not None:
-        entity = " ".join(text.split(" ")[row["token_start"] : row["token_end"]])
-        asked = f'In this sentence, what kind of thing is "{entity}"?'
+        asked = f'In this sentence, what kind of thing is "{entity_in(row, text)}"?'
     context = f"{row['context'][:_LONGEST_TEXT]}\n" if row["context"] else ""
     listed = "".join(f"\n- {answer}" for answer in answers)
     options = f"\nOPTIONS:{listed}" if len(answers) <= _MOST_LISTED else ""

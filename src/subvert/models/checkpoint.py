@@ -23,7 +23,12 @@ def load_checkpoint(name: str, threshold: float | None = None) -> Checkpoint:
     config = loading.load_config(name)
     card = ModelCard.of(name, config, config.architectures or [], threshold)
     tokenizer = loading.load_tokenizer(name)
-    network, missing = loading.load_network(loading.auto_class(card.head), name)
+    return _checked(card, load_trained(card, config), tokenizer, config.dtype)
+
+
+def load_trained(card: ModelCard, config: Any) -> Any:
+    name = card.name
+    network, missing = loading.load_fine_tuned(loading.auto_class(card.head), name)
     if missing and not config.architectures:
         raise InputError(
             f"The config.json of {name} names no architectures, and its weights are not a "
@@ -32,7 +37,7 @@ def load_checkpoint(name: str, threshold: float | None = None) -> Checkpoint:
     if missing:
         raise not_fine_tuned(name)
     note_commit(network, name)
-    return _checked(card, network, tokenizer, config.dtype)
+    return network
 
 
 def copy_checkpoint(

@@ -21,7 +21,7 @@ class Layers:
 
     blocks: Callable[[Any], Sequence[Any]]  # from the base model
     # In a block: query+key+value, output, norm, up, activation, down, norm. One module may stand
-    # for a sum. An `up` that is twice as wide as `down` holds a gate, and then what it lets through.
+    # for a sum. An `up` that is twice as wide as `down` holds a gate, and then what it passes.
     parts: str
     classify: Callable[[Any, Any], Any]  # the network and (texts, 1, width) -> (texts, labels)
     tag: Callable[[Any, Any], Any] = lambda network, states: network.classifier(states)

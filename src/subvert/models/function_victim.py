@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
+from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError, first_line
 from subvert.models.card import DEFAULT_THRESHOLD
 from subvert.models.function_answers import Answer, read_answer
@@ -62,6 +63,7 @@ class FunctionVictim(Victim):
         self._failures = 0  # of single texts, in a row
         self._answered: Input | None = None  # a text that it has answered
         self._fatal: Exception | None = None
+        self._gives_spans = False
         share = max(1, runtime.limits.tokens // batch_size)
         self._operation = Operation(self._send, lambda _: share, self.tally)
 
@@ -70,7 +72,10 @@ class FunctionVictim(Victim):
 
         `expected` are the data's labels. A function that gives only labels may not show them all.
         """
+        self._ask_clean(inputs)
+        self._learn(expected)
 
+    def _ask_clean(self, inputs: Iterable[Input]) -> None:
         def ask(text: Input) -> Search[None]:
             with suppress(Exception):  # it will fail again in the row's own search
                 try:
@@ -79,6 +84,12 @@ class FunctionVictim(Victim):
                     self._too_slow.add(text)
 
         list(self.runtime.scheduler().run(map(ask, dict.fromkeys(inputs))))
+
+    def _learn(self, expected: Iterable[str]) -> None:
+        if self._gives_spans and not self._clean:
+            raise InputError(
+                f"{self.name} gives spans, so it needs rows with spans, or with tokens and tags."
+            )
         scored = [answer for answer in self._clean.values() if isinstance(answer, dict)]
         if scored:
             self._outputs = tuple(dict.fromkeys(name for answer in scored for name in answer))
@@ -200,9 +211,15 @@ class FunctionVictim(Victim):
         if len(answers) != len(inputs):
             raise ValueError(f"{len(answers)} answers came back for {len(inputs)} texts")
         try:
-            return [self._spelt(read_answer(a, self._names, self.threshold)) for a in answers]
+            return list(map(self._read, inputs, answers))
         except (TypeError, KeyError, IndexError) as error:
             raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
+
+    def _read(self, given: Input, answer: Any) -> Any:
+        if (items := span_items(answer)) and is_span(items[0]):
+            self._gives_spans = True
+            raise ValueError("spans came back, and not a label or scores")
+        return self._spelt(read_answer(answer, self._names, self.threshold))
 
     def _spelt(self, answer: Answer) -> Answer:
         """A label as it is known already, in whatever letter case it comes."""

@@ -84,7 +84,9 @@ def _joined(modules: Sequence[Any], dtype: torch.dtype) -> FrozenLinear:
         return (torch.cat(tensors) if len(tensors) > 1 else tensors[0]).to(dtype)
 
     weight = join([m.weight if isinstance(m, torch.nn.Linear) else m.weight.T for m in modules])
-    return FrozenLinear(weight, None if modules[0].bias is None else join([m.bias for m in modules]))
+    return FrozenLinear(
+        weight, None if modules[0].bias is None else join([m.bias for m in modules])
+    )
 
 
 class Packing:

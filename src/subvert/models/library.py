@@ -28,7 +28,8 @@ def inputs_for(
     # A decoder's head reads the last id that is not its config's padding, and takes no batch if
     # there is none. An id that ends none of these texts then serves as one.
     config = network.config.get_text_config()
-    own = pad = getattr(config, "pad_token_id", None)
+    own: Any = getattr(config, "pad_token_id", None)
+    pad = own
     if own is None or own < 0:
         ends = {ids[n - 1] for ids, n in zip(batch.ids.tolist(), batch.lengths, strict=True)}
         pad = next(piece for piece in count() if piece not in ends)

@@ -8,10 +8,11 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer
+from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedConfig
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, has_file
 
 from subvert.errors import InputError, ModelError, first_line
+from subvert.models.adapters import Adapter
 from subvert.models.families import family_of
 from subvert.models.linear import reroute_linear_layers
 from subvert.models.subwords import Subwords
@@ -19,7 +20,7 @@ from subvert.tasks.classification import Head
 
 NO_LIMIT = 10**30  # as the library marks a tokenizer that names none
 DEFAULT_WINDOW = 512
-_AS_A_FUNCTION = "In Python, subvert.attack takes any model as a function from texts to scores."
+_AS_A_FUNCTION = "Any model can be attacked as a function, named as in serve.py:predict."
 # The config's own class keeps the head, which AutoModel would drop.
 _CONVERT = (
     "import sys, transformers as t; old, new = sys.argv[1:]; "
@@ -27,6 +28,10 @@ _CONVERT = (
     "getattr(t, head).from_pretrained(old).save_pretrained(new); "
     "t.AutoTokenizer.from_pretrained(old).save_pretrained(new)"
 )
+
+
+class NoOffsets(InputError):
+    """A tokenizer does not say where in a text its pieces lie."""
 
 
 @contextmanager
@@ -51,28 +56,55 @@ def loading(name: str) -> Iterator[None]:
 
 
 def load_config(name: str) -> Any:
+    if adapter := Adapter.read(name):
+        try:
+            config = _own_config(adapter.holder_of("config.json"))
+        except InputError as error:
+            raise ModelError(f"The adapter {name} needs its base model. {error}") from error
+        adapter.adapt_config(config)
+        return config
+    return _own_config(name)
+
+
+def _own_config(name: str) -> Any:
     with loading(name):
+        values, _ = PreTrainedConfig.get_config_dict(name)
+        # With a known model_type, the library would quietly build its own class in its place.
+        own = [kind for kind in values.get("auto_map", ()) if kind.endswith("Classification")]
+        is_stock = all(hasattr(transformers, kind) for kind in values.get("architectures") or ())
+        is_unknown = values.get("model_type") not in CONFIG_MAPPING
+        if "auto_map" in values and (is_unknown or (own and not is_stock)):
+            raise ModelError(
+                f"{name} needs remote code, which subvert never runs by itself.\n"
+                "If you trust it, load it with trust_remote_code=True in a file of your own, and "
+                "name the pipeline there, as in serve.py:pipe."
+            )
         return AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
 def load_tokenizer(name: str) -> Any:
+    check_tokenizer(name, tokenizer := load_any_tokenizer(name))
+    return tokenizer
+
+
+def load_any_tokenizer(name: str) -> Any:
+    if adapter := Adapter.read(name):
+        name = adapter.holder_of("tokenizer_config.json")
     with loading(name):
         try:
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except ImportError as error:  # as with the word splitters for Japanese
             raise ModelError(
                 f"The tokenizer of {name} needs another library: {first_line(error)}\n"
                 f"Such a tokenizer seldom gives character offsets. {_AS_A_FUNCTION}"
             ) from error
-    check_tokenizer(name, tokenizer)
-    return tokenizer
 
 
 def check_tokenizer(name: str, tokenizer: Any) -> None:
     if not hasattr(tokenizer, "all_special_ids"):
         raise InputError(f"A {type(tokenizer).__name__} is no transformers tokenizer.")
     if not hasattr(tokenizer, "backend_tokenizer"):
-        raise InputError(
+        raise NoOffsets(
             f"The tokenizer of {name}, a {type(tokenizer).__name__}, gives no character offsets, "
             f"which subvert needs to edit a text in place.\n{_AS_A_FUNCTION}"
         )
@@ -86,6 +118,8 @@ def check_tokenizer(name: str, tokenizer: Any) -> None:
 
 def check_weights(name: str) -> None:
     """Refuse a checkpoint with no safetensors weights, without fetching or reading any."""
+    if adapter := Adapter.read(name):
+        name = adapter.base
     with loading(name):
         if any(has_file(name, file) for file in (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME)):
             return
@@ -140,6 +174,16 @@ def load_network(kind: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
         )
     reroute_linear_layers(network)
     return network, sorted(report["missing_keys"])
+
+
+def load_fine_tuned(kind: Any, name: str) -> tuple[Any, list[str]]:
+    """As `load_network`, but `name` may be an adapter's folder."""
+    if not (adapter := Adapter.read(name)):
+        return load_network(kind, name)
+    options = {"config": load_config(name), "ignore_mismatched_sizes": True}
+    network = adapter.applied_to(*load_network(kind, adapter.base, **options))
+    reroute_linear_layers(network)
+    return network, []
 
 
 def wrong_label_count(name: str, names: int, outputs: int) -> InputError:

@@ -17,6 +17,15 @@ MaskedLmName = Annotated[str, Resource("model", _HAS_HEAD)]
 ProxyBaseName = Annotated[str | None, Resource("model", _HAS_HEAD, of_proxy=True)]
 
 
+ADAPTER_CONFIG = "adapter_config.json"
+
+
+def is_adapter(name: str) -> bool:
+    """A folder that holds a PEFT adapter, and no whole model."""
+    folder = Path(name)
+    return (folder / ADAPTER_CONFIG).is_file() and not any(folder.glob("model*.safetensors"))
+
+
 def is_use(name: str) -> bool:
     """Any folder with a TensorFlow SavedModel is taken for a copy of USE."""
     return name.lower() == USE or (Path(name) / "saved_model.pb").is_file()

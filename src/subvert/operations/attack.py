@@ -16,7 +16,7 @@ from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.models.runtime import Runtime
 from subvert.operations.clean_answers import clean_answers
-from subvert.operations.opening import Model, open_network, open_victim
+from subvert.operations.opening import Model, open_proxy, open_victim
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -25,6 +25,7 @@ from subvert.runner.journal import Journal
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.runner.resuming import ResumedRun
+from subvert.tasks.catalogue import ROWS
 
 _MOST_TIMED = 8  # targets, whose outcomes are kept
 
@@ -50,8 +51,10 @@ class AttackOperation:
                 f"Drop --proxy, or use {attacks_that(lambda attack: attack.proxy != 'unused')}."
             )
         self.options, runtime = options, Runtime.choose(options)
-        self.proxy = None if proxy is None else open_network(proxy, runtime, options.threshold)
-        self.victim = victim = open_victim(model, options, runtime, self.proxy)
+        self.proxy = None if proxy is None else open_proxy(proxy, runtime, options.threshold)
+        rows = data.as_named if isinstance(data, Source) else data
+        is_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
+        self.victim = victim = open_victim(model, options, runtime, self.proxy, is_tagged)
         self.corpus = data.for_model(victim) if isinstance(data, Source) else data
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers
             plans = plans or self._plans(options)

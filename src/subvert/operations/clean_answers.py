@@ -12,7 +12,7 @@ from subvert.operations.options import AttackOptions
 from subvert.records import Example, Target
 from subvert.reporting.rates import Rate
 from subvert.tasks.catalogue import ONE_LABEL, ROWS, targets_of
-from subvert.tasks.classification import LabelMatch
+from subvert.tasks.classification import LabelMatch, Rows
 from subvert.tasks.goal_filter import GoalFilter
 from subvert.tasks.labels import (
     with_minus_one,
@@ -121,7 +121,7 @@ def _learn_labels(
     expected = corpus.used_labels() if labelled else set()
     mapped = {own.casefold(): label for own, label in options.map_label.items()}
     wanted = {name.casefold() for name in options.from_label}
-    if wanted and wanted <= {name.casefold() for name in expected}:
+    if wanted and not victim.head.per_token and wanted <= {name.casefold() for name in expected}:
         chosen = [e for e in corpus.examples if (e.label or "").casefold() in wanted]
         corpus = replace(corpus, examples=chosen)
     sample = corpus.sample(options.limit, options.seed)
@@ -130,7 +130,7 @@ def _learn_labels(
             f"{len(sample.examples)} rows need more than max_calls={victim.max_calls}, which "
             "counts texts. Raise it, or lower the limit."
         )
-    targets = targets_of(sample)
+    targets = Rows().targets(sample)  # one for each row
     inputs = [victim.model_input(ONE_LABEL.goal(t, ()), victim.defended(t.text)) for t in targets]
     victim.max_seconds = options.max_seconds
     victim.learn_labels(inputs, [mapped.get(name.casefold(), name) for name in expected])

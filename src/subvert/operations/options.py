@@ -32,6 +32,11 @@ class SearchOptions(Budget):
     threshold: float | None = option(None, "Of a single-logit or multi-label model. Default: 0.5.")
 
 
+class ZeroShotOptions(Settings):
+    candidate_label: Annotated[tuple[str, ...], Several] = option((), "A label to choose among.")
+    template: str | None = option(None, "The hypothesis, with {} for the label.")
+
+
 class DataOptions(Settings):
     limit: PositiveInt | None = option(None, "Use a seeded random sample of N rows.")
     text_column: str | None = option(None, _COLUMN)
@@ -60,13 +65,17 @@ class OutputOptions(Settings):
     overwrite: bool = option(False, "Replace outcomes made with other settings.")
 
 
-class AttackOptions(OutputOptions, DataOptions, GoalOptions, SearchOptions, Hardware):
+class AttackOptions(
+    OutputOptions, DataOptions, GoalOptions, ZeroShotOptions, SearchOptions, Hardware
+):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         for name in self.attack:
             check_goal(name, self.to_label)
+        if self.template is not None and not self.candidate_label:
+            raise InputError("--template is for a zero-shot classifier. Add --candidate-label.")
         self.required_metrics()
         return self
 

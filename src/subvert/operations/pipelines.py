@@ -1,6 +1,6 @@
 """A pipeline as its user deploys it: as a network where we can copy what it does, or else called.
 
-docs/data.md lists each argument. They are read from the three dicts in which a pipeline keeps
+docs/models.md lists each argument. They are read from the three dicts in which a pipeline keeps
 those that it was built with.
 """
 
@@ -14,7 +14,7 @@ from subvert.models import loading
 from subvert.models.card import DEFAULT_THRESHOLD, needs_a_threshold
 from subvert.models.checkpoint import Checkpoint, copy_checkpoint
 from subvert.models.families import family_of
-from subvert.tasks.tagging.tags import OUTSIDE
+from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 
 _TEXTS = "TextClassificationPipeline"
 _TAGS = "TokenClassificationPipeline"
@@ -52,14 +52,24 @@ def must_be_called(pipeline: Any) -> bool:
     kind = _stock_class(pipeline).__name__
     if kind in (_ZERO_SHOT, "Pipeline", "ChunkPipeline"):
         return True
-    return kind == _TEXTS and any(_own_ways(pipeline))
+    return kind in (_TEXTS, _TAGS) and any(_own_ways(pipeline))
+
+
+def is_tagger(pipeline: Any) -> bool:
+    return _stock_class(pipeline).__name__ == _TAGS
 
 
 def as_function(pipeline: Any, threshold: float | None) -> Called:
     kind = _stock_class(pipeline).__name__
     labels: tuple[str, ...] = ()
     independent, why = False, f"it has {' and '.join(_own_ways(pipeline)) or 'its own code'}"
-    if kind == _ZERO_SHOT:
+    if not hasattr(pipeline.tokenizer, "backend_tokenizer"):
+        why = "its tokenizer gives no character offsets"
+    if kind == _TAGS:
+        ignored = pipeline._postprocess_params.get("ignore_labels", ())
+        types = entity_types(map(str, pipeline.model.config.id2label.values()))
+        labels = tuple(name for name in types if name not in ignored)
+    elif kind == _ZERO_SHOT:
         labels = tuple(pipeline._preprocess_params.get("candidate_labels", ()))
         if not labels:
             raise InputError(
@@ -77,7 +87,7 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
 
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
-        if not labels:
+        if kind == _TAGS or not labels:
             return pipeline(inputs)
         if kind == _ZERO_SHOT:
             found = [dict(zip(a["labels"], a["scores"], strict=True)) for a in pipeline(inputs)]
@@ -100,13 +110,13 @@ def as_checkpoint(pipeline: Any, threshold: float | None) -> Checkpoint:
             f"A {kind} neither classifies nor tags texts. Wrap it in a function from a list of "
             "texts to labels or scores."
         )
-    if kind == _TAGS:
-        return _tagger(pipeline)
     if must_be_called(pipeline):
         raise InputError(
-            f"Only the network of a {_TEXTS} with no code or tokenizer arguments of its own can be "
+            "Only the network of a pipeline with no code or tokenizer arguments of its own can be "
             f"trained or be a proxy.\n{_BARE_MODEL}"
         )
+    if kind == _TAGS:
+        return _tagger(pipeline)
     network, tokenizer = pipeline.model, copy.deepcopy(pipeline.tokenizer)
     given = pipeline._preprocess_params
     truncation, length = given.get("truncation"), given.get("max_length")
@@ -131,26 +141,18 @@ def as_checkpoint(pipeline: Any, threshold: float | None) -> Checkpoint:
     return _with_caveats(opened, caveats)
 
 
+def _strategy(pipeline: Any) -> str:
+    return getattr(pipeline._postprocess_params.get("aggregation_strategy"), "value", "none")
+
+
 def _tagger(pipeline: Any) -> Checkpoint:
-    after = pipeline._postprocess_params
-    strategy = getattr(after.get("aggregation_strategy"), "value", "none")
-    ignored = [name for name in after.get("ignore_labels", ()) if name != OUTSIDE]
-    unlike = [f"its own {name}" for name in _own_methods(pipeline)]
-    unlike += [f"aggregation_strategy={strategy!r}"] * (strategy in ("max", "average"))
-    unlike += ["a stride"] * ("tokenizer_params" in pipeline._preprocess_params)
-    unlike += [f"ignore_labels for {listing(ignored)}"] * bool(ignored)
-    if unlike:
-        raise InputError(
-            f"This pipeline has {' and '.join(unlike)}. subvert reads a token's tag from its first "
-            f"piece, in one window, so its figures would not be the pipeline's.\n{_BARE_MODEL}"
-        )
     caveat = (
         "With aggregation_strategy='simple' a pipeline also loses an entity when a later piece of "
         "a word gets another tag. The audit reads first pieces only, as 'first' does, so the "
         "pipeline may break more easily than the figures show."
     )
     opened = copy_checkpoint(pipeline.model, pipeline.tokenizer)
-    return _with_caveats(opened, [caveat] * (strategy == "simple"))
+    return _with_caveats(opened, [caveat] * (_strategy(pipeline) == "simple"))
 
 
 def _problem_type(pipeline: Any, threshold: float | None) -> str | None:
@@ -174,9 +176,16 @@ def _top_k(pipeline: Any) -> int | None:
 
 
 def _own_ways(pipeline: Any) -> Iterator[str]:
-    """What a text classifier does that a copy of its network and tokenizer would not."""
+    """What it does that a copy of its network and tokenizer would not."""
     yield from (f"its own {name}" for name in _own_methods(pipeline))
     given, config = pipeline._preprocess_params, pipeline.model.config
+    if is_tagger(pipeline):  # a copy reads a word's tag from its first piece, in one window
+        strategy, after = _strategy(pipeline), pipeline._postprocess_params
+        ignored = [name for name in after.get("ignore_labels", ()) if name != OUTSIDE]
+        yield from [f"aggregation_strategy={strategy!r}"] * (strategy in ("max", "average"))
+        yield from ["a stride"] * ("tokenizer_params" in given)
+        yield from [f"ignore_labels for {listing(ignored)}"] * bool(ignored)
+        return
     for key, value in given.items():
         if key != "max_length" and value not in _HARMLESS.get(key, ()):
             yield f"{key}={value!r}"

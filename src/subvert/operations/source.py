@@ -33,6 +33,11 @@ class Source:
         with suppress(NoColumn):
             self._corpus = self._read(None) if early else None
 
+    @property
+    def as_named(self) -> Corpus | None:
+        """The rows as the names of their columns tell, with no model to ask."""
+        return self._corpus
+
     def for_training(self, note: Callable[[str], None]) -> Corpus:
         """The columns alone decide the task, and there must be one label a row or a token."""
         corpus = self._read(None, needs_labels=True)

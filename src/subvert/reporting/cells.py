@@ -80,6 +80,19 @@ def f1_cell(counts: pd.DataFrame, when: str) -> Cell:
     return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
 
 
+def share_cell(parts: pd.Series, wholes: pd.Series) -> Cell:
+    """Of sums over sentences, which are resampled."""
+
+    def share(part: Any, whole: Any, axis: int) -> Any:
+        return part.sum(axis) / np.maximum(whole.sum(axis), 1)
+
+    if not (total := int(wholes.sum())):
+        return number_cell(None)
+    count = int(parts.sum())
+    cell = _resampled(share, [parts.to_numpy(), wholes.to_numpy()], ".1%", f"{count}/{total}")
+    return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
+
+
 def _resampled(
     statistic: Callable[..., Any], samples: Sequence[Any], style: str, count: str = ""
 ) -> Cell:

@@ -17,9 +17,10 @@ from subvert.reporting.cells import (
     number_cell,
     percent_column,
     rate_cell,
+    share_cell,
 )
 from subvert.reporting.measured import Measured
-from subvert.tasks.tagging.rows import ENTITY_COUNTS
+from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 
 def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate], best: Best = None) -> Column:
@@ -80,6 +81,32 @@ _COUNTS = {
     "errors": _count("Errors", Status.ERROR),
     "skipped": _count("Skipped", Status.SKIPPED),
     "untried": Column("Not attacked", _untried),
+}
+
+
+def _entities_leaked(heading: str, held: Callable[[pd.DataFrame], rates.Rate]) -> Column:
+    def leaked(run: Measured) -> Cell:
+        rate = held(run.outcomes)
+        return rate_cell(rates.Rate(rate.total - rate.count, rate.total))
+
+    return percent_column(heading, leaked, LEAK_COUNTS)
+
+
+def _characters_leaked(heading: str, column: str) -> Column:
+    def leaked(run: Measured) -> Cell:
+        sums = run.metrics[LEAK_COUNTS].groupby("row")[[column, "characters"]].sum()
+        return share_cell(sums[column], sums["characters"])
+
+    return percent_column(heading, leaked, LEAK_COUNTS)
+
+
+LEAKS = {  # of an audit with that goal
+    "entities_leaked_clean": _entities_leaked("Entities that leak, clean", rates.clean_accuracy),
+    "entities_leaked": _entities_leaked(
+        "Entities that leak under attack", rates.accuracy_under_attack
+    ),
+    "characters_leaked_clean": _characters_leaked("Characters that leak, clean", "clean_leaked"),
+    "characters_leaked": _characters_leaked("Characters that leak under attack", "attacked_leaked"),
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from subvert.records import Edit, Span
 from subvert.reporting.sheet import Entry
+from subvert.tasks.tagging.span_goals import entity_in
 from subvert.text import edits_between
 
 MOST_CHARACTERS = 400  # shown of one text; the Parquet file has it whole
@@ -31,8 +32,7 @@ def described_label(outcome: Mapping[Any, Any]) -> str:
     """With the entity's own words, if it is one."""
     if outcome["token_start"] is None:
         return outcome["label"]
-    entity = outcome["text"].split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])]
-    return f"{outcome['label']} ({' '.join(entity)[:_LEAD]})"
+    return f"{outcome['label']} ({entity_in(outcome, outcome['text'])[:_LEAD]})"
 
 
 def excerpt(text: str, marks: Sequence[Span]) -> Entry:

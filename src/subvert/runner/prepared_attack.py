@@ -52,6 +52,7 @@ class PreparedAttack:
         wants_gradients = self._access is Access.GRADIENTS
         white_box = victim if wants_gradients and isinstance(victim, Classifier) else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
+        self._toolbox.keeps_spaces = victim.head.keeps_spaces
         self._attack = attack = described.load()(plan.settings, self._toolbox)
         meaning = None
         if plan.meaning is not None:

@@ -176,7 +176,9 @@ class Referee:
         evidence.count(text, flipped=True)
         outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
         outcome.edits, outcome.edit_distance = edits, distance
-        outcome.edit_kinds = edit_kinds(original, edits, self._attack.lookalikes)
+        outcome.edit_kinds = edit_kinds(
+            original, edits, self._attack.lookalikes, self._attack.layout
+        )
         outcome.makes_real_word = makes_real_word(original, text)
         return None
 

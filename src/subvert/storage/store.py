@@ -47,6 +47,8 @@ OUTCOME_SCHEMA = pa.schema(
         ("diagnostics", pa.map_(pa.string(), pa.float64())),
         ("edited_texts", pa.int64()),
         ("partial_passes", pa.float64()),
+        ("char_start", pa.int64()),
+        ("char_end", pa.int64()),
     ]
 )
 OUTCOME_KEY = ["attack", "row", "token_start"]

@@ -63,13 +63,15 @@ class LabelMatch(NamedTuple):
 
 
 class Head:
-    goal: ClassVar[type[Goal]] = ClassGoal
     goal_filter: ClassVar[type[GoalFilter]] = GoalFilter
     tasks: ClassVar[tuple[Task, ...]] = (Task.TEXT, Task.PAIR)
     architecture = "ForSequenceClassification"  # ends the name of transformers' class
     per_token = False  # whether each position has outputs, or the text as a whole
     keeps_spaces = False  # whether an edit must leave them as they are
     epochs, rate_factor = 3.0, 1  # of fine-tuning
+
+    def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
+        return ClassGoal(target, labels)
 
     def best_outputs(self, logits: Tensor) -> list[list[int]]:
         """(batch, positions, labels) -> for each row, what `Goal.prediction` reads."""
@@ -80,7 +82,9 @@ class Head:
 
     def check_task(self, corpus: Corpus, model: str) -> None:
         if corpus.task not in self.tasks:
-            raise InputError(f"{corpus.source} holds tagged tokens, and {model} is not a tagger.")
+            raise InputError(
+                f"{corpus.source} holds tagged tokens or spans, and {model} is not a tagger."
+            )
 
     def match(
         self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
@@ -174,6 +178,11 @@ class Rows:
 
     def targets(self, corpus: Corpus) -> list[Target]:
         return [Target(e.row, e.text, e.label, e.context) for e in corpus.examples]
+
+    def stored(self, rows: Sequence[Example | None]) -> pa.Table:
+        """In the standard columns. None leaves a gap."""
+        cells = {name: [e and getattr(e, f) for e in rows] for name, f in self.columns.items()}
+        return pa.table({name: pa.array(own, self.cell_type) for name, own in cells.items()})
 
     def premise_targets(self, corpus: Corpus) -> list[Target]:
         raise InputError(f"{corpus.source} holds no pairs, so it has no premise to edit.")

@@ -20,6 +20,7 @@ class GoalOptions(Settings):
     from_label: Annotated[tuple[str, ...], Several] = option((), "Attack only this label.")
     drop: Literal["one", "all"] = option("one", "Multi-label: whether one label must fall, or all.")
     first_tag: bool = option(False, "Tagging: succeed only if an entity's first tag changes.")
+    leak: bool = option(False, "Tagging: succeed if a letter or digit of an entity has no tag.")
 
 
 class GoalFilter:
@@ -31,14 +32,20 @@ class GoalFilter:
     def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
         if options.drop == "all" and not self.can_drop_all:
             raise InputError(f"{model} gives one label a text. Drop --drop.")
-        if options.first_tag and not self.has_tags:
-            raise InputError(f"{model} is no tagger. Drop --first-tag.")
+        if (options.first_tag or options.leak) and not self.has_tags:
+            flag = "--leak" if options.leak else "--first-tag"
+            raise InputError(f"{model} is no tagger. Drop {flag}.")
+        if options.first_tag and options.leak:
+            raise InputError("--first-tag and --leak are two goals. Drop one.")
         self.from_labels = {model_label(name, labels, model) for name in options.from_label}
         to = options.to_label and model_label(options.to_label, labels, model)
         if to in self.from_labels:
             raise InputError(f"--from-label and --to-label both name {to!r}. Drop one.")
         self.spec = GoalSpec(
-            to or None, drop_all=options.drop == "all", first_tag=options.first_tag
+            to or None,
+            drop_all=options.drop == "all",
+            first_tag=options.first_tag,
+            leak=options.leak,
         )
 
     def rows(self, corpus: Corpus) -> Corpus:

@@ -74,7 +74,10 @@ class LabelSetFilter(GoalFilter):
 
 
 class LabelSetHead(Head):
-    goal, goal_filter = LabelSetGoal, LabelSetFilter
+    goal_filter = LabelSetFilter
+
+    def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
+        return LabelSetGoal(target, labels)
 
     def best_outputs(self, logits: Any) -> list[list[int]]:
         return [(row > row[0]).nonzero()[:, 0].tolist() for row in logits[:, 0].cpu()]

@@ -14,6 +14,7 @@ from subvert.records import MAX_LABELS, NO_LABEL, Example, join_labels
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.column_doubts import doubts_about
 from subvert.tasks.columns import Choice, ReadingModel, choose_columns, no_column
+from subvert.tasks.tagging.span_files import span_columns, span_corpus
 
 
 def read_corpus(
@@ -40,6 +41,9 @@ def corpus_of(
     model: ReadingModel | None = None,
     needs_labels: bool = True,
 ) -> Corpus:
+    is_tagger = model.head.per_token if model else None
+    if spans := span_columns(table, source, layout.columns, is_tagger):
+        return span_corpus(table, source, spans)
     choice = choose_columns(table, source, layout.columns, model)
     *roles, answer = ROWS[choice.task].columns
     has_labels = answer in choice.columns or bool(choice.flags)

@@ -11,11 +11,12 @@ from subvert.attacks.description import TRAINING_ROWS
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, NotInstalled
 from subvert.errors.messages import plain_errors
+from subvert.identity.function_file import FunctionFile
 from subvert.lexicon.language import language_caveats
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.operations.measure import check_metric
-from subvert.operations.opening import check_threshold
+from subvert.operations.opening import check_threshold, is_function, open_checkpoint
 from subvert.runner.prepared_attack import proxy_labels
 from subvert.settings.resources import resources_in
 from subvert.settings.run import Hardware
@@ -53,6 +54,8 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     def card(name: str) -> ModelCard:
         """Of a given checkpoint, or of the model that training will make."""
         model = config.recipe(name)
+        if FunctionFile.named(model.checkpoint):
+            return open_checkpoint(model.checkpoint, model.threshold).card
         if model.base is None or model.data is None:
             given = ModelCard.read(model.checkpoint or "", model.threshold)
             loading.check_weights(given.name)
@@ -75,19 +78,27 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         tell(f"datasets.{data}", (*match.corpus.caveats, *guesses))
         return [match.names.get(label, label) for label in model.labels]
 
+    def is_called(name: str) -> bool:
+        """A function shows its labels only by answering, so its jobs match them."""
+        return is_function(config.recipe(name).checkpoint or "")
+
     told: set[tuple[str, str]] = set()
     rows = config.filled_rows
     for run, model in [
         *((r, r.victim) for r in config.runs),
         *(r.replay for r in rows if r.replay),
     ]:
-        card(model).head.goal_filter(model, labels_on(run.data, model), config.options(model, run))
+        test_rows(run.data)
+        if not is_called(model):
+            labels = labels_on(run.data, model)
+            card(model).head.goal_filter(model, labels, config.options(model, run))
     for row in filter(None, (row.ours for row in rows)):
-        labels_on(row.data, row.victim)
+        if not is_called(row.victim):
+            labels_on(row.data, row.victim)
     checks: dict[object, Callable[[], object]] = {}
     for run in dict.fromkeys(part for whole in config.runs for part in config.parts(whole)):
         if run.proxy is not None:
-            proxy_labels(card(run.proxy), card(run.victim))
+            proxy_labels(card(run.proxy), card(run.proxy if is_called(run.victim) else run.victim))
         for resource, name in resources_in(config.attack_settings(run)):
             name = name or (run.proxy and config.recipe(run.proxy).base) or ""
             if resource.check and name and (resource.kind, name) != ("data", TRAINING_ROWS):

@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from subvert.data.files import SAMPLE_PREFIX, local_path
+from subvert.errors import InputError
 from subvert.identity.files import file_digest, files_in
+from subvert.identity.function_file import FunctionFile
 from subvert.identity.named import on_disk, version_of
 from subvert.models.families import FAMILIES
 from subvert.models.lineage import base_model_of
+from subvert.models.names import ADAPTER_CONFIG, is_adapter
 from subvert.settings.base import Settings
 from subvert.settings.resources import Resource, renamed, resources_in
 from subvert.storage.cache import digest
@@ -56,6 +59,10 @@ class Sources:
             for resource, source in resources_in(job):
                 if not Paths(results).holds(resource, source):
                     uses[source].add((resource, getattr(job, "revision", None)))
+        if copied and (files := [source for source in uses if FunctionFile.named(source)]):
+            raise InputError(
+                f"{files[0]} may read any file beside it, so its jobs need a shared file system."
+            )
         implied = uses.pop("", None)  # an attack leaves a model to the proxy's own base
         models = [
             job.checkpoint
@@ -122,6 +129,11 @@ def _possible_bases(checkpoint: str) -> list[str]:
 
 
 def _version(source: str, uses: set[_Use]) -> str | None:
+    if is_adapter(source):  # its answers follow from its base's weights too
+        base = json.loads((Path(source) / ADAPTER_CONFIG).read_bytes()).get(
+            "base_model_name_or_path"
+        )
+        return digest([version_of(Resource("model"), name) for name in (source, base) if name])
     if on_disk(source):
         return version_of(Resource("file"), source)
     is_data = source.startswith(SAMPLE_PREFIX) or any(kind.kind == "data" for kind, _ in uses)

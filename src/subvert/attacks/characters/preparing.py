@@ -19,7 +19,7 @@ def prepared_rules(
             glyphs, device = settings.lookalike_glyphs, toolbox.runtime.device
             lookalikes = lookalike_table(glyphs, settings.lookalikes, device)
     if model is None:
-        return Rules(settings, lookalikes, keep_spaces=False), lookalikes
+        return Rules(settings, lookalikes, toolbox.keeps_spaces), lookalikes
     # A defence may tell apart symbols that the tokenizer reads alike.
     normalise = str if model.defence else model.subwords.normalise
     return Rules(settings, lookalikes, model.head.keeps_spaces, normalise), lookalikes

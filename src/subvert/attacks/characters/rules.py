@@ -1,11 +1,14 @@
 """Which one-character edits the user allows."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
+from itertools import groupby
 
 import regex
 
-from subvert.attacks.characters.settings import EditSettings
+from subvert.attacks.characters.settings import USUAL_ALPHABET, EditSettings
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
+from subvert.lexicon.scripts import LATIN, letters_of, script_of, scripts_in
 from subvert.records import Span
 from subvert.text import GRAPHEME
 
@@ -20,6 +23,8 @@ _NAMED_PATTERNS = {
 }
 _NEIGHBOURS = regex.compile(r"([\p{L}\p{N}])(?!\1)[\p{L}\p{N}](?!\p{M})")
 _PATTERN_SECONDS = 5
+_PART = regex.compile(r"\s*\S+\s*")
+_NO_LETTERS = "".join(symbol for symbol in USUAL_ALPHABET if not symbol.isalpha())
 
 
 class Rules:
@@ -31,7 +36,9 @@ class Rules:
         normalise: Callable[[str], str] = str,
     ) -> None:
         # Of symbols that the tokenizer reads alike, such as `a` and `A`, the first will do.
-        self._alphabet = [*{normalise(s): s for s in reversed(settings.alphabet)}.values()][::-1]
+        self._distinct = lru_cache(maxsize=256)(
+            lambda alphabet: [*{normalise(s): s for s in reversed(alphabet)}.values()][::-1]
+        )
         self._settings, self._lookalikes, self._keep_spaces = settings, lookalikes, keep_spaces
         words = [rf"(?i)(?<!\w){regex.escape(word)}(?!\w)" for word in settings.protect_words]
         named = [_NAMED_PATTERNS[name] for name in settings.protect]
@@ -45,14 +52,33 @@ class Rules:
             if match.group()
         ]
 
-    def choices(self, text: str, region: Span) -> Iterator[tuple[int, int, list[str]]]:
+    def alphabet(self, text: str, part: Span) -> str:
+        """For a part of a text. A word that has none of the text's script keeps to its own."""
+        given = self._settings.alphabet
+        if text.isascii() or given != USUAL_ALPHABET or not self._settings.own_script:
+            return given
+        usual, own = script_of(text) or LATIN, scripts_in(text[slice(*part)])
+        name = usual if usual in own or not own else own[0]
+        return given if name == LATIN else letters_of(name, text) + _NO_LETTERS
+
+    def all_choices(self, text: str, region: Span) -> Iterator[tuple[int, int, list[str]]]:
+        """As `choices`, with each word's own alphabet."""
+        parts = [Span(*match.span()) for match in _PART.finditer(text, *region)] or [region]
+        for alphabet, same in groupby(parts, lambda part: self.alphabet(text, part)):
+            run = list(same)
+            yield from self.choices(text, Span(run[0].start, run[-1].end), alphabet)
+
+    def choices(
+        self, text: str, region: Span, alphabet: str
+    ) -> Iterator[tuple[int, int, list[str]]]:
         """Each gap and character of `region` as a span, with what may be written there."""
+        symbols = partial(self._symbols, text, self._distinct(alphabet))
         for match in GRAPHEME.finditer(text, *region):
             start, end = match.span()
-            yield start, start, self._symbols(text, start, start)
+            yield start, start, symbols(start, start)
             if end - start == 1:  # an emoji sequence or a letter with its accents stays whole
-                yield start, end, self._symbols(text, start, end)
-        yield region.end, region.end, self._symbols(text, region.end, region.end)
+                yield start, end, symbols(start, end)
+        yield region.end, region.end, symbols(region.end, region.end)
         if self._settings.swaps:  # last, so that a single edit with the same pieces stands for one
             pairs = _NEIGHBOURS.finditer(text, *region, overlapped=True)
             for start, end in (pair.span() for pair in pairs):
@@ -60,15 +86,17 @@ class Rules:
                 if inside or not self._settings.interior_only:
                     yield start, end, [text[start:end][::-1]]
 
-    def _symbols(self, text: str, start: int, end: int) -> list[str]:
+    def _symbols(self, text: str, alphabet: list[str], start: int, end: int) -> list[str]:
         old, left, right = text[start:end], text[max(start - 1, 0) : start], text[end : end + 1]
         characters = self._settings.characters
         if characters == "lookalike":
             symbols = list(self._lookalikes.get(old, ""))
         elif characters == "keyboard":
-            symbols = [*(neighbouring_keys(old) if old else slips_between(left, right)), ""]
+            layout = self._settings.layout
+            keys = neighbouring_keys(old, layout) if old else slips_between(left, right, layout)
+            symbols = [*keys, ""]
         else:
-            symbols = [*self._alphabet, ""]
+            symbols = [*alphabet, ""]
         if self._settings.interior_only:
             inside = left.isalnum() and right.isalnum() and (not old or old.isalnum())
             symbols = [symbol for symbol in symbols if inside and (symbol.isalnum() or not symbol)]

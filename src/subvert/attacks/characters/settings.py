@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 import regex
 from pydantic import AfterValidator, Field, PositiveInt
 
+from subvert.lexicon.keyboard import KeyboardLayout
 from subvert.lexicon.settings import GlyphSettings
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.base import Several
 
 LOWER_CASE_ALPHABET = string.ascii_lowercase + string.digits + " .,'-!?"  # 43 symbols
+USUAL_ALPHABET = LOWER_CASE_ALPHABET + string.ascii_uppercase
 
 
 def _printable_symbols(alphabet: str) -> str:
@@ -39,7 +41,9 @@ Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 class EditSettings(AttackSettings):
     characters: Literal["alphabet", "keyboard", "lookalike"] = "alphabet"
-    alphabet: Alphabet = LOWER_CASE_ALPHABET + string.ascii_uppercase
+    alphabet: Alphabet = USUAL_ALPHABET
+    own_script: bool = True  # the usual alphabet's letters give way to those of the text's script
+    layout: KeyboardLayout = "auto"
     lookalikes: PositiveInt = 8
     lookalike_glyphs: GlyphSettings = GlyphSettings()
     swaps: bool = False

@@ -122,12 +122,15 @@ class Expander:
         start, end = site.span
         # Byte-level BPE reads a word differently after a space.
         lead = " " if text[start - 1 : start] == " " else ""
-        return self._cached(lead, text[start:end], site.region.start - start, site.is_gap)
+        alphabet = self._rules.alphabet(text, site.span)
+        return self._cached(lead, text[start:end], site.region.start - start, site.is_gap, alphabet)
 
-    def _expand(self, lead: str, text: str, region_start: int, is_gap: bool) -> Variants:
+    def _expand(
+        self, lead: str, text: str, region_start: int, is_gap: bool, alphabet: str
+    ) -> Variants:
         region = Span(region_start, region_start + 1 if is_gap else len(text))
         edits, texts = [], []
-        for start, end, symbols in self._rules.choices(text, region):
+        for start, end, symbols in self._rules.choices(text, region, alphabet):
             if is_gap and start == end:  # the chunks on either side have these insertions
                 continue
             before, after = lead + text[:start], text[end:]

@@ -27,7 +27,7 @@ _FEWEST_AT_ONCE, _MOST_AT_ONCE = 4, 128
 
 class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
     def __init__(self, settings: ExhaustiveSettings, toolbox: Toolbox) -> None:
-        self._settings, self._model = settings, toolbox.white_box
+        self._settings, self._model, self.layout = settings, toolbox.white_box, settings.layout
         self._rules, self.lookalikes = prepared_rules(settings, toolbox, self._model)
         if self._model:
             self._expander = Expander(self._model.subwords, self._rules, settings.forbid_real_words)
@@ -64,7 +64,7 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
         # Sites are tokenised by themselves, so only this list is sure to be whole.
         everything = (
             Edit(a, b, symbol)
-            for a, b, symbols in self._rules.choices(case.text, region)
+            for a, b, symbols in self._rules.all_choices(case.text, region)
             if not any(start <= b and a <= end for start, end in blocked)
             for symbol in symbols
         )

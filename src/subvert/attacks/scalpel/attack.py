@@ -51,6 +51,7 @@ _EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it 
 class Scalpel(ScalpelDescription, Attack[LabelView]):
     def __init__(self, settings: ScalpelSettings, toolbox: Toolbox) -> None:
         self._settings, self._notes = settings, toolbox.notes
+        self._has_gaps, self.layout = not toolbox.keeps_spaces, settings.layout
         self._model = model = toolbox.proxy or toolbox.white_box  # None: on scores alone
         self._rules, self.lookalikes = prepared_rules(settings, toolbox, model)
         pieces = model.subwords if model else WordPieces()
@@ -150,7 +151,7 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
         model, traced = self._model, None
         if model and isinstance(guide, GradientView):
             encoding = model.window(guide.goal, text)
-            sites = sites_in_sight(text, focus, encoding, with_gaps=not model.head.keeps_spaces)
+            sites = sites_in_sight(text, focus, encoding, self._has_gaps)
             weights: Floats = np.zeros(len(sites))
             is_ranked = self._settings.use_gradients and len(sites) > FIRST_SITES
             if sites and (is_ranked or self._estimates):
@@ -160,7 +161,7 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
                 )
                 traced = (encoding, found) if found.trace else None
         else:
-            sites = find_sites(text, focus, with_gaps=True)
+            sites = find_sites(text, focus, self._has_gaps)
             weights = yield from guessed_weights(guide, text, sites)
         order = lowest_first(range(len(sites)), lambda index: -weights[index])
         return {sites[index]: weights[index] for index in order}, traced

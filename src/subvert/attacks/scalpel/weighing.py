@@ -35,7 +35,8 @@ def guessed_weights(victim: ScoreView, text: str, sites: Sequence[Site]) -> Sear
         spans = [(sites[block[0]].span.start, sites[block[-1]].span.end) for block in blocks]
         texts = [text[:start] + text[end:] for start, end in spans]
         scores = yield from victim.probes(texts)
-        ranked = lowest_first(range(_BLOCKS), lambda number: scores[texts[number]].margin)
+        asked = [number for number in range(_BLOCKS) if texts[number] in scores]
+        ranked = lowest_first(asked, lambda number: scores[texts[number]].margin)
         for rank, number in enumerate(ranked):
             weights[blocks[number]] += _LIGHTEST_BLOCK * rank / _BLOCKS
     return weights

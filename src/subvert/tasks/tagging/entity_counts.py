@@ -1,4 +1,4 @@
-"""Entity counts for F1, from fresh predictions on whole sentences before and after the attack."""
+"""Counts for F1 and for leaks, from fresh predictions on whole texts, clean and attacked."""
 
 from __future__ import annotations
 
@@ -9,11 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from subvert.records import Edit, Example
+from subvert.records import Edit, Example, Found, Span, Target
 from subvert.tasks.classification import COUNTS, count_table
+from subvert.tasks.goal import ALWAYS
 from subvert.tasks.tagging.goal import first_pieces, token_tags
-from subvert.tasks.tagging.tags import Entity, entities
-from subvert.text import apply_edits, token_spans
+from subvert.tasks.tagging.raw_text import (
+    covering_pieces,
+    entity_targets,
+    row_spans,
+    tags_of,
+    without_overlaps,
+    words_in,
+)
+from subvert.tasks.tagging.span_goals import LeakGoal, SpanGoal
+from subvert.tasks.tagging.tags import entities, entities_of
+from subvert.text import apply_edits
 
 if TYPE_CHECKING:
     from subvert.models.classifier import Classifier
@@ -29,14 +39,27 @@ def entity_counts(
     for success in successes:
         by_row[success["row"]].append(success)
     attacked_texts = [merged_text(example, by_row[example.row]) for example in examples]
-    clean = _predict(tagger, examples, [example.text for example in examples])
-    attacked = _predict(tagger, examples, attacked_texts) if successes else clean
-    rows = []
-    for example, before, after in zip(examples, clean, attacked, strict=True):
-        gold = set(entities(example.tags))
-        counts = (len(gold), len(before), len(before & gold), len(after), len(after & gold))
-        rows.append((example.row, *counts))
+    clean = _counted(tagger, examples, [example.text for example in examples])
+    attacked = _counted(tagger, examples, attacked_texts) if successes else clean
+    rows = [
+        (example.row, len(entities(example.tags)), *before, *after)
+        for example, before, after in zip(examples, clean, attacked, strict=True)
+    ]
     return count_table(rows, COUNTS)
+
+
+def leak_counts(tagger: Classifier, targets: Sequence[Target], successes: SuccessRows) -> pa.Table:
+    """A row for each entity: its letters and digits, and how many of them have no tag."""
+    attacked = {(row["row"], row["token_start"]): row["adversarial_text"] for row in successes}
+    pairs = [(t, (t.text, attacked.get((t.row, t.token_start), t.text))) for t in targets]
+    asked = {(target.row, text): target for target, texts in pairs for text in texts}
+    found = found_spans(tagger, list(asked.values()), [text for _, text in asked])
+    answers, rows = dict(zip(asked, found, strict=True)), []
+    for target, texts in pairs:
+        goal = LeakGoal(target, tagger.labels)
+        leaked = (goal.leaked(*answers[target.row, text]) for text in texts)
+        rows.append((target.row, len(goal.secrets(target.text)), *leaked))
+    return count_table(rows, ("row", "characters", "clean_leaked", "attacked_leaked"))
 
 
 def merged_text(example: Example, successes: SuccessRows) -> str:
@@ -44,7 +67,7 @@ def merged_text(example: Example, successes: SuccessRows) -> str:
 
     Where two entities edited one token, the token's own entity wins, or else the earlier one.
     """
-    starts = [span.start for span in token_spans(example.tokens, example.text)]
+    starts = [span.start for span in row_spans(example)]
     offers: dict[int, dict[tuple[bool, int, int], list[Edit]]] = defaultdict(dict)  # by token
     for order, row in enumerate(successes):
         for edit in row["edits"]:
@@ -55,20 +78,63 @@ def merged_text(example: Example, successes: SuccessRows) -> str:
     return apply_edits(example.text, merged)
 
 
-def _predict(
+def _counted(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
-) -> list[set[Entity]]:
-    return [set(entities(tags)) for tags in predicted_tags(tagger, examples, texts)]
+) -> list[tuple[int, int]]:
+    """For each row, how many entities are found, and how many of those are right."""
+    if not _is_by_characters(tagger, examples):
+        said = [set(entities(tags)) for tags in predicted_tags(tagger, examples, texts)]
+        pairs = zip(said, examples, strict=True)
+        return [(len(found), len(found & set(entities(e.tags)))) for found, e in pairs]
+    counts = []
+    for example, (text, spans) in zip(examples, found_spans(tagger, examples, texts), strict=True):
+        goals = (SpanGoal(target, tagger.labels) for target in entity_targets(example))
+        right = sum(goal.read(text, spans).prediction == goal.target.label for goal in goals)
+        counts.append((max(len(spans), right), right))  # one span may hold two of a word's entities
+    return counts
+
+
+def _is_by_characters(tagger: Classifier, rows: Sequence[Example]) -> bool:
+    return tagger.is_function or any(row.is_raw for row in rows)
 
 
 def predicted_tags(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[list[str]]:
     """Each spelt so that it reads alike beside any other tags."""
+    if _is_by_characters(tagger, examples):
+        return [
+            list(tags_of(row_spans(row, text), without_overlaps(spans)))
+            for row, (text, spans) in zip(
+                examples, found_spans(tagger, examples, texts), strict=True
+            )
+        ]
     return [
         list(map(str, token_tags(pieces, best, tagger.labels)))
         for pieces, best in pieces_and_outputs(tagger, examples, texts)
     ]
+
+
+def found_spans(
+    tagger: Any, rows: Sequence[Example | Target], texts: Sequence[str]
+) -> list[tuple[str, list[Found]]]:
+    """For each row, the text as the tagger reads it, and the entities that it finds there."""
+    texts, scheduler = [tagger.defended(text) for text in texts], tagger.runtime.scheduler()
+    if tagger.is_function:
+        return list(zip(texts, scheduler.in_order(map(tagger.spans, texts)), strict=True))
+    encodings, found = tagger.subwords.encode(texts), []
+    answers = scheduler.map(tagger.predict, [encoding.tokens for encoding in encodings])
+    for row, text, encoding, best in zip(rows, texts, encodings, answers, strict=True):
+        words = words_in(text) if row.is_raw else row_spans(row, text)
+        joined: dict[int, Span] = {}  # words that start in one piece count as one
+        for word, piece in zip(words, covering_pieces(words, text, encoding.offsets), strict=True):
+            if piece != ALWAYS:
+                joined[piece] = Span(joined.get(piece, word).start, word.end)
+        at, tags = list(joined.values()), token_tags(list(joined), best, tagger.labels)
+        found.append(
+            (text, [Found(at[a].start, at[b - 1].end, t) for t, a, b in entities_of(tags)])
+        )
+    return found
 
 
 def pieces_and_outputs(
@@ -79,6 +145,6 @@ def pieces_and_outputs(
     encodings = tagger.subwords.encode(texts)
     answers = tagger.runtime.scheduler().map(tagger.predict, [e.tokens for e in encodings])
     return [
-        (first_pieces(token_spans(example.tokens, text), encoding.offsets), best)
+        (first_pieces(row_spans(example, text), encoding.offsets), best)
         for example, text, encoding, best in zip(examples, texts, encodings, answers, strict=True)
     ]

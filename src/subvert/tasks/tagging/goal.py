@@ -26,17 +26,14 @@ class EntityGoal(Goal):
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
         super().__init__(target, labels)
-        self._start, self._end = start, end = target.token_start or 0, target.token_end or 0
-        self._row = _row_of(target.text, target.tokens)
-        self.focus = Span(self._row.spans[start].start, self._row.spans[end - 1].end)
-        of_type, leaves_open, continues = _tag_masks(labels, target.label)
-        self.supporting, self.opposing = of_type, ~of_type
-        inner = [leaves_open & continues] * (end - start - 2)
-        own = [of_type] if end - start == 1 else [leaves_open, *inner, continues]
-        starts = (of_type & ~continues, ~leaves_open)  # the first does not join the token before
-        ends = (of_type & ~leaves_open, ~continues)  # the next token does not join the last
-        whole = [*[(mask, mask) for mask in own], starts, ends]
-        self._allowed = np.array([(of_type, of_type), starts] if target.aim.first_tag else whole)
+        self._start, self._end = target.token_start or 0, target.token_end or 0
+        self.focus = self._focus()
+        self.supporting = tag_masks(labels, target.label)[0]
+        self.opposing = ~self.supporting
+
+    def _focus(self) -> Span:
+        self._row = _row_of(self.target.text, self.target.tokens)
+        return Span(self._row.spans[self._start].start, self._row.spans[self._end - 1].end)
 
     def is_in_sight(self, seen: Span) -> bool:
         return seen.start < self.focus.end and self.focus.start <= seen.end
@@ -66,12 +63,14 @@ class EntityGoal(Goal):
 
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
         before, *own, after = self._pieces(text, offsets)
+        first_tag = self.target.aim.first_tag
+        allowed = _allowed(self.labels, self.target.label, 0 if first_tag else len(own))
         if ALWAYS in own:  # pushing an entity out of sight does not break it
-            return Clauses([(ALWAYS, ALWAYS)] * len(self._allowed), self._allowed)
-        if self.target.aim.first_tag:
-            return Clauses([(own[0], own[0]), (own[0], before)], self._allowed)
+            return Clauses([(ALWAYS, ALWAYS)] * len(allowed), allowed)
+        if first_tag:
+            return Clauses([(own[0], own[0]), (own[0], before)], allowed)
         positions = [*[(piece, piece) for piece in own], (own[0], before), (own[-1], after)]
-        return Clauses(positions, self._allowed)
+        return Clauses(positions, allowed)
 
     def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str | None:
         pieces = self._pieces(text, offsets)
@@ -128,7 +127,18 @@ def token_tags(pieces: Sequence[int], best: Sequence[int], labels: tuple[str, ..
 
 
 @lru_cache(maxsize=1024)
-def _tag_masks(labels: tuple[str, ...], entity_type: str | None) -> NDArray[np.bool_]:
+def _allowed(labels: tuple[str, ...], entity_type: str | None, length: int) -> NDArray[np.bool_]:
+    """(clauses, 2, labels), for an entity of so many tokens. With 0, for its start alone."""
+    of_type, leaves_open, continues = tag_masks(labels, entity_type)
+    inner = [leaves_open & continues] * (length - 2)
+    own = [of_type] if length <= 1 else [leaves_open, *inner, continues]
+    starts = (of_type & ~continues, ~leaves_open)  # the first does not join the token before
+    ends = (of_type & ~leaves_open, ~continues)  # the next token does not join the last
+    return np.array([*[(mask, mask) for mask in own], starts, *[ends] * bool(length)])
+
+
+@lru_cache(maxsize=1024)
+def tag_masks(labels: tuple[str, ...], entity_type: str | None) -> NDArray[np.bool_]:
     """(3, labels): the tags of this type; those that leave it open; those that continue it."""
     tags = list(map(read_tags(labels).__getitem__, labels))
     roles = np.array([(True, tag.leaves_open, tag.continues) for tag in tags]).T

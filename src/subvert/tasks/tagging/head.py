@@ -1,5 +1,6 @@
 """How a tagger answers, and what an attack on it aims for."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,19 +9,21 @@ import pyarrow as pa
 
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, first_line
-from subvert.records import Example, Task
+from subvert.records import Example, Target, Task
 from subvert.tasks.classification import ROWS_ASKED, Head, LabelMatch
-from subvert.tasks.goal import ALWAYS
+from subvert.tasks.goal import ALWAYS, Goal
 from subvert.tasks.goal_filter import GoalFilter, GoalOptions
 from subvert.tasks.labels import UnknownLabels, is_anonymous
 from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
 from subvert.tasks.tagging.entity_counts import entity_counts, pieces_and_outputs, predicted_tags
 from subvert.tasks.tagging.goal import EntityGoal, first_pieces
 from subvert.tasks.tagging.matching import in_model_scheme, match_tags, proxy_tags
+from subvert.tasks.tagging.raw_text import row_spans
+from subvert.tasks.tagging.span_goals import span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, entities, entity_types
-from subvert.text import token_spans
 
 IGNORED = -100  # the label that the loss skips
+_SPACES = re.compile(r"(\s+)")
 
 
 class EntityFilter(GoalFilter):
@@ -32,6 +35,8 @@ class EntityFilter(GoalFilter):
         super().__init__(model, entity_types(labels), options)
         if options.first_tag:
             self.usual_goal = "change the entity's first tag"
+        if options.leak:
+            self.usual_goal = "leave a letter or digit of the entity with no tag"
 
     def rows(self, corpus: Corpus) -> Corpus:
         wanted = [e for e in corpus.examples if any(self.covers(x.type) for x in entities(e.tags))]
@@ -39,22 +44,29 @@ class EntityFilter(GoalFilter):
 
 
 class TagHead(Head):
-    goal, goal_filter, tasks = EntityGoal, EntityFilter, (Task.TAGGING,)
+    goal_filter, tasks = EntityFilter, (Task.TAGGING,)
     architecture = "ForTokenClassification"
     per_token = keeps_spaces = True
     epochs, rate_factor = 5.0, 2  # rare tags learn slowly
 
+    def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
+        return (span_goal if target.is_raw or target.aim.leak else EntityGoal)(target, labels)
+
     def defended(self, text: str, defence: Callable[[str], str]) -> str:
         """Tags stay aligned only if each token stays one token."""
-        tokens, whole = text.split(" "), defence(text).split(" ")  # whole shows its language
-        pairs = zip(
-            tokens, whole if len(whole) == len(tokens) else map(defence, tokens), strict=True
-        )
-        return " ".join(new if new.split() == [new] else old for old, new in pairs)
+        parts, whole = _SPACES.split(text), defence(text).split()  # whole shows its language
+        tokens = [part for part in parts[::2] if part]
+        mended = iter(whole if len(whole) == len(tokens) else map(defence, tokens))
+        parts[::2] = [
+            old and (new if (new := next(mended)).split() == [new] else old) for old in parts[::2]
+        ]
+        return "".join(parts)
 
     def check_task(self, corpus: Corpus, model: str) -> None:
         if corpus.task not in self.tasks:
-            raise InputError(f"{model} is a tagger, and {corpus.source} has no tokens and tags.")
+            raise InputError(
+                f"{model} is a tagger, and {corpus.source} has no tokens and tags, nor spans."
+            )
 
     def match(
         self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
@@ -69,7 +81,7 @@ class TagHead(Head):
         if not labelled:
             corpus = replace(corpus, examples=[replace(e, tags=()) for e in corpus.examples])
         try:
-            match = match_tags(corpus, labels, victim.name, given)
+            match = match_tags(corpus, labels, victim.name, given, victim.is_function)
         except UnknownLabels as error:
             if given or not is_anonymous(labels) or len(corpus.used_labels()) > len(labels):
                 raise
@@ -113,7 +125,7 @@ class TagHead(Head):
 
     def wanted(self, example: Example, encoding: Any, index: Mapping[str, int]) -> list[int]:
         """Each token's tag stands on its first piece."""
-        pieces = first_pieces(token_spans(example.tokens, example.text), encoding.offsets)
+        pieces = first_pieces(row_spans(example), encoding.offsets)
         tags = {piece: index[tag] for piece, tag in zip(pieces, example.tags, strict=True)}
         return [tags.get(position, IGNORED) for position in range(len(encoding.offsets))]
 

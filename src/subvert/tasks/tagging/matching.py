@@ -1,5 +1,6 @@
 """Match the tags in data to a tagger's outputs. Spans come from the data, whatever its scheme."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -23,11 +24,16 @@ from subvert.tasks.tagging.tags import (
 )
 
 _NEAREST_PLACES = {"S": "SBEI", "B": "BISE", "I": "IBSE", "E": "EIBS"}  # for a place, best first
+_MOST_LISTED = 12
 _WIDEST_FIRST = "OIBES"  # an output that is given for both B and I can only be an I
 
 
 def match_tags(
-    corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
+    corpus: Corpus,
+    labels: Sequence[str],
+    model: str,
+    given: Mapping[str, str] | None = None,
+    is_function: bool = False,
 ) -> LabelMatch:
     """`given` maps a tag to a label, or a type to a type. The rows come back in IOB2."""
     used, labels = corpus.used_labels(), tuple(labels)
@@ -64,6 +70,16 @@ def match_tags(
         )
         kinds = {kind: kinds.get(kind, kind) and UNTYPED for kind in (*kinds, *missing)}
         names = {x: str(Tag(tag.place, tag.type and UNTYPED)) for x, tag in theirs.items()}
+    elif missing and not unnamed and any(kinds.values()) and (is_function or _is_raw(corpus)):
+        counts = Counter(x.type for e in corpus.examples for x in entities(e.tags))
+        lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(missing)[:_MOST_LISTED])
+        why = "never gave on the clean rows. If it has them, name its types with --label"
+        caveats.append(
+            f"{sum(counts[kind] for kind in missing):,} entities of {corpus.source} are left out: "
+            f"{lacked}. They have types that {model} {why if is_function else 'lacks'}. If it "
+            "calls one otherwise, add --map-label DATA_TYPE=MODEL_TYPE."
+        )
+        kinds |= dict.fromkeys(missing, "")
     elif missing:
         lost = missing if has_outside or not unnamed else {*missing, ""}
         unknown = sorted(tag for tag in used - outputs.keys() if reading[tag].type in lost)
@@ -88,6 +104,10 @@ def match_tags(
         {label: name for label, name in names.items() if name != label},
         bool(outputs.keys() - spelt.keys()),
     )
+
+
+def _is_raw(corpus: Corpus) -> bool:
+    return any(example.is_raw for example in corpus.examples[:1])
 
 
 def proxy_tags(

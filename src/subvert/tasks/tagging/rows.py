@@ -12,9 +12,11 @@ from subvert.errors import InputError
 from subvert.records import Example, Target, Task
 from subvert.tasks.classification import Rows
 from subvert.tasks.tagging.head import TagHead
+from subvert.tasks.tagging.raw_text import entity_targets, row_spans
 from subvert.tasks.tagging.tags import entities
 
-ENTITY_COUNTS = "entity_counts"
+ENTITY_COUNTS, LEAK_COUNTS = "entity_counts", "leak_counts"
+_SPANS = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "label": pa.string()}))
 _TOKEN = regex.compile(r"\w+(?:['’.-]\w+)*|(?!\s)\X")
 
 
@@ -44,8 +46,16 @@ class TaggedRows(Rows):
                 )
 
     def targets(self, corpus: Corpus) -> list[Target]:
-        return [
-            Target(e.row, e.text, kind, tokens=e.tokens, token_start=start, token_end=end)
-            for e in corpus.examples
-            for kind, start, end in entities(e.tags)
-        ]
+        return [target for example in corpus.examples for target in entity_targets(example)]
+
+    def stored(self, rows: Sequence[Example | None]) -> pa.Table:
+        if not any(row and row.is_raw for row in rows):
+            return super().stored(rows)
+
+        def spans(row: Example) -> list[tuple[int, int, str]]:
+            at = row_spans(row)
+            found = [(at[a].start, at[b - 1].end, kind) for kind, a, b in entities(row.tags)]
+            return [span for span in found if row.text[span[0] : span[1]].strip()]
+
+        texts = pa.array([row and row.text for row in rows], pa.string())
+        return pa.table({"text": texts, "spans": pa.array([r and spans(r) for r in rows], _SPANS)})

@@ -161,7 +161,7 @@ class WorkflowConfig(Settings):
         if run is not None:
             values |= self.attacks[run.attack].part(Conditions).plain()
             values["edit_premise"] = self.datasets[run.data].edit_premise
-            values["first_tag"] |= self.judges_first_tag(run.data)
+            values["first_tag"] |= self.judges_first_tag(run.data) and not values["leak"]
         return AttackOptions.parse({**values, "seed": self.seed})
 
     @property

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import pyarrow as pa
 import regex
 
 from subvert.data.arrow import PREPARED
@@ -60,11 +59,6 @@ def _cut(example: Example, most: int) -> Example:
 
 
 def write_rows(corpus: Corpus, rows: Sequence[Example | None], path: Path) -> None:
-    task = ROWS[corpus.task]
-    columns = {
-        name: pa.array([e and getattr(e, field) for e in rows], task.cell_type)
-        for name, field in task.columns.items()
-    }
     about = {"source": corpus.source, "labels": corpus.declared_labels, "caveats": corpus.caveats}
-    store.write_table(path, pa.table(columns), PREPARED, about)
+    store.write_table(path, ROWS[corpus.task].stored(rows), PREPARED, about)
     print(f"{len(corpus.examples)} rows in {path}")

@@ -1,5 +1,6 @@
 """A model's answers with no search: on clean rows, and on a run's adversarial texts."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -64,4 +65,8 @@ def open_job(job: VictimJob, hardware: Hardware, **more: Any) -> AttackOperation
     machine = hardware.model_dump(exclude={"precision"})
     options = job.options.changed(limit=_ROWS_CHECKED, worst_case=True, **machine)
     rows = read_corpus(job.examples)
-    return AttackOperation(job.victim, rows, options, labels_known=not job.is_given, **more)
+    operation = AttackOperation(job.victim, rows, options, labels_known=not job.is_given, **more)
+    if (victim := operation.victim).is_function:  # its labels were matched on those rows alone
+        matched = victim.head.match_asking(victim, rows, options.map_label).corpus
+        operation.clean = replace(operation.clean, corpus=operation.clean.goal.rows(matched))
+    return operation

@@ -1,0 +1,22 @@
+"""A model that is named by a Python file and a name in it, as in `serve.py:predict@v2`."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_FORM = re.compile(r"(?s)(.+\.py)(?::([^@]*)(?:@(.*))?)?")
+
+
+class FunctionFile(NamedTuple):
+    path: Path
+    attribute: str
+    version: str  # the user's word that it answers as before; empty if there is none
+
+    @classmethod
+    def named(cls, model: object) -> "FunctionFile | None":
+        if not (isinstance(model, str) and (found := _FORM.fullmatch(model))):
+            return None
+        path = Path(found[1]).expanduser()
+        if found[2] is None and not path.is_file():  # a folder or a hub id may end so too
+            return None
+        return cls(path, found[2] or "", found[3] or "")

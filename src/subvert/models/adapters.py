@@ -1,0 +1,98 @@
+"""A PEFT adapter's folder: what it says of itself, and its weights put onto the base model's."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import regex
+from safetensors import SafetensorError, safe_open
+
+from subvert.errors import ModelError, NotInstalled, first_line, listing
+from subvert.models.names import ADAPTER_CONFIG, is_adapter
+
+_WEIGHTS = "adapter_model.safetensors"
+_HEADS = {"SEQ_CLS": "ForSequenceClassification", "TOKEN_CLS": "ForTokenClassification"}
+_LAST_LAYER = regex.compile(r"(classifier|score|logits_proj)(\.out_proj)?\.weight")
+_PREFIX = "base_model.model."
+
+
+class Adapter(NamedTuple):
+    folder: Path
+    base: str
+    architecture: str | None  # None where the base's own config must tell
+    shapes: dict[str, list[int]]  # of its weights, by their names in the whole network
+
+    @classmethod
+    def read(cls, name: str) -> "Adapter | None":
+        if not is_adapter(name):
+            return None
+        folder = Path(name)
+        if not (folder / _WEIGHTS).is_file():
+            raise ModelError(
+                f"The adapter {name} has no {_WEIGHTS}, and subvert opens no pickled .bin file. "
+                "Save it again with peft's save_pretrained()."
+            )
+        try:
+            about = json.loads((folder / ADAPTER_CONFIG).read_bytes())
+            base, task = about["base_model_name_or_path"], about.get("task_type")
+            with safe_open(folder / _WEIGHTS, "np") as saved:
+                names = saved.keys()
+                shapes = {n.removeprefix(_PREFIX): saved.get_slice(n).get_shape() for n in names}
+        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+            raise ModelError(f"The adapter {name} is damaged: {first_line(error)}") from error
+        if not (base and isinstance(base, str)):
+            raise ModelError(
+                f"The adapter {name} names no base model. Set base_model_name_or_path in its "
+                f"{ADAPTER_CONFIG}."
+            )
+        if task and task not in _HEADS:
+            raise ModelError(f"{name} is an adapter for {task}, and neither classifies nor tags.")
+        if not find_spec("peft"):
+            raise NotInstalled(f"{name} is a PEFT adapter. Run: pip install 'subvert[peft]'")
+        own_class = (about.get("auto_mapping") or {}).get("base_model_class")
+        return cls(folder, base, _HEADS.get(task, own_class), shapes)
+
+    def holder_of(self, file: str) -> str:
+        return str(self.folder) if (self.folder / file).is_file() else self.base
+
+    def adapt_config(self, config: Any) -> None:
+        """An adapter keeps no names of labels, so the base's hold only if there are as many."""
+        config.architectures = [self.architecture] if self.architecture else config.architectures
+        counts = [shape[0] for name, shape in self.shapes.items() if _LAST_LAYER.fullmatch(name)]
+        if counts and counts[0] != config.num_labels:
+            config.num_labels = counts[0]
+
+    def applied_to(self, network: Any, missing: Sequence[str]) -> Any:
+        """Merged, where its kind allows that. `missing` are the weights that the base lacks."""
+        import peft
+
+        if lost := sorted(set(missing) - self.shapes.keys()):
+            raise ModelError(
+                f"Neither the adapter {self.folder} nor its base holds {listing(lost, 4)}, so they "
+                "would be random. Train it with those layers in modules_to_save, or save the "
+                "merged model."
+            )
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of missing weights, refused below
+                adapted = peft.PeftModel.from_pretrained(network, self.folder, torch_device="cpu")
+                wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
+        except (ValueError, KeyError, TypeError, RuntimeError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise ModelError(
+                f"The adapter {self.folder} does not fit {self.base}: {cause}"
+            ) from None
+        known = {name.removeprefix(_PREFIX) for name in wanted}
+        spare = {
+            name for name in self.shapes.keys() - known if not name.endswith("base_layer.weight")
+        }
+        if odd := sorted(known - self.shapes.keys() | spare - network.state_dict().keys()):
+            raise ModelError(
+                f"The adapter {self.folder} does not fit {self.base}: only one of them has "
+                f"{listing(odd, 2)}."
+            )
+        return (
+            adapted if adapted.active_peft_config.is_prompt_learning else adapted.merge_and_unload()
+        )

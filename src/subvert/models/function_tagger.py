@@ -1,0 +1,76 @@
+"""A tagger that is only a function from texts to their entities' spans."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
+
+from scipy.special import logit
+
+from subvert.data.spans import span_items, spans_in
+from subvert.errors import InputError
+from subvert.models.function_victim import FunctionVictim, Input
+from subvert.records import Found, Score, Target
+from subvert.scheduling.scheduler import Search
+from subvert.tasks.catalogue import TAGS
+from subvert.tasks.goal import Goal
+from subvert.tasks.tagging.span_goals import SpanGoal, span_goal
+from subvert.tasks.tagging.tags import OUTSIDE, entity_types
+
+_SUREST = 1 - 1e-6
+
+
+class FunctionTagger(FunctionVictim):
+    head = TAGS
+
+    @property
+    def level(self) -> str:
+        scores = {span.score for spans in self._known.values() for span in spans}
+        return "spans with scores" if len(scores) > 1 else "spans, with no scores to guide a search"
+
+    @property
+    def _known(self) -> dict[Input, list[Found]]:
+        """Its answers to the clean texts."""
+        return cast(dict[Input, list[Found]], self._clean)
+
+    def goal(self, target: Target) -> SpanGoal:
+        return span_goal(target, self.labels)
+
+    def spans(self, text: str, target: object = None) -> Search[list[Found]]:
+        """Of a text that is behind the defence already."""
+        if text in self._known:
+            return self._known[text]
+        return cast(list[Found], (yield from self._ask([text], target))[0])
+
+    def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
+        text = self.defended(text)
+        if text in self._read_once:  # then it is asked to see whether its answers repeat
+            spans = cast(list[Found], (yield from self._ask([text], goals[0]))[0])
+        else:
+            spans = yield from self.spans(text, goals[0])
+            self._read_once |= {text} & self._known.keys()
+        return [cast(SpanGoal, goal).read(text, spans).prediction for goal in goals]
+
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
+        texts = [self.defended(text) for text in texts]
+        answers = cast(list[list[Found]], (yield from self._ask(texts, goal)))
+        margins = [
+            -1.0 if goal.is_broken(said) else float(logit((1 + min(max(score, 0.01), _SUREST)) / 2))
+            for said, score in map(cast(SpanGoal, goal).read, texts, answers)
+        ]
+        return [Score(margin, margin) for margin in margins]
+
+    def _learn(self, expected: Iterable[str]) -> None:
+        if self.threshold is not None:
+            raise InputError(f"{self.name} gives spans, so it takes no threshold.")
+        self._read_once: set[str] = set()
+        named = entity_types(self._names) if OUTSIDE in self._names else self._names
+        types = {*named, *(span.type for spans in self._known.values() for span in spans)}
+        types = types or set(entity_types(expected))  # it found nothing, or it failed
+        self.labels = (OUTSIDE, *(f"{place}-{kind}" for kind in sorted(types) for place in "BI"))
+
+    def _read(self, given: Input, answer: Any) -> list[Found]:
+        if (items := span_items(answer)) is None:
+            raise ValueError(f"{str(answer)[:40]!r} came back, and not a list of spans")
+        try:
+            return spans_in(items, cast(str, given), checks_quotes=False)
+        except ValueError as error:
+            raise ValueError(f"an answer {error}") from None

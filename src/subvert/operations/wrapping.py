@@ -1,0 +1,54 @@
+"""Networks that are attacked through a pipeline: zero-shot ones, and those with no offsets."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import transformers
+
+from subvert.errors import InputError, listing
+from subvert.models.checkpoint import Checkpoint
+from subvert.models.runtime import Runtime
+
+_PAIRS_AT_ONCE = 16
+
+
+def zero_shot_pipeline(
+    opened: Checkpoint, labels: Sequence[str], template: str | None, runtime: Runtime
+) -> Any:
+    card = opened.card
+    if len(set(labels)) < max(2, len(labels)) or not all(map(str.strip, labels)):
+        raise InputError("Give --candidate-label once for each label, and at least twice.")
+    if card.head.per_token or not any(name.lower().startswith("entail") for name in card.labels):
+        raise InputError(
+            f"A zero-shot classifier needs a label such as 'entailment', and {card.name} has "
+            f"{listing(card.labels)}. Drop --candidate-label."
+        )
+    if template is not None and not _has_one_gap(template):
+        raise InputError("--template needs {} where the label goes, as in 'This is about {}.'")
+    opened.network.config.label2id = {name: index for index, name in enumerate(card.labels)}
+    given = {"candidate_labels": list(labels)} | (
+        {"hypothesis_template": template} if template else {}
+    )
+    size = _PAIRS_AT_ONCE if opened.tokenizer.pad_token and runtime.device.type != "cpu" else 1
+    return _pipeline("zero-shot-classification", *opened[1:], runtime, batch_size=size, **given)
+
+
+def text_pipeline(network: Any, tokenizer: Any, runtime: Runtime) -> Any:
+    return _pipeline(
+        "text-classification", copy.deepcopy(network), tokenizer, runtime, truncation=True
+    )
+
+
+def _pipeline(task: Any, network: Any, tokenizer: Any, runtime: Runtime, **options: Any) -> Any:
+    frozen = network.eval().requires_grad_(False)
+    return transformers.pipeline(
+        task, frozen, tokenizer=tokenizer, device=runtime.device, **options
+    )
+
+
+def _has_one_gap(template: str) -> bool:
+    try:
+        return template.format("a") != template.format("b")
+    except (IndexError, KeyError, ValueError, AttributeError):
+        return False

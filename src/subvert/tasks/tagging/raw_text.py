@@ -1,0 +1,136 @@
+"""Text as it was written: its words, the pieces that they start with, and where edits move them."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate
+
+import regex
+
+from subvert.records import Edit, Example, Found, Span, Target
+from subvert.tasks.goal import ALWAYS, Offsets
+from subvert.tasks.tagging.tags import OUTSIDE, entities
+from subvert.text import edits_between, is_visible, single_character_edits, token_spans
+
+# As BERT parts words. In a script without spaces, each character is one.
+_ALONE = r"\p{P}!-/:-@\[-`{-~\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}"
+_WORD = regex.compile(rf"[{_ALONE}]\p{{M}}*|[^\s\x1c-\x1f{_ALONE}]+")
+_SPACES = re.compile(r"(\s+)")
+
+
+def words_in(text: str, start: int = 0, end: int | None = None) -> list[Span]:
+    return [Span(*match.span()) for match in _WORD.finditer(text, start, end)]
+
+
+def raw_example(row: int, text: str, spans: Sequence[Found] | None) -> Example:
+    """Its tokens are its words, cut where a span starts or ends. The spans must not overlap."""
+    cuts = sorted({at for span in spans or () for at in span[:2]})
+    tokens = [
+        Span(*pair)
+        for start, end in words_in(text)
+        for inner in [cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]]
+        for pair in zip([start, *inner], [*inner, end], strict=True)
+    ]
+    tags = () if spans is None else tags_of(tokens, spans)
+    return Example(row, text, tokens=tuple(text[a:b] for a, b in tokens), tags=tags, is_raw=True)
+
+
+def tags_of(tokens: Sequence[Span], spans: Sequence[Found]) -> tuple[str, ...]:
+    """In IOB2. A span takes each token that it touches."""
+    tags, starts, ends = [OUTSIDE] * len(tokens), *([t[side] for t in tokens] for side in (0, 1))
+    for span in spans:
+        first, stop = bisect_right(ends, span.start), bisect_left(starts, span.end)
+        tags[first:stop] = [
+            f"{'I' if at > first else 'B'}-{span.type}" for at in range(first, stop)
+        ]
+    return tuple(tags)
+
+
+def without_overlaps(spans: Sequence[Found]) -> list[Found]:
+    """Of two that overlap the longer stays, or else the earlier."""
+    taken, kept = bytearray(max((span.end for span in spans), default=0)), []
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
+        if taken.find(1, span.start, span.end) < 0:
+            taken[span.start : span.end] = b"\1" * (span.end - span.start)
+            kept.append(span)
+    return sorted(kept)
+
+
+def row_spans(row: Example | Target, text: str | None = None) -> list[Span]:
+    """Where the row's tokens lie in its own text, or in an edited one."""
+    if not row.is_raw:
+        return token_spans(row.tokens, row.text if text is None else text)
+    spans, end = [], 0
+    for token in row.tokens:
+        start = row.text.index(token, end)
+        spans.append(Span(start, end := start + len(token)))
+    if text is None or text == row.text:
+        return spans
+    edits = single_character_edits(spaced_edits(row.text, text))
+    shifts = [0, *accumulate(len(new) - (end - start) for start, end, new in edits)]
+    keys = [edit[:2] for edit in edits]
+
+    def moved(at: int) -> int:
+        """What was written between two tokens goes to the one that is a word."""
+        left, right = row.text[max(0, at - 1) : at], row.text[at : at + 1]
+        joins_right = not left.strip() or (right.isalnum() and not left.isalnum())
+        return at + shifts[(bisect_left if joins_right else bisect_right)(keys, (at, at))]
+
+    return [Span(moved(start), moved(end)) for start, end in spans]
+
+
+def entity_targets(row: Example) -> list[Target]:
+    spans, whole = (
+        row_spans(row),
+        Target(row.row, row.text, None, tokens=row.tokens, is_raw=row.is_raw),
+    )
+    return [
+        replace(
+            whole,
+            label=kind,
+            token_start=a,
+            token_end=b,
+            char_start=spans[a].start,
+            char_end=spans[b - 1].end,
+        )
+        for kind, a, b in entities(row.tags)
+    ]
+
+
+@lru_cache(maxsize=64)
+def _parts(text: str) -> list[str]:
+    """Runs with no space, and between them the spaces."""
+    return _SPACES.split(text)
+
+
+def keeps_spaces(original: str, text: str) -> bool:
+    """Whether all spaces are as they were, with something to see between any two."""
+    old, new = _parts(original), _parts(text)
+    return old[1::2] == new[1::2] and all(
+        before == after or (before and is_visible(after))
+        for before, after in zip(old[::2], new[::2], strict=True)
+    )
+
+
+@lru_cache(maxsize=64)
+def spaced_edits(original: str, text: str) -> list[Edit]:
+    """None of them crosses a space, if the text keeps those."""
+    old, new = _parts(original), _parts(text)
+    if len(old) != len(new):
+        return edits_between(original, text)
+    places = zip(old, new, accumulate(map(len, old), initial=0), strict=False)
+    return [edit for a, b, at in places if a != b for edit in edits_between(a, b, at)]
+
+
+def covering_pieces(words: Sequence[Span], text: str, offsets: Offsets) -> list[int]:
+    """Each word's first position, which the word before may share. ALWAYS if it has none."""
+    pieces, word = [ALWAYS] * len(words), 0
+    for position, (start, end) in enumerate(offsets):
+        # Some tokenizers give the space before a word a piece, which is then its first.
+        reach = end + (not text[start:end].strip())
+        while word < len(words) and words[word].start < reach:
+            pieces[word] = position if start < words[word].end else ALWAYS
+            word += 1
+    return pieces

@@ -1,0 +1,177 @@
+"""What breaks an entity that is known by its characters. docs/taggers.md has the rules."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subvert.records import Edit, Found, Span, Target
+from subvert.tasks.goal import ALWAYS, Clauses, Offsets
+from subvert.tasks.tagging.goal import EntityGoal
+from subvert.tasks.tagging.raw_text import (
+    covering_pieces,
+    keeps_spaces,
+    row_spans,
+    spaced_edits,
+    words_in,
+)
+from subvert.tasks.tagging.tags import OUTSIDE, read_tags
+from subvert.text import single_character_edits
+
+_NEAR = 120  # characters on each side, which hold the rest of its words and the next ones
+
+
+class Placed(NamedTuple):
+    """The entity in an edited text."""
+
+    kept: list[int]  # where its original characters are now, but for spaces
+    core: Span  # from the first of those to the last
+    region: Span  # with what was written at its ends
+
+
+class Reading(NamedTuple):
+    prediction: str
+    score: float  # of the weakest span that it rests on
+
+
+class SpanGoal(EntityGoal):
+    """The words that the entity touches are no longer one entity of its type.
+
+    Words are those of the edited text. A word that the attack wrote at an end may get any tag.
+    """
+
+    def _focus(self) -> Span:
+        start, end = self.target.char_start, self.target.char_end
+        return super()._focus() if start is None or end is None else Span(start, end)
+
+    def edits_to(self, text: str) -> list[Edit]:
+        return list(spaced_edits(self.target.text, text))
+
+    def admits_text(self, text: str) -> bool:
+        return keeps_spaces(self.target.text, text) and bool(
+            text[slice(*self.placed(text).core)].strip()
+        )
+
+    def placed(self, text: str) -> Placed:
+        return _placed(self.target.text, self.focus, text)
+
+    def read(self, text: str, spans: Sequence[Found]) -> Reading:
+        """From a tagger's own spans."""
+        _, core, region = self.placed(text)
+        own = [word for word in self._words(text, core) if _overlap(word, core)] or [core]
+        low, high = min(region.start, own[0].start), max(region.end, own[-1].end)
+        fitting = [
+            Reading(span.type, span.score)
+            for span in spans
+            if low <= span.start <= core.start < span.end
+            and (self.target.aim.first_tag or core.end <= span.end <= high)
+        ]
+        right = self.target.label
+        return max(
+            fitting, key=lambda r: (r.prediction == right, r.score), default=Reading(OUTSIDE, 0)
+        )
+
+    def _words(self, text: str, near: Span) -> list[Span]:
+        if self.target.is_raw:
+            return words_in(text, max(0, near.start - _NEAR), near.end + _NEAR)
+        return row_spans(self.target, text)
+
+    def _pieces(self, text: str, offsets: Offsets) -> list[int]:
+        _, core, region = self.placed(text)
+        words = self._words(text, core)
+        pairs = list(zip(words, covering_pieces(words, text, offsets), strict=True))
+        own = _distinct([pair for pair in pairs if _overlap(pair[0], core)], text)
+
+        def neighbour(outside: list[tuple[Span, int]]) -> int:
+            """The nearest, unless the attack wrote it or it shares a piece with the entity."""
+            word, piece = next((pair for pair in outside if pair[1] != ALWAYS), (core, ALWAYS))
+            return ALWAYS if _overlap(word, region) or piece in own else piece
+
+        before = [pair for pair in reversed(pairs) if pair[0].end <= core.start]
+        after = [pair for pair in pairs if pair[0].start >= core.end]
+        return [neighbour(before), *(own or [ALWAYS]), neighbour(after)]
+
+
+class LeakGoal(SpanGoal):
+    """Redaction: one of the entity's original letters or digits is left with no tag."""
+
+    def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
+        super().__init__(target, labels)
+        self.supporting = np.array([bool(read_tags(labels)[label].type) for label in labels])
+        self.opposing = ~self.supporting
+
+    def secrets(self, text: str) -> list[int]:
+        """Where those characters lie in the text."""
+        return [index for index in self.placed(text).kept if text[index].isalnum()]
+
+    def leaked(self, text: str, spans: Sequence[Found]) -> int:
+        return self._scores(text, spans).count(None)
+
+    def read(self, text: str, spans: Sequence[Found]) -> Reading:
+        scores = self._scores(text, spans)
+        if None in scores:
+            return Reading(OUTSIDE, 0)
+        return Reading(self.target.label or "", min(filter(None, scores), default=1))
+
+    def clauses(self, text: str, offsets: Offsets) -> Clauses:
+        pieces = self._guarding(text, offsets)
+        pieces = [ALWAYS] if ALWAYS in pieces or not pieces else pieces
+        return Clauses([(p, p) for p in pieces], np.tile(self.supporting, (len(pieces), 2, 1)))
+
+    def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str | None:
+        if ALWAYS in (pieces := self._guarding(text, offsets)):
+            return None
+        return self.target.label if all(self.supporting[best[p]] for p in pieces) else OUTSIDE
+
+    def _guarding(self, text: str, offsets: Offsets) -> list[int]:
+        """The first pieces of the words that hold a secret."""
+        if not (secrets := set(self.secrets(text))):
+            return []
+        near = Span(min(secrets), max(secrets) + 1)
+        words = (word for word in self._words(text, near) if _overlap(word, near))
+        held = [word for word in words if not secrets.isdisjoint(range(*word))]
+        return list(dict.fromkeys(covering_pieces(held, text, offsets)))
+
+    def _scores(self, text: str, spans: Sequence[Found]) -> list[float | None]:
+        """For each secret, the best score of a span that covers it."""
+        region = self.placed(text).region
+        near = [span for span in spans if _overlap(span, region)]
+        return [
+            max((span.score for span in near if span.start <= index < span.end), default=None)
+            for index in self.secrets(text)
+        ]
+
+
+def span_goal(target: Target, labels: tuple[str, ...]) -> SpanGoal:
+    return (LeakGoal if target.aim.leak else SpanGoal)(target, labels)
+
+
+def entity_in(outcome: Mapping[Any, Any], text: str) -> str:
+    """A stored outcome's entity, as it reads in the original text or in an edited one."""
+    start, end = outcome.get("char_start"), outcome.get("char_end")
+    if start is None or end is None or math.isnan(start):  # older outcomes have only tokens
+        return " ".join(text.split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])])
+    return text[slice(*_placed(outcome["text"], Span(int(start), int(end)), text).region)]
+
+
+def _placed(original: str, entity: Span, text: str) -> Placed:
+    (start, end), edits = entity, single_character_edits(spaced_edits(original, text))
+    shift = sum(len(new) - (b - a) for a, b, new in edits if a < start)
+    inside = [edit for edit in edits if start <= edit.start and edit.end <= end]
+    first, kept, at = start + shift, list[int](), start
+    for a, b, new in [*inside, Edit(end, end, "")]:
+        kept += [index + shift for index in range(at, a) if not original[index].isspace()]
+        at, shift = b, shift + len(new) - (b - a)
+    region = Span(first, end + shift)
+    return Placed(kept, Span(kept[0], kept[-1] + 1) if kept else region, region)
+
+
+def _overlap(one: Span | Found, other: Span) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
+def _distinct(words: Sequence[tuple[Span, int]], text: str) -> list[int]:
+    """Their pieces. A word with none is out of sight, unless a tokenizer may well drop it."""
+    needed = (p for word, p in words if p != ALWAYS or any(map(str.isalnum, text[slice(*word)])))
+    return list(dict.fromkeys(needed))
