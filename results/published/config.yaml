@@ -228,4 +228,6 @@ attacks:
     row_share: 0.5
     settings: {max_texts: 6000}
 only: [atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel,
-  atis/minilm-atis/zeroe]
+  atis/minilm-atis/zeroe, ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
+  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
+  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe]
