@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Any
 from subvert.errors import InputError
 
 if TYPE_CHECKING:
-    from subvert.api import attack, defend, gate, harden, measure, replay, train
+    from subvert.api import (
+        attack,
+        compare,
+        defend,
+        export,
+        gate,
+        harden,
+        meaning_kept,
+        measure,
+        noise,
+        replay,
+        train,
+    )
     from subvert.audit.result import Audit
     from subvert.gating.verdict import Verdict
     from subvert.hardening.result import Hardening
@@ -14,6 +26,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Audit", "Hardening", "InputError", "Verdict"]
 __all__ += ["attack", "defend", "gate", "harden", "measure", "replay", "train"]
+__all__ += ["compare", "export", "meaning_kept", "noise"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,24 +7,32 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from subvert.audit.noise_result import Noise, check_free
 from subvert.audit.result import Audit
+from subvert.data.table import MAX_TEXT_LENGTH
+from subvert.errors import InputError
 from subvert.gating import gate_folder
 from subvert.gating.settings import GateSettings
 from subvert.gating.verdict import Verdict
 from subvert.hardening.result import Hardening
 from subvert.hardening.settings import HardeningSettings
+from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Data, Source
 from subvert.operations.terminal import Terminal
+from subvert.settings.run import Hardware
 from subvert.training.settings import TrainingSettings, TrainRequest
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from subvert.audit.saved import Replay
+    from subvert.gating.comparing import Comparison
     from subvert.operations.opening import Model
 
 PathLike = str | os.PathLike[str]
@@ -62,6 +70,29 @@ def attack(
         return AuditJob(victim, source, settings, folder, proxy, Terminal(quiet)).run()
 
 
+def noise(
+    model: Model,
+    data: Data,
+    *,
+    out: PathLike | None = None,
+    labels: Sequence[str] = (),
+    batch_size: int = 32,
+    quiet: bool = False,
+    **options: Any,
+) -> Noise:
+    """Measure what random noise costs, by `kind` and `rate`, with `draws` versions of each text."""
+    own = {key: options.pop(key) for key in NoiseSettings.model_fields if key in options}
+    settings, shared = NoiseSettings.parse(own), AttackOptions.parse(options)
+    with _folder(out) as folder:
+        check_free(folder, shared.overwrite)
+        source = Source(data, shared)
+        from subvert.audit.noise_job import run_noise
+        from subvert.operations.opening import called_as
+
+        victim = called_as(model, labels, None, batch_size)
+        return run_noise(victim, source, shared, settings, folder, Terminal(quiet))
+
+
 def gate(
     candidate: Model,
     data: Data,
@@ -70,6 +101,7 @@ def gate(
     tolerance: float = GateSettings().tolerance,
     min_clean_accuracy: float | None = None,
     min_accuracy_under_attack: float | None = None,
+    by_class: bool = False,
     out: PathLike | None = None,
     proxy: Model | None = None,
     labels: Sequence[str] = (),
@@ -84,7 +116,7 @@ def gate(
         gate_folder.claim(folder, bool(options.get("overwrite")))
         floors = {"min_clean_accuracy": min_clean_accuracy}
         floors["min_accuracy_under_attack"] = min_accuracy_under_attack
-        rules = GateSettings.parse({"tolerance": tolerance, **floors})
+        rules = GateSettings.parse({"tolerance": tolerance, "by_class": by_class, **floors})
         source = Source(data, settings := AttackOptions.parse(options))
         from subvert.gating.job import run_gate
         from subvert.operations.opening import called_as, is_function
@@ -147,11 +179,58 @@ def measure(folder: PathLike, **options: Any) -> Audit:
     return measure_audit(Path(folder).expanduser(), AttackOptions.parse(options), Terminal().note)
 
 
-def replay(folder: PathLike, model: Model | None = None, device: str | None = None) -> Replay:
+def replay(
+    folder: PathLike,
+    model: Model | None = None,
+    device: str | None = None,
+    max_failing: float | None = None,
+) -> Replay:
     """Ask a model, by default the one that was attacked, about a saved audit's texts."""
     from subvert.audit.saved import replay_audit
 
-    return replay_audit(Path(folder).expanduser(), model, device)
+    return replay_audit(Path(folder).expanduser(), model, device, max_failing)
+
+
+def export(
+    folder: PathLike,
+    out: PathLike | None = None,
+    *,
+    data: Data | None = None,
+    with_doubtful: bool = False,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """A saved audit's successes as training rows, less those that fail the meaning check."""
+    from subvert.audit.exporting import training_rows, write_rows
+
+    rows = training_rows(Path(folder).expanduser(), data, with_doubtful)
+    if out is not None:
+        write_rows(rows, Path(out).expanduser(), overwrite)
+    return rows
+
+
+def compare(*folders: PathLike) -> Comparison:
+    """Saved audits of the same rows, each with its paired difference from the first."""
+    from subvert.gating.comparing import compare_audits
+
+    return compare_audits([Path(folder).expanduser() for folder in folders])
+
+
+def meaning_kept(
+    texts: Iterable[str], adversarial_texts: Iterable[str], **settings: Any
+) -> list[bool]:
+    """For each pair, the verdict of the meaning check, which `settings` may set up."""
+    if isinstance(texts, str) or isinstance(adversarial_texts, str):
+        raise InputError("meaning_kept takes two lists of texts.")
+    before, after = list(texts), list(adversarial_texts)
+    if len(before) != len(after):
+        raise InputError(f"There are {len(before)} texts and {len(after)} adversarial ones.")
+    if not all(isinstance(t, str) and len(t) <= MAX_TEXT_LENGTH for t in (*before, *after)):
+        raise InputError(f"Each text must be a string of at most {MAX_TEXT_LENGTH:,} characters.")
+    from subvert.metrics.meaning import MeaningKept
+
+    check = MeaningKept(MeaningKept.Settings.parse(settings), Hardware())
+    pairs = [{"text": a, "adversarial_text": b} for a, b in zip(before, after, strict=True)]
+    return [value == 1 for value in check.measure(pairs)["value"].to_pylist()] if pairs else []
 
 
 def defend(text: str, defence: str | Sequence[str] = ("unicode", "spelling")) -> str:

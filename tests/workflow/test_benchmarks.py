@@ -38,7 +38,8 @@ RUNS = [
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
     slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),
-    slow("meaning.py long", 6),
+    slow("leaks.py data --rows 2", 2),
+    slow("meaning.py long", 3),
     slow("overhead.py", 2),
     slow("papers.py data --rows 1", 2),
     slow(f"resume.py {SST2} data/sst2/train.parquet --rows 40", 1),

@@ -52,8 +52,10 @@ def test_a_function_that_tags_raw_text_leaks_as_it_does_in_an_audit(tmp_path):
     config = config_of(str(file), {"checkpoint": model}, {"leak": True})
     config["datasets"]["toy"]["task"] = "tagging"
     config["tables"][0]["columns"].append("f1_under_attack")
-    code, log = snakemake(tmp_path, config)
+    code, log = snakemake(tmp_path, config | {"noise": {"kind": "ocr", "draws": 1}}, "all", "noise")
     assert code == 0, log
+    noise = pd.read_parquet(tmp_path / "results/noise/toy/given/noise.parquet")
+    assert list(noise["kind"]) == ["ocr"] * 5
     ours = pd.read_parquet(tmp_path / "results/runs/toy/given/one/outcomes.parquet")
     audit = subvert.attack(
         model, file, attack="deepwordbug", limit=5, leak=True, check_meaning=False

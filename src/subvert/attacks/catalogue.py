@@ -28,6 +28,7 @@ ATTACKS = Registry(
 )
 DEFAULT_ATTACK = "scalpel"
 DEFAULT_FOR_LABELS = "zeroe"  # with no proxy
+SLIPS_FOR_LABELS = "exhaustive"  # likewise, under a preset that allows one slip
 
 
 def cheapest_first(names: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """All that is known of an attack before it runs. Planning reads this, and imports no torch."""
 
 import pkgutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -51,6 +52,7 @@ class Description:
     proxy: ClassVar[Literal["unused", "optional", "required"]] = "unused"
     swaps_words: ClassVar[bool] = False  # so that a cap of one edit would stop it
     takes_to_label: ClassVar[bool] = True
+    realistic: ClassVar[Mapping[str, Any] | None] = None  # its settings for one believable slip
     prepares: ClassVar[tuple[type[Preparation], ...]] = ()
     implementation: ClassVar[str] = ""  # a class of the module `attack` beside this one's module
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -60,12 +60,21 @@ class Run:
         return {key: column(self.measured) for key, column in shown}
 
 
+class SideResults(NamedTuple):
+    """What an audit measured beside its attacks, if it did."""
+
+    noise: pd.DataFrame | None = None
+    unlimited: pd.DataFrame | None = None
+
+
 class AuditFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.outcomes = folder / "outcomes.parquet"
         self.summary, self.report = folder / "summary.json", folder / "report.html"
         self.review = folder / "review.xlsx"
+        self.noise = self.metric("noise")
+        self.unlimited = self.metric("unlimited")  # some survivors, attacked with no limits
         self.entity_counts = self.metric(ENTITY_COUNTS)
 
     def metric(self, name: str) -> Path:
@@ -74,12 +83,19 @@ class AuditFiles:
     def derived(self) -> list[Path]:
         """All that follows from the outcomes."""
         metrics = map(self.metric, [*METRICS, ENTITY_COUNTS, LEAK_COUNTS])
-        return [self.summary, self.report, self.review, *metrics]
+        return [self.summary, self.report, self.review, self.noise, self.unlimited, *metrics]
 
     def about(self) -> dict[str, Any]:
         if not self.outcomes.is_file():
             raise InputError(f"There is no {self.outcomes}. Run `subvert attack` first.")
         return store.read_metadata(self.outcomes, "outcomes")
+
+    def side_results(self) -> SideResults:
+        noise, unlimited = (
+            store.read_table(path, kind).to_pandas() if path.exists() else None
+            for path, kind in ((self.noise, "noise"), (self.unlimited, "outcomes"))
+        )
+        return SideResults(noise, unlimited)
 
     def runs(self) -> list[Run]:
         """The last speaks for the whole audit."""

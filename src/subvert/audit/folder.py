@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from subvert.audit.files import AuditFiles
+from subvert.audit.files import AuditFiles, Run
 from subvert.audit.report import report_page
 from subvert.audit.result import Audit
 from subvert.audit.review import remove_untouched_review, write_review
@@ -75,19 +75,15 @@ class AuditFolder:
     def measure(self, metrics: Mapping[str, Settings], hardware: Hardware) -> Audit:
         """Add these metrics, and write all that follows from the outcomes."""
         files = self.files
-        about = files.about()
+        files.about()
         self._set_foreign_aside()
         for name, settings in metrics.items():
             measure(name, settings, files.outcomes, files.metric(name), hardware)
         runs = files.runs()
-        caveats = write_review(runs[-1], files.review)
-        summary = summarise(runs, about)
-        summary["caveats"] += caveats
-        page = report_page(runs, summary)
-        disk.write_json(files.summary, summary)
-        disk.write_text(files.report, page)
-        outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
-        return Audit(outcomes, summary, page, runs)
+        audit = read_audit(files, runs, write_review(runs[-1], files.review))
+        disk.write_json(files.summary, audit.summary)
+        disk.write_text(files.report, audit.html)
+        return audit
 
     def _replaced(self) -> list[Path]:
         """By new outcomes. A review is not among them, since it may hold a person's work."""
@@ -103,6 +99,17 @@ class AuditFolder:
             free = next(other for other in disk.numbered(path) if not other.exists())
             path.rename(free)
             self._note(f"{path} is damaged or is not subvert's. It is kept as {free.name}.")
+
+
+def read_audit(
+    files: AuditFiles, runs: Sequence[Run] | None = None, caveats: Sequence[str] = ()
+) -> Audit:
+    """From its Parquet files. Nothing is written."""
+    runs, side = runs or files.runs(), files.side_results()
+    summary = summarise(runs, files.about(), side)
+    summary["caveats"] += caveats
+    outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
+    return Audit(outcomes, summary, report_page(runs, summary), runs, side.noise)
 
 
 def _is_ours(path: Path) -> bool:

@@ -6,19 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.audit.folder import AuditFolder
 from subvert.audit.request import audit_request
 from subvert.audit.result import Audit
 from subvert.audit.summary import opening_lines
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, first_line
+from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.attack import AttackOperation
 from subvert.operations.measure import check_metric
+from subvert.operations.noise import check_size, noise_table, write_noise
 from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions, OutputOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Status
+from subvert.reporting import rates
+from subvert.runner.prepared_attack import PreparedAttack
 from subvert.settings.base import Settings
 from subvert.settings.run import Budget
 from subvert.storage import disk, store
@@ -28,6 +33,7 @@ from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 # These have lines of their own in a report, or change no outcome.
 _NOT_LISTED = {"attack", "settings", "defence", *OutputOptions.model_fields, *Budget.model_fields}
+_UNLIMITED_TARGETS = 12
 
 
 class AuditJob:
@@ -47,10 +53,15 @@ class AuditJob:
         self._operation = operation = AttackOperation(model, data, options, proxy, labels_known)
         self.victim, self.clean = operation.victim, operation.clean
         self.attacks = [plan.attack for plan in operation.plans]
+        self._measures_noise = (
+            not self.victim.is_function if options.noise is None else options.noise
+        )
+        if self._measures_noise:
+            check_size(self.clean.targets, IN_AN_AUDIT)
         self._metrics = self._working_metrics()
         self._folder = AuditFolder(out.expanduser(), self._terminal.note)
-        self._request = audit_request(operation)
-        self._folder.claim(self._request, options.overwrite)
+        self.request = audit_request(operation)
+        self._folder.claim(self.request, options.overwrite)
 
     def run(self) -> Audit:
         note, facts = self._terminal.note, self._facts()
@@ -62,11 +73,12 @@ class AuditJob:
             note(f"Clean accuracy: {self.clean.clean_accuracy}")
         folder, afresh = self._folder, self._options.overwrite
         with disk.sole_writer(folder.files.folder):
-            folder.claim(self._request, afresh)  # again, since another run may have come between
+            folder.claim(self.request, afresh)  # again, since another run may have come between
             if not afresh and folder.is_finished():
                 note("This run is finished already. To attack again, add --overwrite.")
             else:
                 self._write_outcomes(facts)
+            self._write_side_results()
             audit = folder.measure(self._metrics, self._options)
             if not (audit.outcomes["status"] == Status.ERROR.value).any():
                 folder.journal.path.unlink(missing_ok=True)
@@ -75,9 +87,9 @@ class AuditJob:
     def _write_outcomes(self, facts: Mapping[str, Any]) -> None:
         folder, sample = self._folder, self.clean.sample
         if self._options.overwrite:
-            folder.journal.start_afresh(self._request)
-        outcomes, about = self._operation.run(folder.journal, self._request, self._terminal)
-        about |= {"data": sample.source, "survey": facts, "request": self._request}
+            folder.journal.start_afresh(self.request)
+        outcomes, about = self._operation.run(folder.journal, self.request, self._terminal)
+        about |= {"data": sample.source, "survey": facts, "request": self.request}
         if self.victim.is_function:
             about["calls"] = self.victim.tally.forward
         folder.write_outcomes(outcomes, about)
@@ -88,6 +100,24 @@ class AuditJob:
                 store.write_table(
                     folder.files.outcomes, store.outcome_table(outcomes), "outcomes", about
                 )
+
+    def _write_side_results(self) -> None:
+        """Each unless an earlier try has. A function's calls may cost money."""
+        files, options, victim = self._folder.files, self._options, self.victim
+        if self._measures_noise and not files.noise.exists():
+            table = noise_table(victim, self.clean, IN_AN_AUDIT, options.seed, self._terminal)
+            write_noise(files.noise, table, victim, {"settings": IN_AN_AUDIT.plain()})
+        is_wanted = options.preset and options.noise is not False and not victim.is_function
+        if is_wanted and not files.unlimited.exists():
+            survivors = rates.first_right(files.runs()[-1].outcomes).query("status != 'success'")
+            places = set(zip(survivors["row"], survivors["token_start"].fillna(0), strict=True))
+            left = [t for t in self.clean.targets if (t.row, t.token_start or 0) in places]
+            plan = AttackOptions(seed=options.seed).plan(
+                DEFAULT_ATTACK, self.clean.sample.task, False
+            )
+            attack = PreparedAttack(plan, victim, announce=self._terminal.note)
+            outcomes = attack.run(left[:_UNLIMITED_TARGETS], self.clean.predictions)
+            store.write_table(files.unlimited, store.outcome_table(outcomes), "outcomes")
 
     def _write_counts(self) -> None:
         victim: Any = self.victim

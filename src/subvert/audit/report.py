@@ -6,32 +6,69 @@ from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
+import pandas as pd
+
+from subvert.audit.conclusions import class_figure, slips_among
 from subvert.audit.files import Run
 from subvert.audit.summary import closing_lines, opening_lines
 from subvert.reporting.columns import LEAKS, LEGEND
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
+from subvert.reporting.noise_loss import noise_sheet
 from subvert.reporting.page import TEMPLATES
 from subvert.reporting.sheet import Entry
 from subvert.text import INVISIBLE
 
 MOST_EXAMPLES = 2000
+_GOOD_EXAMPLES, _CONSIDERED, _EASY_LENGTH = 5, 500, 70
+_MOST_CLASSES = 10
+
+
+def opening_html(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
+    return TEMPLATES.get_template("notebook.html").render(_opening(runs[-1], summary))
+
+
+def _opening(run: Run, summary: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "summary": summary,
+        "classes": summary["classes"]["ranking"][:_MOST_CLASSES],
+        "class_figure": class_figure(summary["classes"]),
+        "good_examples": _examples(_best(run.successes)),
+        "pieces": lambda text: _pieces(Entry(text)),
+    }
+
+
+def _best(successes: pd.DataFrame) -> pd.DataFrame:
+    """Those that a reader would most readily accept, from different rows and classes."""
+    few = successes[successes["meaning_kept"].ne(False)].nsmallest(_CONSIDERED, "edit_distance")
+    ranked = few.assign(
+        no_slip=~slips_among(few), hard=(few["text"].str.len() - _EASY_LENGTH).abs()
+    ).sort_values(["no_slip", "makes_real_word", "edit_distance", "hard"], kind="stable")
+    ranked = ranked.drop_duplicates("row")
+    turns = ranked.assign(turn=ranked.groupby("label").cumcount())
+    return turns.sort_values(["no_slip", "makes_real_word", "turn"], kind="stable").head(
+        _GOOD_EXAMPLES
+    )
+
+
+def _examples(successes: pd.DataFrame) -> list[dict[str, Any]]:
+    shown = successes.astype(object)
+    return list(map(_example, shown.where(shown.notna(), None).to_dict("records")))
 
 
 def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
     successes = runs[-1].successes.sort_values(["edit_distance", "row"])
-    shown = successes.head(MOST_EXAMPLES).astype(object)
     cells = {run.name: run.cells() for run in runs}
     script = TEMPLATES.get_template("audit.js").render()
     return TEMPLATES.get_template("audit.html").render(
-        summary=summary,
+        _opening(runs[-1], summary),
+        noise=summary["noise"] and noise_sheet(summary["noise"], ""),
         opening=[*opening_lines(summary["model"], summary["data"]), *closing_lines(summary)],
         cells=cells,
         figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
         leaks={key: column.heading for key, column in LEAKS.items()},
         legend=LEGEND,
         charts={kind: _chart(summary["attacks"], kind) for kind in ("edits", "queries")},
-        examples=list(map(_example, shown.where(shown.notna(), None).to_dict("records"))),
-        pieces=lambda text: _pieces(Entry(text)),
+        examples=_examples(successes.head(MOST_EXAMPLES)),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )

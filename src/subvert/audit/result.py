@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from subvert.audit.files import Run
+from subvert.audit.report import opening_html
 from subvert.reporting import rates
 
 
@@ -18,6 +19,7 @@ class Audit:
     summary: dict[str, Any]  # as summary.json
     html: str  # as report.html
     runs: Sequence[Run]
+    noise: pd.DataFrame | None = None  # as metrics/noise.parquet
 
     @property
     def clean_accuracy(self) -> rates.Rate:
@@ -35,6 +37,10 @@ class Audit:
     def examples(self) -> pd.DataFrame:
         """The successes, with the meaning check's verdict."""
         return self.runs[-1].successes
+
+    def _repr_html_(self) -> str:
+        """In a notebook, the report's opening."""
+        return opening_html(self.runs, self.summary)
 
     def __repr__(self) -> str:
         return (

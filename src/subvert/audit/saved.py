@@ -1,7 +1,7 @@
 """Work on a saved audit: more metrics, or a model's fresh answers to its texts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,18 @@ from subvert.audit.files import AuditFiles
 from subvert.audit.folder import AuditFolder
 from subvert.audit.result import Audit
 from subvert.errors import InputError
+from subvert.identity.function_file import FunctionFile
+from subvert.models.function_victim import FunctionVictim
 from subvert.models.identity import Parts, parts_of
 from subvert.models.runtime import Runtime
-from subvert.operations.opening import Model, is_function, open_victim
-from subvert.operations.options import AttackOptions
+from subvert.operations.clean_answers import inputs_of
+from subvert.operations.opening import Model, called_as, is_function, open_victim
+from subvert.operations.options import AttackOptions, ZeroShotOptions
 from subvert.operations.replay import replay
-from subvert.records import GoalSpec, Target
+from subvert.records import NO_LABEL, GoalSpec, Target
 from subvert.reporting.rates import Rate
 from subvert.storage import disk, store
+from subvert.tasks.catalogue import ROWS
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,22 @@ class Replay:
     fingerprint: str
     still_fooled: Rate  # of the saved successes whose original the model gets right
     already_wrong: int  # the other successes
+    max_failing: float | None = None
+
+    @property
+    def failing(self) -> Rate:
+        """Of all the saved texts. A model that gets an original wrong has not mended its edit."""
+        fooled = self.still_fooled
+        return Rate(fooled.count + self.already_wrong, fooled.total + self.already_wrong)
+
+    @property
+    def passes(self) -> bool:
+        return self.max_failing is None or (self.failing.value or 0) <= self.max_failing
+
+    def plain(self) -> dict[str, Any]:
+        rates = {"still_fooled": self.still_fooled.plain(), "failing": self.failing.plain()}
+        verdict = {"changed": self.changed, "passes": self.passes}
+        return store.stamp_of("replay", asdict(self) | rates | verdict)
 
     @property
     def changed(self) -> list[str] | None:
@@ -50,19 +70,24 @@ def measure_audit(folder: Path, options: AttackOptions, note: Callable[[str], No
     return audit
 
 
-def replay_audit(folder: Path, model: Model | None, device: str | None) -> Replay:
+def replay_audit(
+    folder: Path, model: Model | None, device: str | None, max_failing: float | None = None
+) -> Replay:
     """By default, on the model that was attacked. The audit's defences and goal apply."""
+    if max_failing is not None and not 0 <= max_failing <= 1:
+        raise InputError(f"--max-failing is a share from 0 to 1, not {max_failing:g}.")
     files = AuditFiles(folder)
     about = files.about()
     facts, saved = about.get("survey", {}), about["victim"]
-    if is_function(model) if model else "calls" in about:
-        raise InputError(f"A function cannot replay {folder}. Name a model with --model.")
+    own = facts.get("changed_settings", {})
+    zero_shot = {key: own[key] for key in ZeroShotOptions.model_fields if key in own}
+    if model is None and "calls" in about and not zero_shot:
+        # A folder may come from anyone, so no file that it names is run.
+        raise InputError(f"A function was attacked in {folder}. Name it, or a model, with --model.")
+    if model is None and FunctionFile.named(saved["name"]):
+        raise InputError(f"{folder} names the file {saved['name']}. To run it, give it as --model.")
     given = {"threshold": saved.get("threshold"), "defence": facts.get("defences", [])}
-    options = AttackOptions.parse({**given, "device": device})
-    victim = open_victim(model or saved["name"], options, Runtime.choose(options))
-    victim.name_tags(saved.get("tag_names", {}))
-    if set(victim.labels) != set(saved["labels"]):
-        raise InputError(f"{victim.name} has other labels than the model that was attacked.")
+    options = AttackOptions.parse({**given, **zero_shot, "device": device})
     successes = store.read_successes(files.outcomes)
     shared: dict[str, Any] = {
         "context_first": not facts.get("edit_premise"),
@@ -73,6 +98,16 @@ def replay_audit(folder: Path, model: Model | None, device: str | None) -> Repla
         columns, shared["is_raw"] = [*columns, "char_start", "char_end"], True
     rows = successes.select(columns).to_pylist()
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
+    model = model or saved["name"]
+    if is_function(model):
+        model = called_as(model, [name for name in saved["labels"] if name != NO_LABEL], None, 32)
+    is_tagged = facts.get("task", "") in ROWS and ROWS[facts["task"]].head.per_token
+    victim = open_victim(model, options, Runtime.choose(options), is_tagged=is_tagged)
+    if isinstance(victim, FunctionVictim):
+        victim.learn_labels(inputs_of(victim, targets), saved["labels"])
+    victim.name_tags(saved.get("tag_names", {}))
+    if set(victim.labels) != set(saved["labels"]):
+        raise InputError(f"{victim.name} has other labels than the model that was attacked.")
     values = replay(victim, successes, targets)["value"].to_pylist()
     fooled = Rate(values.count(1), len(values) - values.count(None))
-    return Replay(saved["fingerprint"], victim.fingerprint, fooled, values.count(None))
+    return Replay(saved["fingerprint"], victim.fingerprint, fooled, values.count(None), max_failing)

@@ -8,10 +8,13 @@ from typing import Any
 import pandas as pd
 import regex
 
+from subvert.audit.classes import ranked_classes
+from subvert.audit.conclusions import conclusions, next_step
 from subvert.audit.doubts import doubts
-from subvert.audit.files import Run
+from subvert.audit.files import Run, SideResults
 from subvert.records import Edit, Span, Status
 from subvert.reporting import rates
+from subvert.reporting.noise_loss import losses
 from subvert.reporting.rates import Rate
 from subvert.storage import store
 from subvert.text import changed_chunks, chunk_spans
@@ -27,12 +30,12 @@ _BUDGETS = {
 _EDGE_MARKS = regex.compile(r"^\p{P}+|\p{P}+$")
 
 
-def summarise(runs: Sequence[Run], about: Mapping[str, Any]) -> dict[str, Any]:
+def summarise(runs: Sequence[Run], about: Mapping[str, Any], side: SideResults) -> dict[str, Any]:
     whole, facts = runs[-1], about.get("survey", {})
     by_label = whole.outcomes.groupby("label")
     caveats = [*facts.get("caveats", ()), *(c for run in runs for c in run.about["caveats"])]
     caveats = [*doubts(whole.outcomes, facts), *caveats]
-    return {
+    summary = {
         "kind": "summary",
         "format_version": store.FORMAT_VERSION,
         "model": about["victim"],
@@ -53,7 +56,10 @@ def summarise(runs: Sequence[Run], about: Mapping[str, Any]) -> dict[str, Any]:
         "fragile_words": _fragile_words(whole),
         "caveats": list(dict.fromkeys(caveats)),
         "versions": about["versions"],
+        "noise": None if side.noise is None else losses(side.noise),
+        "classes": ranked_classes(whole.outcomes),
     }
+    return summary | {"conclusions": conclusions(whole, side, summary), "next": next_step(summary)}
 
 
 def opening_lines(model: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -5,8 +5,9 @@ import sys
 
 import typer
 
-from subvert.cli.commands import attack, harden, init, measure, replay, train, try_text
+from subvert.cli.commands import attack, harden, init, noise, train, try_text
 from subvert.cli.gate import GateCommand, gate
+from subvert.cli.saved import compare, export, measure, replay
 from subvert.errors.messages import plain_errors
 from subvert.scheduling.allocator import keep_freed_memory
 
@@ -19,7 +20,7 @@ app = typer.Typer(
 app.command()(attack)
 app.command("try")(try_text)
 app.command(cls=GateCommand)(gate)
-for command in (harden, measure, replay, train, init):
+for command in (noise, harden, measure, replay, export, compare, train, init):
     app.command()(command)
 
 

@@ -1,4 +1,4 @@
-"""Each command but the gate: its arguments, one call of the API, and what it prints."""
+"""The commands that take a model: its arguments, one call of the API, and what it prints."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +8,7 @@ import typer
 import subvert
 from subvert.cli import display, options
 from subvert.hardening.settings import HardeningSettings
+from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import DataOptions, SearchOptions, ZeroShotOptions
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
@@ -49,8 +50,30 @@ def try_text(
 ) -> None:
     """Attack what a model says of one text, and show the change."""
     row = {"text": text} if premise is None else {"premise": premise, "hypothesis": text}
-    given = {**options.given(flags), "check_meaning": False, "quiet": True}
+    given = {**options.given(flags), "check_meaning": False, "noise": False, "quiet": True}
     display.examples(subvert.attack(model, [row], proxy=proxy, **given))
+
+
+@options.with_flags(
+    NoiseSettings,
+    DataOptions,
+    Hardware,
+    ZeroShotOptions,
+    only="seed edit_premise defence threshold from_label leak overwrite",
+)
+def noise(
+    model: options.Model,
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="The folder for noise.parquet and its table.")],
+    labels: options.Labels = None,
+    batch_size: options.BatchSize = 32,
+    **flags: Any,
+) -> None:
+    """Measure what everyday typos and simple disguises cost. There is no search."""
+    given = options.given(flags) | options.given(flags, NoiseSettings)
+    found = subvert.noise(model, data, out=out, labels=labels or (), batch_size=batch_size, **given)
+    display.sheet(found.sheet)
+    print(f"Wrote {out / 'noise.md'}, with noise.json and noise.parquet beside it.")
 
 
 @options.with_flags(HardeningSettings, *options.SHARED, without="own_predictions overwrite")
@@ -70,40 +93,6 @@ def harden(
     training, rest = options.given(flags, HardeningSettings), options.given(flags)
     print(subvert.harden(model, data, out=out, test=test, training=training, **rest).markdown)
     print(f"Wrote the model to {out}, and its audits to {out / 'hardening'}.")
-
-
-Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `subvert attack` wrote.")]
-
-
-@options.with_flags(only="metric settings device")
-def measure(folder: Saved, **flags: Any) -> None:
-    """Add metrics to saved outcomes, and write the report again. No attack runs."""
-    display.summary(subvert.measure(folder, **options.given(flags)))
-
-
-@options.with_flags(only="device")
-def replay(
-    folder: Saved,
-    model: Annotated[str | None, typer.Option(help="Default: the one that was attacked.")] = None,
-    **flags: Any,
-) -> None:
-    """Ask a model afresh about the saved adversarial texts."""
-    found = subvert.replay(folder, model, flags["device"])
-    if found.changed is None:
-        print(
-            "Cannot tell whether this is the model that was attacked: either that ran code of your "
-            "own, or an earlier subvert recorded too little of it. To be sure, run "
-            "`subvert attack` again with --overwrite."
-        )
-    elif found.changed:
-        print(
-            f"The model has changed in its {' and '.join(found.changed)}: its fingerprint was "
-            f"{found.saved_fingerprint}, and is {found.fingerprint}. Only a fresh attack measures "
-            "its robustness."
-        )
-    print(f"Still fooled by {found.still_fooled} of the saved texts.")
-    if found.already_wrong:
-        print(f"Left out, since the model gets their originals wrong: {found.already_wrong}.")
 
 
 @options.with_flags(

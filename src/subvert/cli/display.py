@@ -1,5 +1,6 @@
 """Results in the terminal. Users' text is never read as markup."""
 
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -7,7 +8,7 @@ from rich.text import Text
 import subvert
 from subvert.records import Status
 from subvert.reporting.excerpts import before_and_after, described_label
-from subvert.reporting.sheet import Entry
+from subvert.reporting.sheet import Entry, Sheet
 from subvert.text import show_invisible
 
 
@@ -30,6 +31,26 @@ def summary(audit: "subvert.Audit") -> None:
     console.print("Rates show counts and a 95% interval. Edits are a mean over successes.")
     for caveat in audit.summary["caveats"]:
         console.print(show_invisible(caveat))
+    step = audit.summary["next"]
+    console.print()
+    for heading, sentence in {**audit.summary["conclusions"], "What to do": step["why"]}.items():
+        console.print(Text.assemble((f"{heading}. ", "bold"), show_invisible(sentence)))
+    if step["command"]:
+        console.print(f"  {show_invisible(step['command'])}", soft_wrap=True)
+
+
+def sheet(shown: Sheet) -> None:
+    console, table = (
+        _console(),
+        Table(*map(show_invisible, shown.headings), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)),
+    )
+    for row in shown.entries:
+        table.add_row(*(show_invisible(entry.text) for entry in row))
+    for column in table.columns:
+        column.overflow = "fold"
+    console.print(table)
+    for note in shown.notes:
+        console.print(show_invisible(note))
 
 
 def examples(audit: "subvert.Audit") -> None:

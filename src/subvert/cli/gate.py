@@ -42,7 +42,9 @@ def gate(
         ),
     ],
     data: options.Data,
-    baseline: Annotated[str | None, typer.Option(help="The model to compare with.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The model to compare with, or its saved audit.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for gate.md and the audits.")] = None,
     proxy: options.Proxy = None,
     labels: options.Labels = None,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from subvert.errors import InputError, first_line
+from subvert.gating.junit import SUITE, junit
 from subvert.gating.verdict import Verdict
 from subvert.storage import disk
 
@@ -42,9 +43,19 @@ def write(folder: Path, verdict: Verdict) -> None:
     try:
         disk.write_text(folder / "gate.md", verdict.markdown)
         disk.write_json(folder / "gate.json", verdict.plain())
+        disk.write_text(_junit_file(folder), junit(verdict))
     except OSError:
         _empty(folder)  # or the two might disagree
         raise
+
+
+def _junit_file(folder: Path) -> Path:
+    """Another tool's results may have the usual name."""
+    usual = folder / "junit.xml"
+    is_free = (
+        not usual.exists() or not (held := usual.read_bytes()) or f'name="{SUITE}"'.encode() in held
+    )
+    return usual if is_free else folder / "junit-subvert.xml"
 
 
 def _empty(folder: Path) -> None:
@@ -52,3 +63,5 @@ def _empty(folder: Path) -> None:
     for name in ("gate.json", "gate.md"):
         with suppress(OSError):
             os.truncate(folder / name, 0)
+    with suppress(OSError):
+        os.truncate(_junit_file(folder), 0)

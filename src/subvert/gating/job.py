@@ -1,11 +1,14 @@
 """Attack a candidate and its baseline alike, and judge the candidate."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from subvert.audit.job import AuditJob
 from subvert.errors import InputError, ModelError, first_line
 from subvert.gating import gate_folder
+from subvert.gating.saved_baseline import SavedBaseline
 from subvert.gating.settings import GateSettings, judging
+from subvert.gating.targets import plain_label
 from subvert.gating.verdict import Verdict, judge
 from subvert.operations.opening import Function, Model
 from subvert.operations.options import AttackOptions
@@ -34,18 +37,23 @@ def run_gate(
     if any(capped) and settings.max_queries is None:
         raise InputError("With max_calls a gate needs max_queries, so that both get the same.")
     settings = judging(settings).changed(overwrite=True)
+    if settings.noise and baseline is None:
+        raise InputError("The check on noise compares with a baseline. Add one, or drop --noise.")
+    saved = SavedBaseline.named(baseline)
     try:
         old = None
-        if baseline is not None:
+        if baseline is not None and saved is None:
             plain = settings.changed(defence=())
             old = AuditJob(baseline, source, plain, out / "baseline", proxy, terminal)
-        known = old.victim.labels if old else ()
+        known = old.victim.labels if old else saved.labels if saved else ()
         new = AuditJob(candidate, source, settings, out / "candidate", proxy, terminal, known)
     except ModelError as error:
         verdict = Verdict.without_figures(first_line(error))
     else:
         _check_comparable(new, old)
-        verdict = judge(new.run(), old.run() if old else None, rules)
+        notes = saved.check(new, bool(settings.noise)) if saved else []
+        verdict = judge(new.run(), old.run() if old else saved.audit if saved else None, rules)
+        verdict = replace(verdict, notes=[*verdict.notes, *notes])
     gate_folder.write(out, verdict)
     return verdict
 
@@ -75,13 +83,10 @@ def _check_same_classes(new: AuditJob, old: AuditJob) -> None:
     if anonymous[0] != anonymous[1]:  # one gives its classes no names
         return
 
-    def plain(label: str) -> str:
-        return label.casefold().removeprefix("label_")
-
     theirs = {(t.row, t.token_start): t.label for t in old.clean.targets}
     for target in new.clean.targets:
         ours, other = target.label, theirs[target.row, target.token_start]
-        if ours and other and plain(ours) != plain(other):
+        if ours and other and plain_label(ours) != plain_label(other):
             raise InputError(
                 f"The two models name a class differently: the label of row {target.row} is "
                 f"{ours!r} to the candidate, and {other!r} to the baseline.\n"

@@ -12,12 +12,13 @@ class GateSettings(Settings):
     tolerance: float = option(0.05, "The loss of accuracy that still passes.", ge=0, le=1)
     min_clean_accuracy: float | None = option(None, _FLOOR, ge=0, le=1)
     min_accuracy_under_attack: float | None = option(None, _FLOOR, ge=0, le=1)
+    by_class: bool = option(False, "Make each check for every class too.")
 
 
 def judging(settings: AttackOptions) -> AttackOptions:
     """With no cap on edits an attack breaks nearly every model, and tells none from another."""
     given = settings.model_fields_set
-    capped = settings.max_words_changed is not None or "max_edits" in given
+    capped = settings.max_words_changed is not None or "max_edits" in given or settings.preset
     if not capped and (words := [name for name in settings.attack if ATTACKS[name].swaps_words]):
         raise InputError(
             f"The default cap of one edit would stop {words[0]}, which swaps whole words. "
@@ -26,4 +27,5 @@ def judging(settings: AttackOptions) -> AttackOptions:
     return settings.changed(
         max_edits=settings.max_edits if capped else 1,
         check_meaning=settings.check_meaning and "check_meaning" in given,
+        noise=bool(settings.noise),
     )

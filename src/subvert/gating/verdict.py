@@ -1,8 +1,8 @@
 """Whether a candidate holds up to its baseline and its floors. docs/commands.md has the rule."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -11,10 +11,13 @@ from scipy.stats import norm
 
 from subvert.audit.doubts import unknown_answers
 from subvert.audit.result import Audit
+from subvert.errors import InputError
 from subvert.gating import gate_notes as notes
 from subvert.gating.settings import GateSettings
+from subvert.gating.targets import noise_change
 from subvert.records import Status
 from subvert.reporting.markdown import markdown
+from subvert.reporting.noise_loss import is_right, percent, points
 from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
@@ -70,11 +73,13 @@ class Check:
     baseline: Rate | None = None
     change: Change | None = None
     floor: float | None = None
+    label: str | None = None  # if it is of one class
 
     def row(self) -> list[str]:
         against = f"baseline {self.baseline}" if self.floor is None else f"floor {self.floor:.1%}"
         change = str(self.change or "")
-        return [FIGURES[self.figure], self.decision, str(self.candidate), against, change]
+        name = FIGURES[self.figure] + f" of {self.label}" * (self.label is not None)
+        return [name, self.decision, str(self.candidate), against, change]
 
     def plain(self) -> dict[str, Any]:
         change = None
@@ -89,9 +94,29 @@ class Check:
 
 
 @dataclass(frozen=True)
+class NoiseCheck:
+    """A row has several noisy texts, so these rates have no interval of their own."""
+
+    decision: Decision
+    candidate: float
+    baseline: float
+    change: Mapping[str, Any]
+    figure: str = "accuracy_under_noise"
+
+    def row(self) -> list[str]:
+        own, against = percent(self.candidate), f"baseline {percent(self.baseline)}"
+        return ["Accuracy under noise", self.decision, own, against, points(self.change, "+")]
+
+    def plain(self) -> dict[str, Any]:
+        return asdict(self) | {
+            key: {"value": getattr(self, key)} for key in ("candidate", "baseline")
+        }
+
+
+@dataclass(frozen=True)
 class Verdict:
     decision: Decision
-    checks: Sequence[Check]
+    checks: Sequence[Check | NoiseCheck]
     notes: Sequence[str]
     candidate: Audit | None = None
     baseline: Audit | None = None
@@ -130,21 +155,42 @@ def judge(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Verd
         if outcomes["label"].nunique() == 1:
             shared |= {*new["unknown_answer"].dropna()}
         old["unproven"] = old["untried"] | (said.notna() & ~said.isin(shared))
+    checks: list[Check | NoiseCheck] = []
+    causes: list[str] = []
+    for label in (None, *(sorted(new["label"].unique()) if rules.by_class else ())):
+        own = new.index if label is None else new.index[new["label"] == label]
+        found, why = _checks(new.loc[own], None if old is None else old.loc[own], rules, doubt)
+        checks += [replace(check, label=label) for check in found]
+        causes += why
+    if baseline is not None and baseline.noise is not None and candidate.noise is not None:
+        checks.append(_noise_check(candidate.noise, baseline.noise, rules, doubt))
+    decisions = {check.decision for check in checks}
+    overall = _decide(decisions == {Decision.PASS}, Decision.REGRESSION in decisions)
+    said = list(notes.gate_notes(candidate, baseline, rules))
+    if overall is Decision.INCONCLUSIVE and not doubt:
+        said = [*dict.fromkeys(causes or [notes.TOO_FEW_ROWS]), *said]
+    return Verdict(overall, checks, said, candidate, baseline)
+
+
+def _checks(
+    new: pd.DataFrame, old: pd.DataFrame | None, rules: GateSettings, doubt: bool
+) -> tuple[list[Check], list[str]]:
+    """With what kept any of them from passing."""
     checks, causes = [], []
     for figure in FIGURES:
         # A pass must stand even if every target that was not really attacked went against the
         # candidate. A regression must stand even if those, and its errors, all went for it.
         attacked = figure == "accuracy_under_attack"
-        rate, open_ = getattr(candidate, figure), new["untried"] & attacked
+        rate, open_ = _shown(new, figure), new["untried"] & attacked
         kindly = new[figure] | new["error"] | open_
-        if baseline is not None and old is not None:
+        if old is not None:
             change = Change.between(old[figure], new[figure])
             best = Change.between(old[figure], kindly)
             worst = Change.between(old[figure] | (old["unproven"] & attacked), new[figure])
             passes = _loses_little(worst, int((old["untried"] & open_).sum()), rules.tolerance)
             fails = best.interval[1] < 0 and best.value < -rules.tolerance
             decision = _decide(passes and not doubt, fails)
-            checks.append(Check(figure, decision, rate, getattr(baseline, figure), change))
+            checks.append(Check(figure, decision, rate, _shown(old, figure), change))
             if not passes and (worst != change or open_.any()):
                 untried = old["untried"].any() or open_.any()
                 causes.append(notes.UNTRIED if untried else notes.UNKNOWN_ANSWERS)
@@ -155,12 +201,34 @@ def judge(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Verd
                 Check(figure, _decide(passes and not doubt, high < floor), rate, floor=floor)
             )
             causes += [notes.UNTRIED] * bool(not passes and open_.any())
-    decisions = {check.decision for check in checks}
-    overall = _decide(decisions == {Decision.PASS}, Decision.REGRESSION in decisions)
-    said = list(notes.gate_notes(candidate, baseline, rules))
-    if overall is Decision.INCONCLUSIVE and not doubt:
-        said = [*dict.fromkeys(causes or [notes.TOO_FEW_ROWS]), *said]
-    return Verdict(overall, checks, said, candidate, baseline)
+    return checks, causes
+
+
+def _shown(targets: pd.DataFrame, figure: str) -> Rate:
+    """A model that answered nothing has no accuracy."""
+    return _rate(targets[figure]) if targets["answered"].any() else Rate(0, 0)
+
+
+def _noise_check(
+    new: pd.DataFrame, old: pd.DataFrame, rules: GateSettings, doubt: bool
+) -> NoiseCheck:
+    if (change := noise_change(old, new)) is None:
+        raise InputError("The baseline met other noisy texts than the candidate. Attack it again.")
+    right, was_right = (
+        is_right(each.sort_values(["row", "token_start", "draw"], ignore_index=True))
+        for each in (new, old)
+    )
+    passes = change["low"] >= -rules.tolerance or not (was_right > right).any()
+    fails = change["high"] < 0 and change["value"] < -rules.tolerance
+    doubt = doubt or any(
+        (each["prediction"].notna() & each["noisy_prediction"].isna()).any() for each in (new, old)
+    )
+    return NoiseCheck(
+        _decide(passes and not doubt, fails and not doubt),
+        float(right.mean()),
+        float(was_right.mean()),
+        change,
+    )
 
 
 def held(audit: Audit) -> pd.DataFrame:
@@ -168,6 +236,8 @@ def held(audit: Audit) -> pd.DataFrame:
     rows = audit.runs[-1].outcomes.dropna(subset="label").sort_values(["row", "token_start"])
     right = rows["prediction"] == rows["label"]
     columns = {
+        "label": rows["label"],
+        "answered": rows["prediction"].notna(),
         "clean_accuracy": right,
         "accuracy_under_attack": rows["status"] == Status.FAILED.value,
         "error": rows["status"] == Status.ERROR.value,

@@ -5,7 +5,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from subvert.lexicon.wordnet import are_antonyms
+from subvert.meaning.legibility import tidied
 from subvert.meaning.settings import MeaningSettings
+from subvert.meaning.swaps import is_related
 from subvert.meaning.typos import (
     WordPair,
     as_read,
@@ -25,6 +27,8 @@ class Reason(StrEnum):
     ENTAILED = "entailed both ways"
     ANTONYM = "antonym"
     NEGATION = "negation added or lost"
+    ILLEGIBLE = "too garbled to read"
+    UNRELATED = "an unrelated word"
     NOT_ENTAILED = "not entailed"
 
 
@@ -43,8 +47,8 @@ class MeaningCheck:
         self._threshold = settings.min_entailment
 
     def verdicts(self, original: str, texts: Sequence[str]) -> Search[list[MeaningVerdict]]:
-        readings = [as_read(original, text) for text in texts]
-        reasons = [reason_by_rule(reading) for reading in readings]
+        judged = [by_rule(original, text) for text in texts]
+        reasons, readings = [reason for reason, _ in judged], [reading for _, reading in judged]
         passages = [[] if r else list(_passages(s)) for r, s in zip(reasons, readings, strict=True)]
         pairs = list(dict.fromkeys(p for own in passages for a, b in own for p in ((a, b), (b, a))))
         follows = dict(zip(pairs, (yield from self._model.probabilities(pairs)), strict=True))
@@ -59,10 +63,17 @@ class MeaningCheck:
         return [MeaningVerdict(reason) if reason else by_entailment(own) for reason, own in both]
 
     def rules_out(self, original: str, text: str) -> bool:
-        return reason_by_rule(as_read(original, text)) not in (None, Reason.TYPOS)
+        return by_rule(original, text)[0] not in (None, Reason.TYPOS)
 
     def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
         return [verdict.kept for verdict in (yield from self.verdicts(original, texts))]
+
+
+def by_rule(original: str, text: str) -> tuple[Reason | None, list[WordPair]]:
+    """With the text as a reader takes it."""
+    tidy = tidied(original, text)
+    reading = as_read(original, tidy.text)
+    return reason_by_rule(reading) if tidy.is_legible else Reason.ILLEGIBLE, reading
 
 
 def reason_by_rule(reading: Sequence[WordPair]) -> Reason | None:
@@ -74,7 +85,7 @@ def reason_by_rule(reading: Sequence[WordPair]) -> Reason | None:
         return Reason.ANTONYM
     if any(count_negators(old) != count_negators(new) for old, new in changes):
         return Reason.NEGATION
-    return None
+    return None if all(is_related(*change) for change in changes) else Reason.UNRELATED
 
 
 def _is_opposite(old: str, new: str) -> bool:

@@ -9,12 +9,15 @@ from subvert.attacks.catalogue import (
     ATTACKS,
     DEFAULT_ATTACK,
     DEFAULT_FOR_LABELS,
+    SLIPS_FOR_LABELS,
     attacks_that,
     cheapest_first,
 )
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
+from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
+from subvert.models.victim import Victim
 from subvert.operations.clean_answers import clean_answers
 from subvert.operations.opening import Model, open_proxy, open_victim
 from subvert.operations.options import AttackOptions
@@ -28,6 +31,20 @@ from subvert.runner.resuming import ResumedRun
 from subvert.tasks.catalogue import ROWS
 
 _MOST_TIMED = 8  # targets, whose outcomes are kept
+
+
+def opened_on(
+    model: Model,
+    data: Source | Corpus,
+    options: AttackOptions,
+    runtime: Runtime,
+    proxy: Classifier | None = None,
+) -> tuple[Victim, Corpus]:
+    """The rows tell what kind of victim a function is, and a victim which columns to read."""
+    rows = data.as_named if isinstance(data, Source) else data
+    is_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
+    victim = open_victim(model, options, runtime, proxy, is_tagged)
+    return victim, data.for_model(victim) if isinstance(data, Source) else data
 
 
 class AttackOperation:
@@ -52,10 +69,8 @@ class AttackOperation:
             )
         self.options, runtime = options, Runtime.choose(options)
         self.proxy = None if proxy is None else open_proxy(proxy, runtime, options.threshold)
-        rows = data.as_named if isinstance(data, Source) else data
-        is_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
-        self.victim = victim = open_victim(model, options, runtime, self.proxy, is_tagged)
-        self.corpus = data.for_model(victim) if isinstance(data, Source) else data
+        victim, self.corpus = opened_on(model, data, options, runtime, self.proxy)
+        self.victim = victim
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers
             plans = plans or self._plans(options)
         trusted = labels_known is True or (labels_known and victim.labels == labels_known)
@@ -94,6 +109,8 @@ class AttackOperation:
         usual = (
             DEFAULT_ATTACK
             if self.proxy or self.victim.access > Access.LABELS
+            else SLIPS_FOR_LABELS
+            if options.preset
             else DEFAULT_FOR_LABELS
         )
         names = list(dict.fromkeys(options.attack or [usual]))

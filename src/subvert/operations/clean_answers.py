@@ -130,8 +130,11 @@ def _learn_labels(
             f"{len(sample.examples)} rows need more than max_calls={victim.max_calls}, which "
             "counts texts. Raise it, or lower the limit."
         )
-    targets = Rows().targets(sample)  # one for each row
-    inputs = [victim.model_input(ONE_LABEL.goal(t, ()), victim.defended(t.text)) for t in targets]
+    inputs = inputs_of(victim, Rows().targets(sample))  # one for each row
     victim.max_seconds = options.max_seconds
     victim.learn_labels(inputs, [mapped.get(name.casefold(), name) for name in expected])
     return sample
+
+
+def inputs_of(victim: Victim, targets: Sequence[Target]) -> list[str | tuple[str, str]]:
+    return [victim.model_input(ONE_LABEL.goal(t, ()), victim.defended(t.text)) for t in targets]

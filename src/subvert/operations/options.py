@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, PositiveInt, StringConstraints, model_validator
 
-from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, check_goal
+from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, attacks_that, check_goal
 from subvert.data.layout import EncodingName, Layout, Role
 from subvert.errors import InputError, listing
 from subvert.metrics.catalogue import METRICS, metric_settings
@@ -23,6 +23,7 @@ _COLUMN = "The column's name, or its position from 1."
 
 class SearchOptions(Budget):
     attack: Names = option((), f"{', '.join(ATTACKS.ours)}. Default: {DEFAULT_ATTACK}.")
+    preset: Literal["realistic"] | None = option(None, "realistic: one believable slip in a word.")
     settings: dict[str, dict[str, Any]] = option({}, "NAME.KEY=VALUE, of an attack or of metrics.")
     seed: Seed = option(0, "Decides every random choice.")
     worst_case: bool = option(False, "Cheapest attack first, each on what is still unbroken.")
@@ -62,6 +63,9 @@ class DataOptions(Settings):
 class OutputOptions(Settings):
     metric: Names = option((), f"{', '.join(METRICS.ours)}.")
     check_meaning: bool = option(True, "Report how many of the successes kept the meaning.")
+    noise: bool | None = option(
+        None, "Measure everyday noise too. Default: unless it is a function."
+    )
     overwrite: bool = option(False, "Replace outcomes made with other settings.")
 
 
@@ -74,6 +78,9 @@ class AttackOptions(
     def _names_exist(self) -> Self:
         for name in self.attack:
             check_goal(name, self.to_label)
+            if self.preset and ATTACKS[name].realistic is None:
+                able = attacks_that(lambda attack: attack.realistic is not None)
+                raise InputError(f"{name} cannot keep to one slip. Drop --preset, or use {able}.")
         if self.template is not None and not self.candidate_label:
             raise InputError("--template is for a zero-shot classifier. Add --candidate-label.")
         self.required_metrics()
@@ -98,4 +105,8 @@ class AttackOptions(
     def plan(self, attack: str, task: Task, has_proxy: bool) -> AttackPlan:
         meaning = self.metric_settings("meaning") if self.keep_meaning else None
         rest = {"budget": self.part(Budget), "seed": self.seed, "meaning": meaning}
-        return AttackPlan.resolve(attack, self.settings.get(attack, {}), task, has_proxy, **rest)
+        values = {
+            **((self.preset and ATTACKS[attack].realistic) or {}),
+            **self.settings.get(attack, {}),
+        }
+        return AttackPlan.resolve(attack, values, task, has_proxy, **rest)

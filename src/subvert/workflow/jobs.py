@@ -1,5 +1,6 @@
 """What each rule's job is told: just what its result depends on. Its inputs follow from this."""
 
+from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import AttackOptions
 from subvert.runner.plan import AttackPlan
 from subvert.settings.base import Settings
@@ -52,6 +53,11 @@ class ShardJob(VictimJob):
 class EvaluationJob(VictimJob):
     train: ResultFile
     rows: int | None
+
+
+class NoiseJob(VictimJob):
+    noise: NoiseSettings
+    rows: int
 
 
 class SuccessesJob(VictimJob):

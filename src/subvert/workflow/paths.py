@@ -31,6 +31,12 @@ class Paths:
     def evaluation(self, data: str, model: str) -> str:
         return self.file("evaluations", data, model)
 
+    def noise(self, data: str, model: str) -> list[str]:
+        return [
+            f"{self.results}/noise/{data}/{model}/noise.{kind}"
+            for kind in ("parquet", "json", "md")
+        ]
+
     def pieces(self, model: str) -> str:
         return self.file("pieces", model)
 

@@ -24,6 +24,7 @@ from subvert.workflow.jobs import (
     AugmentJob,
     DataJob,
     EvaluationJob,
+    NoiseJob,
     PiecesJob,
     ShardJob,
     SuccessesJob,
@@ -146,6 +147,16 @@ class WorkflowPlan:
     def evaluation(self, data: str, model: str) -> EvaluationJob:
         train, rows = self.paths.examples(data, "train"), self.config.datasets[data].evaluated_rows
         return EvaluationJob(train=train, rows=rows, **self._victim(model, data))
+
+    def noise(self, data: str, model: str) -> NoiseJob:
+        spec, shared = self.config.datasets[data], self._victim(model, data)
+        shared["options"] = shared["options"].changed(edit_premise=spec.edit_premise)
+        return NoiseJob(noise=self.config.noise, rows=spec.rows, **shared)
+
+    def noise_files(self) -> list[str]:
+        """Of each victim on its data."""
+        pairs = dict.fromkeys((run.data, run.victim) for run in self.runs.values())
+        return [file for pair in pairs for file in self.paths.noise(*pair)]
 
     def replay(self, name: str, model: str) -> SuccessesJob:
         run = self.runs[name]

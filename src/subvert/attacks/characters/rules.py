@@ -9,6 +9,7 @@ import regex
 from subvert.attacks.characters.settings import USUAL_ALPHABET, EditSettings
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.lexicon.scripts import LATIN, letters_of, script_of, scripts_in
+from subvert.lexicon.slips import slips_in
 from subvert.records import Span
 from subvert.text import GRAPHEME
 
@@ -72,6 +73,10 @@ class Rules:
         self, text: str, region: Span, alphabet: str
     ) -> Iterator[tuple[int, int, list[str]]]:
         """Each gap and character of `region` as a span, with what may be written there."""
+        if self._settings.characters == "slip":
+            slips = slips_in(text, region, self._settings.layout)
+            yield from ((a, b, [new]) for a, b, new in slips if self._settings.swaps or not new[1:])
+            return
         symbols = partial(self._symbols, text, self._distinct(alphabet))
         for match in GRAPHEME.finditer(text, *region):
             start, end = match.span()

@@ -13,6 +13,7 @@ from subvert.settings.base import Several
 
 LOWER_CASE_ALPHABET = string.ascii_lowercase + string.digits + " .,'-!?"  # 43 symbols
 USUAL_ALPHABET = LOWER_CASE_ALPHABET + string.ascii_uppercase
+SLIPS = {"characters": "slip", "swaps": True}
 
 
 def _printable_symbols(alphabet: str) -> str:
@@ -40,7 +41,7 @@ Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
 class EditSettings(AttackSettings):
-    characters: Literal["alphabet", "keyboard", "lookalike"] = "alphabet"
+    characters: Literal["alphabet", "keyboard", "lookalike", "slip"] = "alphabet"
     alphabet: Alphabet = USUAL_ALPHABET
     own_script: bool = True  # the usual alphabet's letters give way to those of the text's script
     layout: KeyboardLayout = "auto"

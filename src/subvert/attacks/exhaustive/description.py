@@ -2,7 +2,7 @@
 
 from pydantic import PositiveInt
 
-from subvert.attacks.characters.settings import EditSettings
+from subvert.attacks.characters.settings import SLIPS, EditSettings
 from subvert.attacks.description import Description
 from subvert.records import Access
 
@@ -15,3 +15,4 @@ class ExhaustiveDescription(Description):
     title = "Exhaustive check"
     implementation, Settings = "Exhaustive", ExhaustiveSettings
     needs, can_do_with = Access.GRADIENTS, Access.LABELS
+    realistic = SLIPS

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from subvert.attacks.characters.settings import EditSettings
+from subvert.attacks.characters.settings import SLIPS, EditSettings
 from subvert.attacks.description import Description
 from subvert.records import Access, Task
 
@@ -36,3 +36,4 @@ class ScalpelDescription(Description):
     title = "Scalpel"
     implementation, Settings = "Scalpel", ScalpelSettings
     needs, can_do_with, proxy = Access.GRADIENTS, Access.SCORES, "optional"
+    realistic = SLIPS | {"rounds": 1, "first_tries": 15}

@@ -13,6 +13,7 @@ from subvert.attacks.description import TRAINING_ROWS
 from subvert.errors import InputError, unknown_name
 from subvert.human_eval.scores import READER_COLUMNS
 from subvert.metrics.catalogue import METRICS, metric_settings
+from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import AttackOptions
 from subvert.records import Task
 from subvert.reporting.columns import run_columns
@@ -55,6 +56,7 @@ class WorkflowConfig(Settings):
     hardware: Hardware = Hardware()
     metrics: dict[str, Any] = Field(default_factory=dict)  # settings, by metric
     readers: ReaderSettings = ReaderSettings()
+    noise: NoiseSettings = NoiseSettings()  # for the target `noise`
     datasets: dict[Name, DataSpec]
     models: dict[Name, ModelSpec]
     tables: Annotated[list[TableSpec], Field(min_length=1)]

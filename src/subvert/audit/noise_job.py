@@ -1,0 +1,51 @@
+"""Measure one model under noise, and write the result's folder."""
+
+from pathlib import Path
+
+from subvert.audit.noise_result import Noise, check_free, noise_files
+from subvert.data.corpus import Corpus
+from subvert.models.runtime import Runtime
+from subvert.noisy_text.settings import NoiseSettings
+from subvert.operations.attack import opened_on
+from subvert.operations.clean_answers import clean_answers
+from subvert.operations.noise import check_size, noise_table, write_noise
+from subvert.operations.opening import Model
+from subvert.operations.options import AttackOptions
+from subvert.operations.source import Source
+from subvert.operations.terminal import Terminal
+from subvert.reporting.noise_loss import losses
+from subvert.storage import disk, store
+from subvert.tasks.catalogue import targets_of
+
+
+def run_noise(
+    model: Model,
+    data: Source | Corpus,
+    options: AttackOptions,
+    settings: NoiseSettings,
+    out: Path,
+    terminal: Terminal,
+    labels_trusted: bool = False,
+) -> Noise:
+    disk.check_writable(out)
+    victim, corpus = opened_on(model, data, options, Runtime.choose(options))
+    check_size(targets_of(corpus.sample(options.limit, options.seed)), settings)
+    clean = clean_answers(victim, corpus, options, check_order=not labels_trusted)
+    for line in (*corpus.reading()[:2], *clean.caveats):
+        terminal.note(line)
+    with disk.sole_writer(out):
+        check_free(out, options.overwrite)
+        table = noise_table(victim, clean, settings, options.seed, terminal)
+        about = {
+            "data": clean.sample.source,
+            "settings": settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
+            "caveats": list(clean.caveats),
+        }
+        answers = table.to_pandas()
+        figures = {"model": victim.describe(), **about, "losses": losses(answers)}
+        result = Noise(answers, store.stamp_of("noise summary", figures))
+        parquet, json_file, markdown = noise_files(out)
+        write_noise(parquet, table, victim, about)
+        disk.write_json(json_file, result.summary)
+        disk.write_text(markdown, result.markdown)
+    return result

@@ -1,0 +1,53 @@
+"""What a reader sees through without effort, and when there is too much to see through."""
+
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+from subvert.text import apply_edits, edits_between, single_character_edits
+
+_MOST_BREAKS, _MOST_SHARE, _DISGUISES_A_BREAK = 6, 0.03, 4
+
+
+class Tidied(NamedTuple):
+    text: str  # with look-alikes and the spaces round punctuation as in the original
+    disguised: int  # words that had a look-alike
+    breaks: int  # spaces that were put into a word
+
+    @property
+    def is_legible(self) -> bool:
+        damage = self.breaks + self.disguised / _DISGUISES_A_BREAK
+        return damage < max(_MOST_BREAKS, _MOST_SHARE * len(self.text.split()))
+
+
+def tidied(original: str, text: str) -> Tidied:
+    strange = {ord(c): _plain_twin(c) for c in set(text) - set(original) if not c.isascii()}
+    folded = text.translate(strange)
+    breaks, kept = 0, []
+    for edit in single_character_edits(edits_between(original, folded)):
+        old, new = original[edit.start : edit.end], edit.replacement
+        left, right = (
+            original[max(0, edit.start - 1) : edit.start],
+            original[edit.end : edit.end + 1],
+        )
+        if old + new == " " and (_is_mark(left) or _is_mark(right)):
+            continue
+        breaks += not old and new == " " and left.isalnum() and right.isalnum()
+        kept.append(edit)
+    words = [word for word in text.split() if not strange.keys().isdisjoint(map(ord, word))]
+    return Tidied(apply_edits(original, kept), len(words), breaks)
+
+
+def _is_mark(character: str) -> bool:
+    return bool(character) and unicodedata.category(character)[0] in "PS"
+
+
+@cache
+def _plain_twin(character: str) -> str:
+    """The letter or digit of ASCII that it prints as, or else itself."""
+    from confusable_homoglyphs.confusables import confusables_data
+
+    twins = (twin["c"] for twin in confusables_data.get(character, ()))
+    plain = unicodedata.normalize("NFKC", character)
+    fitting = (c for c in (plain, *twins) if len(c) == 1 and c.isascii() and c.isalnum())
+    return next(fitting, character)

@@ -1,0 +1,1 @@
+"""Random changes to a text, made with no model: everyday noise, and disguises."""

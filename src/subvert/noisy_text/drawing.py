@@ -1,0 +1,54 @@
+"""One noisy version of a text, with a chosen share of its words changed."""
+
+from random import Random
+from typing import NamedTuple
+
+import regex
+
+from subvert.noisy_text.disguises import DISGUISES, harmless_words
+from subvert.noisy_text.everyday import EVERYDAY, mixed
+from subvert.records import Edit
+from subvert.storage.cache import digest
+from subvert.text import apply_edits, chunk_spans, is_visible
+
+APPENDED, MIXED = "appended", "mixed"
+USUAL_KINDS = (*EVERYDAY, *DISGUISES, APPENDED)
+KINDS = (*USUAL_KINDS, MIXED)
+_CHANGES = EVERYDAY | DISGUISES | {MIXED: mixed}
+_LONGEST = 100  # characters; a longer run is no word, and is left alone
+_SPACE = regex.compile(r"\s")
+
+
+class Noisy(NamedTuple):
+    text: str
+    words: int  # of the original, as spaces part them
+    changed: int  # or appended
+    can_change: bool  # whether the kind has any way to change this text
+
+
+def noisy(text: str, kind: str, rate: float, draw: int, seed: int, keeps_spaces: bool) -> Noisy:
+    """It depends on nothing but these, so a row's place and its neighbours change nothing."""
+    rng, words = Random(digest(seed, text, kind, rate, draw)), chunk_spans(text)
+    wanted = int(rate * len(words) + rng.random())  # rounded at random, so that the mean is right
+    if kind == APPENDED:
+        count = 0 if keeps_spaces else wanted
+        return Noisy(
+            text + harmless_words(count, rng), len(words), count, bool(words) > keeps_spaces
+        )
+    edits: list[Edit] = []
+    for start, end in rng.sample(words, len(words)):
+        end += not keeps_spaces and text[end : end + 1] == " "
+        old = text[start:end]
+        new = _CHANGES[kind](old, rng) if len(old) <= _LONGEST else old
+        if keeps_spaces and kind == MIXED:  # two of the kinds that it draws from may not fit
+            tries = (new, *(mixed(old, rng) for _ in range(8)))
+            new = next(filter(_is_one_token, tries), old)
+        if new != old and (not keeps_spaces or _is_one_token(new)):
+            edits.append(Edit(start, end, new))
+            if len(edits) >= wanted:
+                break
+    return Noisy(apply_edits(text, edits[:wanted]), len(words), len(edits[:wanted]), bool(edits))
+
+
+def _is_one_token(word: str) -> bool:
+    return is_visible(word) and not _SPACE.search(word)

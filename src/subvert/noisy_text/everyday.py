@@ -1,0 +1,114 @@
+"""What happens to a word by accident.
+
+Each function gets a word with its marks and any one space after it, and returns it changed. It
+returns it as it is if it has no way to change it.
+"""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from random import Random
+
+import regex
+
+from subvert.lexicon.keyboard import neighbouring_keys
+from subvert.lexicon.tables import related_words
+from subvert.text import copy_case
+
+Change = Callable[[str, Random], str]
+_LETTER = regex.compile(r"\p{L}(?!\p{M})")
+_TWO_LETTERS = regex.compile(r"(\p{L})(?!\1)\p{L}(?!\p{M})")
+_LETTERS = regex.compile(r"(?<![\p{L}'’])\p{L}+(?![\p{L}'’])")
+_MARKS = regex.compile(r"(?<!\d)\p{P}|\p{P}(?!\d)")  # a number keeps its own
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}]\p{Mn}*)\p{Mn}")
+_BETWEEN_LETTERS = regex.compile(r"(?<=\p{L})(?=\p{L})")
+_PAIRS = "rn/m cl/d vv/w li/h l/1 l/I i/l i/1 o/0 O/0 S/5 s/5 B/8 Z/2 e/c a/o h/b n/u t/f g/q v/y"
+_MISREAD = [way for pair in _PAIRS.split() for way in (pair.split("/"), pair.split("/")[::-1])]
+
+
+def one_of(word: str, rng: Random, edits: Sequence[tuple[int, int, str]]) -> str:
+    if not edits:
+        return word
+    start, end, new = rng.choice(edits)
+    return word[:start] + new + word[end:]
+
+
+def keyboard(word: str, rng: Random) -> str:
+    letters = (match.span() for match in _LETTER.finditer(word))
+    keys = [(a, b, key) for a, b in letters for key in neighbouring_keys(word[a]) if key.isalpha()]
+    return one_of(word, rng, keys)
+
+
+def swapped(word: str, rng: Random) -> str:
+    pairs = _TWO_LETTERS.finditer(word, overlapped=True)
+    return one_of(word, rng, [(*pair.span(), pair[0][::-1]) for pair in pairs])
+
+
+def dropped(word: str, rng: Random) -> str:
+    letters = [(*match.span(), "") for match in _LETTER.finditer(word)]
+    return one_of(word, rng, letters) if len(letters) > 1 else word
+
+
+def doubled(word: str, rng: Random) -> str:
+    return one_of(word, rng, [(*match.span(), match[0] * 2) for match in _LETTER.finditer(word)])
+
+
+def misspelt(word: str, rng: Random) -> str:
+    """As often as learners wrote each, or else one of codespell's."""
+
+    def known(own: str) -> list[str]:
+        return related_words("toefl_spell").get(own) or related_words("codespell").get(own, [])
+
+    found = ((m, wrong) for m in _LETTERS.finditer(word) for wrong in known(m[0].lower()))
+    return one_of(
+        word, rng, [(*match.span(), copy_case(match[0], wrong)) for match, wrong in found]
+    )
+
+
+def misread(word: str, rng: Random) -> str:
+    ways = [(old, new) for old, new in _MISREAD if old in word]
+    places = ((at, old, new) for old, new in ways for at in range(len(word)))
+    return one_of(
+        word, rng, [(a, a + len(old), new) for a, old, new in places if word.startswith(old, a)]
+    )
+
+
+def recased(word: str, rng: Random) -> str:
+    others = sorted({word.lower(), word.upper(), word.capitalize()} - {word})
+    return rng.choice(others) if others else word
+
+
+def unpunctuated(word: str, rng: Random) -> str:
+    bare = _MARKS.sub("", word)
+    return bare if bare.strip() else ""
+
+
+def unaccented(word: str, rng: Random) -> str:
+    parts = unicodedata.normalize("NFD", word)
+    bare = _ACCENTS.sub("", parts)
+    return word if bare == parts else unicodedata.normalize("NFC", bare)
+
+
+def respaced(word: str, rng: Random) -> str:
+    """Split in two, or joined to the next word."""
+    split = one_of(word, rng, [(*gap.span(), " ") for gap in _BETWEEN_LETTERS.finditer(word)])
+    return rng.choice([new for new in (split, word.removesuffix(" ")) if new != word] or [word])
+
+
+EVERYDAY: dict[str, Change] = {
+    "keyboard": keyboard,
+    "swap": swapped,
+    "drop": dropped,
+    "double": doubled,
+    "misspelling": misspelt,
+    "ocr": misread,
+    "case": recased,
+    "punctuation": unpunctuated,
+    "accents": unaccented,
+    "spacing": respaced,
+}
+
+
+def mixed(word: str, rng: Random) -> str:
+    """By any one of the kinds that can change it."""
+    changed = (change(word, rng) for change in rng.sample([*EVERYDAY.values()], len(EVERYDAY)))
+    return next((new for new in changed if new != word), word)

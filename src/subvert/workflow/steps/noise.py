@@ -1,0 +1,14 @@
+"""A model under random noise."""
+
+from subvert.audit.noise_job import run_noise
+from subvert.operations.terminal import Terminal
+from subvert.tasks.reading import read_corpus
+from subvert.workflow.jobs import NoiseJob
+from subvert.workflow.running import JobContext
+
+
+def measure_noise(context: JobContext) -> None:
+    job, machine = context.job(NoiseJob), context.hardware.model_dump(exclude={"precision"})
+    options = job.options.changed(limit=job.rows, overwrite=True, **machine)
+    rows, log = read_corpus(job.examples), Terminal(shows_progress=False)
+    run_noise(job.victim, rows, options, job.noise, context.output.parent, log, not job.is_given)
