@@ -10,15 +10,13 @@ _TAGS = {Decision.REGRESSION: "failure", Decision.INCONCLUSIVE: "error"}
 
 
 def junit(verdict: Verdict) -> str:
-    rows = [(check.decision, *check.row()) for check in verdict.checks]
-    cases = [
-        (
-            decision,
-            f"{name}, against {'a floor' if 'floor' in against else 'the baseline'}",
-            f"{own}; {against}; {change}".rstrip("; "),
+    cases: list[tuple[Decision, str, str]] = []
+    for check in verdict.checks:
+        name, _, *figures = check.row()
+        against = "a floor" if getattr(check, "floor", None) is not None else "the baseline"
+        cases.append(
+            (check.decision, f"{name}, against {against}", "; ".join(filter(None, figures)))
         )
-        for decision, name, _, own, against, change in rows
-    ]
     cases = cases or [(verdict.decision, "The gate", " ".join(verdict.notes))]
     counts = {
         f"{tag}s": str(sum(case[0] is decision for case in cases))

@@ -14,7 +14,9 @@ _HARMLESS = "table window street paper today water morning chair river number pa
 
 
 def invisible(word: str, rng: Random) -> str:
-    return one_of(word, rng, [(*gap.span(), rng.choice(_UNSEEN)) for gap in _INSIDE.finditer(word)])
+    return one_of(
+        word, rng, [(gap.start(), gap.end(), rng.choice(_UNSEEN)) for gap in _INSIDE.finditer(word)]
+    )
 
 
 def harmless_words(count: int, rng: Random) -> str:

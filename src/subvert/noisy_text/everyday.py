@@ -40,16 +40,18 @@ def keyboard(word: str, rng: Random) -> str:
 
 def swapped(word: str, rng: Random) -> str:
     pairs = _TWO_LETTERS.finditer(word, overlapped=True)
-    return one_of(word, rng, [(*pair.span(), pair[0][::-1]) for pair in pairs])
+    return one_of(word, rng, [(pair.start(), pair.end(), pair[0][::-1]) for pair in pairs])
 
 
 def dropped(word: str, rng: Random) -> str:
-    letters = [(*match.span(), "") for match in _LETTER.finditer(word)]
+    letters = [(match.start(), match.end(), "") for match in _LETTER.finditer(word)]
     return one_of(word, rng, letters) if len(letters) > 1 else word
 
 
 def doubled(word: str, rng: Random) -> str:
-    return one_of(word, rng, [(*match.span(), match[0] * 2) for match in _LETTER.finditer(word)])
+    return one_of(
+        word, rng, [(match.start(), match.end(), match[0] * 2) for match in _LETTER.finditer(word)]
+    )
 
 
 def misspelt(word: str, rng: Random) -> str:
@@ -60,7 +62,9 @@ def misspelt(word: str, rng: Random) -> str:
 
     found = ((m, wrong) for m in _LETTERS.finditer(word) for wrong in known(m[0].lower()))
     return one_of(
-        word, rng, [(*match.span(), copy_case(match[0], wrong)) for match, wrong in found]
+        word,
+        rng,
+        [(match.start(), match.end(), copy_case(match[0], wrong)) for match, wrong in found],
     )
 
 
@@ -90,7 +94,9 @@ def unaccented(word: str, rng: Random) -> str:
 
 def respaced(word: str, rng: Random) -> str:
     """Split in two, or joined to the next word."""
-    split = one_of(word, rng, [(*gap.span(), " ") for gap in _BETWEEN_LETTERS.finditer(word)])
+    split = one_of(
+        word, rng, [(gap.start(), gap.end(), " ") for gap in _BETWEEN_LETTERS.finditer(word)]
+    )
     return rng.choice([new for new in (split, word.removesuffix(" ")) if new != word] or [word])
 
 
