@@ -94,7 +94,7 @@ def test_successes_are_real_and_costs_are_counted(arena):
     inputs_seen = []
 
     def count(module, args, inputs, output):
-        """At the embeddings where our own loop runs the layers, since both ways go through them."""
+        """The library's passes at their end, and our own loop's at its embeddings."""
         rows = getattr(output, "logits", output)
         if inputs.get("position_ids") is not None:
             seen["estimated"] += rows.shape[1]
@@ -105,8 +105,10 @@ def test_successes_are_real_and_costs_are_counted(arena):
             rows.register_hook(lambda g: seen.update(backward=seen["backward"] + len(g)))
 
     network = arena.victim.network
-    watched = network.base_model.embeddings if arena.victim.layered else network
-    watched.register_forward_hook(count, with_kwargs=True)
+    if layered := arena.victim.layered:
+        embed = layered.embed
+        layered.embed = lambda **inputs: (count(None, (), inputs, out := embed(**inputs)), out)[1]
+    network.register_forward_hook(count, with_kwargs=True)
     weights = {name: w.clone() for name, w in arena.victim.network.state_dict().items()}
     outcomes = list(prepared_attack.run(arena.targets))
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from subvert.attacks.catalogue import ATTACKS
-from subvert.audit.files import Run
+from subvert.audit.files import Run, SideResults
 from subvert.audit.result import Audit
 from subvert.audit.summary import summarise
 from subvert.data.corpus import Corpus
@@ -54,7 +54,7 @@ def audit_of(zoo, attack, victim, proxy, texts, budget):
     about = {"victim": victim.describe(), "attacks": {attack: prepared_attack.describe()}}
     about |= {"survey": facts, "versions": {}}
     runs = [Run(attack, Measured(table), about["attacks"][attack], saw_all=True)]
-    return Audit(table, summarise(runs, about), "", runs)
+    return Audit(table, summarise(runs, about, SideResults()), "", runs)
 
 
 USES = [(name, ATTACKS[name].proxy == "required") for name in ATTACKS.ours]

@@ -133,10 +133,11 @@ def test_zero_shot_with_many_labels_holds_each_against_a_threshold(zoo):
         ({"ignore_labels": ["O", "B-LOC"]}, "ignore_labels for 'B-LOC'"),
     ],
 )
-def test_a_tagger_that_reads_otherwise_is_refused(zoo, options, message):
+def test_a_tagger_that_reads_otherwise_is_called_as_a_function(zoo, options, message):
     pipeline = hf.pipeline("ner", zoo.trained("bert", "tagging"), **options)
-    with pytest.raises(InputError, match=message):
-        api.attack(pipeline, TAGGED, **QUICK)
+    outcomes, caveats = audited(pipeline, TAGGED)
+    assert message in caveats and not outcomes["backward_passes"].any()
+    assert list(outcomes["prediction"]) == ["PER", "O" if "ignore_labels" in options else "LOC"]
 
 
 @pytest.mark.parametrize("strategy", ["first", "simple"])

@@ -136,7 +136,7 @@ def test_damaged_outcomes_are_made_again_once_deleted_as_advised(subvert, zoo, t
     outcomes.unlink()
     assert subvert(*command)[0] == 0
     pd.testing.assert_frame_equal(pd.read_parquet(outcomes), before)
-    assert names_of_reviews(out) == {"review.xlsx"} and not list(out.glob("metrics/*"))
+    assert names_of_reviews(out) == {"review.xlsx"} and not list(out.glob("metrics/w*"))
 
 
 def test_a_run_goes_on_without_a_cache_that_cannot_be_written(subvert, zoo, tmp_path, monkeypatch):

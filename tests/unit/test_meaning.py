@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import subvert
 from subvert.errors import InputError
 from subvert.meaning.check import MeaningCheck, MeaningVerdict, Reason, reason_by_rule
 from subvert.meaning.settings import MeaningSettings
@@ -78,10 +79,34 @@ def test_scalpel_counts_refused_flips_among_its_tries(zoo, monkeypatch):
     assert max(o.cost.queries for o in prepared_attack.run(zoo.targets("text", 8))) <= 1 + 3 * 8 + 1
 
 
+@pytest.mark.parametrize(
+    ("after", "reason"),
+    [
+        ("The film ( 1999 ) is quite good , say two of its m\u0430kers .", Reason.TYPOS),
+        ("The fi lm (1999) is qui te good, say two of its makers.", Reason.TYPOS),
+        ("T he fi lm (1999) i s qui te go od, sa y two of its makers.", Reason.ILLEGIBLE),
+        ("The movie (1999) is quite good, say two of its makers.", None),
+        ("The metro (1999) is quite good, say two of its makers.", Reason.UNRELATED),
+        ("The film (1999) is quite good, say two of its diesel makers.", Reason.UNRELATED),
+    ],
+)
+def test_legibility_and_swapped_words(after, reason):
+    assert (
+        by_rule("The film (1999) is quite good, say two of its makers.", after, True)[0] is reason
+    )
+
+
+def test_the_check_as_a_function(zoo):
+    pairs = (["a good film"] * 2, ["a goood film", "a bad film"])
+    assert subvert.meaning_kept(*pairs, model=zoo.entailment_model()) == [True, False]
+    with pytest.raises(InputError, match="2 texts and 1"):
+        subvert.meaning_kept(pairs[0], ["a"])
+
+
 def test_a_change_past_the_models_window_is_still_read(zoo):
     lead = "The soup is here . " * 30
     pairs = [(lead + "good", lead + word) for word in ("soup", "hotel")]
-    first, second = verdicts(pairs, model=zoo.entailment_model(window=512))
+    first, second = verdicts(pairs, related_only=False, model=zoo.entailment_model(window=512))
     assert first.entailment != second.entailment
 
 
@@ -107,4 +132,4 @@ def test_the_real_model_tells_a_paraphrase_from_a_change():
     text = "The film is a delightful surprise from start to finish."
     others = [text.replace("film", "movie"), text.replace("delightful", "nasty")]
     found = verdicts([(text, other) for other in others])
-    assert [verdict.reason for verdict in found] == [Reason.ENTAILED, Reason.NOT_ENTAILED]
+    assert [verdict.reason for verdict in found] == [Reason.ENTAILED, Reason.UNRELATED]

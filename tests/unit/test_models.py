@@ -82,7 +82,7 @@ def copy_with(folder, tmp_path, **config):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"model_type": "gpt2"}, "'gpt2' model, which is not supported"),
+        ({"model_type": "gpt2"}, "no trained classification or tagging head"),
         ({"architectures": ["BertForMaskedLM"]}, "subvert train"),
         ({"id2label": {"0": "score"}, "problem_type": "regression"}, "--threshold"),
         ({"id2label": {str(n): f"L{n}" for n in range(10_001)}}, "the limit is 10,000"),

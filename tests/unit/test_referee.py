@@ -18,7 +18,7 @@ TO_AWFUL = [Edit(12, 18, "awful")]
 
 class Scripted:
     def __init__(self, search):
-        self.search, self.lookalikes = search, {}
+        self.search, self.lookalikes, self.keyboard_layout = search, {}, "auto"
 
     def admits(self, case, text):
         return True
@@ -153,7 +153,9 @@ def test_a_probe_is_a_query_but_may_exceed_the_edit_budget(victim):
 
 @pytest.mark.parametrize(("threshold", "found"), [(0.0, ["The soup is dreary"]), (1.0, [])])
 def test_a_flip_that_changes_the_meaning_is_hidden_and_refused(zoo, victim, threshold, found):
-    settings = MeaningSettings(model=zoo.entailment_model(), min_entailment=threshold)
+    settings = MeaningSettings(
+        model=zoo.entailment_model(), min_entailment=threshold, related_only=False
+    )
     flips = []
 
     def search(case):

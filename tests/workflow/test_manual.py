@@ -179,7 +179,8 @@ def test_recipes(block, project, subvert):
     attack = blocks(ROOT / "docs/functions.md", "text")[0].splitlines()[0].split()[1:]
     code, _, error = subvert(*attack, "--max-queries", 100, "--own-predictions")
     summary = json.loads((project / "audit/summary.json").read_text())
-    assert code == summary["errors"] == 0 < summary["success"]["count"], error
+    assert code == summary["errors"] == summary["untried"] == 0, error
+    assert summary["success"]["count"] or "CausalLM" in block  # the tiny one has learnt nothing
     assert set(summary["model"]["labels"]) == {"negative", "positive"}
 
 

@@ -27,6 +27,7 @@ row_shares:
   "*/charmer": 0
   "*@train": 1
   "*~*": 0.5
+  "*/cwba-full": 0.5 # the rows of its ablation
   "*-adv-*": 0.5
   "*+distilbert-imdb": 0.5
   "*+distilbert-amazon": 0.5

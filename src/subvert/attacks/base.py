@@ -86,7 +86,7 @@ class Attack(Description, ABC, Generic[View]):
     """Holds nothing about any one target: many searches run on one attack at once."""
 
     lookalikes: Mapping[str, str] = MappingProxyType({})  # by character, if it has glyph vectors
-    layout: str = "auto"  # of the keyboard by which its edits are named
+    keyboard_layout: str = "auto"  # by which its edits are named
 
     def __init__(self, settings: Any, toolbox: Toolbox) -> None:
         self.settings = settings

@@ -44,10 +44,10 @@ class MeaningVerdict(NamedTuple):
 class MeaningCheck:
     def __init__(self, settings: MeaningSettings, runtime: Runtime) -> None:
         self._model = EntailmentModel(settings.model, runtime)
-        self._threshold = settings.min_entailment
+        self._threshold, self._related_only = settings.min_entailment, settings.related_only
 
     def verdicts(self, original: str, texts: Sequence[str]) -> Search[list[MeaningVerdict]]:
-        judged = [by_rule(original, text) for text in texts]
+        judged = [by_rule(original, text, self._related_only) for text in texts]
         reasons, readings = [reason for reason, _ in judged], [reading for _, reading in judged]
         passages = [[] if r else list(_passages(s)) for r, s in zip(reasons, readings, strict=True)]
         pairs = list(dict.fromkeys(p for own in passages for a, b in own for p in ((a, b), (b, a))))
@@ -63,17 +63,20 @@ class MeaningCheck:
         return [MeaningVerdict(reason) if reason else by_entailment(own) for reason, own in both]
 
     def rules_out(self, original: str, text: str) -> bool:
-        return by_rule(original, text)[0] not in (None, Reason.TYPOS)
+        return by_rule(original, text, self._related_only)[0] not in (None, Reason.TYPOS)
 
     def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
         return [verdict.kept for verdict in (yield from self.verdicts(original, texts))]
 
 
-def by_rule(original: str, text: str) -> tuple[Reason | None, list[WordPair]]:
+def by_rule(original: str, text: str, related_only: bool) -> tuple[Reason | None, list[WordPair]]:
     """With the text as a reader takes it."""
     tidy = tidied(original, text)
     reading = as_read(original, tidy.text)
-    return reason_by_rule(reading) if tidy.is_legible else Reason.ILLEGIBLE, reading
+    reason = reason_by_rule(reading) if tidy.is_legible else Reason.ILLEGIBLE
+    if reason is None and related_only and not all(a == b or is_related(a, b) for a, b in reading):
+        return Reason.UNRELATED, reading
+    return reason, reading
 
 
 def reason_by_rule(reading: Sequence[WordPair]) -> Reason | None:
@@ -85,7 +88,7 @@ def reason_by_rule(reading: Sequence[WordPair]) -> Reason | None:
         return Reason.ANTONYM
     if any(count_negators(old) != count_negators(new) for old, new in changes):
         return Reason.NEGATION
-    return None if all(is_related(*change) for change in changes) else Reason.UNRELATED
+    return None
 
 
 def _is_opposite(old: str, new: str) -> bool:

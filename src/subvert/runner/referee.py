@@ -177,7 +177,7 @@ class Referee:
         outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
         outcome.edits, outcome.edit_distance = edits, distance
         outcome.edit_kinds = edit_kinds(
-            original, edits, self._attack.lookalikes, self._attack.layout
+            original, edits, self._attack.lookalikes, self._attack.keyboard_layout
         )
         outcome.makes_real_word = makes_real_word(original, text)
         return None

@@ -27,7 +27,11 @@ _FEWEST_AT_ONCE, _MOST_AT_ONCE = 4, 128
 
 class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
     def __init__(self, settings: ExhaustiveSettings, toolbox: Toolbox) -> None:
-        self._settings, self._model, self.layout = settings, toolbox.white_box, settings.layout
+        self._settings, self._model, self.keyboard_layout = (
+            settings,
+            toolbox.white_box,
+            settings.layout,
+        )
         self._rules, self.lookalikes = prepared_rules(settings, toolbox, self._model)
         if self._model:
             self._expander = Expander(self._model.subwords, self._rules, settings.forbid_real_words)

@@ -51,7 +51,7 @@ _EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it 
 class Scalpel(ScalpelDescription, Attack[LabelView]):
     def __init__(self, settings: ScalpelSettings, toolbox: Toolbox) -> None:
         self._settings, self._notes = settings, toolbox.notes
-        self._has_gaps, self.layout = not toolbox.keeps_spaces, settings.layout
+        self._has_gaps, self.keyboard_layout = not toolbox.keeps_spaces, settings.layout
         self._model = model = toolbox.proxy or toolbox.white_box  # None: on scores alone
         self._rules, self.lookalikes = prepared_rules(settings, toolbox, model)
         pieces = model.subwords if model else WordPieces()
