@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import subvert
 from subvert.errors import InputError
-from subvert.meaning.check import MeaningCheck, MeaningVerdict, Reason, reason_by_rule
+from subvert.meaning.check import MeaningCheck, MeaningVerdict, Reason, by_rule, reason_by_rule
 from subvert.meaning.settings import MeaningSettings
 from subvert.meaning.typos import as_read
 from subvert.metrics.meaning import MeaningKept
