@@ -18,8 +18,8 @@ rule metric:
         ENVIRONMENT
     threads: lambda w: 1 if METRICS[w.metric].is_light else THREADS
     resources:
-        mem_mb=lambda w, attempt: (1000 if METRICS[w.metric].is_light else 3000) * attempt,
-        runtime=growing(30),
+        mem_mb=lambda w, attempt: (1000 if METRICS[w.metric].is_light else 4000) * attempt,
+        runtime=lambda w, attempt: plan.metric_minutes(w.metric, w.run) * attempt,
     params:
         job=lambda w: sources.resolved(plan.metric(w.metric, w.run)),
         code=lambda w: code_of("metric", METRICS[w.metric].__module__),

@@ -12,6 +12,7 @@ from subvert.attacks.catalogue import ATTACKS
 from subvert.attacks.description import TRAINING_ROWS, Preparation, RunInputs
 from subvert.data.files import local_path
 from subvert.errors import InputError
+from subvert.metrics.catalogue import METRICS
 from subvert.runner.plan import AttackPlan
 from subvert.settings.base import Settings
 from subvert.settings.resources import Resource, renamed, resources_in
@@ -143,6 +144,11 @@ class WorkflowPlan:
     def metric(self, name: str, run: str | None = None) -> MetricJob:
         settings = self.config.metric(name)
         return MetricJob(metric=name, settings=settings, outcomes=run and self.paths.outcomes(run))
+
+    def metric_minutes(self, name: str, run: str) -> int:
+        """Half an hour, and as much again for every 250 rows that a model must read on a CPU."""
+        rows = 0 if METRICS[name].is_light else self.config.rows_attacked(self.runs[run])
+        return 30 * (1 + rows // 250)
 
     def evaluation(self, data: str, model: str) -> EvaluationJob:
         train, rows = self.paths.examples(data, "train"), self.config.datasets[data].evaluated_rows
