@@ -228,6 +228,10 @@ attacks:
     row_share: 0.5
     settings: {max_texts: 6000}
 only: [atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel,
-  atis/minilm-atis/zeroe, ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
-  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
-  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe]
+  atis/minilm-atis/zeroe, conll2003/minilm-conll2003/cwba, conll2003/minilm-conll2003/cwba-tuned, conll2003/minilm-conll2003/cwba~lambda_length_0.0,
+  conll2003/minilm-conll2003/cwba~lambda_length_0.0~lambda_visual_0.0, conll2003/minilm-conll2003/cwba~lambda_visual_0.0,
+  conll2003/minilm-conll2003/cwba~word_selection_random, conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel,
+  conll2003/minilm-conll2003/zeroe, ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned,
+  ontonotes/minilm-ontonotes/deepwordbug, ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe,
+  snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel,
+  snips/minilm-snips/zeroe]
