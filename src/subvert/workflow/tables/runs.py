@@ -87,9 +87,15 @@ def caveats(runs: Iterable[TableJob]) -> list[str]:
                 f"The worst case over {', '.join(attacks)}, in that order, with all their costs."
             ]
             said += [f"({n}) {text}" for n, about in attacks.items() for text in about["caveats"]]
-        if said:
-            victims[run.get("title") or run["attack"], " ".join(said)][run["victim"]] = None
-    return [f"{attack} on {', '.join(on)}: {text}" for (attack, text), on in victims.items()]
+        for text in said:
+            victims[run.get("title") or run["attack"], text][run["victim"]] = None
+    sharing: dict[tuple[str, str], list[str]] = defaultdict(list)  # the attacks that said the same
+    for (attack, text), on in victims.items():
+        sharing[", ".join(on), text].append(attack)
+    notes: dict[str, list[str]] = defaultdict(list)
+    for (where, text), names in sharing.items():
+        notes[f"{', '.join(names)} on {where}"].append(text)
+    return [f"{whose}: {' '.join(texts)}" for whose, texts in notes.items()]
 
 
 def _with_tests(runs: Sequence[TableJob], cells: Sequence[Cells], attack: str) -> list[Cells]:
