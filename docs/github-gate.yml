@@ -32,7 +32,8 @@ jobs:
 
       - name: Gate
         run: |
-          flags=(--limit 500 --min-clean-accuracy 0.8 --out gate)
+          # Set the floors for your model: with no baseline in the cache, they are the only checks.
+          flags=(--limit 500 --min-clean-accuracy 0.8 --min-accuracy-under-attack 0.2 --out gate)
           if [ -d baseline ]; then flags+=(--baseline baseline); fi
           subvert gate model test.csv "${flags[@]}" >> "$GITHUB_STEP_SUMMARY"
 

@@ -101,6 +101,7 @@ class GoalSpec:
     drop_all: bool = False  # whether all of a text's labels must fall, or one
     first_tag: bool = False  # whether an entity stands as long as its first tag does
     leak: bool = False  # whether it stands as long as all its letters and digits have some tag
+    written_too: bool = False  # whether those that were written into it count as its own
 
 
 @dataclass(frozen=True, slots=True)

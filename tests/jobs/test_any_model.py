@@ -318,6 +318,27 @@ def test_a_bad_function_file_gets_one_clear_error(serve, source, name, cause):
         api.attack(f"{serve}{name}", ROWS)
 
 
+def test_two_files_each_get_their_own_neighbours(serve):
+    for name, answer in (("old", "text[0]"), ("new", "'a'")):
+        (folder := serve.with_name(name)).mkdir()
+        (folder / "own_model.py").write_text(f"def label(text): return {answer}")
+        (folder / "serve.py").write_text(
+            "def predict(texts):\n    import own_model as m\n    return list(map(m.label, texts))"
+        )
+    new, old = (f"{serve.with_name(name)}/serve.py:predict" for name in ("new", "old"))
+    rows = [(f"{label} text {n}", label) for label in "ab" for n in range(10)]
+    check = api.gate(new, rows, baseline=old, max_queries=2, quiet=True).checks[0]
+    assert (check.decision, check.candidate.value, check.baseline.value) == ("regression", 0.5, 1)
+
+
+def test_a_tagger_with_virtual_tokens_is_refused(zoo, tmp_path):
+    base = hf.AutoModelForTokenClassification.from_pretrained(zoo.trained("bert", "tagging"))
+    settings = peft.PromptTuningConfig(task_type="TOKEN_CLS", num_virtual_tokens=3)
+    peft.get_peft_model(base, settings).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="do not line up"):
+        api.attack(tmp_path, TEXTS, **QUICK)
+
+
 def test_a_pipeline_in_a_file_keeps_its_gradients(serve, zoo):
     model = zoo.trained("bert", "text")
     serve.write_text(

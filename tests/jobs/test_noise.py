@@ -170,7 +170,7 @@ def test_the_realistic_preset_makes_one_slip_and_its_report_answers_the_four_que
         "pos →" not in opening and "rounds" not in opening and "What to do" in audit._repr_html_()
     )
     words = shlex.split(audit.summary["next"]["command"])
-    assert {"harden", str(folder / "rows.csv"), "--map-label=pos=positive"} <= set(words)
+    assert {"harden", f"--test={folder / 'rows.csv'}", "--map-label=pos=positive"} <= set(words)
     with pytest.raises(InputError, match="cannot keep to one slip"):
         api.attack("model", ["a"], preset="realistic", attack="pwws")
 
@@ -273,10 +273,44 @@ def test_a_saved_baseline_gives_the_verdict_of_its_model(zoo, tmp_path):
         == [*decisions.values()].count("regression")
     )
     assert api.gate(model, rows, baseline=saved, **given)
+    with pytest.raises(InputError, match="did not pass"):
+        api.gate(wrong, rows, baseline=tmp_path / "second", **given)
+    with pytest.raises(InputError, match="replace its own baseline"):
+        api.gate(wrong, rows, baseline=tmp_path / "first", out=tmp_path / "first", **given)
     with pytest.raises(InputError, match="differs in max_edits"):
         api.gate(model, rows, baseline=saved, max_edits=2, **given)
     with pytest.raises(InputError, match="of other rows"):
         api.gate(model, rows, baseline=saved, limit=8, **given)
+
+
+NUMBERED = "def predict(texts): return [1 if 'aa' in t else 2 if 'bb' in t else 10 for t in texts]"
+
+
+def test_numbered_labels_last_through_the_next_command_replay_and_export(
+    subvert, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend("restored-afterwards")
+    (tmp_path / "serve.py").write_text(NUMBERED)
+    rows = pd.DataFrame({"text": ["aa", "bb", "cc"] * 3, "label": [1, 2, 10] * 3})
+    rows.to_json("rows.jsonl", orient="records", lines=True)
+    flags = ["--to-label", 10, "--max-queries", 9, "--limit", 5, "--no-check-meaning", "--out", "a"]
+    assert subvert("attack", "serve.py:predict", "rows.jsonl", *flags)[0] == 0
+    summary = json.loads((tmp_path / "a/summary.json").read_text())
+    assert "cannot be moved to “10”" in summary["conclusions"]["The worst case"]
+    assert subvert(*shlex.split(summary["next"]["command"])[1:], "--no-check-meaning")[0] == 0
+    larger = json.loads((tmp_path / "larger-audit/summary.json").read_text())
+    assert (larger["budget"], larger["data"]["goal"]) == (
+        summary["budget"],
+        summary["data"]["goal"],
+    )
+    again = api.replay("a", "serve.py:predict").still_fooled
+    assert again.count == again.total == summary["success"]["count"] > 0
+    assert set(api.export("a")["label"]) <= {1, 2}
+    with pytest.raises(InputError, match="failed on a text: ZeroDivisionError"):
+        api.replay("a", lambda texts: 1 / 0)
+    with pytest.raises(InputError, match="failed on a text: ZeroDivisionError"):
+        api.noise(lambda texts: 1 / 0, "rows.jsonl", quiet=True)
 
 
 def test_another_tools_junit_file_is_kept(tmp_path):

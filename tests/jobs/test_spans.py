@@ -316,6 +316,39 @@ def test_spans_for_rows_with_labels_and_labels_for_rows_with_spans_are_errors():
     }
 
 
+def test_a_type_that_a_function_always_misses_counts_unless_its_types_are_named():
+    def people(texts):
+        return [[span for span in find(text) if span[2] == "PER"] for text in texts]
+
+    missed, named = (
+        api.attack(people, raw_rows(2), leak=True, labels=given, **QUICK) for given in ([], ["PER"])
+    )
+    assert (missed.clean_accuracy.value, named.clean_accuracy.value) == (0.5, 1)
+    assert "LOC (2)" in named.summary["conclusions"]["In doubt"]
+
+
+def test_a_name_that_noise_puts_in_capitals_still_leaks():
+    def lower(texts):
+        return [[(*m.span(), "PER") for m in re.finditer("anna", text)] for text in texts]
+
+    rows = [{"text": "anna", "label": [(0, 4, "PER")]}]
+    found = api.noise(lower, rows, leak=True, kind="case", rate=1, draws=9, quiet=True).answers
+    assert "ANNA" in set(found["noisy_text"]) and set(found["noisy_prediction"]) == {"O"}
+
+
+def test_the_model_tells_whether_a_side_column_of_spans_counts(zoo):
+    rows = [{"text": "Anna left", "entities": [(0, 4, "PER")], "category": "a"}]
+    tagger = api.attack(lambda texts: [find(text) for text in texts], rows, **QUICK)
+    classifier = api.attack(
+        lambda texts: [[0.9, 0.1]] * len(texts), rows, map_label={"a": "LABEL_0"}, **QUICK
+    )
+    assert [audit.outcomes["prediction"][0] for audit in (tagger, classifier)] == ["PER", "LABEL_0"]
+    rows = [
+        {"text": "The soup is lovely", "entities": [{"start": 4, "end": 8}], "mood": "positive"}
+    ]
+    assert api.attack(zoo.trained("bert", "text"), rows, **QUICK).clean_accuracy.count == 1
+
+
 def test_a_tagger_is_trained_and_hardened_on_spans(zoo, tmp_path):
     rows, training = raw_rows(160), {"epochs": 6, "learning_rate": 6e-3}
     api.train(zoo.base("roberta"), rows, out=tmp_path / "first", training=training, quiet=True)

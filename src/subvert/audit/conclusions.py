@@ -1,6 +1,5 @@
-"""An audit's figures as sentences: what the model's owner asks first, and what to do next."""
+"""An audit's figures as sentences: what the model's owner asks first."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,16 +7,13 @@ import pandas as pd
 
 from subvert.audit.files import Run, SideResults
 from subvert.lexicon.slips import is_one_slip
-from subvert.operations.options import DataOptions
 from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.noise_loss import percent
 from subvert.reporting.rates import Rate
+from subvert.tasks.tagging.matching import LEFT_OUT
 
 REALISTIC = "--preset realistic"
-_ENOUGH_TARGETS = 50
-_ROBUST = 0.1  # a success rate below this is not worth hardening against
-_OF_THE_GOAL = ("threshold", "leak", "first_tag", "edit_premise")
 
 
 def conclusions(run: Run, side: SideResults, summary: Mapping[str, Any]) -> dict[str, str]:
@@ -36,17 +32,19 @@ def conclusions(run: Run, side: SideResults, summary: Mapping[str, Any]) -> dict
         first = f"The model {does} {_share(clean)} of {clean['total']:,} {unit}."
     found = {"Clean": first, "Everyday noise": _of_noise(summary["noise"])}
     held = _share(summary["accuracy_under_attack"])
+    aim = facts.get("aim", {})
+    stay = "keep at least one label" if aim.get("drop_all") else "stay right"
+    stay = f"are right and cannot be moved to “{aim['to_label']}”" if aim.get("to_label") else stay
     if is_realistic(summary):
-        found["One believable slip"] = (
-            f"With the worst slip that the search found, {held} stay right."
-        )
+        found["One believable slip"] = f"With the worst slip that the search found, {held} {stay}."
         found["The worst case"] = _of_unlimited(side.unlimited, unit)
     else:
         found["One believable slip"] = _of_slips_met(run, unit)
         capped = any(value is not None for value in summary["budget"].values())
         found["The worst case"] = (
-            f"Under {'this capped' if capped else 'the'} attack, {held} stay right."
+            f"Under {'this capped' if capped else 'the'} attack, {held} {stay}."
             + _edits_needed(run.outcomes)
+            + " A stronger search may break more." * bool(summary["survivors"]["count"])
         )
     if weakest := _of_classes(summary["classes"]):
         found["The weakest class"] = weakest
@@ -59,59 +57,11 @@ def is_realistic(summary: Mapping[str, Any]) -> bool:
     return bool(summary["data"].get("changed_settings", {}).get("preset"))
 
 
-def next_step(summary: Mapping[str, Any]) -> dict[str, str | None]:
-    """Why, and the command. A model or rows that were in memory have a placeholder."""
-    facts, success = summary["data"], summary["success"]
-    changed = facts.get("changed_settings", {})
-    kept = [key for key in (*DataOptions.model_fields, *_OF_THE_GOAL) if key != "limit"]
-    flags = [word for key in kept if key in changed for word in _flags(key, changed[key])]
-    is_function = summary["calls"] is not None
-    model = summary["model"]["name"]
-    model = "serve.py:predict" if is_function and ".py:" not in model else model
-    data = "DATA" if facts.get("source", "the data") == "the data" else facts["source"]
-
-    def step(why: str, command: str, *words: str) -> dict[str, str | None]:
-        return {"why": why, "command": shlex.join(["subvert", command, model, *words, *flags])}
-
-    preset = REALISTIC.split() * is_realistic(summary)
-    if summary["errors"] or not success["total"]:
-        return {"why": "Mend what the caveats name, and run this audit again.", "command": None}
-    if success["total"] < _ENOUGH_TARGETS and facts.get("rows", 0) < facts.get("source_rows", 0):
-        why = "So few rows say little. Attack more of them."
-        return step(why, "attack", data, *preset, "--limit", "200", "--out", "audit-200")
-    if success["value"] < _ROBUST:
-        why = "This attack did little harm. See what other kinds of noise and disguise cost."
-        return step(why, "noise", data, "--limit", "500", "--out", "noise")
-    if is_function:
-        why = "Try a clean-up in front of the model, and see what the same attack then does."
-        defences = ["--defence", "unicode", "--defence", "spelling"]
-        return step(why, "attack", data, *preset, *defences, "--limit", "200", "--out", "defended")
-    if facts.get("own_predictions"):
-        why = "Train against such edits. That needs rows with labels, in place of TRAINING_DATA."
-        return {
-            "why": why,
-            "command": shlex.join(
-                ["subvert", "harden", model, "TRAINING_DATA", "--out", "hardened"]
-            ),
-        }
-    why = "Train against such edits, with your training rows in place of TRAINING_DATA."
-    return step(why, "harden", "TRAINING_DATA", "--test", data, "--out", "hardened")
-
-
 def slips_among(successes: pd.DataFrame) -> pd.Series:
     pairs = zip(
         successes["text"], successes["adversarial_text"], successes["edit_distance"], strict=True
     )
     return pd.Series([n <= 2 and is_one_slip(a, b) for a, b, n in pairs], successes.index, bool)
-
-
-def _flags(key: str, value: Any) -> list[str]:
-    flag = key.replace("_", "-")
-    if isinstance(value, bool):
-        return [f"--{flag}" if value else f"--no-{flag}"]
-    if isinstance(value, Mapping):
-        return [f"--{flag}={own}={theirs}" for own, theirs in value.items()]
-    return [f"--{flag}={value}"]
 
 
 def _share(rate: Mapping[str, Any]) -> str:
@@ -124,6 +74,8 @@ def _of_noise(figures: list[dict[str, Any]] | None) -> str:
     loss = (own := figures[0])["loss"]
     if loss["value"] is None:
         return "Not measured: these texts have no word that noise could change."
+    if own["unanswered"]:
+        return f"Not known: {own['unanswered']:,} noisy texts met an error or got no answer."
     value, low, high = (100 * loss[key] for key in ("value", "low", "high"))
     return (
         f"With a random typo in one word in ten, {percent(own['noisy_accuracy'])} are right: a "
@@ -186,5 +138,6 @@ def _doubts(summary: Mapping[str, Any], unit: str) -> Iterator[str]:
         yield f"No edit could be tried on {summary['untried']:,} {unit}, which count as broken."
     if spent := summary["survivors"]["out_of_queries"]:
         yield f"{spent:,} of the {unit} that stay right merely ran out of queries."
+    yield from (caveat for caveat in summary["caveats"] if LEFT_OUT in caveat)
     if not summary["answers_repeat"]:
         yield "The model gave two answers to the same text."

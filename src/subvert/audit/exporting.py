@@ -1,7 +1,6 @@
 """An audit's successes as training rows, in the data's own columns and with its own labels."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from subvert.audit.files import AuditFiles
 from subvert.errors import InputError, first_line
 from subvert.operations.options import AttackOptions, DataOptions
 from subvert.operations.source import Data, Source
-from subvert.records import Example, split_labels
+from subvert.records import Example
 from subvert.storage import disk
 from subvert.tasks.catalogue import ROWS, with_text
 
@@ -42,9 +41,8 @@ def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.Da
         f"{_role(role)}_column": name for role, name in facts["columns"].items() if ", " not in name
     }
     try:
-        corpus = Source(
-            facts["source"] if data is None else data, AttackOptions.parse(reading)
-        ).as_named
+        source = Source(facts["source"] if data is None else data, AttackOptions.parse(reading))
+        corpus = source.as_named
     except InputError as error:
         raise InputError(f"{first_line(error)}\nName the audit's data with --data.") from error
     if not with_doubtful:
@@ -62,10 +60,8 @@ def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.Da
             raise InputError(
                 f"Row {row} of the data is not what was attacked. Name that with --data."
             )
-        if own.label is None and not own.tags:
-            own = replace(own, label=successes["label"][successes["row"] == row].iloc[0])
         rows.append(with_text(own, edited, edits_premise))
-    return _in_own_columns(rows, facts["task"], facts["columns"])
+    return _in_own_columns(rows, facts["task"], facts["columns"], source)
 
 
 def write_rows(rows: pd.DataFrame, out: Path, overwrite: bool) -> None:
@@ -82,9 +78,30 @@ def _role(role: str) -> str:
     return "tags" if role == "spans" else role
 
 
-def _in_own_columns(rows: list[Example], task: str, names: dict[str, str]) -> pd.DataFrame:
-    cells = ROWS[task].stored(rows).to_pydict()
-    if ", " in names.get("label", ""):  # a column of 0 and 1 for each label
-        held = [set(map(str.casefold, split_labels(label))) for label in cells.pop("label")]
-        cells |= {n: [int(n.casefold() in own) for own in held] for n in names["label"].split(", ")}
-    return pd.DataFrame(cells).rename(columns=names)
+def _in_own_columns(
+    rows: list[Example], task: str, names: dict[str, str], source: Source
+) -> pd.DataFrame:
+    """What the edit left alone is the source's own cell, so a number stays a number."""
+    edited = ROWS[task].stored(rows).to_pydict()
+    roles = {own: role for role, name in names.items() for own in name.split(", ")}
+    cells = source.cells(list(roles))
+
+    def cell(role: str, old: Any, index: int) -> Any:
+        if role in ("label", "tags"):
+            return old
+        new = edited[role][index]
+        if role == "spans":
+            return (
+                [list(span.values()) for span in new] if old and isinstance(old[0], list) else new
+            )
+        return (
+            " ".join(new)
+            if role == "tokens" and old == " ".join(str(old).split()) and old[:1] != "["
+            else new
+        )
+
+    columns = {
+        name: [cell(role, cells[row.row][place], index) for index, row in enumerate(rows)]
+        for place, (name, role) in enumerate(roles.items())
+    }
+    return pd.DataFrame(columns)

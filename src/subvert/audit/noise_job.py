@@ -4,6 +4,7 @@ from pathlib import Path
 
 from subvert.audit.noise_result import Noise, check_free, noise_files
 from subvert.data.corpus import Corpus
+from subvert.errors import InputError
 from subvert.models.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.attack import opened_on
@@ -11,6 +12,7 @@ from subvert.operations.clean_answers import clean_answers
 from subvert.operations.noise import check_size, noise_table, write_noise
 from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions
+from subvert.operations.replay import surely
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.reporting.noise_loss import losses
@@ -31,6 +33,9 @@ def run_noise(
     victim, corpus = opened_on(model, data, options, Runtime.choose(options))
     check_size(targets_of(corpus.sample(options.limit, options.seed)), settings)
     clean = clean_answers(victim, corpus, options, check_order=not labels_trusted)
+    if not clean.predictions:
+        surely(victim, clean.targets[:1])
+        raise InputError(f"{victim.name} gave no answer to any clean text.")
     for line in (*corpus.reading()[:2], *clean.caveats):
         terminal.note(line)
     with disk.sole_writer(out):

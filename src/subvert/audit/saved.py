@@ -16,7 +16,7 @@ from subvert.models.runtime import Runtime
 from subvert.operations.clean_answers import inputs_of
 from subvert.operations.opening import Model, called_as, is_function, open_victim
 from subvert.operations.options import AttackOptions, ZeroShotOptions
-from subvert.operations.replay import replay
+from subvert.operations.replay import replay, surely
 from subvert.records import NO_LABEL, GoalSpec, Target
 from subvert.reporting.rates import Rate
 from subvert.storage import disk, store
@@ -89,6 +89,8 @@ def replay_audit(
     given = {"threshold": saved.get("threshold"), "defence": facts.get("defences", [])}
     options = AttackOptions.parse({**given, **zero_shot, "device": device})
     successes = store.read_successes(files.outcomes)
+    if max_failing is not None and not len(successes):
+        raise InputError(f"{folder} holds no adversarial text, so a replay can show nothing.")
     shared: dict[str, Any] = {
         "context_first": not facts.get("edit_premise"),
         "aim": GoalSpec(**facts.get("aim", {})),
@@ -100,11 +102,13 @@ def replay_audit(
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
     model = model or saved["name"]
     if is_function(model):
-        model = called_as(model, [name for name in saved["labels"] if name != NO_LABEL], None, 32)
+        named = [name for name in saved["labels"] if name != NO_LABEL and not name.isdecimal()]
+        model = called_as(model, saved.get("given_labels", named), None, 32)
     is_tagged = facts.get("task", "") in ROWS and ROWS[facts["task"]].head.per_token
     victim = open_victim(model, options, Runtime.choose(options), is_tagged=is_tagged)
     if isinstance(victim, FunctionVictim):
-        victim.learn_labels(inputs_of(victim, targets), saved["labels"])
+        victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved["labels"]))
+        surely(victim, targets[:1])  # or a function that is down would seem to have other labels
     victim.name_tags(saved.get("tag_names", {}))
     if set(victim.labels) != set(saved["labels"]):
         raise InputError(f"{victim.name} has other labels than the model that was attacked.")

@@ -9,9 +9,10 @@ import pandas as pd
 import regex
 
 from subvert.audit.classes import ranked_classes
-from subvert.audit.conclusions import conclusions, next_step
+from subvert.audit.conclusions import conclusions
 from subvert.audit.doubts import doubts
 from subvert.audit.files import Run, SideResults
+from subvert.audit.next_step import next_step
 from subvert.records import Edit, Span, Status
 from subvert.reporting import rates
 from subvert.reporting.noise_loss import losses
@@ -59,7 +60,10 @@ def summarise(runs: Sequence[Run], about: Mapping[str, Any], side: SideResults) 
         "noise": None if side.noise is None else losses(side.noise),
         "classes": ranked_classes(whole.outcomes),
     }
-    return summary | {"conclusions": conclusions(whole, side, summary), "next": next_step(summary)}
+    return summary | {
+        "conclusions": conclusions(whole, side, summary),
+        "next": next_step(summary, about),
+    }
 
 
 def opening_lines(model: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

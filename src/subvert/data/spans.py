@@ -70,6 +70,8 @@ def _read(item: Any, text: str, checks_quotes: bool) -> Iterator[tuple[Found, bo
     """With whether it goes on from the one before, as a pipeline's single pieces may."""
     if not is_span(item):
         raise ValueError(f"holds {str(item)[:40]!r}, which is no span with a start and an end")
+    if _field(item, ("answer",)) == "reject":  # Prodigy's verdict on this one span
+        return
     if isinstance(item, list | tuple):
         item = dict(zip(("start", "end", "label", "score"), item, strict=False))
     start, end, types = (_field(item, names) for names in (_STARTS, _ENDS, _TYPES))

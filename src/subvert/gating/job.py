@@ -39,7 +39,7 @@ def run_gate(
     settings = judging(settings).changed(overwrite=True)
     if settings.noise and baseline is None:
         raise InputError("The check on noise compares with a baseline. Add one, or drop --noise.")
-    saved = SavedBaseline.named(baseline)
+    saved = SavedBaseline.named(baseline, out)
     try:
         old = None
         if baseline is not None and saved is None:

@@ -22,11 +22,11 @@ _KEYS = ("row", "token_start", "text", "context", "label")
 @dataclass
 class SavedBaseline:
     folder: Path
-    audit: Audit  # read at once, since the gate may write over this folder
+    audit: Audit
     request: dict[str, Any]
 
     @classmethod
-    def named(cls, baseline: object) -> "SavedBaseline | None":
+    def named(cls, baseline: object, out: Path) -> "SavedBaseline | None":
         """A gate's own folder stands for its candidate."""
         if not isinstance(baseline, str | os.PathLike):
             return None
@@ -35,6 +35,7 @@ class SavedBaseline:
             return None
         for files in (AuditFiles(given), AuditFiles(given / "candidate")):
             if files.outcomes.is_file():
+                _check_usable(given, files.folder, out)
                 return cls(files.folder, read_audit(files), files.about().get("request", {}))
         return None
 
@@ -68,3 +69,18 @@ class SavedBaseline:
             + f" Its attack ran with other {' and '.join(other)}, which may change its strength."
             * bool(other)
         ]
+
+
+def _check_usable(given: Path, audit: Path, out: Path) -> None:
+    if audit.resolve() == (out / "candidate").resolve():
+        raise InputError(
+            f"This gate would replace its own baseline, {audit}. Choose another --out."
+        )
+    verdict = given / "gate.json"
+    if (
+        verdict.is_file()
+        and b'"decision": "pass"' not in verdict.read_bytes().partition(b"checks")[0]
+    ):
+        raise InputError(
+            f"The gate in {given} did not pass. To compare with its model anyway, give {audit}."
+        )

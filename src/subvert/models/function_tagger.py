@@ -6,7 +6,7 @@ from typing import Any, cast
 from scipy.special import logit
 
 from subvert.data.spans import span_items, spans_in
-from subvert.errors import InputError
+from subvert.errors import InputError, listing
 from subvert.models.function_victim import FunctionVictim, Input
 from subvert.records import Found, Score, Target
 from subvert.scheduling.scheduler import Search
@@ -59,12 +59,21 @@ class FunctionTagger(FunctionVictim):
         return [Score(margin, margin) for margin in margins]
 
     def _learn(self, expected: Iterable[str]) -> None:
+        """`expected` are the data's types, under any names that the user maps them to."""
         if self.threshold is not None:
             raise InputError(f"{self.name} gives spans, so it takes no threshold.")
         self._read_once: set[str] = set()
         named = entity_types(self._names) if OUTSIDE in self._names else self._names
         types = {*named, *(span.type for spans in self._known.values() for span in spans)}
-        types = types or set(entity_types(expected))  # it found nothing, or it failed
+        had = set(map(str.casefold, types))
+        unseen = sorted(kind for kind in set(expected) if kind.casefold() not in {*had, "o"})
+        if unseen and not named:  # leaving them out would hide that it misses them all
+            types.update(unseen)
+            self.caveats += (
+                f"{self.name} never gave {listing(unseen)} on the clean rows, and those entities "
+                "count all the same. If it calls a type otherwise, add --map-label "
+                "DATA_TYPE=MODEL_TYPE. To leave one out, name its own types with --label.",
+            )
         self.labels = (OUTSIDE, *(f"{place}-{kind}" for kind in sorted(types) for place in "BI"))
 
     def _read(self, given: Input, answer: Any) -> list[Found]:

@@ -67,6 +67,9 @@ class FunctionVictim(Victim):
         share = max(1, runtime.limits.tokens // batch_size)
         self._operation = Operation(self._send, lambda _: share, self.tally)
 
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "given_labels": list(self._names)}
+
     def learn_labels(self, inputs: Iterable[Input], expected: Iterable[str]) -> None:
         """Learn its labels and access from its answers to the clean texts, which are kept.
 

@@ -204,7 +204,10 @@ def window_of(config: Any, tokenizer: Any) -> int:
 
 def window_of_network(network: Any, tokenizer: Any) -> int:
     """An untested family shows by its weights whether positions start after the padding id."""
-    window = window_of(network.config, tokenizer)
+    virtual = getattr(getattr(network, "active_peft_config", None), "num_virtual_tokens", 0)
+    window = min(
+        window_of(network.config, tokenizer), (positions_of(network.config) or NO_LIMIT) - virtual
+    )
     table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     if table is None or getattr(table, "padding_idx", None) is None:
         return window

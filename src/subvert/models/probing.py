@@ -40,6 +40,8 @@ def probe(name: str, network: Any, subwords: Subwords, per_token: bool) -> Abili
         given = embedding_table(network)[batch.ids].requires_grad_() if soft else None
         with torch.set_grad_enabled(soft), inputs_for(network, batch, per_token, given) as inputs:
             found = network(**inputs).logits
+            if per_token and found.shape[1] != batch.ids.shape[1]:
+                raise ValueError("its tags do not line up with the tokens, as after prompt tuning")
             if given is not None:
                 (slope,) = torch.autograd.grad(found[..., 0].sum(), given)
                 if not (slope.isfinite().all() and slope.any()):

@@ -18,8 +18,9 @@ from subvert.errors import InputError
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
+from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.clean_answers import clean_answers
-from subvert.operations.opening import Model, open_proxy, open_victim
+from subvert.operations.opening import Model, gives_spans, open_proxy, open_victim
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -43,7 +44,10 @@ def opened_on(
     """The rows tell what kind of victim a function is, and a victim which columns to read."""
     rows = data.as_named if isinstance(data, Source) else data
     is_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
-    victim = open_victim(model, options, runtime, proxy, is_tagged)
+    text = data.text_with_spans if isinstance(data, Source) else None
+    shown = None if text is None else gives_spans(model, text)
+    victim = open_victim(model, options, runtime, proxy, is_tagged or bool(shown))
+    victim.tally.forward += shown is not None
     return victim, data.for_model(victim) if isinstance(data, Source) else data
 
 
@@ -124,7 +128,10 @@ class AttackOperation:
         if victim.max_calls is None or options.max_queries:
             return options
         searches = max(1, len(clean.first_right) * max(1, len(options.attack)))
-        share = (victim.max_calls - victim.tally.forward) // searches - 1  # one confirms a success
+        for_noise = IN_AN_AUDIT.draws * len(clean.sample.examples) * bool(options.noise)
+        share = (
+            victim.max_calls - victim.tally.forward - for_noise
+        ) // searches - 1  # one confirms a success
         if share <= 0:
             return options
         caveat = f"max_calls allows {share} queries a target. More may break more."

@@ -132,6 +132,7 @@ def _learn_labels(
         )
     inputs = inputs_of(victim, Rows().targets(sample))  # one for each row
     victim.max_seconds = options.max_seconds
+    expected = set(victim.head.classes(expected))
     victim.learn_labels(inputs, [mapped.get(name.casefold(), name) for name in expected])
     return sample
 

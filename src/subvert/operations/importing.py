@@ -2,6 +2,8 @@
 
 import sys
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from operator import attrgetter
@@ -12,6 +14,50 @@ from typing import Any
 from subvert.errors import InputError, ModelError, first_line, listing
 from subvert.identity.files import file_digest
 from subvert.identity.function_file import FunctionFile
+from subvert.storage.cache import digest
+
+
+class _Neighbours:
+    """The modules beside one user's file at a time, since a baseline's may have the same names."""
+
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+        self._set_aside: dict[Path, dict[str, ModuleType]] = {}
+
+    def use(self, folder: Path) -> None:
+        if folder == (old := self._folder) and str(folder) in sys.path:
+            return
+        if old is not None:
+            own = [name for name, module in list(sys.modules.items()) if _is_in(old, name, module)]
+            self._set_aside[old] = {name: sys.modules.pop(name) for name in own}
+            with suppress(ValueError):
+                sys.path.remove(str(old))
+        sys.modules.update(self._set_aside.pop(folder, {}))
+        sys.path.insert(0, str(folder))  # as when Python runs the file
+        self._folder = folder
+
+
+def _is_in(folder: Path, name: str, module: ModuleType) -> bool:
+    """Directly, and not in an environment that lies in the folder."""
+    top, known = folder / name.partition(".")[0], getattr(module, "__dict__", {})
+    places = [known["__file__"]] if known.get("__file__") else known.get("__path__", ())
+    return top.name != "subvert" and any(str(place).startswith(str(top)) for place in places)
+
+
+_NEIGHBOURS = _Neighbours()
+
+
+def among_its_neighbours(
+    named: FunctionFile, function: Callable[[Any], Any]
+) -> Callable[[Any], Any]:
+    """It may import them only when it is called."""
+    folder = named.path.resolve().parent
+
+    def call(texts: Any) -> Any:
+        _NEIGHBOURS.use(folder)
+        return function(texts)
+
+    return call
 
 
 def imported(named: FunctionFile) -> Any:
@@ -41,10 +87,10 @@ def imported(named: FunctionFile) -> Any:
 @cache
 def _module(path: Path, content: str) -> ModuleType:
     """Under a name of its own, since a baseline's file may be called the same."""
-    spec = spec_from_file_location(f"subvert_user_{content}", path)
+    spec = spec_from_file_location(f"subvert_user_{digest(str(path), content)}", path)
     assert spec and spec.loader
     sys.modules[spec.name] = module = module_from_spec(spec)
-    sys.path.insert(0, str(path.parent))  # as when Python runs it
+    _NEIGHBOURS.use(path.parent)
     try:
         # From the source: cached bytecode would hide an edit made within the same second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -1,6 +1,7 @@
 """Ask a victim about randomly changed texts. There is no search."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,9 @@ def _rows(
 
     cases = [(t, draw, drawn(t.text, draw)) for t in targets for draw in range(draws)]
     asked = [(t, version.text) for t, _, version in cases if version.text != t.text]
-    said = victim.predictions([t for t, _ in asked], [text for _, text in asked], lenient=True)
+    # A name in capitals is the same secret, though each of its letters was written anew.
+    judged = [replace(t, aim=replace(t.aim, written_too=True)) for t, _ in asked]
+    said = victim.predictions(judged, [text for _, text in asked], lenient=True)
     answers = dict(zip(asked, said, strict=True))
     return [
         {

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import torch
 
+from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError
 from subvert.identity.files import file_digest
 from subvert.identity.function_file import FunctionFile
@@ -22,7 +23,7 @@ from subvert.models.identity import model_identity
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
 from subvert.operations import pipelines, wrapping
-from subvert.operations.importing import imported
+from subvert.operations.importing import among_its_neighbours, imported
 from subvert.operations.options import AttackOptions
 from subvert.records import Access
 from subvert.storage.cache import digest
@@ -88,7 +89,8 @@ def _from_its_file(model: Model) -> Model:
     if not is_function(found := imported(named)):
         return found
     version = digest(named.version, file_digest(named.path)) if named.version else None
-    return Function(found, version=version, name=str(model))
+    call = found if pipelines.is_pipeline(found) else among_its_neighbours(named, found)
+    return Function(call, version=version, name=str(model))
 
 
 def _as_function(model: Any) -> Function:
@@ -118,6 +120,17 @@ def open_victim(
         check_threshold(victim, settings.threshold)
     victim.defence = defence_of(settings.defence)
     return victim
+
+
+def gives_spans(model: Model, text: str) -> bool | None:
+    """By one call, of a plain function. None for any other model, which shows what it is."""
+    if not is_function(model) or pipelines.is_pipeline(call := _as_function(model).call):
+        return None
+    try:
+        items = span_items(next(iter(call([text]))))
+    except Exception:  # it will fail again, where that is reported
+        return False
+    return items is not None and all(map(is_span, items))
 
 
 def _open_function(

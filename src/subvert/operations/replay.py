@@ -4,9 +4,23 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from subvert.errors import ModelError, first_line
 from subvert.models.victim import Victim
 from subvert.records import Target
 from subvert.storage import store
+
+
+def surely(
+    victim: Victim, targets: Sequence[Target], texts: Sequence[str] | None = None
+) -> list[str | None]:
+    """Its predictions. A function that fails ends the run with its cause."""
+    try:
+        return victim.predictions(targets, texts)
+    except Exception as error:
+        if not victim.is_function:
+            raise
+        cause = f"{type(error).__name__}: {first_line(error)}"
+        raise ModelError(f"{victim.name} failed on a text: {cause}") from error
 
 
 def replay(victim: Victim, successes: pa.Table, targets: Sequence[Target]) -> pa.Table:
@@ -14,8 +28,8 @@ def replay(victim: Victim, successes: pa.Table, targets: Sequence[Target]) -> pa
 
     It is null if the model gets the original wrong, since the edit then shows nothing.
     """
-    before = victim.predictions(targets)
-    after = victim.predictions(targets, successes["adversarial_text"].to_pylist())
+    before = surely(victim, targets)
+    after = surely(victim, targets, successes["adversarial_text"].to_pylist())
     values = [
         float(victim.goal(target).is_broken(answer)) if first == target.label else None
         for target, first, answer in zip(targets, before, after, strict=True)

@@ -1,18 +1,19 @@
 """The user's rows. They are read before torch loads, so that a bad file is refused at once."""
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 from subvert.data.cells import UNLABELLED
 from subvert.data.corpus import Corpus
+from subvert.data.files import opened
 from subvert.data.memory import table_of
 from subvert.errors import InputError
 from subvert.operations.options import AttackOptions
 from subvert.tasks.columns import NoColumn, ReadingModel
-from subvert.tasks.reading import corpus_of, read_corpus
+from subvert.tasks.reading import MayBeSpans, corpus_of, read_corpus
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
@@ -30,13 +31,28 @@ class Source:
         else:
             raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
         self._corpus = None
-        with suppress(NoColumn):
+        self.text_with_spans: str | None = None  # if only the model can tell whether they count
+        try:
             self._corpus = self._read(None) if early else None
+        except MayBeSpans as doubt:
+            self.text_with_spans = doubt.text
+        except NoColumn:
+            pass
 
     @property
     def as_named(self) -> Corpus | None:
         """The rows as the names of their columns tell, with no model to ask."""
         return self._corpus
+
+    def cells(self, names: Sequence[str]) -> list[Sequence[Any]]:
+        """Of these columns in every row, as the source holds them."""
+        own = self._table
+        with (
+            opened(self._name, self._split, self._layout)
+            if own is None
+            else nullcontext(own) as table
+        ):
+            return list(table.rows([table.header.index(name) for name in names]))
 
     def for_training(self, note: Callable[[str], None]) -> Corpus:
         """The columns alone decide the task, and there must be one label a row or a token."""

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -72,6 +72,10 @@ class Head:
 
     def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
         return ClassGoal(target, labels)
+
+    def classes(self, labels: Iterable[str]) -> list[str]:
+        """What a target may be labelled, where these are the data's or the model's labels."""
+        return list(labels)
 
     def best_outputs(self, logits: Tensor) -> list[list[int]]:
         """(batch, positions, labels) -> for each row, what `Goal.prediction` reads."""

@@ -13,8 +13,16 @@ from subvert.errors import InputError, listing
 from subvert.records import MAX_LABELS, NO_LABEL, Example, join_labels
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.column_doubts import doubts_about
-from subvert.tasks.columns import Choice, ReadingModel, choose_columns, no_column
-from subvert.tasks.tagging.span_files import span_columns, span_corpus
+from subvert.tasks.columns import Choice, NoColumn, ReadingModel, choose_columns, no_column
+from subvert.tasks.tagging.span_files import first_text, span_columns, span_corpus
+
+
+class MayBeSpans(NoColumn):
+    """A column of spans holds a tagger's labels, and is nothing to a classifier."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("Name the column of labels with --label-column or --tags-column.")
+        self.text = text
 
 
 def read_corpus(
@@ -41,9 +49,11 @@ def corpus_of(
     model: ReadingModel | None = None,
     needs_labels: bool = True,
 ) -> Corpus:
-    is_tagger = model.head.per_token if model else None
-    if spans := span_columns(table, source, layout.columns, is_tagger):
-        return span_corpus(table, source, spans)
+    if spans := span_columns(table, source, layout.columns):
+        if spans.is_aside and model is None and not needs_labels:
+            raise MayBeSpans(first_text(table, spans))
+        if not spans.is_aside or (model.head.per_token if model else not spans.has_labels):
+            return span_corpus(table, source, spans)
     choice = choose_columns(table, source, layout.columns, model)
     *roles, answer = ROWS[choice.task].columns
     has_labels = answer in choice.columns or bool(choice.flags)

@@ -1,7 +1,7 @@
 """How a tagger answers, and what an attack on it aims for."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +51,9 @@ class TagHead(Head):
 
     def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
         return (span_goal if target.is_raw or target.aim.leak else EntityGoal)(target, labels)
+
+    def classes(self, labels: Iterable[str]) -> list[str]:
+        return entity_types(sorted(labels))
 
     def defended(self, text: str, defence: Callable[[str], str]) -> str:
         """Tags stay aligned only if each token stays one token."""

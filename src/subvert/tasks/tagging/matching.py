@@ -25,6 +25,7 @@ from subvert.tasks.tagging.tags import (
 
 _NEAREST_PLACES = {"S": "SBEI", "B": "BISE", "I": "IBSE", "E": "EIBS"}  # for a place, best first
 _MOST_LISTED = 12
+LEFT_OUT = "are left out, since the model lacks their types"
 _WIDEST_FIRST = "OIBES"  # an output that is given for both B and I can only be an I
 
 
@@ -73,11 +74,9 @@ def match_tags(
     elif missing and not unnamed and any(kinds.values()) and (is_function or _is_raw(corpus)):
         counts = Counter(x.type for e in corpus.examples for x in entities(e.tags))
         lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(missing)[:_MOST_LISTED])
-        why = "never gave on the clean rows. If it has them, name its types with --label"
         caveats.append(
-            f"{sum(counts[kind] for kind in missing):,} entities of {corpus.source} are left out: "
-            f"{lacked}. They have types that {model} {why if is_function else 'lacks'}. If it "
-            "calls one otherwise, add --map-label DATA_TYPE=MODEL_TYPE."
+            f"{sum(counts[kind] for kind in missing):,} entities of {corpus.source} {LEFT_OUT}: "
+            f"{lacked}. If {model} calls one otherwise, add --map-label DATA_TYPE=MODEL_TYPE."
         )
         kinds |= dict.fromkeys(missing, "")
     elif missing:

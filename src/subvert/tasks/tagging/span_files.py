@@ -25,12 +25,12 @@ class SpanColumns(NamedTuple):
     text: int
     spans: int
     answer: int | None  # Prodigy's verdict on the row
+    is_aside: bool  # neither chosen nor named as the labels
+    has_labels: bool  # in another column
 
 
-def span_columns(
-    table: Table, source: str, chosen: Chosen, is_tagger: bool | None
-) -> SpanColumns | None:
-    """None unless the rows hold spans, and no other labels that suit the model as well."""
+def span_columns(table: Table, source: str, chosen: Chosen) -> SpanColumns | None:
+    """None unless the rows hold spans, and no tokens with tags."""
     if table.roles:
         return None
     places = {key(name): index for index, name in reversed(list(enumerate(table.header)))}
@@ -47,15 +47,24 @@ def span_columns(
     tags = set(named("tags", *OTHER_NAMES["tags"].split())) - set(holding)
     has_tags = tags and named("tokens", *OTHER_NAMES["tokens"].split())
     is_aside = not wanted and table.header[holding[0]] not in ("label", "labels")
-    if is_aside and (has_tags or is_tagger is False or (labels and not is_tagger)):
-        return None
     texts = [given[role] for role in ("text", "tokens") if role in given] or named(*_OF_TEXTS)
+    if is_aside and (has_tags or not texts):
+        return None
     if not texts:
         raise InputError(
             f"{source} has spans and no column 'text'; it has {listing(table.header)}.\n"
             "Choose one with --text-column."
         )
-    return SpanColumns(texts[0], holding[0], next(iter(named("answer")), None))
+    return SpanColumns(
+        texts[0], holding[0], next(iter(named("answer")), None), is_aside, bool(labels)
+    )
+
+
+def first_text(table: Table, columns: SpanColumns) -> str:
+    with suppress(ValueError):
+        texts = (text_in(_unwrapped(cell)) for (cell,) in table.rows([columns.text]))
+        return next(filter(None, texts), "")
+    return ""
 
 
 def _holds_spans(table: Table, column: int) -> bool:
@@ -72,7 +81,7 @@ def _holds_spans(table: Table, column: int) -> bool:
 
 def span_corpus(table: Table, source: str, columns: SpanColumns) -> Corpus:
     examples, left_out, characters, types = [], Counter[str](), 0, set[str]()
-    read = [column for column in columns if column is not None]
+    read = [column for column in columns[:3] if column is not None]
     for row, (cell, marked, *answer) in enumerate(table.rows(read)):
         try:
             text, items = text_in(_unwrapped(cell)), span_items(marked)

@@ -103,7 +103,9 @@ class LeakGoal(SpanGoal):
 
     def secrets(self, text: str) -> list[int]:
         """Where those characters lie in the text."""
-        return [index for index in self.placed(text).kept if text[index].isalnum()]
+        kept, _, region = self.placed(text)
+        own = range(*region) if self.target.aim.written_too else kept
+        return [index for index in own if text[index].isalnum()]
 
     def leaked(self, text: str, spans: Sequence[Found]) -> int:
         return self._scores(text, spans).count(None)
