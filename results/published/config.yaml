@@ -227,7 +227,9 @@ attacks:
     method: pso
     row_share: 0.5
     settings: {max_texts: 6000}
-only: [atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel,
+only: [ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
+  ag_news/minilm-ag_news/deepwordbug, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/textfooler,
+  atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel,
   atis/minilm-atis/zeroe, conll2003/minilm-conll2003/cwba, conll2003/minilm-conll2003/cwba-tuned, conll2003/minilm-conll2003/cwba~lambda_length_0.0,
   conll2003/minilm-conll2003/cwba~lambda_length_0.0~lambda_visual_0.0, conll2003/minilm-conll2003/cwba~lambda_visual_0.0,
   conll2003/minilm-conll2003/cwba~word_selection_random, conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel,
