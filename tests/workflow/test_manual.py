@@ -22,7 +22,7 @@ from subvert.workflow.plan import WorkflowPlan
 DEFAULT = (ROOT / "config.yaml").read_text()
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
 # They plan the paper preset, start Harper, and repeat the README's commands at greater length.
-SLOW_COMMANDS = {"cluster.md", "outcomes.md", "training.md", "tutorial.md"}
+SLOW_COMMANDS = {"cluster.md", "outcomes.md", "taggers.md", "training.md", "tutorial.md"}
 RECIPE = "# serve.py"
 VERDICTS = {0: "pass", 1: "regression", 3: "inconclusive"}
 
