@@ -238,4 +238,5 @@ only: [ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/m
   snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel,
   snips/minilm-snips/zeroe, sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/gbda+distilbert-sst2, sst2/minilm-sst2/pso,
   sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-sst2,
-  sst2/minilm-sst2/tpgd-tuned+distilbert-sst2]
+  sst2/minilm-sst2/tpgd-tuned+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2,
+  sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2, sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2]
