@@ -146,6 +146,8 @@ def config(family, words):
         sizes |= {"cls_token_id": 0, "sep_token_id": 2}
     if family in DECODERS:
         sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, **ends}
+    if family == "qwen2":  # the library loads its own tokenizer class, which adds a token
+        shared["vocab_size"] += 1
     if family == "mistral":
         sizes["sliding_window"] = 4
     if family == "qwen3":
