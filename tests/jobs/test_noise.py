@@ -275,6 +275,12 @@ def test_a_saved_baseline_gives_the_verdict_of_its_model(zoo, tmp_path):
     assert api.gate(model, rows, baseline=saved, **given)
     with pytest.raises(InputError, match="did not pass"):
         api.gate(wrong, rows, baseline=tmp_path / "second", **given)
+    verdict = tmp_path / "second/gate.json"
+    verdict.write_text(json.dumps({**second.plain(), "decision": "pass"}, sort_keys=True))
+    assert api.gate(wrong, rows, baseline=verdict.parent, **given).checks  # however it is laid out
+    verdict.write_text('{"decision": "pass", "che')
+    with pytest.raises(InputError, match="is damaged"):
+        api.gate(wrong, rows, baseline=verdict.parent, **given)
     with pytest.raises(InputError, match="replace its own baseline"):
         api.gate(wrong, rows, baseline=tmp_path / "first", out=tmp_path / "first", **given)
     with pytest.raises(InputError, match="differs in max_edits"):

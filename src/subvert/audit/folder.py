@@ -75,7 +75,7 @@ class AuditFolder:
     def measure(self, metrics: Mapping[str, Settings], hardware: Hardware) -> Audit:
         """Add these metrics, and write all that follows from the outcomes."""
         files = self.files
-        files.about()
+        files.about()  # refuses a folder with no outcomes, before any file is moved
         self._set_foreign_aside()
         for name, settings in metrics.items():
             measure(name, settings, files.outcomes, files.metric(name), hardware)

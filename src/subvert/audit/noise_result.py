@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from subvert.errors import InputError
-from subvert.reporting.markdown import markdown
+from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import noise_sheet
 from subvert.reporting.sheet import Sheet
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Noise:
+class Noise(ShownAsMarkdown):
     answers: pd.DataFrame  # as noise.parquet
     summary: dict[str, Any]  # as noise.json
 
@@ -21,16 +21,6 @@ class Noise:
     def sheet(self) -> Sheet:
         title = f"{self.summary['model']['name']} under noise"
         return noise_sheet(self.summary["losses"], title, self.summary["caveats"])
-
-    @property
-    def markdown(self) -> str:
-        return markdown(self.sheet)
-
-    def __repr__(self) -> str:
-        return self.markdown
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown
 
 
 def noise_files(folder: Path) -> list[Path]:

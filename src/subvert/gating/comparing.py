@@ -14,25 +14,15 @@ from subvert.audit.summary import attacks_run, caps
 from subvert.errors import InputError
 from subvert.gating.targets import differing_settings, noise_change, target_keys
 from subvert.gating.verdict import FIGURES, Change, held
-from subvert.reporting.markdown import markdown
+from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import is_right, percent, points
 from subvert.reporting.sheet import Sheet
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(ShownAsMarkdown):
     figures: Sequence[Mapping[str, Any]]  # for each audit and figure, its value and its change
     sheet: Sheet
-
-    @property
-    def markdown(self) -> str:
-        return markdown(self.sheet)
-
-    def __repr__(self) -> str:
-        return self.markdown
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown
 
 
 def compare_audits(folders: Sequence[Path]) -> Comparison:

@@ -1,5 +1,6 @@
 """A baseline that was attacked earlier. Its audit stands in for it only if all else is the same."""
 
+import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating.targets import differing_settings, target_keys
+from subvert.gating.verdict import Decision
+from subvert.storage.disk import differences
 from subvert.tasks.labels import is_anonymous
 
 _REMEDY = "Give the gate the flags that it was made with, or give the baseline's model."
@@ -49,11 +52,7 @@ class SavedBaseline:
         if "code" not in theirs:
             raise InputError(f"{name} does not record all its settings. Give the baseline's model.")
         if differing := differing_settings(theirs, ours):
-            shown = (
-                f"{k} ({theirs.get(k)!s:.44} there, {ours.get(k)!s:.44} here)"
-                for k in differing[:3]
-            )
-            raise InputError(f"{name} differs in {', '.join(shown)}. {_REMEDY}")
+            raise InputError(f"{name} differs in {differences(differing, theirs, ours)}. {_REMEDY}")
         rows = [{key: getattr(t, key) for key in _KEYS} for t in candidate.clean.targets]
         both = [pd.DataFrame(rows), self.audit.runs[-1].outcomes]
         if is_anonymous(self.labels) != is_anonymous(candidate.victim.labels):
@@ -76,11 +75,12 @@ def _check_usable(given: Path, audit: Path, out: Path) -> None:
         raise InputError(
             f"This gate would replace its own baseline, {audit}. Choose another --out."
         )
-    verdict = given / "gate.json"
-    if (
-        verdict.is_file()
-        and b'"decision": "pass"' not in verdict.read_bytes().partition(b"checks")[0]
-    ):
-        raise InputError(
-            f"The gate in {given} did not pass. To compare with its model anyway, give {audit}."
-        )
+    verdict, anyway = given / "gate.json", f"To compare with its model anyway, give {audit}."
+    if not verdict.is_file():
+        return
+    try:
+        decision = json.loads(verdict.read_bytes())["decision"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{verdict} is damaged, or holds no gate's decision. {anyway}") from None
+    if decision != Decision.PASS:
+        raise InputError(f"The gate in {given} did not pass. {anyway}")

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import regex
+from rapidfuzz.distance import Prefix
 
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.lexicon.language import is_known
@@ -29,8 +30,7 @@ def slips_in(text: str, region: Span, layout: str = "auto") -> list[Edit]:
 
 
 def is_one_slip(text: str, edited: str) -> bool:
-    at = next((i for i, (a, b) in enumerate(zip(text, edited, strict=False)) if a != b), None)
-    at = min(len(text), len(edited)) if at is None else at
+    at = Prefix.similarity(text, edited)
     near = Span(max(0, at - 31), at + 31)
     return any(
         a <= at + 1 and at <= b + 2 and text[:a] + new + text[b:] == edited

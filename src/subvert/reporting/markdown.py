@@ -2,10 +2,30 @@
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from subvert.reporting.sheet import Entry, Sheet
 
 _SPECIAL = re.compile(r"[\\`*_|<>&~$#!]|\](?=[(\[:])")
+
+
+class ShownAsMarkdown:
+    """A result whose `sheet` is what a terminal and a notebook show of it."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def sheet(self) -> Sheet: ...
+
+    @property
+    def markdown(self) -> str:
+        return markdown(self.sheet)
+
+    def __repr__(self) -> str:
+        return self.markdown
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
 
 
 def markdown(sheet: Sheet) -> str:

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -96,11 +96,14 @@ def check_same_request(
             f"whether its model and settings are these. {remedy}"
         )
     if changed := [key for key in {**request, **earlier} if earlier.get(key) != request.get(key)]:
-        shown = [
-            f"{key} ({earlier.get(key)!s:.44} there, {request.get(key)!s:.44} here)"
-            for key in changed
-        ]
-        raise InputError(f"{folder} holds a run that differs in {', '.join(shown[:3])}. {remedy}")
+        shown = differences(changed, earlier, request)
+        raise InputError(f"{folder} holds a run that differs in {shown}. {remedy}")
+
+
+def differences(keys: Sequence[str], there: Mapping[str, Any], here: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key} ({there.get(key)!s:.44} there, {here.get(key)!s:.44} here)" for key in keys[:3]
+    )
 
 
 def write_json(path: Path, values: Mapping[str, Any]) -> None:
