@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from subvert.models.subwords import Subwords
 from subvert.records import Example, split_labels
 from subvert.tasks.classification import Head
 from subvert.tasks.tagging.head import IGNORED
+from subvert.training.dropout import FastDropout
 
 _WEIGHT_DECAY = 0.01
 
@@ -53,7 +55,10 @@ class Learner:
         """
         device = self._runtime.device
         self.network.train()
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        with (
+            torch.random.fork_rng([device] if device.type == "cuda" else []),
+            FastDropout(seed) if device.type == "cpu" else nullcontext(),
+        ):
             torch.manual_seed(seed)
             sums, counts = self._losses(examples)
         if weights is None:
