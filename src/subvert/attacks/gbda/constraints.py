@@ -25,6 +25,7 @@ from subvert.tasks.reading import read_training_rows
 _TOLL = 5.0  # nats: about the surprise of one more token
 _BUNDLED_TEXTS = "sample:dbpedia/train"
 _IDF_ROWS = 100_000
+_IDF_BATCH = 1000  # the pieces of all those rows would take gigabytes
 
 
 class SoftConstraints:
@@ -84,8 +85,9 @@ def inverse_document_frequencies(subwords: Subwords, source: str | None, size: i
     """(size,), smoothed so that none is 0."""
     examples = read_training_rows(source or _BUNDLED_TEXTS).sample(_IDF_ROWS, seed=0).examples
     documents = np.zeros(size)
-    for ids in subwords.bare_ids([example.text for example in examples]):
-        documents[ids] += 1
+    for start in range(0, len(examples), _IDF_BATCH):
+        for ids in subwords.bare_ids([e.text for e in examples[start : start + _IDF_BATCH]]):
+            documents[ids] += 1
     return np.log((len(examples) + 2) / (documents + 1))
 
 
