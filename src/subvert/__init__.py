@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         meaning_kept,
         measure,
         noise,
+        own_words,
         replay,
         train,
     )
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Audit", "Hardening", "InputError", "Verdict"]
 __all__ += ["attack", "defend", "gate", "harden", "measure", "replay", "train"]
-__all__ += ["compare", "export", "meaning_kept", "noise"]
+__all__ += ["compare", "export", "meaning_kept", "noise", "own_words"]
 
 
 def __getattr__(name: str) -> Any:

@@ -233,12 +233,23 @@ def meaning_kept(
     return [value == 1 for value in check.measure(pairs)["value"].to_pylist()] if pairs else []
 
 
-def defend(text: str, defence: str | Sequence[str] = ("unicode", "spelling")) -> str:
+def defend(
+    text: str, defence: str | Sequence[str] = ("unicode", "spelling"), own_word: Sequence[str] = ()
+) -> str:
     """The text as a model behind these defences reads it, for use in front of your own."""
     from subvert.lexicon.defences import defence_of
 
-    mend = defence_of([defence] if isinstance(defence, str) else defence)
+    names, words = ([each] if isinstance(each, str) else each for each in (defence, own_word))
+    mend = defence_of(names, words)
     return mend(text) if mend else text
+
+
+def own_words(words_from: PathLike | Sequence[PathLike], **options: Any) -> list[str]:
+    """The words that `--words-from` finds in these files, for `defend`."""
+    from subvert.operations import own_words as found
+
+    given = {**options, "defence": "spelling", "words_from": words_from}
+    return found.own_words(AttackOptions.parse(given))
 
 
 @contextmanager

@@ -90,6 +90,8 @@ class AuditJob:
             folder.journal.start_afresh(self.request)
         outcomes, about = self._operation.run(folder.journal, self.request, self._terminal)
         about |= {"data": sample.source, "survey": facts, "request": self.request}
+        if self.victim.own_words:
+            about["own_words"] = list(self.victim.own_words)  # so that a replay needs no file
         if self.victim.is_function:
             about["calls"] = self.victim.tally.forward
         folder.write_outcomes(outcomes, about)

@@ -13,6 +13,7 @@ from subvert.operations.attack import AttackOperation
 from subvert.runner.plan import modules_of
 from subvert.settings.base import flattened
 from subvert.settings.resources import Resource, renamed
+from subvert.storage.cache import digest
 
 _REQUESTED = {"seed", "edit_premise", "worst_case", "defence"}
 
@@ -43,6 +44,8 @@ def audit_request(operation: AttackOperation) -> dict[str, Any]:
         **flattened(by_content(first.meaning) if first.meaning else {}, "meaning."),
         **first.budget.plain(),
     }
+    if victim.own_words:
+        request["own words"] = digest(victim.own_words)
     for plan in operation.plans:
         request |= flattened(by_content(renamed(plan.settings, with_base)), f"{plan.attack}.")
     request["code"] = code_digest("subvert.audit.job", *modules_of(operation.plans))

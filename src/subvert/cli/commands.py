@@ -59,7 +59,7 @@ def try_text(
     DataOptions,
     Hardware,
     ZeroShotOptions,
-    only="seed edit_premise defence threshold from_label leak overwrite",
+    only="seed edit_premise defence own_word words_from threshold from_label leak overwrite",
 )
 def noise(
     model: options.Model,

@@ -11,7 +11,7 @@ from subvert.gating.settings import GateSettings, judging
 from subvert.gating.targets import plain_label
 from subvert.gating.verdict import Verdict, judge
 from subvert.operations.opening import Function, Model
-from subvert.operations.options import AttackOptions
+from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.tasks.labels import is_anonymous
@@ -43,7 +43,7 @@ def run_gate(
     try:
         old = None
         if baseline is not None and saved is None:
-            plain = settings.changed(defence=())
+            plain = settings.changed(**NO_DEFENCE)
             old = AuditJob(baseline, source, plain, out / "baseline", proxy, terminal)
         known = old.victim.labels if old else saved.labels if saved else ()
         new = AuditJob(candidate, source, settings, out / "candidate", proxy, terminal, known)

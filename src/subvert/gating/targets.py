@@ -8,6 +8,7 @@ import pandas as pd
 from subvert.reporting.noise_loss import is_right, paired_change
 
 _OF_THE_MODEL = {"model", "labels", "threshold", "model config", "tokenizer", "defence"}
+_OF_THE_MODEL |= {"own words"}
 _OF_THE_MACHINE = {"precision", "code", "libraries"}
 _A_DRAW = ["row", "token_start", "kind", "rate", "draw"]
 

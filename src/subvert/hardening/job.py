@@ -1,6 +1,5 @@
 """Attack training rows and train on the result, round after round; then judge on other rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,7 @@ from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
 from subvert.operations.opening import Model, is_function, open_checkpoint
-from subvert.operations.options import AttackOptions
+from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example, Status
@@ -94,8 +93,8 @@ def run_harden(
     with training_into(out, request) as checkpoints:
         afresh = checkpoints.earlier_request() is None
 
-        def audit(name: str, victim: Model, defences: Sequence[str] = (), **known: Any) -> AuditJob:
-            chosen = judge.changed(defence=defences, overwrite=afresh)
+        def audit(name: str, victim: Model, defended: bool = False, **known: Any) -> AuditJob:
+            chosen = judge.changed(overwrite=afresh, **({} if defended else NO_DEFENCE))
             return AuditJob(victim, held_out, chosen, out / _AUDITS / name, None, terminal, **known)
 
         before = audit("before", model)
@@ -111,7 +110,7 @@ def run_harden(
         audits = {"before": before.run()}
         audits["after"] = audit("after", out, labels_known=card.labels).run()
         for name, which in ({"before": model, "after": out} if settings.defence else {}).items():
-            job = audit(f"{name}-defended", which, settings.defence, labels_known=card.labels)
+            job = audit(f"{name}-defended", which, True, labels_known=card.labels)
             audits[f"{name}, behind {' and '.join(settings.defence)}"] = job.run()
         result = Hardening(out, audits)
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)

@@ -1,18 +1,15 @@
 """Clean-ups that stand in front of a model. Neither adds nor removes a space between words."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, reduce
-from importlib.resources import as_file
-from typing import Any
 
 import regex
-from rapidfuzz.distance import OSA
 
 from subvert.errors import unknown_name
-from subvert.lexicon.language import DICTIONARY, in_another_script, is_known, shows_another_language
-from subvert.lexicon.tables import common_words
-from subvert.text import GRAPHEME, copy_case
+from subvert.lexicon.language import in_another_script
+from subvert.lexicon.spelling import Spelling
+from subvert.text import GRAPHEME
 
 # A joiner or selector does real work after an emoji, and in scripts such as Persian.
 _INVISIBLE = regex.compile(
@@ -25,9 +22,7 @@ _INVISIBLE = regex.compile(
 _UNUSUAL = regex.compile(rf"(?=.?[^\x00-\x7f])(?:{GRAPHEME.pattern})", regex.S)
 _LETTERS = regex.compile(r"\p{L}+")
 _LATIN = regex.compile(r"\p{Latin}")
-# Letters with a digit or sign among them count, so `gr3at` and `gre@t` are one word each.
-_MISSPELLABLE = regex.compile(r"(?<![\w'’@#/.])[A-Za-z]+(?:[^\sA-Za-z'’][A-Za-z]+)?(?![\w'’@/])")
-_SHORTEST_CORRECTED, _LONGEST_WITH_ONE_SLIP, _LONGEST_CORRECTED = 3, 5, 30
+DEFENCES = ("unicode", "spelling")
 
 
 def clean_unicode(text: str) -> str:
@@ -37,32 +32,20 @@ def clean_unicode(text: str) -> str:
     return _LETTERS.sub(lambda word: _in_latin(word.group(), foreign), text)
 
 
-def correct_spelling(text: str) -> str:
-    """In an English text, each unknown word becomes the commonest of the nearest known ones."""
-    if shows_another_language(text) or _is_too_strange(_MISSPELLABLE.findall(text)):
-        return text
-    return _MISSPELLABLE.sub(lambda word: _corrected(word.group()), text)
-
-
-DEFENCES = {"unicode": clean_unicode, "spelling": correct_spelling}
-
-
-def defence_of(names: Sequence[str]) -> Callable[[str], str] | None:
+def defence_of(names: Sequence[str], own_words: Iterable[str] = ()) -> Callable[[str], str] | None:
     """Unicode comes first, so that spelling sees plain letters."""
     for name in names:
         if name not in DEFENCES:
             raise unknown_name("defence", name, DEFENCES)
-    steps = [step for name, step in DEFENCES.items() if name in names]
+    steps: list[Callable[[str], str]] = [clean_unicode] * ("unicode" in names)
+    if "spelling" in names:
+        steps.append(_spelling(tuple(own_words)))
     return (lambda text: reduce(lambda so_far, step: step(so_far), steps, text)) if steps else None
 
 
-def _is_too_strange(words: Sequence[str]) -> bool:
-    """Most of several words are unknown, and not all one slip from a common word."""
-    unknown = [word for word in words if not is_known(word)]
-    if len(words) < 2 or 2 * len(unknown) <= len(words):
-        return False
-    mended = ((word.lower(), _corrected(word).lower()) for word in unknown)
-    return not all(new in common_words() and OSA.distance(old, new) <= 1 for old, new in mended)
+@lru_cache(maxsize=4)
+def _spelling(own_words: tuple[str, ...]) -> Spelling:
+    return Spelling(own_words)
 
 
 def _plainer(grapheme: str) -> str:
@@ -87,27 +70,3 @@ def _latin_twin(letter: str) -> str:
 
     twins = (twin["c"] for twin in confusables_data.get(letter, ()))
     return next((twin for twin in twins if twin.isascii() and twin.isalpha()), letter)
-
-
-@lru_cache(maxsize=100_000)
-def _corrected(word: str) -> str:
-    from symspellpy import Verbosity
-
-    lower, speller = word.lower(), _speller()
-    parts = _LETTERS.findall(lower)
-    if not _SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED or all(
-        part in speller.words or part in common_words() for part in parts
-    ):
-        return word
-    found = speller.lookup(lower, Verbosity.TOP, 1 + (len(word) > _LONGEST_WITH_ONE_SLIP))
-    return copy_case(word, found[0].term) if found else word
-
-
-@cache
-def _speller() -> Any:
-    from symspellpy import SymSpell
-
-    speller = SymSpell(max_dictionary_edit_distance=2)
-    with as_file(DICTIONARY) as path:
-        speller.load_dictionary(path, term_index=0, count_index=1)
-    return speller

@@ -30,6 +30,7 @@ class Victim(ABC):
     caveats: tuple[str, ...] = ()  # what was guessed about it
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
+    own_words: Sequence[str] = ()  # which the defence keeps
 
     @property
     def level(self) -> str:

@@ -25,6 +25,7 @@ from subvert.models.victim import Victim
 from subvert.operations import pipelines, wrapping
 from subvert.operations.importing import among_its_neighbours, imported
 from subvert.operations.options import AttackOptions
+from subvert.operations.own_words import own_words
 from subvert.records import Access
 from subvert.storage.cache import digest
 from subvert.tasks.catalogue import TAGS, head_named
@@ -107,6 +108,7 @@ def open_victim(
 ) -> Victim:
     """Only the rows tell whether a function is a tagger: `is_tagged` says that they hold tags."""
     victim: Victim
+    words = own_words(settings)
     if settings.candidate_label:
         model, is_tagged = _zero_shot(model, settings, runtime), False
     if is_function(model):
@@ -118,7 +120,7 @@ def open_victim(
             called = _without_offsets(_from_its_file(model), runtime, error)
             victim = _open_function(called, settings, runtime, proxy, False)
         check_threshold(victim, settings.threshold)
-    victim.defence = defence_of(settings.defence)
+    victim.defence, victim.own_words = defence_of(settings.defence, words), words
     return victim
 
 

@@ -1,9 +1,10 @@
 """The options of an attack on one model. Each is a flag, and a keyword in Python."""
 
+import os
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, PositiveInt, StringConstraints, model_validator
+from pydantic import ConfigDict, PositiveInt, StringConstraints, field_validator, model_validator
 
 from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, attacks_that, check_goal
 from subvert.data.layout import EncodingName, Layout, Role
@@ -12,6 +13,7 @@ from subvert.metrics.catalogue import METRICS, metric_settings
 from subvert.records import Task
 from subvert.runner.plan import AttackPlan
 from subvert.settings.base import Settings, Several, option
+from subvert.settings.resources import DataName
 from subvert.settings.run import Budget, Hardware, Seed
 from subvert.tasks.goal_filter import GoalOptions
 
@@ -21,7 +23,30 @@ Defences = Annotated[tuple[Literal["unicode", "spelling"], ...], Several]
 _COLUMN = "The column's name, or its position from 1."
 
 
-class SearchOptions(Budget):
+class DefenceOptions(Settings):
+    defence: Defences = option((), "unicode or spelling, in front of the model.")
+    own_word: Annotated[tuple[str, ...], Several] = option((), "A word that spelling keeps.")
+    words_from: Annotated[tuple[DataName, ...], Several] = option(
+        (), "A .txt list of such words, or training data to learn them from."
+    )
+
+    @field_validator("words_from", mode="before")
+    @classmethod
+    def _paths_as_text(cls, given: Any) -> Any:
+        sources = given if isinstance(given, list | tuple) else [given]
+        return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in sources]
+
+    @model_validator(mode="after")
+    def _words_have_a_use(self) -> Self:
+        if (self.own_word or self.words_from) and "spelling" not in self.defence:
+            raise InputError("Own words are for the spelling defence. Add --defence spelling.")
+        return self
+
+
+NO_DEFENCE: dict[str, Any] = dict.fromkeys(DefenceOptions.model_fields, ())
+
+
+class SearchOptions(DefenceOptions, Budget):
     attack: Names = option((), f"{', '.join(ATTACKS.ours)}. Default: {DEFAULT_ATTACK}.")
     preset: Literal["realistic"] | None = option(None, "realistic: one believable slip in a word.")
     settings: dict[str, dict[str, Any]] = option({}, "NAME.KEY=VALUE, of an attack or of metrics.")
@@ -29,7 +54,6 @@ class SearchOptions(Budget):
     worst_case: bool = option(False, "Cheapest attack first, each on what is still unbroken.")
     keep_meaning: bool = option(False, "Search on until a success keeps the meaning.")
     edit_premise: bool = option(False, "In pairs, freeze the hypothesis instead.")
-    defence: Defences = option((), "unicode or spelling, in front of the model.")
     threshold: float | None = option(None, "Of a single-logit or multi-label model. Default: 0.5.")
 
 

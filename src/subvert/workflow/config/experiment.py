@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from subvert.data.layout import Layout
-from subvert.operations.options import Defences
+from subvert.operations.options import DefenceOptions
 from subvert.records import Task
 from subvert.settings.base import Settings, Share
 from subvert.settings.resources import DataName, ModelName
@@ -57,10 +57,8 @@ class ModelSpec(Settings):
         return self
 
 
-class Conditions(GoalOptions):
+class Conditions(DefenceOptions, GoalOptions):
     """What holds for a whole run, however many attacks it has."""
-
-    defence: Defences = ()
 
 
 class AttackSpec(Conditions):
