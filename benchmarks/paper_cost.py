@@ -1,9 +1,8 @@
-"""What workflow/presets/paper.yaml would cost, from counted passes.
+"""What workflow/presets/paper.yaml would cost, from the passes of the published runs.
 
-    python benchmarks/paper_cost.py DATA [--results results/cpu]
+    python benchmarks/paper_cost.py DATA
 
-It needs the CPU preset's runs on SST-2, AG News and CoNLL-2003. Their passes are scaled by the
-papers' longer searches, and by the length of other data sets' texts.
+Those passes are scaled by the papers' longer searches, and by the length of each data set's texts.
 """
 
 import argparse
@@ -15,11 +14,13 @@ from pathlib import Path
 import pandas as pd
 import yaml
 from harness import report
+from paper_sizes import ROWS
 from transformers import AutoTokenizer
 
 from subvert.records import Task
 from subvert.reporting.rates import first_right
 from subvert.storage import store
+from subvert.tasks.catalogue import ROWS as TASKS
 from subvert.tasks.catalogue import targets_of
 from subvert.tasks.reading import read_corpus
 from subvert.workflow.config.schema import WorkflowConfig
@@ -33,16 +34,11 @@ EFFORT = {
     "tpgd": ["restarts", "steps"],
     "gbda": ["steps", "samples"],
 }
-# The hub's training splits, as their cards give them. Yelp and Amazon are the polarity sets.
-TRAIN_ROWS = {
-    **{"sst2": 6_920, "mnli": 392_702, "ag_news": 120_000, "yelp": 560_000, "imdb": 25_000},
-    **{"amazon": 3_600_000, "dbpedia": 560_000, "atis": 4_978, "snips": 13_084},
-    **{"conll2003": 14_041, "ontonotes": 59_924},
-}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--results", type=Path, default=Path("results/cpu"))
+parser.add_argument("--results", type=Path, default=Path("results/published/records"))
+parser.add_argument("--tflops", type=float, default=50, help="what one GPU sustains")
 arguments = parser.parse_args()
 config = WorkflowConfig.parse(yaml.safe_load(Path("workflow/presets/paper.yaml").read_text()))
 tokenizer = AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
@@ -57,18 +53,29 @@ def shape(data: str) -> tuple[float, float]:
     return sum(map(len, ids)) / len(ids), len(targets_of(corpus)) / len(ids)
 
 
+def is_tagging(data: str) -> bool:
+    return config.datasets[data].task is Task.TAGGING
+
+
+def nearest_run(run: RunSpec) -> tuple[str, Path]:
+    """The same attack on MiniLM, on the data whose texts are nearest in length."""
+    found = [
+        (data, path)
+        for data in config.datasets
+        for name in (run.attack, f"{run.attack}+distilbert-{data}")
+        if (path := arguments.results / f"runs/{data}/minilm-{data}/{name}/outcomes.parquet")
+        if path.exists() and is_tagging(data) == is_tagging(run.data)
+        if run.attack != "scalpel" or ("+" in name) == bool(run.proxy)
+    ]
+    if not found:
+        raise SystemExit(f"{arguments.results} has no run of {run.attack} to count passes in.")
+    return min(found, key=lambda each: abs(math.log(shape(each[0])[0] / shape(run.data)[0])))
+
+
 def passes_a_target(run: RunSpec) -> float:
-    tagging = config.datasets[run.data].task is Task.TAGGING
-    near = "conll2003" if tagging else "sst2" if run.data in ("sst2", "mnli") else "ag_news"
-    if run.attack in ("cwba", "cwba-tuned", "scalpel") and not (tagging or run.proxy):
-        near = "ag_news"  # the only texts that the main tables give them
-    name = f"{run.attack}+distilbert-{near}" if run.proxy else run.attack
-    path = arguments.results / f"runs/{near}/minilm-{near}/{name}/outcomes.parquet"
-    counted = first_right(pd.read_parquet(path))
-    if run.attack == "tpgd":  # the paper's search goes on after a success, as ours does without one
-        counted = counted[counted["status"] == "failed"]
-    passes = counted[PASSES].sum(axis=1).mean()
-    if run.attack in GROW_WITH_LENGTH and not tagging:
+    near, path = nearest_run(run)
+    passes = first_right(pd.read_parquet(path))[PASSES].sum(axis=1).mean()
+    if run.attack in GROW_WITH_LENGTH and not is_tagging(near):
         passes *= shape(run.data)[0] / shape(near)[0]
     if run.attack in EFFORT:
         (ours,) = store.read_metadata(path, "outcomes")["attacks"].values()
@@ -77,32 +84,36 @@ def passes_a_target(run: RunSpec) -> float:
     return passes
 
 
-totals: dict[str, list[float]] = defaultdict(lambda: [0, 0, 0])
+# For each kind of work, each run's passes and FLOP, and the FLOP of its largest job
+costs: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
 
 
-def add(work: str, passes: float, tokens: float) -> None:
+def add(work: str, passes: float, data: str, share_in_one_job: float = 1) -> None:
+    flop = passes * shape(data)[0] * FLOP_A_TOKEN
     for name in (work, "all"):
-        totals[name] = [
-            a + b for a, b in zip(totals[name], (1, passes, passes * tokens), strict=True)
-        ]
+        costs[name].append((passes, flop, flop * share_in_one_job))
 
 
 for run in config.runs:
-    tokens, targets = shape(run.data)
-    add(run.attack, config.rows_attacked(run) * targets * passes_a_target(run), tokens)
+    rows = min(config.rows_attacked(run), ROWS[run.data][run.sample != "train"])
+    passes = rows * shape(run.data)[1] * passes_a_target(run)
+    add(run.attack, passes, run.data, min(1, config.shard_rows / rows))
 for name in config.models:
     recipe = config.recipe(name)
-    epochs = recipe.training.epochs or (
-        5 if config.datasets[recipe.data].task is Task.TAGGING else 3
-    )
-    rows = recipe.training.limit or TRAIN_ROWS[recipe.data]
-    add("training", 3 * rows * epochs, shape(recipe.data)[0])  # two more, for both gradients
+    epochs = recipe.training.epochs or TASKS[config.datasets[recipe.data].task].head.epochs
+    rows = recipe.training.limit or ROWS[recipe.data][0]
+    add("training", 3 * rows * epochs, recipe.data)  # two more passes, for both gradients
+
+
+def row(work: str) -> list[str]:
+    passes, flop, largest = zip(*costs[work], strict=True)
+    hours = (each / (arguments.tflops * 1e12) / 3600 for each in (sum(flop), max(largest)))
+    cells = (f"{sum(passes) / 1e6:,.1f}", f"{sum(flop) / 1e15:,.0f}", *(f"{h:.1f}" for h in hours))
+    return [work, str(len(passes)), *cells]
+
 
 report(
-    "The paper preset, estimated",
-    ["Work", "Runs", "Million passes", "PFLOP"],
-    [
-        [work, f"{runs:.0f}", f"{passes / 1e6:,.1f}", f"{tokens * FLOP_A_TOKEN / 1e15:,.0f}"]
-        for work, (runs, passes, tokens) in sorted(totals.items(), key=lambda item: -item[1][2])
-    ],
+    f"The paper preset, estimated, at {arguments.tflops:g} TFLOP/s",
+    ["Work", "Runs", "Million passes", "PFLOP", "Hours", "Hours of the longest job"],
+    [row(work) for work in sorted(costs, key=lambda work: -sum(c[1] for c in costs[work]))],
 )

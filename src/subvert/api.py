@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -133,20 +134,31 @@ def harden(
     *,
     out: PathLike,
     test: Data | None = None,
+    unlabelled: Data | None = None,
     training: dict[str, Any] | None = None,
     quiet: bool = False,
     **options: Any,
 ) -> Hardening:
     """Train a copy of the model against attacks, write it to `out`, and judge it on other rows.
 
-    `training` holds the settings of docs/training.md, such as `{"rounds": 4}`.
+    `training` holds the settings of docs/training.md, such as `{"minutes": 10}`.
     """
+    started = time.perf_counter()
     settings, plan = AttackOptions.parse(options), HardeningSettings.parse(training or {})
     held_out = None if test is None else Source(test, settings)
     source = Source(data, settings.changed(split=None), "train")
+    any_labels = {"label_column": None, "tags_column": None, "own_predictions": True}
+    texts = settings.changed(split=None, **any_labels)
+    others = None if unlabelled is None else Source(unlabelled, texts, "train")
     from subvert.hardening.job import run_harden
 
-    return run_harden(model, source, held_out, settings, plan, Path(out), Terminal(quiet))
+    terminal = Terminal(quiet)
+    result = run_harden(
+        model, source, held_out, settings, plan, Path(out), terminal, others, started
+    )
+    for warning in result.warnings:
+        Terminal().note(f"Warning: {warning}")  # even if quiet
+    return result
 
 
 def train(

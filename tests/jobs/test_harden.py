@@ -48,7 +48,14 @@ def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monke
         ),
     ],
 )
-def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_path, kind):
+@pytest.mark.parametrize(
+    "training",
+    [
+        {"epochs": 1, "hold_states": 1, "training_noise": 0.2, "average_weights": True},
+        pytest.param({"rounds": 2}, marks=pytest.mark.exhaustive),
+    ],
+)
+def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_path, kind, training):
     task = kind if kind in ("pair", "tagging") else "text"
     folder = zoo.trained("xlnet" if kind == "xlnet" else "bert", task)
     pipeline = hf.pipeline("ner" if task == "tagging" else "text-classification", folder)
@@ -61,7 +68,7 @@ def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_pat
         write_rows(tmp_path / "train.jsonl", task, 24, seed=0),
         test=write_rows(tmp_path / "test.jsonl", task, 4),
         out=tmp_path / "out",
-        training={"rounds": 2},
+        training=training,
         **{"max_queries": 5, "defence": "unicode", **options},
     )
     assert torch.equal(model[0].get_input_embeddings().weight, weights)

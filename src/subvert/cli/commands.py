@@ -84,6 +84,9 @@ def harden(
     test: Annotated[
         str | None, typer.Option(help="Rows to judge on. Default: some held out of DATA.")
     ] = None,
+    unlabelled: Annotated[
+        str | None, typer.Option(help="More texts to train on, which the model labels.")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Train a model against attacks on DATA, and judge it by a fresh attack on other rows.
@@ -91,7 +94,8 @@ def harden(
     --attack, --limit (default: 200) and --split are of that judging. --max-edits defaults to 1.
     """
     training, rest = options.given(flags, HardeningSettings), options.given(flags)
-    print(subvert.harden(model, data, out=out, test=test, training=training, **rest).markdown)
+    rows: dict[str, Any] = {"test": test, "unlabelled": unlabelled}
+    print(subvert.harden(model, data, out=out, training=training, **rows, **rest).markdown)
     print(f"Wrote the model to {out}, and its audits to {out / 'hardening'}.")
 
 

@@ -1,22 +1,33 @@
 """A model before and after hardening, each under a fresh attack on the same held-out rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.audit.result import Audit
 from subvert.audit.summary import attacks_run, caps, other_settings
+from subvert.gating.targets import noise_change
 from subvert.gating.verdict import FIGURES, Change, held
 from subvert.reporting.markdown import markdown
+from subvert.reporting.noise_loss import is_right, percent, points
+from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
+
+_ATTACKED = "accuracy_under_attack"
+_HIDDEN = 0.25  # of the survivors: an attack without gradients that breaks more is warned of
 
 
 @dataclass(frozen=True)
 class Hardening:
     folder: Path  # of the new model
     audits: Mapping[str, Audit]  # `before`, `after`, and those two behind any defences
+    two_edits: Mapping[str, Audit] = field(default_factory=dict)  # `before` and `after`
+    without_gradients: tuple[str, Rate] | None = None  # an attack, and the survivors that it broke
+    max_clean_loss: float = 1.0
+    left_out: Sequence[str] = ()  # checks, for lack of time
 
     @property
     def before(self) -> Audit:
@@ -31,16 +42,31 @@ class Hardening:
         return Change.between(held(self.before)[figure], held(self.audits[name])[figure])
 
     @property
+    def warnings(self) -> list[str]:
+        """What to know before using the new model."""
+        found, clean = [], self.change("clean_accuracy")
+        if clean.lost - clean.gained > self.max_clean_loss * clean.total + 1e-9:
+            found.append(
+                f"The new model lost {-100 * clean.value:.1f} points of clean accuracy on the "
+                f"held-out rows, and --max-clean-loss allows {100 * self.max_clean_loss:g}. "
+                "To lose less, lower --robustness or --learning-rate."
+            )
+        attack, broken = self.without_gradients or ("", Rate(0, 0))
+        if (broken.value or 0) > _HIDDEN and broken.count > 1:
+            found.append(
+                f"Without gradients, {attack} broke {broken} of the targets that withstood "
+                f"{DEFAULT_ATTACK}. So the new model is weaker than {DEFAULT_ATTACK} shows: judge "
+                f"it with --attack {DEFAULT_ATTACK} --attack {attack.split()[0]}."
+            )
+        return found
+
+    @property
     def markdown(self) -> str:
         rows = [
-            [
-                heading,
-                name,
-                str(getattr(audit, figure)),
-                "" if audit is self.before else str(self.change(figure, name)),
-            ]
-            for figure, heading in FIGURES.items()
-            for name, audit in self.audits.items()
+            *self._rows("clean_accuracy", FIGURES["clean_accuracy"], self.audits),
+            *self._noise_rows(),
+            *self._rows(_ATTACKED, FIGURES[_ATTACKED], self.audits),
+            *self._rows(_ATTACKED, "Accuracy under two edits", self.two_edits),
         ]
         summary = self.after.summary
         others = other_settings(summary["data"])
@@ -52,11 +78,29 @@ class Hardening:
             f"Errors: {self._total('errors')}. Not attacked: {self._total('untried')}. "
             "Brackets hold 95% intervals, paired for changes.",
         ]
+        if self.without_gradients:
+            attack, broken = self.without_gradients
+            notes.append(f"Of the new model's survivors that {attack} tried, it broke {broken}.")
+        notes += [f"There was no time for {what}." for what in self.left_out]
         notes += [f"{name}: {c}" for name, a in self.audits.items() for c in a.summary["caveats"]]
         headings = ("Figure", "Model", "Rate", "Change, in points")
-        return markdown(
-            Sheet(f"Hardening {self.before.summary['model']['name']}", headings, rows, 2, notes)
-        )
+        title = f"Hardening {self.before.summary['model']['name']}"
+        label = " ".join(f"Warning: {text}" for text in self.warnings)
+        return markdown(Sheet(title, headings, rows, 2, notes, label=label))
+
+    @staticmethod
+    def _rows(figure: str, heading: str, audits: Mapping[str, Audit]) -> Iterator[list[str]]:
+        for name, audit in audits.items():
+            change = Change.between(held(audits["before"])[figure], held(audit)[figure])
+            rate = str(getattr(audit, figure))
+            yield [heading, name, rate, "" if name == "before" else str(change)]
+
+    def _noise_rows(self) -> Iterator[list[str]]:
+        for name, audit in self.audits.items():
+            if audit.noise is not None:
+                change = name != "before" and noise_change(self.before.noise, audit.noise)
+                shown = points(change, "+") if change else ""
+                yield ["Accuracy under everyday noise", name, percent(_in_noise(audit)), shown]
 
     def _total(self, key: str) -> int:
         return sum(audit.summary[key] for audit in self.audits.values())
@@ -64,6 +108,20 @@ class Hardening:
     def plain(self) -> dict[str, Any]:
         models = {
             name: {key: audit.summary[key] for key in (*FIGURES, "errors", "skipped", "untried")}
+            | {"accuracy_under_noise": _in_noise(audit)}
             for name, audit in self.audits.items()
         }
-        return {"kind": "hardening", "format_version": store.FORMAT_VERSION, "models": models}
+        for name, audit in self.two_edits.items():
+            models[name]["accuracy_under_two_edits"] = audit.summary[_ATTACKED]
+        found = self.without_gradients
+        checks = {
+            "warnings": self.warnings,
+            "without_gradients": found and {"attack": found[0], **found[1].plain()},
+            "left_out": list(self.left_out),
+        }
+        stamp = {"kind": "hardening", "format_version": store.FORMAT_VERSION}
+        return {**stamp, "models": models, **checks}
+
+
+def _in_noise(audit: Audit) -> float | None:
+    return None if audit.noise is None or audit.noise.empty else float(is_right(audit.noise).mean())

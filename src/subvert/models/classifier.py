@@ -1,6 +1,7 @@
 """A fine-tuned classifier or tagger, as victim or proxy."""
 
 import copy
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -97,6 +98,15 @@ class Classifier(Victim):
         cls, network: Any, tokenizer: Any, runtime: Runtime, threshold: float | None = None
     ) -> "Classifier":
         return cls(*copy_checkpoint(network, tokenizer, threshold), runtime)
+
+    def take_weights(self, network: Any) -> None:
+        """Of a like network that is being trained. No cached work then counts as its own."""
+        self.network.load_state_dict(network.state_dict())
+        self.fingerprint = uuid.uuid4().hex[:16]
+        for derived in ("search_network", "embeddings"):
+            self.__dict__.pop(derived, None)
+        if self.layered:
+            self.layered.read_weights()
 
     @cached_property
     def search_network(self) -> Any:

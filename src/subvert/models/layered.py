@@ -155,15 +155,19 @@ class Watcher(Protocol):
 
 class LayeredNetwork:
     def __init__(self, network: Any, layers: Layers, per_token: bool, dtype: torch.dtype) -> None:
-        self.network, self._layers = network, layers
-        base, heads = network.base_model, network.config.num_attention_heads
-        block_of = cache(lambda block: Block(block, layers, heads, dtype))  # ALBERT's repeat
-        self.blocks = [block_of(block) for block in layers.blocks(base)]
-        self.positions = Positions(base, layers, len(self.blocks))
+        self.network, self._layers, self._dtype = network, layers, dtype
+        self.read_weights()
         self.pooling = None if per_token else layers.pooling(network.config)
-        modules = dict(base.named_modules())
+        modules = dict(network.base_model.named_modules())
         self._widen = modules.get(layers.widen) if layers.widen else None
         self._last_norm = modules[layers.last_norm] if layers.last_norm else None
+
+    def read_weights(self) -> None:
+        """The blocks hold copies, which a change to the network's weights leaves behind."""
+        base, heads = self.network.base_model, self.network.config.num_attention_heads
+        block_of = cache(lambda block: Block(block, self._layers, heads, self._dtype))
+        self.blocks = [block_of(block) for block in self._layers.blocks(base)]  # ALBERT's repeat
+        self.positions = Positions(base, self._layers, len(self.blocks))
 
     def embed(self, **inputs: Any) -> Tensor:
         """As the library does it: (batch, length, width)."""

@@ -155,9 +155,11 @@ class Head:
         """A matched corpus, with the labels that this model should learn to give."""
         return corpus.labelled()
 
-    def wanted(self, example: Example, encoding: Encoding, index: Mapping[str, int]) -> list[int]:
-        """In training, the right output at each position."""
-        return [index[example.label or ""]]
+    def wanted(
+        self, example: Example, encoding: Encoding, index: Mapping[str, int]
+    ) -> list[tuple[int, int]]:
+        """In training, each answer's position and right output. ALWAYS is no position."""
+        return [(0, index[example.label or ""])]
 
 
 class Rows:

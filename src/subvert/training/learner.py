@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -12,14 +12,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from subvert.errors import InputError
 from subvert.models.card import ModelCard
+from subvert.models.classifier import Classifier
 from subvert.models.families import family_of
 from subvert.models.library import inputs_for
 from subvert.models.padding import Batch
 from subvert.models.runtime import Runtime
-from subvert.models.subwords import Subwords
+from subvert.models.subwords import Encoding, Subwords
 from subvert.records import Example, split_labels
 from subvert.tasks.classification import Head
-from subvert.tasks.tagging.head import IGNORED
+from subvert.tasks.goal import ALWAYS
 from subvert.training.dropout import FastDropout
 
 _WEIGHT_DECAY = 0.01
@@ -28,6 +29,26 @@ _WEIGHT_DECAY = 0.01
 class Diverged(InputError):
     def __init__(self) -> None:
         super().__init__("Training diverged. Lower the learning rate.")
+
+
+class Answered(NamedTuple):
+    """A text has one answer, a tagged row one for each token, and a set of labels one for each."""
+
+    log_chances: Tensor  # (examples, answers, outputs)
+    wanted: Tensor  # (examples, answers)
+    is_read: Tensor  # (examples, answers): false for padding, and for a token with no piece
+    states: Tensor | None  # (examples, width)
+
+    def part(self, rows: slice) -> "Answered":
+        states = None if self.states is None else self.states[rows]
+        return Answered(self.log_chances[rows], self.wanted[rows], self.is_read[rows], states)
+
+    def label_loss(self, weights: Sequence[float] | None = None) -> Tensor:
+        each = -self.log_chances.take_along_dim(self.wanted[..., None], 2)[..., 0]
+        sums, counts = (each * self.is_read).sum(1), self.is_read.sum(1)
+        if weights is None:
+            return sums.sum() / counts.sum().clamp(min=1)
+        return (sums / counts.clamp(min=1)) @ sums.new_tensor(weights)
 
 
 class Learner:
@@ -49,22 +70,40 @@ class Learner:
         seed: int,
         weights: Sequence[float] | None = None,
     ) -> float:
-        """Returns the loss: the mean over labels, or else the weighted sum over examples.
+        """Returns the loss: the mean over labels, or else the weighted sum over examples."""
+        return self.update(self.answer(examples, seed).label_loss(weights), rate)
 
-        Dropout follows `seed` alone, so a checkpoint needs no generator's state.
-        """
-        device = self._runtime.device
+    def answer(self, examples: Sequence[Example], seed: int, with_states: bool = False) -> Answered:
+        """Dropout follows `seed` alone, so a checkpoint needs no generator's state."""
+        device, (encodings, batch) = self._runtime.device, self._encoded(examples)
         self.network.train()
         with (
             torch.random.fork_rng([device] if device.type == "cuda" else []),
             FastDropout(seed) if device.type == "cpu" else nullcontext(),
         ):
             torch.manual_seed(seed)
-            sums, counts = self._losses(examples)
-        if weights is None:
-            loss = sums.sum() / counts.sum().clamp(min=1)
-        else:
-            loss = (sums / counts.clamp(min=1)) @ sums.new_tensor(weights)
+            logits, states = self._outputs(self.network, batch, with_states)
+        if self._card.cut is not None:  # each label is an answer, of no or yes
+            names = self._card.labels[1:]
+            held = [[name in split_labels(e.label) for name in names] for e in examples]
+            wanted = batch.ids.new_tensor(held)
+            log_chances = functional.logsigmoid(torch.stack([-logits, logits], -1))
+            return Answered(log_chances, wanted, torch.ones_like(wanted).bool(), states)
+        logits = logits.view(len(logits), -1, logits.shape[-1])  # (examples, positions, labels)
+        answers = (
+            torch.tensor(self._card.head.wanted(*pair, self._index)).view(-1, 2).long()
+            for pair in zip(examples, encodings, strict=True)
+        )
+        places, wanted = pad_sequence(list(answers), True, ALWAYS).to(device).unbind(-1)
+        read = logits.take_along_dim(places.clamp(min=0)[..., None], 1)
+        return Answered(read.log_softmax(-1), wanted.clamp(min=0), places != ALWAYS, states)
+
+    @torch.no_grad()
+    def states_of(self, other: Classifier, examples: Sequence[Example]) -> Tensor:
+        """As `answer` gives them, from another network: (examples, width)."""
+        return cast(Tensor, self._outputs(other.network, self._encoded(examples)[1], True)[1])
+
+    def update(self, loss: Tensor, rate: float) -> float:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         for group in self.optimiser.param_groups:
@@ -75,29 +114,39 @@ class Learner:
             raise Diverged
         return value
 
-    def _losses(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        """(examples,) twice: the sum of each one's losses, and their count."""
-        card, device = self._card, self._runtime.device
+    @torch.no_grad()
+    def update_average(self, share: float) -> None:
+        """Of the weights. It lies in the optimiser's state, so that a checkpoint keeps it."""
+        for weight, state in self.optimiser.state.items():
+            if "average" not in state:
+                state["average"] = weight.clone()
+            state["average"].lerp_(weight, share)
+
+    @torch.no_grad()
+    def take_average(self) -> None:
+        for weight, state in self.optimiser.state.items():
+            weight.copy_(state["average"])
+
+    def _encoded(self, examples: Sequence[Example]) -> tuple[list[Encoding], Batch]:
         texts = [e.text if e.context is None else (e.context, e.text) for e in examples]
         encodings = self._subwords.encode(texts)
-        batch = Batch.of([e.tokens for e in encodings], self._subwords, device)
+        tokens = [encoding.tokens for encoding in encodings]
+        return encodings, Batch.of(tokens, self._subwords, self._runtime.device)
+
+    def _outputs(
+        self, network: Any, batch: Batch, with_states: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """The logits, and each text's mean state after the last layer."""
+        is_low, more = self._runtime.dtype == torch.bfloat16, {"output_hidden_states": True}
         with (
-            inputs_for(self.network, batch, card.head.per_token) as inputs,
-            torch.autocast(device.type, torch.bfloat16, self._runtime.dtype == torch.bfloat16),
+            inputs_for(network, batch, self._card.head.per_token) as inputs,
+            torch.autocast(self._runtime.device.type, torch.bfloat16, is_low),
         ):
-            logits = self.network(**inputs).logits.float()
-        if card.cut is not None:
-            wanted = [[name in split_labels(e.label) for name in card.labels[1:]] for e in examples]
-            each = functional.binary_cross_entropy_with_logits(
-                logits, logits.new_tensor(wanted), reduction="none"
-            )
-            return each.sum(1), torch.ones_like(each).sum(1)
-        logits = logits.view(len(logits), -1, logits.shape[-1])  # (examples, positions, labels)
-        pairs = zip(examples, encodings, strict=True)
-        rows = [torch.tensor(card.head.wanted(*pair, self._index)) for pair in pairs]
-        labels = pad_sequence(rows, True, IGNORED).to(device)  # (examples, positions)
-        each = functional.cross_entropy(logits.transpose(1, 2), labels, reduction="none")
-        return each.sum(1), (labels != IGNORED).sum(1)
+            output = network(**inputs, **(more if with_states else {}))
+        if not with_states:
+            return output.logits.float(), None
+        real = batch.mask[..., None]
+        return output.logits.float(), (output.hidden_states[-1] * real).sum(1) / real.sum(1)
 
 
 def usual_learning_rate(config: Any, head: Head) -> float:

@@ -30,10 +30,15 @@ class RobustTrainer:
             batch = batches[index]
             self._learner.step(
                 [example for group in batch for example in group],
-                self._rate * min(progress / _WARM_UP, 1 - progress),
+                self._rate * rate_at(progress),
                 int(rng.integers(2**31)),
                 [share / len(batch) for group in batch for share in _shares(group)],
             )
+
+
+def rate_at(progress: float) -> float:
+    """The share of the learning rate, so far through a run."""
+    return min(progress / _WARM_UP, 1 - progress)
 
 
 def combined(text: str, hardest: Sequence[str]) -> str:
@@ -41,15 +46,21 @@ def combined(text: str, hardest: Sequence[str]) -> str:
 
     It is harder than any that a few queries find, and costs no query.
     """
+    groups = [edits_between(text, version) for version in hardest]
+    return apply_edits(text, in_different_words(text, groups, _COMBINED))
+
+
+def in_different_words(text: str, groups: Sequence[Sequence[Edit]], most: int) -> list[Edit]:
+    """The edits of the first groups that share no word."""
 
     def apart(one: Edit, other: Edit) -> bool:
         return " " in text[min(one.end, other.end) : max(one.start, other.start)]
 
-    taken: list[list[Edit]] = []
-    for edits in (edits_between(text, version) for version in hardest):
+    taken: list[Sequence[Edit]] = []
+    for edits in groups:
         if all(apart(new, old) for new in edits for group in taken for old in group):
             taken.append(edits)
-    return apply_edits(text, sorted(edit for group in taken[:_COMBINED] for edit in group))
+    return sorted(edit for group in taken[:most] for edit in group)
 
 
 def _shares(group: RowVersions) -> list[float]:

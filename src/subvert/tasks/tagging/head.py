@@ -22,7 +22,6 @@ from subvert.tasks.tagging.raw_text import row_spans
 from subvert.tasks.tagging.span_goals import span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, entities, entity_types
 
-IGNORED = -100  # the label that the loss skips
 _SPACES = re.compile(r"(\s+)")
 
 
@@ -126,11 +125,12 @@ class TagHead(Head):
     def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
         return in_model_scheme(corpus, labels, model).labelled()
 
-    def wanted(self, example: Example, encoding: Any, index: Mapping[str, int]) -> list[int]:
+    def wanted(
+        self, example: Example, encoding: Any, index: Mapping[str, int]
+    ) -> list[tuple[int, int]]:
         """Each token's tag stands on its first piece."""
         pieces = first_pieces(row_spans(example), encoding.offsets)
-        tags = {piece: index[tag] for piece, tag in zip(pieces, example.tags, strict=True)}
-        return [tags.get(position, IGNORED) for position in range(len(encoding.offsets))]
+        return [(piece, index[tag]) for piece, tag in zip(pieces, example.tags, strict=True)]
 
 
 def _answers(tagger: Any, corpus: Corpus) -> Answers:

@@ -1,0 +1,82 @@
+"""The method `rounds`: attack some hundreds of rows, train once on the result, and repeat."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from subvert.attacks.catalogue import DEFAULT_ATTACK
+from subvert.data.corpus import Corpus
+from subvert.hardening.settings import HardeningSettings
+from subvert.models.checkpoint import Checkpoint
+from subvert.models.classifier import Classifier
+from subvert.models.runtime import Runtime
+from subvert.operations.options import AttackOptions
+from subvert.operations.terminal import Terminal
+from subvert.records import Example, Status
+from subvert.runner.prepared_attack import PreparedAttack
+from subvert.tasks.catalogue import targets_of, with_text
+from subvert.training.checkpoints import Checkpoints
+from subvert.training.learner import Learner
+from subvert.training.robust import RobustTrainer, RowVersions, combined
+
+_VERSIONS = 2  # of a target, in one round
+
+
+def train_in_rounds(
+    opened: Checkpoint,
+    learner: Learner,
+    train: Corpus,
+    judge: AttackOptions,
+    plan: HardeningSettings,
+    checkpoints: Checkpoints,
+    terminal: Terminal,
+) -> dict[str, Any]:
+    """Returns how many targets each round broke, of how many."""
+    (card, network, tokenizer), runtime = opened, Runtime.choose(judge)
+    trainer = RobustTrainer(learner, plan.learning_rate or 0.0, plan.batch_size or 1)
+    terminal.note(f"{plan.rounds} rounds of {min(plan.rows_per_round, len(train.examples))} rows")
+    if history := checkpoints.restore(learner).get("history", []):
+        terminal.note(f"Going on after round {len(history)}")
+    rounds = range(len(history), plan.rounds)
+    for done in terminal.track(rounds, "hardening", len(rounds)):
+        victim = Classifier.copy_of(network, tokenizer, runtime, judge.threshold)
+        victim.labels = card.labels  # a tagger's may have been named after the data's tags
+        rows = _rows_of_round(train, done, plan.rows_per_round, judge.seed)
+        groups, broken = _attacked(victim, rows, judge, plan, judge.seed + done)
+        rng = np.random.default_rng([judge.seed, done])
+        trainer.train(groups, done / plan.rounds, (done + 1) / plan.rounds, rng)
+        history.append(broken)
+        checkpoints.save(learner, {"history": history})
+        terminal.note(f"Round {done + 1}: {broken[0]} of {broken[1]} training targets broke")
+    return {"broken_by_round": history}
+
+
+def _rows_of_round(train: Corpus, done: int, count: int, seed: int) -> Corpus:
+    """Rounds walk through one shuffled order, so that no row comes again before all have come."""
+    order, count = train.sample(None, seed).examples, min(count, len(train.examples))
+    return replace(train, examples=[order[(done * count + i) % len(order)] for i in range(count)])
+
+
+def _attacked(
+    victim: Classifier, rows: Corpus, judge: AttackOptions, plan: HardeningSettings, seed: int
+) -> tuple[list[RowVersions], tuple[int, int]]:
+    """Each row with the hardest texts that the attack met, since one that nearly flips teaches too.
+
+    Also how many targets it broke, of how many.
+    """
+    brief = judge.changed(max_queries=plan.training_queries, seed=seed)
+    attack = PreparedAttack(brief.plan(DEFAULT_ATTACK, rows.task, has_proxy=False), victim)
+    outcomes = list(attack.run(targets_of(rows, judge.edit_premise)))
+    groups: dict[int, list[Example]] = {example.row: [example] for example in rows.examples}
+    for outcome in sorted(outcomes, key=lambda o: (o.target.row, o.target.token_start or 0)):
+        group = groups[outcome.target.row]
+        hardest = outcome.hardest
+        # The meaning check has passed each text, and not their sum.
+        summed = (
+            [] if judge.keep_meaning or not hardest else [combined(outcome.target.text, hardest)]
+        )
+        texts = list(dict.fromkeys([*hardest[:1], *summed, *hardest]))[:_VERSIONS]
+        group += [with_text(group[0], text, judge.edit_premise) for text in texts]
+    broken = sum(outcome.status is Status.SUCCESS for outcome in outcomes)
+    return list(groups.values()), (broken, len(outcomes))

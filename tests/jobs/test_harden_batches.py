@@ -1,0 +1,120 @@
+import json
+from dataclasses import replace
+from importlib import import_module
+from types import SimpleNamespace
+
+import pytest
+import tiny
+import transformers as hf
+from toy_files import write_rows
+
+import subvert as api
+from subvert.errors import InputError
+from subvert.hardening import batches, judging
+from subvert.reporting.rates import Rate
+from subvert.text import edit_distance
+from subvert.training.checkpoints import Checkpoints
+from subvert.training.consistency import Objective
+
+QUICK = {"limit": 3, "noise": False, "max_queries": 5, "max_edits": 2, "quiet": True}
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Each step's clean rows and edited ones."""
+    seen, loss = [], Objective.loss
+
+    def recording(self, learner, original, clean, edited, seed):
+        seen.append((clean, edited))
+        return loss(self, learner, original, clean, edited, seed)
+
+    monkeypatch.setattr(Objective, "loss", recording)
+    return seen
+
+
+def test_it_gains_on_rows_that_it_never_saw(zoo, tmp_path, steps):
+    data, out = write_rows(tmp_path / "rows.csv", "text", 200), tmp_path / "model"
+    options = {"limit": 30, "settings": {"scalpel": {"alphabet": "x"}}, "max_queries": 40}
+    plan = {"epochs": 4, "learning_rate": 3e-3}
+    result = api.harden(zoo.trained("bert", "text"), data, out=out, training=plan, **options)
+    pairs = [(a.text, b.text) for step in steps for a, b in zip(*step, strict=True)]
+    assert {edit_distance(*pair) for pair in pairs} == {2}
+    assert {clean for clean, _ in pairs}.isdisjoint(result.after.outcomes["text"])
+    assert result.change("accuracy_under_attack").value > 0.1
+    models = json.loads((out / "hardening/summary.json").read_text())["models"]
+    assert all(0 < own["accuracy_under_noise"] <= 1 for own in models.values())
+    assert result.two_edits["after"].summary["budget"]["max_edits"] == 2
+    assert result.without_gradients[0] == "charmer" and result.without_gradients[1].total
+    assert all(f"under {what}" in result.markdown for what in ("everyday noise", "two edits"))
+
+
+def test_the_original_labels_the_unlabelled_rows_which_are_at_most_half(zoo, tmp_path, steps):
+    folder, rows = zoo.trained("bert", "text"), tiny.examples("text", 60)
+    texts = list(dict.fromkeys(row.text for row in rows))
+    known = [(text, next(r.label for r in rows if r.text == text)) for text in texts[:11]]
+    others = [(text, "no such label") for text in texts]  # and those that it trains or judges on
+    given = {"test": known[:3], "unlabelled": others, "training": {"epochs": 2}, **QUICK}
+    api.harden(folder, known[3:], out=tmp_path / "out", **given)
+    new = [row for clean, _ in steps for row in clean if row.text not in texts[:11]]
+    assert len(new) == len({row.text for row in new}) == 16 == sum(len(s[0]) for s in steps) / 2
+    said = hf.pipeline("text-classification", folder)([row.text for row in new])
+    assert [row.label for row in new] == [answer["label"] for answer in said]
+
+
+def test_a_loss_of_clean_accuracy_is_said_first_even_when_quiet(zoo, tmp_path, capsys):
+    rows = [(row.text, row.label) for row in tiny.examples("text", 70)]
+    wrong = [(text, rows[0][1]) for text, _ in rows[10:]]
+    given = {"test": rows[:10], "training": {"learning_rate": 2e-2}, **QUICK, "limit": 10}
+    result = api.harden(zoo.trained("bert", "text"), wrong, out=tmp_path / "out", **given)
+    assert result.change("clean_accuracy").lost > 1
+    assert "points of clean accuracy" in capsys.readouterr().err
+    assert result.markdown.index("--max-clean-loss allows 3") < result.markdown.index("| Figure")
+    assert not replace(result, max_clean_loss=1).warnings
+    hidden = replace(result, max_clean_loss=1, without_gradients=("charmer", Rate(5, 16)))
+    assert "Without gradients, charmer broke 31.2%" in hidden.warnings[0]
+
+
+def test_the_schedule_and_the_checks_follow_the_time_allowed(zoo, tmp_path, monkeypatch, steps):
+    """On a clock by which a step takes 10 seconds, and an audit 60."""
+    audits, run = [], judging.AuditJob.run
+    clock = SimpleNamespace(perf_counter=lambda: 1 + 10 * len(steps) + 60 * len(audits))
+    for module in (import_module("subvert.api"), batches, judging):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(judging.AuditJob, "run", lambda job: audits.append(job) or run(job))
+    data, given = write_rows(tmp_path / "rows.csv", "text", 40), QUICK | {"max_edits": 1}
+    given |= {"out": tmp_path / "out", "training": {"minutes": 6}}
+    result = api.harden(zoo.trained("bert", "text"), data, **given)
+    assert len(steps) == 15 and len(audits) == 2 and clock.perf_counter() < 360
+    assert "no time for the attack with two edits" in result.markdown
+
+
+def test_a_stopped_run_goes_on_to_the_same_weights(zoo, tmp_path, monkeypatch, steps):
+    model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 40)
+    given = {"training": {"epochs": 2, "average_weights": True, "batch_size": 8}, **QUICK}
+    api.harden(model, data, out=tmp_path / "whole", **given)
+    whole, save = len(steps), Checkpoints.save
+
+    def stopping(self, learner, state):
+        save(self, learner, state)
+        if len(steps) == whole + 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoints, "save_if_due", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        api.harden(model, data, out=tmp_path / "out", **given)
+    api.harden(model, data, out=tmp_path / "out", **given)
+    files = [(tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "out")]
+    assert len(steps) == 2 * whole > 6 and files[0] == files[1]
+
+
+@pytest.mark.parametrize(
+    ("training", "more", "message"),
+    [
+        ({"rounds": 2, "minutes": 5}, {}, "--minutes is for --method batches"),
+        ({"method": "batches"}, {"keep_meaning": True}, "--keep-meaning is for --method rounds"),
+        ({"epochs": 2, "minutes": 5}, {}, "not both"),
+    ],
+)
+def test_settings_that_do_not_fit_are_refused_first(tmp_path, training, more, message):
+    with pytest.raises(InputError, match=message):
+        api.harden("./no-model", [("a b", "x")], out=tmp_path, training=training, **more)
