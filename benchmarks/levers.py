@@ -11,6 +11,7 @@ import typer
 
 import subvert
 from subvert.models.names import MINILM
+from subvert.reporting.noise_loss import is_right
 
 PLAIN = {"loss": "kl", "average_weights": False, "hold_states": 0, "training_noise": 0}
 LEVERS: dict[str, dict[str, Any]] = {
@@ -37,12 +38,20 @@ def review_sentences(data: Path) -> list[str]:
     return sentences[sentences.str.split().str.len().between(6, 35)].tolist()
 
 
+def accuracies(model: str | Path, rows: pd.DataFrame, out: Path) -> list[str]:
+    """Clean, under everyday noise, and under one edit."""
+    given = {"max_edits": 1, "check_meaning": False, "overwrite": True, "quiet": True}
+    audit = subvert.attack(model, rows, out=out, **given)
+    figures = (audit.clean_accuracy.value, is_right(audit.noise).mean())
+    return [f"{figure:.1%}" for figure in (*figures, audit.accuracy_under_attack.value)]
+
+
 def main(
     data: Path,
     lever: Annotated[list[str] | None, typer.Option(help="Only these.")] = None,
     victim: Annotated[str | None, typer.Option(help="Default: MiniLM, trained here.")] = None,
-    rows: int = 4000,
-    validation_rows: int = 200,
+    rows: int = 2000,
+    validation_rows: int = 400,
 ) -> None:
     """DATA is a folder with sst2/train.parquet and imdb/train.parquet. No test row is read."""
     folder, whole = harness.OUT / "levers", pd.read_parquet(data / "sst2/train.parquet")
@@ -50,27 +59,25 @@ def main(
     shuffled, train = whole.sample(frac=1, random_state=0), folder / "train.parquet"
     shuffled[validation_rows:][:rows].to_parquet(train)
     model = victim or harness.trained(f"levers-{rows}", MINILM, train, rows)
-    table = []
-    for name in lever or LEVERS:
-        plan = PLAIN | {"epochs": 3 if name == "epochs" else 1} | LEVERS[name]
-        shutil.rmtree(folder / name, ignore_errors=True)
-        started = time.process_time()
-        result = subvert.harden(
-            model,
-            train,
-            test=shuffled[:validation_rows],
-            unlabelled=review_sentences(data) if name == "unlabelled" else None,
-            training={"rounds": 5, "rows_per_round": rows // 5} if name == "rounds" else plan,
-            **{"out": folder / name, "limit": validation_rows, "quiet": True},
-        )
-        seconds = f"{time.process_time() - started:.0f}"
-        for shown, key in [("none", "before")] * (not table) + [(name, "after")]:
-            own = result.plain()["models"][key]
-            figures = [own["clean_accuracy"]["value"], own["accuracy_under_noise"]]
-            figures += [own[f"accuracy_under_{k}"]["value"] for k in ("attack", "two_edits")]
-            table.append([shown, *(f"{f:.1%}" for f in figures), seconds * (key == "after")])
-    headings = ["Lever", "Clean", "Noise", "One edit", "Two edits", "Processor seconds"]
-    harness.report("Hardening's levers", headings, table, "The seconds include judging.")
+    validation, table = shuffled[:validation_rows], []
+    for name in lever or ["none", *LEVERS]:
+        judged, started = model, time.process_time()
+        if name != "none":
+            plan = PLAIN | {"epochs": 3 if name == "epochs" else 1} | LEVERS[name]
+            shutil.rmtree(judged := folder / name, ignore_errors=True)
+            subvert.harden(
+                model,
+                train,
+                test=validation,
+                unlabelled=review_sentences(data) if name == "unlabelled" else None,
+                training={"rounds": 5, "rows_per_round": rows // 5} if name == "rounds" else plan,
+                **{"out": judged, "limit": 1, "quiet": True},  # so that the time is training's
+            )
+        seconds = time.process_time() - started
+        table.append([name, *accuracies(judged, validation, folder / f"{name}-audit")])
+        table[-1].append(f"{seconds:.0f}")
+    headings = ["Lever", "Clean", "Noise", "One edit", "Processor seconds"]
+    harness.report("Hardening's levers", headings, table)
 
 
 if __name__ == "__main__":

@@ -39,11 +39,16 @@ RUNS = [
     slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),
     slow("leaks.py data --rows 2", 2),
+    slow(
+        f"levers.py data --victim {SST2} --rows 16 --validation-rows 2 --lever none --lever plain",
+        2,
+    ),
     slow("meaning.py long", 3),
     slow("overhead.py", 2),
     slow("papers.py data --rows 1", 2),
     slow(f"resume.py {SST2} data/sst2/train.parquet --rows 40", 1),
     slow("rows.py --rows 2", 2),
+    slow("saved_baseline.py data --rows 4", 2),
     slow("scaling.py data --rows 1 --long-rows 1", 5),
     slow("tasks.py data conll2003 --rows 1", 1),
 ]

@@ -189,6 +189,7 @@ def test_python(block, project, endpoint, monkeypatch):
     address, asked = endpoint
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     exec(block.replace("localhost:8000", address), names := {})
-    assert names["audit"].success_rate.count > 0 == names["audit"].summary["errors"]
+    if "\nassert " not in block:  # such a block checks itself
+        assert names["audit"].success_rate.count > 0 == names["audit"].summary["errors"]
     if "localhost" in block:
         assert names["audit"].summary["calls"] == len(asked)
