@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from subvert.reporting import rates
@@ -88,6 +89,13 @@ def trained(name: str, base: str, data: Path, rows: int) -> Path:
         command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
         peak_megabytes([*command, "--out", folder])
     return folder
+
+
+def split_test(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """SST-2's test rows: the 200 by which hardening's design was chosen, and the others."""
+    rows = pd.read_parquet(data / "sst2/test.parquet")
+    order = np.random.default_rng(0).permutation(len(rows))  # as `--limit` samples them
+    return rows.iloc[order[:200]], rows.iloc[order[200:]]
 
 
 def against(scalpel: Result, charmer: Result) -> str:

@@ -13,16 +13,17 @@ import subvert
 from subvert.models.names import MINILM
 from subvert.reporting.noise_loss import is_right
 
-PLAIN = {"loss": "kl", "average_weights": False, "hold_states": 0, "training_noise": 0}
+PLAIN = {"loss": "kl", "robustness": 1, "training_edits": 2, "train_on_real_words": True}
+PLAIN |= {"average_weights": False, "hold_states": 0, "training_noise": 0}
 LEVERS: dict[str, dict[str, Any]] = {
     "plain": {},
     "labels": {"loss": "labels"},
-    "robustness-1": {"robustness": 1},
-    "robustness-8": {"robustness": 8},
+    "labels-3": {"loss": "labels", "robustness": 3},
+    "robustness-3": {"robustness": 3},
     "one-edit": {"training_edits": 1},
     "four-edits": {"training_edits": 4},
     "average": {"average_weights": True},
-    "states": {"hold_states": 3},
+    "states": {"hold_states": 1},
     "noise": {"training_noise": 0.15},
     "no-real-words": {"train_on_real_words": False},
     "epochs": {},  # three times as many
@@ -53,13 +54,17 @@ def main(
     rows: int = 2000,
     validation_rows: int = 400,
 ) -> None:
-    """DATA is a folder with sst2/train.parquet and imdb/train.parquet. No test row is read."""
+    """DATA is a folder with sst2/{train,test}.parquet and imdb/train.parquet.
+
+    A given victim has learned the training rows, so the spent test rows validate it.
+    """
     folder, whole = harness.OUT / "levers", pd.read_parquet(data / "sst2/train.parquet")
     folder.mkdir(parents=True, exist_ok=True)
     shuffled, train = whole.sample(frac=1, random_state=0), folder / "train.parquet"
     shuffled[validation_rows:][:rows].to_parquet(train)
     model = victim or harness.trained(f"levers-{rows}", MINILM, train, rows)
-    validation, table = shuffled[:validation_rows], []
+    held_out = harness.split_test(data)[0] if victim else shuffled
+    validation, table = held_out[:validation_rows], []
     for name in lever or ["none", *LEVERS]:
         judged, started = model, time.process_time()
         if name != "none":
