@@ -91,10 +91,15 @@ def trained(name: str, base: str, data: Path, rows: int) -> Path:
     return folder
 
 
+def sampled(rows: int) -> list[int]:
+    """Row numbers, in the order in which `--limit` takes them."""
+    return np.random.default_rng(0).permutation(rows).tolist()
+
+
 def split_test(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """SST-2's test rows: the 200 by which hardening's design was chosen, and the others."""
     rows = pd.read_parquet(data / "sst2/test.parquet")
-    order = np.random.default_rng(0).permutation(len(rows))  # as `--limit` samples them
+    order = sampled(len(rows))
     return rows.iloc[order[:200]], rows.iloc[order[200:]]
 
 

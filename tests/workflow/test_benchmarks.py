@@ -20,7 +20,8 @@ NO_HELP = ("textattack_side.py", "overhead.py")
 COMMANDS = [
     path.name
     for path in sorted(FOLDER.glob("*.py"))
-    if re.search(r"typer\.run|argparse", path.read_text("utf-8")) and path.name not in NO_HELP
+    if re.search(r"typer\.(run|Typer)|argparse", path.read_text("utf-8"))
+    and path.name not in NO_HELP
 ]
 
 

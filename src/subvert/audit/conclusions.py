@@ -120,7 +120,7 @@ def _of_classes(classes: Mapping[str, Any]) -> str | None:
     return (
         f"“{weakest['label']}” keeps {_share(weakest['accuracy'])} {class_figure(classes)}."
         + f" Its errors go most often to “{taker}”." * (taker is not None)
-        + " These rows cannot tell it from every other class." * (not is_clear)
+        + " With so few rows, another class may be as weak." * (not is_clear)
     )
 
 

@@ -17,6 +17,7 @@ from subvert.records import Access, Status
 from subvert.reporting.rates import Rate
 
 _SURVIVORS = 16  # rows that an attack without gradients tries again
+_TWO_EDIT_ROWS = 100  # at most: they cost twice as much as those of one edit
 # Each cost is in the time of the old model's audit. A harder model takes longer to attack.
 _OF_THE_NEW, _OF_TWO_EDITS, _OF_A_DEFENCE, _OF_A_SURVIVOR_IN_ROWS = 1.75, 3.0, 5.0, 15
 _OPTIONAL_SHARE = 0.15  # of the time, which is kept for the checks that may be left out
@@ -61,10 +62,14 @@ class Judging:
         }
 
     def two_edits(self, old: Model, new: Model, labels: Sequence[str]) -> dict[str, Audit]:
-        if not (self._is_usual and self._has_time(_OF_TWO_EDITS, "the attack with two edits")):
+        rows = min(self.options.limit or inf, len(self.held_out.examples))
+        limit = min(rows, _TWO_EDIT_ROWS)
+        cost = _OF_TWO_EDITS * limit / rows
+        if not (self._is_usual and self._has_time(cost, "the attack with two edits")):
             return {}
+        changes = {"max_edits": 2, "noise": False, "limit": limit}
         return {
-            name: self.job(f"{name}-two-edits", model, labels, max_edits=2, noise=False).run()
+            name: self.job(f"{name}-two-edits", model, labels, **changes).run()
             for name, model in {"before": old, "after": new}.items()
         }
 
