@@ -26,7 +26,7 @@ LEVERS: dict[str, dict[str, Any]] = {
     "states": {"hold_states": 1},
     "noise": {"training_noise": 0.15},
     "no-real-words": {"train_on_real_words": False},
-    "epochs": {},  # three times as many
+    "epochs": {},  # two
     "unlabelled": {},  # as many more rows
     "rounds": {},  # the same rows by the other method
 }
@@ -68,7 +68,7 @@ def main(
     for name in lever or ["none", *LEVERS]:
         judged, started = model, time.process_time()
         if name != "none":
-            plan = PLAIN | {"epochs": 3 if name == "epochs" else 1} | LEVERS[name]
+            plan = PLAIN | {"epochs": 2 if name == "epochs" else 1} | LEVERS[name]
             shutil.rmtree(judged := folder / name, ignore_errors=True)
             subvert.harden(
                 model,

@@ -37,6 +37,7 @@ RUNS = [
     slow("strength.py data function --rows 2", 4),
     slow("strength.py data one-edit --rows 1", 2),
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
+    slow("defences.py data --rows 1 --noise-rows 2", 4),
     slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),
     slow("leaks.py data --rows 2", 2),
