@@ -28,7 +28,7 @@ from subvert.training.finetune import shuffled_batches
 from subvert.training.learner import Learner
 from subvert.training.robust import in_different_words, rate_at
 
-_EPOCHS, _MOST_ROWS = 3, 20_000  # by default
+_EPOCHS, _MOST_ROWS = 3, 10_000  # by default
 _AVERAGED = 0.25  # about the share of the steps so far that the running mean remembers
 
 

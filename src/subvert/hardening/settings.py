@@ -21,14 +21,14 @@ class HardeningSettings(Settings):
     batch_size: PositiveInt | None = option(None, "Rows in one step. Default: 16, or 8 in rounds.")
     max_length: int = option(256, "Tokens trained on.", ge=8)
 
-    robustness: PositiveFloat = option(3.0, "More gains accuracy under attack, and costs clean.")
-    epochs: PositiveFloat | None = option(None, "Default: 3, but no more than 20,000 rows in all.")
+    robustness: PositiveFloat = option(1.0, "More gains accuracy under attack, and costs clean.")
+    epochs: PositiveFloat | None = option(None, "Default: 3, but no more than 10,000 rows in all.")
     minutes: PositiveFloat | None = option(None, "Fit training and judging into this time.")
     loss: Literal["kl", "labels"] = option("kl", "What an attacked text learns: kl or labels.")
     candidates: int = option(32, "Edits weighed for each training target.", ge=1, le=10_000)
     training_edits: PositiveInt = option(2, "Edits in an attacked training text.")
-    average_weights: bool = option(False, "Return a running mean of the weights.")
-    hold_states: NonNegativeFloat = option(0.0, "The weight of keeping the old hidden states.")
+    average_weights: bool = option(True, "Return a running mean of the weights.")
+    hold_states: NonNegativeFloat = option(1.0, "The weight of keeping the old hidden states.")
     training_noise: float = option(0.0, "The share of words with everyday noise.", ge=0, le=1)
     train_on_real_words: bool = option(True, "Train on edits that make another real word.")
 

@@ -32,8 +32,8 @@ class Objective:
         before, after = both.part(slice(len(clean))), both.part(slice(len(clean), None))
         attacked = after.label_loss() if self.by_labels else _divergence(before, after)
         loss = before.label_loss() + self.attacked * attacked
-        if self.states:
-            loss = loss + self.states * _distance(after, learner.states_of(original, clean))
+        if after.states is not None:
+            loss = loss + self.states * _distance(after.states, learner.states_of(original, clean))
         return loss / (1 + self.attacked)
 
 
@@ -44,8 +44,7 @@ def _divergence(clean: Answered, edited: Answered) -> Tensor:
     return (each.sum(-1) * is_read).sum() / is_read.sum().clamp(min=1)
 
 
-def _distance(edited: Answered, frozen: Tensor) -> Tensor:
+def _distance(edited: Tensor, frozen: Tensor) -> Tensor:
     """As in LEAF, relative to the length of the frozen states: (examples, width)."""
-    assert edited.states is not None
-    gaps = torch.linalg.vector_norm(edited.states - frozen, dim=-1)
+    gaps = torch.linalg.vector_norm(edited - frozen, dim=-1)
     return (gaps / torch.linalg.vector_norm(frozen, dim=-1)).square().mean()

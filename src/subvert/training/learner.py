@@ -136,17 +136,19 @@ class Learner:
     def _outputs(
         self, network: Any, batch: Batch, with_states: bool
     ) -> tuple[Tensor, Tensor | None]:
-        """The logits, and each text's mean state after the last layer."""
+        """The logits, and each text's mean state after the last layer, if the network gives it."""
         is_low, more = self._runtime.dtype == torch.bfloat16, {"output_hidden_states": True}
         with (
             inputs_for(network, batch, self._card.head.per_token) as inputs,
             torch.autocast(self._runtime.device.type, torch.bfloat16, is_low),
         ):
             output = network(**inputs, **(more if with_states else {}))
-        if not with_states:
+        # An encoder-decoder, such as BART, has no such field, and Funnel's states are pooled.
+        states = getattr(output, "hidden_states", None) if with_states else None
+        if not states or states[-1].shape[:2] != batch.mask.shape:
             return output.logits.float(), None
         real = batch.mask[..., None]
-        return output.logits.float(), (output.hidden_states[-1] * real).sum(1) / real.sum(1)
+        return output.logits.float(), (states[-1] * real).sum(1) / real.sum(1)
 
 
 def usual_learning_rate(config: Any, head: Head) -> float:
