@@ -387,3 +387,14 @@ def test_only_letters_of_the_texts_own_script_are_written(text, script, attack):
 )
 def test_each_keyboard_has_its_own_neighbours(layout, key, near):
     assert set(neighbouring_keys(key, layout)) == set(near)
+
+
+@pytest.mark.parametrize("kind", ["bart", "opt"])
+def test_hardening_by_default_takes_a_network_with_or_without_last_states(tmp_path, kind):
+    network, words = random_classifier(kind, **OTHERS[kind][0])
+    network.config.id2label = {0: "negative", 1: "positive"}
+    train, out = write_rows(tmp_path / "train.csv", "text", 16, seed=1), tmp_path / "out"
+    given = {"test": ROWS[:2], "training": {"epochs": 1}, "max_edits": 2, "max_queries": 4}
+    api.harden((network, words), train, out=out, **given, **QUICK)
+    hardened = hf.AutoModelForSequenceClassification.from_pretrained(out)
+    assert not torch.allclose(logits(hardened, words, TEXTS[0]), logits(network, words, TEXTS[0]))
