@@ -391,7 +391,7 @@ def test_each_keyboard_has_its_own_neighbours(layout, key, near):
 
 @pytest.mark.parametrize("kind", ["bart", "opt"])
 def test_hardening_by_default_takes_a_network_with_or_without_last_states(tmp_path, kind):
-    network, words = random_classifier(kind, **OTHERS[kind][0])
+    network, words = random_classifier(kind, num_labels=2, **OTHERS[kind][0])
     network.config.id2label = {0: "negative", 1: "positive"}
     train, out = write_rows(tmp_path / "train.csv", "text", 16, seed=1), tmp_path / "out"
     given = {"test": ROWS[:2], "training": {"epochs": 1}, "max_edits": 2, "max_queries": 4}
