@@ -145,15 +145,15 @@ models:
 
   # Proxies, which need a base with a masked-LM head
   distilbert-sst2: { checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english }
-  distilbert-ag_news: { base: &proxy distilbert/distilbert-base-uncased, data: ag_news, training: *news }
+  distilbert-ag_news: { base: &proxy distilbert/distilbert-base-uncased, data: ag_news, training: &brief_news { limit: 1500, epochs: 1, max_length: 64 } }
   distilbert-mnli: { base: *proxy, data: mnli, training: *mnli }
   distilbert-imdb: { base: *proxy, data: imdb, training: *reviews }
   distilbert-amazon: { base: *proxy, data: amazon, training: *reviews }
 
   # The papers' own victim, for the table `headline`
-  bertbase-ag_news: { base: &bert google-bert/bert-base-uncased, data: ag_news, training: *news }
-  bertbase-conll2003: { base: *bert, data: conll2003, training: *conll }
-  bertbase-sst2: { base: *bert, data: sst2, training: *sst2 }
+  bertbase-ag_news: { base: &bert google-bert/bert-base-uncased, data: ag_news, training: *brief_news }
+  bertbase-conll2003: { base: *bert, data: conll2003, training: &once { limit: 3000, epochs: 1 } }
+  bertbase-sst2: { base: *bert, data: sst2, training: *once }
 
   # Adversarial training
   minilm-atis-adv-cwba: { retrain: minilm-atis, attack: cwba }
