@@ -27,7 +27,7 @@ stand_ins:
     cwba:
       settings: { preset: paper, steps: 20, step_samples: 1, glyphs: { width: 96, height: 32, font_size: 22 } }
     cwba-tuned: { settings: { steps: 10 } }
-    tpgd: { settings: { preset: paper, restarts: 2, steps: 10, pilot_rows: 4, mean_length: 60 } }
+    tpgd: { settings: { preset: paper, restarts: 2, steps: 10, pilot_rows: 4, mean_length: 28 } }
     tpgd-tuned: { settings: { restarts: 3, pilot_rows: 4 } }
     scalpel: { settings: { rounds: 6, first_tries: 30, tries: 20 } }
     charmer: { settings: { positions: 5, rounds: 6 }, row_share: 0.25 }
@@ -54,6 +54,7 @@ datasets:
     rows: 12
     attacked_train_rows: 16
     evaluated_rows: 200
+    max_words: 20 # about as much as the victims train on
   snips:
     task: tagging
     train: "sample:snips/train"

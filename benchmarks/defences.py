@@ -6,7 +6,6 @@ import harness
 import typer
 
 import subvert
-from subvert.reporting import rates
 from subvert.reporting.noise_loss import is_right
 
 DEFENCES = [[], ["unicode"], ["spelling"], ["unicode", "spelling"]]
@@ -27,7 +26,7 @@ def main(data: Path, rows: int = 40, noise_rows: int = 300, rate: float = 0.3) -
         audit = subvert.attack(harness.SST2_VICTIM, test, limit=rows, **attack, **given)
         clean = is_right(answers, "prediction").mean()
         noisy = is_right(answers).groupby(answers["kind"]).mean()[KINDS]
-        work = rates.spent(rates.first_right(audit.outcomes), *rates.WORK).mean()
+        work = harness.passes(audit.outcomes).mean()
         shares = [f"{share:.1%}" for share in (clean, *noisy)]
         table.append([name, *shares, str(audit.accuracy_under_attack), f"{work:.0f}"])
     harness.report("Defences", ["Defence", "Clean", *KINDS, "One edit", "Work"], table)

@@ -34,7 +34,7 @@ def again(name: str, attack: str, rows: Annotated[int, typer.Option()] = 100) ->
     """The worst case of scalpel and ATTACK, on the first rows that `train` judged NAME on."""
     folder, test = harness.OUT / name, pd.read_parquet(TEST)
     judged = store.read_table(folder / "hardening/after/outcomes.parquet", "outcomes").to_pandas()
-    judged = judged[judged["row"].isin(harness.sampled(len(test))[:rows])]
+    judged = judged[judged["row"].isin(harness.sampled(TEST, rows))]
     left, file = judged[judged["status"] == "failed"], harness.OUT / f"{name}-{attack}.parquet"
     test.iloc[left["row"]].to_parquet(file, index=False)
     flags = ["--attack", attack, "--max-edits", 1, "--no-noise"]

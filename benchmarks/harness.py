@@ -8,18 +8,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from subvert.reporting import rates
 from subvert.reporting.markdown import markdown
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
+from subvert.tasks.reading import read_corpus
 
 SST2_VICTIM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CONLL_VICTIM = "dslim/bert-base-NER"
 OUT = Path("results/measurements")
 HEADINGS = ("Success", "Edits", "Queries", "Work", "Proxy passes", "Seconds", "Peak MB")
+
+
+def passes(outcomes: pd.DataFrame) -> pd.Series:
+    """Forward, backward and partial ones, for each attacked target."""
+    return rates.spent(rates.first_right(outcomes), *rates.WORK)
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,7 @@ class Result:
 
     @property
     def passes(self) -> pd.Series:
-        """Forward, backward and partial ones."""
-        return rates.spent(self.attacked, *rates.WORK)
+        return passes(self.outcomes)
 
     @property
     def cold_seconds(self) -> float:
@@ -91,15 +95,15 @@ def trained(name: str, base: str, data: Path, rows: int) -> Path:
     return folder
 
 
-def sampled(rows: int) -> list[int]:
-    """Row numbers, in the order in which `--limit` takes them."""
-    return np.random.default_rng(0).permutation(rows).tolist()
+def sampled(file: Path, limit: int | None = None) -> list[int]:
+    """The numbers of the rows that `--limit` takes, in its order."""
+    return [example.row for example in read_corpus(str(file)).sample(limit, seed=0).examples]
 
 
 def split_test(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """SST-2's test rows: the 200 by which hardening's design was chosen, and the others."""
-    rows = pd.read_parquet(data / "sst2/test.parquet")
-    order = sampled(len(rows))
+    file = data / "sst2/test.parquet"
+    rows, order = pd.read_parquet(file), sampled(file)
     return rows.iloc[order[:200]], rows.iloc[order[200:]]
 
 

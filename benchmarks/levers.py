@@ -14,7 +14,7 @@ from subvert.models.names import MINILM
 from subvert.reporting.noise_loss import is_right
 
 PLAIN = {"loss": "kl", "robustness": 1, "training_edits": 2, "train_on_real_words": True}
-PLAIN |= {"average_weights": False, "hold_states": 0, "training_noise": 0}
+PLAIN |= {"average_weights": False, "hold_states": 0, "training_noise": 0, "epochs": 1}
 LEVERS: dict[str, dict[str, Any]] = {
     "plain": {},
     "labels": {"loss": "labels"},
@@ -26,7 +26,7 @@ LEVERS: dict[str, dict[str, Any]] = {
     "states": {"hold_states": 1},
     "noise": {"training_noise": 0.15},
     "no-real-words": {"train_on_real_words": False},
-    "epochs": {},  # two
+    "epochs": {"epochs": 2},
     "unlabelled": {},  # as many more rows
     "rounds": {},  # the same rows by the other method
 }
@@ -68,7 +68,7 @@ def main(
     for name in lever or ["none", *LEVERS]:
         judged, started = model, time.process_time()
         if name != "none":
-            plan = PLAIN | {"epochs": 2 if name == "epochs" else 1} | LEVERS[name]
+            plan = PLAIN | LEVERS[name]
             shutil.rmtree(judged := folder / name, ignore_errors=True)
             subvert.harden(
                 model,
