@@ -5,6 +5,7 @@ import torch
 import transformers as hf
 
 from subvert.attacks.cwba.description import CwbaSettings
+from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Splitter, resplit
 from subvert.errors import InputError
@@ -123,3 +124,31 @@ def test_a_word_is_retokenised_when_its_new_piece_merges_with_a_neighbour(piece,
         "changed_words": 0 if retokenised is None else 2,
         "retokenised_words": 2 * (retokenised or 0),
     }
+
+
+@pytest.mark.parametrize(("task", "hard_gradient"), [("tagging", "top"), ("text", "all")])
+def test_a_repeated_hard_sample_costs_nothing_and_changes_nothing(
+    zoo, monkeypatch, task, hard_gradient
+):
+    settings = {"steps": 30, "step_samples": 4, "check_every": 0, "hard_gradient": hard_gradient}
+    victim, targets = zoo.load("bert", task, precision="float64"), zoo.targets(task, 3)
+    ends, sample = [], SlotOptimiser.sample
+    monkeypatch.setattr(
+        SlotOptimiser, "sample", lambda o, state, n: ends.append(state) or sample(o, state, n)
+    )
+
+    def run(*groups):
+        ends.clear()
+        attack = zoo.prepared_attack("cwba", victim, task, **settings)
+        found = {o.target: o for group in groups for o in attack.run(group)}
+        logits = torch.cat([end.logits for end in sorted(ends, key=lambda end: end.seed)])
+        outcomes = [found[target] for target in targets]
+        return logits, [o.edits for o in outcomes], [o.cost.backward_passes for o in outcomes]
+
+    logits, edits, passes = run(targets)
+    assert run(*([target] for target in targets))[1:] == (edits, passes)
+    monkeypatch.setattr(SlotOptimiser, "_repeats", lambda optimiser, states: None)
+    every_logits, every_edits, every_pass = run(targets)
+    assert torch.allclose(logits, every_logits, atol=1e-6)
+    assert edits == every_edits
+    assert sum(every_pass) / 2 < sum(passes) < 0.8 * sum(every_pass)

@@ -5,6 +5,7 @@ import pytest
 import tiny
 import torch
 
+from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.tpgd.ascent import Ascent
 from subvert.attacks.tpgd.decoding import PROTECTED, Decoder
 from subvert.attacks.tpgd.description import TpgdSettings
@@ -39,7 +40,8 @@ def test_random_words_are_any_of_the_sentence_and_not_the_entitys_first(zoo):
     assert shares_inside("random") < 0.6 and shares_inside("gradient") == 1
 
 
-def test_each_sample_of_a_step_goes_through_the_victim_soft_and_hard(zoo):
+def test_each_sample_of_a_step_goes_through_the_victim_soft_and_hard(zoo, monkeypatch):
+    monkeypatch.setattr(SlotOptimiser, "_repeats", lambda optimiser, states: None)
     outcomes = cwba(zoo, "tagging", rows=2, word_counts=[1], steps=3)
     assert {o.cost.backward_passes for o in outcomes} == {1 + 3 * 10 * 2}
     assert all(0 < o.cost.queries <= 10 for o in outcomes)

@@ -22,12 +22,13 @@ stand_ins:
 # The first pattern that matches a run gives its share of the rows. The main tables have them all.
 row_shares:
   "*/bertbase-ag_news/*": 0.75
+  "*/bertbase-conll2003/*": 0.25
   "*/bertbase-*": 1
   "*/minilm-*/charmer": 1
   "*/charmer": 0
   "*@train": 1
+  "*/cwba-full*": 0.25
   "*~*": 0.5
-  "*/cwba-full": 0.5 # the rows of its ablation
   "*-adv-*": 0.5
   "*+distilbert-imdb": 0.5
   "*+distilbert-amazon": 0.5

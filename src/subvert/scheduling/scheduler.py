@@ -37,7 +37,7 @@ class Operation(Generic[In, Out]):
     """Work that one model does on a batch.
 
     `run` must leave its items unchanged, since a batch that fails is split and tried again, and
-    must send each item through the model equally often.
+    must send each item through the model equally often, unless it has a `weight`.
     """
 
     run: Callable[[Sequence[In]], Sequence[Out]]
@@ -47,6 +47,7 @@ class Operation(Generic[In, Out]):
     may_pad: bool = True  # if not, a batch holds items of one length
     needs_padding: bool = True  # if not, items of any length go together at no cost
     share: Callable[[In], float] | None = None  # the partial passes that an item takes
+    weight: Callable[[Out], int] | None = None  # a batch's passes are shared out in this proportion
 
     def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
         return (yield Request(self, items)) if items else []
@@ -201,15 +202,17 @@ class Scheduler:
                 self._tokens_that_fit[operation] = len(items) * operation.length(items[-1]) // 2
             return len(batch) == 1
         seconds = time.perf_counter() - started
-        for (request, index), answer in zip(batch, answers, strict=True):
-            request.seconds += seconds / len(batch)
+        weights = [operation.weight(answer) if operation.weight else 1 for answer in answers]
+        whole = sum(weights)
+        for (request, index), answer, weight in zip(batch, answers, weights, strict=True):
+            request.seconds += seconds * weight / whole
             request.answers[index] = answer
-            request.passes.forward += (tally.forward - forward) // len(batch)
-            request.passes.backward += (tally.backward - backward) // len(batch)
+            request.passes.forward += (tally.forward - forward) * weight // whole
+            request.passes.backward += (tally.backward - backward) * weight // whole
             request.passes.partial += (
                 operation.share(request.items[index]) if operation.share else 0
             )
-            request.helper_passes += (operation.helper.total - helped) // len(batch)
+            request.helper_passes += (operation.helper.total - helped) * weight // whole
         return True
 
 

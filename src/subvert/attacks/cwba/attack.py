@@ -116,7 +116,8 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         )
         asked = {case.text}
         while state.step < settings.steps:
-            ((state, likeliest, flips, converged, margin),) = yield from optimiser.advance([state])
+            (steps,) = yield from optimiser.advance([state])
+            state, likeliest, flips, converged, margin, _ = steps
             is_over = state.step >= settings.steps
             is_judged = not is_last and (is_over or state.step % settings.give_up_every == 0)
             if (

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from subvert.attacks.cwba import losses
 from subvert.attacks.cwba.description import CwbaSettings
+from subvert.attacks.cwba.hard_samples import HardSamples
 from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, margin_loss
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.glyphs import Glyphs
@@ -45,6 +46,7 @@ class SlotSteps(NamedTuple):
     flips: list[list[int]]  # hard samples that broke the target, strongest first
     converged: bool  # the last step's adversarial loss was under kappa
     hard_margin: float  # of the last step's hard samples
+    sequences: int  # that went through the model
 
 
 class SlotOptimiser:
@@ -63,8 +65,9 @@ class SlotOptimiser:
         self.steps_at_once = min(
             settings.check_every or math.gcd(pause, settings.steps), settings.steps
         )
-        self.advance = model.operation(
-            self._advance, lambda state: len(state.question) * settings.step_samples
+        self.advance = replace(
+            model.operation(self._advance, lambda s: len(s.question) * settings.step_samples),
+            weight=lambda steps: steps.sequences,
         )
 
     def start(
@@ -115,7 +118,8 @@ class SlotOptimiser:
         settings, model, draws = self._settings, self._model, self._settings.step_samples
         # For each draw a text goes in twice, in one batch: as a soft sample, and as its hard twin.
         twins = 2 if settings.lambda_adversarial else 1
-        copies = twins * draws
+        repeats = self._repeats(states) if twins > 1 else None
+        copies = draws if repeats else twins * draws
         questions = [state.question for state in states] * copies
         batch, margins_of = model.pad([q.tokens for q in questions]), model.margins_of(questions)
         counts = [len(state.positions) for state in states]
@@ -138,8 +142,13 @@ class SlotOptimiser:
                 hard = losses.straight_through(weights, settings.hard_gradient == "top")
                 weights = torch.cat([weights, hard])
             mixture = self._embeddings.mixture(weights.flatten(0, 1).to(model.runtime.dtype))
-            mixed = frozen.index_put((owners, columns), mixture.to(frozen.dtype))
-            return margins_of(model.logits(batch, mixed)).view(twins, draws, -1)
+            vectors = mixture.to(frozen.dtype).unflatten(0, (twins * draws, -1))
+            mixed = frozen.index_put((owners, columns), vectors[:copies].flatten(0, 1))
+            found = margins_of(model.logits(batch, mixed)).view(copies, -1)
+            if repeats:
+                choices = weights[:draws].argmax(-1)
+                found = torch.cat([found, repeats.margins(choices, vectors[draws:])])
+            return found.view(twins, draws, -1)
 
         samples: list[Tensor] = []
         sample_margins: list[Tensor] = []
@@ -177,8 +186,16 @@ class SlotOptimiser:
                 state, logits=own_logits, moments=own_moments, step=state.step + self.steps_at_once
             )
             flips = [pieces for margin, pieces in tried if margin < 0]
-            advances.append(SlotSteps(advanced, likeliest[row].tolist(), flips, *ending))
+            sent = copies * self.steps_at_once + (repeats.computed[row] if repeats else 0)
+            advances.append(SlotSteps(advanced, likeliest[row].tolist(), flips, *ending, sent))
         return advances
+
+    def _repeats(self, states: Sequence[SlotState]) -> HardSamples | None:
+        """None with one draw a step, where fewer repeat, and on a GPU, which would have to wait."""
+        if self._settings.step_samples == 1 or not states[0].logits.is_cpu:
+            return None
+        questions, positions = [s.question for s in states], [s.positions for s in states]
+        return HardSamples(self._model, questions, positions)
 
     def _constraints(self, weights: Tensor, originals: Tensor, penalties: Tensor | None) -> Tensor:
         """(draws, slots): the visual and the length loss, weighted as in equation 13."""
