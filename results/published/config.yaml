@@ -11,9 +11,9 @@ stand_ins:
   proxies: {bert: distilbert}
   columns: {use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors}
   random_rows: true
-row_shares: {'*/bertbase-ag_news/*': 0.75, '*/bertbase-*': 1, '*/minilm-*/charmer': 1, '*/charmer': 0,
-  '*@train': 1, '*~*': 0.5, '*-adv-*': 0.5, '*+distilbert-imdb': 0.5, '*+distilbert-amazon': 0.5, '*/minilm-*': 1,
-  '*/cwba': 0.5}
+row_shares: {'*/bertbase-ag_news/*': 0.75, '*/bertbase-conll2003/*': 0.25, '*/bertbase-*': 1, '*/minilm-*/charmer': 1,
+  '*/charmer': 0, '*@train': 1, '*/cwba-full*': 0.25, '*~*': 0.5, '*-adv-*': 0.5, '*+distilbert-imdb': 0.5,
+  '*+distilbert-amazon': 0.5, '*/minilm-*': 1, '*/cwba': 0.5}
 metrics: {similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
 datasets:
   sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
@@ -158,7 +158,7 @@ models:
   distilbert-ag_news:
     base: distilbert/distilbert-base-uncased
     data: ag_news
-    training: {limit: 3000, epochs: 1, max_length: 96}
+    training: {limit: 1500, epochs: 1, max_length: 64}
   distilbert-mnli:
     base: distilbert/distilbert-base-uncased
     data: mnli
@@ -174,15 +174,15 @@ models:
   bertbase-ag_news:
     base: google-bert/bert-base-uncased
     data: ag_news
-    training: {limit: 3000, epochs: 1, max_length: 96}
+    training: {limit: 1500, epochs: 1, max_length: 64}
   bertbase-conll2003:
     base: google-bert/bert-base-uncased
     data: conll2003
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 3000, epochs: 1}
   bertbase-sst2:
     base: google-bert/bert-base-uncased
     data: sst2
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 3000, epochs: 1}
   minilm-atis-adv-cwba: {retrain: minilm-atis, attack: cwba}
   minilm-atis_more-adv-cwba: {retrain: minilm-atis_more, attack: cwba}
   minilm-atis-adv-scalpel: {retrain: minilm-atis, attack: scalpel}
@@ -227,16 +227,20 @@ attacks:
     method: pso
     row_share: 0.5
     settings: {max_texts: 6000}
-only: [ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
+only: [ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/bae,
+  ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
   ag_news/minilm-ag_news/deepwordbug, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/textfooler,
-  atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel,
-  atis/minilm-atis/zeroe, conll2003/minilm-conll2003/cwba, conll2003/minilm-conll2003/cwba-tuned, conll2003/minilm-conll2003/cwba~lambda_length_0.0,
-  conll2003/minilm-conll2003/cwba~lambda_length_0.0~lambda_visual_0.0, conll2003/minilm-conll2003/cwba~lambda_visual_0.0,
-  conll2003/minilm-conll2003/cwba~word_selection_random, conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel,
-  conll2003/minilm-conll2003/zeroe, ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned,
-  ontonotes/minilm-ontonotes/deepwordbug, ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe,
-  snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel,
-  snips/minilm-snips/zeroe, sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/gbda+distilbert-sst2, sst2/minilm-sst2/pso,
-  sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-sst2,
+  ag_news/minilm-ag_news/tpgd-tuned~min_similarity_0.5~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news,
+  ag_news/minilm-ag_news/tpgd-tuned~restarts_150~steps_15+distilbert-ag_news, atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned,
+  atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel, atis/minilm-atis/zeroe, conll2003/minilm-conll2003/cwba,
+  conll2003/minilm-conll2003/cwba-full, conll2003/minilm-conll2003/cwba-full~lambda_length_0.0~lambda_visual_0.0,
+  conll2003/minilm-conll2003/cwba-tuned, conll2003/minilm-conll2003/cwba~lambda_length_0.0, conll2003/minilm-conll2003/cwba~lambda_length_0.0~lambda_visual_0.0,
+  conll2003/minilm-conll2003/cwba~lambda_visual_0.0, conll2003/minilm-conll2003/cwba~word_selection_random,
+  conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel, conll2003/minilm-conll2003/zeroe,
+  ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
+  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
+  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/bertbase-sst2/tpgd-full+bertbase-sst2,
+  sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/gbda+distilbert-sst2, sst2/minilm-sst2/pso, sst2/minilm-sst2/pwws,
+  sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-sst2,
   sst2/minilm-sst2/tpgd-tuned+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2,
   sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2, sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2]
