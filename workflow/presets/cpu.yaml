@@ -19,21 +19,43 @@ stand_ins:
     { use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors }
   random_rows: true # so that the two papers share their runs
 
-# The first pattern that matches a run gives its share of the rows. The main tables have them all.
+# The first pattern that matches a run gives its share of the rows. The dearer a row, the fewer.
 row_shares:
-  "*/bertbase-ag_news/*": 0.75
-  "*/bertbase-conll2003/*": 0.25
-  "*/bertbase-*": 1
-  "*/minilm-*/charmer": 1
+  "sst2/minilm-sst2/charmer": 1
   "*/charmer": 0
-  "*@train": 1
+  # BERT-base, and CWBA's whole search
+  "*/bertbase-ag_news/*": 0.125
+  "*/bertbase-sst2/*": 1
   "*/cwba-full*": 0.25
-  "*~*": 0.5
+  # Retraining
+  "ag_news/*@train": 0.2
+  "sst2/*@train": 0.4
+  "*@train": 0.5
+  "ag_news/*-adv-*": 0.25
   "*-adv-*": 0.5
+  # Ablations, sweeps and other proxies
+  "ag_news/*/cwba~*": 0.25
+  "*/minilm-*~*": 0.5
+  "ag_news/*~*": 0.5
+  "*~*": 0.25
   "*+distilbert-imdb": 0.5
   "*+distilbert-amazon": 0.5
+  # The main victim
+  "ag_news/minilm-*+*": 0.25
+  "ag_news/minilm-*/p*": 0.25 # PSO and PWWS
+  "ag_news/minilm-*/gbda": 0.25
+  "dbpedia/*/cwba*": 0.25
+  "dbpedia/*/gbda": 0.25
+  "dbpedia/*/bae": 0.25
+  "yelp/minilm-*": 0.5
+  "imdb/*": 0.5
+  "mnli/minilm-*": 0.5
   "*/minilm-*": 1
-  "*/cwba": 0.5
+  # The other victims
+  "sst2/*": 0.5
+  "ag_news/*": 0.125
+  "yelp/*": 0.15
+  "*": 0.25
 
 metrics:
   similarity: sentence-transformers/all-MiniLM-L6-v2
@@ -110,50 +132,50 @@ datasets:
     rows: 70
 
 models:
-  minilm-sst2: { base: &minilm sentence-transformers/all-MiniLM-L6-v2, data: sst2, training: &sst2 { limit: 4000, epochs: 2 } }
+  minilm-sst2: { base: &minilm sentence-transformers/all-MiniLM-L6-v2, data: sst2, training: { limit: 4000, epochs: 2 } }
   minilm-mnli: { base: *minilm, data: mnli }
-  minilm-ag_news: { base: *minilm, data: ag_news, training: &news { limit: 3000, epochs: 1, max_length: 96 } }
+  minilm-ag_news: { base: *minilm, data: ag_news, training: { limit: 3000, epochs: 1, max_length: 96 } }
   minilm-dbpedia: { base: *minilm, data: dbpedia, training: { epochs: 2, max_length: 96 } }
   minilm-yelp: { base: *minilm, data: yelp, training: { epochs: 1 } }
   minilm-imdb: { base: *minilm, data: imdb, training: { epochs: 2 } }
   minilm-atis: { base: *minilm, data: atis, training: &atis { limit: 2000, epochs: 4 } }
   minilm-atis_more: { base: *minilm, data: atis_more, training: *atis }
   minilm-snips: { base: *minilm, data: snips, training: { limit: 4000, epochs: 3 } }
-  minilm-conll2003: { base: *minilm, data: conll2003, training: &conll { limit: 4000, epochs: 2 } }
+  minilm-conll2003: { base: *minilm, data: conll2003, training: { limit: 4000, epochs: 2 } }
   minilm-ontonotes: { base: *minilm, data: ontonotes, training: { epochs: 3 } }
 
-  distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: *sst2 }
-  distilroberta-mnli: { base: *roberta, data: mnli, training: &mnli { epochs: 2 } }
-  distilroberta-ag_news: { base: *roberta, data: ag_news, training: *news }
-  distilroberta-yelp: { base: *roberta, data: yelp, training: &reviews { limit: 1000, epochs: 1 } }
-  distilroberta-atis: { base: *roberta, data: atis, training: *atis }
-  distilroberta-ontonotes: { base: *roberta, data: ontonotes, training: *conll }
+  distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: &short { limit: 2000, epochs: 1 } }
+  distilroberta-mnli: { base: *roberta, data: mnli, training: &once { limit: 3000, epochs: 1 } }
+  distilroberta-ag_news: { base: *roberta, data: ag_news, training: &news { limit: 1000, epochs: 1, max_length: 64 } }
+  distilroberta-yelp: { base: *roberta, data: yelp, training: &reviews { limit: 640, epochs: 1, batch_size: 8 } }
+  distilroberta-atis: { base: *roberta, data: atis, training: &slots { limit: 2400, epochs: 1 } }
+  distilroberta-ontonotes: { base: *roberta, data: ontonotes, training: *slots }
 
-  albert-sst2: { base: &albert albert/albert-base-v2, data: sst2, training: *sst2 }
-  albert-mnli: { base: *albert, data: mnli, training: *mnli }
+  albert-sst2: { base: &albert albert/albert-base-v2, data: sst2, training: *short }
+  albert-mnli: { base: *albert, data: mnli, training: *short }
   albert-ag_news: { base: *albert, data: ag_news, training: *news }
   albert-yelp: { base: *albert, data: yelp, training: *reviews }
-  albert-atis: { base: *albert, data: atis, training: *atis }
-  albert-ontonotes: { base: *albert, data: ontonotes, training: *conll }
+  albert-atis: { base: *albert, data: atis, training: *slots }
+  albert-ontonotes: { base: *albert, data: ontonotes, training: *slots }
 
   # XLNet's weights are pickled. Its substitute reads capitals too, and shares nothing else with it.
-  distilcased-sst2: { base: &cased distilbert/distilbert-base-cased, data: sst2, training: *sst2 }
-  distilcased-mnli: { base: *cased, data: mnli, training: *mnli }
+  distilcased-sst2: { base: &cased distilbert/distilbert-base-cased, data: sst2, training: *short }
+  distilcased-mnli: { base: *cased, data: mnli, training: *once }
   distilcased-ag_news: { base: *cased, data: ag_news, training: *news }
   distilcased-yelp: { base: *cased, data: yelp, training: *reviews }
-  distilcased-atis: { base: *cased, data: atis, training: *atis }
-  distilcased-ontonotes: { base: *cased, data: ontonotes, training: *conll }
+  distilcased-atis: { base: *cased, data: atis, training: *slots }
+  distilcased-ontonotes: { base: *cased, data: ontonotes, training: *slots }
 
   # Proxies, which need a base with a masked-LM head
   distilbert-sst2: { checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english }
-  distilbert-ag_news: { base: &proxy distilbert/distilbert-base-uncased, data: ag_news, training: &brief_news { limit: 1500, epochs: 1, max_length: 64 } }
-  distilbert-mnli: { base: *proxy, data: mnli, training: *mnli }
+  distilbert-ag_news: { base: &proxy distilbert/distilbert-base-uncased, data: ag_news, training: &more_news { limit: 1500, epochs: 1, max_length: 64 } }
+  distilbert-mnli: { base: *proxy, data: mnli, training: *once }
   distilbert-imdb: { base: *proxy, data: imdb, training: *reviews }
   distilbert-amazon: { base: *proxy, data: amazon, training: *reviews }
 
   # The papers' own victim, for the table `headline`
-  bertbase-ag_news: { base: &bert google-bert/bert-base-uncased, data: ag_news, training: *brief_news }
-  bertbase-conll2003: { base: *bert, data: conll2003, training: &once { limit: 3000, epochs: 1 } }
+  bertbase-ag_news: { base: &bert google-bert/bert-base-uncased, data: ag_news, training: *news }
+  bertbase-conll2003: { base: *bert, data: conll2003, training: *once }
   bertbase-sst2: { base: *bert, data: sst2, training: *once }
 
   # Adversarial training
@@ -184,11 +206,15 @@ attacks:
   tpgd-tuned: { method: tpgd }
 
   scalpel: { method: scalpel }
-  charmer: { method: charmer, row_share: 0.5, by_data: { ag_news: { rounds: 20 } } }
+  charmer: { method: charmer, row_share: 0.5 }
   deepwordbug: { method: deepwordbug }
   zeroe: { method: zeroe }
   textfooler: { method: textfooler }
   bert-attack: { method: bert-attack }
   bae: { method: bae }
   pwws: { method: pwws }
-  pso: { method: pso, row_share: 0.5, settings: { max_texts: 6000 } } # a failure takes hours uncapped
+  pso: # a failure takes hours uncapped
+    method: pso
+    row_share: 0.5
+    settings: { max_texts: 6000 }
+    by_data: { ag_news: { max_texts: 1500 }, mnli: { max_texts: 1500 } }
