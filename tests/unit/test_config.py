@@ -59,7 +59,7 @@ def test_the_cpu_preset_fills_every_row_with_a_papers_figure_on_four_victims():
     }
     sizes = {run_name(run): config.rows_attacked(run) for run in config.runs}
     names = ("minilm-ag_news/cwba", "albert-ag_news/cwba", "bertbase-ag_news/cwba-full")
-    assert [sizes[f"ag_news/{name}"] for name in names] == [40, 20, 30]
+    assert [sizes[f"ag_news/{name}"] for name in names] == [40, 5, 5]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -108,6 +108,12 @@ def test_the_sample_needs_nothing_but_the_hub_and_says_what_stands_in():
     assert "dbpedia stands in for the paper's sst2" in notes
     assert "minilm-dbpedia (all-MiniLM-L6-v2, fine-tuned on up to 1,000 rows of dbpedia)" in notes
     assert "preset = paper, restarts = 2" in notes and "Rows are drawn at random" in notes
+
+
+def test_a_model_that_is_both_itself_and_a_stand_in_is_described_once():
+    notes = " ".join(WorkflowPlan.from_config(values("cpu")).table("check_tpgd_ag_news")["set_up"])
+    assert notes.count("distilbert-base-uncased, fine-tuned on") == 1
+    assert "rows of ag_news) stands in for the paper's bert-ag_news" in notes
 
 
 def test_a_stand_in_fills_one_data_set_of_a_table_and_prefers_its_namesake():

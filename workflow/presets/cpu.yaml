@@ -5,7 +5,7 @@
 
 standalone: true
 results: results/cpu
-label: CPU run, with small victims, few rows and shortened searches.
+label: CPU run, with few rows. The notes name each victim, and each search that was shortened.
 shard_rows: 60
 threads: half
 readers: { folder: ratings/cpu }
@@ -29,7 +29,7 @@ row_shares:
   "*/cwba-full*": 0.25
   # Retraining
   "ag_news/*@train": 0.2
-  "sst2/*@train": 0.4
+  "sst2/*@train": 0.2
   "*@train": 0.5
   "ag_news/*-adv-*": 0.25
   "*-adv-*": 0.5

@@ -1,6 +1,6 @@
 """How a table's set-up differs from the paper's, in words, worked out from the config."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from subvert.attacks.catalogue import ATTACKS
@@ -24,7 +24,7 @@ def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
         return list(filter(None, notes))
     paragraphs = [
         (note for row in rows for note in _data_notes(row, config)),
-        (note for row in rows for note in _model_notes(row, config)),
+        _model_notes(rows, config),
         (note for run in runs for note in _attack_notes(run, config)),
         _metric_notes(table, config),
     ]
@@ -81,11 +81,16 @@ def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
         yield f"{ours} is a local copy, which may hold only a part of the data set."
 
 
-def _model_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
-    for key in ("victim", "proxy", "replay_on"):
-        if not (ours := getattr(row.ours, key)):
-            continue
-        model, papers = config.models[ours], getattr(row.declared, key)
+def _model_notes(rows: Sequence[Row], config: WorkflowConfig) -> Iterator[str]:
+    names = [
+        (ours, getattr(row.declared, key))
+        for row in rows
+        for key in ("victim", "proxy", "replay_on")
+        if (ours := getattr(row.ours, key))
+    ]
+    stand_ins = {ours for ours, papers in names if ours != papers}
+    for ours, papers in names:
+        model = config.models[ours]
         if source := config.source_run(ours):
             yield (
                 f"{ours} is {model.retrain} trained anew, with the successes of {model.attack} on "
@@ -100,7 +105,7 @@ def _model_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
             origin += f" after its first {model.skip_rows:,}"
         if ours != papers:
             yield f"{ours} ({origin}) stands in for the paper's {papers}."
-        else:
+        elif ours not in stand_ins:
             yield f"{ours} is {origin}."
 
 
