@@ -113,6 +113,20 @@ def test_an_ablation_and_its_baseline_are_shown_on_the_rows_that_they_share(tmp_
     assert table[["success_count", "success_total"]].values.tolist() == [[2, 4], [1, 4], [2, 8]]
 
 
+def test_one_victims_small_ablation_leaves_anothers_its_rows(tmp_path):
+    def run(name, victim, right, **fields):
+        return rated_run(tmp_path, name, 1, right, **fields) | {"attack": "x", "victim": victim}
+
+    def totals(*runs):
+        return built(tmp_path, job(runs, ["success"], same_rows=True))[0]["success_total"].tolist()
+
+    ablated = {"settings": {"beta": 0}}
+    large = run("a", "large", 7), run("b", "large", 5, **ablated)
+    small = run("c", "small", 3), run("d", "small", 1, **ablated)
+    assert totals(*large, *small) == [6, 6, 2, 2]
+    assert totals(large[0], small[0]) == [4, 4]  # as before and after retraining
+
+
 def test_queries_are_counted_as_each_paper_counts_them():
     def spent(row, text, queries, **fields):
         found = outcome(row, "a", text, **fields)

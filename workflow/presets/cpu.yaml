@@ -132,7 +132,7 @@ datasets:
     rows: 70
 
 models:
-  minilm-sst2: { base: &minilm sentence-transformers/all-MiniLM-L6-v2, data: sst2, training: { limit: 4000, epochs: 2 } }
+  minilm-sst2: { base: &minilm sentence-transformers/all-MiniLM-L6-v2, data: sst2, training: &sst2 { limit: 4000, epochs: 2 } }
   minilm-mnli: { base: *minilm, data: mnli }
   minilm-ag_news: { base: *minilm, data: ag_news, training: { limit: 3000, epochs: 1, max_length: 96 } }
   minilm-dbpedia: { base: *minilm, data: dbpedia, training: { epochs: 2, max_length: 96 } }
@@ -144,14 +144,14 @@ models:
   minilm-conll2003: { base: *minilm, data: conll2003, training: { limit: 4000, epochs: 2 } }
   minilm-ontonotes: { base: *minilm, data: ontonotes, training: { epochs: 3 } }
 
-  distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: &short { limit: 2000, epochs: 1 } }
+  distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: *sst2 }
   distilroberta-mnli: { base: *roberta, data: mnli, training: &once { limit: 3000, epochs: 1 } }
   distilroberta-ag_news: { base: *roberta, data: ag_news, training: &news { limit: 1000, epochs: 1, max_length: 64 } }
   distilroberta-yelp: { base: *roberta, data: yelp, training: &reviews { limit: 640, epochs: 1, batch_size: 8 } }
   distilroberta-atis: { base: *roberta, data: atis, training: &slots { limit: 2400, epochs: 1 } }
   distilroberta-ontonotes: { base: *roberta, data: ontonotes, training: *slots }
 
-  albert-sst2: { base: &albert albert/albert-base-v2, data: sst2, training: *short }
+  albert-sst2: { base: &albert albert/albert-base-v2, data: sst2, training: &short { limit: 2000, epochs: 1 } }
   albert-mnli: { base: *albert, data: mnli, training: *short }
   albert-ag_news: { base: *albert, data: ag_news, training: *news }
   albert-yelp: { base: *albert, data: yelp, training: *reviews }

@@ -53,12 +53,19 @@ def run_table(job: TableJob) -> Built:
 
 
 def _on_shared_rows(runs: Sequence[TableJob], read: dict[int, Measured]) -> dict[int, Measured]:
-    """Each run on the smallest part of its rows that another run of its attack has."""
+    """Each run on the smallest part of its rows that another run of its attack has.
+
+    Those are its own victim's runs if it has several, as in an ablation, and else any victim's.
+    """
     rows = {n: set(measured.outcomes["row"]) for n, measured in read.items() if runs[n]["outcomes"]}
     kinds = {n: (runs[n]["data"], runs[n]["attack"]) for n in rows}
     narrowed = dict(read)
     for number, own in rows.items():
-        parts = (part for n, part in rows.items() if kinds[n] == kinds[number] and part <= own)
+        alike = [n for n in rows if kinds[n] == kinds[number]]
+        same_victim = [n for n in alike if runs[n]["victim"] == runs[number]["victim"]]
+        parts = (
+            rows[n] for n in (same_victim if len(same_victim) > 1 else alike) if rows[n] <= own
+        )
         narrowed[number] = read[number].on_rows(min(parts, key=len))
     return narrowed
 
