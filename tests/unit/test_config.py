@@ -59,7 +59,7 @@ def test_the_cpu_preset_fills_every_row_with_a_papers_figure_on_four_victims():
     }
     sizes = {run_name(run): config.rows_attacked(run) for run in config.runs}
     names = ("minilm-ag_news/cwba", "albert-ag_news/cwba", "bertbase-ag_news/cwba-full")
-    assert [sizes[f"ag_news/{name}"] for name in names] == [40, 5, 5]
+    assert [sizes[f"ag_news/{name}"] for name in names] == [40, 5, 8]
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -24,7 +24,7 @@ row_shares:
   "sst2/minilm-sst2/charmer": 1
   "*/charmer": 0
   # BERT-base, and CWBA's whole search
-  "*/bertbase-ag_news/*": 0.125
+  "*/bertbase-ag_news/*": 0.2
   "*/bertbase-sst2/*": 1
   "*/cwba-full*": 0.25
   # Retraining
