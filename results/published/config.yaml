@@ -1,7 +1,7 @@
 # Written by the target `publish`. `only` lists the runs that have records here.
 standalone: true
 results: results/rerun
-label: CPU run, with small victims, few rows and shortened searches.
+label: CPU run, with few rows. The notes name each victim, and each search that was shortened.
 shard_rows: 60
 threads: half
 readers: {folder: ratings/cpu}
@@ -11,9 +11,12 @@ stand_ins:
   proxies: {bert: distilbert}
   columns: {use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors}
   random_rows: true
-row_shares: {'*/bertbase-ag_news/*': 0.75, '*/bertbase-conll2003/*': 0.25, '*/bertbase-*': 1, '*/minilm-*/charmer': 1,
-  '*/charmer': 0, '*@train': 1, '*/cwba-full*': 0.25, '*~*': 0.5, '*-adv-*': 0.5, '*+distilbert-imdb': 0.5,
-  '*+distilbert-amazon': 0.5, '*/minilm-*': 1, '*/cwba': 0.5}
+row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, '*/bertbase-ag_news/*': 0.2, '*/bertbase-sst2/*': 1,
+  '*/cwba-full*': 0.25, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5, ag_news/*-adv-*: 0.25,
+  '*-adv-*': 0.5, ag_news/*/cwba~*: 0.25, '*/minilm-*~*': 0.5, ag_news/*~*: 0.5, '*~*': 0.25, '*+distilbert-imdb': 0.5,
+  '*+distilbert-amazon': 0.5, ag_news/minilm-*+*: 0.25, ag_news/minilm-*/p*: 0.25, ag_news/minilm-*/gbda: 0.25,
+  dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, mnli/minilm-*: 0.5,
+  '*/minilm-*': 1, sst2/*: 0.5, ag_news/*: 0.125, yelp/*: 0.15, '*': 0.25}
 metrics: {similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
 datasets:
   sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
@@ -89,71 +92,71 @@ models:
   distilroberta-mnli:
     base: distilbert/distilroberta-base
     data: mnli
-    training: {epochs: 2}
+    training: {limit: 3000, epochs: 1}
   distilroberta-ag_news:
     base: distilbert/distilroberta-base
     data: ag_news
-    training: {limit: 3000, epochs: 1, max_length: 96}
+    training: {limit: 1000, epochs: 1, max_length: 64}
   distilroberta-yelp:
     base: distilbert/distilroberta-base
     data: yelp
-    training: {limit: 1000, epochs: 1}
+    training: {limit: 640, epochs: 1, batch_size: 8}
   distilroberta-atis:
     base: distilbert/distilroberta-base
     data: atis
-    training: {limit: 2000, epochs: 4}
+    training: {limit: 2400, epochs: 1}
   distilroberta-ontonotes:
     base: distilbert/distilroberta-base
     data: ontonotes
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 2400, epochs: 1}
   albert-sst2:
     base: albert/albert-base-v2
     data: sst2
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 2000, epochs: 1}
   albert-mnli:
     base: albert/albert-base-v2
     data: mnli
-    training: {epochs: 2}
+    training: {limit: 2000, epochs: 1}
   albert-ag_news:
     base: albert/albert-base-v2
     data: ag_news
-    training: {limit: 3000, epochs: 1, max_length: 96}
+    training: {limit: 1000, epochs: 1, max_length: 64}
   albert-yelp:
     base: albert/albert-base-v2
     data: yelp
-    training: {limit: 1000, epochs: 1}
+    training: {limit: 640, epochs: 1, batch_size: 8}
   albert-atis:
     base: albert/albert-base-v2
     data: atis
-    training: {limit: 2000, epochs: 4}
+    training: {limit: 2400, epochs: 1}
   albert-ontonotes:
     base: albert/albert-base-v2
     data: ontonotes
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 2400, epochs: 1}
   distilcased-sst2:
     base: distilbert/distilbert-base-cased
     data: sst2
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 2000, epochs: 1}
   distilcased-mnli:
     base: distilbert/distilbert-base-cased
     data: mnli
-    training: {epochs: 2}
+    training: {limit: 3000, epochs: 1}
   distilcased-ag_news:
     base: distilbert/distilbert-base-cased
     data: ag_news
-    training: {limit: 3000, epochs: 1, max_length: 96}
+    training: {limit: 1000, epochs: 1, max_length: 64}
   distilcased-yelp:
     base: distilbert/distilbert-base-cased
     data: yelp
-    training: {limit: 1000, epochs: 1}
+    training: {limit: 640, epochs: 1, batch_size: 8}
   distilcased-atis:
     base: distilbert/distilbert-base-cased
     data: atis
-    training: {limit: 2000, epochs: 4}
+    training: {limit: 2400, epochs: 1}
   distilcased-ontonotes:
     base: distilbert/distilbert-base-cased
     data: ontonotes
-    training: {limit: 4000, epochs: 2}
+    training: {limit: 2400, epochs: 1}
   distilbert-sst2: {checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
   distilbert-ag_news:
     base: distilbert/distilbert-base-uncased
@@ -162,19 +165,19 @@ models:
   distilbert-mnli:
     base: distilbert/distilbert-base-uncased
     data: mnli
-    training: {epochs: 2}
+    training: {limit: 3000, epochs: 1}
   distilbert-imdb:
     base: distilbert/distilbert-base-uncased
     data: imdb
-    training: {limit: 1000, epochs: 1}
+    training: {limit: 640, epochs: 1, batch_size: 8}
   distilbert-amazon:
     base: distilbert/distilbert-base-uncased
     data: amazon
-    training: {limit: 1000, epochs: 1}
+    training: {limit: 640, epochs: 1, batch_size: 8}
   bertbase-ag_news:
     base: google-bert/bert-base-uncased
     data: ag_news
-    training: {limit: 1500, epochs: 1, max_length: 64}
+    training: {limit: 1000, epochs: 1, max_length: 64}
   bertbase-conll2003:
     base: google-bert/bert-base-uncased
     data: conll2003
@@ -212,11 +215,7 @@ attacks:
   cwba-tuned: {method: cwba}
   tpgd-tuned: {method: tpgd}
   scalpel: {method: scalpel}
-  charmer:
-    method: charmer
-    row_share: 0.5
-    by_data:
-      ag_news: {rounds: 20}
+  charmer: {method: charmer, row_share: 0.5}
   deepwordbug: {method: deepwordbug}
   zeroe: {method: zeroe}
   textfooler: {method: textfooler}
@@ -227,23 +226,39 @@ attacks:
     method: pso
     row_share: 0.5
     settings: {max_texts: 6000}
-only: [ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/bae,
-  ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
-  ag_news/minilm-ag_news/deepwordbug, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/textfooler,
-  ag_news/minilm-ag_news/tpgd-tuned~min_similarity_0.5~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news,
-  ag_news/minilm-ag_news/tpgd-tuned~restarts_150~steps_15+distilbert-ag_news, atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned,
-  atis/minilm-atis/cwba~lambda_length_0.0, atis/minilm-atis/cwba~lambda_length_0.1, atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.0,
-  atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.5, atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_2.0,
-  atis/minilm-atis/cwba~lambda_length_0.5, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel, atis/minilm-atis/zeroe,
-  conll2003/minilm-conll2003/cwba, conll2003/minilm-conll2003/cwba-full, conll2003/minilm-conll2003/cwba-full~lambda_length_0.0~lambda_visual_0.0,
+    by_data:
+      ag_news: {max_texts: 1500}
+      mnli: {max_texts: 1500}
+only: [ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/,
+  ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
+  ag_news/minilm-ag_news/cwba~lambda_length_0.0, ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0,
+  ag_news/minilm-ag_news/cwba~lambda_visual_0.0, ag_news/minilm-ag_news/cwba~word_selection_random, ag_news/minilm-ag_news/deepwordbug,
+  ag_news/minilm-ag_news/gbda, ag_news/minilm-ag_news/gbda+distilbert-ag_news, ag_news/minilm-ag_news/pso,
+  ag_news/minilm-ag_news/pwws, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/scalpel+distilbert-ag_news,
+  ag_news/minilm-ag_news/textfooler, ag_news/minilm-ag_news/tpgd+distilbert-ag_news, ag_news/minilm-ag_news/tpgd-tuned~min_similarity_0.5~restarts_10+distilbert-ag_news,
+  ag_news/minilm-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/tpgd-tuned~restarts_150~steps_15+distilbert-ag_news,
+  atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/cwba~lambda_length_0.0, atis/minilm-atis/cwba~lambda_length_0.1,
+  atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.0, atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.5,
+  atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_2.0, atis/minilm-atis/cwba~lambda_length_0.5,
+  atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel, atis/minilm-atis/zeroe, conll2003/minilm-conll2003/cwba,
+  conll2003/minilm-conll2003/cwba-full, conll2003/minilm-conll2003/cwba-full~lambda_length_0.0~lambda_visual_0.0,
   conll2003/minilm-conll2003/cwba-tuned, conll2003/minilm-conll2003/cwba~lambda_length_0.0, conll2003/minilm-conll2003/cwba~lambda_length_0.0~lambda_visual_0.0,
   conll2003/minilm-conll2003/cwba~lambda_visual_0.0, conll2003/minilm-conll2003/cwba~word_selection_random,
   conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel, conll2003/minilm-conll2003/zeroe,
-  ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
-  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
-  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/bertbase-sst2/tpgd-full+bertbase-sst2,
+  dbpedia/minilm-dbpedia/bert-attack, dbpedia/minilm-dbpedia/deepwordbug, dbpedia/minilm-dbpedia/scalpel,
+  dbpedia/minilm-dbpedia/textfooler, ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned,
+  ontonotes/minilm-ontonotes/deepwordbug, ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe,
+  snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel,
+  snips/minilm-snips/zeroe, sst2/bertbase-sst2/tpgd-full+bertbase-sst2, sst2/distilcased-sst2/, sst2/distilcased-sst2/bert-attack,
+  sst2/distilcased-sst2/gbda+distilbert-sst2, sst2/distilcased-sst2/pso, sst2/distilcased-sst2/pwws, sst2/distilcased-sst2/scalpel+distilbert-sst2,
+  sst2/distilcased-sst2/textfooler, sst2/distilcased-sst2/tpgd+distilbert-sst2, sst2/distilcased-sst2/tpgd~beta_0.0+distilbert-sst2,
+  sst2/distilcased-sst2/tpgd~direction_random+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_10+distilbert-sst2,
+  sst2/distilcased-sst2/tpgd~steps_2+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_5+distilbert-sst2,
+  sst2/minilm-sst2-adv-tpgd/bert-attack, sst2/minilm-sst2-adv-tpgd/pso, sst2/minilm-sst2-adv-tpgd/pwws,
+  sst2/minilm-sst2-adv-tpgd/scalpel+distilbert-sst2, sst2/minilm-sst2-adv-tpgd/textfooler, sst2/minilm-sst2-adv-tpgd/tpgd+distilbert-sst2,
   sst2/minilm-sst2/, sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer, sst2/minilm-sst2/gbda+distilbert-sst2,
   sst2/minilm-sst2/pso, sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler,
-  sst2/minilm-sst2/tpgd+distilbert-sst2, sst2/minilm-sst2/tpgd-tuned+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2,
+  sst2/minilm-sst2/tpgd+distilbert-amazon, sst2/minilm-sst2/tpgd+distilbert-imdb, sst2/minilm-sst2/tpgd+distilbert-sst2,
+  sst2/minilm-sst2/tpgd-tuned+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2,
+  sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2,
   sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2, sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2]
