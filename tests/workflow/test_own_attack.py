@@ -2,6 +2,7 @@
 
 import os
 import re
+import string
 import sys
 import tomllib
 from pathlib import Path
@@ -40,11 +41,15 @@ def package(tmp_path, monkeypatch):
 def test_the_metric_is_measured_and_shown(package, subvert, zoo, tmp_path):
     command = ["attack", zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 12)]
     assert subvert(*command, "--out", tmp_path, "--no-check-meaning")[0] == 0
-    code, printed, _ = subvert("measure", tmp_path, "--set", "metrics.shouting.mark=o")
-    assert code == 0 and "Added marks" in printed
     rows = pd.read_parquet(tmp_path / "outcomes.parquet").dropna(subset="adversarial_text")
-    added = rows["adversarial_text"].str.count("o") - rows["text"].str.count("o")
-    assert added.any()
+    # Which letters the attack changes depends on the processor that trained the model.
+    changes = (
+        (mark, rows["adversarial_text"].str.count(mark) - rows["text"].str.count(mark))
+        for mark in string.ascii_lowercase
+    )
+    mark, added = next(change for change in changes if change[1].any())
+    code, printed, _ = subvert("measure", tmp_path, "--set", f"metrics.shouting.mark={mark}")
+    assert code == 0 and "Added marks" in printed
     assert list(pd.read_parquet(tmp_path / "metrics/shouting.parquet")["value"]) == list(added)
     assert "Cannot load the metric lost" in subvert("measure", tmp_path, "--metric", "lost")[2]
 
