@@ -229,9 +229,9 @@ attacks:
     by_data:
       ag_news: {max_texts: 1500}
       mnli: {max_texts: 1500}
-only: [ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/,
-  ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
-  ag_news/minilm-ag_news/cwba~lambda_length_0.0, ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0,
+only: [ag_news/bertbase-ag_news/cwba-full, ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news,
+  ag_news/minilm-ag_news/, ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba,
+  ag_news/minilm-ag_news/cwba-tuned, ag_news/minilm-ag_news/cwba~lambda_length_0.0, ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0,
   ag_news/minilm-ag_news/cwba~lambda_visual_0.0, ag_news/minilm-ag_news/cwba~word_selection_random, ag_news/minilm-ag_news/deepwordbug,
   ag_news/minilm-ag_news/gbda, ag_news/minilm-ag_news/gbda+distilbert-ag_news, ag_news/minilm-ag_news/pso,
   ag_news/minilm-ag_news/pwws, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/scalpel+distilbert-ag_news,
