@@ -15,8 +15,8 @@ row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, '*/bertbase-ag_news/*'
   '*/cwba-full*': 0.25, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5, ag_news/*-adv-*: 0.25,
   '*-adv-*': 0.5, ag_news/*/cwba~*: 0.25, '*/minilm-*~*': 0.5, ag_news/*~*: 0.5, '*~*': 0.25, '*+distilbert-imdb': 0.5,
   '*+distilbert-amazon': 0.5, ag_news/minilm-*+*: 0.25, ag_news/minilm-*/p*: 0.25, ag_news/minilm-*/gbda: 0.25,
-  dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, mnli/minilm-*: 0.5,
-  '*/minilm-*': 1, sst2/*: 0.5, ag_news/*: 0.125, yelp/*: 0.15, '*': 0.25}
+  dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, mnli/*: 0.5,
+  '*/minilm-*': 1, sst2/*: 0.5, ag_news/albert-*: 0.125, ag_news/*: 0.25, yelp/*: 0.15, '*': 0.25}
 metrics: {similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
 datasets:
   sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
@@ -212,6 +212,16 @@ attacks:
   tpgd-full:
     method: tpgd
     settings: {preset: paper, layer: 10}
+  cwba-15-words:
+    method: cwba
+    settings:
+      preset: paper
+      word_counts: [15]
+  cwba-30-words:
+    method: cwba
+    settings:
+      preset: paper
+      word_counts: [30]
   cwba-tuned: {method: cwba}
   tpgd-tuned: {method: tpgd}
   scalpel: {method: scalpel}
@@ -252,23 +262,37 @@ only: [ag_news/bertbase-ag_news/cwba-full, ag_news/distilbert-ag_news/tpgd-tuned
   conll2003/minilm-conll2003/cwba~lambda_length_0.5, conll2003/minilm-conll2003/cwba~lambda_visual_0.0,
   conll2003/minilm-conll2003/cwba~word_selection_random, conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel,
   conll2003/minilm-conll2003/zeroe, dbpedia/minilm-dbpedia/bert-attack, dbpedia/minilm-dbpedia/deepwordbug,
-  dbpedia/minilm-dbpedia/scalpel, dbpedia/minilm-dbpedia/textfooler, mnli/minilm-mnli/, mnli/minilm-mnli/bert-attack,
-  mnli/minilm-mnli/gbda+distilbert-mnli, mnli/minilm-mnli/pso, mnli/minilm-mnli/pwws, mnli/minilm-mnli/scalpel+distilbert-mnli,
-  mnli/minilm-mnli/textfooler, mnli/minilm-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/tpgd-tuned+distilbert-mnli,
-  ontonotes/albert-ontonotes/cwba, ontonotes/distilcased-ontonotes/cwba, ontonotes/distilroberta-ontonotes/cwba,
-  ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
-  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
-  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/bertbase-sst2/tpgd-full+bertbase-sst2,
+  dbpedia/minilm-dbpedia/scalpel, dbpedia/minilm-dbpedia/textfooler, mnli/distilcased-mnli/, mnli/distilcased-mnli/bert-attack,
+  mnli/distilcased-mnli/gbda+distilbert-mnli, mnli/distilcased-mnli/pso, mnli/distilcased-mnli/pwws, mnli/distilcased-mnli/scalpel+distilbert-mnli,
+  mnli/distilcased-mnli/textfooler, mnli/distilcased-mnli/tpgd+distilbert-mnli, mnli/distilroberta-mnli/,
+  mnli/distilroberta-mnli/bert-attack, mnli/distilroberta-mnli/gbda+distilbert-mnli, mnli/distilroberta-mnli/pso,
+  mnli/distilroberta-mnli/pwws, mnli/distilroberta-mnli/scalpel+distilbert-mnli, mnli/distilroberta-mnli/textfooler,
+  mnli/distilroberta-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/, mnli/minilm-mnli/bert-attack, mnli/minilm-mnli/gbda+distilbert-mnli,
+  mnli/minilm-mnli/pso, mnli/minilm-mnli/pwws, mnli/minilm-mnli/scalpel+distilbert-mnli, mnli/minilm-mnli/textfooler,
+  mnli/minilm-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/tpgd-tuned+distilbert-mnli, ontonotes/albert-ontonotes/cwba,
+  ontonotes/distilcased-ontonotes/cwba, ontonotes/distilroberta-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba,
+  ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug, ontonotes/minilm-ontonotes/scalpel,
+  ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug,
+  snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/albert-sst2/, sst2/albert-sst2/bert-attack,
+  sst2/albert-sst2/gbda+distilbert-sst2, sst2/albert-sst2/pso, sst2/albert-sst2/pwws, sst2/albert-sst2/scalpel+distilbert-sst2,
+  sst2/albert-sst2/textfooler, sst2/albert-sst2/tpgd+distilbert-sst2, sst2/albert-sst2/tpgd~beta_0.0+distilbert-sst2,
+  sst2/albert-sst2/tpgd~direction_random+distilbert-sst2, sst2/bertbase-sst2/tpgd-full+bertbase-sst2,
   sst2/distilcased-sst2/, sst2/distilcased-sst2/bert-attack, sst2/distilcased-sst2/gbda+distilbert-sst2,
   sst2/distilcased-sst2/pso, sst2/distilcased-sst2/pwws, sst2/distilcased-sst2/scalpel+distilbert-sst2,
   sst2/distilcased-sst2/textfooler, sst2/distilcased-sst2/tpgd+distilbert-sst2, sst2/distilcased-sst2/tpgd~beta_0.0+distilbert-sst2,
   sst2/distilcased-sst2/tpgd~direction_random+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_10+distilbert-sst2,
   sst2/distilcased-sst2/tpgd~steps_2+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_5+distilbert-sst2,
-  sst2/minilm-sst2-adv-tpgd/bert-attack, sst2/minilm-sst2-adv-tpgd/pso, sst2/minilm-sst2-adv-tpgd/pwws,
-  sst2/minilm-sst2-adv-tpgd/scalpel+distilbert-sst2, sst2/minilm-sst2-adv-tpgd/textfooler, sst2/minilm-sst2-adv-tpgd/tpgd+distilbert-sst2,
-  sst2/minilm-sst2/, sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer, sst2/minilm-sst2/gbda+distilbert-sst2,
-  sst2/minilm-sst2/pso, sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler,
-  sst2/minilm-sst2/tpgd+distilbert-amazon, sst2/minilm-sst2/tpgd+distilbert-imdb, sst2/minilm-sst2/tpgd+distilbert-sst2,
-  sst2/minilm-sst2/tpgd-tuned+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2, sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2]
+  sst2/distilroberta-sst2/, sst2/distilroberta-sst2/bert-attack, sst2/distilroberta-sst2/gbda+distilbert-sst2,
+  sst2/distilroberta-sst2/pso, sst2/distilroberta-sst2/pwws, sst2/distilroberta-sst2/scalpel+distilbert-sst2,
+  sst2/distilroberta-sst2/textfooler, sst2/distilroberta-sst2/tpgd+distilbert-sst2, sst2/distilroberta-sst2/tpgd~beta_0.0+distilbert-sst2,
+  sst2/distilroberta-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2-adv-tpgd/bert-attack,
+  sst2/minilm-sst2-adv-tpgd/pso, sst2/minilm-sst2-adv-tpgd/pwws, sst2/minilm-sst2-adv-tpgd/scalpel+distilbert-sst2,
+  sst2/minilm-sst2-adv-tpgd/textfooler, sst2/minilm-sst2-adv-tpgd/tpgd+distilbert-sst2, sst2/minilm-sst2/,
+  sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer, sst2/minilm-sst2/gbda+distilbert-sst2, sst2/minilm-sst2/pso,
+  sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-amazon,
+  sst2/minilm-sst2/tpgd+distilbert-imdb, sst2/minilm-sst2/tpgd+distilbert-sst2, sst2/minilm-sst2/tpgd-tuned+distilbert-sst2,
+  sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2,
+  sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2,
+  sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2, yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack,
+  yelp/minilm-yelp/cwba, yelp/minilm-yelp/cwba-tuned, yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/gbda,
+  yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]

@@ -27,6 +27,8 @@ row_shares:
   "*/bertbase-ag_news/*": 0.2
   "*/bertbase-sst2/*": 1
   "*/cwba-full*": 0.25
+  # MNLI, whose victims get two pairs in five wrong
+  "mnli/*": 0.5
   # Retraining
   "ag_news/*@train": 0.2
   "sst2/*@train": 0.2
@@ -49,11 +51,11 @@ row_shares:
   "dbpedia/*/bae": 0.25
   "yelp/minilm-*": 0.5
   "imdb/*": 0.5
-  "mnli/minilm-*": 0.5
   "*/minilm-*": 1
   # The other victims
   "sst2/*": 0.5
-  "ag_news/*": 0.125
+  "ag_news/albert-*": 0.125
+  "ag_news/*": 0.25
   "yelp/*": 0.15
   "*": 0.25
 
@@ -200,6 +202,10 @@ attacks:
   # The same, whole
   cwba-full: { method: cwba, settings: { preset: paper } }
   tpgd-full: { method: tpgd, settings: { preset: paper, layer: 10 } }
+
+  # One round of it, for the table `check_cwba_ag_news`
+  cwba-15-words: { method: cwba, settings: { preset: paper, word_counts: [15] } }
+  cwba-30-words: { method: cwba, settings: { preset: paper, word_counts: [30] } }
 
   # With our improvements
   cwba-tuned: { method: cwba }

@@ -30,6 +30,38 @@
         - { victim: bert-ag_news, settings: { restarts: 10, min_similarity: 0.5 } }
         - { victim: distilbert-ag_news, settings: { restarts: 10 } }
 
+- name: check_tpgd_mnli
+  title: What holds T-PGD back on MNLI
+  same_rows: true
+  note: The second row has the authors' restarts, and the third their step and reconstruction weight for SST-2.
+  columns: [success, use_similarity, queries, proxy_passes]
+  runs:
+    - data: mnli
+      victim: xlnet-mnli
+      proxy: bert-mnli
+      runs:
+        - { attack: tpgd }
+        - { attack: tpgd, settings: { restarts: 150 } }
+        - { attack: tpgd, settings: { step_size: 5, beta: -0.5 } }
+        - { attack: tpgd-tuned }
+
+- name: check_cwba_ag_news
+  title: What holds CWBA back on BERT-base and AG News
+  same_rows: true
+  note: >-
+    The first row is the paper's whole search, whose last round has 15 words. The next two are one round each:
+    that one without the visual and the length loss, and one with twice the words.
+  columns: [score_under_attack, success, edit_distance, work]
+  paper_columns: [score_under_attack, edit_distance]
+  runs:
+    - data: ag_news
+      victim: bertbase-ag_news
+      runs:
+        - { attack: cwba-full, paper: [3.2, 17.3] }
+        - { attack: cwba-15-words, settings: { lambda_visual: 0, lambda_length: 0 } }
+        - { attack: cwba-30-words }
+        - { attack: cwba-tuned }
+
 - name: check_cwba_losses
   title: CWBA's two losses, with the paper's whole search on the same entities
   same_rows: true
