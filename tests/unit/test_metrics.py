@@ -228,4 +228,5 @@ def test_a_model_reads_the_label_of_both_texts_and_is_named_as_a_model(tmp_path)
     run = Measured.read(path, {"reader": out})
     assert run.metrics["reader"][["original", "value"]].values.tolist() == [[1, 1], [1, 0]]
     cell = run_columns()["model_reader_accuracy"](run)
-    assert (cell.heading, cell.text) == ("Model Flan-T5 small on attacked texts", "50.0%")
+    assert cell.heading == "Model Flan-T5 small on attacked texts"
+    assert cell.text == "50.0% (1/2) [9.5, 90.5]"

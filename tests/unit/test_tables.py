@@ -15,7 +15,7 @@ from scipy import stats
 
 from subvert.human_eval.scores import READER_COLUMNS
 from subvert.reporting import significance
-from subvert.reporting.cells import f1_cell, mean_cell
+from subvert.reporting.cells import f1_cell, mean_cell, share_cell
 from subvert.reporting.excerpts import marked_texts
 from subvert.reporting.latex import escape
 from subvert.reporting.measured import Measured
@@ -159,6 +159,21 @@ def test_f1_carries_its_counts_and_interval():
     numbers = f1_cell(counts, "clean").numbers
     assert (numbers[""], numbers["_count"], numbers["_total"]) == (pytest.approx(2 / 3), 2, 3)
     assert numbers["_low"] < numbers[""] < numbers["_high"]
+
+
+def test_a_share_of_none_or_all_is_not_shown_as_certain():
+    def interval(cell):
+        return cell.numbers["_low"], cell.numbers["_high"]
+
+    none = stats.binomtest(0, 3).proportion_ci(method="wilson")
+    every = stats.binomtest(3, 3).proportion_ci(method="wilson")
+    sizes = pd.Series([2, 0, 1, 4])  # a sentence with nothing to count is no evidence
+    counts = pd.DataFrame({"gold": sizes, "clean_found": sizes, "clean_right": sizes})
+    assert interval(f1_cell(counts, "clean")) == pytest.approx(every)
+    assert interval(f1_cell(counts.assign(clean_right=0), "clean")) == pytest.approx(none)
+    assert interval(share_cell(sizes * 0, sizes)) == pytest.approx(none)
+    assert interval(mean_cell(pd.Series([1.0] * 3), ".1%")) == pytest.approx(every)
+    assert interval(mean_cell(pd.Series([1.0] * 3))) == (1, 1)  # edits, which are no share
 
 
 def test_failures_are_split_by_cause_and_words_are_pooled():

@@ -12,7 +12,8 @@ from subvert.settings.run import Hardware
 
 Successes = Sequence[Mapping[str, Any]]  # rows of outcomes.parquet
 Values = Sequence[float | None]
-Summary = Literal["mean", "median", "success"]  # the last counts 1s as successes
+# The last two count 1s: among the targets that were first right, or among the values.
+Summary = Literal["mean", "median", "success", "share"]
 Best = Literal["highest", "lowest"] | None  # for the attacker; a table sets that figure in bold
 
 

@@ -24,6 +24,7 @@ class ModelReader(Metric):
         f"model_{key}_accuracy": MetricColumn(
             f"A model's accuracy on {texts}",
             ".1%",
+            "share",
             named=f"Model {{}} on {texts}".format,
             field=field,
         )

@@ -104,6 +104,10 @@ def _resampled(
         options = {"n_resamples": RESAMPLES, "batch": 200, "method": "percentile", "rng": 0}
         found = bootstrap(samples, statistic, paired=True, **options).confidence_interval
         low, high = float(found.low), float(found.high)
+        if style.endswith("%") and low == high and low in (0, 1):
+            # Every resample agrees, so a bootstrap would claim certainty. Empty wholes say nothing.
+            units = int(np.count_nonzero(samples[1])) if len(samples) > 1 else size
+            low, high = rates.Rate(units * int(low), units).interval
         detail += f" [{low:{style}}, {high:{style}}]".replace("%", "")
     numbers = {**cell.numbers, "_low": low, "_high": high, "_total": size}
     return cell._replace(numbers=numbers, detail=detail)

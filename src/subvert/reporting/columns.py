@@ -44,6 +44,8 @@ def _of_metric(metric: str, column: MetricColumn) -> Column:
         values = run.metrics[metric][column.field]
         if column.summary == "success":  # over the same targets as the plain rate
             return rate_cell(rates.Rate(int(values.sum()), len(rates.first_right(run.outcomes))))
+        if column.summary == "share":
+            return rate_cell(rates.Rate(int(values.sum()), int(values.count())))
         return (mean_cell if column.summary == "mean" else median_cell)(values, column.style)
 
     def named(run: Measured) -> str:
