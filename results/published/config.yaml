@@ -12,11 +12,11 @@ stand_ins:
   columns: {use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors}
   random_rows: true
 row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, '*/bertbase-ag_news/*': 0.2, '*/bertbase-sst2/*': 1,
-  '*/cwba-full*': 0.25, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5, ag_news/*-adv-*: 0.25,
+  '*/cwba-full*': 0.25, mnli/*: 0.5, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5, ag_news/*-adv-*: 0.25,
   '*-adv-*': 0.5, ag_news/*/cwba~*: 0.25, '*/minilm-*~*': 0.5, ag_news/*~*: 0.5, '*~*': 0.25, '*+distilbert-imdb': 0.5,
   '*+distilbert-amazon': 0.5, ag_news/minilm-*+*: 0.25, ag_news/minilm-*/p*: 0.25, ag_news/minilm-*/gbda: 0.25,
-  dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, mnli/*: 0.5,
-  '*/minilm-*': 1, sst2/*: 0.5, ag_news/albert-*: 0.125, ag_news/*: 0.25, yelp/*: 0.15, '*': 0.25}
+  dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, '*/minilm-*': 1,
+  sst2/*: 0.5, ag_news/albert-*: 0.125, ag_news/*: 0.25, yelp/*: 0.15, '*': 0.25}
 metrics: {similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
 datasets:
   sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
@@ -240,8 +240,15 @@ attacks:
       ag_news: {max_texts: 1500}
       mnli: {max_texts: 1500}
 only: [ag_news/bertbase-ag_news/cwba-full, ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news,
-  ag_news/minilm-ag_news/, ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba,
-  ag_news/minilm-ag_news/cwba-tuned, ag_news/minilm-ag_news/cwba~lambda_length_0.0, ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0,
+  ag_news/distilcased-ag_news/, ag_news/distilcased-ag_news/bert-attack, ag_news/distilcased-ag_news/cwba,
+  ag_news/distilcased-ag_news/gbda+distilbert-ag_news, ag_news/distilcased-ag_news/pso, ag_news/distilcased-ag_news/pwws,
+  ag_news/distilcased-ag_news/scalpel+distilbert-ag_news, ag_news/distilcased-ag_news/textfooler, ag_news/distilcased-ag_news/tpgd+distilbert-ag_news,
+  ag_news/distilroberta-ag_news/, ag_news/distilroberta-ag_news/bert-attack, ag_news/distilroberta-ag_news/cwba,
+  ag_news/distilroberta-ag_news/gbda+distilbert-ag_news, ag_news/distilroberta-ag_news/pso, ag_news/distilroberta-ag_news/pwws,
+  ag_news/distilroberta-ag_news/scalpel+distilbert-ag_news, ag_news/distilroberta-ag_news/textfooler,
+  ag_news/distilroberta-ag_news/tpgd+distilbert-ag_news, ag_news/minilm-ag_news/, ag_news/minilm-ag_news/bae,
+  ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
+  ag_news/minilm-ag_news/cwba~lambda_length_0.0, ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0,
   ag_news/minilm-ag_news/cwba~lambda_visual_0.0, ag_news/minilm-ag_news/cwba~word_selection_random, ag_news/minilm-ag_news/deepwordbug,
   ag_news/minilm-ag_news/gbda, ag_news/minilm-ag_news/gbda+distilbert-ag_news, ag_news/minilm-ag_news/pso,
   ag_news/minilm-ag_news/pwws, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/scalpel+distilbert-ag_news,
@@ -261,8 +268,13 @@ only: [ag_news/bertbase-ag_news/cwba-full, ag_news/distilbert-ag_news/tpgd-tuned
   conll2003/minilm-conll2003/cwba~lambda_length_0.1~lambda_visual_0.5, conll2003/minilm-conll2003/cwba~lambda_length_0.1~lambda_visual_2.0,
   conll2003/minilm-conll2003/cwba~lambda_length_0.5, conll2003/minilm-conll2003/cwba~lambda_visual_0.0,
   conll2003/minilm-conll2003/cwba~word_selection_random, conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel,
-  conll2003/minilm-conll2003/zeroe, dbpedia/minilm-dbpedia/bert-attack, dbpedia/minilm-dbpedia/deepwordbug,
-  dbpedia/minilm-dbpedia/scalpel, dbpedia/minilm-dbpedia/textfooler, mnli/distilcased-mnli/, mnli/distilcased-mnli/bert-attack,
+  conll2003/minilm-conll2003/zeroe, dbpedia/minilm-dbpedia/bae, dbpedia/minilm-dbpedia/bert-attack, dbpedia/minilm-dbpedia/cwba,
+  dbpedia/minilm-dbpedia/cwba-tuned, dbpedia/minilm-dbpedia/deepwordbug, dbpedia/minilm-dbpedia/gbda,
+  dbpedia/minilm-dbpedia/scalpel, dbpedia/minilm-dbpedia/textfooler, imdb/minilm-imdb/bae, imdb/minilm-imdb/bert-attack,
+  imdb/minilm-imdb/cwba, imdb/minilm-imdb/cwba-tuned, imdb/minilm-imdb/deepwordbug, imdb/minilm-imdb/gbda,
+  imdb/minilm-imdb/scalpel, imdb/minilm-imdb/textfooler, mnli/albert-mnli/, mnli/albert-mnli/bert-attack,
+  mnli/albert-mnli/gbda+distilbert-mnli, mnli/albert-mnli/pso, mnli/albert-mnli/pwws, mnli/albert-mnli/scalpel+distilbert-mnli,
+  mnli/albert-mnli/textfooler, mnli/albert-mnli/tpgd+distilbert-mnli, mnli/distilcased-mnli/, mnli/distilcased-mnli/bert-attack,
   mnli/distilcased-mnli/gbda+distilbert-mnli, mnli/distilcased-mnli/pso, mnli/distilcased-mnli/pwws, mnli/distilcased-mnli/scalpel+distilbert-mnli,
   mnli/distilcased-mnli/textfooler, mnli/distilcased-mnli/tpgd+distilbert-mnli, mnli/distilroberta-mnli/,
   mnli/distilroberta-mnli/bert-attack, mnli/distilroberta-mnli/gbda+distilbert-mnli, mnli/distilroberta-mnli/pso,
@@ -293,6 +305,6 @@ only: [ag_news/bertbase-ag_news/cwba-full, ag_news/distilbert-ag_news/tpgd-tuned
   sst2/minilm-sst2/tpgd+distilbert-imdb, sst2/minilm-sst2/tpgd+distilbert-sst2, sst2/minilm-sst2/tpgd-tuned+distilbert-sst2,
   sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2,
   sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2, yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack,
-  yelp/minilm-yelp/cwba, yelp/minilm-yelp/cwba-tuned, yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/gbda,
-  yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]
+  sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2, yelp/distilcased-yelp/cwba, yelp/distilroberta-yelp/cwba,
+  yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack, yelp/minilm-yelp/cwba, yelp/minilm-yelp/cwba-tuned,
+  yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/gbda, yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]
