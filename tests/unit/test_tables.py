@@ -83,6 +83,13 @@ def test_significance_is_students_test_against_the_named_attack(tmp_path):
     assert significance.p_value([1, 1], [1, 1]) is None
 
 
+@pytest.mark.parametrize(("failures", "successes"), [(2, 2), (4, 8), (5, 5)])
+def test_none_against_all_is_tested_too(failures, successes):
+    first, second = [0.0] * failures, [1.0] * successes
+    exact = stats.fisher_exact([[0, failures], [successes, 0]]).pvalue
+    assert significance.p_value(first, second) == pytest.approx(exact)
+
+
 def test_the_best_of_each_victim_is_bold_and_a_hidden_column_is_only_stored(tmp_path):
     counts = {"a": (3, 1), "b": (1, 3), "c": (3, 1)}
     runs = [rated_run(tmp_path, name, *pair, title=name.upper()) for name, pair in counts.items()]

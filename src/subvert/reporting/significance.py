@@ -1,5 +1,6 @@
 """T-PGD's tests: Student's t-test between its figure and each other attack's, on one victim."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,8 +26,12 @@ def tested(cell: Cell, reference: Cell) -> Cell:
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """None where the test is undefined: too few values, or none that vary."""
-    if min(len(first), len(second)) < 2 or np.ptp(first) == np.ptp(second) == 0:
+    """None where the test is undefined: too few values, or all of them the same."""
+    if min(len(first), len(second)) < 2 or np.ptp([*first, *second]) == 0:
         return None
+    if np.ptp(first) == np.ptp(second) == 0:
+        # As with none against all. There is no t, so this is the exact permutation test.
+        splits = math.comb(len(first) + len(second), len(first))
+        return (2 if len(first) == len(second) else 1) / splits
     summaries = [n for v in (first, second) for n in (np.mean(v), np.std(v, ddof=1), len(v))]
     return float(ttest_ind_from_stats(*summaries).pvalue)
