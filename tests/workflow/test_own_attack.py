@@ -57,7 +57,11 @@ def test_the_metric_is_measured_and_shown(package, subvert, zoo, tmp_path):
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
-        ('"mean"', '"average"', "summary 'average'. Choose from 'mean', 'median', 'success'.$"),
+        (
+            '"mean"',
+            '"average"',
+            "summary 'average'. Choose from 'mean', 'median', 'success', 'share'.$",
+        ),
         ('".2f"', '"d"', "style 'd'. Give a format for a float"),
         ("columns = ", "column = ", "has no `columns`"),
         ('"added_marks": ', "", "Shouting.columns must be a dict of MetricColumn"),
