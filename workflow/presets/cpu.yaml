@@ -55,7 +55,6 @@ row_shares:
   # The other victims
   "sst2/*": 0.5
   "ag_news/albert-*": 0.125
-  "ag_news/*": 0.25
   "yelp/*": 0.15
   "*": 0.25
 
@@ -203,7 +202,7 @@ attacks:
   cwba-full: { method: cwba, settings: { preset: paper } }
   tpgd-full: { method: tpgd, settings: { preset: paper, layer: 10 } }
 
-  # One round of it, for the table `check_cwba_ag_news`
+  # One round of `cwba-full`, for the table `check_cwba_ag_news`
   cwba-15-words: { method: cwba, settings: { preset: paper, word_counts: [15] } }
   cwba-30-words: { method: cwba, settings: { preset: paper, word_counts: [30] } }
 
