@@ -90,6 +90,7 @@ class Example:
     tokens: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     is_raw: bool = False  # then `text` is as it was written, and the tokens were cut from it
+    overlapping: tuple[Found, ...] = ()  # spans that the tags cannot hold, since they overlap one
 
 
 @dataclass(frozen=True, slots=True)

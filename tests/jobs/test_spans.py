@@ -321,7 +321,7 @@ def test_a_type_that_a_function_always_misses_counts_unless_its_types_are_named(
         return [[span for span in find(text) if span[2] == "PER"] for text in texts]
 
     missed, named = (
-        api.attack(people, raw_rows(2), leak=True, labels=given, **QUICK) for given in ([], ["PER"])
+        api.attack(people, raw_rows(2), labels=given, **QUICK) for given in ([], ["PER"])
     )
     assert (missed.clean_accuracy.value, named.clean_accuracy.value) == (0.5, 1)
     assert "LOC (2)" in named.summary["conclusions"]["In doubt"]

@@ -45,7 +45,7 @@ def from_dataset(dataset: Any) -> Table:
 
 
 def read_parquet(file: DataFile, *_: object) -> Table:
-    """What the workflow prepared has no limits, since it may hold a whole data set of the hub."""
+    """Open a Parquet file. One that the workflow prepared may be as large as a hub data set."""
     parquet = pq.ParquetFile(file.path)
     stamp = read_stamp(parquet.schema_arrow)
     check_version(file.path, stamp.get("format_version", 0))
@@ -53,7 +53,8 @@ def read_parquet(file: DataFile, *_: object) -> Table:
         parquet.schema_arrow, lambda names: parquet.iter_batches(_BATCH_ROWS, None, names)
     )
     if stamp.get("kind") == PREPARED:
-        return replace(table, is_limited=False, caveats=stamp.get("caveats", []))
+        caveats = stamp.get("caveats", [])
+        return replace(table, is_limited=False, is_prepared=True, caveats=caveats)
     file.check_size()
     if parquet.metadata.num_rows > MAX_FILE_ROWS:
         raise too_large(file, f"has more than {MAX_FILE_ROWS:,} rows")
@@ -91,7 +92,7 @@ def _from_arrow(schema: pa.Schema, batches: Callable[[list[str]], Iterable[Any]]
 
 
 def _is_plain(kind: pa.DataType) -> bool:
-    """Pictures and the like are not loaded for a guess."""
+    """Tell whether a column may hold texts or labels, and so is worth loading for a guess."""
     kinds = pa.types
     others = (kinds.is_nested, kinds.is_binary, kinds.is_large_binary, kinds.is_temporal)
     return not any(is_other(kind) for is_other in others)

@@ -13,6 +13,7 @@ from subvert.records import NO_LABEL
 
 UNLABELLED = "-1"
 _LIST_ITEM = regex.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|\d+(?:\.0)?""")
+_WRITTEN_CHOICES = regex.compile(r'\{\s*"choices"\s*:')
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 _WHOLE_FLOAT = regex.compile(r"^(-?\d+)\.0+$")
 
@@ -36,6 +37,10 @@ def text_in(cell: Any) -> str:
 
 def label_in(cell: Any, names: Sequence[str]) -> str | None:
     """`names` are those of numbered labels. A list keeps its order, with `|` between its items."""
+    if isinstance(cell, str) and _WRITTEN_CHOICES.match(cell):
+        cell = json.loads(cell)
+    if isinstance(cell, dict) and "choices" in cell:  # several picks, in Label Studio's short forms
+        cell = cell["choices"]
     if isinstance(cell, list | tuple) or (isinstance(cell, str) and _is_written_list(cell.strip())):
         return (
             "|".join(filter(None, (label_in(item, names) for item in items_in(cell)))) or NO_LABEL

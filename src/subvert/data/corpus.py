@@ -19,6 +19,7 @@ class Corpus:
     has_labels: bool = True  # whether the source has a column for them
     minus_ones: frozenset[int] = frozenset()  # rows that are unlabelled by -1, not by a gap
     caveats: tuple[str, ...] = ()  # what was guessed in reading it
+    keeps_all_types: bool = False  # whether entities count even if the model lacks their type
 
     def sample(self, limit: int | None, seed: int) -> "Corpus":
         """Rows in a seeded random order. A larger sample starts with any smaller one."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from subvert.bundled import SAMPLE_FOLDER
 from subvert.data.arrow import read_hub, read_parquet
+from subvert.data.brat import is_brat_document, read_brat
 from subvert.data.conll import looks_like_conll, read_conll
 from subvert.data.data_file import UNPACKERS, DataFile
 from subvert.data.delimited import has_columns, read_delimited
@@ -42,7 +43,7 @@ def local_path(source: str) -> Path | None:
 
 @contextmanager
 def opened(source: str, split: str, layout: Layout) -> Iterator[Table]:
-    """Rows are read inside the block, so it also turns their errors into one line."""
+    """Open a source. Rows are read inside the block, and an I/O error there becomes a message."""
     path, folder = local_path(source), Path(source).expanduser()
     try:
         if path:
@@ -57,6 +58,8 @@ def opened(source: str, split: str, layout: Layout) -> Iterator[Table]:
 def _open_file(source: str, file: DataFile, layout: Layout) -> Table:
     if not file.path.is_file():
         raise InputError(f"There is no data file {source}.")
+    if is_brat_document(file.path):
+        return read_brat([file.path], source, layout)
     reader = _READERS.get(file.suffix, _read_plain)
     if file.suffix in _ARCHIVES or (file.is_compressed and reader in (read_parquet, read_excel)):
         raise InputError(f"Unpack {source} first, and name the file or folder with the rows.")
@@ -72,7 +75,7 @@ def _read_csv(file: DataFile, layout: Layout) -> Table:
 
 
 def _read_plain(file: DataFile, layout: Layout) -> Table:
-    """Files of every kind go by such names, so the content decides."""
+    """Choose the reader by the content, for a name such as `.txt` that says little."""
     if looks_like_json(file):
         return read_json(file)
     if looks_like_fasttext(file):

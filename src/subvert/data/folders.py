@@ -5,6 +5,7 @@ from pathlib import Path
 
 import regex
 
+from subvert.data.brat import read_brat
 from subvert.data.data_file import DataFile
 from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_TEXT_LENGTH, Table, too_large
@@ -18,7 +19,9 @@ _UNLABELLED = "unsup"  # in the IMDb reviews
 
 
 def read_folder(root: Path, split: str, layout: Layout) -> Table | None:
-    """None for a folder of any other kind."""
+    """Read labelled text files or brat's documents. Returns None for any other folder."""
+    if brat := _read_brat_folder(root, split, layout):
+        return brat
     if by_label := _files_by_label(root / split):
         return _table(root / split, by_label, layout)
     splits = [path.name for path in _visible(root) if path.name.lower() in _SPLITS]
@@ -26,6 +29,17 @@ def read_folder(root: Path, split: str, layout: Layout) -> Table | None:
         raise unknown_name("--split", split, filled)
     by_label = _files_by_label(root)
     return _table(root, by_label, layout) if by_label else None
+
+
+def _read_brat_folder(root: Path, split: str, layout: Layout) -> Table | None:
+    annotated = {path.relative_to(root).parts[0] for path in _files_in(root, "*.ann")}
+    splits = sorted(name for name in annotated if name.lower() in _SPLITS)
+    if splits and split not in annotated:
+        raise unknown_name("--split", split, splits)
+    if not annotated:
+        return None
+    folder = root / split if split in annotated else root
+    return read_brat([*_files_in(folder, "*.ann"), *_files_in(folder, "*.txt")], folder, layout)
 
 
 def _table(folder: Path, by_label: dict[str, list[Path]], layout: Layout) -> Table:
@@ -58,7 +72,7 @@ def _table(folder: Path, by_label: dict[str, list[Path]], layout: Layout) -> Tab
 
 
 def _files_by_label(folder: Path) -> dict[str, list[Path]]:
-    """Empty if it holds a data set's splits, or if the sub-folders hold few text files."""
+    """List each sub-folder's files, unless they are a data set's splits or are mostly no texts."""
     by_label = {path.name: _files_in(path) for path in _visible(folder) if path.is_dir()}
     files = [path for paths in by_label.values() for path in paths]
     if any(_is_a_split(path.relative_to(folder)) for path in (*files, *_visible(folder))):
@@ -74,8 +88,9 @@ def _is_a_split(path: Path) -> bool:
     return path.suffix.lower() in _TABLE_SUFFIXES and not words.isdisjoint(_SPLITS)
 
 
-def _files_in(folder: Path) -> list[Path]:
-    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+def _files_in(folder: Path, pattern: str = "*") -> list[Path]:
+    """List the files at any depth, without hidden ones."""
+    inside = (path.relative_to(folder) for path in folder.rglob(pattern) if path.is_file())
     return sorted(folder / path for path in inside if "/." not in f"/{path.as_posix()}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from subvert.errors import InputError
@@ -27,11 +28,20 @@ class Table:
     may_be_data: bool = False  # whether the header could be a first row instead
     roles: Mapping[str, int] = field(default_factory=dict)  # where the format settles the columns
     is_limited: bool = True  # whether the limits on a user's file apply
+    is_prepared: bool = False  # whether the workflow wrote it, from rows that were checked then
+    unconfirmed: frozenset[int] = frozenset()  # rows that an annotator skipped or rejected
+    row_files: Sequence[Path] = ()  # where each row has a file of its own
     caveats: Sequence[str] = ()
+
+    def row_name(self, row: int, source: object) -> str:
+        """Name a row at the start of an error message."""
+        if self.row_files:
+            return f"The document {self.row_files[row]}"
+        return f"Row {row} of {source} (counted from 0)"
 
     @cached_property
     def first_values(self) -> list[list[str]]:
-        """Of each column, those that are not empty."""
+        """List each column's values in the first rows, without the empty ones."""
         indices = range(len(self.header))
         return values_by_column(self.top() if self.top else self.rows(indices), len(indices))
 

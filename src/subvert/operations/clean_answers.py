@@ -55,6 +55,7 @@ def clean_answers(
     """`check_order` stops the run if the labels seem mixed up."""
     victim.head.check_task(corpus, victim.name)
     labelled, given = corpus.has_labels and not options.own_predictions, options.map_label
+    corpus = victim.head.for_goal(corpus, options, given)
     if labelled:
         corpus = with_minus_one(corpus, [*victim.labels, *given])
         if corpus.minus_ones and corpus.used_labels() == {"1"} and not given:

@@ -8,7 +8,7 @@ from subvert.records import NO_LABEL, Example, Target
 from subvert.tasks.classification import Head, Rows
 from subvert.tasks.multilabel import LabelSetHead
 from subvert.tasks.pairs import PairRows
-from subvert.tasks.tagging.raw_text import row_spans
+from subvert.tasks.tagging.raw_text import with_edited_text
 from subvert.tasks.tagging.rows import TaggedRows
 
 ROWS: dict[str, Rows] = {rows.task: rows for rows in (TaggedRows(), PairRows(), Rows())}
@@ -38,5 +38,4 @@ def with_text(example: Example, text: str, edit_premise: bool = False) -> Exampl
     """The row with an attack's text, and its own label or tags."""
     if edit_premise:
         return replace(example, context=text)
-    tokens = tuple(text[start:end] for start, end in row_spans(example, text))
-    return replace(example, text=text, tokens=tokens)
+    return with_edited_text(example, text)

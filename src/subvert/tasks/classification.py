@@ -17,7 +17,7 @@ from subvert.data.corpus import Corpus
 from subvert.errors import InputError, first_line
 from subvert.records import Example, Span, Target, Task
 from subvert.tasks.goal import Clauses, Goal, Offsets
-from subvert.tasks.goal_filter import GoalFilter
+from subvert.tasks.goal_filter import GoalFilter, GoalOptions
 from subvert.tasks.labels import UnknownLabels, is_anonymous, label_mapping, with_model_labels
 from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
 
@@ -89,6 +89,10 @@ class Head:
             raise InputError(
                 f"{corpus.source} holds tagged tokens or spans, and {model} is not a tagger."
             )
+
+    def for_goal(self, corpus: Corpus, goal: GoalOptions, given: Mapping[str, str]) -> Corpus:
+        """Adapt the rows to the goal, before their labels are matched to the model's."""
+        return corpus
 
     def match(
         self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]

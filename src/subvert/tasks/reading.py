@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from subvert.data.annotation_tools import with_plain_columns
 from subvert.data.cells import flag_in, is_minus_one, is_null, items_in
 from subvert.data.corpus import Corpus
 from subvert.data.files import opened
@@ -49,15 +50,16 @@ def corpus_of(
     model: ReadingModel | None = None,
     needs_labels: bool = True,
 ) -> Corpus:
-    if spans := span_columns(table, source, layout.columns):
+    table, chosen = with_plain_columns(table, source, layout.columns)
+    if spans := span_columns(table, source, chosen):
         if spans.is_aside and model is None and not needs_labels:
             raise MayBeSpans(first_text(table, spans))
         if not spans.is_aside or (model.head.per_token if model else not spans.has_labels):
             return span_corpus(table, source, spans)
-    choice = choose_columns(table, source, layout.columns, model)
+    choice = choose_columns(table, source, chosen, model)
     *roles, answer = ROWS[choice.task].columns
     has_labels = answer in choice.columns or bool(choice.flags)
-    doubts = doubts_about(choice, table, source, layout.columns, model)
+    doubts = doubts_about(choice, table, source, chosen, model)
     if needs_labels and not has_labels:
         raise no_column(answer, source, table)
     names = layout.label_names
@@ -70,15 +72,19 @@ def corpus_of(
     for row, cells in enumerate(table.rows(choice.read)):
         if table.is_limited and row >= MAX_FILE_ROWS:
             raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows")
+        if row in table.unconfirmed:
+            continue
         if any(map(is_null, cells[:texts])):
             nulls += 1
             continue
         try:
-            if needs_labels and answer == "label" and isinstance(cells[-1], list):
-                raise ValueError("holds a list of labels, where one should be")
+            if has_labels and answer == "label" and isinstance(cells[-1], list):
+                if needs_labels and len(cells[-1]) > 1:
+                    raise ValueError("holds a list of labels, where one should be")
+                cells = [*cells[:-1], cells[-1] or None]  # annotation tools write [] for no label
             examples.append(example := _example(row, cells, choice, names))
         except (ValueError, SyntaxError) as error:
-            raise InputError(f"Row {row} of {source} (counted from 0) {error}.") from None
+            raise InputError(f"{table.row_name(row, source)} {error}.") from None
         if example.label is None and any(map(is_minus_one, cells[texts:])):
             minus_ones.add(row)
         if example.tokens and not has_labels:
@@ -94,6 +100,8 @@ def corpus_of(
         if table.is_limited and characters > MAX_FILE_BYTES:
             raise too_large(source, f"has more than {MAX_FILE_BYTES:,} characters of text")
     read = listing(table.header[index] for index in choice.read[:texts])
+    if not examples and table.unconfirmed:
+        raise InputError(f"Every row of {source} was skipped, rejected or left unannotated.")
     if not examples:
         raise InputError(f"{source} has no rows{f' with a value in {read}' * bool(nulls)}.")
     ROWS[choice.task].check(examples, source)

@@ -18,7 +18,7 @@ from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveat
 from subvert.tasks.tagging.entity_counts import entity_counts, pieces_and_outputs, predicted_tags
 from subvert.tasks.tagging.goal import EntityGoal, first_pieces
 from subvert.tasks.tagging.matching import in_model_scheme, match_tags, proxy_tags
-from subvert.tasks.tagging.raw_text import row_spans
+from subvert.tasks.tagging.raw_text import OVERLAP_LEFT_OUT, row_spans, with_overlaps_split
 from subvert.tasks.tagging.span_goals import span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, entities, entity_types
 
@@ -69,6 +69,26 @@ class TagHead(Head):
             raise InputError(
                 f"{model} is a tagger, and {corpus.source} has no tokens and tags, nor spans."
             )
+
+    def for_goal(self, corpus: Corpus, goal: GoalOptions, given: Mapping[str, str]) -> Corpus:
+        """Under `leak`, keep every marked character: one that is left out could leak unnoticed."""
+        if not goal.leak:
+            return corpus
+        mapped = {own.casefold(): name.casefold() for own, name in given.items()}
+        wanted = set(map(str.casefold, goal.from_label))
+
+        def rank(kind: str) -> int:
+            name = (
+                mapped.get(kind.casefold()) or mapped.get(f"b-{kind.casefold()}", kind).casefold()
+            )
+            return 2 if name == OUTSIDE.casefold() else int(name.removeprefix("b-") not in wanted)
+
+        return replace(
+            corpus,
+            examples=[with_overlaps_split(example, rank) for example in corpus.examples],
+            caveats=tuple(caveat for caveat in corpus.caveats if OVERLAP_LEFT_OUT not in caveat),
+            keeps_all_types=True,
+        )
 
     def match(
         self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]

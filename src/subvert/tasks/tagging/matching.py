@@ -71,6 +71,8 @@ def match_tags(
         )
         kinds = {kind: kinds.get(kind, kind) and UNTYPED for kind in (*kinds, *missing)}
         names = {x: str(Tag(tag.place, tag.type and UNTYPED)) for x, tag in theirs.items()}
+    elif missing and not unnamed and used <= own.keys() and corpus.keeps_all_types:
+        kinds |= {kind: kind for kind in missing}
     elif missing and not unnamed and any(kinds.values()) and (is_function or _is_raw(corpus)):
         counts = Counter(x.type for e in corpus.examples for x in entities(e.tags))
         lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(missing)[:_MOST_LISTED])
@@ -150,10 +152,12 @@ def _told(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """What the user maps: tags, as the data spells them, to labels; and types to types."""
     told: dict[str, str] = {}
-    renamed, types = {}, entity_types(labels)
+    renamed, types, own_types = {}, entity_types(labels), entity_types(sorted(used))
     for own, name in given.items():
         if not _spelt(name, labels) and (kind := _spelt(name, types)):
             renamed[own] = kind
+        elif name.upper() == OUTSIDE and not _spelt(own, [*used]) and _spelt(own, own_types):
+            renamed[own] = ""  # a whole type is left out
         else:
             alike = [tag for tag in used if tag.casefold() == own.casefold()]
             told |= dict.fromkeys(alike or [own], model_label(name, labels, model))

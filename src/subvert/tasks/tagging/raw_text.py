@@ -1,8 +1,8 @@
-"""Text as it was written: its words, the pieces that they start with, and where edits move them."""
+"""Raw text: its words and entities, their first pieces, and where edits move them."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
@@ -14,31 +14,67 @@ from subvert.tasks.goal import ALWAYS, Offsets
 from subvert.tasks.tagging.tags import OUTSIDE, entities
 from subvert.text import edits_between, is_visible, single_character_edits, token_spans
 
-# As BERT parts words. In a script without spaces, each character is one.
+OVERLAP_LEFT_OUT = "are left out, since they overlap another"
+
+# Words are split as BERT splits them. In a script without spaces, each character is a word.
 _ALONE = r"\p{P}!-/:-@\[-`{-~\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}"
 _WORD = regex.compile(rf"[{_ALONE}]\p{{M}}*|[^\s\x1c-\x1f{_ALONE}]+")
 _SPACES = re.compile(r"(\s+)")
+_FREE_RUN = re.compile(b"\0+")
 
 
 def words_in(text: str, start: int = 0, end: int | None = None) -> list[Span]:
     return [Span(*match.span()) for match in _WORD.finditer(text, start, end)]
 
 
-def raw_example(row: int, text: str, spans: Sequence[Found] | None) -> Example:
-    """Its tokens are its words, cut where a span starts or ends. The spans must not overlap."""
-    cuts = sorted({at for span in spans or () for at in span[:2]})
+def raw_example(row: int, text: str, spans: Sequence[Found]) -> Example:
+    """Make a row whose tokens are the text's words, cut wherever an entity starts or ends."""
+    tagged = without_overlaps(spans)
+    cuts = sorted({at for span in tagged for at in span[:2]})
     tokens = [
         Span(*pair)
         for start, end in words_in(text)
         for inner in [cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]]
         for pair in zip([start, *inner], [*inner, end], strict=True)
     ]
-    tags = () if spans is None else tags_of(tokens, spans)
-    return Example(row, text, tokens=tuple(text[a:b] for a, b in tokens), tags=tags, is_raw=True)
+    return Example(
+        row,
+        text,
+        tokens=tuple(text[start:end] for start, end in tokens),
+        tags=tags_of(tokens, tagged),
+        is_raw=True,
+        overlapping=tuple(sorted(set(spans) - set(tagged))),
+    )
+
+
+def all_spans(row: Example) -> list[Found]:
+    """List the row's entities, with those that overlap, in the order of the text."""
+    at = row_spans(row)
+    tagged = [Found(at[a].start, at[b - 1].end, kind) for kind, a, b in entities(row.tags)]
+    return sorted(s for s in (*tagged, *row.overlapping) if row.text[s.start : s.end].strip())
+
+
+def with_overlaps_split(row: Example, rank: Callable[[str], int]) -> Example:
+    """Give each character of every span to one entity, so that none can leak unnoticed.
+
+    Shared characters go to the type of the lowest `rank`, and then to the longer span. What is
+    left of the other span becomes an entity of its own.
+    """
+    if not row.overlapping:
+        return row
+    taken, parts = bytearray(len(row.text)), []
+    for span in sorted(all_spans(row), key=lambda s: (rank(s.type), s.start - s.end, s.start)):
+        for start, end in [run.span() for run in _FREE_RUN.finditer(taken, span.start, span.end)]:
+            words = row.text[start:end]
+            if (start, end) == span[:2] or any(map(str.isalnum, words)):
+                first = end - len(words.lstrip())
+                parts.append(Found(first, first + len(words.strip()), span.type))
+        taken[span.start : span.end] = b"\1" * (span.end - span.start)
+    return raw_example(row.row, row.text, parts)
 
 
 def tags_of(tokens: Sequence[Span], spans: Sequence[Found]) -> tuple[str, ...]:
-    """In IOB2. A span takes each token that it touches."""
+    """Tag the tokens in IOB2. A span takes each token that it touches."""
     tags, starts, ends = [OUTSIDE] * len(tokens), *([t[side] for t in tokens] for side in (0, 1))
     for span in spans:
         first, stop = bisect_right(ends, span.start), bisect_left(starts, span.end)
@@ -49,7 +85,7 @@ def tags_of(tokens: Sequence[Span], spans: Sequence[Found]) -> tuple[str, ...]:
 
 
 def without_overlaps(spans: Sequence[Found]) -> list[Found]:
-    """Of two that overlap the longer stays, or else the earlier."""
+    """Keep the longer of two spans that overlap, or else the earlier."""
     taken, kept = bytearray(max((span.end for span in spans), default=0)), []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
         if taken.find(1, span.start, span.end) < 0:
@@ -59,7 +95,7 @@ def without_overlaps(spans: Sequence[Found]) -> list[Found]:
 
 
 def row_spans(row: Example | Target, text: str | None = None) -> list[Span]:
-    """Where the row's tokens lie in its own text, or in an edited one."""
+    """Find where the row's tokens lie in its own text, or in an edited one."""
     if not row.is_raw:
         return token_spans(row.tokens, row.text if text is None else text)
     spans, end = [], 0
@@ -68,17 +104,33 @@ def row_spans(row: Example | Target, text: str | None = None) -> list[Span]:
         spans.append(Span(start, end := start + len(token)))
     if text is None or text == row.text:
         return spans
-    edits = single_character_edits(spaced_edits(row.text, text))
+    moved = offset_mover(row.text, text)
+    return [Span(moved(start), moved(end)) for start, end in spans]
+
+
+def offset_mover(original: str, text: str) -> Callable[[int], int]:
+    """Make a function from an offset in the original to the same place in the edited text."""
+    edits = single_character_edits(spaced_edits(original, text))
     shifts = [0, *accumulate(len(new) - (end - start) for start, end, new in edits)]
     keys = [edit[:2] for edit in edits]
 
     def moved(at: int) -> int:
-        """What was written between two tokens goes to the one that is a word."""
-        left, right = row.text[max(0, at - 1) : at], row.text[at : at + 1]
+        # A character that was inserted between two tokens joins the one that is a word.
+        left, right = original[max(0, at - 1) : at], original[at : at + 1]
         joins_right = not left.strip() or (right.isalnum() and not left.isalnum())
         return at + shifts[(bisect_left if joins_right else bisect_right)(keys, (at, at))]
 
-    return [Span(moved(start), moved(end)) for start, end in spans]
+    return moved
+
+
+def with_edited_text(row: Example, text: str) -> Example:
+    """Give the row another text, and move its tokens and spans along with the edits."""
+    tokens = tuple(text[start:end] for start, end in row_spans(row, text))
+    overlapping = row.overlapping
+    if overlapping:
+        moved = offset_mover(row.text, text)
+        overlapping = tuple(Found(moved(s.start), moved(s.end), s.type) for s in overlapping)
+    return replace(row, text=text, tokens=tokens, overlapping=overlapping)
 
 
 def entity_targets(row: Example) -> list[Target]:

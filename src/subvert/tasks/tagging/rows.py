@@ -12,8 +12,7 @@ from subvert.errors import InputError
 from subvert.records import Example, Target, Task
 from subvert.tasks.classification import Rows
 from subvert.tasks.tagging.head import TagHead
-from subvert.tasks.tagging.raw_text import entity_targets, row_spans
-from subvert.tasks.tagging.tags import entities
+from subvert.tasks.tagging.raw_text import all_spans, entity_targets
 
 ENTITY_COUNTS, LEAK_COUNTS = "entity_counts", "leak_counts"
 _SPANS = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "label": pa.string()}))
@@ -51,11 +50,6 @@ class TaggedRows(Rows):
     def stored(self, rows: Sequence[Example | None]) -> pa.Table:
         if not any(row and row.is_raw for row in rows):
             return super().stored(rows)
-
-        def spans(row: Example) -> list[tuple[int, int, str]]:
-            at = row_spans(row)
-            found = [(at[a].start, at[b - 1].end, kind) for kind, a, b in entities(row.tags)]
-            return [span for span in found if row.text[span[0] : span[1]].strip()]
-
         texts = pa.array([row and row.text for row in rows], pa.string())
-        return pa.table({"text": texts, "spans": pa.array([r and spans(r) for r in rows], _SPANS)})
+        spans = pa.array([row and [span[:3] for span in all_spans(row)] for row in rows], _SPANS)
+        return pa.table({"text": texts, "spans": spans})

@@ -1,36 +1,52 @@
 """Rows of raw text with character spans, as doccano, Label Studio, spaCy and others export them."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from subvert.data.cells import is_null, text_in
 from subvert.data.corpus import Corpus
 from subvert.data.names import OTHER_NAMES, Chosen, key, place_of
-from subvert.data.spans import is_span, span_items, spans_in
+from subvert.data.offsets import (
+    CODE_POINTS,
+    EDITORS_UNITS,
+    OTHER_ENDS,
+    OTHER_UNITS,
+    Counting,
+    CountingChoice,
+    cuts_a_word,
+)
+from subvert.data.spans import fit_of, is_span, span_items, spans_in
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
 from subvert.errors import InputError, listing
-from subvert.records import MAX_LABELS, Task
-from subvert.tasks.tagging.raw_text import raw_example, without_overlaps
+from subvert.records import MAX_LABELS, Example, Found, Task
+from subvert.tasks.tagging.raw_text import OVERLAP_LEFT_OUT, raw_example
 
-_OF_SPANS = ("spans", "ents", "entities")  # these may be empty in every row
+_OF_SPANS = ("ents", "entities", "spans")  # these may be empty in every row
 _MAY_HOLD_SPANS = (*_OF_SPANS, "label", "labels", "annotations", "privacy_mask", "ner")
 _OF_TEXTS = ("text", "full_text", "source_text", "data", *OTHER_NAMES["text"].split())
 _ROWS_SEARCHED = 10_000  # for the first span
+_FEWEST_SUSPECT_CUTS = 3  # with fewer, even most of a file's spans may cut words on purpose
 
 
 class SpanColumns(NamedTuple):
     text: int
     spans: int
-    answer: int | None  # Prodigy's verdict on the row
-    is_aside: bool  # neither chosen nor named as the labels
-    has_labels: bool  # in another column
+    is_aside: bool  # whether the spans are neither chosen nor named as the labels
+    has_labels: bool  # whether another column holds labels of whole texts
+    other_spans: Sequence[int] = ()  # columns that hold spans too, and are not read
+
+
+class _Row(NamedTuple):
+    number: int
+    text: str
+    items: Sequence[Any]  # the spans, as the file has them
 
 
 def span_columns(table: Table, source: str, chosen: Chosen) -> SpanColumns | None:
-    """None unless the rows hold spans, and no tokens with tags."""
+    """Find the columns of texts and spans. Returns None for rows of any other kind."""
     if table.roles:
         return None
     places = {key(name): index for index, name in reversed(list(enumerate(table.header)))}
@@ -40,13 +56,15 @@ def span_columns(table: Table, source: str, chosen: Chosen) -> SpanColumns | Non
 
     given = {role: place_of(own, table.header, source) for role, own in chosen.items()}
     wanted = [given[role] for role in ("tags", "label") if role in given]
-    holding = [i for i in wanted or named(*_MAY_HOLD_SPANS) if _holds_spans(table, i)]
+    contents = {i: _first_spans(table, i) for i in wanted or named(*_MAY_HOLD_SPANS)}
+    filled = [i for i, items in contents.items() if items]
+    holding = filled + [i for i in named(*_OF_SPANS) if contents.get(i) == []]
     if not holding:
         return None
     labels = set(named("label", *OTHER_NAMES["label"].split())) - set(holding)
     tags = set(named("tags", *OTHER_NAMES["tags"].split())) - set(holding)
     has_tags = tags and named("tokens", *OTHER_NAMES["tokens"].split())
-    is_aside = not wanted and table.header[holding[0]] not in ("label", "labels")
+    is_aside = not wanted and key(table.header[holding[0]]) not in ("label", "labels")
     texts = [given[role] for role in ("text", "tokens") if role in given] or named(*_OF_TEXTS)
     if is_aside and (has_tags or not texts):
         return None
@@ -55,79 +73,150 @@ def span_columns(table: Table, source: str, chosen: Chosen) -> SpanColumns | Non
             f"{source} has spans and no column 'text'; it has {listing(table.header)}.\n"
             "Choose one with --text-column."
         )
-    return SpanColumns(
-        texts[0], holding[0], next(iter(named("answer")), None), is_aside, bool(labels)
-    )
+    return SpanColumns(texts[0], holding[0], is_aside, bool(labels), filled[1:])
 
 
 def first_text(table: Table, columns: SpanColumns) -> str:
     with suppress(ValueError):
-        texts = (text_in(_unwrapped(cell)) for (cell,) in table.rows([columns.text]))
-        return next(filter(None, texts), "")
+        return next(filter(None, (text_in(cell) for (cell,) in table.rows([columns.text]))), "")
     return ""
 
 
-def _holds_spans(table: Table, column: int) -> bool:
+def _first_spans(table: Table, column: int) -> Sequence[Any] | None:
+    """Find the column's first spans. Returns [] if its lists are empty, and None if it has none."""
     has_lists = False
     with suppress(InputError, ValueError, TypeError, AttributeError, KeyError):
         for (cell,) in islice(table.rows([column]), _ROWS_SEARCHED):
             if items := span_items(cell):
-                return is_span(items[0])
-            if items is None and not (is_null(cell) or cell == "" or isinstance(cell, list)):
-                return False
+                return items if is_span(items[0]) else None
+            if items is None and not _is_blank(cell):
+                return None
             has_lists |= items is not None
-    return has_lists and key(table.header[column]) in _OF_SPANS
+    return [] if has_lists else None
+
+
+def _is_blank(cell: Any) -> bool:
+    return is_null(cell) or (isinstance(cell, str) and not cell.strip())
 
 
 def span_corpus(table: Table, source: str, columns: SpanColumns) -> Corpus:
-    examples, left_out, characters, types = [], Counter[str](), 0, set[str]()
-    read = [column for column in columns[:3] if column is not None]
-    for row, (cell, marked, *answer) in enumerate(table.rows(read)):
-        try:
-            text, items = text_in(_unwrapped(cell)), span_items(marked)
-            if items is None and not (is_null(marked) or marked == "" or isinstance(marked, list)):
-                raise ValueError(f"holds {str(marked)[:40]!r} where a list of spans should be")
-            spans = sorted(set(spans_in(items or (), text)))
-        except (ValueError, TypeError, AttributeError, KeyError) as error:
-            cause = error if isinstance(error, ValueError) else "holds spans of an unknown form"
-            raise InputError(f"Row {row} of {source} (counted from 0) {cause}.") from None
-        characters += len(text)
-        if table.is_limited and (row >= MAX_FILE_ROWS or characters > MAX_FILE_BYTES):
-            raise too_large(
-                source, f"has over {MAX_FILE_ROWS:,} rows or {MAX_FILE_BYTES:,} characters"
-            )
-        is_skipped = isinstance(cell, Mapping) and (items is None or not marked)
-        if not text.strip():
-            left_out["Rows of {} that are left out, since they have no text"] += 1
-        elif is_skipped or answer in (["reject"], ["ignore"]):
-            left_out["Rows of {} that are left out as skipped, rejected or not annotated"] += 1
-        else:
-            kept = without_overlaps(spans)
-            left_out["Spans of {} that are left out, since they overlap another"] += len(
-                spans
-            ) - len(kept)
-            examples.append(raw_example(row, text, kept))
-            types.update(span.type for span in kept)
+    """Read the rows twice: first to see how offsets were counted, and then to keep them."""
+    choice = CountingChoice(() if table.is_prepared else (*OTHER_UNITS, *OTHER_ENDS))
+    textless = 0
+    for row in _rows(table, source, columns):
+        textless += not row.text.strip()
+        if row.items:
+            choice.add(row.text, len(row.items), partial(fit_of, row.items, row.text, True))
+    counting = choice.best
+    examples: list[Example] = []
+    types: set[str] = set()
+    cuts: list[tuple[int, str]] = []  # the row and the words of each span that cuts a word
+    span_count = 0
+    for row in _rows(table, source, columns):
+        if not row.text.strip():
+            continue
+        spans = _spans_of(row, counting, table, source)
+        examples.append(raw_example(row.number, row.text, spans))
+        span_count += len(spans)
+        cuts += _unconfirmed_cuts(row, spans, counting, table, source)
+        types.update(span.type for span in spans)
         if len(types) > MAX_LABELS:
             raise InputError(f"{source} has more than {MAX_LABELS:,} types, which is the limit.")
     if not examples:
         raise InputError(f"{source} has no annotated row with a text.")
-    counts = [f"{what.format(source)}: {count:,}." for what, count in left_out.items() if count]
+    caveats = [*table.caveats, *_offset_caveats(choice, cuts, span_count, source)]
+    if textless and not table.is_prepared:
+        caveats.append(
+            f"Rows of {source} that are left out, since they have no text: {textless:,}."
+        )
+    if not table.is_prepared and (count := sum(len(e.overlapping) for e in examples)):
+        caveats.append(f"Spans of {source} that {OVERLAP_LEFT_OUT}: {count:,}.")
+    if columns.other_spans:
+        caveats.append(
+            f"The spans in {table.header[columns.spans]!r} of {source} were read, and not those in "
+            f"{listing(table.header[i] for i in columns.other_spans)}. Choose with --tags-column."
+        )
     return Corpus(
         source,
         Task.TAGGING,
         examples,
         tuple(table.label_names(columns.spans)),
         {"text": table.header[columns.text], "spans": table.header[columns.spans]},
-        caveats=(*table.caveats, *counts),
+        caveats=tuple(caveats),
     )
 
 
-def _unwrapped(cell: Any) -> Any:
-    """Label Studio keeps a task's fields under `data`."""
-    if not isinstance(cell, Mapping):
-        return cell
-    texts = {name: value for name, value in cell.items() if isinstance(value, str)}
-    if "text" not in texts and len(texts) != 1:
-        raise ValueError(f"has the fields {listing(texts)}, and none is called 'text'. Rename one")
-    return texts.get("text", next(iter(texts.values())))
+def _rows(table: Table, source: str, columns: SpanColumns) -> Iterator[_Row]:
+    characters = 0
+    for number, (cell, marked) in enumerate(table.rows([columns.text, columns.spans])):
+        if number in table.unconfirmed:
+            continue
+        try:
+            text = text_in(cell)
+            items = span_items(marked) if text.strip() and not _is_blank(marked) else ()
+            if items is None:
+                raise ValueError(f"holds {str(marked)[:40]!r} where a list of spans should be")
+        except ValueError as error:
+            raise InputError(f"{table.row_name(number, source)} {error}.") from None
+        characters += len(text)
+        if table.is_limited and (number >= MAX_FILE_ROWS or characters > MAX_FILE_BYTES):
+            raise too_large(
+                source, f"has over {MAX_FILE_ROWS:,} rows or {MAX_FILE_BYTES:,} characters"
+            )
+        yield _Row(number, text, items)
+
+
+def _spans_of(row: _Row, counting: Counting, table: Table, source: str) -> list[Found]:
+    try:
+        spans = spans_in(row.items, row.text, counting=counting)
+    except (ValueError, TypeError) as error:
+        cause = error if isinstance(error, ValueError) else "holds spans of an unknown form"
+        raise InputError(f"{table.row_name(row.number, source)} {cause}.") from None
+    return sorted({Found(*span[:3]) for span in spans})  # a score means nothing in the truth
+
+
+def _unconfirmed_cuts(
+    row: _Row, spans: Sequence[Found], counting: Counting, table: Table, source: str
+) -> list[tuple[int, str]]:
+    """List the spans that cut a word. A row that was counted unlike the others is refused."""
+    cuts = [row.text[a:b] for a, b, *_ in spans if cuts_a_word(row.text, a, b)]
+    if not cuts or table.is_prepared or not fit_of(row.items, row.text, True, counting).misfits:
+        return []
+    for other in (CODE_POINTS, *EDITORS_UNITS):
+        if not fit_of(row.items, row.text, True, other).misfits:
+            raise InputError(
+                f"{table.row_name(row.number, source)} has spans that cut words, such as "
+                f"{listing(cuts, 3)}. Its offsets seem to count {other.description}, while the "
+                f"other rows count {counting.description}. Count them alike in every row. If the "
+                "cuts are meant, confirm them by giving each span its words, as `text`."
+            )
+    return [(row.number, words) for words in cuts]
+
+
+def _offset_caveats(
+    choice: CountingChoice, cuts: Sequence[tuple[int, str]], span_count: int, source: str
+) -> Iterator[str]:
+    if choice.best is not CODE_POINTS:
+        yield (
+            f"The offsets of {source} were read as {choice.best.description}. As plain code "
+            "points, its spans would not fit their words."
+        )
+    elif choice.undecided_texts:
+        yield (
+            f"The offsets of {source} were read as code points. If its tool counts an emoji as "
+            f"two, as doccano does, then the spans of {choice.undecided_texts:,} rows are shifted. "
+            "To settle it, give each span its words, as `text`."
+        )
+    if not cuts:
+        return
+    found = (
+        f"{len(cuts):,} of the {span_count:,} spans of {source} start or end inside a word, such "
+        f"as {listing([cuts[0][1]])} in row {cuts[0][0]}."
+    )
+    remedy = "If that is meant, confirm it by giving each span its words, as `text`."
+    if len(cuts) >= _FEWEST_SUSPECT_CUTS and 2 * len(cuts) > span_count:
+        raise InputError(
+            f"{found}\nOffsets must count characters, and not tokens, and the texts must not have "
+            f"changed since they were annotated. {remedy}"
+        )
+    yield f"{found} {remedy}"

@@ -1,0 +1,81 @@
+"""Every marked letter that a redactor leaves in the open is a leak."""
+
+import re
+
+import pytest
+
+import subvert as api
+from subvert.tasks.reading import read_corpus
+from subvert.workflow.steps.data import write_rows
+
+QUICK = {"check_meaning": False, "quiet": True, "max_queries": 4, "leak": True}
+TEXT = "Anna left on 2020-05-01"
+DATED = [{"text": TEXT, "label": [[0, 4, "PER"], [13, 23, "DATE"]]}]
+TAGGED = [{"tokens": TEXT.split(), "tags": ["B-PER", "O", "O", "B-DATE"]}]
+
+
+def redactor(pattern, kind="PER"):
+    def redact(texts):
+        return [[(*found.span(), kind) for found in re.finditer(pattern, text)] for text in texts]
+
+    return redact
+
+
+def leaks(audit):
+    """The entities that leak before any attack."""
+    rows = audit.outcomes.query("status == 'already_wrong'").itertuples()
+    return [row.text[int(row.char_start) : int(row.char_end)] for row in rows]
+
+
+@pytest.mark.parametrize("rows", [DATED, TAGGED])
+def test_a_type_that_a_function_lacks_leaks(rows):
+    audit = api.attack(redactor("Anna"), rows, labels=["PER"], **QUICK)
+    assert (audit.clean_accuracy.value, leaks(audit)) == (0.5, ["2020-05-01"])
+    figures = audit.summary["attacks"]["scalpel"]
+    assert figures["characters_leaked_clean"]["count"] == 8
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"text": "Anna left today", "label": [[0, 4, "PER"], [10, 15, "DATE"]]},
+        {"tokens": ["Anna", "left", "today"], "tags": ["B-PER", "O", "B-DATE"]},
+    ],
+)
+def test_a_type_that_a_network_lacks_leaks(zoo, row):
+    audit = api.attack(zoo.trained("bert", "tagging"), [row], noise=False, **QUICK)
+    assert list(audit.outcomes["label"]) == ["PER", "DATE"] and leaks(audit) == ["today"]
+
+
+def test_a_type_that_is_hidden_under_another_name_does_not_leak():
+    audit = api.attack(redactor(r"Anna|\d\S+", "SECRET"), DATED, labels=["SECRET"], **QUICK)
+    assert (audit.clean_accuracy.count, audit.clean_accuracy.total) == (2, 2)
+
+
+@pytest.mark.parametrize("own", ["DATE", "B-DATE"])
+def test_the_user_may_leave_a_type_out(own):
+    audit = api.attack(redactor("Anna"), TAGGED, labels=["PER"], map_label={own: "O"}, **QUICK)
+    assert list(audit.outcomes["label"]) == ["PER"]
+
+
+STREET = [{"text": "Anna Marsh Street 5 is far", "label": [[0, 10, "PER"], [5, 19, "LOC"]]}]
+
+
+def test_the_exposed_part_of_an_overlapping_span_leaks(tmp_path):
+    audit = api.attack(redactor("Marsh Street 5", "LOC"), STREET, **QUICK)
+    assert (audit.clean_accuracy.value, leaks(audit)) == (0.5, ["Anna"])
+    assert "overlap" not in " ".join(audit.summary["caveats"])
+
+
+def test_the_workflow_keeps_spans_that_overlap(tmp_path):
+    (tmp_path / "rows.json").write_text(str(STREET).replace("'", '"'))
+    corpus = read_corpus(str(tmp_path / "rows.json"))
+    write_rows(corpus, corpus.examples, tmp_path / "prepared.parquet")
+    audit = api.attack(redactor("Marsh Street 5", "LOC"), tmp_path / "prepared.parquet", **QUICK)
+    assert leaks(audit) == ["Anna"]
+
+
+@pytest.mark.parametrize("goal", [{"from_label": "PER"}, {"map_label": {"ORG": "O"}}])
+def test_a_name_leaks_inside_a_span_that_does_not_count(goal):
+    rows = [{"text": "The Anna Marsh Trust and Bo", "label": [[0, 20, "ORG"], [4, 14, "PER"]]}]
+    assert leaks(api.attack(redactor("Bo"), rows, **goal, **QUICK)) == ["Anna Marsh"]
