@@ -11,7 +11,8 @@ import transformers
 import typer
 
 import subvert
-from subvert.reporting.noise_loss import is_right, paired_change, percent, points
+from subvert.reporting.change import Change
+from subvert.reporting.noise_loss import is_right, percent
 
 ENVIRONMENT = Path(".venv-nlpaug")
 
@@ -46,10 +47,10 @@ def main(data: Path, rows: int = 500, draws: int = 3, rate: float = 0.1) -> None
     for name, own in {"subvert": ours, "nlpaug": theirs}.items():
         pairs = zip(own["text"].str.split(), own["noisy_text"].str.split(), strict=True)
         changed = [a != b for pair in pairs for a, b in zip(*pair, strict=True)]
-        loss = paired_change(is_right(own, "prediction") - is_right(own), own["row"])
-        table.append([name, percent(sum(changed) / len(changed)), points(loss)])
+        loss = Change.between(is_right(own), is_right(own, "prediction"), own["row"])
+        table.append([name, percent(sum(changed) / len(changed)), loss.points])
         table[-1].append(f"{seconds[name]:.1f}")
-    gap = points(paired_change(is_right(theirs) - is_right(ours), ours["row"]), "+")
+    gap = Change.between(is_right(ours), is_right(theirs), ours["row"]).points
     notes = [f"subvert's loss less nlpaug's: {gap}. nlpaug drew its typos in {drawing:.2f} s."]
     harness.report("Keyboard typos", ["Tool", "Words changed", "Loss", "Seconds"], table, *notes)
 

@@ -6,7 +6,7 @@ from heads import likes_lovely, with_head
 from toy_files import write_rows
 
 import subvert as api
-from subvert.gating.verdict import Change
+from subvert.reporting.change import Change
 
 ROWS = [(f"lovely {number}", "good") for number in range(60)]
 
@@ -84,7 +84,8 @@ def test_a_gate_needs_labels_and_something_to_compare_with():
 @pytest.mark.parametrize("shares", [(0.02, 0.02), (0.05, 0.15), (0.3, 0.01)])
 def test_the_paired_interval_covers_the_true_change(shares):
     draws = np.random.default_rng(0).multinomial(100, [*shares, 1 - sum(shares)], 1000)
-    intervals = [Change(gained, lost, 100).interval for gained, lost, _ in draws]
+    answers = [(np.repeat([0, 1, 1], draw), np.repeat([1, 0, 1], draw)) for draw in draws]
+    intervals = [Change.between(old, new).interval for old, new in answers]
     covered = np.mean([low <= shares[0] - shares[1] <= high for low, high in intervals])
     assert 0.93 < covered < 0.995
 

@@ -17,12 +17,11 @@ from toy_files import write_rows
 import subvert as api
 from subvert.audit.classes import ranked_classes
 from subvert.errors import InputError
-from subvert.gating.verdict import Change
 from subvert.lexicon.slips import is_one_slip, slips_in
 from subvert.lexicon.tables import makes_real_word
 from subvert.noisy_text.drawing import KINDS, USUAL_KINDS, noisy
 from subvert.records import Span
-from subvert.reporting.noise_loss import paired_change
+from subvert.reporting.change import Change
 from subvert.tasks.reading import read_corpus
 from subvert.tasks.tagging.raw_text import keeps_spaces
 from subvert.text import apply_edits
@@ -81,10 +80,10 @@ def test_for_a_tagger_no_space_moves_and_no_token_goes(text, kind, draw):
 
 
 def test_the_interval_takes_the_row_as_its_unit():
-    gains = pd.Series([1] * 3 + [-1] + [0] * 46)
-    once, tenfold = (paired_change(g, pd.Series(g.index)) for g in (gains, gains.repeat(10)))
-    assert once == pytest.approx(tenfold)
-    assert (once["low"], once["high"]) == pytest.approx(Change(3, 1, 50).interval)
+    old, new = pd.Series([0] * 3 + [1] * 47), pd.Series([1] * 3 + [0] + [1] * 46)
+    tenfold = Change.between(old.repeat(10), new.repeat(10), old.index.repeat(10))
+    assert Change.between(old, new).bounds() == pytest.approx(tenfold.bounds())
+    assert tenfold.interval == pytest.approx((-0.05327, 0.13019), abs=1e-4)  # Bonett and Price's
 
 
 @pytest.mark.parametrize("task", ["text", "pair", "tagging"])

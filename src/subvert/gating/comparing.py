@@ -1,22 +1,21 @@
-"""Several audits of the same rows, side by side."""
+"""`subvert compare`: several audits of the same rows, side by side."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from subvert.audit.files import AuditFiles
 from subvert.audit.folder import read_audit
 from subvert.audit.result import Audit
 from subvert.audit.summary import attacks_run, caps
 from subvert.errors import InputError
-from subvert.gating.targets import differing_settings, noise_change, target_keys
-from subvert.gating.verdict import FIGURES, Change, held
+from subvert.gating import pairing
 from subvert.reporting.markdown import ShownAsMarkdown
-from subvert.reporting.noise_loss import is_right, percent, points
+from subvert.reporting.noise_loss import percent
 from subvert.reporting.sheet import Sheet
+
+_HEADINGS = ("Figure", "Audit", "Value", "Change, in points")
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,53 +29,35 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
         raise InputError("Name at least two audits to compare.")
     audits = [read_audit(AuditFiles(folder)) for folder in folders]
     requests = [AuditFiles(folder).about().get("request", {}) for folder in folders]
-    first, figures, notes = audits[0], list[dict[str, Any]](), list[str]()
+    first, notes = audits[0], list[str]()
+    targets = pairing.target_keys(first.runs[-1].outcomes)
     for folder, audit, request in zip(folders, audits, requests, strict=True):
-        if target_keys(audit.runs[-1].outcomes) != target_keys(first.runs[-1].outcomes):
+        if pairing.target_keys(audit.runs[-1].outcomes) != targets:
             raise InputError(
                 f"{folder} and {folders[0]} are not of the same rows and labels. Attack with the "
                 "same data, goal, --limit and --seed."
             )
-        figures += ({"audit": str(folder), **each} for each in _figures(audit, first))
-        about, differing = audit.summary, differing_settings(requests[0], request)
-        notes.append(
-            f"{folder}: {about['model']['name']}, attacked with {attacks_run(about)}. Caps: "
-            f"{caps(about)}. Errors: {about['errors']}. Not attacked: {about['untried']}."
-            + f" Its settings differ from the first audit's in {', '.join(differing[:4])}."
-            * bool(differing)
-        )
-    order = list(dict.fromkeys(each["figure"] for each in figures))
-    figures.sort(key=lambda each: order.index(each["figure"]))
-    rows = [
-        [
-            f["figure"],
-            f["audit"],
-            percent(f["value"]),
-            points(f["change"], "+") if f["change"] else "",
-        ]
-        for f in figures
-    ]
+        notes.append(_describe(folder, audit, pairing.differing_settings(requests[0], request)))
     notes.append("A change is against the first audit, target by target, with a 95% interval.")
-    headings = ("Figure", "Audit", "Value", "Change, in points")
-    return Comparison(figures, Sheet("Audits side by side", headings, rows, 2, notes))
+    figures, rows = list[dict[str, Any]](), list[list[str]]()
+    for figure, heading in pairing.HEADINGS.items():
+        for folder, audit in zip(folders, audits, strict=True):
+            value = pairing.value_of(figure, audit)
+            if value is None and figure == pairing.NOISY:
+                continue
+            change = None if audit is first else pairing.change_in(figure, first, audit)
+            named = {"audit": str(folder), "figure": heading}
+            figures.append({**named, "value": value, "change": change and change.bounds()})
+            rows.append([heading, str(folder), percent(value), change.points if change else ""])
+    return Comparison(figures, Sheet("Audits side by side", _HEADINGS, rows, 2, notes))
 
 
-def _figures(audit: Audit, first: Audit) -> Iterator[dict[str, Any]]:
-    new: pd.DataFrame = held(audit)
-    for key, figure in FIGURES.items():
-        paired = Change.between(held(first)[key], new[key]) if len(new) else None
-        change = paired and dict(
-            zip(("value", "low", "high"), (paired.value, *paired.interval), strict=True)
-        )
-        yield {
-            "figure": figure,
-            "value": getattr(audit, key).value,
-            "change": None if audit is first else change,
-        }
-    if audit.noise is not None and len(audit.noise):
-        change = None if audit is first else noise_change(first.noise, audit.noise)
-        yield {
-            "figure": "Accuracy under noise",
-            "value": float(is_right(audit.noise).mean()),
-            "change": change,
-        }
+def _describe(folder: Path, audit: Audit, differing: Sequence[str]) -> str:
+    about = audit.summary
+    note = (
+        f"{folder}: {about['model']['name']}, attacked with {attacks_run(about)}. Caps: "
+        f"{caps(about)}. Errors: {about['errors']}. Not attacked: {about['untried']}."
+    )
+    if differing:
+        note += f" Its settings differ from the first audit's in {', '.join(differing[:4])}."
+    return note

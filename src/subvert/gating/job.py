@@ -6,9 +6,9 @@ from pathlib import Path
 from subvert.audit.job import AuditJob
 from subvert.errors import InputError, ModelError, first_line
 from subvert.gating import gate_folder
+from subvert.gating.pairing import plain_label
 from subvert.gating.saved_baseline import SavedBaseline
 from subvert.gating.settings import GateSettings, judging
-from subvert.gating.targets import plain_label
 from subvert.gating.verdict import Verdict, judge
 from subvert.operations.opening import Function, Model
 from subvert.operations.options import NO_DEFENCE, AttackOptions

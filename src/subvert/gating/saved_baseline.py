@@ -13,7 +13,7 @@ from subvert.audit.folder import read_audit
 from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.errors import InputError
-from subvert.gating.targets import differing_settings, target_keys
+from subvert.gating.pairing import differing_settings, target_keys
 from subvert.gating.verdict import Decision
 from subvert.storage.disk import differences
 from subvert.tasks.labels import is_anonymous

@@ -1,28 +1,24 @@
 """Whether a candidate holds up to its baseline and its floors. docs/commands.md has the rule."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
 import pandas as pd
-from scipy.stats import norm
 
-from subvert.audit.doubts import unknown_answers
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating import gate_notes as notes
+from subvert.gating.pairing import FIGURES, NOISY, change_in, target_results
 from subvert.gating.settings import GateSettings
-from subvert.gating.targets import noise_change
-from subvert.records import Status
+from subvert.reporting.change import Change
 from subvert.reporting.markdown import markdown
-from subvert.reporting.noise_loss import is_right, percent, points
+from subvert.reporting.noise_loss import is_right, percent
 from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
 
-FIGURES = {"clean_accuracy": "Clean accuracy", "accuracy_under_attack": "Accuracy under attack"}
 _HEADINGS = ("Figure", "Result", "Candidate", "Against", "Change, in points")
 
 
@@ -33,36 +29,6 @@ class Decision(StrEnum):
 
 
 EXIT_CODES = {Decision.PASS: 0, Decision.REGRESSION: 1, Decision.INCONCLUSIVE: 3}
-
-
-@dataclass(frozen=True)
-class Change:
-    """In a rate, between two models on the same targets."""
-
-    gained: int
-    lost: int
-    total: int
-
-    @classmethod
-    def between(cls, old: pd.Series, new: pd.Series) -> "Change":
-        return cls(int((new & ~old).sum()), int((old & ~new).sum()), len(old))
-
-    @property
-    def value(self) -> float:
-        return (self.gained - self.lost) / self.total
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Bonett and Price's adjusted Wald interval for paired proportions (2012), at 95%."""
-        size = self.total + 2
-        up, down = (self.gained + 1) / size, (self.lost + 1) / size
-        reach = float(norm.ppf(0.975)) * math.sqrt((up + down - (up - down) ** 2) / size)
-        return max(-1.0, up - down - reach), min(1.0, up - down + reach)
-
-    def __str__(self) -> str:
-        low, high = self.interval
-        bounds = f"[{100 * low:+.1f}, {100 * high:+.1f}]"
-        return f"{100 * self.value:+.1f} {bounds}; {self.gained} gained, {self.lost} lost"
 
 
 @dataclass(frozen=True)
@@ -82,10 +48,7 @@ class Check:
         return [name, self.decision, str(self.candidate), against, change]
 
     def plain(self) -> dict[str, Any]:
-        change = None
-        if self.change is not None:
-            low, high = self.change.interval
-            change = {"value": self.change.value, "low": low, "high": high, **asdict(self.change)}
+        change = self.change and self.change.plain()
         rates = {
             "candidate": self.candidate.plain(),
             "baseline": self.baseline and self.baseline.plain(),
@@ -105,7 +68,13 @@ class NoiseCheck:
 
     def row(self) -> list[str]:
         own, against = percent(self.candidate), f"baseline {percent(self.baseline)}"
-        return ["Accuracy under noise", self.decision, own, against, points(self.change, "+")]
+        return [
+            "Accuracy under noise",
+            self.decision,
+            own,
+            against,
+            "{value:+.1%} [{low:+.1%}, {high:+.1%}]".format(**self.change).replace("%", ""),
+        ]
 
     def plain(self) -> dict[str, Any]:
         return asdict(self) | {
@@ -145,7 +114,7 @@ class Verdict:
 
 
 def judge(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Verdict:
-    new, old = held(candidate), None if baseline is None else held(baseline)
+    new, old = target_results(candidate), None if baseline is None else target_results(baseline)
     audits = [audit for audit in (candidate, baseline) if audit is not None]
     doubt = any(a.summary["errors"] or not a.summary["answers_repeat"] for a in audits)
     if old is not None:
@@ -163,7 +132,11 @@ def judge(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Verd
         checks += [replace(check, label=label) for check in found]
         causes += why
     if baseline is not None and baseline.noise is not None and candidate.noise is not None:
-        checks.append(_noise_check(candidate.noise, baseline.noise, rules, doubt))
+        checks.append(
+            _noise_check(
+                candidate.noise, baseline.noise, change_in(NOISY, baseline, candidate), rules, doubt
+            )
+        )
     decisions = {check.decision for check in checks}
     overall = _decide(decisions == {Decision.PASS}, Decision.REGRESSION in decisions)
     said = list(notes.gate_notes(candidate, baseline, rules))
@@ -210,10 +183,11 @@ def _shown(targets: pd.DataFrame, figure: str) -> Rate:
 
 
 def _noise_check(
-    new: pd.DataFrame, old: pd.DataFrame, rules: GateSettings, doubt: bool
+    new: pd.DataFrame, old: pd.DataFrame, paired: Change | None, rules: GateSettings, doubt: bool
 ) -> NoiseCheck:
-    if (change := noise_change(old, new)) is None:
+    if paired is None:
         raise InputError("The baseline met other noisy texts than the candidate. Attack it again.")
+    change = paired.bounds()
     right, was_right = (
         is_right(each.sort_values(["row", "token_start", "draw"], ignore_index=True))
         for each in (new, old)
@@ -229,22 +203,6 @@ def _noise_check(
         float(was_right.mean()),
         change,
     )
-
-
-def held(audit: Audit) -> pd.DataFrame:
-    """For each labelled target, in order: whether it counts for each figure, or is in doubt."""
-    rows = audit.runs[-1].outcomes.dropna(subset="label").sort_values(["row", "token_start"])
-    right = rows["prediction"] == rows["label"]
-    columns = {
-        "label": rows["label"],
-        "answered": rows["prediction"].notna(),
-        "clean_accuracy": right,
-        "accuracy_under_attack": rows["status"] == Status.FAILED.value,
-        "error": rows["status"] == Status.ERROR.value,
-        "untried": right & (rows["status"] == Status.SKIPPED.value),
-        "unknown_answer": unknown_answers(rows, audit.summary["data"]),
-    }
-    return pd.DataFrame(columns).reset_index(drop=True)
 
 
 def _loses_little(worst: Change, untried_in_both: int, tolerance: float) -> bool:

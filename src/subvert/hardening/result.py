@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.audit.result import Audit
 from subvert.audit.summary import attacks_run, caps, other_settings
-from subvert.gating.targets import noise_change
-from subvert.gating.verdict import FIGURES, Change, held
+from subvert.gating.pairing import ATTACKED, FIGURES, NOISY, change_in, value_of
+from subvert.reporting.change import Change
 from subvert.reporting.markdown import markdown
-from subvert.reporting.noise_loss import is_right, percent, points
+from subvert.reporting.noise_loss import percent
 from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
 
-_ATTACKED = "accuracy_under_attack"
 _HIDDEN = 0.25  # of the survivors: an attack without gradients that breaks more is warned of
 
 
@@ -39,7 +38,7 @@ class Hardening:
 
     def change(self, figure: str, name: str = "after") -> Change:
         """From before. `figure` is `clean_accuracy` or `accuracy_under_attack`."""
-        return Change.between(held(self.before)[figure], held(self.audits[name])[figure])
+        return cast(Change, change_in(figure, self.before, self.audits[name]))
 
     @property
     def warnings(self) -> list[str]:
@@ -65,8 +64,8 @@ class Hardening:
         rows = [
             *self._rows("clean_accuracy", FIGURES["clean_accuracy"], self.audits),
             *self._noise_rows(),
-            *self._rows(_ATTACKED, FIGURES[_ATTACKED], self.audits),
-            *self._rows(_ATTACKED, "Accuracy under two edits", self.two_edits),
+            *self._rows(ATTACKED, FIGURES[ATTACKED], self.audits),
+            *self._rows(ATTACKED, "Accuracy under two edits", self.two_edits),
         ]
         summary = self.after.summary
         others = other_settings(summary["data"])
@@ -91,16 +90,21 @@ class Hardening:
     @staticmethod
     def _rows(figure: str, heading: str, audits: Mapping[str, Audit]) -> Iterator[list[str]]:
         for name, audit in audits.items():
-            change = Change.between(held(audits["before"])[figure], held(audit)[figure])
+            change = change_in(figure, audits["before"], audit)
             rate = str(getattr(audit, figure))
             yield [heading, name, rate, "" if name == "before" else str(change)]
 
     def _noise_rows(self) -> Iterator[list[str]]:
         for name, audit in self.audits.items():
             if audit.noise is not None:
-                change = name != "before" and noise_change(self.before.noise, audit.noise)
-                shown = points(change, "+") if change else ""
-                yield ["Accuracy under everyday noise", name, percent(_in_noise(audit)), shown]
+                change = name != "before" and change_in(NOISY, self.before, audit)
+                shown = change.points if change else ""
+                yield [
+                    "Accuracy under everyday noise",
+                    name,
+                    percent(value_of(NOISY, audit)),
+                    shown,
+                ]
 
     def _total(self, key: str) -> int:
         return sum(audit.summary[key] for audit in self.audits.values())
@@ -108,11 +112,11 @@ class Hardening:
     def plain(self) -> dict[str, Any]:
         models = {
             name: {key: audit.summary[key] for key in (*FIGURES, "errors", "skipped", "untried")}
-            | {"accuracy_under_noise": _in_noise(audit)}
+            | {"accuracy_under_noise": value_of(NOISY, audit)}
             for name, audit in self.audits.items()
         }
         for name, audit in self.two_edits.items():
-            models[name]["accuracy_under_two_edits"] = audit.summary[_ATTACKED]
+            models[name]["accuracy_under_two_edits"] = audit.summary[ATTACKED]
         found = self.without_gradients
         checks = {
             "warnings": self.warnings,
@@ -121,7 +125,3 @@ class Hardening:
         }
         stamp = {"kind": "hardening", "format_version": store.FORMAT_VERSION}
         return {**stamp, "models": models, **checks}
-
-
-def _in_noise(audit: Audit) -> float | None:
-    return None if audit.noise is None or audit.noise.empty else float(is_right(audit.noise).mean())

@@ -1,33 +1,14 @@
 """What noise costs in accuracy, from the rows of noise.parquet."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.stats import norm
 
+from subvert.reporting.change import Change
 from subvert.reporting.sheet import Sheet
 
 _SHORT = 0.8  # of the rate that was asked for
-
-
-def paired_change(gains: pd.Series, rows: pd.Series) -> dict[str, float | None]:
-    """The mean of `gains`, each from -1 to 1, with a 95% interval that takes the row as the unit.
-
-    One row that is all gained and one that is all lost are added, as Bonett and Price add them.
-    Without those, a few rows that did not change would seem to prove that none ever does.
-    """
-    if gains.empty:
-        return dict.fromkeys(("value", "low", "high"))
-    by_row = gains.astype(float).groupby(rows.to_numpy())
-    usual = len(gains) / by_row.ngroups
-    sums, counts = np.r_[by_row.sum(), usual, -usual], np.r_[by_row.size(), usual, usual]
-    centre = sums.sum() / counts.sum()
-    reach = norm.ppf(0.975) * math.sqrt(((sums - centre * counts) ** 2).sum()) / counts.sum()
-    low, high = max(-1.0, float(centre - reach)), min(1.0, float(centre + reach))
-    return {"value": float(gains.mean()), "low": low, "high": high}
 
 
 def is_right(noise: pd.DataFrame, column: str = "noisy_prediction") -> pd.Series:
@@ -48,17 +29,17 @@ def losses(noise: pd.DataFrame) -> list[dict[str, Any]]:
                 "measured_rate": _ratio(texts["words_changed"].sum(), texts["words"].sum()),
                 "clean_accuracy": _ratio(clean.sum(), len(own)),
                 "noisy_accuracy": _ratio(noisy.sum(), len(own)),
-                "loss": paired_change(clean - noisy, own["row"]),
+                "loss": _loss(clean, noisy, own["row"]),
                 "unanswered": int(own["noisy_prediction"].isna().sum()),
             }
         )
     return found
 
 
-def points(change: Mapping[str, Any], sign: str = "") -> str:
+def _points(change: Mapping[str, Any]) -> str:
     if change["value"] is None:
         return "n/a"
-    value, low, high = (f"{100 * change[key]:{sign}.1f}" for key in ("value", "low", "high"))
+    value, low, high = (f"{100 * change[key]:.1f}" for key in ("value", "low", "high"))
     return f"{value} [{low}, {high}]"
 
 
@@ -83,7 +64,7 @@ def noise_sheet(
         [
             *(f["kind"], percent(f["rate"]), percent(f["measured_rate"])),
             *(str(f["rows"]), str(f["cannot_change"])),
-            *(percent(f["clean_accuracy"]), percent(f["noisy_accuracy"]), points(f["loss"])),
+            *(percent(f["clean_accuracy"]), percent(f["noisy_accuracy"]), _points(f["loss"])),
         ]
         for f in figures
     ]
@@ -98,6 +79,12 @@ def noise_sheet(
     if count := sum(f["unanswered"] for f in figures):
         notes.append(f"Noisy texts that got an error or no answer, and count as wrong: {count:,}.")
     return Sheet(title, headings, rows, 1, [*notes, *caveats])
+
+
+def _loss(clean: pd.Series, noisy: pd.Series, rows: pd.Series) -> Mapping[str, float | None]:
+    if rows.empty:
+        return dict.fromkeys(("value", "low", "high"))
+    return Change.between(noisy, clean, rows).bounds()
 
 
 def _ratio(part: float, whole: float) -> float | None:

@@ -1,0 +1,88 @@
+"""Pair two audits target by target. The gate, `compare` and `harden` all compare audits here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from subvert.audit.doubts import unknown_answers
+from subvert.audit.result import Audit
+from subvert.records import Status
+from subvert.reporting import rates
+from subvert.reporting.change import Change
+from subvert.reporting.noise_loss import is_right
+
+CLEAN, ATTACKED, NOISY = "clean_accuracy", "accuracy_under_attack", "accuracy_under_noise"
+FIGURES = {CLEAN: "Clean accuracy", ATTACKED: "Accuracy under attack"}  # every audit has these
+HEADINGS = {**FIGURES, NOISY: "Accuracy under noise"}
+
+# Keys of an audit's request.
+_OF_THE_MODEL = {"model", "labels", "threshold", "model config", "tokenizer", "defence"}
+_OF_THE_MODEL |= {"own words"}
+OF_THE_MACHINE = ("precision", "code", "libraries")
+_DRAW_KEY = ["row", "token_start", "kind", "rate", "draw"]
+
+
+def change_in(figure: str, old: Audit, new: Audit) -> Change | None:
+    """Compare one figure of two audits of the same targets. None if they cannot be paired."""
+    if figure == NOISY:
+        return _noise_change(old.noise, new.noise)
+    before, after = target_results(old), target_results(new)
+    return Change.between(before[figure], after[figure], after["row"]) if len(after) else None
+
+
+def value_of(figure: str, audit: Audit) -> float | None:
+    if figure != NOISY:
+        return getattr(audit, figure).value
+    return None if audit.noise is None or audit.noise.empty else float(is_right(audit.noise).mean())
+
+
+def target_results(audit: Audit) -> pd.DataFrame:
+    """List each labelled target in order, with whether it counts for a figure or is in doubt."""
+    rows = audit.runs[-1].outcomes.dropna(subset="label").sort_values(["row", "token_start"])
+    rows = rows.reset_index(drop=True)
+    right = rows["prediction"] == rows["label"]
+    columns = {
+        "row": rows["row"],
+        "label": rows["label"],
+        "answered": rows["prediction"].notna(),
+        CLEAN: right,
+        ATTACKED: rows["status"] == Status.FAILED.value,
+        "error": rows["status"] == Status.ERROR.value,
+        "untried": right & (rows["status"] == Status.SKIPPED.value),
+        "out_of_queries": rows.index.isin(rates.out_of_queries(rows).index),
+        "unknown_answer": unknown_answers(rows, audit.summary["data"]),
+    }
+    return pd.DataFrame(columns)
+
+
+def target_keys(outcomes: pd.DataFrame) -> set[tuple[Any, ...]]:
+    """Identify each target, in a way that does not depend on how a model spells its label."""
+    rows = outcomes[["row", "token_start", "text", "context", "label"]].astype(object)
+    rows = rows.where(rows.notna(), None)
+    return {(*rest, label and plain_label(label)) for *rest, label in rows.to_numpy().tolist()}
+
+
+def plain_label(label: str) -> str:
+    return label.casefold().removeprefix("label_")
+
+
+def differing_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
+    """Name the settings in which two requests differ.
+
+    Their `rows` are left out, since that digest depends on each model's names for the labels.
+    """
+    keys = {**one, **other}.keys() - _OF_THE_MODEL - {*OF_THE_MACHINE, "rows"}
+    return sorted(
+        (key for key in keys if one.get(key) != other.get(key)), key=lambda k: ("." in k, k)
+    )
+
+
+def _noise_change(old: pd.DataFrame | None, new: pd.DataFrame | None) -> Change | None:
+    """Return None unless both models were asked about the very same noisy texts."""
+    if old is None or new is None or new.empty:
+        return None
+    old, new = (each.sort_values(_DRAW_KEY, ignore_index=True) for each in (old, new))
+    if not old["noisy_text"].equals(new["noisy_text"]):
+        return None
+    return Change.between(is_right(old), is_right(new), new["row"])
