@@ -22,6 +22,7 @@ from subvert.gating.settings import GateSettings
 from subvert.gating.verdict import Verdict
 from subvert.hardening.result import Hardening
 from subvert.hardening.settings import HardeningSettings
+from subvert.models.torch_modes import with_gradients
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Data, Source
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
+@with_gradients
 def attack(
     model: Model,
     data: Data,
@@ -62,15 +64,15 @@ def attack(
     """
     source = Source(data, settings := AttackOptions.parse(options))
     from subvert.audit.job import AuditJob
-    from subvert.operations.opening import called_as
+    from subvert.operations.opening import recognise
 
-    victim = called_as(
-        model if tokenizer is None else (model, tokenizer), labels, max_calls, batch_size, version
-    )
+    given = recognise(model if tokenizer is None else (model, tokenizer))
+    victim = given.called_as(labels, max_calls, batch_size, version)
     with _folder(out) as folder:
         return AuditJob(victim, source, settings, folder, proxy, Terminal(quiet)).run()
 
 
+@with_gradients
 def noise(
     model: Model,
     data: Data,
@@ -88,12 +90,13 @@ def noise(
         check_free(folder, shared.overwrite)
         source = Source(data, shared)
         from subvert.audit.noise_job import run_noise
-        from subvert.operations.opening import called_as
+        from subvert.operations.opening import recognise
 
-        victim = called_as(model, labels, None, batch_size)
+        victim = recognise(model).called_as(labels, None, batch_size)
         return run_noise(victim, source, shared, settings, folder, Terminal(quiet))
 
 
+@with_gradients
 def gate(
     candidate: Model,
     data: Data,
@@ -120,14 +123,16 @@ def gate(
         rules = GateSettings.parse({"tolerance": tolerance, "by_class": by_class, **floors})
         source = Source(data, settings := AttackOptions.parse(options))
         from subvert.gating.job import run_gate
-        from subvert.operations.opening import called_as, is_function
+        from subvert.operations.model_kinds import Function
+        from subvert.operations.opening import recognise
 
-        new = called_as(candidate, labels, max_calls, batch_size)
-        if baseline is not None and is_function(baseline):
-            baseline = called_as(baseline, labels, max_calls, batch_size)
+        new = recognise(candidate).called_as(labels, max_calls, batch_size)
+        if baseline is not None and isinstance(old := recognise(baseline), Function):
+            baseline = old.called_as(labels, max_calls, batch_size)
         return run_gate(new, baseline, source, settings, rules, folder, proxy, Terminal(quiet))
 
 
+@with_gradients
 def harden(
     model: Model,
     data: Data,
@@ -161,6 +166,7 @@ def harden(
     return result
 
 
+@with_gradients
 def train(
     base_model: PathLike,
     data: Data,
@@ -184,6 +190,7 @@ def train(
         return run_training(request, corpus, Path(out).expanduser(), shared, show)
 
 
+@with_gradients
 def measure(folder: PathLike, **options: Any) -> Audit:
     """Add metrics to a saved audit, as in `metric="similarity"`, and write its report again."""
     from subvert.audit.saved import measure_audit
@@ -191,6 +198,7 @@ def measure(folder: PathLike, **options: Any) -> Audit:
     return measure_audit(Path(folder).expanduser(), AttackOptions.parse(options), Terminal().note)
 
 
+@with_gradients
 def replay(
     folder: PathLike,
     model: Model | None = None,
@@ -227,6 +235,7 @@ def compare(*folders: PathLike) -> Comparison:
     return compare_audits([Path(folder).expanduser() for folder in folders])
 
 
+@with_gradients
 def meaning_kept(
     texts: Iterable[str], adversarial_texts: Iterable[str], **settings: Any
 ) -> list[bool]:

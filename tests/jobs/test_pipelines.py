@@ -128,7 +128,6 @@ def test_zero_shot_with_many_labels_holds_each_against_a_threshold(zoo):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"aggregation_strategy": "average"}, "aggregation_strategy='average'"),
         ({"aggregation_strategy": "first", "stride": 4}, "a stride"),
         ({"ignore_labels": ["O", "B-LOC"]}, "ignore_labels for 'B-LOC'"),
     ],
@@ -138,16 +137,6 @@ def test_a_tagger_that_reads_otherwise_is_called_as_a_function(zoo, options, mes
     outcomes, caveats = audited(pipeline, TAGGED)
     assert message in caveats and not outcomes["backward_passes"].any()
     assert list(outcomes["prediction"]) == ["PER", "O" if "ignore_labels" in options else "LOC"]
-
-
-@pytest.mark.parametrize("strategy", ["first", "simple"])
-def test_a_tagger_that_reads_first_pieces_is_audited(zoo, strategy):
-    pipeline = hf.pipeline("ner", zoo.trained("bert", "tagging"), aggregation_strategy=strategy)
-    outcomes, caveats = audited(pipeline, TAGGED)
-    assert list(outcomes["prediction"]) == [
-        entity["entity_group"] for entity in pipeline("Anna left Oslo")
-    ]
-    assert ("later piece" in caveats) == (strategy == "simple")
 
 
 def test_another_task_is_refused(zoo):

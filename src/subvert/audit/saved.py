@@ -14,7 +14,8 @@ from subvert.models.function_victim import FunctionVictim
 from subvert.models.identity import Parts, parts_of
 from subvert.models.runtime import Runtime
 from subvert.operations.clean_answers import inputs_of
-from subvert.operations.opening import Model, called_as, is_function, open_victim
+from subvert.operations.model_kinds import Function
+from subvert.operations.opening import Model, open_victim, recognise
 from subvert.operations.options import AttackOptions, ZeroShotOptions
 from subvert.operations.replay import replay, surely
 from subvert.records import NO_LABEL, GoalSpec, Target
@@ -101,12 +102,12 @@ def replay_audit(
         columns, shared["is_raw"] = [*columns, "char_start", "char_end"], True
     rows = successes.select(columns).to_pylist()
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
-    model = model or saved["name"]
-    if is_function(model):
+    model = recognise(saved["name"] if model is None else model)
+    if isinstance(model, Function):
         named = [name for name in saved["labels"] if name != NO_LABEL and not name.isdecimal()]
-        model = called_as(model, saved.get("given_labels", named), None, 32)
+        model = model.called_as(saved.get("given_labels", named))
     is_tagged = facts.get("task", "") in ROWS and ROWS[facts["task"]].head.per_token
-    victim = open_victim(model, options, Runtime.choose(options), is_tagged=is_tagged)
+    victim = open_victim(model, options, Runtime.choose(options), rows_are_tagged=is_tagged)
     if isinstance(victim, FunctionVictim):
         victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved["labels"]))
         surely(victim, targets[:1])  # or a function that is down would seem to have other labels

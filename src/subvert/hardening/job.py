@@ -23,7 +23,8 @@ from subvert.models.identity import model_identity
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
-from subvert.operations.opening import Model, is_function, open_checkpoint
+from subvert.operations.model_kinds import Network
+from subvert.operations.opening import Model, recognise
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -61,13 +62,14 @@ def run_harden(
     """
     started, allowed = started or time.perf_counter(), 60 * (plan.minutes or math.inf)
     plan = plan.settled(unlabelled is not None, settings.keep_meaning)
-    if is_function(model) or settings.candidate_label:
+    model = recognise(model)
+    if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()
     check_free(out)
     limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * allowed / 60))
     judge = gate_options(settings).changed(limit=limit, noise=settings.noise is not False)
-    card, network, tokenizer = opened = open_checkpoint(model, settings.threshold)
+    card, network, tokenizer = opened = model.checkpoint(settings.threshold)
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
     given = None if test is None else test.for_model(card)
@@ -118,10 +120,11 @@ def run_harden(
         save_model(network, tokenizer, out, base_model_of(card.name) or card.name, details)
 
         audits = {"before": before or judging.before(first)}
-        audits["after"] = judging.job("after", out, card.labels).run()
-        audits |= judging.defended(model, out, card.labels)
-        checked = judging.without_gradients(audits["after"], out, card.labels)
-        harder = judging.two_edits(model, out, card.labels)
+        new = model.retrained(out)
+        audits["after"] = judging.job("after", new, card.labels).run()
+        audits |= judging.defended(model, new, card.labels)
+        checked = judging.without_gradients(audits["after"], new, card.labels)
+        harder = judging.two_edits(model, new, card.labels)
         result = Hardening(out, audits, harder, checked, plan.max_clean_loss, judging.left_out)
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)
         disk.write_json(out / _AUDITS / "summary.json", result.plain())

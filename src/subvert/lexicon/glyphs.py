@@ -22,6 +22,7 @@ from subvert.identity.files import file_digest
 from subvert.lexicon.drawing import Pen
 from subvert.lexicon.settings import GlyphSettings
 from subvert.models.subwords import Subwords
+from subvert.models.torch_modes import full_precision
 from subvert.storage import store
 from subvert.storage.cache import digest, read_cached
 
@@ -98,6 +99,7 @@ def _weights_file(name: str) -> Path:
 
 
 @torch.no_grad()
+@full_precision()
 def _embed(
     texts: Sequence[str], pen: Pen, weights: Path, device: torch.device
 ) -> NDArray[np.float32]:

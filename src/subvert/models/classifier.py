@@ -23,9 +23,10 @@ from subvert.models.layered import LayeredNetwork, Output
 from subvert.models.library import inputs_for
 from subvert.models.margins import Margins
 from subvert.models.padding import Batch, with_mask_as_bias
-from subvert.models.probing import Abilities, embedding_table, probe
+from subvert.models.probing import Abilities, Probe, check_tokenization, embedding_table
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding, Subwords, Tokens
+from subvert.models.torch_modes import full_precision
 from subvert.models.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
@@ -67,14 +68,16 @@ class Classifier(Victim):
         self.family = family_of(network.config)
         self.runtime, self.threshold, self._cut = runtime, card.threshold, card.cut
         self.subwords = Subwords(tokenizer, loading.window_of_network(network, tokenizer))
+        check_tokenization(self.name, tokenizer, self.subwords)
         self.fingerprint = model_identity(card, network, tokenizer)
         self.caveats = card.caveats
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self.tally = Tally()
-        self.layered = self._layered_network()
-        self._can = self._abilities()
+        probe = Probe(self.name, self.network, self.subwords, self.head.per_token)
+        self.layered = self._layered_network(probe)
+        self._can = Abilities() if self.layered else probe.abilities()
         self.access = Access.GRADIENTS if self._can.gradients else Access.SCORES
-        self._may_pad = self._can.pads and make_padding_harmless(self.network)
+        self._may_pad = self._allow_padding(probe)
 
         self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids), exact=True)
         self.score = self.operation(self._score, len)
@@ -194,7 +197,8 @@ class Classifier(Victim):
     ) -> Any:
         """The network's output. Every full pass goes through here, and is counted."""
         if self.layered and not exact:
-            output = self.layered(batch, embeddings, **options)
+            with full_precision():
+                output = self.layered(batch, embeddings, **options)
         else:
             network = self.network if exact else self.search_network
             output = self._by_the_library(network, batch, embeddings, **options)
@@ -222,25 +226,34 @@ class Classifier(Victim):
         self, network: Any, batch: Batch, embeddings: Tensor | None, **options: Any
     ) -> Any:
         soft = None if embeddings is None else embeddings.to(network.dtype)
-        with inputs_for(network, batch, self.head.per_token, soft) as inputs:
-            if not batch.ids.is_cpu and self.family.usual_attention:
+        with full_precision(), inputs_for(network, batch, self.head.per_token, soft) as inputs:
+            # These two spare a GPU a wait. They hold only for a network that our loop can run.
+            if self.layered and not batch.has_padding:
+                del inputs["attention_mask"]
+            elif self.layered and not batch.ids.is_cpu and self.family.usual_attention:
                 inputs = with_mask_as_bias(inputs, network.dtype)
             if self._can.batches and not (self.family.rounds_by_batch and batch.ids.is_cpu):
                 return network(**inputs, **options)
             rows = [{k: v[r : r + 1] for k, v in inputs.items()} for r in range(len(batch.ids))]
             return Output(torch.cat([network(**row).logits for row in rows]))
 
-    def _layered_network(self) -> LayeredNetwork | None:
-        """None unless the family's record tells all that this network does."""
-        layers = self.family.layers
+    def _layered_network(self, probe: Probe) -> LayeredNetwork | None:
+        """Build our loop over the layers, unless it would differ from the library's own pass."""
+        layers, runtime = self.family.layers, self.runtime
         if not (layers and layers.fits(self.network.config) and is_stock(self.network)):
             return None
-        return LayeredNetwork(self.network, layers, self.head.per_token, self.runtime.dtype)
+        build = partial(LayeredNetwork, self.network, layers, self.head.per_token)
+        loop = build(runtime.exact_dtype)  # bfloat16's rounding would hide a small difference
+        if not probe.agrees_with_loop(loop):
+            return None
+        return loop if runtime.dtype == runtime.exact_dtype else build(runtime.dtype)
 
-    def _abilities(self) -> Abilities:
-        if self.layered or (self.family.is_tested and not self.family.layers):
-            return Abilities()
-        return probe(self.name, self.network, self.subwords, self.head.per_token)
+    def _allow_padding(self, probe: Probe) -> bool:
+        """Set the library's pass up for padded batches, and return whether they are safe."""
+        if not self.layered:  # on a CPU, padding would move the last bits of its answers
+            return self._can.pads and self.runtime.device.type != "cpu"
+        forward = torch.no_grad()(partial(self._by_the_library, self.network, embeddings=None))
+        return make_padding_harmless(self.network) and probe.agrees_with(forward)
 
     def _count_backward(self, gradient: Tensor) -> None:
         self.tally.backward += len(gradient)

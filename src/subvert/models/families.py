@@ -37,7 +37,8 @@ class Layers:
     rotary: Callable[[Any, int], tuple[Any, float]] | None = None
     # Of the base model and distances (queries, keys): what attention adds, (queries, keys, heads).
     distance_bias: Callable[[Any, Any], Any] | None = None
-    fits: Callable[[Any], bool] = lambda config: not getattr(config, "is_decoder", False)
+    # False for a config that differs only on long texts. `probing.py` finds any other difference.
+    fits: Callable[[Any], bool] = lambda config: True
 
 
 _BERT = Layers(
@@ -67,7 +68,6 @@ _ALBERT = Layers(
     "activation ffn_output full_layer_layer_norm",
     lambda network, first: network.classifier(network.base_model.pooler(first[:, 0]).tanh()),
     widen="encoder.embedding_hidden_mapping_in",
-    fits=lambda config: config.inner_group_num == 1,
 )
 _MPNET = replace(
     _ROBERTA,
@@ -127,11 +127,6 @@ _GPT2 = Layers(
     embed=_gpt2_embeddings,
     last_norm="ln_f",
     is_causal=True,
-    fits=lambda config: (
-        config.scale_attn_weights
-        and not config.scale_attn_by_inverse_layer_idx
-        and getattr(config, "is_causal", True)
-    ),
 )
 
 
@@ -149,9 +144,7 @@ _LLAMA = replace(
     embed=_pieces_alone,
     last_norm="norm",
     rotary=lambda base, depth: (base.rotary_emb.inv_freq, base.rotary_emb.attention_scaling),
-    fits=lambda config: (
-        _has_fixed_frequencies(config.rope_parameters) and getattr(config, "is_causal", True)
-    ),
+    fits=lambda config: _has_fixed_frequencies(config.rope_parameters),
 )
 _SLIDING_LLAMA = replace(_LLAMA, reach=_reach_back)
 
@@ -159,7 +152,7 @@ _SLIDING_LLAMA = replace(_LLAMA, reach=_reach_back)
 @dataclass(frozen=True)
 class Family:
     layers: Layers | None = None  # without them, every candidate takes the library's full pass
-    is_tested: bool = True  # it takes `inputs_embeds` and padding, so it needs no probe
+    is_tested: bool = True  # if not, its head may be a decoder's
     usual_attention: bool = True  # by the library's function, over all tokens, with a mask or bias
     pads_left: bool = False  # its classifier reads the last position, whatever the mask says
     rounds_by_batch: bool = False  # on a CPU; so its rows go through one by one

@@ -12,14 +12,22 @@ from subvert.records import Found, Score, Target
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.catalogue import TAGS
 from subvert.tasks.goal import Goal
-from subvert.tasks.tagging.span_goals import SpanGoal, span_goal
+from subvert.tasks.tagging.span_goals import Reading, SpanGoal, span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 
 _SUREST = 1 - 1e-6
 
 
+def score_of_reading(goal: Goal, reading: Reading) -> Score:
+    """Make a margin from a tagger's spans: -1 if the target is broken, else by their score."""
+    if goal.is_broken(reading.prediction):
+        return Score(-1.0, -1.0)
+    margin = float(logit((1 + min(max(reading.score, 0.01), _SUREST)) / 2))
+    return Score(margin, margin)
+
+
 class FunctionTagger(FunctionVictim):
-    head = TAGS
+    head, gives_spans = TAGS, True
 
     @property
     def level(self) -> str:
@@ -52,11 +60,8 @@ class FunctionTagger(FunctionVictim):
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         texts = [self.defended(text) for text in texts]
         answers = cast(list[list[Found]], (yield from self._ask(texts, goal)))
-        margins = [
-            -1.0 if goal.is_broken(said) else float(logit((1 + min(max(score, 0.01), _SUREST)) / 2))
-            for said, score in map(cast(SpanGoal, goal).read, texts, answers)
-        ]
-        return [Score(margin, margin) for margin in margins]
+        readings = map(cast(SpanGoal, goal).read, texts, answers)
+        return [score_of_reading(goal, reading) for reading in readings]
 
     def _learn(self, expected: Iterable[str]) -> None:
         """`expected` are the data's types, under any names that the user maps them to."""

@@ -47,6 +47,13 @@ def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
     return "-".join(Parts(weights_fingerprint(network), settings, tokenizer_identity(tokenizer)))
 
 
+def with_settings(fingerprint: str, settings: object) -> str:
+    """Add settings that also decide a model's answers to the config part of its fingerprint."""
+    if (parts := parts_of(fingerprint)) is None:
+        return fingerprint
+    return "-".join(parts._replace(config=_digest(parts.config, settings)))
+
+
 def runs_known_code(network: torch.nn.Module) -> bool:
     return all(name.partition(".")[0] in _KNOWN_CODE for name in _modules_run_by(network))
 

@@ -15,12 +15,12 @@ from subvert.models.padding import Batch, move_padding_left
 def inputs_for(
     network: Any, batch: Batch, per_token: bool, embeddings: Tensor | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Keyword arguments, which hold while the block lasts."""
+    """Give the network's keyword arguments for a batch. They hold only inside the block."""
     family, inputs = family_of(network.config), batch.inputs(embeddings)
     if family.pads_left and not per_token:
         inputs = move_padding_left(inputs)
-    if not family.is_tested:  # as a pipeline does, or it may guess a mask from the ids
-        inputs["attention_mask"] = batch.mask
+    # A pipeline always passes a mask. A head may pool by it, or else guess one from the ids.
+    inputs.setdefault("attention_mask", batch.mask)
     is_decoder = family.layers.is_causal if family.layers else not family.is_tested
     if not is_decoder or len(batch.ids) == 1:
         yield inputs

@@ -30,8 +30,15 @@ _CONVERT = (
 )
 
 
-class NoOffsets(InputError):
-    """A tokenizer does not say where in a text its pieces lie."""
+class OpaqueTokenizer(InputError):
+    """subvert cannot tell where in a text this tokenizer's pieces lie, so it can only be called."""
+
+    def __init__(self, name: str, tokenizer: Any, fault: str) -> None:
+        super().__init__(
+            f"The tokenizer of {name}, a {type(tokenizer).__name__}, {fault}, so subvert cannot "
+            f"place its pieces in a text.\n{_AS_A_FUNCTION}"
+        )
+        self.reason = f"its tokenizer {fault}"
 
 
 @contextmanager
@@ -104,10 +111,7 @@ def check_tokenizer(name: str, tokenizer: Any) -> None:
     if not hasattr(tokenizer, "all_special_ids"):
         raise InputError(f"A {type(tokenizer).__name__} is no transformers tokenizer.")
     if not hasattr(tokenizer, "backend_tokenizer"):
-        raise NoOffsets(
-            f"The tokenizer of {name}, a {type(tokenizer).__name__}, gives no character offsets, "
-            f"which subvert needs to edit a text in place.\n{_AS_A_FUNCTION}"
-        )
+        raise OpaqueTokenizer(name, tokenizer, "gives no character offsets")
     # With no tokenizer files the library quietly builds one that knows only its special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(

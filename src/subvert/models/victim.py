@@ -23,6 +23,7 @@ class Victim(ABC):
     runtime: Runtime
     tally: Tally
     is_function = False
+    gives_spans = False  # a tagger with a method `spans`, which finds entities by its own rules
     max_calls: int | None = None  # texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
     unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip

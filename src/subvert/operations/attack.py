@@ -20,7 +20,7 @@ from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
 from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.clean_answers import clean_answers
-from subvert.operations.opening import Model, gives_spans, open_proxy, open_victim
+from subvert.operations.opening import Model, open_proxy, open_victim, recognise
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -45,8 +45,9 @@ def opened_on(
     rows = data.as_named if isinstance(data, Source) else data
     is_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
     text = data.text_with_spans if isinstance(data, Source) else None
-    shown = None if text is None else gives_spans(model, text)
-    victim = open_victim(model, options, runtime, proxy, is_tagged or bool(shown))
+    given = recognise(model)
+    shown = None if text is None else given.gives_spans(text)
+    victim = open_victim(given, options, runtime, proxy, is_tagged or bool(shown))
     victim.tally.forward += shown is not None
     return victim, data.for_model(victim) if isinstance(data, Source) else data
 
@@ -72,7 +73,9 @@ class AttackOperation:
                 f"Drop --proxy, or use {attacks_that(lambda attack: attack.proxy != 'unused')}."
             )
         self.options, runtime = options, Runtime.choose(options)
-        self.proxy = None if proxy is None else open_proxy(proxy, runtime, options.threshold)
+        self.proxy = None
+        if proxy is not None:
+            self.proxy = open_proxy(recognise(proxy), runtime, options.threshold)
         victim, self.corpus = opened_on(model, data, options, runtime, self.proxy)
         self.victim = victim
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers

@@ -1,7 +1,7 @@
-"""A pipeline as its user deploys it: as a network where we can copy what it does, or else called.
+"""Read what a transformers pipeline does, to copy its network or else to call it.
 
-docs/models.md lists each argument. They are read from the three dicts in which a pipeline keeps
-those that it was built with.
+docs/models.md lists each argument. They are read from the dicts in which a pipeline keeps the
+arguments that it was built with.
 """
 
 import copy
@@ -13,58 +13,72 @@ from subvert.errors import InputError, listing
 from subvert.models import loading
 from subvert.models.card import DEFAULT_THRESHOLD, needs_a_threshold
 from subvert.models.checkpoint import Checkpoint, copy_checkpoint
-from subvert.models.families import family_of
+from subvert.models.probing import ignores_padding, replaced_methods
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
+
+ZERO_SHOT_REASON = "it is a zero-shot pipeline"
 
 _TEXTS = "TextClassificationPipeline"
 _TAGS = "TokenClassificationPipeline"
 _ZERO_SHOT = "ZeroShotClassificationPipeline"
-_CUTS = (True, "longest_first")
+_BASE_CLASSES = ("Pipeline", "ChunkPipeline")
+_USUAL_TRUNCATION = (True, "longest_first")
 # Any other value of these, and any other argument, changes what the network is given.
-_HARMLESS = {
-    "truncation": (*_CUTS, None, False, "do_not_truncate"),
+_HARMLESS_ARGUMENTS = {
+    "truncation": (*_USUAL_TRUNCATION, None, False, "do_not_truncate"),
     "padding": (True, False, "longest", "do_not_pad", "max_length"),
     "add_special_tokens": (True,),
     "return_attention_mask": (True, None),
     "verbose": (True, False),
 }
-_STEPS_AFTER = {"__call__", "postprocess", "_sanitize_parameters", "run_single"}
-_BARE_MODEL = "To audit the model without that, pass (pipeline.model, pipeline.tokenizer)."
+_METHODS_THAT_SHAPE_ANSWERS = {"__call__", "postprocess", "_sanitize_parameters", "run_single"}
 
 
 class Called(NamedTuple):
-    """A pipeline as a function from texts to labels or scores."""
+    """A pipeline as a function from texts to labels, scores or spans."""
 
     call: Callable[[list[Any]], Any]
     labels: tuple[str, ...]
     threshold: float | None
-    caveat: str
 
 
 def is_pipeline(model: object) -> bool:
+    """Go by the names of its classes, since importing the library's pipelines is slow."""
     return any(
         (kind.__name__, kind.__module__) == ("Pipeline", "transformers.pipelines.base")
         for kind in type(model).__mro__
     )
 
 
-def must_be_called(pipeline: Any) -> bool:
-    kind = _stock_class(pipeline).__name__
-    if kind in (_ZERO_SHOT, "Pipeline", "ChunkPipeline"):
-        return True
-    return kind in (_TEXTS, _TAGS) and any(_own_ways(pipeline))
-
-
 def is_tagger(pipeline: Any) -> bool:
-    return _stock_class(pipeline).__name__ == _TAGS
+    return _library_class(pipeline).__name__ == _TAGS
+
+
+def is_zero_shot(pipeline: Any) -> bool:
+    return _library_class(pipeline).__name__ == _ZERO_SHOT
+
+
+def reason_to_call(pipeline: Any) -> str | None:
+    """Say why a copy of its network cannot stand in for the pipeline, or return None if it can."""
+    kind = _library_class(pipeline).__name__
+    if kind == _ZERO_SHOT:
+        return ZERO_SHOT_REASON
+    if kind in _BASE_CLASSES:
+        return "it has its own code"
+    if kind not in (_TEXTS, _TAGS):
+        raise InputError(
+            f"A {kind} neither classifies nor tags texts. Wrap it in a function from a list of "
+            "texts to labels or scores."
+        )
+    differences = [f"its own {name}" for name in _own_methods(pipeline)]
+    differences += _tagging_arguments(pipeline) if kind == _TAGS else _tokenizer_arguments(pipeline)
+    return f"it has {' and '.join(differences)}" if differences else None
 
 
 def as_function(pipeline: Any, threshold: float | None) -> Called:
-    kind = _stock_class(pipeline).__name__
+    kind = _library_class(pipeline).__name__
     labels: tuple[str, ...] = ()
-    independent, why = False, f"it has {' and '.join(_own_ways(pipeline)) or 'its own code'}"
-    if not hasattr(pipeline.tokenizer, "backend_tokenizer"):
-        why = "its tokenizer gives no character offsets"
+    is_multi_label = False
     if kind == _TAGS:
         ignored = pipeline._postprocess_params.get("ignore_labels", ())
         types = entity_types(map(str, pipeline.model.config.id2label.values()))
@@ -76,14 +90,13 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
                 "This zero-shot pipeline has no candidate labels. Build it with those that you "
                 'deploy: pipeline("zero-shot-classification", MODEL, candidate_labels=[...]).'
             )
-        independent = pipeline._postprocess_params.get("multi_label", False)
-        why = "it is a zero-shot pipeline"
-    elif kind == _TEXTS and not _STEPS_AFTER.intersection(_own_methods(pipeline)):
+        is_multi_label = pipeline._postprocess_params.get("multi_label", False)
+    elif kind == _TEXTS and _METHODS_THAT_SHAPE_ANSWERS.isdisjoint(_own_methods(pipeline)):
         labels = tuple(name for _, name in sorted(pipeline.model.config.id2label.items()))
         problem = _problem_type(pipeline, threshold)
         if problem == "regression" and threshold is None:
             raise needs_a_threshold(pipeline.model.name_or_path)
-        independent = problem == "multi_label_classification"
+        is_multi_label = problem == "multi_label_classification"
 
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
@@ -96,37 +109,22 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
         return [[scores[label] for label in labels] for scores in found]
 
     call.__name__ = pipeline.model.name_or_path or type(pipeline).__name__
-    caveat = (
-        f"The pipeline is attacked as a function, since {why}. Attacks that read gradients are "
-        "stronger, and need a proxy."
-    )
-    return Called(call, labels, DEFAULT_THRESHOLD if independent else None, caveat)
+    return Called(call, labels, DEFAULT_THRESHOLD if is_multi_label else None)
 
 
 def as_checkpoint(pipeline: Any, threshold: float | None) -> Checkpoint:
-    kind = _stock_class(pipeline).__name__
-    if kind not in (_TEXTS, _TAGS) and not must_be_called(pipeline):
-        raise InputError(
-            f"A {kind} neither classifies nor tags texts. Wrap it in a function from a list of "
-            "texts to labels or scores."
-        )
-    if must_be_called(pipeline):
-        raise InputError(
-            "Only the network of a pipeline with no code or tokenizer arguments of its own can be "
-            f"trained or be a proxy.\n{_BARE_MODEL}"
-        )
-    if kind == _TAGS:
-        return _tagger(pipeline)
+    """Copy a text-classification pipeline's network, with its truncation and output function."""
     network, tokenizer = pipeline.model, copy.deepcopy(pipeline.tokenizer)
     given = pipeline._preprocess_params
     truncation, length = given.get("truncation"), given.get("max_length")
-    if truncation in _CUTS or (truncation is None and length and not given.get("padding")):
+    is_implied = truncation is None and length and not given.get("padding")
+    if truncation in _USUAL_TRUNCATION or is_implied:
         tokenizer.model_max_length = length or tokenizer.model_max_length
     else:  # then it reads all that the network can, whatever limit its tokenizer names
         tokenizer.model_max_length = loading.positions_of(network.config) or loading.NO_LIMIT
     problem = _problem_type(pipeline, threshold)
     opened = copy_checkpoint(network, tokenizer, threshold, problem)
-    caveats = []
+    caveats = list(opened.card.caveats)
     if problem == "multi_label_classification" and network.config.num_labels > 1:
         if network.config.problem_type != problem:
             caveats.append(
@@ -138,25 +136,11 @@ def as_checkpoint(pipeline: Any, threshold: float | None) -> Checkpoint:
                 f"The pipeline shows only its best {shown} of the labels, and the audit counts "
                 "each one above the threshold, as top_k=None would show them."
             )
-    return _with_caveats(opened, caveats)
-
-
-def _strategy(pipeline: Any) -> str:
-    return getattr(pipeline._postprocess_params.get("aggregation_strategy"), "value", "none")
-
-
-def _tagger(pipeline: Any) -> Checkpoint:
-    caveat = (
-        "With aggregation_strategy='simple' a pipeline also loses an entity when a later piece of "
-        "a word gets another tag. The audit reads first pieces only, as 'first' does, so the "
-        "pipeline may break more easily than the figures show."
-    )
-    opened = copy_checkpoint(pipeline.model, pipeline.tokenizer)
-    return _with_caveats(opened, [caveat] * (_strategy(pipeline) == "simple"))
+    return opened._replace(card=replace(opened.card, caveats=tuple(caveats)))
 
 
 def _problem_type(pipeline: Any, threshold: float | None) -> str | None:
-    """The config's, unless `function_to_apply` makes the outputs mean something else."""
+    """Return the config's, unless `function_to_apply` makes the outputs mean something else."""
     config = pipeline.model.config
     function = getattr(pipeline._postprocess_params.get("function_to_apply"), "value", None)
     one_by_one = config.num_labels == 1 or config.problem_type == "multi_label_classification"
@@ -175,40 +159,30 @@ def _top_k(pipeline: Any) -> int | None:
     return pipeline._postprocess_params.get("top_k", 1)
 
 
-def _own_ways(pipeline: Any) -> Iterator[str]:
-    """What it does that a copy of its network and tokenizer would not."""
-    yield from (f"its own {name}" for name in _own_methods(pipeline))
-    given, config = pipeline._preprocess_params, pipeline.model.config
-    if is_tagger(pipeline):  # a copy reads a word's tag from its first piece, in one window
-        strategy, after = _strategy(pipeline), pipeline._postprocess_params
-        ignored = [name for name in after.get("ignore_labels", ()) if name != OUTSIDE]
-        yield from [f"aggregation_strategy={strategy!r}"] * (strategy in ("max", "average"))
-        yield from ["a stride"] * ("tokenizer_params" in given)
-        yield from [f"ignore_labels for {listing(ignored)}"] * bool(ignored)
-        return
+def _tagging_arguments(pipeline: Any) -> Iterator[str]:
+    """Name the arguments that make a tagger read several windows, or drop some of its types."""
+    if "tokenizer_params" in pipeline._preprocess_params:
+        yield "a stride"
+    ignored = pipeline._postprocess_params.get("ignore_labels", ())
+    if dropped := [name for name in ignored if name != OUTSIDE]:
+        yield f"ignore_labels for {listing(dropped)}"
+
+
+def _tokenizer_arguments(pipeline: Any) -> Iterator[str]:
+    """Name the arguments that change what a classifier's network is given."""
+    given = pipeline._preprocess_params
     for key, value in given.items():
-        if key != "max_length" and value not in _HARMLESS.get(key, ()):
+        if key != "max_length" and value not in _HARMLESS_ARGUMENTS.get(key, ()):
             yield f"{key}={value!r}"
-    side = "left" if family_of(config).pads_left else "right"
-    if given.get("padding") == "max_length" and pipeline.tokenizer.padding_side != side:
-        yield f"padding on the {pipeline.tokenizer.padding_side}"
+    always_pads = given.get("padding") == "max_length"
+    if always_pads and not ignores_padding(pipeline.model, pipeline.tokenizer):
+        yield "padding that changes its answers"
 
 
 def _own_methods(pipeline: Any) -> list[str]:
-    """Those of the library's class that a subclass, or the object itself, replaces."""
-    stock = _stock_class(pipeline)
-    layers = [pipeline, *(kind for kind in type(pipeline).__mro__ if kind not in stock.__mro__)]
-    replaced = {name for layer in layers for name in vars(layer)}
-    return sorted(
-        name
-        for name in replaced
-        if callable(getattr(stock, name, None)) and (name == "__call__" or name[:2] != "__")
-    )
+    """Name the library's methods that the user replaced. No trial could show all that they do."""
+    return replaced_methods(pipeline, _library_class(pipeline))
 
 
-def _stock_class(pipeline: Any) -> type:
+def _library_class(pipeline: Any) -> type:
     return next(k for k in type(pipeline).__mro__ if k.__module__.startswith("transformers.pipe"))
-
-
-def _with_caveats(opened: Checkpoint, caveats: list[str]) -> Checkpoint:
-    return opened._replace(card=replace(opened.card, caveats=(*opened.card.caveats, *caveats)))

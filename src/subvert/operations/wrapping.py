@@ -1,4 +1,4 @@
-"""Networks that are attacked through a pipeline: zero-shot ones, and those with no offsets."""
+"""Build pipelines round zero-shot networks, and those whose tokenizer must be called."""
 
 import copy
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ from typing import Any
 import transformers
 
 from subvert.errors import InputError, listing
+from subvert.models import loading
 from subvert.models.checkpoint import Checkpoint
+from subvert.models.probing import ignores_padding
 from subvert.models.runtime import Runtime
 
 _PAIRS_AT_ONCE = 16
@@ -27,11 +29,16 @@ def zero_shot_pipeline(
     if template is not None and not _has_one_gap(template):
         raise InputError("--template needs {} where the label goes, as in 'This is about {}.'")
     opened.network.config.label2id = {name: index for index, name in enumerate(card.labels)}
-    given = {"candidate_labels": list(labels)} | (
-        {"hypothesis_template": template} if template else {}
-    )
-    size = _PAIRS_AT_ONCE if opened.tokenizer.pad_token and runtime.device.type != "cpu" else 1
-    return _pipeline("zero-shot-classification", *opened[1:], runtime, batch_size=size, **given)
+    given: dict[str, Any] = {"candidate_labels": list(labels)}
+    if template:
+        given["hypothesis_template"] = template
+    # The pipeline cuts a text at its tokenizer's limit, which may be unset.
+    tokenizer = copy.deepcopy(opened.tokenizer)
+    tokenizer.model_max_length = loading.window_of_network(opened.network, tokenizer)
+    network = opened.network.eval().to(runtime.device)
+    if runtime.device.type != "cpu" and ignores_padding(network, tokenizer):
+        given["batch_size"] = _PAIRS_AT_ONCE
+    return _pipeline("zero-shot-classification", network, tokenizer, runtime, **given)
 
 
 def text_pipeline(network: Any, tokenizer: Any, runtime: Runtime) -> Any:

@@ -16,7 +16,8 @@ from subvert.lexicon.language import language_caveats
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.operations.measure import check_metric
-from subvert.operations.opening import check_threshold, is_function, open_checkpoint
+from subvert.operations.model_kinds import Function, check_threshold
+from subvert.operations.opening import recognise
 from subvert.runner.prepared_attack import proxy_labels
 from subvert.settings.resources import resources_in
 from subvert.settings.run import Hardware
@@ -55,7 +56,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         """Of a given checkpoint, or of the model that training will make."""
         model = config.recipe(name)
         if FunctionFile.named(model.checkpoint):
-            return open_checkpoint(model.checkpoint, model.threshold).card
+            return recognise(model.checkpoint or "").checkpoint(model.threshold).card
         if model.base is None or model.data is None:
             given = ModelCard.read(model.checkpoint or "", model.threshold)
             loading.check_weights(given.name)
@@ -80,7 +81,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
 
     def is_called(name: str) -> bool:
         """A function shows its labels only by answering, so its jobs match them."""
-        return is_function(config.recipe(name).checkpoint or "")
+        return isinstance(recognise(config.recipe(name).checkpoint or ""), Function)
 
     told: set[tuple[str, str]] = set()
     rows = config.filled_rows

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from subvert.records import Edit, Example, Found, Span, Target
 from subvert.tasks.classification import COUNTS, count_table
-from subvert.tasks.goal import ALWAYS
+from subvert.tasks.goal import ALWAYS, Offsets
 from subvert.tasks.tagging.goal import first_pieces, token_tags
 from subvert.tasks.tagging.raw_text import (
     covering_pieces,
@@ -95,7 +95,7 @@ def _counted(
 
 
 def _is_by_characters(tagger: Classifier, rows: Sequence[Example]) -> bool:
-    return tagger.is_function or any(row.is_raw for row in rows)
+    return tagger.gives_spans or any(row.is_raw for row in rows)
 
 
 def predicted_tags(
@@ -120,21 +120,26 @@ def found_spans(
 ) -> list[tuple[str, list[Found]]]:
     """For each row, the text as the tagger reads it, and the entities that it finds there."""
     texts, scheduler = [tagger.defended(text) for text in texts], tagger.runtime.scheduler()
-    if tagger.is_function:
+    if tagger.gives_spans:
         return list(zip(texts, scheduler.in_order(map(tagger.spans, texts)), strict=True))
     encodings, found = tagger.subwords.encode(texts), []
     answers = scheduler.map(tagger.predict, [encoding.tokens for encoding in encodings])
     for row, text, encoding, best in zip(rows, texts, encodings, answers, strict=True):
         words = words_in(text) if row.is_raw else row_spans(row, text)
-        joined: dict[int, Span] = {}  # words that start in one piece count as one
-        for word, piece in zip(words, covering_pieces(words, text, encoding.offsets), strict=True):
-            if piece != ALWAYS:
-                joined[piece] = Span(joined.get(piece, word).start, word.end)
-        at, tags = list(joined.values()), token_tags(list(joined), best, tagger.labels)
-        found.append(
-            (text, [Found(at[a].start, at[b - 1].end, t) for t, a, b in entities_of(tags)])
-        )
+        found.append((text, first_piece_spans(words, text, encoding.offsets, best, tagger.labels)))
     return found
+
+
+def first_piece_spans(
+    words: Sequence[Span], text: str, offsets: Offsets, best: Sequence[int], labels: tuple[str, ...]
+) -> list[Found]:
+    """Give each word the tag of its first piece, and return the entities that the tags spell."""
+    joined: dict[int, Span] = {}  # words that start in one piece count as one
+    for word, piece in zip(words, covering_pieces(words, text, offsets), strict=True):
+        if piece != ALWAYS:
+            joined[piece] = Span(joined.get(piece, word).start, word.end)
+    at, tags = list(joined.values()), token_tags(list(joined), best, labels)
+    return [Found(at[a].start, at[b - 1].end, kind) for kind, a, b in entities_of(tags)]
 
 
 def pieces_and_outputs(

@@ -1,0 +1,280 @@
+"""The kinds of model that a user can give. Each knows how it becomes a victim.
+
+`opening.recognise` picks the kind, once. To add a kind, subclass `GivenModel` and pick it there.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from subvert.data.spans import is_span, span_items
+from subvert.errors import InputError
+from subvert.models import loading
+from subvert.models.card import DEFAULT_THRESHOLD, ModelCard
+from subvert.models.checkpoint import Checkpoint, copy_checkpoint, load_checkpoint, load_trained
+from subvert.models.classifier import Classifier
+from subvert.models.function_tagger import FunctionTagger
+from subvert.models.function_victim import FunctionVictim
+from subvert.models.identity import model_identity
+from subvert.models.pipeline_tagger import PipelineTagger
+from subvert.models.runtime import Runtime
+from subvert.models.victim import Victim
+from subvert.models.zero_shot import ZeroShotVictim
+from subvert.operations import pipelines, wrapping
+from subvert.operations.options import AttackOptions
+from subvert.storage.cache import digest
+from subvert.tasks.catalogue import TAGS, head_named
+
+
+@dataclass(frozen=True)
+class VictimSetup:
+    """What a victim is opened with, apart from the model itself."""
+
+    options: AttackOptions
+    runtime: Runtime
+    proxy: Classifier | None = None
+    rows_are_tagged: bool = False  # only the rows tell whether a plain function is a tagger
+
+
+class GivenModel(ABC):
+    @abstractmethod
+    def victim(self, setup: VictimSetup) -> Victim: ...
+
+    @abstractmethod
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        """Load or copy the weights, to train them or to use them as a proxy."""
+
+    @abstractmethod
+    def called_as(
+        self,
+        labels: Sequence[str] = (),
+        max_calls: int | None = None,
+        batch_size: int = 32,
+        version: str | None = None,
+    ) -> "GivenModel":
+        """Attach the options that say how a function may be called. A network refuses them."""
+
+    def gives_spans(self, text: str) -> bool | None:
+        """Call a plain function once to see if it tags. Any other kind returns None, uncalled."""
+        return None
+
+
+@dataclass(frozen=True)
+class Function(GivenModel):
+    """A function from texts to labels, scores or spans, and how it may be called."""
+
+    call: Callable[[list[Any]], Any]
+    labels: Sequence[str] = ()
+    max_calls: int | None = None
+    batch_size: int = 32
+    version: str | None = None  # under which it always answers alike, so that a run can resume
+    name: str | None = None
+
+    def victim(self, setup: VictimSetup) -> Victim:
+        kind = FunctionTagger if setup.rows_are_tagged else FunctionVictim
+        return self._victim(kind, self.call, self.labels, setup.options.threshold, setup)
+
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        name = self.name or "The model"
+        raise InputError(f"{name} is a function, which has no weights to read or train.")
+
+    def called_as(
+        self,
+        labels: Sequence[str] = (),
+        max_calls: int | None = None,
+        batch_size: int = 32,
+        version: str | None = None,
+    ) -> "Function":
+        if batch_size < 1:
+            raise InputError(f"batch_size must be 1 or more, not {batch_size}.")
+        return replace(
+            self,
+            labels=tuple(map(str, labels)),
+            max_calls=max_calls,
+            batch_size=batch_size,
+            version=self.version if version is None else digest(version, self.version),
+        )
+
+    def gives_spans(self, text: str) -> bool | None:
+        try:
+            items = span_items(next(iter(self.call([text]))))
+        except Exception:  # it will fail again, where that is reported
+            return False
+        return items is not None and all(map(is_span, items))
+
+    def _victim(
+        self,
+        kind: Callable[..., FunctionVictim],
+        call: Callable[[list[Any]], Any],
+        labels: Sequence[str],
+        threshold: float | None,
+        setup: VictimSetup,
+    ) -> FunctionVictim:
+        if setup.options.candidate_label:
+            raise InputError(
+                "A function or a zero-shot pipeline has its labels. Drop --candidate-label."
+            )
+        if not labels and setup.proxy and setup.proxy.threshold is None:
+            labels = setup.proxy.labels
+        victim = kind(call, setup.runtime, labels, threshold, self.max_calls, self.batch_size)
+        victim.name = self.name or victim.name
+        if self.version is not None:
+            victim.fingerprint = digest(victim.name, self.version)
+        return victim
+
+
+@dataclass(frozen=True)
+class CalledPipeline(Function):
+    """A pipeline that does something which a copy of its network would not. `call` holds it."""
+
+    reason: str = ""  # ends the sentence "It is attacked as a function, since ..."
+
+    def victim(self, setup: VictimSetup) -> Victim:
+        threshold = setup.options.threshold
+        called = pipelines.as_function(self.call, threshold)
+        threshold = called.threshold if threshold is None else threshold
+        labels = called.labels or self.labels
+        victim = self._victim(self._victim_class(), called.call, labels, threshold, setup)
+        victim.caveats += (
+            f"The pipeline is attacked as a function, since {self.reason}. Attacks that read "
+            "gradients are stronger, and need a proxy.",
+        )
+        return victim
+
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        raise InputError(
+            f"This pipeline cannot be trained or be a proxy, since {self.reason}.\n"
+            "To use its network alone, pass (pipeline.model, pipeline.tokenizer)."
+        )
+
+    def gives_spans(self, text: str) -> None:
+        return None
+
+    def _victim_class(self) -> Callable[..., FunctionVictim]:
+        if pipelines.is_zero_shot(self.call):
+            return lambda *arguments: ZeroShotVictim(self.call, *arguments)
+        return FunctionTagger if pipelines.is_tagger(self.call) else FunctionVictim
+
+
+class Network(GivenModel):
+    """A transformers model. subvert runs a copy of it, and so has its gradients."""
+
+    def victim(self, setup: VictimSetup) -> Victim:
+        if setup.options.candidate_label:
+            plain = setup.options.changed(candidate_label=(), template=None)
+            return self._zero_shot(setup).victim(replace(setup, options=plain))
+        try:
+            victim = self._classifier(setup)
+        except loading.OpaqueTokenizer as error:
+            return self._called(error, setup.runtime).victim(setup)
+        check_threshold(victim, setup.options.threshold)
+        return victim
+
+    def called_as(
+        self,
+        labels: Sequence[str] = (),
+        max_calls: int | None = None,
+        batch_size: int = 32,
+        version: str | None = None,
+    ) -> "Network":
+        if labels or max_calls is not None:
+            raise InputError(
+                "labels and max_calls are for a function. Use map_label or max_queries."
+            )
+        if version is not None:
+            raise InputError("version is for a function. A network is known by its weights.")
+        return self
+
+    def retrained(self, folder: Path) -> "Network":
+        """Return the model that a folder holds, deployed in the same way as this one."""
+        return SavedNetwork(str(folder))
+
+    def _classifier(self, setup: VictimSetup) -> Classifier:
+        return Classifier(*self.checkpoint(setup.options.threshold), setup.runtime)
+
+    @abstractmethod
+    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+        """Put the model in a pipeline, since subvert cannot tokenize as its tokenizer does."""
+
+    def _zero_shot(self, setup: VictimSetup) -> CalledPipeline:
+        opened = self.checkpoint(None)
+        labels, template = setup.options.candidate_label, setup.options.template
+        version = digest(model_identity(*opened), labels, template)
+        pipeline = wrapping.zero_shot_pipeline(opened, labels, template, setup.runtime)
+        reason = pipelines.ZERO_SHOT_REASON
+        return CalledPipeline(pipeline, version=version, name=opened.card.name, reason=reason)
+
+
+@dataclass(frozen=True)
+class SavedNetwork(Network):
+    """A hub id, a model's folder or an adapter's folder."""
+
+    name: str
+
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        return load_checkpoint(self.name, threshold)
+
+    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+        card = ModelCard.read(self.name, DEFAULT_THRESHOLD)
+        network = load_trained(card, loading.load_config(self.name))
+        tokenizer = loading.load_any_tokenizer(self.name)
+        return replace(NetworkInMemory(network, tokenizer)._called(error, runtime), name=self.name)
+
+
+@dataclass(frozen=True)
+class NetworkInMemory(Network):
+    network: Any
+    tokenizer: Any
+
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        return copy_checkpoint(self.network, self.tokenizer, threshold)
+
+    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+        if head_named(kind.__name__ for kind in type(self.network).__mro__) in (None, TAGS):
+            raise error  # a tagger's answers could not be placed in the text
+        pipeline = wrapping.text_pipeline(self.network, self.tokenizer, runtime)
+        return CalledPipeline(pipeline, name=self.network.name_or_path or None, reason=error.reason)
+
+
+@dataclass(frozen=True)
+class TextPipeline(Network):
+    """A text-classification pipeline whose every step subvert can reproduce."""
+
+    pipeline: Any
+
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        return pipelines.as_checkpoint(self.pipeline, threshold)
+
+    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+        return CalledPipeline(self.pipeline, reason=error.reason)
+
+
+@dataclass(frozen=True)
+class TaggingPipeline(Network):
+    """A tagging pipeline. Its network gives the gradients, and its own code the entities."""
+
+    pipeline: Any
+    weights: str | None = None  # a folder whose network takes the place of the pipeline's
+
+    def checkpoint(self, threshold: float | None) -> Checkpoint:
+        if self.weights is not None:
+            return load_checkpoint(self.weights)
+        return copy_checkpoint(self.pipeline.model, self.pipeline.tokenizer)
+
+    def retrained(self, folder: Path) -> Network:
+        return replace(self, weights=str(folder))
+
+    def _classifier(self, setup: VictimSetup) -> Classifier:
+        return PipelineTagger(self.checkpoint(None), self.pipeline, setup.runtime)
+
+    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+        if not self.pipeline.tokenizer.is_fast:
+            raise error  # its answers have no offsets
+        return CalledPipeline(self.pipeline, reason=error.reason)
+
+
+def check_threshold(model: Victim | ModelCard, threshold: float | None) -> None:
+    if threshold is not None and model.threshold is None:
+        raise InputError(f"{model.name} picks its best label, so it takes no --threshold.")

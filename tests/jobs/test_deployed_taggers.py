@@ -1,0 +1,90 @@
+"""Every verdict on a tagging pipeline is the pipeline's own, however it finds words."""
+
+import pytest
+import tiny
+import transformers as hf
+from toy_files import write_rows
+
+from subvert import api
+
+QUICK = {"check_meaning": False, "quiet": True, "max_queries": 25, "noise": False}
+TEXTS = (
+    "today\nAnna visits Oslo",
+    "today (Anna) visits Oslo",
+    "today,Anna visits\tOslo",
+    "An\u200bna visits Os\u0301lo",
+    "Annax visits Oslob",
+    "Anna visits Oslo",
+    "today Anna visits Oslo",
+)
+pytestmark = pytest.mark.filterwarnings("ignore:Tokenizer does not support real words")
+
+
+def row_of(text):
+    person, place = text.index("An"), text.index("Os")
+    end = text.index("na", person) + 2 + ("Annax" in text)
+    return {"text": text, "label": [[person, end, "PER"], [place, len(text), "LOC"]]}
+
+
+def leaks(pipeline, text, start, end):
+    spans = [range(entity["start"], entity["end"]) for entity in pipeline(text)]
+    letters = (at for at in range(start, end) if text[at].isalnum())
+    return any(all(at not in span for span in spans) for at in letters)
+
+
+@pytest.mark.parametrize(
+    ("family", "strategy"),
+    [
+        ("roberta", "first"),
+        ("roberta", "simple"),
+        ("albert", "first"),
+        ("bert", "simple"),
+        ("bert", "none"),
+        ("bert", "max"),
+        ("bert", "average"),
+        ("bert", "first"),
+    ],
+)
+def test_an_entity_leaks_just_when_the_pipeline_leaves_it_untagged(zoo, family, strategy):
+    pipeline = hf.pipeline("ner", zoo.trained(family, "tagging"), aggregation_strategy=strategy)
+    audit = api.attack(pipeline, list(map(row_of, TEXTS)), leak=True, **QUICK)
+    outcomes = list(audit.outcomes.itertuples())
+    expected = [leaks(pipeline, o.text, o.char_start, o.char_end) for o in outcomes]
+    assert [o.status == "already_wrong" for o in outcomes] == expected
+    assert audit.summary["errors"] == 0 and "gradients" in audit.summary["model"]["level"]
+    # Estimates read each word's first piece, so they guide only a pipeline that does the same.
+    reads_first_pieces = (family, strategy) == ("bert", "first")
+    assert ("estimates" in audit.summary["model"]["level"]) == reads_first_pieces
+    assert reads_first_pieces or not audit.outcomes["partial_passes"].any()
+
+
+@pytest.mark.parametrize("attack", ["scalpel", "cwba"])
+@pytest.mark.parametrize("strategy", ["simple", "average"])
+def test_the_pipeline_confirms_each_success(zoo, strategy, attack):
+    pipeline = hf.pipeline("ner", zoo.trained("bert", "tagging"), aggregation_strategy=strategy)
+    rows = [{"tokens": e.tokens, "tags": e.tags} for e in tiny.examples("tagging", 3)]
+    settings = {attack: zoo.quick_settings(attack)}
+    audit = api.attack(pipeline, rows, attack=attack, settings=settings, **QUICK)
+    assert audit.summary["errors"] == 0 < audit.success_rate.count
+    for o in audit.examples.itertuples():
+        text = o.adversarial_text
+        entity = " ".join(text.split(" ")[o.token_start : o.token_end])
+        found = [(text[e["start"] : e["end"]], e["entity_group"]) for e in pipeline(text)]
+        assert (entity, o.label) not in found
+
+
+def test_two_strategies_are_two_models(zoo):
+    def fingerprint(strategy):
+        pipeline = hf.pipeline("ner", zoo.trained("bert", "tagging"), aggregation_strategy=strategy)
+        return api.attack(pipeline, [row_of(TEXTS[-1])], **QUICK).summary["model"]["fingerprint"]
+
+    assert fingerprint("first") == fingerprint("first") != fingerprint("simple")
+
+
+def test_a_hardened_tagger_is_judged_behind_the_same_pipeline(zoo, tmp_path):
+    pipeline = hf.pipeline("ner", zoo.trained("bert", "tagging"), aggregation_strategy="simple")
+    train, test = (write_rows(tmp_path / f"{n}.jsonl", "tagging", n, seed=n) for n in (8, 2))
+    plan = {"epochs": 1, "max_clean_loss": 1}
+    options = QUICK | {"max_queries": 4, "max_edits": 2}
+    result = api.harden(pipeline, train, test=test, out=tmp_path / "m", training=plan, **options)
+    assert {audit.summary["model"]["level"] for audit in result.audits.values()} == {"gradients"}
