@@ -21,7 +21,7 @@ _WORD = regex.compile(
 _COMPOUND = regex.compile(rf"(?:{_WORD.pattern})(?:['’-](?:{_WORD.pattern}))*", regex.V1)
 _CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 INVISIBLE = regex.compile(r"(?! )[\s\p{C}\p{Default_Ignorable_Code_Point}]")
-_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]")
+EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]")
 # As \X, which for each flag in a row of them counts back over all the others.
 GRAPHEME = regex.compile(r"\p{RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
@@ -67,7 +67,7 @@ def splits_an_emoji(original: str, text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _emoji_sequences(text: str) -> frozenset[str]:
-    return frozenset(g for g in GRAPHEME.findall(text) if len(g) > 1 and _EMOJI.search(g))
+    return frozenset(g for g in GRAPHEME.findall(text) if len(g) > 1 and EMOJI.search(g))
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:

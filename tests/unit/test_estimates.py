@@ -1,5 +1,7 @@
 """Our own loop over the layers, and the estimates made with it, against the library's network."""
 
+from collections import namedtuple
+
 import numpy as np
 import pytest
 import tiny
@@ -7,14 +9,21 @@ import torch
 import transformers as hf
 
 from subvert.models.classifier import Classifier, Question
-from subvert.models.estimates import Splice, Splices
 from subvert.models.families import FAMILIES
 from subvert.models.runtime import Runtime
+from subvert.models.splices import NO_PIECE, Group, Splices, stacked
 from subvert.settings.run import Hardware
 
 LAYERED = [name for name, family in FAMILIES.items() if family.layers]
 KINDS = ["bert", "mpnet", "modernbert", "gpt2", "llama", "mistral"]
 TASKS = ["text", "pair", "tagging"]
+Splice = namedtuple("Splice", "start end pieces")
+
+
+def group(trace, splices, neighbours=0):
+    starts, ends, pieces = zip(*splices, strict=True)
+    padded = stacked([np.array([*each, NO_PIECE]) for each in pieces], NO_PIECE)
+    return Group(trace, Splices(np.array(starts), np.array(ends), padded), neighbours)
 
 
 def untrained(family, task, precision="float64", change=None, **settings):
@@ -66,7 +75,7 @@ def test_a_full_pass_and_an_estimate_of_every_token_equal_the_librarys(zoo, fami
     for question, found in zip(asked, ask(model, model.trace, asked), strict=True):
         size = len(question)
         splices = [Splice(0, size, rng.integers(5, 60, size).tolist()) for _ in range(3)]
-        sets.append(Splices(found.trace, splices))
+        sets.append(group(found.trace, splices))
         expected += margins(model, [with_pieces(question, splice) for splice in splices])
     assert np.concatenate(ask(model, model.estimate, sets)) == pytest.approx(expected, abs=1e-5)
 
@@ -78,9 +87,9 @@ def test_an_estimate_of_no_change_is_the_margin_and_costs_its_tokens(zoo, family
     (question,) = questions(model, zoo.targets(task, 1)[:1])
     (found,) = ask(model, model.trace, [question])
     same = [Splice(p, p + 1, [question.tokens.ids[p]]) for p in range(1, len(question) - 1)]
-    (estimates,) = ask(model, model.estimate, [splices := Splices(found.trace, same)])
+    (estimates,) = ask(model, model.estimate, [splices := group(found.trace, same)])
     assert estimates == pytest.approx(found.score.margin, abs=1e-5)
-    assert 1 < model.tally.partial / (splices.rows.shape[1] / len(question)) < 2
+    assert 1 < model.tally.partial / (splices.tokens / len(question)) < 2
     assert (model.tally.forward, model.tally.backward) == (1, 1)
 
 
@@ -95,7 +104,7 @@ def test_with_one_layer_and_rotary_positions_a_longer_or_shorter_text_is_exact(z
     size = len(question) - (family == "modernbert")
     splices = [Splice(start, start + 1, pieces) for start in range(1, size)]
     splices += [Splice(size, size, pieces)] * bool(pieces)
-    (estimates,) = ask(model, model.estimate, [Splices(found.trace, splices)])
+    (estimates,) = ask(model, model.estimate, [group(found.trace, splices)])
     expected = margins(model, [with_pieces(question, splice) for splice in splices])
     assert estimates == pytest.approx(expected, abs=1e-4)
 
@@ -114,9 +123,36 @@ def test_the_effect_through_other_tokens_is_right_to_first_order(zoo, family):
     (question,) = questions(model, zoo.targets("text", 1))
     (found,) = ask(model, model.trace, [question])
     splice = Splice(at := question.tokens.ids.index(piece), at + 1, [4])
-    ((estimate,),) = ask(model, model.estimate, [Splices(found.trace, [splice])])
+    ((estimate,),) = ask(model, model.estimate, [group(found.trace, [splice])])
     change = margins(model, [with_pieces(question, splice)])[0] - found.score.margin
     assert abs(change) > 1e-5 and estimate - found.score.margin == pytest.approx(change, rel=0.03)
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_with_every_token_as_a_neighbour_an_estimate_is_a_full_pass(zoo, family):
+    """The change starts at the second token, so that none before it is left out."""
+    model = untrained(family, "text", classifier_pooling="cls")
+    (question,) = questions(model, zoo.targets("text", 1))
+    (found,) = ask(model, model.trace, [question])
+    splices = [Splice(1, 2, pieces) for pieces in ([], [40], [40, 41, 42])]
+    (estimates,) = ask(model, model.estimate, [group(found.trace, splices, neighbours=99)])
+    expected = margins(model, [with_pieces(question, splice) for splice in splices])
+    assert estimates == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("task", ["text", "tagging"])
+@pytest.mark.parametrize("family", KINDS)
+def test_an_estimate_is_the_same_in_any_batch(zoo, family, task):
+    model, rng, groups = untrained(family, task), np.random.default_rng(0), []
+    asked = questions(model, zoo.targets(task, 4))
+    for number, found in enumerate(ask(model, model.trace, asked)):
+        starts = rng.integers(1, len(found.norms) - 1, 2 + number)
+        splices = [
+            Splice(at, at + rng.integers(2), rng.integers(5, 60, rng.integers(4))) for at in starts
+        ]
+        groups.append(group(found.trace, splices, neighbours=number % 2))
+    alone = np.concatenate([model.estimate.run([each])[0] for each in groups])
+    assert np.concatenate(model.estimate.run(groups)) == pytest.approx(alone, abs=1e-6)
 
 
 def with_another_norm(network):

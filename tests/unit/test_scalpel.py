@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import subvert
 from subvert.attacks.characters.rules import Rules
-from subvert.attacks.characters.sites import NO_PIECE, Expander, find_sites
+from subvert.attacks.characters.sites import find_sites
+from subvert.attacks.characters.variants import Expander
 from subvert.attacks.scalpel import gain_model as belief
 from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.scalpel.draft import Draft
@@ -16,6 +17,7 @@ from subvert.attacks.scalpel.round_search import Effort
 from subvert.errors import InputError
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.tables import makes_real_word
+from subvert.models.splices import NO_PIECE
 from subvert.models.views import GradientView
 from subvert.records import Edit, Span, Status, Target, Task
 from subvert.settings.run import Budget
@@ -240,9 +242,9 @@ def test_estimates_are_counted_apart_or_their_lack_is_named(zoo, family, options
 
 
 def test_an_estimate_alone_makes_no_success_and_no_survivor(zoo, monkeypatch):
-    def all_flips(self, trace, splices):
+    def all_flips(self, trace, splices, neighbours=0):
         yield from ()
-        return np.full(len(splices), -9.0)
+        return np.full(len(splices.starts), -9.0)
 
     monkeypatch.setattr(GradientView, "estimates", all_flips)
     victim = zoo.load("bert", "text")

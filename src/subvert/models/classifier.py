@@ -16,7 +16,7 @@ from subvert.models import loading
 from subvert.models.attention import make_padding_harmless
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
-from subvert.models.estimates import Estimator, Recorder, Splices, Trace
+from subvert.models.estimates import Estimator
 from subvert.models.families import family_of
 from subvert.models.identity import is_stock, model_identity, revision_of
 from subvert.models.layered import LayeredNetwork, Output
@@ -25,8 +25,10 @@ from subvert.models.margins import Margins
 from subvert.models.padding import Batch, with_mask_as_bias
 from subvert.models.probing import Abilities, Probe, check_tokenization, embedding_table
 from subvert.models.runtime import Runtime
+from subvert.models.splices import Group
 from subvert.models.subwords import Encoding, Subwords, Tokens
 from subvert.models.torch_modes import full_precision
+from subvert.models.traces import Recorder, Trace
 from subvert.models.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
@@ -282,23 +284,20 @@ class Classifier(Victim):
         gradient, *inner = torch.autograd.grad(margins.sum(), leaves)
         norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
         scores = map(Score, margins.tolist(), read.log_odds(logits).tolist())
+        texts = [(question.tokens, question.clauses) for question in questions]
+        traces = recorder.traces(texts, inner) if recorder else [None] * len(texts)
         return [
-            Saliency(
-                score,
-                norms[row, : len(q)],
-                recorder.trace(row, q.tokens, q.clauses, inner) if recorder else None,
-            )
-            for row, (score, q) in enumerate(zip(scores, questions, strict=True))
+            Saliency(score, own[: len(question)], trace)
+            for score, own, question, trace in zip(scores, norms, questions, traces, strict=True)
         ]
 
-    def _estimate(self, batch: Sequence[Splices]) -> list[NDArray[np.floating]]:
-        found = [
-            Margins([splices.clauses], self.runtime.device)(self._with_cut(logits)) + effects
-            for splices, (logits, effects) in zip(batch, self._estimator.logits(batch), strict=True)
-        ]
-        self.tally.partial += sum(map(self._estimator.share, batch))
-        margins = torch.cat(found).nan_to_num(CERTAIN).cpu().numpy()
-        return np.split(margins, np.cumsum([len(each) for each in found[:-1]], dtype=int))
+    def _estimate(self, groups: Sequence[Group]) -> list[NDArray[np.floating]]:
+        logits, effects = self._estimator.logits(groups)
+        clauses = [group.clauses for group in groups for _ in range(effects.shape[1])]
+        read = Margins(clauses, self.runtime.device)(self._with_cut(logits.flatten(0, 1)))
+        margins = (read.view(effects.shape) + effects).nan_to_num(CERTAIN).cpu().numpy()
+        self.tally.partial += sum(map(self._estimator.share, groups))
+        return [own[: len(group.pieces)] for own, group in zip(margins, groups, strict=True)]
 
 
 def _finite(values: Tensor) -> Tensor:

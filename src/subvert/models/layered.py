@@ -24,6 +24,7 @@ Attend = Callable[
     [int, Tensor], Tensor
 ]  # a layer's index, (tokens, 3, heads, width) -> (tokens, ...)
 _GELUS = {"GELUActivation": "none", "NewGELUActivation": "tanh"}
+_QUERIES_AT_ONCE = 512  # so that a long text's attention is never held whole
 
 
 class Output(NamedTuple):
@@ -130,18 +131,36 @@ class Packing:
         return flat.unflatten(0, self._shape)
 
     def attend(self, depth: int, projected: Tensor) -> Tensor:
-        """Each text by itself, so that its answer is the same in any batch."""
+        """(tokens, 3, heads, width) -> (tokens, heads, width)"""
+        return self._by_text(scaled_dot_product_attention, depth, projected)
+
+    def log_sums(self, depth: int, projected: Tensor) -> Tensor:
+        """(tokens, 3, heads, width) -> (tokens, heads, 1): the log of softmax's denominator."""
+        return self._by_text(_log_sums, depth, projected)
+
+    def _by_text(self, attention: Callable[..., Tensor], depth: int, projected: Tensor) -> Tensor:
+        """Run each text by itself, so that its answer is the same in any batch."""
         runs = [(len(list(same)), length) for length, same in groupby(self.lengths)]
         outputs = []
         for run, part in zip(runs, projected.split([a * b for a, b in runs]), strict=True):
             qkv = part.unflatten(0, run).permute(2, 0, 3, 1, 4)  # (3, texts, heads, length, width)
-            queries, keys, values = qkv.unbind()
             mask = self._mask
             if (bias := self.bias(run[1])(depth)) is not None:
                 mask = bias[None] if mask is None else bias.masked_fill(~mask, UNSEEN)
-            attended = scaled_dot_product_attention(queries, keys, values, mask)
-            outputs.append(attended.transpose(1, 2).flatten(0, 1))
+            outputs.append(attention(*qkv.unbind(), mask).transpose(1, 2).flatten(0, 1))
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _log_sums(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    """Take attention's arguments, and give (texts, heads, length, 1)."""
+    if mask is not None and mask.dtype == torch.bool:
+        mask = (~mask * UNSEEN).expand(-1, -1, keys.shape[2], -1)
+    found = []
+    for start in range(0, queries.shape[2], _QUERIES_AT_ONCE):
+        some = slice(start, start + _QUERIES_AT_ONCE)
+        scores = queries[:, :, some] @ keys.mT * queries.shape[-1] ** -0.5
+        found.append((scores if mask is None else scores + mask[:, :, some]).logsumexp(-1, True))
+    return torch.cat(found, 2)
 
 
 class Watcher(Protocol):

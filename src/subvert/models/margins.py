@@ -10,17 +10,21 @@ from subvert.tasks.goal import ALWAYS, CERTAIN, Clauses
 
 class Margins:
     def __init__(self, batch: Sequence[Clauses], device: torch.device) -> None:
-        shape = (len(batch), max(len(clauses.positions) for clauses in batch), 2)
+        # The edited texts of one target mostly share one set of clauses.
+        distinct = list({id(clauses): clauses for clauses in batch}.values())
+        numbers = {id(clauses): number for number, clauses in enumerate(distinct)}
+        shape = (len(distinct), max(len(clauses.positions) for clauses in distinct), 2)
         positions = np.full(shape, ALWAYS)
         allowed = np.zeros((*shape, batch[0].allowed.shape[-1]), dtype=bool)
         rivals = ~allowed
-        for row, clauses in enumerate(batch):
+        for row, clauses in enumerate(distinct):
             count = len(clauses.positions)
             positions[row, :count], allowed[row, :count] = clauses.positions, clauses.allowed
             rivals[row, :count] = ~clauses.allowed if clauses.rivals is None else clauses.rivals
-        self._rivals = torch.from_numpy(rivals).to(device)
-        self._positions = torch.from_numpy(positions).to(device)
-        self._allowed = torch.from_numpy(allowed).to(device)
+        rows = [numbers[id(clauses)] for clauses in batch]
+        self._positions, self._allowed, self._rivals = (
+            torch.from_numpy(array[rows]).to(device) for array in (positions, allowed, rivals)
+        )
 
     def __call__(self, logits: torch.Tensor) -> torch.Tensor:
         """(batch, positions, labels) -> (batch,). A classifier has one position.

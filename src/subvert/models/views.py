@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subvert.models.classifier import Classifier, Question, Saliency
-from subvert.models.estimates import Splice, Splices, Trace
 from subvert.models.evidence import Evidence, text_key
+from subvert.models.splices import Group, Splices
 from subvert.models.subwords import Encoding
+from subvert.models.traces import Trace
 from subvert.models.victim import Victim
 from subvert.records import Access, Cost, Score
 from subvert.scheduling.scheduler import Search
@@ -26,7 +27,7 @@ from subvert.text import edit_distance, edits_between, share_of_words_changed, s
 EDIT_CAP = "the cap on edits"
 _MEANING_CHECK = "the meaning check"
 _MOST_REFUSALS = 1000
-_SPLICES_AT_ONCE = 16  # their rows attend to each other, which costs the square of their count
+_SPLICES_A_GROUP = 32  # each group gets a copy of its trace, and is padded to the batch's largest
 
 
 class BudgetSpent(Exception):
@@ -166,11 +167,21 @@ class GradientView(ScoreView):
             self._known.setdefault(text_key(text), found.score)
         return encoding, found
 
-    def estimates(self, trace: Trace, splices: Sequence[Splice]) -> Search[NDArray[np.floating]]:
-        """A rough margin after each splice. It is no query, and no evidence of anything."""
-        starts = range(0, len(splices), _SPLICES_AT_ONCE)
-        groups = [Splices(trace, splices[start : start + _SPLICES_AT_ONCE]) for start in starts]
-        return np.concatenate([np.empty(0), *(yield from self._model.estimate(groups))])
+    def estimates(
+        self, trace: Trace, splices: Splices, neighbours: int = 0
+    ) -> Search[NDArray[np.floating]]:
+        """Estimate the margin after each splice. That is no query, and no evidence of anything.
+
+        It is finer with some `neighbours`, the tokens on each side that are computed again.
+        """
+        order = np.argsort(splices.counts, kind="stable")  # so that a group needs little padding
+        groups = [
+            Group(trace, splices.take(order[start : start + _SPLICES_A_GROUP]), neighbours)
+            for start in range(0, len(order), _SPLICES_A_GROUP)
+        ]
+        margins = np.empty(len(order))
+        margins[order] = np.concatenate([np.empty(0), *(yield from self._model.estimate(groups))])
+        return margins
 
 
 VIEWS = {Access.LABELS: LabelView, Access.SCORES: ScoreView, Access.GRADIENTS: GradientView}

@@ -6,12 +6,12 @@ from itertools import groupby
 
 import regex
 
-from subvert.attacks.characters.settings import USUAL_ALPHABET, EditSettings
+from subvert.attacks.characters.settings import USUAL_ALPHABET, WHOLE_ALPHABET, EditSettings
 from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.lexicon.scripts import LATIN, letters_of, script_of, scripts_in
 from subvert.lexicon.slips import slips_in
 from subvert.records import Span
-from subvert.text import GRAPHEME
+from subvert.text import EMOJI, GRAPHEME
 
 # Each starts with a cheap test, so that no long run is read again from each of its characters.
 _NAMED_PATTERNS = {
@@ -23,6 +23,7 @@ _NAMED_PATTERNS = {
     r"|\b[\w.-]{1,253}\.(?:com|org|net|edu|gov|io)\b(?:/\S*)?",
 }
 _NEIGHBOURS = regex.compile(r"([\p{L}\p{N}])(?!\1)[\p{L}\p{N}](?!\p{M})")
+_MARK = regex.compile(r"(?<=\p{L}\p{M}{0,4})\p{M}")
 _PATTERN_SECONDS = 5
 _PART = regex.compile(r"\s*\S+\s*")
 _NO_LETTERS = "".join(symbol for symbol in USUAL_ALPHABET if not symbol.isalpha())
@@ -54,16 +55,20 @@ class Rules:
         ]
 
     def alphabet(self, text: str, part: Span) -> str:
-        """For a part of a text. A word that has none of the text's script keeps to its own."""
+        """Give the symbols for a part of a text. A word in another script keeps to its own."""
         given = self._settings.alphabet
-        if text.isascii() or given != USUAL_ALPHABET or not self._settings.own_script:
+        is_default = given in (USUAL_ALPHABET, WHOLE_ALPHABET)
+        if text.isascii() or not (is_default and self._settings.own_script):
             return given
         usual, own = script_of(text) or LATIN, scripts_in(text[slice(*part)])
         name = usual if usual in own or not own else own[0]
+        if given == WHOLE_ALPHABET:
+            letters = "" if name == LATIN else letters_of(name, text)
+            return "".join(dict.fromkeys([*given, *letters, *_MARK.findall(text[slice(*part)])]))
         return given if name == LATIN else letters_of(name, text) + _NO_LETTERS
 
     def all_choices(self, text: str, region: Span) -> Iterator[tuple[int, int, list[str]]]:
-        """As `choices`, with each word's own alphabet."""
+        """List the region's `choices`, with each word's own alphabet."""
         parts = [Span(*match.span()) for match in _PART.finditer(text, *region)] or [region]
         for alphabet, same in groupby(parts, lambda part: self.alphabet(text, part)):
             run = list(same)
@@ -72,7 +77,7 @@ class Rules:
     def choices(
         self, text: str, region: Span, alphabet: str
     ) -> Iterator[tuple[int, int, list[str]]]:
-        """Each gap and character of `region` as a span, with what may be written there."""
+        """List each gap and character of `region` as a span, with what may be written there."""
         if self._settings.characters == "slip":
             slips = slips_in(text, region, self._settings.layout)
             yield from ((a, b, [new]) for a, b, new in slips if self._settings.swaps or not new[1:])
@@ -80,9 +85,12 @@ class Rules:
         symbols = partial(self._symbols, text, self._distinct(alphabet))
         for match in GRAPHEME.finditer(text, *region):
             start, end = match.span()
-            yield start, start, symbols(start, start)
-            if end - start == 1:  # an emoji sequence or a letter with its accents stays whole
-                yield start, end, symbols(start, end)
+            if end - start == 1 or (self._settings.splits_marks and not EMOJI.search(match[0])):
+                for at in range(start, end):
+                    yield at, at, symbols(at, at)
+                    yield at, at + 1, symbols(at, at + 1)
+            else:  # an emoji sequence, or a letter with its marks, stays whole
+                yield start, start, symbols(start, start)
         yield region.end, region.end, symbols(region.end, region.end)
         if self._settings.swaps:  # last, so that a single edit with the same pieces stands for one
             pairs = _NEIGHBOURS.finditer(text, *region, overlapped=True)

@@ -1,7 +1,7 @@
 """Which one-character edits an attack may make. docs/attacks.md explains each setting."""
 
 import string
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import regex
 from pydantic import AfterValidator, Field, PositiveInt
@@ -13,11 +13,14 @@ from subvert.settings.base import Several
 
 LOWER_CASE_ALPHABET = string.ascii_lowercase + string.digits + " .,'-!?"  # 43 symbols
 USUAL_ALPHABET = LOWER_CASE_ALPHABET + string.ascii_uppercase
+# Each stands for a kind of character that tokenizers treat apart: accented, unknown, invisible.
+REPRESENTATIVES = "é😀\u200b"
+WHOLE_ALPHABET = "".join(dict.fromkeys(USUAL_ALPHABET + string.punctuation + REPRESENTATIVES))
 SLIPS = {"characters": "slip", "swaps": True}
 
 
 def _printable_symbols(alphabet: str) -> str:
-    if not alphabet.isprintable():
+    if not all(symbol.isprintable() or symbol in REPRESENTATIVES for symbol in alphabet):
         raise ValueError("every symbol must be printable")
     return "".join(dict.fromkeys(alphabet))
 
@@ -41,6 +44,8 @@ Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
 class EditSettings(AttackSettings):
+    splits_marks: ClassVar[bool] = False  # whether a letter and its marks are edited apart
+
     characters: Literal["alphabet", "keyboard", "lookalike", "slip"] = "alphabet"
     alphabet: Alphabet = USUAL_ALPHABET
     own_script: bool = True  # the usual alphabet's letters give way to those of the text's script

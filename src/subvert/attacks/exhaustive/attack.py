@@ -8,13 +8,14 @@ import numpy as np
 
 from subvert.attacks.base import Attack, Case, Proposal, Toolbox
 from subvert.attacks.characters.preparing import prepared_rules
-from subvert.attacks.characters.sites import Expander, site_weights, sites_in_sight, splicer
+from subvert.attacks.characters.sites import site_weights, sites_in_sight
+from subvert.attacks.characters.variants import Expander
 from subvert.attacks.exhaustive.description import ExhaustiveDescription, ExhaustiveSettings
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.tables import makes_real_word
 from subvert.models.classifier import Classifier
-from subvert.models.estimates import Trace
 from subvert.models.evidence import text_key
+from subvert.models.traces import Trace
 from subvert.models.views import GradientView, LabelView
 from subvert.records import Edit, Span
 from subvert.scheduling.scheduler import Search
@@ -93,7 +94,7 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
                 break
             variants = self._expander.variants(text, site := sites[index])
             rows = np.flatnonzero(variants.clear_of(site, blocked)).tolist()
-            splices = list(map(splicer(site, variants, encoding), rows))
+            splices = variants.splices(site, encoding).take(np.array(rows, int))
             values = yield from victim.estimates(cast(Trace, found.trace), splices)
             own = {
                 variants.edit(text, site, row): v

@@ -10,13 +10,12 @@ import numpy as np
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.characters.preparing import prepared_rules, say_if_no_estimates
 from subvert.attacks.characters.sites import (
-    SWAP,
-    Expander,
     Site,
     find_sites,
     site_weights,
     sites_in_sight,
 )
+from subvert.attacks.characters.variants import SWAP, Expander
 from subvert.attacks.pruning import prune
 from subvert.attacks.scalpel.candidates import (
     Candidates,

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from subvert.attacks.characters.sites import NO_PIECE, Site, Variants
+from subvert.attacks.characters.sites import Site
+from subvert.attacks.characters.variants import Variants
 from subvert.attacks.scalpel import gain_model
 from subvert.attacks.scalpel.gain_model import Floats
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.word_pieces import lengths_of
+from subvert.models.splices import NO_PIECE
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 

@@ -1,11 +1,9 @@
 """For training: a target's hardest single edits, from one gradient pass and a few estimates."""
 
-from functools import cache
-
 import numpy as np
 
 from subvert.attacks.base import Toolbox
-from subvert.attacks.characters.sites import Site, splicer
+from subvert.attacks.characters.sites import Site
 from subvert.attacks.scalpel.attack import Scalpel
 from subvert.attacks.scalpel.candidates import Shortlister, harm_by_table
 from subvert.attacks.scalpel.description import ScalpelSettings
@@ -52,8 +50,7 @@ class HardEdits(Scalpel):
         drawn = rng.permutation(len(shortlist.rows))[: count - len(rows)].tolist()
         rows += [row for row in drawn if row not in rows and guide.permits(shortlist.text(row))]
         if traced and traced[1].trace and isinstance(guide, GradientView):
-            splicer_of = cache(lambda found: splicer(found.site, found.variants, traced[0]))
-            splices = [splicer_of(found)(at) for found, at in map(shortlist.rows.__getitem__, rows)]
+            splices = shortlist.splices(rows, traced[0])
             margins = (yield from guide.estimates(traced[1].trace, splices)).tolist()
         else:
             answers = yield from guide.margins(map(shortlist.text, rows))

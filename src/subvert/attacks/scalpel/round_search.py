@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from math import inf
 from typing import cast
 
 import numpy as np
 
-from subvert.attacks.characters.sites import Site, splicer
+from subvert.attacks.characters.sites import Site
 from subvert.attacks.scalpel.shortlist import Shortlist
 from subvert.attacks.ties import lowest, lowest_first
 from subvert.models.classifier import Saliency
-from subvert.models.estimates import Trace
 from subvert.models.subwords import Encoding
+from subvert.models.traces import Trace
 from subvert.models.views import GradientView, ScoreView
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
@@ -102,14 +101,11 @@ class RoundSearch:
         shortlist, effort, margin = self._shortlist, self._effort, found.score.margin
         estimating = replace(effort, most=_TRIES_A_QUERY * effort.most)
         model, trace = cast(GradientView, self._model), cast(Trace, found.trace)
-        splicer_of = cache(lambda site: splicer(site.site, site.variants, encoding))
         estimates: dict[int, float] = {}
         refined: set[int] = set()
 
         def estimate(rows: list[int], reach: int) -> Search[None]:
-            places = (shortlist.rows[row] for row in rows)
-            splices = [trace.widened(splicer_of(site)(index), reach) for site, index in places]
-            values = yield from model.estimates(trace, splices)
+            values = yield from model.estimates(trace, shortlist.splices(rows, encoding), reach)
             estimates.update(zip(rows, values.tolist(), strict=True))
 
         def best(count: int) -> list[int]:

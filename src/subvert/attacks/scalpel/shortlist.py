@@ -8,6 +8,8 @@ import numpy as np
 from subvert.attacks.scalpel.candidates import Candidates
 from subvert.attacks.scalpel.gain_model import FEATURES, TRAITS, GainModel, gain
 from subvert.attacks.ties import first_highest
+from subvert.models.splices import Splices
+from subvert.models.subwords import Encoding
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
@@ -35,6 +37,11 @@ class Shortlist:
 
     def text(self, row: int) -> str:
         return apply_edits(self._text, [self.edit(row)])
+
+    def splices(self, rows: list[int], encoding: Encoding) -> Splices:
+        places = [self.rows[row] for row in rows or [0]]
+        parts = [f.variants.splices(f.site, encoding).take(np.array([at])) for f, at in places]
+        return Splices.joined(parts).take(np.arange(len(rows)))
 
     def learn(self, rows: list[int], falls: list[float]) -> None:
         self._gains.observe(self._features[rows], self._traits[rows], gain(np.array(falls)))
