@@ -5,6 +5,7 @@ import re
 import pytest
 
 import subvert as api
+from subvert.data.spans import spans_in
 from subvert.tasks.reading import read_corpus
 from subvert.workflow.steps.data import write_rows
 
@@ -79,3 +80,56 @@ def test_the_workflow_keeps_spans_that_overlap(tmp_path):
 def test_a_name_leaks_inside_a_span_that_does_not_count(goal):
     rows = [{"text": "The Anna Marsh Trust and Bo", "label": [[0, 20, "ORG"], [4, 14, "PER"]]}]
     assert leaks(api.attack(redactor("Bo"), rows, **goal, **QUICK)) == ["Anna Marsh"]
+
+
+def counting_in(encoding, pattern):
+    """A redactor whose offsets count code units, as one in JavaScript or Go would."""
+
+    def units(text):
+        return len(text.encode(encoding)) // len("a".encode(encoding))
+
+    def redact(texts):
+        found = redactor(pattern)(texts)
+        return [
+            [(units(text[:start]), units(text[:end]), kind) for start, end, kind in spans]
+            for text, spans in zip(texts, found, strict=True)
+        ]
+
+    return redact
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-8"])
+def test_a_function_may_count_other_units(encoding):
+    rows = [{"text": "😀😀 Anna left Bo for good", "label": [[3, 7, "PER"], [13, 15, "PER"]]}]
+    audit = api.attack(counting_in(encoding, "Anna"), rows, **QUICK)
+    assert leaks(audit) == ["Bo"] and "were read as UTF" in " ".join(audit.summary["caveats"])
+
+
+def test_an_edit_may_be_the_first_to_show_the_unit():
+    rows = [{"text": "ask: Anna", "label": [[5, 9, "PER"]]}]
+    settings = {"scalpel": {"alphabet": "é"}}
+    redact = counting_in("utf-8", r"(?<=: )\S+")
+    audit = api.attack(redact, rows, settings=settings, **QUICK | {"max_queries": 40})
+    assert audit.summary["errors"] == 0 and leaks(audit) == []
+    assert not any("é" in text[5:] for text in audit.examples["adversarial_text"])
+
+
+def test_a_function_that_hides_only_part_of_a_name_still_leaks():
+    rows = [{"text": "😀 Anna left", "label": [[2, 6, "PER"]]}]
+    assert leaks(api.attack(redactor("nna"), rows, **QUICK)) == ["Anna"]
+
+
+def test_each_answer_about_a_long_document_is_read_only_near_the_entity(monkeypatch):
+    read = []
+
+    def counted(items, *arguments, **options):
+        read.append(len(items))
+        return spans_in(items, *arguments, **options)
+
+    monkeypatch.setattr("subvert.data.span_answers.spans_in", counted)
+    text = ("call 555-0199" + " and so on" * 10 + ". ") * 40
+    rows = [{"text": text, "label": redactor(r"\d{3}-\d{4}")([text])[0]}]
+    audit = api.attack(redactor(r"\d{3}-\d{4}"), rows, **QUICK | {"max_queries": 1})
+    figures = audit.summary["attacks"]["scalpel"]
+    assert audit.clean_accuracy.count == 40 and figures["characters_leaked_clean"]["count"] == 0
+    assert audit.success_rate.count > 20 and read.count(40) <= 2

@@ -9,16 +9,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 # In these scripts a name is often joined to the next letter, so a cut there is no sign of a fault.
 _JOINED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _IN_A_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{_JOINED}]]{{2}}|\d{{2}}", regex.V1)
 # Another unit is chosen only if it mends this many times more spans than it spoils.
 _MENDED_PER_SPOILT = 3
+# The code points from which a character takes one more unit.
+_WIDER_FROM = {None: (), "utf-16-le": (0x10000,), "utf-8": (0x80, 0x800, 0x10000)}
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,8 @@ class Counting:
         start, end = start + self.shifts[0], end + self.shifts[1]
         if not (self.encoding or self.crlf_is_one):
             return (start, end) if 0 <= start <= end <= len(text) else None
-        places = _places(self, text)
-        if start > end or start not in places or end not in places:
-            return None
-        return places[start], places[end]
+        first, last = _code_point(self, text, start), _code_point(self, text, end)
+        return None if first is None or last is None or first > last else (first, last)
 
     def differs_on(self, text: str) -> bool:
         """Tell whether some offset in this text is not the same as in code points."""
@@ -124,15 +125,29 @@ class CountingChoice:
         return max(better, key=lambda c: self._mended[c] - self._spoilt[c], default=CODE_POINTS)
 
     @property
+    def untested(self) -> list[Counting]:
+        """The other ways that no text has spoken for or against."""
+        return [c for c in self._others if not (self._mended[c] or self._spoilt[c])]
+
+    @property
     def undecided_texts(self) -> int:
         """How many texts have other spans in UTF-16 units, if no text shows which were meant."""
-        return 0 if self._mended[UTF_16] or self._spoilt[UTF_16] else self._ambiguous
+        return self._ambiguous if UTF_16 in self.untested else 0
+
+
+def _code_point(counting: Counting, text: str, offset: int) -> int | None:
+    offsets = _offsets_of_code_points(counting, text)
+    index = int(offsets.searchsorted(offset, side="right")) - 1
+    return index if index >= 0 and offsets[index] == offset else None
 
 
 @lru_cache(maxsize=8)  # all the spans of one text are converted in a row
-def _places(counting: Counting, text: str) -> dict[int, int]:
-    """Map each offset that lies between two characters to its code point."""
-    characters = regex.findall(r"(?s)\r\n|.", text) if counting.crlf_is_one else text
-    width = {each: counting.length(each[0]) for each in set(characters)}
-    offsets = accumulate(map(width.__getitem__, characters), initial=0)
-    return dict(zip(offsets, accumulate(map(len, characters), initial=0), strict=True))
+def _offsets_of_code_points(counting: Counting, text: str) -> NDArray[np.int64]:
+    """(code points + 1,): where each starts in this way of counting, and where the text ends."""
+    codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+    widths = np.ones(len(codes), np.int64)
+    for first_wider in _WIDER_FROM[counting.encoding]:
+        widths += codes >= first_wider
+    if counting.crlf_is_one:
+        widths[1:] -= (codes[:-1] == ord("\r")) & (codes[1:] == ord("\n"))
+    return np.concatenate([[0], widths.cumsum()])

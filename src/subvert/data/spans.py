@@ -15,8 +15,8 @@ import regex
 from subvert.data.offsets import CODE_POINTS, Counting, Fit, cuts_a_word
 from subvert.records import Found
 
-_STARTS = ("start_char", "start", "start_offset", "start_position")
-_ENDS = ("end_char", "end", "end_offset", "end_position")
+STARTS = ("start_char", "start", "start_offset", "start_position")
+ENDS = ("end_char", "end", "end_offset", "end_position")
 _TYPES = ("label_", "label", "labels", "entity_type", "entity_group", "entity", "type", "tag")
 _QUOTES = ("text", "entity_value", "value")
 _WRITTEN_OUT = regex.compile(r"""\s*(?:\[\s*[\[({\]]|\{\s*["'}])""")
@@ -49,7 +49,7 @@ def _in_groups(groups: Mapping[str, Any]) -> list[Any] | None:
     lists = {name: group for name, group in groups.items() if group is not None}
     if any(isinstance(group, str) or not hasattr(group, "__len__") for group in lists.values()):
         return None
-    if not lists.keys().isdisjoint(_STARTS):
+    if not lists.keys().isdisjoint(STARTS):
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=False)]
     return [span for group in lists.values() for span in group]
 
@@ -57,7 +57,7 @@ def _in_groups(groups: Mapping[str, Any]) -> list[Any] | None:
 def is_span(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return len(item) >= 3 and all(isinstance(_number(part), Real) for part in item[:2])
-    return not isinstance(item, str) and _field(item, _STARTS) is not None
+    return not isinstance(item, str) and _field(item, STARTS) is not None
 
 
 def spans_in(
@@ -119,7 +119,7 @@ def _read(
 
 
 def _offsets(item: Any, text: str, counting: Counting) -> tuple[int, int]:
-    start, end = _number(_field(item, _STARTS)), _number(_field(item, _ENDS))
+    start, end = _number(_field(item, STARTS)), _number(_field(item, ENDS))
     if not all(isinstance(at, Real) and float(at).is_integer() for at in (start, end)):
         raise ValueError(f"has a span from {start!r} to {end!r}, and those are no whole numbers")
     if (offsets := counting.code_points(text, int(start), int(end))) is None:

@@ -1,14 +1,17 @@
 """A tagger that is only a function from texts to their entities' spans."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, cast
 
 from scipy.special import logit
 
-from subvert.data.spans import span_items, spans_in
+from subvert.data.offsets import CODE_POINTS, OTHER_UNITS, Counting, CountingChoice
+from subvert.data.span_answers import SpanAnswer
+from subvert.data.spans import fit_of, is_span, span_items
 from subvert.errors import InputError, listing
 from subvert.models.function_victim import FunctionVictim, Input
-from subvert.records import Found, Score, Target
+from subvert.records import Score, Target
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.catalogue import TAGS
 from subvert.tasks.goal import Goal
@@ -16,6 +19,7 @@ from subvert.tasks.tagging.span_goals import Reading, SpanGoal, span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 
 _SUREST = 1 - 1e-6
+_SPANS_WEIGHED = 8  # the last ones of an answer, which a wrong unit shifts the most
 
 
 def score_of_reading(goal: Goal, reading: Reading) -> Score:
@@ -28,6 +32,8 @@ def score_of_reading(goal: Goal, reading: Reading) -> Score:
 
 class FunctionTagger(FunctionVictim):
     head, gives_spans = TAGS, True
+    _counting: Counting | None = None  # of its offsets; None until the clean answers are in
+    _untested: Sequence[Counting] = ()  # other units, which the clean answers did not rule out
 
     @property
     def level(self) -> str:
@@ -35,23 +41,23 @@ class FunctionTagger(FunctionVictim):
         return "spans with scores" if len(scores) > 1 else "spans, with no scores to guide a search"
 
     @property
-    def _known(self) -> dict[Input, list[Found]]:
-        """Its answers to the clean texts."""
-        return cast(dict[Input, list[Found]], self._clean)
+    def _known(self) -> dict[Input, SpanAnswer]:
+        """The function's answers to the clean texts."""
+        return cast(dict[Input, SpanAnswer], self._clean)
 
     def goal(self, target: Target) -> SpanGoal:
         return span_goal(target, self.labels)
 
-    def spans(self, text: str, target: object = None) -> Search[list[Found]]:
-        """Of a text that is behind the defence already."""
+    def spans(self, text: str, target: object = None) -> Search[SpanAnswer]:
+        """Find the entities in a text that has already passed through any defence."""
         if text in self._known:
             return self._known[text]
-        return cast(list[Found], (yield from self._ask([text], target))[0])
+        return cast(SpanAnswer, (yield from self._ask([text], target))[0])
 
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         text = self.defended(text)
         if text in self._read_once:  # then it is asked to see whether its answers repeat
-            spans = cast(list[Found], (yield from self._ask([text], goals[0]))[0])
+            spans = cast(SpanAnswer, (yield from self._ask([text], goals[0]))[0])
         else:
             spans = yield from self.spans(text, goals[0])
             self._read_once |= {text} & self._known.keys()
@@ -59,7 +65,7 @@ class FunctionTagger(FunctionVictim):
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         texts = [self.defended(text) for text in texts]
-        answers = cast(list[list[Found]], (yield from self._ask(texts, goal)))
+        answers = cast(list[SpanAnswer], (yield from self._ask(texts, goal)))
         readings = map(cast(SpanGoal, goal).read, texts, answers)
         return [score_of_reading(goal, reading) for reading in readings]
 
@@ -68,6 +74,7 @@ class FunctionTagger(FunctionVictim):
         if self.threshold is not None:
             raise InputError(f"{self.name} gives spans, so it takes no threshold.")
         self._read_once: set[str] = set()
+        self._learn_counting()
         named = entity_types(self._names) if OUTSIDE in self._names else self._names
         types = {*named, *(span.type for spans in self._known.values() for span in spans)}
         had = set(map(str.casefold, types))
@@ -77,14 +84,43 @@ class FunctionTagger(FunctionVictim):
             self.caveats += (
                 f"{self.name} never gave {listing(unseen)} on the clean rows, and those entities "
                 "count all the same. If it calls a type otherwise, add --map-label "
-                "DATA_TYPE=MODEL_TYPE. To leave one out, name its own types with --label.",
+                "DATA_TYPE=MODEL_TYPE. To leave one out, add --map-label DATA_TYPE=O.",
             )
         self.labels = (OUTSIDE, *(f"{place}-{kind}" for kind in sorted(types) for place in "BI"))
 
-    def _read(self, given: Input, answer: Any) -> list[Found]:
-        if (items := span_items(answer)) is None:
+    def _learn_counting(self) -> None:
+        """Find the unit of the offsets, and read the clean answers that were kept unread."""
+        if self._counting is not None:
+            return
+        unread = cast(dict[str, Sequence[Any]], dict(self._clean))
+        choice = CountingChoice(OTHER_UNITS)
+        for text, items in unread.items():
+            choice.add(text, len(items), partial(fit_of, items, text, False))
+        self._counting = choice.best
+        if choice.best is CODE_POINTS:
+            self._untested = choice.untested
+        else:
+            self.caveats += (
+                f"The offsets that {self.name} gives were read as {choice.best.description}. As "
+                "plain code points, its spans would not fit their words.",
+            )
+        for text, items in unread.items():
+            try:
+                self._known[text] = SpanAnswer(items, text, choice.best)
+                len(self._known[text])  # reads all of its spans
+            except ValueError:  # it will fail again in the row's own search
+                del self._known[text]
+
+    def _read(self, given: Input, answer: Any) -> Any:
+        items, text = span_items(answer), cast(str, given)
+        if items is None or (items and not is_span(items[0])):
             raise ValueError(f"{str(answer)[:40]!r} came back, and not a list of spans")
-        try:
-            return spans_in(items, cast(str, given), checks_quotes=False)
-        except ValueError as error:
-            raise ValueError(f"an answer {error}") from None
+        if self._counting is None:
+            return list(items)
+        counting = self._counting
+        # An edit may write the first character on which the units differ.
+        if rivals := [rival for rival in self._untested if rival.differs_on(text)]:
+            choice, last = CountingChoice(rivals), items[-_SPANS_WEIGHED:]
+            choice.add(text, len(last), partial(fit_of, last, text, False))
+            counting = choice.best
+        return SpanAnswer(list(items), text, counting)

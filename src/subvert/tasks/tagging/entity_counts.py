@@ -21,7 +21,7 @@ from subvert.tasks.tagging.raw_text import (
     without_overlaps,
     words_in,
 )
-from subvert.tasks.tagging.span_goals import LeakGoal, SpanGoal
+from subvert.tasks.tagging.span_goals import LeakGoal, SpanGoal, Spans
 from subvert.tasks.tagging.tags import entities, entities_of
 from subvert.text import apply_edits
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from subvert.models.classifier import Classifier
 
 SuccessRows = Sequence[Mapping[str, Any]]
+_ANSWERS_AT_ONCE = 128  # each may list thousands of spans
 
 
 def entity_counts(
@@ -49,16 +50,24 @@ def entity_counts(
 
 
 def leak_counts(tagger: Classifier, targets: Sequence[Target], successes: SuccessRows) -> pa.Table:
-    """A row for each entity: its letters and digits, and how many of them have no tag."""
+    """Count each entity's letters and digits, and those with no tag, clean and under attack."""
     attacked = {(row["row"], row["token_start"]): row["adversarial_text"] for row in successes}
-    pairs = [(t, (t.text, attacked.get((t.row, t.token_start), t.text))) for t in targets]
-    asked = {(target.row, text): target for target, texts in pairs for text in texts}
-    found = found_spans(tagger, list(asked.values()), [text for _, text in asked])
-    answers, rows = dict(zip(asked, found, strict=True)), []
-    for target, texts in pairs:
-        goal = LeakGoal(target, tagger.labels)
-        leaked = (goal.leaked(*answers[target.row, text]) for text in texts)
-        rows.append((target.row, len(goal.secrets(target.text)), *leaked))
+    sharing: dict[tuple[int, str], list[Target]] = defaultdict(list)  # who needs each answer
+    versions = [(t.text, attacked.get((t.row, t.token_start), t.text)) for t in targets]
+    for target, texts in zip(targets, versions, strict=True):
+        for text in dict.fromkeys(texts):
+            sharing[target.row, text].append(target)
+    leaked, asked = {}, list(sharing)
+    for first in range(0, len(asked), _ANSWERS_AT_ONCE):
+        keys = asked[first : first + _ANSWERS_AT_ONCE]
+        found = found_spans(tagger, [sharing[key][0] for key in keys], [text for _, text in keys])
+        for (row, text), answer in zip(keys, found, strict=True):
+            for target in sharing[row, text]:
+                leaked[target, text] = LeakGoal(target, tagger.labels).leaked(*answer)
+    rows = [
+        (t.row, len(LeakGoal(t, tagger.labels).secrets(t.text)), *(leaked[t, x] for x in texts))
+        for t, texts in zip(targets, versions, strict=True)
+    ]
     return count_table(rows, ("row", "characters", "clean_leaked", "attacked_leaked"))
 
 
@@ -104,7 +113,7 @@ def predicted_tags(
     """Each spelt so that it reads alike beside any other tags."""
     if _is_by_characters(tagger, examples):
         return [
-            list(tags_of(row_spans(row, text), without_overlaps(spans)))
+            list(tags_of(row_spans(row, text), without_overlaps(list(spans))))
             for row, (text, spans) in zip(
                 examples, found_spans(tagger, examples, texts), strict=True
             )
@@ -117,7 +126,7 @@ def predicted_tags(
 
 def found_spans(
     tagger: Any, rows: Sequence[Example | Target], texts: Sequence[str]
-) -> list[tuple[str, list[Found]]]:
+) -> list[tuple[str, Spans]]:
     """For each row, the text as the tagger reads it, and the entities that it finds there."""
     texts, scheduler = [tagger.defended(text) for text in texts], tagger.runtime.scheduler()
     if tagger.gives_spans:
@@ -125,9 +134,15 @@ def found_spans(
     encodings, found = tagger.subwords.encode(texts), []
     answers = scheduler.map(tagger.predict, [encoding.tokens for encoding in encodings])
     for row, text, encoding, best in zip(rows, texts, encodings, answers, strict=True):
-        words = words_in(text) if row.is_raw else row_spans(row, text)
+        words = _words_in_sight(text, encoding.offsets) if row.is_raw else row_spans(row, text)
         found.append((text, first_piece_spans(words, text, encoding.offsets, best, tagger.labels)))
     return found
+
+
+def _words_in_sight(text: str, offsets: Offsets) -> list[Span]:
+    """List the words up to the first space after the model's window."""
+    stop = text.find(" ", max((end for _, end in offsets), default=0) + 1)
+    return words_in(text, 0, len(text) if stop < 0 else stop)
 
 
 def first_piece_spans(

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 import regex
+from rapidfuzz.distance import Postfix, Prefix
 
 from subvert.records import Edit, Example, Found, Span, Target
 from subvert.tasks.goal import ALWAYS, Offsets
@@ -20,6 +21,8 @@ OVERLAP_LEFT_OUT = "are left out, since they overlap another"
 _ALONE = r"\p{P}!-/:-@\[-`{-~\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}"
 _WORD = regex.compile(rf"[{_ALONE}]\p{{M}}*|[^\s\x1c-\x1f{_ALONE}]+")
 _SPACES = re.compile(r"(\s+)")
+_LAST_WORD_START = regex.compile(r"(?r)[\s\x1c-\x1f][^\s\x1c-\x1f]")  # the spaces of `re`
+_WORD_END = re.compile(r"\S\s")
 _FREE_RUN = re.compile(b"\0+")
 
 
@@ -110,8 +113,7 @@ def row_spans(row: Example | Target, text: str | None = None) -> list[Span]:
 
 def offset_mover(original: str, text: str) -> Callable[[int], int]:
     """Make a function from an offset in the original to the same place in the edited text."""
-    edits = single_character_edits(spaced_edits(original, text))
-    shifts = [0, *accumulate(len(new) - (end - start) for start, end, new in edits)]
+    edits, shifts = character_edits(original, text)
     keys = [edit[:2] for edit in edits]
 
     def moved(at: int) -> int:
@@ -152,14 +154,24 @@ def entity_targets(row: Example) -> list[Target]:
 
 
 @lru_cache(maxsize=64)
-def _parts(text: str) -> list[str]:
-    """Runs with no space, and between them the spaces."""
-    return _SPACES.split(text)
+def _changed_parts(original: str, text: str) -> tuple[int, list[str], list[str]]:
+    """Split the stretch in which the texts differ into words and the spaces between them.
+
+    Returns the stretch's start too. One edit in a long document then costs little.
+    """
+    same_start = Prefix.similarity(original, text)
+    same_end = Postfix.similarity(original[same_start:], text[same_start:])
+    before = _LAST_WORD_START.search(original, 0, same_start)
+    after = _WORD_END.search(original, len(original) - same_end)
+    start = before.start() + 1 if before else 0
+    rest = len(original) - after.start() - 1 if after else 0
+    old, new = (_SPACES.split(each[start : len(each) - rest]) for each in (original, text))
+    return start, old, new
 
 
 def keeps_spaces(original: str, text: str) -> bool:
-    """Whether all spaces are as they were, with something to see between any two."""
-    old, new = _parts(original), _parts(text)
+    """Tell whether all spaces are as they were, with something visible between any two."""
+    _, old, new = _changed_parts(original, text)
     return old[1::2] == new[1::2] and all(
         before == after or (before and is_visible(after))
         for before, after in zip(old[::2], new[::2], strict=True)
@@ -168,16 +180,25 @@ def keeps_spaces(original: str, text: str) -> bool:
 
 @lru_cache(maxsize=64)
 def spaced_edits(original: str, text: str) -> list[Edit]:
-    """None of them crosses a space, if the text keeps those."""
-    old, new = _parts(original), _parts(text)
+    """List the edits between two texts. None crosses a space, if the number of words is kept."""
+    if text == original:
+        return []
+    start, old, new = _changed_parts(original, text)
     if len(old) != len(new):
         return edits_between(original, text)
-    places = zip(old, new, accumulate(map(len, old), initial=0), strict=False)
+    places = zip(old, new, accumulate(map(len, old), initial=start), strict=False)
     return [edit for a, b, at in places if a != b for edit in edits_between(a, b, at)]
 
 
+@lru_cache(maxsize=64)  # each entity of a row asks about the same text
+def character_edits(original: str, text: str) -> tuple[list[Edit], list[int]]:
+    """List the edits one character at a time, and how far the first n of them shift the rest."""
+    edits = single_character_edits(spaced_edits(original, text))
+    return edits, [0, *accumulate(len(new) - (end - start) for start, end, new in edits)]
+
+
 def covering_pieces(words: Sequence[Span], text: str, offsets: Offsets) -> list[int]:
-    """Each word's first position, which the word before may share. ALWAYS if it has none."""
+    """Find each word's first position, which the word before may share, or else ALWAYS."""
     pieces, word = [ALWAYS] * len(words), 0
     for position, (start, end) in enumerate(offsets):
         # Some tokenizers give the space before a word a piece, which is then its first.

@@ -1,25 +1,29 @@
 """What breaks an entity that is known by its characters. docs/taggers.md has the rules."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from subvert.data.span_answers import SpanAnswer
 from subvert.records import Edit, Found, Span, Target
 from subvert.tasks.goal import ALWAYS, Clauses, Offsets
 from subvert.tasks.tagging.goal import EntityGoal
 from subvert.tasks.tagging.raw_text import (
+    character_edits,
     covering_pieces,
     keeps_spaces,
-    row_spans,
     spaced_edits,
     words_in,
 )
 from subvert.tasks.tagging.tags import OUTSIDE, read_tags
-from subvert.text import single_character_edits
+from subvert.text import token_spans
 
 _NEAR = 120  # characters on each side, which hold the rest of its words and the next ones
+
+Spans: TypeAlias = Sequence[Found] | SpanAnswer  # all that a tagger found in one text
 
 
 class Placed(NamedTuple):
@@ -56,14 +60,14 @@ class SpanGoal(EntityGoal):
     def placed(self, text: str) -> Placed:
         return _placed(self.target.text, self.focus, text)
 
-    def read(self, text: str, spans: Sequence[Found]) -> Reading:
-        """From a tagger's own spans."""
+    def read(self, text: str, spans: Spans) -> Reading:
+        """Read the prediction for this entity from a tagger's own spans."""
         _, core, region = self.placed(text)
         own = [word for word in self._words(text, core) if _overlap(word, core)] or [core]
         low, high = min(region.start, own[0].start), max(region.end, own[-1].end)
         fitting = [
             Reading(span.type, span.score)
-            for span in spans
+            for span in _near(spans, Span(low, high))
             if low <= span.start <= core.start < span.end
             and (self.target.aim.first_tag or core.end <= span.end <= high)
         ]
@@ -75,7 +79,10 @@ class SpanGoal(EntityGoal):
     def _words(self, text: str, near: Span) -> list[Span]:
         if self.target.is_raw:
             return words_in(text, max(0, near.start - _NEAR), near.end + _NEAR)
-        return row_spans(self.target, text)
+        # Rows of tokens keep their tokens as words, and only the entity's own are ever needed.
+        start, end = self.placed(text).region
+        tokens = token_spans(self.target.tokens[self._start : self._end], text[start:end])
+        return [Span(start + token.start, start + token.end) for token in tokens]
 
     def _pieces(self, text: str, offsets: Offsets) -> list[int]:
         _, core, region = self.placed(text)
@@ -102,15 +109,15 @@ class LeakGoal(SpanGoal):
         self.opposing = ~self.supporting
 
     def secrets(self, text: str) -> list[int]:
-        """Where those characters lie in the text."""
+        """Find where the entity's original letters and digits lie in the text."""
         kept, _, region = self.placed(text)
         own = range(*region) if self.target.aim.written_too else kept
         return [index for index in own if text[index].isalnum()]
 
-    def leaked(self, text: str, spans: Sequence[Found]) -> int:
+    def leaked(self, text: str, spans: Spans) -> int:
         return self._scores(text, spans).count(None)
 
-    def read(self, text: str, spans: Sequence[Found]) -> Reading:
+    def read(self, text: str, spans: Spans) -> Reading:
         scores = self._scores(text, spans)
         if None in scores:
             return Reading(OUTSIDE, 0)
@@ -127,7 +134,7 @@ class LeakGoal(SpanGoal):
         return self.target.label if all(self.supporting[best[p]] for p in pieces) else OUTSIDE
 
     def _guarding(self, text: str, offsets: Offsets) -> list[int]:
-        """The first pieces of the words that hold a secret."""
+        """List the first pieces of the words that hold one of those letters or digits."""
         if not (secrets := set(self.secrets(text))):
             return []
         near = Span(min(secrets), max(secrets) + 1)
@@ -135,10 +142,10 @@ class LeakGoal(SpanGoal):
         held = [word for word in words if not secrets.isdisjoint(range(*word))]
         return list(dict.fromkeys(covering_pieces(held, text, offsets)))
 
-    def _scores(self, text: str, spans: Sequence[Found]) -> list[float | None]:
-        """For each secret, the best score of a span that covers it."""
+    def _scores(self, text: str, spans: Spans) -> list[float | None]:
+        """For each letter or digit, find the best score of a span that covers it, if any does."""
         region = self.placed(text).region
-        near = [span for span in spans if _overlap(span, region)]
+        near = [span for span in _near(spans, region) if _overlap(span, region)]
         return [
             max((span.score for span in near if span.start <= index < span.end), default=None)
             for index in self.secrets(text)
@@ -158,9 +165,9 @@ def entity_in(outcome: Mapping[Any, Any], text: str) -> str:
 
 
 def _placed(original: str, entity: Span, text: str) -> Placed:
-    (start, end), edits = entity, single_character_edits(spaced_edits(original, text))
-    shift = sum(len(new) - (b - a) for a, b, new in edits if a < start)
-    inside = [edit for edit in edits if start <= edit.start and edit.end <= end]
+    (start, end), (edits, shifts) = entity, character_edits(original, text)
+    before, stop = bisect_left(edits, (start,)), bisect_left(edits, (end + 1,))
+    shift, inside = shifts[before], [edit for edit in edits[before:stop] if edit.end <= end]
     first, kept, at = start + shift, list[int](), start
     for a, b, new in [*inside, Edit(end, end, "")]:
         kept += [index + shift for index in range(at, a) if not original[index].isspace()]
@@ -169,11 +176,17 @@ def _placed(original: str, entity: Span, text: str) -> Placed:
     return Placed(kept, Span(kept[0], kept[-1] + 1) if kept else region, region)
 
 
+def _near(spans: Spans, region: Span) -> Sequence[Found]:
+    if isinstance(spans, SpanAnswer):  # with a margin, since pieces are joined as they are read
+        return spans.near(region.start - _NEAR, region.end + _NEAR)
+    return spans
+
+
 def _overlap(one: Span | Found, other: Span) -> bool:
     return one.start < other.end and other.start < one.end
 
 
 def _distinct(words: Sequence[tuple[Span, int]], text: str) -> list[int]:
-    """Their pieces. A word with none is out of sight, unless a tokenizer may well drop it."""
+    """List the words' pieces. A word with none is out of sight, unless it is only symbols."""
     needed = (p for word, p in words if p != ALWAYS or any(map(str.isalnum, text[slice(*word)])))
     return list(dict.fromkeys(needed))
