@@ -1,4 +1,4 @@
-"""A PEFT adapter's folder: what it says of itself, and its weights put onto the base model's."""
+"""Read a PEFT adapter's folder, and put its weights onto the base model's."""
 
 import json
 import warnings
@@ -13,15 +13,19 @@ from safetensors import SafetensorError, safe_open
 from subvert.errors import ModelError, NotInstalled, first_line, listing
 from subvert.models.names import ADAPTER_CONFIG, is_adapter
 
+CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
 _WEIGHTS = "adapter_model.safetensors"
 _HEADS = {"SEQ_CLS": "ForSequenceClassification", "TOKEN_CLS": "ForTokenClassification"}
-_LAST_LAYER = regex.compile(r"(classifier|score|logits_proj)(\.out_proj)?\.weight")
+_LAST_LAYER = regex.compile(
+    r"(classifier|classification_head|score|logits_proj)(\.out_proj)?\.weight"
+)
 _PREFIX = "base_model.model."
 
 
 class Adapter(NamedTuple):
     folder: Path
     base: str
+    revision: str | None  # of the base
     architecture: str | None  # None where the base's own config must tell
     shapes: dict[str, list[int]]  # of its weights, by their names in the whole network
 
@@ -53,20 +57,51 @@ class Adapter(NamedTuple):
         if not find_spec("peft"):
             raise NotInstalled(f"{name} is a PEFT adapter. Run: pip install 'subvert[peft]'")
         own_class = (about.get("auto_mapping") or {}).get("base_model_class")
-        return cls(folder, base, _HEADS.get(task, own_class), shapes)
+        return cls(folder, base, about.get("revision"), _HEADS.get(task, own_class), shapes)
 
-    def holder_of(self, file: str) -> str:
-        return str(self.folder) if (self.folder / file).is_file() else self.base
+    def has(self, file: str) -> bool:
+        return (self.folder / file).is_file()
+
+    def holder_of(self, file: str) -> tuple[str, str | None]:
+        """Return the name and the revision to load the file from: the adapter's, or its base's."""
+        return (str(self.folder), None) if self.has(file) else (self.base, self.revision)
 
     def adapt_config(self, config: Any) -> None:
-        """An adapter keeps no names of labels, so the base's hold only if there are as many."""
+        """Describe the adapter's head. What the base says of its own head does not apply to it."""
         config.architectures = [self.architecture] if self.architecture else config.architectures
         counts = [shape[0] for name, shape in self.shapes.items() if _LAST_LAYER.fullmatch(name)]
-        if counts and counts[0] != config.num_labels:
-            config.num_labels = counts[0]
+        if counts and (counts[0] != config.num_labels or not self.has(CONFIG)):
+            config.id2label = {index: f"LABEL_{index}" for index in range(counts[0])}
+            config.label2id = {label: index for index, label in config.id2label.items()}
+            config.problem_type = None
+
+    def padding_id(self, base_id: int | None, tokenizer: Any) -> int | None:
+        """Work out the padding id that a decoder was trained with, which no adapter records.
+
+        Its head reads the last token that is not padding. So if the tokenizer ends each text with
+        a control token, the answer depends on whether that token was the padding.
+        """
+        own_id = tokenizer.pad_token_id if self.has(TOKENIZER_CONFIG) else None
+        if own_id is not None and base_id in (None, own_id):
+            return own_id
+        last = tokenizer("a")["input_ids"][-1]
+        if last != tokenizer("a", add_special_tokens=False)["input_ids"][-1] and (
+            last != base_id or own_id is not None
+        ):
+            raise ModelError(
+                f"The adapter {self.folder} does not say which token was its padding. Each text "
+                f"ends with {tokenizer.convert_ids_to_tokens(last)}, and the answers depend on "
+                f"whether that was the one.\n{self.config_remedy}"
+            )
+        return base_id
+
+    @property
+    def config_remedy(self) -> str:
+        folder = str(self.folder)
+        return f"Save the trained model's config with it: model.config.save_pretrained({folder!r})."
 
     def applied_to(self, network: Any, missing: Sequence[str]) -> Any:
-        """Merged, where its kind allows that. `missing` are the weights that the base lacks."""
+        """Merge it in, where its kind allows that. `missing` are the weights the base lacks."""
         import peft
 
         if lost := sorted(set(missing) - self.shapes.keys()):

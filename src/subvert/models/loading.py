@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import regex
 import torch
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedConfig
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, has_file
 
 from subvert.errors import InputError, ModelError, first_line
-from subvert.models.adapters import Adapter
+from subvert.models.adapters import CONFIG, TOKENIZER_CONFIG, Adapter
 from subvert.models.families import family_of
 from subvert.models.linear import reroute_linear_layers
 from subvert.models.subwords import Subwords
@@ -28,6 +29,17 @@ _CONVERT = (
     "getattr(t, head).from_pretrained(old).save_pretrained(new); "
     "t.AutoTokenizer.from_pretrained(old).save_pretrained(new)"
 )
+_OWN_FILE = "load it with its own class in a Python file, and name it there, as in serve.py:pipe"
+# What checkpoints often carry along: constants that older versions of the library saved, the heads
+# of pretraining, a pooler that this head does not read, and the class weights of a loss.
+_NO_PART_IN_AN_ANSWER = regex.compile(
+    r"(position_ids|token_type_ids|inv_freq|masked_bias|att(n|ention)\.bias|\.version)$"
+    r"|^(cls\.(predictions|seq_relationship)|lm_head|lm_loss|embed_out|sop_classifier)\."
+    r"|^(\w*predictions|vocab_(transform|layer_norm|projector))\.|^final_logits_bias$"
+    r"|\.pooler\.(dense\.)?(weight|bias)$|^(loss\w*|criterion)\."
+)
+_MOST_NAMED = 4
+_IN_A_LAYER = regex.compile(r"\.\d+\.")
 
 
 class OpaqueTokenizer(InputError):
@@ -65,7 +77,7 @@ def loading(name: str) -> Iterator[None]:
 def load_config(name: str) -> Any:
     if adapter := Adapter.read(name):
         try:
-            config = _own_config(adapter.holder_of("config.json"))
+            config = _own_config(*adapter.holder_of(CONFIG))
         except InputError as error:
             raise ModelError(f"The adapter {name} needs its base model. {error}") from error
         adapter.adapt_config(config)
@@ -73,9 +85,9 @@ def load_config(name: str) -> Any:
     return _own_config(name)
 
 
-def _own_config(name: str) -> Any:
+def _own_config(name: str, revision: str | None = None) -> Any:
     with loading(name):
-        values, _ = PreTrainedConfig.get_config_dict(name)
+        values, _ = PreTrainedConfig.get_config_dict(name, revision=revision)
         # With a known model_type, the library would quietly build its own class in its place.
         own = [kind for kind in values.get("auto_map", ()) if kind.endswith("Classification")]
         is_stock = all(hasattr(transformers, kind) for kind in values.get("architectures") or ())
@@ -86,7 +98,7 @@ def _own_config(name: str) -> Any:
                 "If you trust it, load it with trust_remote_code=True in a file of your own, and "
                 "name the pipeline there, as in serve.py:pipe."
             )
-        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
 def load_tokenizer(name: str) -> Any:
@@ -95,11 +107,11 @@ def load_tokenizer(name: str) -> Any:
 
 
 def load_any_tokenizer(name: str) -> Any:
-    if adapter := Adapter.read(name):
-        name = adapter.holder_of("tokenizer_config.json")
+    adapter = Adapter.read(name)
+    name, revision = adapter.holder_of(TOKENIZER_CONFIG) if adapter else (name, None)
     with loading(name):
         try:
-            return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
         except ImportError as error:  # as with the word splitters for Japanese
             raise ModelError(
                 f"The tokenizer of {name} needs another library: {first_line(error)}\n"
@@ -120,12 +132,13 @@ def check_tokenizer(name: str, tokenizer: Any) -> None:
         )
 
 
-def check_weights(name: str) -> None:
+def check_weights(name: str, revision: str | None = None) -> None:
     """Refuse a checkpoint with no safetensors weights, without fetching or reading any."""
     if adapter := Adapter.read(name):
-        name = adapter.base
+        name, revision = adapter.base, adapter.revision
     with loading(name):
-        if any(has_file(name, file) for file in (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME)):
+        files = (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME)
+        if any(has_file(name, file, revision=revision) for file in files):
             return
     folder = Path(name)
     if folder.is_dir() and not any(folder.glob("*.bin")):
@@ -150,7 +163,13 @@ def auto_class(head: Head) -> Any:
 
 
 def load_network(kind: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
-    """The float32 network, and the weights that the checkpoint lacks."""
+    """Load a float32 network, and name the weights that the checkpoint lacks."""
+    network, missing, _ = _load_weights(kind, name, **options)
+    return network, missing
+
+
+def _load_weights(kind: Any, name: str, **options: Any) -> tuple[Any, list[str], list[str]]:
+    """Return the network, the weights that the checkpoint lacks, and those that go unused."""
     replaces_head = options.pop("ignore_mismatched_sizes", False)
     try:
         with loading(name):
@@ -166,7 +185,7 @@ def load_network(kind: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
     except ModelError as error:
         if isinstance(error.__cause__, OSError):
             load_config(name)  # a model that is not there at all has that error
-            check_weights(name)
+            check_weights(name, options.get("revision"))
         raise
     if report["mismatched_keys"] and not replaces_head:
         key, saved, wanted = min(report["mismatched_keys"])
@@ -177,17 +196,55 @@ def load_network(kind: Any, name: str, **options: Any) -> tuple[Any, list[str]]:
             f"{list(saved)}, and not {list(wanted)}."
         )
     reroute_linear_layers(network)
-    return network, sorted(report["missing_keys"])
+    unused = (key for key in report["unexpected_keys"] if not _NO_PART_IN_AN_ANSWER.search(key))
+    return network, sorted(report["missing_keys"]), sorted(unused)
 
 
 def load_fine_tuned(kind: Any, name: str) -> tuple[Any, list[str]]:
-    """As `load_network`, but `name` may be an adapter's folder."""
-    if not (adapter := Adapter.read(name)):
-        return load_network(kind, name)
-    options = {"config": load_config(name), "ignore_mismatched_sizes": True}
-    network = adapter.applied_to(*load_network(kind, adapter.base, **options))
-    reroute_linear_layers(network)
+    """Load a model or an adapter as `load_network` does, but refuse one that would be altered."""
+    if adapter := Adapter.read(name):
+        return _load_adapted(kind, name, adapter), []
+    network, missing, unused = _load_weights(kind, name)
+    if missing:  # it has no head, which the caller reports
+        return network, missing
+    _refuse_unused(name, network, unused)
+    saved_as = network.config.architectures or ()
+    if saved_as and not any(
+        hasattr(transformers, regex.sub("^(TF|Flax)", "", c)) for c in saved_as
+    ):
+        raise ModelError(
+            f"{name} was saved from {saved_as[0]}, a class that transformers does not have, and "
+            f"{type(network).__name__} may answer otherwise.\nTo audit it, {_OWN_FILE}. If the two "
+            "are the same, name the library's class under architectures in its config.json."
+        )
     return network, []
+
+
+def _load_adapted(kind: Any, name: str, adapter: Adapter) -> Any:
+    options = {"config": load_config(name), "revision": adapter.revision}
+    base, missing, unused = _load_weights(
+        kind, adapter.base, ignore_mismatched_sizes=True, **options
+    )
+    # The base's own head is left out on purpose, as it was in training.
+    _refuse_unused(adapter.base, base, [key for key in unused if _IN_A_LAYER.search(key)])
+    reads_last_token = hasattr(base, "score") and "Sequence" in type(base).__name__
+    if reads_last_token and not adapter.has(CONFIG):
+        config = base.config.get_text_config()
+        config.pad_token_id = adapter.padding_id(config.pad_token_id, load_any_tokenizer(name))
+    network = adapter.applied_to(base, missing)
+    reroute_linear_layers(network)
+    return network
+
+
+def _refuse_unused(name: str, network: Any, unused: list[str]) -> None:
+    if unused:
+        names = ", ".join(unused[:_MOST_NAMED])
+        if len(unused) > _MOST_NAMED:
+            names += f" and {len(unused) - _MOST_NAMED} more"
+        raise ModelError(
+            f"{name} has weights that {type(network).__name__} does not use: {names}. "
+            f"Without them it would be another network.\nTo audit it, {_OWN_FILE}."
+        )
 
 
 def wrong_label_count(name: str, names: int, outputs: int) -> InputError:
@@ -201,7 +258,7 @@ def freeze(network: Any, device: torch.device, dtype: torch.dtype) -> Any:
 
 
 def window_of(config: Any, tokenizer: Any) -> int:
-    """The most tokens that the model reads."""
+    """Return the most tokens that the model reads."""
     window = min(tokenizer.model_max_length, positions_of(config) or NO_LIMIT)
     return int(window) if window < 10**9 else DEFAULT_WINDOW
 
@@ -219,7 +276,7 @@ def window_of_network(network: Any, tokenizer: Any) -> int:
 
 
 def positions_of(config: Any) -> int | None:
-    """None where the network sets no limit, as XLNet does."""
+    """Return how many positions the network has, or None if it has no limit, as XLNet."""
     positions = getattr(config.get_text_config(), "max_position_embeddings", None) or -1
     if family_of(config).skips_positions:
         positions -= config.pad_token_id + 1

@@ -5,29 +5,56 @@ The API imports this module, so it imports torch only inside its functions.
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Whether the caller of the API was in inference mode, and whether it had gradients enabled.
-_CALLERS_MODE: ContextVar[tuple[bool, bool] | None] = ContextVar("callers_mode", default=None)
+_DEVICES = ("cpu", "cuda")
+
+
+class _Mode(NamedTuple):
+    inference: bool = False
+    gradients: bool = True
+    autocast: tuple[Any, ...] = (None, None)  # for each device its dtype, or None where it is off
+
+    @classmethod
+    def current(cls) -> "_Mode":
+        import torch
+
+        dtypes = (
+            torch.get_autocast_dtype(d) if torch.is_autocast_enabled(d) else None for d in _DEVICES
+        )
+        return cls(torch.is_inference_mode_enabled(), torch.is_grad_enabled(), tuple(dtypes))
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        import torch
+
+        with ExitStack() as stack:
+            stack.enter_context(torch.inference_mode(self.inference))
+            stack.enter_context(torch.set_grad_enabled(self.gradients))
+            for device, dtype in zip(_DEVICES, self.autocast, strict=True):
+                stack.enter_context(torch.autocast(device, dtype, enabled=dtype is not None))
+            yield
+
+
+_CALLERS_MODE: ContextVar[_Mode | None] = ContextVar("callers_mode", default=None)
 
 
 def with_gradients(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Make a function of the API work inside `torch.inference_mode()` and `torch.no_grad()`."""
+    """Run a function of the API outside the caller's inference mode, `no_grad` and autocast."""
 
     @wraps(function)
     def wrapped(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        torch: Any = sys.modules.get("torch")  # if it is not imported, no mode can be set
-        if torch is None:
+        if "torch" not in sys.modules:  # then no mode is set, and the import can wait
             return function(*arguments, **keywords)
-        token = _CALLERS_MODE.set((torch.is_inference_mode_enabled(), torch.is_grad_enabled()))
+        token = _CALLERS_MODE.set(_Mode.current())
         try:
-            with torch.inference_mode(False), torch.enable_grad():
+            with _Mode().applied():
                 return function(*arguments, **keywords)
         finally:
             _CALLERS_MODE.reset(token)
@@ -37,13 +64,12 @@ def with_gradients(function: Callable[Arguments, Result]) -> Callable[Arguments,
 
 def in_callers_mode(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Wrap the user's function, which may count on the mode that `with_gradients` has left."""
-    import torch
-
-    if (mode := _CALLERS_MODE.get()) is None:
+    mode = _CALLERS_MODE.get()
+    if mode is None or mode == _Mode():
         return function
 
     def call(texts: Any) -> Any:
-        with torch.inference_mode(mode[0]), torch.set_grad_enabled(mode[1]):
+        with mode.applied():
             return function(texts)
 
     call.__name__ = getattr(function, "__name__", type(function).__name__)
@@ -52,7 +78,7 @@ def in_callers_mode(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Compute float32 as float32: with no autocast, and no TF32, which keeps only 10 bits.
+    """Compute float32 as float32: with no TF32, which keeps only 10 bits of each number.
 
     On a GPU, torch uses TF32 for convolutions by default.
     """
@@ -64,8 +90,7 @@ def full_precision() -> Iterator[None]:
     for kernel in kernels:
         kernel.fp32_precision = "ieee"
     try:
-        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
-            yield
+        yield
     finally:
         for kernel, precision in zip(kernels, before, strict=True):
             kernel.fp32_precision = precision

@@ -130,10 +130,9 @@ def _possible_bases(checkpoint: str) -> list[str]:
 
 def _version(source: str, uses: set[_Use]) -> str | None:
     if is_adapter(source):  # its answers follow from its base's weights too
-        base = json.loads((Path(source) / ADAPTER_CONFIG).read_bytes()).get(
-            "base_model_name_or_path"
-        )
-        return digest([version_of(Resource("model"), name) for name in (source, base) if name])
+        about = json.loads((Path(source) / ADAPTER_CONFIG).read_bytes())
+        parts = [(source, None), (about.get("base_model_name_or_path"), about.get("revision"))]
+        return digest([version_of(Resource("model"), name, at) for name, at in parts if name])
     if on_disk(source):
         return version_of(Resource("file"), source)
     is_data = source.startswith(SAMPLE_PREFIX) or any(kind.kind == "data" for kind, _ in uses)
