@@ -26,6 +26,7 @@ from subvert.lexicon import glyphs
 from subvert.lexicon.settings import GlyphSettings
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
 from subvert.models.classifier import Classifier
+from subvert.models.decision import Decision, Scale
 from subvert.models.identity import model_identity, parts_of, same_weights
 from subvert.models.lineage import write_lineage
 from subvert.models.runtime import Runtime
@@ -102,7 +103,15 @@ def test_a_model_keeps_its_identity_when_moved_or_used(zoo, folder):
 def test_changes_made_in_memory_count(folder):
     card, network, tokenizer = load_checkpoint(str(folder))
     seen = [model_identity(card, network, tokenizer)]
-    seen.append(model_identity(replace(card, threshold=0.3), network, tokenizer))
+    seen.append(
+        model_identity(
+            replace(
+                card, decision=Decision(card.labels, Scale.SOFTMAX, False, 0.3, card.labels[1])
+            ),
+            network,
+            tokenizer,
+        )
+    )
     assert same_weights(*seen)
     for change in (
         lambda: setattr(tokenizer, "truncation_side", "left"),

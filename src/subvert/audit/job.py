@@ -137,8 +137,7 @@ class AuditJob:
 
     def _facts(self) -> dict[str, Any]:
         """What is stored about the data and the goal, beside the outcomes."""
-        clean, options, threshold = self.clean, self._options, self.victim.threshold
-        cut = "" if threshold is None else f"; a label holds above the threshold {threshold:g}"
+        clean, options = self.clean, self._options
         changed = options.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_LISTED)
         return {
             "source": clean.sample.source,
@@ -150,7 +149,7 @@ class AuditJob:
             "known_labels": list(self.victim.true_labels) or None,
             "rows": len(clean.sample.examples),
             "targets": len(clean.targets),
-            "goal": f"{clean.goal}{cut}",
+            "goal": self.victim.describe_goal(clean.goal),
             "aim": asdict(clean.goal.spec),
             "edit_premise": options.edit_premise,
             "raw_text": any(target.is_raw for target in clean.targets),

@@ -10,7 +10,7 @@ from subvert.operations.options import DataOptions, ZeroShotOptions
 _ENOUGH_TARGETS = 50
 _ROBUST = 0.1  # a success rate below this is not worth hardening against
 _OF_ANY_COMMAND = {*DataOptions.model_fields, *ZeroShotOptions.model_fields} - {"limit"}
-_OF_ANY_COMMAND |= {"threshold", "leak", "from_label", "edit_premise"}
+_OF_ANY_COMMAND |= {"positive", "threshold", "leak", "from_label", "edit_premise"}
 
 
 def next_step(summary: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str, str | None]:

@@ -44,6 +44,8 @@ def audit_request(operation: AttackOperation) -> dict[str, Any]:
         **flattened(by_content(first.meaning) if first.meaning else {}, "meaning."),
         **first.budget.plain(),
     }
+    if victim.positive:
+        request["positive"] = victim.positive
     if victim.own_words:
         request["own words"] = digest(victim.own_words)
     for plan in operation.plans:

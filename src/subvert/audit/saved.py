@@ -88,6 +88,7 @@ def replay_audit(
     if model is None and FunctionFile.named(saved["name"]):
         raise InputError(f"{folder} names the file {saved['name']}. To run it, give it as --model.")
     given = {"threshold": saved.get("threshold"), "defence": facts.get("defences", [])}
+    given["positive"] = saved.get("positive")
     given["own_word"] = about.get("own_words", [])
     options = AttackOptions.parse({**given, **zero_shot, "device": device})
     successes = store.read_successes(files.outcomes)

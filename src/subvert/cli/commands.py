@@ -59,7 +59,8 @@ def try_text(
     DataOptions,
     Hardware,
     ZeroShotOptions,
-    only="seed edit_premise defence own_word words_from threshold from_label leak overwrite",
+    only="seed edit_premise defence own_word words_from positive threshold from_label leak "
+    "overwrite",
 )
 def noise(
     model: options.Model,

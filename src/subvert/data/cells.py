@@ -45,8 +45,7 @@ def label_in(cell: Any, names: Sequence[str]) -> str | None:
         return (
             "|".join(filter(None, (label_in(item, names) for item in items_in(cell)))) or NO_LABEL
         )
-    # A column with gaps turns whole numbers into floats.
-    label = _WHOLE_FLOAT.sub(r"\1", text_in(cell).strip())
+    label = without_decimal_zeros(text_in(cell).strip())
     if label in ("", UNLABELLED):
         return None
     if names and (isinstance(cell, int) or (label.isdecimal() and label not in names)):
@@ -55,6 +54,11 @@ def label_in(cell: Any, names: Sequence[str]) -> str | None:
             raise ValueError(f"has the label {index}, and the source names only {len(names)}")
         return names[index]
     return label
+
+
+def without_decimal_zeros(label: str) -> str:
+    """Read `2.0` as `2`, since a column with gaps turns whole numbers into floats."""
+    return _WHOLE_FLOAT.sub(r"\1", label)
 
 
 def is_minus_one(cell: Any) -> bool:

@@ -18,7 +18,7 @@ HEADINGS = {**FIGURES, NOISY: "Accuracy under noise"}
 
 # Keys of an audit's request.
 _OF_THE_MODEL = {"model", "labels", "threshold", "model config", "tokenizer", "defence"}
-_OF_THE_MODEL |= {"own words"}
+_OF_THE_MODEL |= {"own words", "positive"}
 OF_THE_MACHINE = ("precision", "code", "libraries")
 _DRAW_KEY = ["row", "token_start", "kind", "rate", "draw"]
 

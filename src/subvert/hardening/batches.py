@@ -58,7 +58,7 @@ class BatchHardener:
         """Before the network is trained, or its checkpoint restored."""
         self._rows, self._judge, self._plan = rows, judge, plan
         self._original, self._current = (
-            Classifier.copy_of(*opened[1:], Runtime.choose(judge), judge.threshold) for _ in "ab"
+            Classifier.copy_of(*opened[1:], Runtime.choose(judge), judge.rule) for _ in "ab"
         )
         # A tagger's may have been named after the data's tags.
         self._original.labels = self._current.labels = opened.card.labels

@@ -69,7 +69,7 @@ def run_harden(
     check_free(out)
     limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * allowed / 60))
     judge = gate_options(settings).changed(limit=limit, noise=settings.noise is not False)
-    card, network, tokenizer = opened = model.checkpoint(settings.threshold)
+    card, network, tokenizer = opened = model.checkpoint(settings.rule)
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
     given = None if test is None else test.for_model(card)

@@ -40,7 +40,7 @@ def train_in_rounds(
         terminal.note(f"Going on after round {len(history)}")
     rounds = range(len(history), plan.rounds)
     for done in terminal.track(rounds, "hardening", len(rounds)):
-        victim = Classifier.copy_of(network, tokenizer, runtime, judge.threshold)
+        victim = Classifier.copy_of(network, tokenizer, runtime, judge.rule)
         victim.labels = card.labels  # a tagger's may have been named after the data's tags
         rows = _rows_of_round(train, done, plan.rows_per_round, judge.seed)
         groups, broken = _attacked(victim, rows, judge, plan, judge.seed + done)

@@ -4,35 +4,38 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from scipy.special import logit
-
 from subvert.errors import InputError, listing
 from subvert.models import loading
+from subvert.models.decision import (
+    Decision,
+    Scale,
+    decide_among_classes,
+    decide_each_output,
+    refuse_for_tagger,
+)
 from subvert.records import MAX_LABELS, NO_LABEL
-from subvert.tasks.catalogue import ONE_LABEL, head_named, with_threshold
+from subvert.tasks.catalogue import ONE_LABEL, head_named
 from subvert.tasks.classification import Head
-
-DEFAULT_THRESHOLD = 0.5
+from subvert.tasks.flagging import NO_RULE, DecisionRule
 
 
 @dataclass(frozen=True)
 class ModelCard:
-    """With a threshold, the first label is ours: it stands for "no output is above it"."""
+    """`labels` are those of the audit. Under a `decision` they may differ from the outputs."""
 
     name: str
     labels: tuple[str, ...]
     head: Head
-    threshold: float | None = None
-    cut: float | None = None  # the threshold, in the units of the network's output
+    decision: Decision | None = None  # None: the highest output wins
     caveats: tuple[str, ...] = ()  # what was guessed about it
 
     @classmethod
-    def read(cls, name: str, threshold: float | None = None) -> "ModelCard":
+    def read(cls, name: str, rule: DecisionRule = NO_RULE) -> "ModelCard":
         config = loading.load_config(name)
-        return cls.of(name, config, config.architectures or [], threshold)
+        return cls.of(name, config, config.architectures or [], rule)
 
     @classmethod
-    def of(cls, name: str, config: Any, heads: list[str], threshold: float | None) -> "ModelCard":
+    def of(cls, name: str, config: Any, heads: list[str], rule: DecisionRule) -> "ModelCard":
         head = head_named(heads) if heads else ONE_LABEL
         if head is None:
             raise not_fine_tuned(name)
@@ -45,27 +48,37 @@ class ModelCard:
         if head.per_token or not (
             len(labels) == 1 or kind in ("regression", "multi_label_classification")
         ):
-            return cls(name, labels, head, caveats=caveats)
+            return cls.of_classes(name, labels, head, rule, caveats)
         if len(labels) > 1 and (joined := [label for label in labels if "|" in label]):
             raise InputError(
                 f"The id2label of {name} has {listing(joined)}, and | stands between a text's "
                 "labels. Rename them."
             )
-        head, labels = with_threshold(labels)
-        if kind == "regression":  # its pipeline applies no sigmoid either
-            if threshold is None:
-                raise needs_a_threshold(name)
-            return cls(name, labels, head, threshold, threshold, caveats)
         if kind is None:
             caveats += (
                 f"{name} has one output and no problem_type, so its sigmoid is read as a "
                 "probability, as a pipeline does. If it was trained on raw scores, set "
                 'problem_type to "regression" in its config and give --threshold.',
             )
-        threshold = DEFAULT_THRESHOLD if threshold is None else threshold
-        if not 0 < threshold < 1:
-            raise InputError(f"The threshold of {name} is a probability: above 0, and below 1.")
-        return cls(name, labels, head, threshold, float(logit(threshold)), caveats)
+        scale = Scale.RAW if kind == "regression" else Scale.SIGMOID  # as its pipeline reads it
+        decision = decide_each_output(name, labels, scale, rule)
+        return cls(name, decision.labels, decision.head, decision, caveats)
+
+    @classmethod
+    def of_classes(
+        cls,
+        name: str,
+        labels: tuple[str, ...],
+        head: Head,
+        rule: DecisionRule,
+        caveats: tuple[str, ...] = (),
+    ) -> "ModelCard":
+        """Describe a network whose outputs go through a softmax."""
+        if head.per_token:
+            refuse_for_tagger(name, rule)
+        if decision := decide_among_classes(name, labels, Scale.SOFTMAX, rule):
+            labels, head = decision.labels, decision.head
+        return cls(name, labels, head, decision, caveats)
 
 
 def _labels_of(name: str, config: Any) -> tuple[str, ...]:
@@ -93,13 +106,6 @@ def _label_caveats(name: str, labels: tuple[str, ...], indices: Any) -> tuple[st
     return (
         f"The id2label and label2id of {name} number its labels differently. subvert follows "
         "id2label, as a pipeline does.",
-    )
-
-
-def needs_a_threshold(name: str) -> InputError:
-    return InputError(
-        f"{name} is a regression model. Say where its raw output turns from one answer to the "
-        "other, with --threshold."
     )
 
 

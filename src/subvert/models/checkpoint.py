@@ -11,6 +11,7 @@ from subvert.models import loading
 from subvert.models.card import ModelCard, not_fine_tuned
 from subvert.models.identity import note_commit
 from subvert.models.linear import reroute_linear_layers
+from subvert.tasks.flagging import NO_RULE, DecisionRule
 
 
 class Checkpoint(NamedTuple):
@@ -19,9 +20,9 @@ class Checkpoint(NamedTuple):
     tokenizer: Any
 
 
-def load_checkpoint(name: str, threshold: float | None = None) -> Checkpoint:
+def load_checkpoint(name: str, rule: DecisionRule = NO_RULE) -> Checkpoint:
     config = loading.load_config(name)
-    card = ModelCard.of(name, config, config.architectures or [], threshold)
+    card = ModelCard.of(name, config, config.architectures or [], rule)
     tokenizer = loading.load_tokenizer(name)
     return _checked(card, load_trained(card, config), tokenizer, config.dtype)
 
@@ -41,7 +42,7 @@ def load_trained(card: ModelCard, config: Any) -> Any:
 
 
 def copy_checkpoint(
-    network: Any, tokenizer: Any, threshold: float | None = None, problem_type: str | None = None
+    network: Any, tokenizer: Any, rule: DecisionRule = NO_RULE, problem_type: str | None = None
 ) -> Checkpoint:
     """Working on a copy leaves the original's mode, weights, gradients and device alone."""
     name = network.name_or_path or type(network).__name__
@@ -53,7 +54,7 @@ def copy_checkpoint(
     heads = [parent.__name__ for parent in type(network).__mro__]
     config = copy.copy(network.config)
     config.problem_type = problem_type or config.problem_type
-    card = ModelCard.of(name, config, heads, threshold)
+    card = ModelCard.of(name, config, heads, rule)
     loading.check_tokenizer(name, tokenizer)
     if (outputs := getattr(network, "num_labels", config.num_labels)) != config.num_labels:
         raise loading.wrong_label_count(name, config.num_labels, outputs)

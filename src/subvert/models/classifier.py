@@ -16,6 +16,7 @@ from subvert.models import loading
 from subvert.models.attention import make_padding_harmless
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.decision import Scale
 from subvert.models.estimates import Estimator
 from subvert.models.families import family_of
 from subvert.models.identity import is_stock, model_identity, revision_of
@@ -32,6 +33,7 @@ from subvert.models.traces import Recorder, Trace
 from subvert.models.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.tasks.flagging import NO_RULE, DecisionRule
 from subvert.tasks.goal import CERTAIN, Clauses, Goal
 
 In = TypeVar("In")
@@ -68,7 +70,7 @@ class Classifier(Victim):
     def __init__(self, card: ModelCard, network: Any, tokenizer: Any, runtime: Runtime) -> None:
         self.name, self.labels, self.head = card.name, card.labels, card.head
         self.family = family_of(network.config)
-        self.runtime, self.threshold, self._cut = runtime, card.threshold, card.cut
+        self.runtime, self.decision = runtime, card.decision
         self.subwords = Subwords(tokenizer, loading.window_of_network(network, tokenizer))
         check_tokenization(self.name, tokenizer, self.subwords)
         self.fingerprint = model_identity(card, network, tokenizer)
@@ -95,14 +97,14 @@ class Classifier(Victim):
             )
 
     @classmethod
-    def load(cls, name: str, runtime: Runtime, threshold: float | None = None) -> "Classifier":
-        return cls(*load_checkpoint(name, threshold), runtime)
+    def load(cls, name: str, runtime: Runtime, rule: DecisionRule = NO_RULE) -> "Classifier":
+        return cls(*load_checkpoint(name, rule), runtime)
 
     @classmethod
     def copy_of(
-        cls, network: Any, tokenizer: Any, runtime: Runtime, threshold: float | None = None
+        cls, network: Any, tokenizer: Any, runtime: Runtime, rule: DecisionRule = NO_RULE
     ) -> "Classifier":
-        return cls(*copy_checkpoint(network, tokenizer, threshold), runtime)
+        return cls(*copy_checkpoint(network, tokenizer, rule), runtime)
 
     def take_weights(self, network: Any) -> None:
         """Of a like network that is being trained. No cached work then counts as its own."""
@@ -132,6 +134,13 @@ class Classifier(Victim):
         if self._can.gradients:
             return "gradients"
         return "scores, since it gives no gradients at its embeddings"
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Return the names of its outputs, if they are classes."""
+        if self.decision is None:
+            return self.labels
+        return self.decision.outputs if self.decision.scale is Scale.SOFTMAX else ()
 
     @property
     def can_estimate(self) -> bool:
@@ -212,17 +221,14 @@ class Classifier(Victim):
     def logits(
         self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False, **options: Any
     ) -> Tensor:
-        """(batch, positions, labels). A classifier has one position; a threshold is output 0."""
-        logits = self._with_cut(self.forward(batch, embeddings, exact, **options).logits)
+        """Run the network: (batch, positions, labels). A classifier has one position."""
+        logits = self.label_logits(self.forward(batch, embeddings, exact, **options).logits)
         return logits if self.head.per_token else logits[:, None]
 
-    def _with_cut(self, logits: Tensor) -> Tensor:
-        logits = logits.to(self.runtime.exact_dtype)
-        return (
-            logits
-            if self._cut is None
-            else torch.nn.functional.pad(logits, (1, 0), value=self._cut)
-        )
+    def label_logits(self, outputs: Tensor) -> Tensor:
+        """Apply any threshold, differentiably: (..., outputs) -> (..., labels)."""
+        outputs = outputs.to(self.runtime.exact_dtype)
+        return self.decision.logits(outputs) if self.decision else outputs
 
     def _by_the_library(
         self, network: Any, batch: Batch, embeddings: Tensor | None, **options: Any
@@ -294,7 +300,7 @@ class Classifier(Victim):
     def _estimate(self, groups: Sequence[Group]) -> list[NDArray[np.floating]]:
         logits, effects = self._estimator.logits(groups)
         clauses = [group.clauses for group in groups for _ in range(effects.shape[1])]
-        read = Margins(clauses, self.runtime.device)(self._with_cut(logits.flatten(0, 1)))
+        read = Margins(clauses, self.runtime.device)(self.label_logits(logits.flatten(0, 1)))
         margins = (read.view(effects.shape) + effects).nan_to_num(CERTAIN).cpu().numpy()
         self.tally.partial += sum(map(self._estimator.share, groups))
         return [own[: len(group.pieces)] for own, group in zip(margins, groups, strict=True)]

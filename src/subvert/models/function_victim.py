@@ -1,31 +1,31 @@
 """A victim that is only a function from texts to labels or scores."""
 
-import math
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 import torch
-from scipy.special import logit
 
 from subvert.data.spans import is_span, span_items
-from subvert.errors import InputError, first_line
-from subvert.models.card import DEFAULT_THRESHOLD
-from subvert.models.function_answers import Answer, read_answer
+from subvert.errors import InputError, first_line, listing
+from subvert.models.decision import TINY, Decision, Scale, decide_among_classes, refuse_for_tagger
+from subvert.models.function_answers import Answer, as_class_id, read_answer
+from subvert.models.function_scores import are_class_ids, decision_for_scores, lie_in_unit_range
 from subvert.models.margins import Margins
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
-from subvert.records import Access, Score
+from subvert.records import NO_LABEL, Access, Score
 from subvert.scheduling.deadline import Deadline, NoAnswerInTime, OutOfTime
 from subvert.scheduling.scheduler import Operation, Search, Tally
-from subvert.tasks.catalogue import ONE_LABEL, with_threshold
+from subvert.tasks.catalogue import LABEL_SET, ONE_LABEL
+from subvert.tasks.flagging import NO_RULE, DecisionRule, FlagHead
 from subvert.tasks.goal import CERTAIN, Goal
+from subvert.tasks.labels import means_harmless
 
 Input: TypeAlias = str | tuple[str, str]
 _Asked: TypeAlias = tuple[Input, object]  # with whatever stands for its target
-_TINY = 1e-30
 _MOST_FAILURES = 16
 _MOST_DEADLINES = 4  # that one call may take, however many targets it serves
 
@@ -43,20 +43,27 @@ class FunctionVictim(Victim):
         function: Callable[[list[Any]], Any],
         runtime: Runtime,
         names: Sequence[str] = (),
-        threshold: float | None = None,
+        rule: DecisionRule = NO_RULE,
         max_calls: int | None = None,
         batch_size: int = 32,
     ) -> None:
         """`names` are those of the function's numbered labels, or of its scores in order."""
         self.name = getattr(function, "__name__", type(function).__name__)
         self.fingerprint = uuid.uuid4().hex[:16]  # nothing shows that it is the same as before
-        self.runtime, self.tally, self.threshold = runtime, Tally(), threshold
+        self.runtime, self.tally, self._rule = runtime, Tally(), rule
         self.labels, self.access = tuple(names), Access.SCORES
-        if threshold is not None and len(names) > 1:  # so that the data's columns can be told
-            self.head, self.labels = with_threshold(self.labels)
+        # Until it has answered, its head only tells which columns of the data hold labels.
+        if self.head.per_token:
+            refuse_for_tagger(self.name, rule)
+        elif rule.positive is not None:
+            self.head = FlagHead(self.labels, rule.positive, f"not {rule.positive}", False)
+        elif rule.threshold is not None and len(names) > 1:
+            self.head, self.labels = LABEL_SET, (NO_LABEL, *names)
         self.max_calls = max_calls
         self._function, self._names = function, tuple(names)
         self._outputs: tuple[str, ...] = ()
+        self._classes: tuple[str, ...] = ()  # the labels that it answers with, once they are known
+        self._ids_are_floats = False
         self._clean: dict[Input, Answer] = {}
         self._too_slow: set[Input] = set()  # clean texts, which need not be waited for again
         self.unusable_answers: set[str] = set()
@@ -93,37 +100,72 @@ class FunctionVictim(Victim):
             raise InputError(
                 f"{self.name} gives spans, so it needs rows with spans, or with tokens and tags."
             )
+        expected = list(expected)
         scored = [answer for answer in self._clean.values() if isinstance(answer, dict)]
-        if scored:
-            self._outputs = tuple(dict.fromkeys(name for answer in scored for name in answer))
-            if len(self._outputs) == 1 and self.threshold is None:
-                self.threshold = DEFAULT_THRESHOLD
-            plain = self.threshold is None
-            self.head, self.labels = (
-                (ONE_LABEL, self._outputs) if plain else with_threshold(self._outputs)
-            )
-            if len(self._outputs) == 1 and len(self._names) == 2:
-                self.labels = self._names
+        if self._rule.threshold is None and are_class_ids(scored, self._names, expected):
+            self._ids_are_floats = True
+            self._clean = {text: self._as_label(said) for text, said in self._clean.items()}
+        elif scored:
+            self._learn_scores(scored)
             return
-        if self._clean and self.threshold is not None:
+        self._learn_classes(expected)
+
+    def _learn_scores(self, scored: Sequence[Mapping[str, float]]) -> None:
+        self._outputs = self._classes = tuple(dict.fromkeys(n for said in scored for n in said))
+        decision, caveats = decision_for_scores(self.name, scored, self._names, self._rule)
+        self.caveats += caveats
+        self._adopt(decision)
+
+    def _learn_classes(self, expected: Sequence[str]) -> None:
+        if self._clean and self._rule.threshold is not None:
             raise InputError(f"{self.name} gives labels and no scores, so it takes no threshold.")
         self.access = Access.LABELS if self._clean else Access.SCORES
         known = {name.casefold(): name for name in (*self._names, *map(str, self._clean.values()))}
         unseen = {name.casefold(): name for name in expected}
-        if not known or known.keys() & unseen.keys():
+        if not known or known.keys() & unseen.keys() or self._rule.positive is not None:
             known = known | unseen | known
-        self.labels = tuple(known.values() if self._names else sorted(known.values()))
+        self._classes = tuple(known.values() if self._names else sorted(known.values()))
+        if self._rule.positive is not None and self._clean:
+            self._adopt(decide_among_classes(self.name, self._classes, Scale.RAW, self._rule))
+            self.true_labels = self.labels
+            self._check_other_answers(unseen)
+            return
+        self._adopt(None)
         # A clean row's answer may be an error message too, so the data and the user come first.
         vouched = [label for label in self.labels if label.casefold() in unseen]
         self.true_labels = self._names or tuple(vouched) or self.labels
 
+    def _check_other_answers(self, in_data: Container[str]) -> None:
+        """Make sure that an answer which the data lacks is no other word for the positive label."""
+        answers = set(map(str, self._clean.values()))
+        strange = sorted(
+            answer
+            for answer in answers
+            if not (self._names or answer.casefold() in in_data or means_harmless(answer))
+            and answer != self.positive
+        )
+        if strange and self.positive not in answers:
+            raise InputError(
+                f"{self.name} answers {listing(strange)}, and never {self.positive!r}. Give its "
+                "own name for that label as --positive, with --map-label DATA_LABEL=MODEL_LABEL."
+            )
+        if strange and in_data:
+            self.caveats += (
+                f"{self.name} answers {listing(strange)}, which the data lacks. That counts as "
+                "not flagged.",
+            )
+
+    def _adopt(self, decision: Decision | None) -> None:
+        self.decision = decision
+        self.head = decision.head if decision else ONE_LABEL
+        self.labels = decision.labels if decision else self._classes
+
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         given = self.model_input(goals[0], self.defended(text))
         said = self._clean.pop(given, None) or (yield from self._ask([given], goals[0]))[0]
-        return [
-            said if isinstance(said, str) else self._prediction(g, self._logits(said))
-            for g in goals
-        ]
+        if isinstance(said, str):
+            return [self._flagged_or_not(said)] * len(goals)
+        return [self._prediction(goal, self._logits(said)) for goal in goals]
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         inputs = [self.model_input(goal, self.defended(text)) for text in texts]
@@ -132,6 +174,7 @@ class FunctionVictim(Victim):
 
         def score(answer: Answer) -> Score:
             if isinstance(answer, str):
+                answer = self._flagged_or_not(answer)
                 if goal.is_broken(answer):
                     return Score(-1, -1)
                 if answer in self.true_labels or answer == goal.target.label:
@@ -141,7 +184,7 @@ class FunctionVictim(Victim):
             values = self._logits(answer)
             logits = torch.from_numpy(values)[None, None]  # (1, 1, labels)
             # On a tie the first output wins, which may be another label.
-            tie = -_TINY if goal.is_broken(self._prediction(goal, values)) else _TINY
+            tie = -TINY if goal.is_broken(self._prediction(goal, values)) else TINY
             return Score(margins(logits).item() or tie, margins.log_odds(logits).item())
 
         return list(map(score, answers))
@@ -150,16 +193,18 @@ class FunctionVictim(Victim):
         (best,) = self.head.best_outputs(torch.from_numpy(logits)[None, None])
         return goal.prediction(goal.target.text, (), best)
 
+    def _flagged_or_not(self, label: str) -> str:
+        """Merge the classes that are not the positive one. An unknown answer stays as it is."""
+        if isinstance(self.head, FlagHead) and label in self._classes and label != self.positive:
+            return self.head.negative
+        return label
+
     def _logits(self, answer: Mapping[str, float]) -> np.ndarray:
-        """(labels,). Scores from 0 to 1 are read as probabilities, which changes no verdict."""
+        """Turn one answer's scores into a logit for each label: (labels,)."""
         values = np.array([answer[name] for name in self._outputs])
-        if self.threshold is not None:
-            values = np.array([self.threshold, *values])
-        if values.min() < 0 or values.max() > 1:
-            return values
-        if self.threshold is None:
-            return np.log(values + _TINY)
-        return logit(values).clip(math.log(_TINY), -math.log(_TINY))
+        if self.decision is not None:
+            return self.decision.logits(torch.from_numpy(values)).numpy()
+        return np.log(values + TINY) if lie_in_unit_range(values) else values
 
     def _ask(self, inputs: Sequence[Input], target: object) -> Search[list[Answer]]:
         if self._too_slow.isdisjoint(inputs):
@@ -222,13 +267,18 @@ class FunctionVictim(Victim):
         if (items := span_items(answer)) and is_span(items[0]):
             self._gives_spans = True
             raise ValueError("spans came back, and not a label or scores")
-        return self._spelt(read_answer(answer, self._names, self.threshold))
+        read = read_answer(answer, self._names, self._rule.threshold)
+        return self._spelt(self._as_label(read) if self._ids_are_floats else read)
+
+    def _as_label(self, answer: Answer) -> str:
+        return answer if isinstance(answer, str) else as_class_id(answer, self._names)
 
     def _spelt(self, answer: Answer) -> Answer:
-        """A label as it is known already, in whatever letter case it comes."""
+        """Spell a label as it is known already, in whatever letter case it comes."""
         if not isinstance(answer, str):
             return answer
-        known = [label for label in self.labels if label.casefold() == answer.casefold()]
+        classes = self._classes or self._names
+        known = [label for label in classes if label.casefold() == answer.casefold()]
         if not known and (self._outputs or (self._names and self.access is Access.LABELS)):
             raise ValueError(f"the answer {answer[:60]!r} is none of the labels")
         return answer if answer in known else next(iter(known), answer)

@@ -42,7 +42,11 @@ def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
     if not runs_known_code(network):
         return uuid.uuid4().hex[:16]
     config = json.loads(network.config.to_json_string(use_diff=False))
-    reading = {"labels": card.labels, "threshold": card.threshold, "cut": card.cut}
+    reading: dict[str, Any] = {"labels": card.labels, "threshold": None, "cut": None}
+    if decision := card.decision:
+        reading |= {"threshold": decision.threshold, "cut": decision.cut}
+        if decision.positive:
+            reading["positive"] = decision.positive
     settings = _digest(_without(config, _NOT_OF_THE_CONFIG), repr(network), reading)
     return "-".join(Parts(weights_fingerprint(network), settings, tokenizer_identity(tokenizer)))
 

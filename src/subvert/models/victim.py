@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+from subvert.models.decision import Decision
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding
 from subvert.records import Access, Score, Target
 from subvert.scheduling.scheduler import Search, Tally
 from subvert.tasks.classification import Head
 from subvert.tasks.goal import Goal
+from subvert.tasks.goal_filter import GoalFilter
 
 
 class Victim(ABC):
@@ -19,7 +21,7 @@ class Victim(ABC):
     head: Head
     fingerprint: str
     access: Access  # the most that it can tell an attack
-    threshold: float | None  # if each output is judged by itself
+    decision: Decision | None = None  # None: the highest output wins
     runtime: Runtime
     tally: Tally
     is_function = False
@@ -37,6 +39,15 @@ class Victim(ABC):
     def level(self) -> str:
         """What an attack can have of it, in words."""
         return self.access.name.lower()
+
+    @property
+    def threshold(self) -> float | None:
+        return self.decision.threshold if self.decision else None
+
+    @property
+    def positive(self) -> str | None:
+        """Return the label that it flags, if it is audited as a filter."""
+        return self.decision.positive if self.decision else None
 
     @abstractmethod
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
@@ -90,7 +101,12 @@ class Victim(ABC):
             "level": self.level,
         }
         about |= {"tag_names": dict(self.tag_names)} if self.tag_names else {}
-        return about if self.threshold is None else {**about, "threshold": self.threshold}
+        decided = {"threshold": self.threshold, "positive": self.positive}
+        return about | {key: value for key, value in decided.items() if value is not None}
+
+    def describe_goal(self, goal: GoalFilter) -> str:
+        """Put a goal into words, with the threshold at which it is judged."""
+        return f"{goal}; {self.decision}" if self.decision else str(goal)
 
     def model_input(self, goal: Goal, text: str) -> str | tuple[str, str]:
         """As the goal's, with a pair's frozen field behind the defence."""

@@ -75,7 +75,7 @@ class AttackOperation:
         self.options, runtime = options, Runtime.choose(options)
         self.proxy = None
         if proxy is not None:
-            self.proxy = open_proxy(recognise(proxy), runtime, options.threshold)
+            self.proxy = open_proxy(recognise(proxy), runtime, options.rule)
         victim, self.corpus = opened_on(model, data, options, runtime, self.proxy)
         self.victim = victim
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers

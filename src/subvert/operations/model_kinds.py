@@ -12,9 +12,10 @@ from typing import Any
 from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError
 from subvert.models import loading
-from subvert.models.card import DEFAULT_THRESHOLD, ModelCard
+from subvert.models.card import ModelCard
 from subvert.models.checkpoint import Checkpoint, copy_checkpoint, load_checkpoint, load_trained
 from subvert.models.classifier import Classifier
+from subvert.models.decision import DEFAULT_THRESHOLD
 from subvert.models.function_tagger import FunctionTagger
 from subvert.models.function_victim import FunctionVictim
 from subvert.models.identity import model_identity
@@ -26,6 +27,7 @@ from subvert.operations import pipelines, wrapping
 from subvert.operations.options import AttackOptions
 from subvert.storage.cache import digest
 from subvert.tasks.catalogue import TAGS, head_named
+from subvert.tasks.flagging import NO_RULE, DecisionRule
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class GivenModel(ABC):
     def victim(self, setup: VictimSetup) -> Victim: ...
 
     @abstractmethod
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         """Load or copy the weights, to train them or to use them as a proxy."""
 
     @abstractmethod
@@ -74,9 +76,9 @@ class Function(GivenModel):
 
     def victim(self, setup: VictimSetup) -> Victim:
         kind = FunctionTagger if setup.rows_are_tagged else FunctionVictim
-        return self._victim(kind, self.call, self.labels, setup.options.threshold, setup)
+        return self._victim(kind, self.call, self.labels, setup.options.rule, setup)
 
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         name = self.name or "The model"
         raise InputError(f"{name} is a function, which has no weights to read or train.")
 
@@ -109,16 +111,16 @@ class Function(GivenModel):
         kind: Callable[..., FunctionVictim],
         call: Callable[[list[Any]], Any],
         labels: Sequence[str],
-        threshold: float | None,
+        rule: DecisionRule,
         setup: VictimSetup,
     ) -> FunctionVictim:
         if setup.options.candidate_label:
             raise InputError(
                 "A function or a zero-shot pipeline has its labels. Drop --candidate-label."
             )
-        if not labels and setup.proxy and setup.proxy.threshold is None:
-            labels = setup.proxy.labels
-        victim = kind(call, setup.runtime, labels, threshold, self.max_calls, self.batch_size)
+        if not labels and setup.proxy:
+            labels = setup.proxy.classes
+        victim = kind(call, setup.runtime, labels, rule, self.max_calls, self.batch_size)
         victim.name = self.name or victim.name
         if self.version is not None:
             victim.fingerprint = digest(victim.name, self.version)
@@ -132,18 +134,17 @@ class CalledPipeline(Function):
     reason: str = ""  # ends the sentence "It is attacked as a function, since ..."
 
     def victim(self, setup: VictimSetup) -> Victim:
-        threshold = setup.options.threshold
-        called = pipelines.as_function(self.call, threshold)
-        threshold = called.threshold if threshold is None else threshold
+        called = pipelines.as_function(self.call, setup.options.threshold)
+        rule = replace(setup.options.rule, independent=called.independent)
         labels = called.labels or self.labels
-        victim = self._victim(self._victim_class(), called.call, labels, threshold, setup)
+        victim = self._victim(self._victim_class(), called.call, labels, rule, setup)
         victim.caveats += (
             f"The pipeline is attacked as a function, since {self.reason}. Attacks that read "
             "gradients are stronger, and need a proxy.",
         )
         return victim
 
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         raise InputError(
             f"This pipeline cannot be trained or be a proxy, since {self.reason}.\n"
             "To use its network alone, pass (pipeline.model, pipeline.tokenizer)."
@@ -169,7 +170,6 @@ class Network(GivenModel):
             victim = self._classifier(setup)
         except loading.OpaqueTokenizer as error:
             return self._called(error, setup.runtime).victim(setup)
-        check_threshold(victim, setup.options.threshold)
         return victim
 
     def called_as(
@@ -192,14 +192,14 @@ class Network(GivenModel):
         return SavedNetwork(str(folder))
 
     def _classifier(self, setup: VictimSetup) -> Classifier:
-        return Classifier(*self.checkpoint(setup.options.threshold), setup.runtime)
+        return Classifier(*self.checkpoint(setup.options.rule), setup.runtime)
 
     @abstractmethod
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         """Put the model in a pipeline, since subvert cannot tokenize as its tokenizer does."""
 
     def _zero_shot(self, setup: VictimSetup) -> CalledPipeline:
-        opened = self.checkpoint(None)
+        opened = self.checkpoint(NO_RULE)
         labels, template = setup.options.candidate_label, setup.options.template
         version = digest(model_identity(*opened), labels, template)
         pipeline = wrapping.zero_shot_pipeline(opened, labels, template, setup.runtime)
@@ -213,11 +213,11 @@ class SavedNetwork(Network):
 
     name: str
 
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
-        return load_checkpoint(self.name, threshold)
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
+        return load_checkpoint(self.name, rule)
 
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
-        card = ModelCard.read(self.name, DEFAULT_THRESHOLD)
+        card = ModelCard.read(self.name, DecisionRule(DEFAULT_THRESHOLD))
         network = load_trained(card, loading.load_config(self.name))
         tokenizer = loading.load_any_tokenizer(self.name)
         return replace(NetworkInMemory(network, tokenizer)._called(error, runtime), name=self.name)
@@ -228,8 +228,8 @@ class NetworkInMemory(Network):
     network: Any
     tokenizer: Any
 
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
-        return copy_checkpoint(self.network, self.tokenizer, threshold)
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
+        return copy_checkpoint(self.network, self.tokenizer, rule)
 
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         if head_named(kind.__name__ for kind in type(self.network).__mro__) in (None, TAGS):
@@ -244,8 +244,8 @@ class TextPipeline(Network):
 
     pipeline: Any
 
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
-        return pipelines.as_checkpoint(self.pipeline, threshold)
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
+        return pipelines.as_checkpoint(self.pipeline, rule)
 
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         return CalledPipeline(self.pipeline, reason=error.reason)
@@ -258,23 +258,18 @@ class TaggingPipeline(Network):
     pipeline: Any
     weights: str | None = None  # a folder whose network takes the place of the pipeline's
 
-    def checkpoint(self, threshold: float | None) -> Checkpoint:
+    def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         if self.weights is not None:
-            return load_checkpoint(self.weights)
-        return copy_checkpoint(self.pipeline.model, self.pipeline.tokenizer)
+            return load_checkpoint(self.weights, rule)
+        return copy_checkpoint(self.pipeline.model, self.pipeline.tokenizer, rule)
 
     def retrained(self, folder: Path) -> Network:
         return replace(self, weights=str(folder))
 
     def _classifier(self, setup: VictimSetup) -> Classifier:
-        return PipelineTagger(self.checkpoint(None), self.pipeline, setup.runtime)
+        return PipelineTagger(self.checkpoint(setup.options.rule), self.pipeline, setup.runtime)
 
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         if not self.pipeline.tokenizer.is_fast:
             raise error  # its answers have no offsets
         return CalledPipeline(self.pipeline, reason=error.reason)
-
-
-def check_threshold(model: Victim | ModelCard, threshold: float | None) -> None:
-    if threshold is not None and model.threshold is None:
-        raise InputError(f"{model.name} picks its best label, so it takes no --threshold.")

@@ -33,6 +33,7 @@ from subvert.operations.options import AttackOptions
 from subvert.operations.own_words import own_words
 from subvert.records import Access
 from subvert.storage.cache import digest
+from subvert.tasks.flagging import DecisionRule
 
 # A hub id, a folder or FILE.py:NAME, a network, (network, tokenizer), a pipeline, or a function
 Model: TypeAlias = str | os.PathLike[str] | tuple[Any, Any] | Callable[..., Any] | GivenModel
@@ -68,8 +69,8 @@ def open_victim(
     return victim
 
 
-def open_proxy(model: GivenModel, runtime: Runtime, threshold: float | None) -> Classifier:
-    proxy = Classifier(*model.checkpoint(threshold), runtime)
+def open_proxy(model: GivenModel, runtime: Runtime, rule: DecisionRule) -> Classifier:
+    proxy = Classifier(*model.checkpoint(rule), runtime)
     if proxy.access is not Access.GRADIENTS:
         raise InputError(f"{proxy.name} gives no gradients, so it cannot be a proxy.")
     return proxy

@@ -15,6 +15,7 @@ from subvert.runner.plan import AttackPlan
 from subvert.settings.base import Settings, Several, option
 from subvert.settings.resources import DataName
 from subvert.settings.run import Budget, Hardware, Seed
+from subvert.tasks.flagging import DecisionRule
 from subvert.tasks.goal_filter import GoalOptions
 
 METRICS_KEY = "metrics"
@@ -47,6 +48,8 @@ NO_DEFENCE: dict[str, Any] = dict.fromkeys(DefenceOptions.model_fields, ())
 
 
 class SearchOptions(DefenceOptions, Budget):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     attack: Names = option((), f"{', '.join(ATTACKS.ours)}. Default: {DEFAULT_ATTACK}.")
     preset: Literal["realistic"] | None = option(None, "realistic: one believable slip in a word.")
     settings: dict[str, dict[str, Any]] = option({}, "NAME.KEY=VALUE, of an attack or of metrics.")
@@ -54,7 +57,10 @@ class SearchOptions(DefenceOptions, Budget):
     worst_case: bool = option(False, "Cheapest attack first, each on what is still unbroken.")
     keep_meaning: bool = option(False, "Search on until a success keeps the meaning.")
     edit_premise: bool = option(False, "In pairs, freeze the hypothesis instead.")
-    threshold: float | None = option(None, "Of a single-logit or multi-label model. Default: 0.5.")
+    positive: str | None = option(None, "The label that is flagged. All others mean not flagged.")
+    threshold: float | None = option(
+        None, "Flag a label from this probability on. Default: the best class, or else 0.5."
+    )
 
 
 class ZeroShotOptions(Settings):
@@ -109,6 +115,11 @@ class AttackOptions(
             raise InputError("--template is for a zero-shot classifier. Add --candidate-label.")
         self.required_metrics()
         return self
+
+    @property
+    def rule(self) -> DecisionRule:
+        goal_labels = tuple(filter(None, (*self.from_label, self.to_label)))
+        return DecisionRule(self.threshold, self.positive, goal_labels, self.map_label)
 
     def metric_settings(self, name: str) -> Any:
         return metric_settings(name, self.settings.get(METRICS_KEY, {}))

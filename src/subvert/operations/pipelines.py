@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from subvert.errors import InputError, listing
 from subvert.models import loading
-from subvert.models.card import DEFAULT_THRESHOLD, needs_a_threshold
 from subvert.models.checkpoint import Checkpoint, copy_checkpoint
+from subvert.models.decision import needs_a_threshold
 from subvert.models.probing import ignores_padding, replaced_methods
+from subvert.tasks.flagging import DecisionRule
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 
 ZERO_SHOT_REASON = "it is a zero-shot pipeline"
@@ -39,7 +40,7 @@ class Called(NamedTuple):
 
     call: Callable[[list[Any]], Any]
     labels: tuple[str, ...]
-    threshold: float | None
+    independent: bool  # whether each score holds by itself, and is not that of a class
 
 
 def is_pipeline(model: object) -> bool:
@@ -78,7 +79,7 @@ def reason_to_call(pipeline: Any) -> str | None:
 def as_function(pipeline: Any, threshold: float | None) -> Called:
     kind = _library_class(pipeline).__name__
     labels: tuple[str, ...] = ()
-    is_multi_label = False
+    independent = False
     if kind == _TAGS:
         ignored = pipeline._postprocess_params.get("ignore_labels", ())
         types = entity_types(map(str, pipeline.model.config.id2label.values()))
@@ -90,13 +91,13 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
                 "This zero-shot pipeline has no candidate labels. Build it with those that you "
                 'deploy: pipeline("zero-shot-classification", MODEL, candidate_labels=[...]).'
             )
-        is_multi_label = pipeline._postprocess_params.get("multi_label", False)
+        independent = pipeline._postprocess_params.get("multi_label", False)
     elif kind == _TEXTS and _METHODS_THAT_SHAPE_ANSWERS.isdisjoint(_own_methods(pipeline)):
         labels = tuple(name for _, name in sorted(pipeline.model.config.id2label.items()))
         problem = _problem_type(pipeline, threshold)
         if problem == "regression" and threshold is None:
             raise needs_a_threshold(pipeline.model.name_or_path)
-        is_multi_label = problem == "multi_label_classification"
+        independent = problem in ("multi_label_classification", "regression")
 
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
@@ -109,10 +110,10 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
         return [[scores[label] for label in labels] for scores in found]
 
     call.__name__ = pipeline.model.name_or_path or type(pipeline).__name__
-    return Called(call, labels, DEFAULT_THRESHOLD if is_multi_label else None)
+    return Called(call, labels, independent)
 
 
-def as_checkpoint(pipeline: Any, threshold: float | None) -> Checkpoint:
+def as_checkpoint(pipeline: Any, rule: DecisionRule) -> Checkpoint:
     """Copy a text-classification pipeline's network, with its truncation and output function."""
     network, tokenizer = pipeline.model, copy.deepcopy(pipeline.tokenizer)
     given = pipeline._preprocess_params
@@ -122,8 +123,8 @@ def as_checkpoint(pipeline: Any, threshold: float | None) -> Checkpoint:
         tokenizer.model_max_length = length or tokenizer.model_max_length
     else:  # then it reads all that the network can, whatever limit its tokenizer names
         tokenizer.model_max_length = loading.positions_of(network.config) or loading.NO_LIMIT
-    problem = _problem_type(pipeline, threshold)
-    opened = copy_checkpoint(network, tokenizer, threshold, problem)
+    problem = _problem_type(pipeline, rule.threshold)
+    opened = copy_checkpoint(network, tokenizer, rule, problem)
     caveats = list(opened.card.caveats)
     if problem == "multi_label_classification" and network.config.num_labels > 1:
         if network.config.problem_type != problem:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from subvert.data.corpus import Corpus
-from subvert.records import NO_LABEL, Example, Target
+from subvert.records import Example, Target
 from subvert.tasks.classification import Head, Rows
 from subvert.tasks.multilabel import LabelSetHead
 from subvert.tasks.pairs import PairRows
@@ -19,14 +19,6 @@ def head_named(architectures: Iterable[str]) -> Head | None:
     """By the names of a network's classes."""
     names = " ".join(architectures)
     return next((head for head in (TAGS, ONE_LABEL) if head.architecture in names), None)
-
-
-def with_threshold(outputs: tuple[str, ...]) -> tuple[Head, tuple[str, ...]]:
-    """The head and its labels. One output makes a choice of two labels, and several make a set."""
-    if len(outputs) > 1:
-        return LABEL_SET, (NO_LABEL, *outputs)
-    plain = outputs == ("LABEL_0",)
-    return ONE_LABEL, ("LABEL_0", "LABEL_1") if plain else (f"not {outputs[0]}", outputs[0])
 
 
 def targets_of(corpus: Corpus, edit_premise: bool = False) -> list[Target]:

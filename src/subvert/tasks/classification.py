@@ -77,6 +77,10 @@ class Head:
         """What a target may be labelled, where these are the data's or the model's labels."""
         return list(labels)
 
+    def label_columns(self, labels: Sequence[str]) -> Sequence[str]:
+        """Name the labels that the data may give as a column of 0 and 1 each."""
+        return ()
+
     def best_outputs(self, logits: Tensor) -> list[list[int]]:
         """(batch, positions, labels) -> for each row, what `Goal.prediction` reads."""
         return logits.argmax(-1).tolist()

@@ -14,10 +14,19 @@ from subvert.tasks.tagging.tags import OUTSIDE, read_tags
 
 _SEPARATOR = regex.compile(r"\s*[|,;]\s*")
 _TRUTH = {"false": "0", "true": "1"}
+_HARMLESS = regex.compile(
+    r"(?i)(?:not?|non)[-_ ].+|non(?:toxic|spam|hate)|\(?none\)?|(?:label_)?0|false|no|ham|ok|okay|"
+    r"harmless|clean|safe|benign|normal|legit|legitimate|acceptable|allow|allowed|neither|nothate"
+)
 
 
 def is_multi_label(labels: Sequence[str]) -> bool:
     return bool(labels) and labels[0] == NO_LABEL
+
+
+def means_harmless(label: str) -> bool:
+    """Tell whether this is one of the usual names for the texts that a filter lets through."""
+    return bool(_HARMLESS.fullmatch(label))
 
 
 class UnknownLabels(InputError):
@@ -28,16 +37,23 @@ def with_model_labels(
     corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
 ) -> Corpus:
     """Spell every label as the model does."""
-    if is_multi_label(labels) and corpus.has_labels:  # there an empty cell is an answer too
-        filled = [
-            e if e.label or e.row in corpus.minus_ones else replace(e, label=NO_LABEL)
-            for e in corpus.examples
-        ]
-        corpus = replace(corpus, examples=filled)
+    if is_multi_label(labels):
+        corpus = with_empty_as_no_label(corpus)
     mapping = label_mapping(corpus, labels, model, given)
     if given or is_multi_label(labels):  # then the model's answers are not used to check the order
         corpus = replace(corpus, caveats=(*corpus.caveats, *by_order_caveats(mapping, given or {})))
-    return _respell(corpus, mapping)
+    return respelt(corpus, mapping)
+
+
+def with_empty_as_no_label(corpus: Corpus) -> Corpus:
+    """Read an empty cell as "none of the labels", as a multi-label data set means it."""
+    if not corpus.has_labels:
+        return corpus
+    filled = [
+        e if e.label or e.row in corpus.minus_ones else replace(e, label=NO_LABEL)
+        for e in corpus.examples
+    ]
+    return replace(corpus, examples=filled)
 
 
 def by_order_caveats(mapping: Mapping[str, str], given: Iterable[str] = ()) -> list[str]:
@@ -73,25 +89,33 @@ def label_mapping(
     used = corpus.used_labels()
     if not is_multi_label(labels):
         return _match(used, corpus, labels, model, given or {})
-    outputs, whole = labels[1:], {label.casefold() for label in labels[1:]}
-    parts = {
-        name: [name] if name.casefold() in whole else _SEPARATOR.split(name)
-        for name in used - {NO_LABEL}
-    }
+    outputs = labels[1:]
+    parts = {name: label_parts(name, outputs) for name in used - {NO_LABEL}}
     if all(len(p) == len(outputs) and set(p) <= {"0", "1"} for p in parts.values()):
         parts = {name: [str(i) for i, on in enumerate(p) if on == "1"] for name, p in parts.items()}
     single = _match(set().union(*parts.values()), corpus, outputs, model, given or {})
     return {name: join_labels(single[part] for part in parts.get(name, ())) for name in used}
 
 
+def label_parts(name: str, outputs: Sequence[str]) -> list[str]:
+    """Split a cell that lists several labels, unless the whole cell is the name of an output."""
+    is_whole = any(name.casefold() == label.casefold() for label in outputs)
+    return [name] if is_whole else _SEPARATOR.split(name)
+
+
+def find_label(name: str, labels: Sequence[str]) -> str | None:
+    """Find the label that the user names, in any letter case or by its index."""
+    by_index = {str(index): label for index, label in enumerate(labels)}
+    known = by_index | {label.casefold(): label for label in labels}
+    return name if name in labels else known.get(name.casefold())
+
+
 def model_label(name: str, labels: Sequence[str], model: str) -> str:
-    """One that the user names, in any letter case or by its index."""
+    """Find the label that the user names, or raise an error that lists the choices."""
     outputs = labels[1:] if is_multi_label(labels) else labels
-    by_index = {str(index): label for index, label in enumerate(outputs)}
-    known = by_index | {label.casefold(): label for label in outputs}
-    if name in outputs or name.casefold() in known:
-        return name if name in outputs else known[name.casefold()]
-    raise InputError(f"{model} has no label {name!r}. Choose from {listing(outputs)}.")
+    if (label := find_label(name, outputs)) is None:
+        raise InputError(f"{model} has no label {name!r}. Choose from {listing(outputs)}.")
+    return label
 
 
 def is_anonymous(labels: Iterable[str]) -> bool:
@@ -146,7 +170,8 @@ def _label_order(name: str) -> tuple[bool, int, str, str]:
     return name != OUTSIDE, int(name) if name.isdecimal() else 0, kind, place
 
 
-def _respell(corpus: Corpus, spelling: dict[str, str]) -> Corpus:
+def respelt(corpus: Corpus, spelling: Mapping[str, str]) -> Corpus:
+    """Rename the rows' labels and tags."""
     if all(name == label for name, label in spelling.items()):
         return corpus
     examples = [

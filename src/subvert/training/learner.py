@@ -83,9 +83,12 @@ class Learner:
         ):
             torch.manual_seed(seed)
             logits, states = self._outputs(self.network, batch, with_states)
-        if self._card.cut is not None:  # each label is an answer, of no or yes
-            names = self._card.labels[1:]
-            held = [[name in split_labels(e.label) for name in names] for e in examples]
+        if decision := self._card.decision:  # each judged label is an answer, of no or yes
+            logits = decision.log_odds(logits)
+            held = [
+                [name == e.label or name in split_labels(e.label) for name in decision.judged]
+                for e in examples
+            ]
             wanted = batch.ids.new_tensor(held)
             log_chances = functional.logsigmoid(torch.stack([-logits, logits], -1))
             return Answered(log_chances, wanted, torch.ones_like(wanted).bool(), states)

@@ -16,7 +16,7 @@ from subvert.lexicon.language import language_caveats
 from subvert.models import loading
 from subvert.models.card import ModelCard
 from subvert.operations.measure import check_metric
-from subvert.operations.model_kinds import Function, check_threshold
+from subvert.operations.model_kinds import Function
 from subvert.operations.opening import recognise
 from subvert.runner.prepared_attack import proxy_labels
 from subvert.settings.resources import resources_in
@@ -54,20 +54,19 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     @cache
     def card(name: str) -> ModelCard:
         """Of a given checkpoint, or of the model that training will make."""
-        model = config.recipe(name)
+        model, rule = config.recipe(name), config.options(name).rule
         if FunctionFile.named(model.checkpoint):
-            return recognise(model.checkpoint or "").checkpoint(model.threshold).card
+            return recognise(model.checkpoint or "").checkpoint(rule).card
         if model.base is None or model.data is None:
-            given = ModelCard.read(model.checkpoint or "", model.threshold)
+            given = ModelCard.read(model.checkpoint or "", rule)
             loading.check_weights(given.name)
-            check_threshold(given, model.threshold)
             tell(f"models.{name}", given.caveats)
             return given
         loading.check_model(model.base)
         count, labels = training_facts(model.data)
         if model.skip_rows >= count:
             raise InputError(f"{name} skips all {count} rows of {model.data}. Lower its skip_rows.")
-        return ModelCard(name, labels, ROWS[config.datasets[model.data].task].head)
+        return ModelCard.of_classes(name, labels, ROWS[config.datasets[model.data].task].head, rule)
 
     @cache
     def labels_on(data: str, name: str) -> list[str]:

@@ -117,7 +117,7 @@ class Ascent:
             read = states[own_layer, rows, columns].to(proxy.runtime.dtype)  # (tokens, width)
             token_logits = self._head(read).to(delta.dtype)
             objective = losses.objective(
-                losses.task_loss(output.logits.to(delta.dtype), labels),
+                losses.task_loss(proxy.label_logits(output.logits).to(delta.dtype), labels),
                 losses.reconstruction_loss(token_logits, originals, rows, columns),
                 settings.beta,
             )

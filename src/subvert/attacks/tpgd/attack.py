@@ -25,6 +25,7 @@ from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Hardware
 from subvert.storage.cache import read_cached
 from subvert.tasks.catalogue import targets_of
+from subvert.tasks.labels import is_multi_label
 from subvert.tasks.reading import read_corpus
 from subvert.text import apply_edits
 
@@ -66,8 +67,8 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
         if settings.layer is not None and settings.layer > depth:
             raise InputError(f"tpgd.layer is {settings.layer}, and the proxy has {depth} layers.")
         masked_lm = masked_lm_name(proxy, settings.masked_lm)
-        if proxy.threshold is not None:
-            raise InputError("tpgd needs a proxy that picks one of its outputs. Use scalpel.")
+        if is_multi_label(proxy.labels):
+            raise InputError("tpgd cannot attack a set of labels. Add --positive, or use scalpel.")
         self._ascent = Ascent(proxy, load_head(proxy, masked_lm), settings)
         self._encoder = load_encoder(settings.encoder, proxy.runtime)
         if not is_use(settings.encoder):

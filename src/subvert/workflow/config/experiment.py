@@ -34,6 +34,7 @@ class ModelSpec(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     checkpoint: ModelName | None = None
+    positive: str | None = None
     threshold: float | None = None
     map_label: dict[str, str] = Field(default_factory=dict)
     base: ModelName | None = None
@@ -46,9 +47,9 @@ class ModelSpec(Settings):
 
     @model_validator(mode="after")
     def _is_given_trained_or_retrained(self) -> Self:
-        given = set(self.model_dump(exclude_defaults=True))
+        given = set(self.model_dump(exclude_defaults=True)) - {"positive", "threshold"}
         forms = (
-            ({"checkpoint"}, {"training", "threshold", "map_label"}),
+            ({"checkpoint"}, {"training", "map_label"}),
             ({"base", "data"}, {"training", "skip_rows"}),
             ({"retrain", "attack"}, {"proxy"}),
         )

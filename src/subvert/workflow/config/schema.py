@@ -159,7 +159,7 @@ class WorkflowConfig(Settings):
 
     def options(self, model: str, run: RunSpec | None = None) -> AttackOptions:
         """How a model is opened and its labels are matched, and any run's goal and defence."""
-        values = self.models[model].model_dump(include={"threshold", "map_label"})
+        values = self.models[model].model_dump(include={"positive", "threshold", "map_label"})
         if run is not None:
             values |= self.attacks[run.attack].part(Conditions).plain()
             values["edit_premise"] = self.datasets[run.data].edit_premise

@@ -112,7 +112,8 @@ def _model_notes(rows: Sequence[Row], config: WorkflowConfig) -> Iterator[str]:
 def _attack_notes(run: RunSpec, config: WorkflowConfig) -> Iterator[str]:
     attack = config.attacks[run.attack]
     values = config.options(run.victim, run).model_dump(mode="json", exclude_defaults=True)
-    values = {key: values[key] for key in (*Conditions.model_fields, "threshold") if key in values}
+    shown = (*Conditions.model_fields, "positive", "threshold")
+    values = {key: values[key] for key in shown if key in values}
     if not attack.worst_of:
         values |= ({"preset": "default"} if _is_tuned(run, config) else {}) | attack.settings
         values |= attack.by_data.get(run.data, {}) | attack.budget.model_dump(exclude_none=True)
