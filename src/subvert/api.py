@@ -13,11 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from subvert.audit.noise_result import Noise, check_free
+from subvert.audit.noise_folder import NoiseFolder
+from subvert.audit.noise_result import Noise
 from subvert.audit.result import Audit
 from subvert.data.table import MAX_TEXT_LENGTH
 from subvert.errors import InputError
-from subvert.gating import gate_folder
+from subvert.gating.gate_folder import GateFolder
 from subvert.gating.settings import GateSettings
 from subvert.gating.verdict import Verdict
 from subvert.hardening.result import Hardening
@@ -87,7 +88,7 @@ def noise(
     own = {key: options.pop(key) for key in NoiseSettings.model_fields if key in options}
     settings, shared = NoiseSettings.parse(own), AttackOptions.parse(options)
     with _folder(out) as folder:
-        check_free(folder, shared.overwrite)
+        NoiseFolder(folder, [data, *shared.words_from], shared.overwrite).check()
         source = Source(data, shared)
         from subvert.audit.noise_job import run_noise
         from subvert.operations.opening import recognise
@@ -115,9 +116,14 @@ def gate(
     **options: Any,
 ) -> Verdict:
     """Judge a candidate against a baseline, against floors, or both. True only if it passes."""
-    with _folder(out) as folder:
-        # First, so that an old pass does not outlast a call with a bad keyword.
-        gate_folder.claim(folder, bool(options.get("overwrite")))
+    # The folder is claimed first, so that an old pass does not outlast a call with a bad keyword.
+    words, terminal = options.get("words_from"), Terminal(quiet)
+    inputs = [data, *(words if isinstance(words, list | tuple) else [words])]
+    overwrite = bool(options.get("overwrite"))
+    with (
+        _folder(out) as path,
+        GateFolder(path, baseline, inputs, overwrite, terminal.note).claimed() as folder,
+    ):
         floors = {"min_clean_accuracy": min_clean_accuracy}
         floors["min_accuracy_under_attack"] = min_accuracy_under_attack
         rules = GateSettings.parse({"tolerance": tolerance, "by_class": by_class, **floors})
@@ -129,7 +135,9 @@ def gate(
         new = recognise(candidate).called_as(labels, max_calls, batch_size)
         if baseline is not None and isinstance(old := recognise(baseline), Function):
             baseline = old.called_as(labels, max_calls, batch_size)
-        return run_gate(new, baseline, source, settings, rules, folder, proxy, Terminal(quiet))
+        verdict = run_gate(new, baseline, source, settings, rules, path, proxy, terminal)
+        folder.write(verdict)
+    return verdict
 
 
 @with_gradients

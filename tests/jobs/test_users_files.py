@@ -17,7 +17,7 @@ from toy_files import write_rows
 import subvert as api
 from subvert.audit.files import AuditFiles
 from subvert.audit.review import remove_untouched_review, write_review
-from subvert.gating import gate_folder
+from subvert.gating.gate_folder import GateFolder
 from subvert.human_eval.sheets import fill_sheet
 from subvert.storage import disk
 from subvert.storage.cache import cache_path
@@ -160,7 +160,8 @@ def test_a_gate_that_cannot_write_says_why_and_leaves_no_pass(
         shutil.move(finished, path)
 
     out = tmp_path / "out"
-    gate_folder.claim(out, overwrite=False)
+    with GateFolder(out).claimed():
+        pass
     verdict = json.loads((out / "gate.json").read_text())
     (out / "gate.json").write_text(json.dumps(verdict | {"verdict": "pass", "exit_code": 0}))
     monkeypatch.setattr(disk, "put_in_place", put_in_place)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from subvert.audit.noise_result import Noise, check_free, noise_files
+from subvert.audit.noise_folder import NoiseFolder
+from subvert.audit.noise_result import Noise
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.models.runtime import Runtime
@@ -29,7 +30,6 @@ def run_noise(
     terminal: Terminal,
     labels_trusted: bool = False,
 ) -> Noise:
-    disk.check_writable(out)
     victim, corpus = opened_on(model, data, options, Runtime.choose(options))
     check_size(targets_of(corpus.sample(options.limit, options.seed)), settings)
     clean = clean_answers(victim, corpus, options, check_order=not labels_trusted)
@@ -38,8 +38,10 @@ def run_noise(
         raise InputError(f"{victim.name} gave no answer to any clean text.")
     for line in (*corpus.reading()[:2], *clean.caveats):
         terminal.note(line)
-    with disk.sole_writer(out):
-        check_free(out, options.overwrite)
+    folder = NoiseFolder(
+        out, [corpus.source, *options.words_from], options.overwrite, terminal.note
+    )
+    with folder.claimed():
         table = noise_table(victim, clean, settings, options.seed, terminal)
         about = {
             "data": clean.sample.source,
@@ -49,7 +51,8 @@ def run_noise(
         answers = table.to_pandas()
         figures = {"model": victim.describe(), **about, "losses": losses(answers)}
         result = Noise(answers, store.stamp_of("noise summary", figures))
-        parquet, json_file, markdown = noise_files(out)
+        folder.set_foreign_files_aside()
+        parquet, json_file, markdown = folder.outputs()
         write_noise(parquet, table, victim, about)
         disk.write_json(json_file, result.summary)
         disk.write_text(markdown, result.markdown)

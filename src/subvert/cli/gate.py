@@ -17,7 +17,7 @@ from subvert.operations.options import ZeroShotOptions
 
 class GateCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """A mistyped flag ends the command before the gate runs, and an old pass must not stay."""
+        """Withdraw an earlier pass if a mistyped flag ends the command before the gate runs."""
         words = [part for arg in args for part in (arg.split("=", 1) if arg[:2] == "--" else [arg])]
         try:
             rest = super().parse_args(ctx, args)
@@ -25,11 +25,11 @@ class GateCommand(TyperCommand):
             return rest
         except Exception as error:
             if getattr(error, "exit_code", 1):  # not for --help
-                from subvert.gating import gate_folder
+                from subvert.gating.gate_folder import GateFolder
 
-                for flag, folder in pairwise(words):
-                    if flag == "--out":
-                        gate_folder.withdraw(Path(folder).expanduser())
+                values = dict(pairwise(words))
+                if "--out" in values:
+                    GateFolder(Path(values["--out"]), values.get("--baseline")).withdraw()
             raise
 
 

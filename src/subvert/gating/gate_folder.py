@@ -1,67 +1,98 @@
-"""Where a gate leaves its verdict. It needs no torch, so it is claimed before all else."""
+"""The folder in which a gate leaves its verdict. It needs no torch, so it is claimed first."""
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
-from subvert.errors import InputError, first_line
+from subvert.errors import InputError
 from subvert.gating.junit import SUITE, junit
 from subvert.gating.verdict import Verdict
 from subvert.storage import disk
+from subvert.storage.output_folder import OutputFolder, in_the_way, is_same_file
 
-_NAMES = ("gate.md", "gate.json", "candidate", "baseline")
 _UNFINISHED = Verdict.without_figures("The gate did not finish.")
 
 
-def claim(folder: Path, overwrite: bool) -> None:
-    """Each release brings a new candidate to the same folder, and an old pass must not linger."""
-    overwrite = withdraw(folder) or overwrite
-    if not overwrite and (taken := [name for name in _NAMES if (folder / name).exists()]):
-        raise InputError(
-            f"{folder / taken[0]} is in the way. Choose another --out, or add --overwrite."
-        )
-    try:
-        write(folder, _UNFINISHED)
-    except OSError as error:
-        raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error
+class GateFolder(OutputFolder):
+    """Each release brings a new candidate to the same folder, so a gate replaces an earlier one."""
 
+    def __init__(
+        self,
+        path: Path,
+        baseline: object = None,
+        inputs: Iterable[object] = (),
+        overwrite: bool = False,
+        note: Callable[[str], None] = print,
+    ) -> None:
+        super().__init__(path, inputs, overwrite, note)
+        self._baseline = baseline
+        self._markdown, self._json = self.path / "gate.md", self.path / "gate.json"
 
-def withdraw(folder: Path) -> bool:
-    """Take back the verdict of an earlier gate in this folder. False if it holds none."""
-    try:
-        if json.loads((folder / "gate.json").read_bytes() or '{"kind": "gate"}')["kind"] != "gate":
+    def outputs(self) -> list[Path]:
+        """List the verdict's files. The audits of the two models guard their own."""
+        return [self._markdown, self._json]
+
+    def check_inputs(self) -> None:
+        super().check_inputs()
+        if any(is_same_file(self._baseline, own) for own in (self.path, self.path / "candidate")):
+            raise InputError(
+                f"This gate would replace its own baseline, {self._baseline}. Choose another --out."
+            )
+
+    def check_contents(self) -> None:
+        if self._overwrite or self._holds_verdict():
+            return
+        for path in (*self.outputs(), self.path / "candidate", self.path / "baseline"):
+            if path.exists():
+                raise in_the_way(path)
+
+    @contextmanager
+    def claimed(self) -> Iterator[Self]:
+        """Hold the folder, which says `inconclusive` until `write` gives it a verdict."""
+        self.withdraw()  # first, since a full disk may fail the checks
+        with super().claimed():
+            if not self._holds_verdict():
+                self.set_foreign_files_aside()
+            self.write(_UNFINISHED)
+            yield self
+
+    def withdraw(self) -> None:
+        """Take back an earlier verdict, unless it is an input, so that it is not read as ours."""
+        with suppress(InputError, OSError):
+            self.check_inputs()
+            if self._holds_verdict():
+                self.write(_UNFINISHED)
+
+    def write(self, verdict: Verdict) -> None:
+        try:
+            disk.write_text(self._markdown, verdict.markdown)
+            disk.write_json(self._json, verdict.plain())
+            disk.write_text(self._junit_file(), junit(verdict))
+        except OSError:
+            self._empty_files()  # or they might disagree
+            raise
+
+    def _holds_verdict(self) -> bool:
+        try:
+            content = self._json.read_bytes()
+            return not content or json.loads(content)["kind"] == "gate"  # see `_empty_files`
+        except (OSError, ValueError, KeyError, TypeError):
             return False
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    with suppress(OSError):
-        write(folder, _UNFINISHED)
-    return True
 
+    def _junit_file(self) -> Path:
+        """Choose the usual name, unless another tool's results have it."""
+        usual = self.path / "junit.xml"
+        content = usual.read_bytes() if usual.exists() else b""
+        is_free = not content or f'name="{SUITE}"'.encode() in content
+        return usual if is_free else self.path / "junit-subvert.xml"
 
-def write(folder: Path, verdict: Verdict) -> None:
-    try:
-        disk.write_text(folder / "gate.md", verdict.markdown)
-        disk.write_json(folder / "gate.json", verdict.plain())
-        disk.write_text(_junit_file(folder), junit(verdict))
-    except OSError:
-        _empty(folder)  # or the two might disagree
-        raise
-
-
-def _junit_file(folder: Path) -> Path:
-    """Another tool's results may have the usual name."""
-    usual = folder / "junit.xml"
-    is_free = (
-        not usual.exists() or not (held := usual.read_bytes()) or f'name="{SUITE}"'.encode() in held
-    )
-    return usual if is_free else folder / "junit-subvert.xml"
-
-
-def _empty(folder: Path) -> None:
-    """This needs no room, so it works on a full disk."""
-    for name in ("gate.json", "gate.md"):
+    def _empty_files(self) -> None:
+        """Erase the verdict in a way that needs no room, and so works on a full disk."""
+        for path in self.outputs():
+            with suppress(OSError):
+                os.truncate(path, 0)
         with suppress(OSError):
-            os.truncate(folder / name, 0)
-    with suppress(OSError):
-        os.truncate(_junit_file(folder), 0)
+            os.truncate(self._junit_file(), 0)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from subvert.audit.job import AuditJob
 from subvert.errors import InputError, ModelError, first_line
-from subvert.gating import gate_folder
 from subvert.gating.pairing import plain_label
 from subvert.gating.saved_baseline import SavedBaseline
 from subvert.gating.settings import GateSettings, judging
@@ -27,7 +26,7 @@ def run_gate(
     proxy: Model | None,
     terminal: Terminal,
 ) -> Verdict:
-    """`out` has been claimed. Any defence stands before the candidate alone."""
+    """Judge the candidate in `out`, which the caller holds. Only the candidate is defended."""
     floors = (rules.min_clean_accuracy, rules.min_accuracy_under_attack)
     if baseline is None and floors == (None, None):
         raise InputError(
@@ -54,7 +53,6 @@ def run_gate(
         notes = saved.check(new, bool(settings.noise)) if saved else []
         verdict = judge(new.run(), old.run() if old else saved.audit if saved else None, rules)
         verdict = replace(verdict, notes=[*verdict.notes, *notes])
-    gate_folder.write(out, verdict)
     return verdict
 
 
