@@ -234,16 +234,14 @@ def test_the_workflow_keeps_positions_past_a_null_text(tmp_path):
     assert (example.row, example.context) == (1, "It rains")
 
 
-def test_train_says_which_texts_of_an_audit_it_reads(subvert, tmp_path):
+def test_train_takes_an_audits_outcomes_only_if_their_column_is_named(subvert, tmp_path):
     made = [outcome(0, "A fine film", "A fin3 film"), outcome(1, "A dull film", None)]
     outcomes = saved_run(tmp_path, "x", made)["outcomes"]
     command = ("train", tmp_path / "absent", outcomes, "--out", tmp_path / "model")
     said = subvert(*command)[2]
-    assert "Columns: text = text, label = label" in said
-    assert "has the clean texts" in said and "--text-column adversarial_text" in said
+    assert "subvert export" in said and "Columns" not in said
     said = subvert(*command, "--text-column", "adversarial_text")[2]
     assert "(1 rows)\nColumns: text = adversarial_text, label = label" in said
-    assert "clean texts" not in said
 
 
 def test_questions_are_a_header_if_the_user_names_one(tmp_path):

@@ -20,6 +20,10 @@ from subvert.errors import InputError, first_line, listing
 _CHUNK_BYTES = 2**20
 
 
+class WrongEncoding(InputError):
+    """A text file that is not in the encoding that was named."""
+
+
 @dataclass(frozen=True)
 class DataFile:
     path: Path
@@ -34,7 +38,7 @@ class DataFile:
 
     @cached_property
     def suffix(self) -> str:
-        """Of the file that it unpacks to."""
+        """The suffix of the file itself or, if it is compressed, of the file inside."""
         name = self.path.stem if self.is_compressed else self.path.name
         if self.path.suffix.lower() == ".zip":
             name = _only_member(self.path)
@@ -42,7 +46,7 @@ class DataFile:
 
     @cached_property
     def size(self) -> int:
-        """Unpacked, and counted to just past the limit, since a stated size may be false."""
+        """The unpacked size. It is counted, up to the limit, since a stated size may be false."""
         size = self.path.stat().st_size
         if not (self.is_compressed and 0 < size <= MAX_FILE_BYTES):
             return size
@@ -64,12 +68,12 @@ class DataFile:
             raise too_large(self, f"{how} than 1 GiB")
 
     def start(self, length: int) -> str:
-        """Its first characters."""
+        """Read the first characters."""
         with self._text() as file:
             return self._checked_start(self._decoded(partial(file.read, length)))
 
     def lines(self) -> Iterator[str]:
-        """With their line ends. Unlike `splitlines`, this leaves a U+2028 in its line."""
+        """Yield the lines with their ends. Unlike `splitlines`, this never splits at U+2028."""
         with self._text() as file:
             read = partial(
                 self._decoded, partial(file.readline, MAX_LINE_LENGTH + len("\ufeff\r\n"))
@@ -101,8 +105,8 @@ class DataFile:
             raise self._wrong_encoding()
         return start.removeprefix("\ufeff")
 
-    def _wrong_encoding(self) -> InputError:
-        return InputError(
+    def _wrong_encoding(self) -> WrongEncoding:
+        return WrongEncoding(
             f"{self} is not {self.encoding.upper()} text. Name its encoding with --encoding (in "
             "Python or a config, `encoding`).\nExcel on Western Windows saves CSV as --encoding "
             "windows-1252, and Unicode Text as --encoding utf-16."
@@ -126,6 +130,8 @@ def _open_zip(path: Path) -> Any:
         return archive.open(_only_member(path))
 
 
+# fsspec would not do: it reads a ZIP's first entry, even if that is a folder, and before
+# Python 3.14 it needs another package for .zst.
 UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,

@@ -43,7 +43,7 @@ def read_excel(file: DataFile, layout: Layout) -> Table:
 def _sheet(
     tops: dict[str, list[list[str]]], layout: Layout, file: DataFile
 ) -> tuple[str, list[str]]:
-    """The one whose header is surest, and a caveat if others hold something too."""
+    """Choose the sheet with the clearest header, with a caveat if others hold something too."""
     if layout.subset is not None:
         for name in tops:
             if name.casefold() == layout.subset.casefold():
@@ -56,7 +56,7 @@ def _sheet(
         raise InputError(f"{file} has data on the sheets {listing(best)}. Choose with --subset.")
     others = [name for name in filled if name not in best]
     caveat = f"The sheet {best[0]!r} was read, and not {listing(others)}. Choose with --subset."
-    return best[0], [caveat] * bool(others)
+    return best[0], [caveat] if others else []
 
 
 def _open(path: Path) -> Any:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import regex
+
 from subvert.data.layout import Layout
 from subvert.data.names import KNOWN_NAMES, OTHER_NAMES, key
 from subvert.data.table import Table, numbered_names, values_by_column
@@ -13,6 +15,7 @@ from subvert.errors import InputError, listing
 
 HEADER_WITHIN_ROWS = 30
 _ROWS_A_LABEL = 4  # from this many on, a value that never comes again is unlikely to be a label
+_NUMBERED_NAME = regex.compile(r"(?i)v\d+|Unnamed: \d+")  # what R and pandas call nameless columns
 
 Row = Sequence[str]
 
@@ -31,14 +34,14 @@ class Header:
             self.names,
             rows,
             top=lambda: data,
-            is_named=self.is_present,
+            is_named=self.is_present and not _are_numbered(self.names),
             may_be_data=self.is_present and not self.is_sure,
             caveats=self.caveats,
         )
 
 
 def find_header(rows: Iterable[Row], layout: Layout) -> tuple[tuple[int, bool], int]:
-    """How surely its names show one of the first rows to be the header, and its index."""
+    """Find the first row with the most known names. Returns how sure that is, and its index."""
     best = (0, False), 0
     if layout.header is False:
         return best
@@ -60,7 +63,7 @@ def find_header(rows: Iterable[Row], layout: Layout) -> tuple[tuple[int, bool], 
 
 
 def header_of(rows: Sequence[Row], above: Sequence[str], layout: Layout, source: object) -> Header:
-    """`rows` start with the one that may be the header. The lines `above` it are left out."""
+    """Decide whether the first of `rows` is a header. The lines `above` it are left out."""
     if not rows:
         return Header([], True, True, [])
     first, caveats = list(rows[0]), left_out_above(above, source)
@@ -82,16 +85,21 @@ def header_of(rows: Sequence[Row], above: Sequence[str], layout: Layout, source:
 def left_out_above(lines: Sequence[str], source: object) -> list[str]:
     titles = [line.strip() for line in lines if any(map(str.isalnum, line))]
     titles = [title for title in titles if not title.startswith("sep=")]  # a hint for Excel
-    caveat = f"The top of {source} was taken for a title, and left out: {listing(titles, 3)}."
-    return [caveat] * bool(titles)
+    if not titles:
+        return []
+    return [f"The top of {source} was taken for a title, and left out: {listing(titles, 3)}."]
 
 
 def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[bool, bool]:
-    """Whether the first row is the header, and whether that is beyond doubt."""
+    """Tell whether the first row is the header, and whether that is beyond doubt."""
     first = [cell.strip() for cell in rows[0]]
     names = list(filter(None, first))
     as_pandas_numbers_them = first[-1] and names == list(map(str, range(len(names))))
-    if as_pandas_numbers_them or len(KNOWN_NAMES.intersection(map(key, names))) > 1:
+    if (
+        as_pandas_numbers_them
+        or _are_numbered(names)
+        or len(KNOWN_NAMES.intersection(map(key, names))) > 1
+    ):
         return True, True
     columns = values_by_column((row for row in rows if row != rows[0]), len(first))
     signs = [_sign(cell, values) for cell, values in zip(first, columns, strict=True) if cell]
@@ -112,8 +120,13 @@ def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[boo
     return like_header, False
 
 
+def _are_numbered(names: Sequence[str]) -> bool:
+    """Tell whether the names are only those that a program gives to columns that have none."""
+    return len(names) > 1 and all(_NUMBERED_NAME.fullmatch(name) for name in names if name)
+
+
 def _sign(cell: str, below: Sequence[str]) -> int:
-    """1 if the cell is like the values below it, -1 if it is like their name, or else 0."""
+    """Return 1 if the cell is like the values below it, -1 if like their name, or else 0."""
     if not below:
         return 0
     if cell in below:

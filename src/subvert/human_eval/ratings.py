@@ -1,7 +1,5 @@
 """Read the sheets that raters return. Each file is one rater's."""
 
-import csv
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,15 +8,19 @@ from zipfile import BadZipFile
 import pandas as pd
 from openpyxl import load_workbook
 
+from subvert.data.data_file import DataFile, WrongEncoding
+from subvert.data.delimited import DelimitedFile
+from subvert.data.layout import Layout
 from subvert.errors import InputError, first_line, listing
 from subvert.human_eval.sheets import FLUENCY_SCALE, KEY_KIND
 from subvert.storage import store
 
 _ANSWERS = ["rater", "item", "answer", "corrected_text", "fluency"]
+_LAYOUT = Layout(columns={"text": "item"})  # so that this name, too, shows which line is the header
 
 
 def read_ratings(files: Sequence[Path], key: Path) -> tuple[pd.DataFrame, dict[str, int]]:
-    """A row for each rater and text, joined to the key; and by file, how many are not in it."""
+    """Join each rating to the key. Also counts, for each file, the ratings that the key lacks."""
     items = store.read_table(key, KEY_KIND).to_pandas()
     about = store.read_metadata(key, KEY_KIND)
     data_of = dict(zip(items["item"], items["data"], strict=True))
@@ -67,16 +69,15 @@ def _from_header(file: Path) -> list[list[str]]:
 
 
 def _grids(file: Path) -> list[Any]:
-    """Each worksheet or, of a text file, its reading with each separator."""
+    """Read the cells of each worksheet, or those of a text file."""
     try:
         if file.suffix.lower() == ".xlsx":
             return [sheet.values for sheet in load_workbook(file, data_only=True).worksheets]
         if file.suffix.lower() in (".csv", ".tsv"):
-            text = file.read_text(encoding="utf-8-sig")
-            return [list(csv.reader(io.StringIO(text), delimiter=mark)) for mark in ",;\t|"]
-    except UnicodeDecodeError:
+            return [[row for _, row in DelimitedFile(DataFile(file), _LAYOUT).rows()]]
+    except WrongEncoding:
         raise InputError(f"{file} is not UTF-8. Save it as .xlsx, or as UTF-8 CSV.") from None
-    except (OSError, BadZipFile, KeyError, csv.Error) as error:
+    except (OSError, BadZipFile, KeyError) as error:
         raise InputError(f"Cannot read {file}: {first_line(error)}") from error
     raise InputError(f"{file} is not .xlsx, .csv or .tsv. Save it as one, or move it away.")
 

@@ -1,8 +1,8 @@
 """The user's rows. They are read before torch loads, so that a bad file is refused at once."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -10,8 +10,9 @@ from subvert.data.cells import UNLABELLED
 from subvert.data.corpus import Corpus
 from subvert.data.files import opened
 from subvert.data.memory import table_of
+from subvert.data.table import Table
 from subvert.errors import InputError
-from subvert.operations.options import AttackOptions
+from subvert.operations.options import DataOptions
 from subvert.tasks.columns import NoColumn, ReadingModel
 from subvert.tasks.reading import MayBeSpans, corpus_of, read_corpus
 
@@ -20,7 +21,7 @@ Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 class Source:
     def __init__(
-        self, data: Data, settings: AttackOptions, usual_split: str = "test", early: bool = True
+        self, data: Data, settings: DataOptions, usual_split: str = "test", early: bool = True
     ) -> None:
         self._layout, self._split = settings.layout, settings.split or usual_split
         self._settings = settings
@@ -44,15 +45,15 @@ class Source:
         """The rows as the names of their columns tell, with no model to ask."""
         return self._corpus
 
-    def cells(self, names: Sequence[str]) -> list[Sequence[Any]]:
-        """Of these columns in every row, as the source holds them."""
-        own = self._table
-        with (
-            opened(self._name, self._split, self._layout)
-            if own is None
-            else nullcontext(own) as table
-        ):
-            return list(table.rows([table.header.index(name) for name in names]))
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def table(self) -> AbstractContextManager[Table]:
+        """Open the cells as the source holds them."""
+        if self._table is None:
+            return opened(self._name, self._split, self._layout)
+        return nullcontext(self._table)
 
     def for_training(self, note: Callable[[str], None]) -> Corpus:
         """The columns alone decide the task, and there must be one label a row or a token."""

@@ -21,7 +21,7 @@ _NUMBERING = regex.compile(r"\d|[ab]$")  # what tells `#1 String` from `#2 Strin
 def doubts_about(
     choice: Choice, table: Table, source: object, chosen: Chosen, model: ReadingModel | None
 ) -> list[str]:
-    """Caveats. A choice that would attack labels as texts is refused."""
+    """Return caveats about the choice, and refuse one that would attack labels as texts."""
     _check_distinct(choice, table, source)
     if table.roles:
         return []
@@ -31,10 +31,11 @@ def doubts_about(
     if choice.task is not Task.TEXT:
         return []
     if model and len(table.header) == 1:
-        return _of_labels_inside(table, source, model, table.is_named or "text" in chosen)
+        return _labels_inside_texts(table, source, model, table.is_named or "text" in chosen)
     if set(table.header) >= _OUTCOME_COLUMNS:
-        return _of_outcomes(choice, table, source, chosen)
-    return _of_other_texts(choice, table, source)
+        _check_outcomes(table, source, chosen)
+        return []
+    return _unread_texts(choice, table, source)
 
 
 def _check_distinct(choice: Choice, table: Table, source: object) -> None:
@@ -46,7 +47,7 @@ def _check_distinct(choice: Choice, table: Table, source: object) -> None:
 
 
 def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -> None:
-    """A position is easily out by one."""
+    """Refuse a column of words or numbers beside one of sentences: a position is easily off."""
     values = table.first_values
     index = choice.columns[role]
     others = [i for i in range(len(values)) if i not in choice.read and mostly(is_prose, values[i])]
@@ -63,17 +64,17 @@ def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -
 
 
 def _sentences_as_labels(choice: Choice, table: Table) -> list[int]:
-    """The column of labels, if it holds texts."""
+    """Return the column of labels in a list, if it seems to hold texts instead."""
     if (index := choice.columns.get("label")) is None:
         return []
     values = table.first_values[index]
-    return [index] * (mostly(is_sentence, values) and 3 * len(set(values)) > 2 * len(values))
+    return [index] if mostly(is_sentence, values) and 3 * len(set(values)) > 2 * len(values) else []
 
 
-def _of_labels_inside(
+def _labels_inside_texts(
     table: Table, source: object, model: ReadingModel, is_told: bool
 ) -> list[str]:
-    """Refused, unless the user has told us that whole lines are the texts."""
+    """Refuse lines that start or end with a label, unless the user says that they are texts."""
     labels = {label.casefold() for label in model.labels} | set(map(str, range(len(model.labels))))
     rows = [regex.findall(r"[^\s,;:|]+", value.casefold()) for value in table.first_values[0]]
     for end, side in ((0, "start"), (-1, "end")):
@@ -89,29 +90,17 @@ def _of_labels_inside(
     return []
 
 
-def _of_outcomes(choice: Choice, table: Table, source: object, chosen: Chosen) -> list[str]:
+def _check_outcomes(table: Table, source: object, chosen: Chosen) -> None:
+    """Refuse an audit's outcomes, unless the user names a column that holds a whole input."""
     filled = {name for name, values in zip(table.header, table.first_values, strict=True) if values}
-    if "token_start" in filled:
+    if "text" not in chosen or filled & {"token_start", "context"}:
         raise InputError(
-            f"{source} holds a tagger's outcomes, whose labels are those of entities and not of "
-            "texts. To train a tagger against attacks, use `subvert harden`."
+            f"{source} holds an audit's outcomes, which are not rows of data. To make training "
+            "rows of its successes, run `subvert export` on its folder."
         )
-    caveats = []
-    if "text" not in chosen:
-        caveats.append(
-            f"{source} holds an audit's outcomes, and its column 'text' has the clean texts, once "
-            "for each attack. For the changed ones, add --text-column adversarial_text."
-        )
-    if "context" in filled:
-        flags = pair_flags(table, table.header.index("context"), choice.columns["text"])
-        caveats.append(
-            f"{source} holds pairs, and only one half of each is read. For both, give {flags} "
-            "and no --text-column. Swap the two if the audit had --edit-premise."
-        )
-    return caveats
 
 
-def _of_other_texts(choice: Choice, table: Table, source: object) -> list[str]:
+def _unread_texts(choice: Choice, table: Table, source: object) -> list[str]:
     text, keys = choice.columns["text"], list(map(key, table.header))
     others = [
         index
