@@ -1,5 +1,6 @@
 """A victim that is only a function from texts to labels or scores."""
 
+import time
 import uuid
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError, first_line, listing
 from subvert.models.decision import TINY, Decision, Scale, decide_among_classes, refuse_for_tagger
 from subvert.models.function_answers import Answer, as_class_id, read_answer
-from subvert.models.function_scores import are_class_ids, decision_for_scores, lie_in_unit_range
+from subvert.models.function_scores import are_class_ids, decision_for_scores
 from subvert.models.margins import Margins
 from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
@@ -28,6 +29,8 @@ Input: TypeAlias = str | tuple[str, str]
 _Asked: TypeAlias = tuple[Input, object]  # with whatever stands for its target
 _MOST_FAILURES = 16
 _MOST_DEADLINES = 4  # that one call may take, however many targets it serves
+_FAST_SECONDS = 2e-3  # a text
+_MOST_WAITING, _A_MOMENT = 5, 1e-3  # a local call takes at most so many times its processor time
 
 
 class CallsSpent(Exception):
@@ -67,6 +70,7 @@ class FunctionVictim(Victim):
         self._clean: dict[Input, Answer] = {}
         self._too_slow: set[Input] = set()  # clean texts, which need not be waited for again
         self.unusable_answers: set[str] = set()
+        self._calls = self._cheap_calls = 0
         self._failures = 0  # of single texts, in a row
         self._answered: Input | None = None  # a text that it has answered
         self._fatal: Exception | None = None
@@ -165,32 +169,36 @@ class FunctionVictim(Victim):
         said = self._clean.pop(given, None) or (yield from self._ask([given], goals[0]))[0]
         if isinstance(said, str):
             return [self._flagged_or_not(said)] * len(goals)
-        return [self._prediction(goal, self._logits(said)) for goal in goals]
+        return [self._prediction(goal, said) for goal in goals]
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         inputs = [self.model_input(goal, self.defended(text)) for text in texts]
         answers = yield from self._ask(inputs, goal)
-        margins = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
+        scored = [answer for answer in answers if not isinstance(answer, str)]
+        numbers = iter(self._scores_of(goal, scored) if scored else ())
+        labels = {answer for answer in answers if isinstance(answer, str)}
+        by_label = {label: self._score_of_label(goal, label) for label in labels}
+        return [by_label[each] if isinstance(each, str) else next(numbers) for each in answers]
 
-        def score(answer: Answer) -> Score:
-            if isinstance(answer, str):
-                answer = self._flagged_or_not(answer)
-                if goal.is_broken(answer):
-                    return Score(-1, -1)
-                if answer in self.true_labels or answer == goal.target.label:
-                    return Score(1, 1)
-                self.unusable_answers.add(answer)  # on the way to a chosen label
-                return Score(CERTAIN, CERTAIN)
-            values = self._logits(answer)
-            logits = torch.from_numpy(values)[None, None]  # (1, 1, labels)
-            # On a tie the first output wins, which may be another label.
-            tie = -TINY if goal.is_broken(self._prediction(goal, values)) else TINY
-            return Score(margins(logits).item() or tie, margins.log_odds(logits).item())
+    def _score_of_label(self, goal: Goal, answer: str) -> Score:
+        label = self._flagged_or_not(answer)
+        if goal.is_broken(label):
+            return Score(-1, -1)
+        if label in self.true_labels or label == goal.target.label:
+            return Score(1, 1)
+        self.unusable_answers.add(label)  # on the way to a chosen label
+        return Score(CERTAIN, CERTAIN)
 
-        return list(map(score, answers))
+    def _scores_of(self, goal: Goal, answers: Sequence[Mapping[str, float]]) -> list[Score]:
+        read = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
+        logits = self._logits(answers)
+        margins = read(logits).tolist()
+        for row in np.flatnonzero(np.equal(margins, 0)):  # the first output wins a tie
+            margins[row] = -TINY if goal.is_broken(self._prediction(goal, answers[row])) else TINY
+        return list(map(Score, margins, read.log_odds(logits).tolist()))
 
-    def _prediction(self, goal: Goal, logits: np.ndarray) -> str | None:
-        (best,) = self.head.best_outputs(torch.from_numpy(logits)[None, None])
+    def _prediction(self, goal: Goal, answer: Mapping[str, float]) -> str | None:
+        (best,) = self.head.best_outputs(self._logits([answer]))
         return goal.prediction(goal.target.text, (), best)
 
     def _flagged_or_not(self, label: str) -> str:
@@ -199,12 +207,14 @@ class FunctionVictim(Victim):
             return self.head.negative
         return label
 
-    def _logits(self, answer: Mapping[str, float]) -> np.ndarray:
-        """Turn one answer's scores into a logit for each label: (labels,)."""
-        values = np.array([answer[name] for name in self._outputs])
+    def _logits(self, answers: Sequence[Mapping[str, float]]) -> torch.Tensor:
+        """Turn each answer's scores into a logit for each label: (answers, 1, labels)."""
+        values = np.array([[answer[name] for name in self._outputs] for answer in answers])
         if self.decision is not None:
-            return self.decision.logits(torch.from_numpy(values)).numpy()
-        return np.log(values + TINY) if lie_in_unit_range(values) else values
+            return self.decision.logits(torch.from_numpy(values))[:, None]
+        are_probabilities = ((values >= 0) & (values <= 1)).all(1)
+        values[are_probabilities] = np.log(values[are_probabilities] + TINY)
+        return torch.from_numpy(values)[:, None]
 
     def _ask(self, inputs: Sequence[Input], target: object) -> Search[list[Answer]]:
         if self._too_slow.isdisjoint(inputs):
@@ -250,7 +260,9 @@ class FunctionVictim(Victim):
         if self.max_calls is not None and self.tally.forward + len(inputs) > self.max_calls:
             raise CallsSpent(f"the cap of {self.max_calls} calls is spent")
         self.tally.forward += len(inputs)
+        started, worked = time.perf_counter(), time.process_time()
         answers = self._function(list(inputs))
+        self._time_call(len(inputs), time.perf_counter() - started, time.process_time() - worked)
         if isinstance(answers, str | bytes | Mapping):
             raise TypeError(
                 f"a {type(answers).__name__} came back, and not an answer for each text"
@@ -262,6 +274,17 @@ class FunctionVictim(Victim):
             return list(map(self._read, inputs, answers))
         except (TypeError, KeyError, IndexError) as error:
             raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
+
+    def _time_call(self, texts: int, seconds: float, processor_seconds: float) -> None:
+        is_local = seconds < _MOST_WAITING * processor_seconds + _A_MOMENT
+        is_fast = min(seconds, processor_seconds) < _FAST_SECONDS * (texts + 2)
+        self._calls += 1
+        self._cheap_calls += is_local and is_fast
+
+    @property
+    def is_cheap(self) -> bool:
+        """Tell whether it is fast and local. One that waits for a server may cost money."""
+        return 3 * self._cheap_calls > self._calls  # a busy machine delays some calls
 
     def _read(self, given: Input, answer: Any) -> Any:
         if (items := span_items(answer)) and is_span(items[0]):

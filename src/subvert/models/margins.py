@@ -42,7 +42,9 @@ class Margins:
     ) -> torch.Tensor:
         rows = torch.arange(len(logits), device=logits.device)[:, None, None]
         read = logits[rows, self._positions.clamp(min=0)]  # (batch, clauses, 2, labels)
-        best_allowed = pool(read.masked_fill(~self._allowed, -CERTAIN), -1)
-        best_other = pool(read.masked_fill(~self._rivals, -CERTAIN), -1)
-        leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, CERTAIN)
-        return leads.amax(-1).amin(-1)
+        beyond = torch.finfo(logits.dtype).max / 4  # past any logit, whatever the model's scale
+        best_allowed = pool(read.masked_fill(~self._allowed, -beyond), -1)
+        best_other = pool(read.masked_fill(~self._rivals, -beyond), -1)
+        leads = (best_allowed - best_other).masked_fill(self._positions == ALWAYS, beyond)
+        weakest = leads.amax(-1).amin(-1)
+        return (CERTAIN * weakest.sign()).where(weakest.abs() > beyond / 2, weakest)

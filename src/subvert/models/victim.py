@@ -27,6 +27,7 @@ class Victim(ABC):
     is_function = False
     gives_spans = False  # a tagger with a method `spans`, which finds entities by its own rules
     max_calls: int | None = None  # texts that it may be sent in all
+    is_cheap = True  # whether it may be sent very many texts without its owner's word
     answers_repeat = True  # until the runner sees otherwise
     unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip
     true_labels: tuple[str, ...] = ()  # of a function that may answer anything

@@ -14,7 +14,7 @@ from subvert.records import Task
 from subvert.runner.plan import AttackPlan
 from subvert.settings.base import Settings, Several, option
 from subvert.settings.resources import DataName
-from subvert.settings.run import Budget, Hardware, Seed
+from subvert.settings.run import Budget, Hardware, Seed, VerifyMode
 from subvert.tasks.flagging import DecisionRule
 from subvert.tasks.goal_filter import GoalOptions
 
@@ -54,6 +54,9 @@ class SearchOptions(DefenceOptions, Budget):
     preset: Literal["realistic"] | None = option(None, "realistic: one believable slip in a word.")
     settings: dict[str, dict[str, Any]] = option({}, "NAME.KEY=VALUE, of an attack or of metrics.")
     seed: Seed = option(0, "Decides every random choice.")
+    verify: VerifyMode = option(
+        "auto", "How to check survivors of one edit: auto (a sample), screen, exact or none."
+    )
     worst_case: bool = option(False, "Cheapest attack first, each on what is still unbroken.")
     keep_meaning: bool = option(False, "Search on until a success keeps the meaning.")
     edit_premise: bool = option(False, "In pairs, freeze the hypothesis instead.")
@@ -61,6 +64,11 @@ class SearchOptions(DefenceOptions, Budget):
     threshold: float | None = option(
         None, "Flag a label from this probability on. Default: the best class, or else 0.5."
     )
+
+    @property
+    def allows_one_edit(self) -> bool:
+        """Whether each text gets exactly one edit, so that all its edits can be listed."""
+        return self.max_edits == 1 or (self.preset is not None and self.max_edits != 0)
 
 
 class ZeroShotOptions(Settings):

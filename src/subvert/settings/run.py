@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from subvert.settings.base import Settings, Share, option
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+VerifyMode = Literal["auto", "screen", "exact", "none"]
 
 
 class Budget(Settings):

@@ -99,7 +99,7 @@ def without_overlaps(spans: Sequence[Found]) -> list[Found]:
 
 def row_spans(row: Example | Target, text: str | None = None) -> list[Span]:
     """Find where the row's tokens lie in its own text, or in an edited one."""
-    if not row.is_raw:
+    if not row.is_raw and (text is None or keeps_spaces(row.text, text)):
         return token_spans(row.tokens, row.text if text is None else text)
     spans, end = [], 0
     for token in row.tokens:

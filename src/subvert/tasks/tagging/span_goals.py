@@ -19,7 +19,7 @@ from subvert.tasks.tagging.raw_text import (
     words_in,
 )
 from subvert.tasks.tagging.tags import OUTSIDE, read_tags
-from subvert.text import token_spans
+from subvert.text import is_visible, token_spans
 
 _NEAR = 120  # characters on each side, which hold the rest of its words and the next ones
 
@@ -53,9 +53,16 @@ class SpanGoal(EntityGoal):
         return list(spaced_edits(self.target.text, text))
 
     def admits_text(self, text: str) -> bool:
-        return keeps_spaces(self.target.text, text) and bool(
-            text[slice(*self.placed(text).core)].strip()
-        )
+        is_allowed = self._spaces_may_change or keeps_spaces(self.target.text, text)
+        return is_allowed and is_visible(text[slice(*self.placed(text).core)])
+
+    def admits_edit(self, edit: Edit) -> bool:
+        return self._spaces_may_change or super().admits_edit(edit)
+
+    @property
+    def _spaces_may_change(self) -> bool:
+        """Tokens must stay whole only where their tags are judged."""
+        return self.target.is_raw or self.target.aim.leak
 
     def placed(self, text: str) -> Placed:
         return _placed(self.target.text, self.focus, text)
@@ -77,7 +84,7 @@ class SpanGoal(EntityGoal):
         )
 
     def _words(self, text: str, near: Span) -> list[Span]:
-        if self.target.is_raw:
+        if self.target.is_raw or not keeps_spaces(self.target.text, text):
             return words_in(text, max(0, near.start - _NEAR), near.end + _NEAR)
         # Rows of tokens keep their tokens as words, and only the entity's own are ever needed.
         start, end = self.placed(text).region
