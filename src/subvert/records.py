@@ -90,6 +90,7 @@ class Example:
     tokens: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     is_raw: bool = False  # then `text` is as it was written, and the tokens were cut from it
+    unrated: tuple[str, ...] = ()  # outputs of a multi-label model that the row says nothing about
     overlapping: tuple[Found, ...] = ()  # spans that the tags cannot hold, since they overlap one
 
 
@@ -121,6 +122,7 @@ class Target:
     char_start: int | None = None
     char_end: int | None = None
     is_raw: bool = False
+    unrated: tuple[str, ...] = ()  # as its row's. Those outputs are not judged
 
 
 @dataclass(slots=True)

@@ -172,7 +172,7 @@ def test_minus_one_is_a_class_only_when_the_user_says_so():
     audit = attack(likes_lovely, rows, map_label={-1: "bad", 1: "good"})
     assert list(audit.outcomes["label"]) == ["good", "bad"]
     flags = {"text": ["lovely", "dull"], "good": [1, -1], "bad": [0, -1]}
-    audit = attack(likes_lovely, flags, labels=["bad", "good"], threshold=0.5)
+    audit = attack(likes_lovely, flags, labels=["bad", "good"], positive="good", threshold=0.5)
     assert list(audit.outcomes["reason"].fillna("")) == ["", "unlabelled"]
 
 

@@ -65,11 +65,13 @@ def is_minus_one(cell: Any) -> bool:
     return not isinstance(cell, list) and str(cell).strip() in (UNLABELLED, f"{UNLABELLED}.0")
 
 
-def flag_in(cell: Any) -> bool:
-    flag = (label_in(cell, ()) or "0").casefold()
-    if flag not in ("0", "1", "false", "true"):
+def flag_in(cell: Any) -> bool | None:
+    """Read a cell of a label's own column. A gap or -1 gives None: the label was not rated."""
+    if (flag := label_in(cell, ())) is None:
+        return None
+    if flag.casefold() not in ("0", "1", "false", "true"):
         raise ValueError(f"has {flag[:40]!r} in a label's own column, where 0 or 1 should be")
-    return flag in ("1", "true")
+    return flag.casefold() in ("1", "true")
 
 
 def items_in(cell: Any) -> Sequence[Any]:

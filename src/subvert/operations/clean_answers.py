@@ -32,6 +32,7 @@ class CleanAnswers:
     predictions: Mapping[Target, str]  # but for those on which the victim failed
     goal: GoalFilter
     mapping: Mapping[str, str] | None  # from the data's labels; None with the victim's own
+    all_rows: Corpus  # in the model's terms, before the goal and the limit narrow them
     caveats: Sequence[str] = ()
 
     @property
@@ -63,11 +64,21 @@ def clean_answers(
                 f"{corpus.source} has only the labels 1 and -1, and -1 marks an unlabelled row.\n"
                 "If it is a class, add --map-label=-1=MODEL_LABEL; if not, map 1 alone."
             )
+    asked = None
     if isinstance(victim, FunctionVictim):
-        corpus = _learn_labels(victim, corpus, options, labelled)
+        asked = _learn_labels(victim, corpus, options, labelled)
     match = victim.head.match_asking(victim, corpus, given, labelled)
-    goal = victim.head.goal_filter(victim.name, victim.labels, options)
-    found = (_with_given_labels if labelled else _with_own_labels)(victim, match, goal, options)
+    aim = options.in_model_terms(victim.labels, match.mapping)
+    goal = victim.head.goal_filter(victim.name, victim.labels, aim)
+    all_rows = match.corpus
+    if asked is not None:  # a function's calls may cost money, so it keeps the rows it answered
+        by_row = {example.row: example for example in all_rows.examples}
+        rows = [by_row[example.row] for example in asked.examples]
+        match = match._replace(corpus=replace(all_rows, examples=rows))
+    if labelled:
+        found = replace(_with_given_labels(victim, match, goal, options), all_rows=all_rows)
+    else:
+        found = _with_own_labels(victim, match, goal, options)
     if not any(target.label or not labelled for target in found.targets):
         remedy = "Try another --split, or --own-predictions."
         raise InputError(
@@ -95,7 +106,7 @@ def _with_given_labels(
     targets = _targets(sample, goal, options.edit_premise)
     said = victim.predictions(targets, lenient=True)
     known = {t: answer for t, answer in zip(targets, said, strict=True) if answer is not None}
-    return CleanAnswers(corpus, sample, targets, known, goal, match.mapping)
+    return CleanAnswers(corpus, sample, targets, known, goal, match.mapping, match.corpus)
 
 
 def _with_own_labels(
@@ -112,7 +123,7 @@ def _with_own_labels(
     # A row on which the victim failed stays, so that its error is reported.
     targets = list(filter(None, (goal.applied(t) if t.label else t for t in everything)))
     known = {target: target.label for target in targets if target.label}
-    return CleanAnswers(sample, sample, targets, known, goal, None, caveats)
+    return CleanAnswers(sample, sample, targets, known, goal, None, sample, caveats)
 
 
 def _learn_labels(

@@ -191,7 +191,9 @@ class Rows:
         """Refuse rows that only seem to be of this task."""
 
     def targets(self, corpus: Corpus) -> list[Target]:
-        return [Target(e.row, e.text, e.label, e.context) for e in corpus.examples]
+        return [
+            Target(e.row, e.text, e.label, e.context, unrated=e.unrated) for e in corpus.examples
+        ]
 
     def stored(self, rows: Sequence[Example | None]) -> pa.Table:
         """In the standard columns. None leaves a gap."""

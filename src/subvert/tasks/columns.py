@@ -12,7 +12,7 @@ from subvert.data.table import Table
 from subvert.data.values import is_prose, look_like_labels, mostly
 from subvert.errors import InputError, listing
 from subvert.records import Task
-from subvert.tasks.catalogue import LABEL_SET, TAGS
+from subvert.tasks.catalogue import TAGS
 from subvert.tasks.classification import Head
 
 _MODELS_OWN = regex.compile("pred|model|output")  # a column of answers, and not of truth
@@ -187,15 +187,10 @@ class _Chooser:
         return self._by_values("label", fitting or found)
 
     def _flags(self) -> dict[str, int]:
-        if not self._model or self._model.head is not LABEL_SET:
+        if not self._model:
             return {}
-        found = {label: self._named([label]) for label in self._model.labels[1:]}
-        missing = [label for label, columns in found.items() if not columns]
-        if 0 < len(missing) < len(found):
-            raise InputError(
-                f"{self._source} has columns for some of the model's labels, and none for "
-                f"{listing(missing)}. Add those, or give one column of labels."
-            )
+        labels = self._model.head.label_columns(self._model.labels)
+        found = {label: self._named([label]) for label in labels}
         return {label: columns[0] for label, columns in found.items() if columns}
 
     def _is_lines_of_text(self) -> bool:

@@ -1,8 +1,8 @@
 """The user's goal, in the model's own labels, and the targets that it applies to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict
 
@@ -10,7 +10,7 @@ from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.records import GoalSpec, Target
 from subvert.settings.base import Settings, Several, option
-from subvert.tasks.labels import model_label
+from subvert.tasks.labels import find_label, model_label
 
 
 class GoalOptions(Settings):
@@ -21,6 +21,19 @@ class GoalOptions(Settings):
     drop: Literal["one", "all"] = option("one", "Multi-label: whether one label must fall, or all.")
     first_tag: bool = option(False, "Tagging: succeed only if an entity's first tag changes.")
     leak: bool = option(False, "Tagging: succeed if a letter or digit of an entity has no tag.")
+
+    def in_model_terms(self, labels: Sequence[str], mapping: Mapping[str, str]) -> Self:
+        """Translate a goal's label that only the data has, if no other is mapped to the same."""
+        meanings = list(mapping.values())
+        own = {
+            name.casefold(): label
+            for name, label in mapping.items()
+            if label in labels and meanings.count(label) == 1 and not find_label(name, labels)
+        }
+        return self.changed(
+            from_label=tuple(own.get(name.casefold(), name) for name in self.from_label),
+            to_label=self.to_label and own.get(self.to_label.casefold(), self.to_label),
+        )
 
 
 class GoalFilter:
@@ -65,6 +78,6 @@ class GoalFilter:
 
     def __str__(self) -> str:
         goal = f"the label {self.spec.to_label}" if self.spec.to_label else self.usual_goal
-        return goal + f", only from {' or '.join(sorted(self.from_labels))}" * bool(
-            self.from_labels
-        )
+        if self.from_labels:
+            goal += f", only from {' or '.join(sorted(self.from_labels))}"
+        return goal

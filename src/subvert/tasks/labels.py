@@ -50,7 +50,7 @@ def with_empty_as_no_label(corpus: Corpus) -> Corpus:
     if not corpus.has_labels:
         return corpus
     filled = [
-        e if e.label or e.row in corpus.minus_ones else replace(e, label=NO_LABEL)
+        e if e.label or e.unrated or e.row in corpus.minus_ones else replace(e, label=NO_LABEL)
         for e in corpus.examples
     ]
     return replace(corpus, examples=filled)
@@ -91,10 +91,31 @@ def label_mapping(
         return _match(used, corpus, labels, model, given or {})
     outputs = labels[1:]
     parts = {name: label_parts(name, outputs) for name in used - {NO_LABEL}}
-    if all(len(p) == len(outputs) and set(p) <= {"0", "1"} for p in parts.values()):
+    if are_vectors(used, outputs):
         parts = {name: [str(i) for i, on in enumerate(p) if on == "1"] for name, p in parts.items()}
-    single = _match(set().union(*parts.values()), corpus, outputs, model, given or {})
+    told = {own.casefold(): name for own, name in (given or {}).items()}
+    single = {part: told.get(part.casefold(), part) for part in set().union(*parts.values())}
+    empty = {part for part, name in single.items() if _means_no_label(name, outputs)}
+    told = {own: name for own, name in told.items() if not _means_no_label(name, outputs)}
+    try:
+        single = _match(single.keys() - empty, corpus, outputs, model, told)
+    except UnknownLabels as error:
+        raise UnknownLabels(
+            f"{error} A label that means none of them is DATA_LABEL=none. To judge one output "
+            "alone, add --positive."
+        ) from None
+    single |= dict.fromkeys(empty, NO_LABEL)
     return {name: join_labels(single[part] for part in parts.get(name, ())) for name in used}
+
+
+def are_vectors(names: Iterable[str], outputs: Sequence[str]) -> bool:
+    """Tell whether each of these cells holds a 0 or 1 for every output."""
+    cells = (label_parts(name, outputs) for name in names if name != NO_LABEL)
+    return all(len(parts) == len(outputs) and set(parts) <= {"0", "1"} for parts in cells)
+
+
+def _means_no_label(name: str, outputs: Sequence[str]) -> bool:
+    return find_label(name, outputs) is None and (not name or means_harmless(name))
 
 
 def label_parts(name: str, outputs: Sequence[str]) -> list[str]:

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from subvert.data.corpus import Corpus
-from subvert.records import Span, Target, join_labels, split_labels
+from subvert.errors import listing
+from subvert.records import NO_LABEL, Span, Target, join_labels, split_labels
 from subvert.tasks.classification import Head, LabelMatch
 from subvert.tasks.goal import Clauses, Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter, GoalOptions
+from subvert.tasks.labels import are_vectors, find_label
 
 
 class LabelSetGoal(Goal):
     """Multi-label models, whose output 0 is the threshold.
 
-    One of the text's labels falls below it, or all do. For a text with no label, or if one is
-    chosen, a label rises above it.
+    A target is broken when one of its labels falls below the threshold, or when all do. If it has
+    no label, or if the user chose one, it is broken when a label rises to the threshold.
     """
 
     reads_offsets = False
@@ -25,7 +27,9 @@ class LabelSetGoal(Goal):
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
         super().__init__(target, labels)
         self.focus, aim = Span(0, len(target.text)), target.aim
-        self._watched = set(aim.watched or labels[1:])
+        # The label that the user aims at is judged even if the data never mentions it.
+        unrated = set(target.unrated) - {aim.to_label}
+        self._watched = set(aim.watched or labels[1:]) - unrated
         self._held = split_labels(target.label)
         self._rising = {aim.to_label} if aim.to_label else set() if self._held else self._watched
         threshold = np.arange(len(labels)) == 0
@@ -50,7 +54,7 @@ class LabelSetGoal(Goal):
         return self._clauses
 
     def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str:
-        """Here `best` lists the outputs above the threshold."""
+        """Join the judged labels among `best`, the outputs that reach the threshold."""
         return join_labels(self._watched.intersection(self.labels[index] for index in best))
 
 
@@ -62,7 +66,7 @@ class LabelSetFilter(GoalFilter):
         watched = sorted(filter(None, {*self.from_labels, self.spec.to_label}))
         self.spec = replace(self.spec, watched=tuple(watched))
         falls = "all of a text's labels fall" if self.spec.drop_all else "one label falls"
-        self.usual_goal = falls + ", or one rises where it has none" * (not self.from_labels)
+        self.usual_goal = falls if self.from_labels else f"{falls}, or one rises where it has none"
 
     def applied(self, target: Target) -> Target | None:
         if (kept := super().applied(target)) and kept.label and (watched := self.spec.watched):
@@ -79,13 +83,34 @@ class LabelSetHead(Head):
     def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
         return LabelSetGoal(target, labels)
 
+    def label_columns(self, labels: Sequence[str]) -> Sequence[str]:
+        return labels[1:]
+
+    def match(
+        self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
+    ) -> LabelMatch:
+        """Match the labels, and mark the outputs that the data never mentions as unrated."""
+        match, outputs = super().match(corpus, labels, model, given), labels[1:]
+        mentioned = set().union(*map(split_labels, match.mapping.values()))
+        mentioned.update(filter(None, (find_label(n, outputs) for n in corpus.declared_labels)))
+        unrated = tuple(label for label in outputs if label not in mentioned)
+        # Rows that are all harmless, and rows with a 0 or 1 for each output, speak of every one.
+        if not (mentioned and unrated) or (
+            match.mapping.keys() - {NO_LABEL} and are_vectors(match.mapping, outputs)
+        ):
+            return match
+        rows = [replace(e, unrated=e.unrated + unrated) for e in match.corpus.examples]
+        note = f"The data never mentions {listing(unrated)}, so those outputs are not judged."
+        caveats = (*match.corpus.caveats, note)
+        return match._replace(corpus=replace(match.corpus, examples=rows, caveats=caveats))
+
     def best_outputs(self, logits: Any) -> list[list[int]]:
         return [(row > row[0]).nonzero()[:, 0].tolist() for row in logits[:, 0].cpu()]
 
     def match_asking(
         self, victim: Any, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
-        """Sets of labels have no one order that answers could show."""
+        """Match by the labels alone, since answers cannot show the order of sets of labels."""
         if not labelled:
             return LabelMatch(corpus, {})
         return self.match(corpus, victim.labels, victim.name, given)._replace(by_order=False)

@@ -18,4 +18,7 @@ class PairRows(Rows):
         return Example(row, text_in(cell["hypothesis"]), label, context=text_in(cell["premise"]))
 
     def premise_targets(self, corpus: Corpus) -> list[Target]:
-        return [Target(e.row, e.context or "", e.label, e.text, False) for e in corpus.examples]
+        return [
+            Target(e.row, e.context or "", e.label, e.text, False, unrated=e.unrated)
+            for e in corpus.examples
+        ]

@@ -121,7 +121,7 @@ def corpus_of(
         source,
         choice.task,
         examples,
-        names,
+        tuple(choice.flags) or names,
         columns,
         unread,
         has_labels,
@@ -133,7 +133,10 @@ def corpus_of(
 def _example(row: int, cells: Sequence[Any], choice: Choice, names: Sequence[str]) -> Example:
     example = ROWS[choice.task].example(row, dict(zip(choice.columns, cells, strict=False)), names)
     flags = cells[len(choice.columns) :]
-    if not flags or any(map(is_minus_one, flags)):
+    if not flags:
         return example
-    held = (name for name, flag in zip(choice.flags, flags, strict=True) if flag_in(flag))
-    return replace(example, label=join_labels(held))
+    ratings = dict(zip(choice.flags, map(flag_in, flags), strict=True))
+    unrated = tuple(name for name, rating in ratings.items() if rating is None)
+    held = [name for name, rating in ratings.items() if rating]
+    label = None if len(unrated) == len(ratings) else join_labels(held)
+    return replace(example, label=label, unrated=unrated)

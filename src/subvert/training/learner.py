@@ -91,7 +91,8 @@ class Learner:
             ]
             wanted = batch.ids.new_tensor(held)
             log_chances = functional.logsigmoid(torch.stack([-logits, logits], -1))
-            return Answered(log_chances, wanted, torch.ones_like(wanted).bool(), states)
+            is_rated = [[name not in e.unrated for name in decision.judged] for e in examples]
+            return Answered(log_chances, wanted, wanted.new_tensor(is_rated).bool(), states)
         logits = logits.view(len(logits), -1, logits.shape[-1])  # (examples, positions, labels)
         answers = (
             torch.tensor(self._card.head.wanted(*pair, self._index)).view(-1, 2).long()

@@ -66,8 +66,7 @@ def open_job(job: VictimJob, hardware: Hardware, **more: Any) -> AttackOperation
     options = job.options.changed(limit=_ROWS_CHECKED, worst_case=True, **machine)
     rows = read_corpus(job.examples)
     operation = AttackOperation(job.victim, rows, options, labels_known=not job.is_given, **more)
-    if (victim := operation.victim).is_function:  # its labels were matched on those rows alone
-        rows = victim.head.for_goal(rows, options, options.map_label)
-        matched = victim.head.match_asking(victim, rows, options.map_label).corpus
-        operation.clean = replace(operation.clean, corpus=operation.clean.goal.rows(matched))
+    if operation.victim.is_function:  # its corpus holds only the rows that it was asked about
+        clean = operation.clean
+        operation.clean = replace(clean, corpus=clean.goal.rows(clean.all_rows))
     return operation
