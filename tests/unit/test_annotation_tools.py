@@ -46,6 +46,7 @@ ANNA_AND_OSLO = [("Anna", "PER"), ("Oslo", "LOC")]
         ("Hello\r\n\r\nAnna left\r\nOslo today", (7, 11, 17, 21), "line end is one"),
         ("😀😀😀\r\nAnna left\r\nOslo today", (7, 11, 17, 21), "UTF-16 units, with one"),
         ("Café née Anna left Oslo for good", (11, 15, 21, 25), "UTF-8 bytes"),
+        ("Ne\u0301e 👩\u200d🔧 Anna left Oslo today", (6, 10, 16, 20), "graphemes"),
         ("Anna left Oslo today", (0, 3, 10, 13), "last character"),
         ("Anna left Oslo today", (1, 4, 11, 14), "from 1"),
         ("Anna left Oslo today", (1, 5, 11, 15), "from 1"),
@@ -126,6 +127,13 @@ def test_spans_are_found_wherever_a_tool_keeps_them(tmp_path, fields, name):
     assert entities_in(read_corpus(saved(tmp_path, rows, name))) == ANNA_AND_OSLO
 
 
+@pytest.mark.parametrize("damaged", [SPANS[0] | {"start": None}, [None, 4, "PER"]])
+def test_a_damaged_first_span_does_not_hide_the_others(tmp_path, damaged):
+    rows = [{"text": "Anna left Oslo", "ents": [], "spans": spans} for spans in ([damaged], SPANS)]
+    with pytest.raises(InputError, match="Row 0 of"):
+        read_corpus(saved(tmp_path, rows))
+
+
 @pytest.mark.parametrize("text", [None, ""])
 def test_a_row_with_spans_and_no_text_is_left_out(tmp_path, text):
     rows = [{"text": text, "spans": SPANS}, {"text": "Anna left Oslo", "spans": SPANS}]
@@ -154,6 +162,11 @@ def test_only_what_prodigy_accepted_is_true(tmp_path, name):
 def test_prodigys_picked_options_are_the_labels(tmp_path, flags):
     rows = [row | {"label": "ham", "accept": [row["label"]]} for row in PRODIGY]
     assert classes_in(saved(tmp_path, rows), **flags) == ACCEPTED
+
+
+def test_one_odd_answer_does_not_make_the_rejected_rows_true(tmp_path):
+    rows = [*PRODIGY, {"text": "Later", "label": "ham", "answer": "maybe"}]
+    assert classes_in(saved(tmp_path, rows)) == ACCEPTED
 
 
 def test_prodigys_answers_may_be_the_classes(tmp_path):

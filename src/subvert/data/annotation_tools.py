@@ -5,12 +5,14 @@ These tools nest their labels, and keep rows that no annotator confirmed beside 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from subvert.data.cells import is_null
 from subvert.data.names import KNOWN_NAMES, OTHER_NAMES, Chosen, key
 from subvert.data.spans import span_items
-from subvert.data.table import Table
+from subvert.data.table import ROWS_LOOKED_AT, Table
+from subvert.data.values import mostly
 from subvert.errors import InputError
 
 _PRODIGY_ANSWERS = {"accept", "reject", "ignore"}
@@ -59,21 +61,24 @@ def _renamed(table: Table, names: Mapping[int, str]) -> Table:
 
 def _prodigy(table: Table, source: str, chosen: Chosen, places: Mapping[str, int]) -> Table:
     """Keep the accepted rows. A rejection says only that the row's label is not the right one."""
-    answers = []
-    for (cell,) in table.rows([places["answer"]]):
-        answers.append("" if is_null(cell) else str(cell).strip().casefold())
-        if answers[-1] and answers[-1] not in _PRODIGY_ANSWERS:
-            return table  # the answers to questions, perhaps
     wanted = {key(chosen[role]) for role in ("label", "tags") if role in chosen}
-    if not any(answers) or not (wanted or places.keys() & _PRODIGY_LABELS):
+    if not (wanted or places.keys() & _PRODIGY_LABELS):
         return table
+
+    def answers() -> Iterator[str]:
+        for (cell,) in table.rows([places["answer"]]):
+            yield "" if is_null(cell) else str(cell).strip().casefold()
+
+    first_answers = list(islice(filter(None, answers()), ROWS_LOOKED_AT))
+    if not mostly(_PRODIGY_ANSWERS.__contains__, first_answers):
+        return table  # they may be the answers to questions
     kept = {"accept"}
     if wanted & {"answer", str(places["answer"] + 1)}:
         kept.add("reject")  # the user takes the two answers for the two classes
     if "accept" in places:  # in a task with several options, it lists those that were picked
         names = {places["label"]: "suggested label"} if "label" in places else {}
         table = _renamed(table, {**names, places["accept"]: "label"})
-    left_out = frozenset(row for row, answer in enumerate(answers) if answer not in kept)
+    left_out = frozenset(row for row, answer in enumerate(answers()) if answer not in kept)
     return _leaving_out(table, left_out, source)
 
 
@@ -158,7 +163,7 @@ def _answers_of(annotations: Any) -> dict[str, Any] | None:
         value = result.get("value") or {}
         paths = value.get("taxonomy") or ()  # each leads from a broad class to a narrow one
         picked = value.get("choices") or [path[-1] for path in paths]
-        if value.get("start") is not None:
+        if "start" in value and (value["start"] is not None or value.get("labels")):
             if types := value.get("labels") or [path[-1] for path in paths]:
                 answers.setdefault("spans", []).append({**value, "labels": types})
         elif picked:

@@ -15,7 +15,7 @@ from subvert.errors import InputError, listing
 
 HEADER_WITHIN_ROWS = 30
 _ROWS_A_LABEL = 4  # from this many on, a value that never comes again is unlikely to be a label
-_NUMBERED_NAME = regex.compile(r"(?i)v\d+|Unnamed: \d+")  # what R and pandas call nameless columns
+_NUMBERED_NAME = regex.compile(r"(?i)v\d+")  # what R calls columns that have no names
 
 Row = Sequence[str]
 
@@ -121,8 +121,9 @@ def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[boo
 
 
 def _are_numbered(names: Sequence[str]) -> bool:
-    """Tell whether the names are only those that a program gives to columns that have none."""
-    return len(names) > 1 and all(_NUMBERED_NAME.fullmatch(name) for name in names if name)
+    """Tell whether a program numbered the columns, so that their names say nothing."""
+    numbered = sum(_NUMBERED_NAME.fullmatch(name.strip()) is not None for name in names)
+    return numbered > 1 and KNOWN_NAMES.isdisjoint(map(key, names))
 
 
 def _sign(cell: str, below: Sequence[str]) -> int:

@@ -15,9 +15,12 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from subvert.text import GRAPHEME
+
 # In these scripts a name is often joined to the next letter, so a cut there is no sign of a fault.
 _JOINED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _IN_A_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{_JOINED}]]{{2}}|\d{{2}}", regex.V1)
+_JOINS_A_GRAPHEME = regex.compile(r"[\p{M}\u200d\p{RI}\p{Emoji_Modifier}]|\r\n")
 # Another unit is chosen only if it mends this many times more spans than it spoils.
 _MENDED_PER_SPOILT = 3
 # The code points from which a character takes one more unit.
@@ -31,18 +34,21 @@ class Counting:
     description: str
     encoding: str | None = None  # whose code units are counted; None counts code points
     crlf_is_one: bool = False
+    by_graphemes: bool = False  # whether a letter with its accents, or a joined emoji, is one
     shifts: tuple[int, int] = (0, 0)  # added to a span's start and end
 
     def code_points(self, text: str, start: int, end: int) -> tuple[int, int] | None:
         """Convert a span's offsets. Returns None if one lies outside the text or in a character."""
         start, end = start + self.shifts[0], end + self.shifts[1]
-        if not (self.encoding or self.crlf_is_one):
+        if not (self.encoding or self.crlf_is_one or self.by_graphemes):
             return (start, end) if 0 <= start <= end <= len(text) else None
         first, last = _code_point(self, text, start), _code_point(self, text, end)
         return None if first is None or last is None or first > last else (first, last)
 
     def differs_on(self, text: str) -> bool:
         """Tell whether some offset in this text is not the same as in code points."""
+        if self.by_graphemes:
+            return _JOINS_A_GRAPHEME.search(text) is not None
         if self.crlf_is_one and "\r\n" in text:
             return True
         return any(self.shifts) or (not text.isascii() and self.length(text) != len(text))
@@ -62,6 +68,7 @@ EDITORS_UNITS = (
     Counting("UTF-16 units, with one for a Windows line end", "utf-16-le", crlf_is_one=True),
 )
 OTHER_UNITS = (*EDITORS_UNITS, Counting("UTF-8 bytes", "utf-8"))
+GRAPHEMES = Counting("graphemes, in which a letter with its accents is one", by_graphemes=True)
 OTHER_ENDS = (
     Counting("code points, with each end on the span's last character", shifts=(0, 1)),
     Counting("code points from 1, with each end on the span's last character", shifts=(-1, 0)),
@@ -150,4 +157,7 @@ def _offsets_of_code_points(counting: Counting, text: str) -> NDArray[np.int64]:
         widths += codes >= first_wider
     if counting.crlf_is_one:
         widths[1:] -= (codes[:-1] == ord("\r")) & (codes[1:] == ord("\n"))
+    if counting.by_graphemes:
+        widths[:] = 0
+        widths[[grapheme.start() for grapheme in GRAPHEME.finditer(text)]] = 1
     return np.concatenate([[0], widths.cumsum()])

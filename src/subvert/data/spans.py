@@ -5,6 +5,7 @@ The message of a ValueError completes the sentence "Row N ...".
 
 import ast
 import json
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from numbers import Real
@@ -57,7 +58,7 @@ def _in_groups(groups: Mapping[str, Any]) -> list[Any] | None:
 def is_span(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return len(item) >= 3 and all(isinstance(_number(part), Real) for part in item[:2])
-    return not isinstance(item, str) and _field(item, STARTS) is not None
+    return not isinstance(item, str) and _field(item, (*STARTS, *ENDS)) is not None
 
 
 def spans_in(
@@ -134,14 +135,16 @@ def _check_words(item: Any, covered: str, start: int, end: int) -> None:
     if not covered.strip():
         raise ValueError(f"has a span from {start} to {end}, which holds none of its text")
     quote = _field(item, _QUOTES)
-    # Label Studio writes a line break inside a span as a backslash and an n.
-    if isinstance(quote, str) and (
-        quote.replace("\\n", "\n").split() != covered.replace("\\n", "\n").split()
-    ):
+    if isinstance(quote, str) and _words_of(quote) != _words_of(covered):
         raise ValueError(
             f"has the span {quote[:40]!r} from {start} to {end}, where its text has "
             f"{covered[:40]!r}. The text may have changed since it was annotated"
         )
+
+
+def _words_of(text: str) -> list[str]:
+    # Label Studio writes a line break inside a span as a backslash and an n.
+    return unicodedata.normalize("NFC", text).replace("\\n", "\n").split()
 
 
 def _number(offset: Any) -> Any:

@@ -12,6 +12,7 @@ from subvert.data.names import OTHER_NAMES, Chosen, key, place_of
 from subvert.data.offsets import (
     CODE_POINTS,
     EDITORS_UNITS,
+    GRAPHEMES,
     OTHER_ENDS,
     OTHER_UNITS,
     Counting,
@@ -84,15 +85,17 @@ def first_text(table: Table, columns: SpanColumns) -> str:
 
 def _first_spans(table: Table, column: int) -> Sequence[Any] | None:
     """Find the column's first spans. Returns [] if its lists are empty, and None if it has none."""
-    has_lists = False
+    has_lists = has_other_items = False
     with suppress(InputError, ValueError, TypeError, AttributeError, KeyError):
         for (cell,) in islice(table.rows([column]), _ROWS_SEARCHED):
-            if items := span_items(cell):
-                return items if is_span(items[0]) else None
-            if items is None and not _is_blank(cell):
+            items = span_items(cell)
+            if items and any(map(is_span, items)):
+                return items
+            if (items is None and not _is_blank(cell)) or (items and isinstance(items[0], str)):
                 return None
             has_lists |= items is not None
-    return [] if has_lists else None
+            has_other_items |= bool(items)  # they may be damaged spans, if later rows have spans
+    return [] if has_lists and not has_other_items else None
 
 
 def _is_blank(cell: Any) -> bool:
@@ -101,7 +104,7 @@ def _is_blank(cell: Any) -> bool:
 
 def span_corpus(table: Table, source: str, columns: SpanColumns) -> Corpus:
     """Read the rows twice: first to see how offsets were counted, and then to keep them."""
-    choice = CountingChoice(() if table.is_prepared else (*OTHER_UNITS, *OTHER_ENDS))
+    choice = CountingChoice(() if table.is_prepared else (*OTHER_UNITS, GRAPHEMES, *OTHER_ENDS))
     textless = 0
     for row in _rows(table, source, columns):
         textless += not row.text.strip()
