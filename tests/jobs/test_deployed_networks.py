@@ -244,3 +244,17 @@ def test_no_glyph_vector_uses_tf32(zoo, convolutions, tmp_path, monkeypatch):
     monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path))
     cached_glyphs(["a"], GlyphSettings(weights=zoo.resnet(), width=32, height=32), HOST.device)
     assert set(convolutions) == {"ieee"}
+
+
+def test_a_pipeline_on_a_network_with_no_limit_reads_whole_texts(zoo):
+    pipeline = hf.pipeline("text-classification", zoo.trained("xlnet", "text"))
+    audit = api.attack(pipeline, ["is " * 520], **QUICK | {"max_queries": 1, "attack": "zeroe"})
+    assert list(audit.outcomes["truncated"]) == [False]
+
+
+def test_a_hardened_subclass_is_judged_in_its_own_class(tmp_path):
+    model = untrained("bert", PoolsByMask, id2label=dict(enumerate(tiny.LABELS)))
+    train, test = (write_rows(tmp_path / f"{n}.csv", "text", n, seed=n) for n in (8, 3))
+    plan, options = {"epochs": 1, "max_clean_loss": 1}, QUICK | {"max_edits": 2, "max_queries": 2}
+    result = api.harden(model, train, test=test, out=tmp_path / "m", training=plan, **options)
+    assert {audit.summary["model"]["level"] for audit in result.audits.values()} == {"gradients"}

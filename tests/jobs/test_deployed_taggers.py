@@ -88,3 +88,21 @@ def test_a_hardened_tagger_is_judged_behind_the_same_pipeline(zoo, tmp_path):
     options = QUICK | {"max_queries": 4, "max_edits": 2}
     result = api.harden(pipeline, train, test=test, out=tmp_path / "m", training=plan, **options)
     assert {audit.summary["model"]["level"] for audit in result.audits.values()} == {"gradients"}
+
+
+@pytest.mark.parametrize("options", [{}, {"stride": 4}])
+def test_words_that_a_pipeline_returns_as_untagged_still_leak(zoo, options):
+    model, given = zoo.trained("bert", "tagging"), {"aggregation_strategy": "first", **options}
+    pipeline = hf.pipeline("ner", model, ignore_labels=[], **given)
+    rows = [{"text": "Anna visits Oslo", "label": [[0, 4, "PER"], [5, 11, "PER"]]}]
+    outcomes = api.attack(pipeline, rows, leak=True, **QUICK).outcomes.sort_values("char_start")
+    assert list(outcomes["prediction"]) == ["PER", "O"]
+
+
+def test_numbered_labels_are_grouped_by_the_tags_that_they_stand_for(zoo):
+    pipeline = hf.pipeline("ner", zoo.trained("bert", "tagging"), aggregation_strategy="simple")
+    config = pipeline.model.config
+    mapping = {tag: f"LABEL_{index}" for index, tag in config.id2label.items()}
+    config.id2label, config.label2id = {i: f"LABEL_{i}" for i in config.id2label}, None
+    rows = [{"tokens": e.tokens, "tags": e.tags} for e in tiny.examples("tagging", 6)]
+    assert api.attack(pipeline, rows, map_label=mapping, **QUICK).clean_accuracy.value == 1

@@ -62,6 +62,18 @@ class Adapter(NamedTuple):
     def has(self, file: str) -> bool:
         return (self.folder / file).is_file()
 
+    @property
+    def outputs(self) -> int:
+        """Count the outputs of its own head. That is 0 if it keeps the head of its base."""
+        heads = (shape for name, shape in self.shapes.items() if _LAST_LAYER.fullmatch(name))
+        return next((shape[0] for shape in heads), 0)
+
+    @property
+    def may_be_multi_label(self) -> bool:
+        """Tell whether it has a head for texts, of which nothing says how it was trained."""
+        is_tagger = _HEADS["TOKEN_CLS"] in (self.architecture or "")
+        return self.outputs > 1 and not is_tagger and not self.has(CONFIG)
+
     def holder_of(self, file: str) -> tuple[str, str | None]:
         """Return the name and the revision to load the file from: the adapter's, or its base's."""
         return (str(self.folder), None) if self.has(file) else (self.base, self.revision)
@@ -69,9 +81,8 @@ class Adapter(NamedTuple):
     def adapt_config(self, config: Any) -> None:
         """Describe the adapter's head. What the base says of its own head does not apply to it."""
         config.architectures = [self.architecture] if self.architecture else config.architectures
-        counts = [shape[0] for name, shape in self.shapes.items() if _LAST_LAYER.fullmatch(name)]
-        if counts and (counts[0] != config.num_labels or not self.has(CONFIG)):
-            config.id2label = {index: f"LABEL_{index}" for index in range(counts[0])}
+        if self.outputs and (self.outputs != config.num_labels or not self.has(CONFIG)):
+            config.id2label = {index: f"LABEL_{index}" for index in range(self.outputs)}
             config.label2id = {label: index for index, label in config.id2label.items()}
             config.problem_type = None
 

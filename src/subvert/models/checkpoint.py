@@ -1,4 +1,4 @@
-"""A fine-tuned network of our own, from a folder, the hub or the user's memory."""
+"""Get our own copy of a fine-tuned network, from a folder, the hub or the user's memory."""
 
 import copy
 from dataclasses import replace
@@ -8,6 +8,7 @@ import torch
 
 from subvert.errors import InputError
 from subvert.models import loading
+from subvert.models.adapters import Adapter
 from subvert.models.card import ModelCard, not_fine_tuned
 from subvert.models.identity import note_commit
 from subvert.models.linear import reroute_linear_layers
@@ -23,8 +24,14 @@ class Checkpoint(NamedTuple):
 def load_checkpoint(name: str, rule: DecisionRule = NO_RULE) -> Checkpoint:
     config = loading.load_config(name)
     card = ModelCard.of(name, config, config.architectures or [], rule)
+    if (adapter := Adapter.read(name)) and adapter.may_be_multi_label:
+        caveat = (
+            f"The adapter {name} has no config.json, so its head is taken to pick one label, and "
+            f"its labels have no names. {adapter.config_remedy}"
+        )
+        card = replace(card, caveats=(*card.caveats, caveat))
     tokenizer = loading.load_tokenizer(name)
-    return _checked(card, load_trained(card, config), tokenizer, config.dtype)
+    return _with_caveats(card, load_trained(card, config), tokenizer, config.dtype)
 
 
 def load_trained(card: ModelCard, config: Any) -> Any:
@@ -44,7 +51,7 @@ def load_trained(card: ModelCard, config: Any) -> Any:
 def copy_checkpoint(
     network: Any, tokenizer: Any, rule: DecisionRule = NO_RULE, problem_type: str | None = None
 ) -> Checkpoint:
-    """Working on a copy leaves the original's mode, weights, gradients and device alone."""
+    """Copy a network, so that the original keeps its mode, weights, gradients and device."""
     name = network.name_or_path or type(network).__name__
     if getattr(network, "is_quantized", False) or _has_quantized_layers(network):
         raise InputError(
@@ -61,11 +68,11 @@ def copy_checkpoint(
     dtype, network = network.dtype, copy.deepcopy(network).to(torch.float32)
     network.config.problem_type = config.problem_type
     reroute_linear_layers(network)
-    return _checked(card, network, tokenizer, dtype)
+    return _with_caveats(card, network, tokenizer, dtype)
 
 
-def _checked(card: ModelCard, network: Any, tokenizer: Any, dtype: Any) -> Checkpoint:
-    """With a caveat for each way in which we may run it otherwise than its owner does."""
+def _with_caveats(card: ModelCard, network: Any, tokenizer: Any, dtype: Any) -> Checkpoint:
+    """Add a caveat for each way in which we may run the model otherwise than its owner does."""
     caveats, rows = list(card.caveats), len(network.get_input_embeddings().weight)
     if len(tokenizer) > rows:
         caveats.append(

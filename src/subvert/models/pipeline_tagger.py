@@ -25,6 +25,7 @@ from subvert.tasks.goal import Goal
 from subvert.tasks.tagging.entity_counts import first_piece_spans
 from subvert.tasks.tagging.raw_text import words_in
 from subvert.tasks.tagging.span_goals import SpanGoal, span_goal
+from subvert.tasks.tagging.tags import OUTSIDE, read_tags
 
 _TRIAL_TAGGINGS = 4  # of each awkward text
 
@@ -106,8 +107,10 @@ class PipelineTagger(Classifier):
 
     def _grouped(self, text: str, encoding: Encoding, logits: Tensor) -> list[Found]:
         """Turn one text's logits (length, labels) into entities, with the pipeline's own code."""
-        # The data may have given names to numbered labels, and the pipeline groups by name.
-        pipeline, names = copy.copy(self._pipeline), dict(enumerate(self.labels))
+        # It groups by names such as B-PER and O, which the model's own labels may not have.
+        tags = read_tags(self.labels)
+        names = {index: str(tags[label]) for index, label in enumerate(self.labels)}
+        pipeline = copy.copy(self._pipeline)
         pipeline.model = SimpleNamespace(config=SimpleNamespace(id2label=names))
         outputs = {
             "sentence": text,
@@ -116,8 +119,9 @@ class PipelineTagger(Classifier):
             "offset_mapping": [encoding.offsets],
             "special_tokens_mask": torch.tensor([[span == NO_SPAN for span in encoding.offsets]]),
         }
+        options = pipeline._postprocess_params | {"ignore_labels": [OUTSIDE]}
         with warnings.catch_warnings(action="ignore"):  # that it finds words by their spaces
-            entities = pipeline.postprocess([outputs], **pipeline._postprocess_params)
+            entities = pipeline.postprocess([outputs], **options)
         return spans_in(entities, text, checks_quotes=False)
 
     @cached_property

@@ -41,15 +41,22 @@ def opened_on(
     runtime: Runtime,
     proxy: Classifier | None = None,
 ) -> tuple[Victim, Corpus]:
-    """The rows tell what kind of victim a function is, and a victim which columns to read."""
+    """Open the victim and read its rows, each of which tells something about the other.
+
+    The rows tell whether a function is a tagger, and the victim tells which columns to read.
+    """
+    source = data if isinstance(data, Source) else None
     rows = data.as_named if isinstance(data, Source) else data
-    is_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
-    text = data.text_with_spans if isinstance(data, Source) else None
+    rows_are_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
+    text = source.text_with_spans if source else None
     given = recognise(model)
-    shown = None if text is None else given.gives_spans(text)
-    victim = open_victim(given, options, runtime, proxy, is_tagged or bool(shown))
-    victim.tally.forward += shown is not None
-    return victim, data.for_model(victim) if isinstance(data, Source) else data
+    gives_spans = None if text is None else given.gives_spans(text)
+    victim = open_victim(given, options, runtime, proxy, rows_are_tagged or bool(gives_spans))
+    if gives_spans is not None:  # that took one call
+        victim.tally.forward += 1
+    corpus = data.for_model(victim) if isinstance(data, Source) else data
+    given.check_rows(corpus, source)
+    return victim, corpus
 
 
 class AttackOperation:

@@ -9,9 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import transformers
+
+from subvert.data.corpus import Corpus
 from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError
 from subvert.models import loading
+from subvert.models.adapters import Adapter
 from subvert.models.card import ModelCard
 from subvert.models.checkpoint import Checkpoint, copy_checkpoint, load_checkpoint, load_trained
 from subvert.models.classifier import Classifier
@@ -25,9 +29,13 @@ from subvert.models.victim import Victim
 from subvert.models.zero_shot import ZeroShotVictim
 from subvert.operations import pipelines, wrapping
 from subvert.operations.options import AttackOptions
+from subvert.operations.source import Source
+from subvert.records import split_labels
 from subvert.storage.cache import digest
 from subvert.tasks.catalogue import TAGS, head_named
 from subvert.tasks.flagging import NO_RULE, DecisionRule
+
+_ZERO_OR_ONE = (0, 1, "0", "1", "0.0", "1.0")
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,10 @@ class GivenModel(ABC):
     def gives_spans(self, text: str) -> bool | None:
         """Call a plain function once to see if it tags. Any other kind returns None, uncalled."""
         return None
+
+    def check_rows(self, rows: Corpus, source: Source | None) -> None:
+        """Refuse rows which show that something assumed about the model is wrong."""
+        return
 
 
 @dataclass(frozen=True)
@@ -167,10 +179,9 @@ class Network(GivenModel):
             plain = setup.options.changed(candidate_label=(), template=None)
             return self._zero_shot(setup).victim(replace(setup, options=plain))
         try:
-            victim = self._classifier(setup)
+            return self._classifier(setup)
         except loading.OpaqueTokenizer as error:
             return self._called(error, setup.runtime).victim(setup)
-        return victim
 
     def called_as(
         self,
@@ -216,6 +227,15 @@ class SavedNetwork(Network):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return load_checkpoint(self.name, rule)
 
+    def check_rows(self, rows: Corpus, source: Source | None) -> None:
+        adapter = Adapter.read(self.name)
+        if adapter and adapter.may_be_multi_label and _has_several_labels_a_row(rows, source):
+            raise InputError(
+                f"{rows.source} has several labels a row, and the adapter {self.name} has no "
+                f"config.json to name its labels and say that it is multi-label.\n"
+                + adapter.config_remedy
+            )
+
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         card = ModelCard.read(self.name, DecisionRule(DEFAULT_THRESHOLD))
         network = load_trained(card, loading.load_config(self.name))
@@ -230,6 +250,9 @@ class NetworkInMemory(Network):
 
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return copy_checkpoint(self.network, self.tokenizer, rule)
+
+    def retrained(self, folder: Path) -> Network:
+        return _in_the_class_of(self.network, folder)
 
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         if head_named(kind.__name__ for kind in type(self.network).__mro__) in (None, TAGS):
@@ -247,6 +270,9 @@ class TextPipeline(Network):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return pipelines.as_checkpoint(self.pipeline, rule)
 
+    def retrained(self, folder: Path) -> Network:
+        return _in_the_class_of(self.pipeline.model, folder)
+
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         return CalledPipeline(self.pipeline, reason=error.reason)
 
@@ -256,15 +282,14 @@ class TaggingPipeline(Network):
     """A tagging pipeline. Its network gives the gradients, and its own code the entities."""
 
     pipeline: Any
-    weights: str | None = None  # a folder whose network takes the place of the pipeline's
+    network: Network | None = None  # takes the place of the pipeline's own
 
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
-        if self.weights is not None:
-            return load_checkpoint(self.weights, rule)
-        return copy_checkpoint(self.pipeline.model, self.pipeline.tokenizer, rule)
+        network = self.network or NetworkInMemory(self.pipeline.model, self.pipeline.tokenizer)
+        return network.checkpoint(rule)
 
     def retrained(self, folder: Path) -> Network:
-        return replace(self, weights=str(folder))
+        return replace(self, network=_in_the_class_of(self.pipeline.model, folder))
 
     def _classifier(self, setup: VictimSetup) -> Classifier:
         return PipelineTagger(self.checkpoint(setup.options.rule), self.pipeline, setup.runtime)
@@ -273,3 +298,19 @@ class TaggingPipeline(Network):
         if not self.pipeline.tokenizer.is_fast:
             raise error  # its answers have no offsets
         return CalledPipeline(self.pipeline, reason=error.reason)
+
+
+def _in_the_class_of(network: Any, folder: Path) -> Network:
+    """Open a folder that was saved from this network, whose class may be the user's own."""
+    kind, name = type(network), str(folder)
+    if hasattr(transformers, kind.__name__) or not issubclass(kind, transformers.PreTrainedModel):
+        return SavedNetwork(name)
+    return NetworkInMemory(loading.load_network(kind, name)[0], loading.load_tokenizer(name))
+
+
+def _has_several_labels_a_row(rows: Corpus, source: Source | None) -> bool:
+    """Look for sets of labels, or for two columns that hold only 0 and 1."""
+    if rows.has_labels or source is None:
+        return any(len(split_labels(label)) > 1 for label in rows.used_labels())
+    columns = zip(*source.cells(rows.unread_columns), strict=True)
+    return sum(all(cell in _ZERO_OR_ONE for cell in column) for column in columns) > 1

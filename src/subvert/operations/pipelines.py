@@ -32,6 +32,7 @@ _HARMLESS_ARGUMENTS = {
     "return_attention_mask": (True, None),
     "verbose": (True, False),
 }
+_WHOLE_TEXTS = 10**6  # more tokens than the longest text that subvert reads can have
 _METHODS_THAT_SHAPE_ANSWERS = {"__call__", "postprocess", "_sanitize_parameters", "run_single"}
 
 
@@ -99,8 +100,12 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
             raise needs_a_threshold(pipeline.model.name_or_path)
         independent = problem in ("multi_label_classification", "regression")
 
+    keeps_outside = OUTSIDE not in pipeline._postprocess_params.get("ignore_labels", [OUTSIDE])
+
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
+        if keeps_outside:  # its untagged words come back too, and are no entities
+            return [[e for e in row if _label_of(e) != OUTSIDE] for row in pipeline(inputs)]
         if kind == _TAGS or not labels:
             return pipeline(inputs)
         if kind == _ZERO_SHOT:
@@ -122,7 +127,9 @@ def as_checkpoint(pipeline: Any, rule: DecisionRule) -> Checkpoint:
     if truncation in _USUAL_TRUNCATION or is_implied:
         tokenizer.model_max_length = length or tokenizer.model_max_length
     else:  # then it reads all that the network can, whatever limit its tokenizer names
-        tokenizer.model_max_length = loading.positions_of(network.config) or loading.NO_LIMIT
+        tokenizer.model_max_length = loading.NO_LIMIT
+    if tokenizer.model_max_length >= loading.NO_LIMIT:
+        tokenizer.model_max_length = loading.positions_of(network.config) or _WHOLE_TEXTS
     problem = _problem_type(pipeline, rule.threshold)
     opened = copy_checkpoint(network, tokenizer, rule, problem)
     caveats = list(opened.card.caveats)
@@ -154,6 +161,10 @@ def _problem_type(pipeline: Any, threshold: float | None) -> str | None:
     if function == "none" and one_by_one and threshold is not None:
         return "regression"  # the threshold is in the units that the pipeline shows
     return config.problem_type
+
+
+def _label_of(entity: dict[str, Any]) -> str | None:
+    return entity.get("entity_group", entity.get("entity"))
 
 
 def _top_k(pipeline: Any) -> int | None:
