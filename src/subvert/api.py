@@ -229,7 +229,10 @@ def export(
 ) -> pd.DataFrame:
     """A saved audit's successes as training rows, less those that fail the meaning check."""
     from subvert.audit.exporting import training_rows, write_rows
+    from subvert.audit.folder import check_export_target
 
+    if out is not None:
+        check_export_target(Path(folder), data, Path(out).expanduser())
     rows = training_rows(Path(folder).expanduser(), data, with_doubtful)
     if out is not None:
         write_rows(rows, Path(out).expanduser(), overwrite)

@@ -187,20 +187,21 @@ def older(model, tmp_path):
 
 def test_an_older_audit_opens_and_is_neither_called_changed_nor_the_same(subvert, older):
     command, out = older
-    for words in (["replay", out], ["measure", out, "--metric", "words_changed"], command):
+    for words in (["replay", out], command):
         code, *printed = subvert(*words)
         said = "".join(printed)
         assert code == 2 * (words is command)
-        assert "earlier subvert" in said and "--overwrite" in said
+        assert "Cannot verify" in said and "--overwrite" in said
         assert not any(claim in said for claim in ("has changed", "differs", "finished already"))
+    assert subvert("measure", out, "--metric", "words_changed")[0] == 0
     assert subvert(*command, "--overwrite")[0] == 0
-    assert "earlier subvert" not in subvert("replay", out)[1] + subvert("measure", out)[1]
+    assert "Cannot verify" not in subvert("replay", out)[1]
 
 
 def test_an_older_journal_is_not_gone_on_from(subvert, model, tmp_path):
     shutil.copy(ROOT / "tests/stored/1/progress.jsonl", tmp_path)
     command = ["attack", model, write_rows(tmp_path / "d.csv", "text", 2), "--out", tmp_path]
-    assert "earlier subvert" in subvert(*command, *FLAGS)[2]
+    assert "Cannot verify" in subvert(*command, *FLAGS)[2]
     code, _, notes = subvert(*command, *FLAGS, "--overwrite")
     assert code == 0 and "Going on from" not in notes
 
@@ -211,4 +212,4 @@ def test_a_replay_cannot_tell_whether_a_function_was_this_model(subvert, model, 
         return [{names[k]: v for k, v in answer.items()} for answer in likes_lovely(texts)]
 
     api.attack(classify, LOVELY, out=tmp_path, **QUICK)
-    assert "Cannot tell" in subvert("replay", tmp_path, "--model", model)[1]
+    assert "Cannot verify" in subvert("replay", tmp_path, "--model", model)[1]

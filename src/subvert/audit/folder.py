@@ -1,13 +1,12 @@
 """Writes an audit's folder: outcomes, metrics, the summary and the report."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from subvert.audit.files import AuditFiles, Run
 from subvert.audit.report import report_page
@@ -15,56 +14,81 @@ from subvert.audit.result import Audit
 from subvert.audit.review import remove_untouched_review, write_review
 from subvert.audit.summary import summarise
 from subvert.errors import InputError
+from subvert.identity.files import files_in
 from subvert.operations.measure import measure
 from subvert.records import Outcome
 from subvert.runner.journal import Journal
 from subvert.settings.base import Settings
 from subvert.settings.run import Hardware
 from subvert.storage import disk, store
+from subvert.storage.output_folder import (
+    OutputFolder,
+    check_not_inputs,
+    check_same_request,
+    in_the_way,
+)
 
 _REMEDY = "Choose another --out, or add --overwrite to attack afresh."
 _REPORT_TITLE = b"<title>subvert: audit of"
 
 
-class AuditFolder:
-    def __init__(self, path: Path, note: Callable[[str], None] = print) -> None:
-        self.files, self._note = AuditFiles(path), note
-        self.journal = Journal(path / "progress.jsonl")
+class AuditFolder(OutputFolder):
+    """`request` is that of the attack to be run here. Adding metrics to an audit needs none."""
 
-    def claim(self, request: Mapping[str, Any], overwrite: bool) -> None:
-        """Make sure that writing here works, and loses nothing."""
+    def __init__(
+        self,
+        path: Path,
+        request: Mapping[str, Any] | None = None,
+        inputs: Iterable[object] = (),
+        overwrite: bool = False,
+        note: Callable[[str], None] = print,
+    ) -> None:
+        super().__init__(path, inputs, overwrite, note)
+        self.files, self.journal = AuditFiles(self.path), Journal(self.path / "progress.jsonl")
+        self._request = request
+
+    def outputs(self) -> list[Path]:
+        return [self.files.outcomes, *self._derived()]
+
+    def check_inputs(self) -> None:
+        check_not_inputs([*self.outputs(), self.files.review, self.journal.path], self._inputs)
+
+    def check_contents(self) -> None:
         files = self.files
-        disk.check_writable(files.folder)
         if (metrics := files.entity_counts.parent).is_file():
             raise InputError(f"{metrics} is in the way. Move it, or choose another --out.")
+        if self._request is None:
+            return
         earlier = self.journal.request()
-        if overwrite:
+        if self._overwrite:
             return
         if earlier is None and files.outcomes.exists():
             earlier = files.about().get("request", {})
         if earlier is not None:
-            disk.check_same_request(files.folder, earlier, request, _REMEDY)
-        elif others := self._foreign():
-            raise InputError(
-                f"{others[0]} is in the way. Choose another --out, or add --overwrite, which "
-                "keeps it under another name."
-            )
+            check_same_request(self.path, earlier, self._request, _REMEDY)
+        elif others := self.foreign_files():
+            raise in_the_way(others[0])
+
+    def is_ours(self, path: Path) -> bool:
+        if path == self.files.report:
+            return path.is_file() and _REPORT_TITLE in path.read_bytes()
+        return super().is_ours(path)
 
     def is_finished(self) -> bool:
-        """A run with errors keeps its journal, so that only they are tried again."""
+        """Tell whether nothing is left to attack. A run with errors keeps its journal."""
         return self.files.outcomes.exists() and not self.journal.path.exists()
 
     def write_outcomes(self, outcomes: Sequence[Outcome], about: Mapping[str, Any]) -> None:
         files = self.files
-        with suppress(InputError):  # without the old outcomes, it cannot be told to be untouched
+        with suppress(InputError):  # only the old outcomes can show that a review is untouched
             remove_untouched_review(files.runs()[-1], files.review)
-        self._set_foreign_aside()
-        for path in self._replaced():
+        self.set_foreign_files_aside()
+        for path in self._derived():
             path.unlink(missing_ok=True)
         store.write_table(files.outcomes, store.outcome_table(outcomes), "outcomes", about)
 
     def write_counts(self, kind: str, count: Callable[[Any], pa.Table]) -> None:
-        """`count` gets the successes of each run."""
+        """Store the table that `count` makes from the successes of each run."""
         tables = []
         for run in self.files.runs():
             if run.saw_all:
@@ -76,7 +100,7 @@ class AuditFolder:
         """Add these metrics, and write all that follows from the outcomes."""
         files = self.files
         files.about()  # refuses a folder with no outcomes, before any file is moved
-        self._set_foreign_aside()
+        self.set_foreign_files_aside()
         for name, settings in metrics.items():
             measure(name, settings, files.outcomes, files.metric(name), hardware)
         runs = files.runs()
@@ -85,39 +109,26 @@ class AuditFolder:
         disk.write_text(files.report, audit.html)
         return audit
 
-    def _replaced(self) -> list[Path]:
-        """By new outcomes. A review is not among them, since it may hold a person's work."""
+    def _derived(self) -> list[Path]:
+        """List what new outcomes make stale, except the review, which may hold a person's work."""
         return [path for path in self.files.derived() if path != self.files.review]
 
-    def _foreign(self) -> list[Path]:
-        """Files under an audit's names that no audit wrote."""
-        paths = (self.files.outcomes, *self._replaced())
-        return [path for path in paths if path.exists() and not _is_ours(path)]
 
-    def _set_foreign_aside(self) -> None:
-        for path in self._foreign():
-            free = next(other for other in disk.numbered(path) if not other.exists())
-            path.rename(free)
-            self._note(f"{path} is damaged or is not subvert's. It is kept as {free.name}.")
+def check_export_target(folder: Path, data: object, out: Path) -> None:
+    """Refuse to export onto a file of the audit, or of the data that it was made from."""
+    audit = AuditFolder(folder)
+    sources = [data, audit.files.about().get("survey", {}).get("source")]
+    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
+    inside = [file for path in paths if path.is_dir() for file in files_in(path)]
+    check_not_inputs([out], [*audit.outputs(), audit.journal.path, *paths, *inside])
 
 
 def read_audit(
     files: AuditFiles, runs: Sequence[Run] | None = None, caveats: Sequence[str] = ()
 ) -> Audit:
-    """From its Parquet files. Nothing is written."""
+    """Build an audit from its Parquet files, and write nothing."""
     runs, side = runs or files.runs(), files.side_results()
     summary = summarise(runs, files.about(), side)
     summary["caveats"] += caveats
     outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
     return Audit(outcomes, summary, report_page(runs, summary), runs, side.noise)
-
-
-def _is_ours(path: Path) -> bool:
-    try:
-        if path.suffix == ".parquet":
-            return bool(store.read_stamp(pq.read_schema(path)))
-        if path.suffix == ".json":
-            return json.loads(path.read_bytes()).keys() >= {"kind", "format_version"}
-        return _REPORT_TITLE in path.read_bytes()
-    except (OSError, ValueError, AttributeError):
-        return False

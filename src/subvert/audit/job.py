@@ -16,6 +16,7 @@ from subvert.errors import InputError, first_line
 from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.attack import AttackOperation
 from subvert.operations.measure import check_metric
+from subvert.operations.model_kinds import Function
 from subvert.operations.noise import check_size, noise_table, write_noise
 from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions, OutputOptions
@@ -26,7 +27,7 @@ from subvert.reporting import rates
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.settings.base import Settings
 from subvert.settings.run import Budget
-from subvert.storage import disk, store
+from subvert.storage import store
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.tagging.entity_counts import leak_counts
 from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
@@ -59,9 +60,12 @@ class AuditJob:
         if self._measures_noise:
             check_size(self.clean.targets, IN_AN_AUDIT)
         self._metrics = self._working_metrics()
-        self._folder = AuditFolder(out.expanduser(), self._terminal.note)
-        self.request = audit_request(operation)
-        self._folder.claim(self.request, options.overwrite)
+        self.request, self._given_options = audit_request(operation), _given_options(model, options)
+        inputs = [operation.corpus.source, *options.words_from]
+        self._folder = AuditFolder(
+            out, self.request, inputs, options.overwrite, self._terminal.note
+        )
+        self._folder.check()
 
     def run(self) -> Audit:
         note, facts = self._terminal.note, self._facts()
@@ -72,8 +76,7 @@ class AuditJob:
         if self.clean.mapping is not None:
             note(f"Clean accuracy: {self.clean.clean_accuracy}")
         folder, afresh = self._folder, self._options.overwrite
-        with disk.sole_writer(folder.files.folder):
-            folder.claim(self.request, afresh)  # again, since another run may have come between
+        with folder.claimed():
             if not afresh and folder.is_finished():
                 note("This run is finished already. To attack again, add --overwrite.")
             else:
@@ -90,6 +93,7 @@ class AuditJob:
             folder.journal.start_afresh(self.request)
         outcomes, about = self._operation.run(folder.journal, self.request, self._terminal)
         about |= {"data": sample.source, "survey": facts, "request": self.request}
+        about["options"] = self._given_options
         if self.victim.own_words:
             about["own_words"] = list(self.victim.own_words)  # so that a replay needs no file
         if self.victim.is_function:
@@ -173,3 +177,13 @@ class AuditJob:
                     + first_line(error)
                 )
         return metrics
+
+
+def _given_options(model: Model, options: AttackOptions) -> dict[str, Any]:
+    """List what the user set, for the report's next command. That must never overwrite."""
+    given = options.model_dump(mode="json", exclude_defaults=True, exclude={"overwrite"})
+    if isinstance(model, Function):
+        given["max_calls"] = model.max_calls
+        if model.batch_size != Function.batch_size:
+            given["batch_size"] = model.batch_size
+    return given

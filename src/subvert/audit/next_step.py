@@ -1,72 +1,108 @@
-"""What to do after an audit, as a command that keeps the audit's own flags."""
+"""What to do after an audit, as a command that keeps the flags which the user gave."""
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from subvert.attacks.catalogue import ATTACKS
+from subvert.operations.noise_options import NOISE_OPTIONS
 from subvert.operations.options import DataOptions, ZeroShotOptions
+from subvert.settings.base import flattened
 
 _ENOUGH_TARGETS = 50
 _ROBUST = 0.1  # a success rate below this is not worth hardening against
-_OF_ANY_COMMAND = {*DataOptions.model_fields, *ZeroShotOptions.model_fields} - {"limit"}
-_OF_ANY_COMMAND |= {"positive", "threshold", "leak", "from_label", "edit_premise"}
+_OF_A_FUNCTION = {"label", "batch_size"}
+
+Flags = dict[str, Any]
 
 
 def next_step(summary: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str, str | None]:
-    """Why, and the command. A function or rows that were in memory have a placeholder."""
+    """Choose a command and say why. A function or rows that were in memory get a placeholder."""
     facts, success, model = summary["data"], summary["success"], summary["model"]["name"]
-    changed, is_function = facts.get("changed_settings", {}), summary["calls"] is not None
-    if is_function and not ("/" in model or ".py:" in model or "candidate_label" in changed):
+    given, is_function = _given_flags(summary, about), summary["calls"] is not None
+    if is_function and not ("/" in model or ".py:" in model or "candidate_label" in given):
         model = "serve.py:predict"
     data = "DATA" if facts.get("source", "the data") == "the data" else facts["source"]
-    labels = summary["model"].get("given_labels") if "candidate_label" not in changed else None
-    shared = {key: changed[key] for key in changed if key in _OF_ANY_COMMAND} | {"label": labels}
-    again = shared | changed | _of_the_attacks(summary, about) | {"defence": facts.get("defences")}
 
-    def step(why: str, command: str, rows: str, flags: Mapping[str, Any]) -> dict[str, str | None]:
-        return {
-            "why": why,
-            "command": shlex.join(["subvert", command, model, rows, *_words(flags)]),
-        }
+    def step(why: str, command: str, rows: str, flags: Flags) -> dict[str, str | None]:
+        words = ["subvert", command, model, rows, *_words(flags)]
+        return {"why": why, "command": shlex.join(words)}
 
     if summary["errors"] or not success["total"]:
         return {"why": "Mend what the caveats name, and run this audit again.", "command": None}
     if success["total"] < _ENOUGH_TARGETS and facts.get("rows", 0) < facts.get("source_rows", 0):
         more = {"limit": max(200, 2 * facts["rows"]), "out": "larger-audit"}
-        return step("So few rows say little. Attack more of them.", "attack", data, again | more)
+        return step("So few rows say little. Attack more of them.", "attack", data, given | more)
     if success["value"] < _ROBUST or (is_function and facts.get("defences")):
         why = "See what other kinds of noise and disguise cost."
-        return step(why, "noise", data, shared | {"limit": 500, "out": "noise"})
+        kept = {key: given[key] for key in given if key in {*NOISE_OPTIONS, *_OF_A_FUNCTION}}
+        return step(why, "noise", data, {"limit": 500, **kept, "out": "noise"})
     if is_function:
         why = "Try a clean-up in front of the model, and see what the same attack then does."
-        return step(
-            why, "attack", data, again | {"defence": ["unicode", "spelling"], "out": "defended"}
-        )
+        defended = {"defence": ["unicode", "spelling"], "out": "defended"}
+        return step(why, "attack", data, given | defended)
     why = "Train against such edits, with your labelled training rows in place of TRAINING_DATA."
-    judged = {} if facts.get("own_predictions") else shared | {"test": data}
-    return step(why, "harden", "TRAINING_DATA", judged | {"out": "hardened"})
+    flags = _for_hardening(given)
+    if facts.get("own_predictions"):  # rows with no labels cannot judge the result
+        flags = _without(flags, DataOptions.model_fields)
+    else:
+        flags["test"] = data
+    return step(why, "harden", "TRAINING_DATA", flags | {"out": "hardened"})
 
 
-def _of_the_attacks(summary: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str, Any]:
+def _given_flags(summary: Mapping[str, Any], about: Mapping[str, Any]) -> Flags:
+    flags = dict(about["options"]) if "options" in about else _inferred_options(summary)
+    if "candidate_label" not in flags:
+        flags["label"] = summary["model"].get("given_labels")
     proxies = [each["proxy"]["name"] for each in about["attacks"].values() if each.get("proxy")]
-    settings = {
-        f"{attack}.{key}": json.dumps(value, ensure_ascii=False)
-        for attack, own in summary["changed_settings"].items()
-        for key, value in (own or {}).items()
+    return flags | {"proxy": proxies[:1]}
+
+
+def _inferred_options(summary: Mapping[str, Any]) -> Flags:
+    """Work out the options of an audit that did not store them, from their effects."""
+    facts, settings = summary["data"], {}
+    options = facts.get("changed_settings", {})
+    for name, changed in summary["changed_settings"].items():
+        preset = (options.get("preset") and name in ATTACKS.ours and ATTACKS[name].realistic) or {}
+        settings[name] = {
+            k: value for k, value in (changed or {}).items() if preset.get(k) != value
+        }
+    attacks = {"attack": list(settings), "settings": {k: v for k, v in settings.items() if v}}
+    return {**options, **attacks, **summary["budget"], "defence": facts.get("defences")}
+
+
+def _for_hardening(given: Flags) -> Flags:
+    """Keep all that `harden` takes. It has no proxy, and an attack on words needs a cap there."""
+    has_cap = given.get("max_edits") or given.get("max_words_changed")
+
+    def can_judge(name: str) -> bool:
+        if name not in ATTACKS.ours:  # a plug-in may not be installed where the audit is read
+            return True
+        return ATTACKS[name].proxy != "required" and bool(has_cap or not ATTACKS[name].swaps_words)
+
+    attacks = given.get("attack", [])
+    dropped = {name for name in attacks if not can_judge(name)}
+    return _without(given, {"proxy", *ZeroShotOptions.model_fields}) | {
+        "attack": [name for name in attacks if name not in dropped],
+        "settings": _without(given.get("settings", {}), dropped),
     }
-    attacks = list(summary["changed_settings"])
-    return {"attack": attacks, "set": settings, "proxy": proxies[:1], **summary["budget"]}
 
 
-def _words(flags: Mapping[str, Any]) -> Iterator[str]:
+def _without(flags: Flags, keys: Collection[str]) -> Flags:
+    return {key: value for key, value in flags.items() if key not in keys}
+
+
+def _words(flags: Flags) -> Iterator[str]:
     for key, value in flags.items():
         flag = key.replace("_", "-")
-        if isinstance(value, bool):
+        if key == "settings":
+            for name, setting in flattened(value).items():
+                yield f"--set={name}={json.dumps(setting, ensure_ascii=False)}"
+        elif isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
         elif isinstance(value, Mapping):
             yield from (f"--{flag}={own}={theirs}" for own, theirs in value.items())
         elif value is not None:
-            yield from (
-                f"--{flag}={each}" for each in (value if isinstance(value, list) else [value])
-            )
+            values = value if isinstance(value, list) else [value]
+            yield from (f"--{flag}={each}" for each in values)

@@ -35,11 +35,17 @@ class Audit:
 
     @property
     def examples(self) -> pd.DataFrame:
-        """The successes, with the meaning check's verdict."""
+        """List the successes, with the meaning check's verdict."""
         return self.runs[-1].successes
 
+    @property
+    def has_result(self) -> bool:
+        """False if errors left no target attacked to the end, as with a model that is down."""
+        ended = self.success_rate.count + self.accuracy_under_attack.count
+        return bool(ended) or not self.summary["errors"]
+
     def _repr_html_(self) -> str:
-        """In a notebook, the report's opening."""
+        """Show the report's opening in a notebook."""
         return opening_html(self.runs, self.summary)
 
     def __repr__(self) -> str:

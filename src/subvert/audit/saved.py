@@ -20,7 +20,7 @@ from subvert.operations.options import AttackOptions, ZeroShotOptions
 from subvert.operations.replay import replay, surely
 from subvert.records import NO_LABEL, GoalSpec, Target
 from subvert.reporting.rates import Rate
-from subvert.storage import disk, store
+from subvert.storage import store
 from subvert.tasks.catalogue import ROWS
 
 
@@ -58,17 +58,10 @@ class Replay:
 
 def measure_audit(folder: Path, options: AttackOptions, note: Callable[[str], None]) -> Audit:
     options.check_overrides([])
-    saved = AuditFolder(folder, note)
-    about = saved.files.about()  # refuses another kind of folder, before a lock is put in it
-    with disk.sole_writer(folder):
-        audit = saved.measure(options.required_metrics(), options)
-    if "request" in about and "code" not in about["request"]:
-        note(
-            "An earlier subvert made these outcomes, and it could miss a change to the model. "
-            "So it cannot be told whether they are those of the model as it is now. To be sure, "
-            "run `subvert attack` again with --overwrite."
-        )
-    return audit
+    saved = AuditFolder(folder, note=note)
+    saved.files.about()  # refuses another kind of folder, before a lock is put in it
+    with saved.claimed():
+        return saved.measure(options.required_metrics(), options)
 
 
 def replay_audit(

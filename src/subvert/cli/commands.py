@@ -9,6 +9,7 @@ import subvert
 from subvert.cli import display, options
 from subvert.hardening.settings import HardeningSettings
 from subvert.noisy_text.settings import NoiseSettings
+from subvert.operations.noise_options import NOISE_OPTIONS
 from subvert.operations.options import DataOptions, SearchOptions, ZeroShotOptions
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
@@ -34,8 +35,9 @@ def attack(
         "batch_size": batch_size,
     }
     given |= options.given(flags)
-    display.summary(subvert.attack(model, data, out=out, proxy=proxy, **given))
+    display.summary(audit := subvert.attack(model, data, out=out, proxy=proxy, **given))
     print(f"Wrote {out / 'report.html'}, with summary.json and outcomes.parquet beside it.")
+    display.exit_if_no_result(audit)
 
 
 @options.with_flags(
@@ -51,17 +53,11 @@ def try_text(
     """Attack what a model says of one text, and show the change."""
     row = {"text": text} if premise is None else {"premise": premise, "hypothesis": text}
     given = {**options.given(flags), "check_meaning": False, "noise": False, "quiet": True}
-    display.examples(subvert.attack(model, [row], proxy=proxy, **given))
+    display.examples(audit := subvert.attack(model, [row], proxy=proxy, **given))
+    display.exit_if_no_result(audit)
 
 
-@options.with_flags(
-    NoiseSettings,
-    DataOptions,
-    Hardware,
-    ZeroShotOptions,
-    only="seed edit_premise defence own_word words_from positive threshold from_label leak "
-    "overwrite",
-)
+@options.with_flags(NoiseSettings, ZeroShotOptions, only=" ".join(NOISE_OPTIONS))
 def noise(
     model: options.Model,
     data: options.Data,

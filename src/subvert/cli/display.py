@@ -1,5 +1,6 @@
 """Results in the terminal. Users' text is never read as markup."""
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -10,6 +11,8 @@ from subvert.records import Status
 from subvert.reporting.excerpts import before_and_after, described_label
 from subvert.reporting.sheet import Entry, Sheet
 from subvert.text import show_invisible
+
+_NO_RESULT = 3  # the gate's status for "inconclusive"
 
 
 def summary(audit: "subvert.Audit") -> None:
@@ -37,6 +40,14 @@ def summary(audit: "subvert.Audit") -> None:
         console.print(Text.assemble((f"{heading}. ", "bold"), show_invisible(sentence)))
     if step["command"]:
         console.print(f"  {show_invisible(step['command'])}", soft_wrap=True)
+
+
+def exit_if_no_result(audit: "subvert.Audit") -> None:
+    if not audit.has_result:
+        reasons = audit.outcomes["reason"][audit.outcomes["status"] == Status.ERROR.value]
+        cause = show_invisible(reasons.mode()[0])
+        typer.echo(f"Error: There is no result, since the model kept failing: {cause}", err=True)
+        raise typer.Exit(_NO_RESULT)
 
 
 def sheet(shown: Sheet) -> None:

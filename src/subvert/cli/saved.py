@@ -18,7 +18,8 @@ Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `subve
 @options.with_flags(only="metric settings device")
 def measure(folder: Saved, **flags: Any) -> None:
     """Add metrics to saved outcomes, and write the report again. No attack runs."""
-    display.summary(subvert.measure(folder, **options.given(flags)))
+    display.summary(audit := subvert.measure(folder, **options.given(flags)))
+    display.exit_if_no_result(audit)
 
 
 @options.with_flags(only="device")
@@ -43,9 +44,8 @@ def replay(
 def _describe(found: "Replay") -> None:
     if found.changed is None:
         print(
-            "Cannot tell whether this is the model that was attacked: either that ran code of your "
-            "own, or an earlier subvert recorded too little of it. To be sure, run "
-            "`subvert attack` again with --overwrite."
+            "Cannot verify that this is the model that was attacked, since the audit holds no "
+            "digest of all its weights. To be sure, run `subvert attack` again with --overwrite."
         )
     elif found.changed:
         print(

@@ -32,6 +32,8 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
     first, notes = audits[0], list[str]()
     targets = pairing.target_keys(first.runs[-1].outcomes)
     for folder, audit, request in zip(folders, audits, requests, strict=True):
+        if not audit.has_result:
+            raise InputError(f"{folder} holds no result, since its model kept failing.")
         if pairing.target_keys(audit.runs[-1].outcomes) != targets:
             raise InputError(
                 f"{folder} and {folders[0]} are not of the same rows and labels. Attack with the "

@@ -35,7 +35,7 @@ from subvert.storage import disk
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.labels import with_minus_one
 from subvert.training.learner import Learner, usual_learning_rate
-from subvert.training.model_folder import check_free, save_model, training_into
+from subvert.training.model_folder import ModelFolder
 from subvert.training.robust import GENTLER
 
 JUDGED_ROWS = 200
@@ -62,11 +62,12 @@ def run_harden(
     """
     started, allowed = started or time.perf_counter(), 60 * (plan.minutes or math.inf)
     plan = plan.settled(unlabelled is not None, settings.keep_meaning)
+    folder = ModelFolder(out, [model], _AUDITS)
     model = recognise(model)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()
-    check_free(out)
+    folder.check()
     limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * allowed / 60))
     judge = gate_options(settings).changed(limit=limit, noise=settings.noise is not False)
     card, network, tokenizer = opened = model.checkpoint(settings.rule)
@@ -100,7 +101,7 @@ def run_harden(
         "code": code_digest(__name__, HARD_EDITS.partition(":")[0], *modules_of(attacks)),
         "libraries": libraries_digest(),
     }
-    with training_into(out, request) as checkpoints:
+    with folder.training(request) as checkpoints:
         options = judge.changed(overwrite=checkpoints.earlier_request() is None)
         judging = Judging(held_out, options, out / _AUDITS, terminal, started + allowed)
         first = judging.job("before", model)
@@ -117,7 +118,7 @@ def run_harden(
             done = hardener.train(learner, seconds, checkpoints, terminal)
         details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
         details |= {"settings": plan.plain(), **done}
-        save_model(network, tokenizer, out, base_model_of(card.name) or card.name, details)
+        folder.save(network, tokenizer, base_model_of(card.name) or card.name, details)
 
         audits = {"before": before or judging.before(first)}
         new = model.retrained(out)

@@ -13,11 +13,11 @@ from subvert.storage import store
 def surely(
     victim: Victim, targets: Sequence[Target], texts: Sequence[str] | None = None
 ) -> list[str | None]:
-    """Its predictions. A function that fails ends the run with its cause."""
+    """Get predictions, or end the run with the cause if a function fails or a network gives NaN."""
     try:
         return victim.predictions(targets, texts)
     except Exception as error:
-        if not victim.is_function:
+        if not (victim.is_function or isinstance(error, ArithmeticError)):
             raise
         cause = f"{type(error).__name__}: {first_line(error)}"
         raise ModelError(f"{victim.name} failed on a text: {cause}") from error

@@ -21,7 +21,7 @@ from subvert.tasks.catalogue import ROWS
 from subvert.tasks.labels import training_labels, with_model_labels
 from subvert.training.finetune import ShowSteps, fine_tune, shuffled_batches
 from subvert.training.learner import Learner, usual_learning_rate
-from subvert.training.model_folder import check_free, save_model, training_into
+from subvert.training.model_folder import ModelFolder
 from subvert.training.settings import TrainRequest
 
 
@@ -39,8 +39,8 @@ def train(
     A run that was stopped goes on from its checkpoint, in `scratch` or else in `out`. `code` is a
     digest of whatever else the caller's result depends on.
     """
-    if scratch is None:  # or else the folder is a workflow's own
-        check_free(out)
+    folder = ModelFolder(out, [request.base], scratch=scratch)
+    folder.check()
     base, settings, seed = request.base, request.training, request.seed
     runtime, head = Runtime.choose(hardware), ROWS[corpus.task].head
     if request.skip_rows:
@@ -70,7 +70,7 @@ def train(
         "precision": str(runtime.dtype),
         **{"code": code_digest(__name__) + code, "libraries": libraries_digest()},
     }
-    with training_into(out, identity, scratch) as checkpoints:
+    with folder.training(identity) as checkpoints:
         learner = Learner(network, card, subwords, runtime)
         steps = math.ceil(epochs * math.ceil(len(examples) / settings.batch_size))
         batches = shuffled_batches(examples, settings.batch_size, seed)
@@ -79,7 +79,7 @@ def train(
             "settings": used,
             "mean_training_loss": fine_tune(learner, batches, steps, rate, checkpoints, progress),
         }
-        save_model(network, tokenizer, out, base, details)
+        folder.save(network, tokenizer, base, details)
     return details
 
 

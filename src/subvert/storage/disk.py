@@ -30,7 +30,7 @@ def is_partial(path: Path) -> bool:
 
 
 def remove_partials(folder: Path) -> None:
-    """What killed writes have left. Only for the folder's sole writer."""
+    """Delete what killed writes have left. Only the folder's sole writer may do so."""
     for path in filter(is_partial, folder.glob(".*.partial")):
         if path.is_dir():
             shutil.rmtree(path)
@@ -39,14 +39,14 @@ def remove_partials(folder: Path) -> None:
 
 
 def numbered(path: Path) -> Iterator[Path]:
-    """report.html, report-2.html, report-3.html, and so on."""
+    """Yield report.html, report-2.html, report-3.html, and so on."""
     yield path
     yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """A path to write to, which replaces `path` only once the block ends well."""
+    """Give a path to write to, which replaces `path` only once the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_name(path)
     try:
@@ -57,7 +57,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 def put_in_place(finished: Path, path: Path) -> None:
-    """The bytes reach the disk before the name does, in case the machine goes down."""
+    """Rename a file once its bytes are on the disk, in case the machine goes down."""
     with finished.open("r+b") as file:
         os.fsync(file.fileno())
     finished.replace(path)
@@ -65,7 +65,7 @@ def put_in_place(finished: Path, path: Path) -> None:
 
 @contextmanager
 def sole_writer(folder: Path, wait: bool = False) -> Iterator[None]:
-    """A second process waits, or is refused. The system frees the lock of one that is killed."""
+    """Lock a folder, so that a second run waits or is refused. A kill frees the lock."""
     lock = FileLock(folder / LOCK_NAME, blocking=wait)
     try:
         lock.acquire()
@@ -84,20 +84,6 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error
-
-
-def check_same_request(
-    folder: Path, earlier: Mapping[str, Any], request: Mapping[str, Any], remedy: str
-) -> None:
-    """Refuse to mix two runs. A request is flat, so that each difference has a name."""
-    if "code" not in earlier:
-        raise InputError(
-            f"{folder} holds a run of an earlier subvert, which did not record enough to tell "
-            f"whether its model and settings are these. {remedy}"
-        )
-    if changed := [key for key in {**request, **earlier} if earlier.get(key) != request.get(key)]:
-        shown = differences(changed, earlier, request)
-        raise InputError(f"{folder} holds a run that differs in {shown}. {remedy}")
 
 
 def differences(keys: Sequence[str], there: Mapping[str, Any], here: Mapping[str, Any]) -> str:

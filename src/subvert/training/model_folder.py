@@ -1,72 +1,131 @@
-"""The folder that training writes: claimed before the work, and whole once it has a config."""
+"""The folder that training writes. It holds a model only once the run has succeeded."""
 
+import json
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from subvert.errors import InputError
+from subvert.identity.files import file_digest
 from subvert.models.lineage import write_lineage
 from subvert.storage import disk
+from subvert.storage.output_folder import OutputFolder, check_same_request
 from subvert.training.checkpoints import FILE_NAME, Checkpoints
 from subvert.training.learner import Diverged
 
-PROGRESS = ".progress"  # in a model's folder, until it is finished
+PROGRESS = ".progress"  # a folder in the model's, until the run has succeeded
+_CONFIG = "config.json"  # it comes last, since no model loads without it
+_SAVING = "saving.json"  # the digest of each file that a save is moving into place
+_REJECTED = "rejected"  # marks a checkpoint whose model was not good enough to deliver
 
 
-def check_free(out: Path) -> None:
-    """An unfinished run's folder counts as free, and so does one with no file in it."""
-    progress = out / PROGRESS
-    kept = list(progress.iterdir()) if progress.is_dir() else []
-    if progress.is_file() or not all(map(_is_progress, kept)):
-        raise InputError(f"{progress} is in the way. Move it, or choose another --out.")
-    files = (path.relative_to(out) for path in out.rglob("*") if path.is_file())
-    taken = out.is_file() or any(not file.parts[0].startswith(".") for file in files)
-    if taken and not kept:
-        raise InputError(f"{out} exists and is not an empty folder. Choose another --out.")
+class ModelFolder(OutputFolder):
+    """It must be new or empty, or hold nothing but an unfinished run.
+
+    `reports` names a sub-folder that the run writes before the model. A workflow gives a `scratch`
+    folder for the checkpoints, and the model's folder is then its own to replace.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        inputs: Iterable[object] = (),
+        reports: str | None = None,
+        scratch: Path | None = None,
+    ) -> None:
+        super().__init__(path, inputs, overwrite=scratch is not None)
+        self._reports, self._progress = reports, scratch or self.path / PROGRESS
+
+    def outputs(self) -> list[Path]:
+        return [self.path]
+
+    def check_contents(self) -> None:
+        if self._overwrite:
+            return
+        progress = self._progress
+        kept = list(progress.iterdir()) if progress.is_dir() else []
+        if progress.is_file() or not all(map(_is_progress, kept)):
+            raise InputError(f"{progress} is in the way. Move it, or choose another --out.")
+        if self.path.is_file() or self.foreign_files():
+            raise InputError(
+                f"{self.path} exists and is not an empty folder. Choose another --out."
+            )
+
+    def foreign_files(self) -> list[Path]:
+        """List the visible files that the unfinished run did not write."""
+        record = self._progress / _SAVING
+        saved = json.loads(record.read_bytes()) if record.exists() else {}
+
+        def is_expected(path: Path) -> bool:
+            top = path.relative_to(self.path).parts[0]
+            if top.startswith(".") or (top == self._reports and self._progress.is_dir()):
+                return True
+            return top in saved and saved[top] == file_digest(path)
+
+        return [path for path in self.path.rglob("*") if path.is_file() and not is_expected(path)]
+
+    @contextmanager
+    def training(self, request: Mapping[str, Any]) -> Iterator[Checkpoints]:
+        """Hold the folder for this request. Its checkpoint is kept until the block ends well."""
+        checkpoints = Checkpoints(self._progress, request)
+        with self.claimed():
+            disk.check_writable(self._progress)
+            disk.remove_partials(self._progress)
+            self._check_checkpoint(checkpoints)
+            try:
+                yield checkpoints
+            except Diverged:
+                self.reject()
+                raise
+        checkpoints.discard()
+
+    def reject(self) -> None:
+        """Let a run with other settings replace this one, which gave no usable model."""
+        (self._progress / _REJECTED).touch()
+
+    def save(self, network: Any, tokenizer: Any, base_model: str, details: dict[str, Any]) -> None:
+        disk.remove_partials(self.path)  # of a save that was killed
+        staging = disk.partial_name(self.path / "model")
+        staging.mkdir(parents=True)
+        try:
+            network.save_pretrained(staging)
+            network.config.save_pretrained(staging)  # an adapter does not save its label names
+            tokenizer.save_pretrained(staging)
+            write_lineage(staging, base_model, details)
+            self.check_contents()  # the user may have put files here while it trained
+            self._move_in(staging)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _move_in(self, staging: Path) -> None:
+        config, record = staging / _CONFIG, self._progress / _SAVING
+        if record.exists():  # a save was killed, and its files may differ from these
+            for name in json.loads(record.read_bytes()):
+                (self.path / Path(name).name).unlink(missing_ok=True)
+        others = [file for file in staging.iterdir() if file != config]
+        disk.write_json(record, {file.name: file_digest(file) for file in others})
+        for file in (*others, config):
+            # safetensors writes for the owner alone, which shuts out a team or a server.
+            shutil.copymode(config, file)
+            disk.put_in_place(file, self.path / file.name)
+
+    def _check_checkpoint(self, checkpoints: Checkpoints) -> None:
+        earlier, rejected = checkpoints.earlier_request(), self._progress / _REJECTED
+        if earlier and earlier != checkpoints.request:
+            if not (self._overwrite or rejected.exists()):
+                remedy = f"Choose another --out, or delete {checkpoints.path} to train afresh."
+                check_same_request(self.path, earlier, checkpoints.request, remedy)
+            checkpoints.path.unlink()
+        rejected.unlink(missing_ok=True)
+
+    def _lock(self) -> AbstractContextManager[None]:
+        if self._overwrite:  # a workflow's retry waits for the job that it replaces
+            disk.check_writable(self._progress)
+            return disk.sole_writer(self._progress, wait=True)
+        return super()._lock()
 
 
 def _is_progress(path: Path) -> bool:
-    older = path.name == ".lock" and not path.stat().st_size
-    return older or path.name in (FILE_NAME, disk.LOCK_NAME) or disk.is_partial(path)
-
-
-@contextmanager
-def training_into(
-    out: Path, request: Mapping[str, Any], scratch: Path | None = None
-) -> Iterator[Checkpoints]:
-    """Another request's checkpoint is refused in `out`, and replaced in a workflow's `scratch`."""
-    checkpoints = Checkpoints(scratch or out / PROGRESS, request)
-    if scratch is None:
-        check_free(out)  # again: another run may have finished there while this one loaded
-    for folder in (out, checkpoints.folder):
-        disk.check_writable(folder)
-    with disk.sole_writer(checkpoints.folder, wait=scratch is not None):
-        if scratch is None and (earlier := checkpoints.earlier_request()):
-            remedy = f"Choose another --out, or delete {checkpoints.path} to train afresh."
-            disk.check_same_request(out, earlier, checkpoints.request, remedy)
-        try:
-            yield checkpoints
-        except Diverged:
-            checkpoints.discard()  # or the lower rate would be refused as another run
-            raise
-    checkpoints.discard()
-
-
-def save_model(
-    network: Any, tokenizer: Any, out: Path, base_model: str, details: dict[str, Any]
-) -> None:
-    disk.remove_partials(out)  # of a save that was killed
-    scratch = disk.partial_name(out / "model")
-    scratch.mkdir(parents=True)
-    try:
-        network.save_pretrained(scratch)
-        tokenizer.save_pretrained(scratch)
-        write_lineage(scratch, base_model, details)
-        for file in sorted(scratch.iterdir(), key=lambda path: path.name == "config.json"):
-            # safetensors writes for the owner alone, which shuts out a team or a server.
-            shutil.copymode(scratch / "config.json", file)
-            disk.put_in_place(file, out / file.name)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    return path.name in (FILE_NAME, _SAVING, _REJECTED, disk.LOCK_NAME) or disk.is_partial(path)
