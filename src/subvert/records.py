@@ -9,6 +9,7 @@ from typing import NamedTuple
 ALREADY_BROKEN = "already broken by"  # starts the reason of a target that a worst case skips
 QUERY_BUDGET = "query budget of"  # starts the reason of a search that ran out of queries
 SEARCH_ENDED = "the search ended"  # the reason of a survivor that no budget or rule cut short
+IN_THE_SAMPLE = "verification_queries"  # a diagnostic of each survivor that is drawn to be verified
 MAX_LABELS = 10_000
 NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
 
@@ -42,6 +43,13 @@ class Status(StrEnum):
     ALREADY_WRONG = "already_wrong"
     SKIPPED = "skipped"
     ERROR = "error"
+
+
+class Verified(StrEnum):
+    """How it is known that no single edit breaks a survivor."""
+
+    SCREENED = "screened"  # every edit was estimated, and each doubtful one got a full pass
+    EXACT = "exact"  # the victim answered every edit
 
 
 class Span(NamedTuple):
@@ -150,6 +158,7 @@ class Outcome:
     edit_kinds: tuple[str, ...] = ()
     makes_real_word: bool | None = None
     edited_texts: int | None = None  # None where there was no search
+    verified: Verified | None = None
     truncated: bool = False
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)

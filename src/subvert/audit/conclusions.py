@@ -10,6 +10,7 @@ from subvert.lexicon.slips import is_one_slip
 from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.noise_loss import percent
+from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.rates import Rate
 from subvert.tasks.tagging.matching import LEFT_OUT
 
@@ -30,22 +31,19 @@ def conclusions(run: Run, side: SideResults, summary: Mapping[str, Any]) -> dict
     else:
         does = "hides all of" if facts.get("aim", {}).get("leak") else "is right on"
         first = f"The model {does} {_share(clean)} of {clean['total']:,} {unit}."
-    found = {"Clean": first, "Everyday noise": _of_noise(summary["noise"])}
-    held = _share(summary["accuracy_under_attack"])
     aim = facts.get("aim", {})
     stay = "keep at least one label" if aim.get("drop_all") else "stay right"
+    stay = "stay hidden" if aim.get("leak") else stay
     stay = f"are right and cannot be moved to “{aim['to_label']}”" if aim.get("to_label") else stay
+    one_edit = _of_one_edit(OneEditAccuracy(**summary["one_edit_accuracy"]), stay)
+    usual = {"Clean": first, "Everyday noise": _of_noise(summary["noise"])}
     if is_realistic(summary):
-        found["One believable slip"] = f"With the worst slip that the search found, {held} {stay}."
+        found = {"One believable slip": one_edit, **usual}
         found["The worst case"] = _of_unlimited(side.unlimited, unit)
     else:
-        found["One believable slip"] = _of_slips_met(run, unit)
-        capped = any(value is not None for value in summary["budget"].values())
-        found["The worst case"] = (
-            f"Under {'this capped' if capped else 'the'} attack, {held} {stay}."
-            + _edits_needed(run.outcomes)
-            + " A stronger search may break more." * bool(summary["survivors"]["count"])
-        )
+        found = {"One edit": one_edit, **usual, "One believable slip": _of_slips_met(run, unit)}
+        if summary["one_edit_accuracy"]["rules"] is None:
+            found["The worst case"] = _of_the_search(run, summary, stay)
     if weakest := _of_classes(summary["classes"]):
         found["The weakest class"] = weakest
     if doubts := list(_doubts(summary, unit)):
@@ -66,6 +64,36 @@ def slips_among(successes: pd.DataFrame) -> pd.Series:
 
 def _share(rate: Mapping[str, Any]) -> str:
     return f"{rate['value']:.1%} ({100 * rate['low']:.0f} to {100 * rate['high']:.0f})"
+
+
+def _of_one_edit(figure: OneEditAccuracy, stay: str) -> str:
+    if figure.rules is None and figure.basis == Basis.UPPER_BOUND:
+        return f"At most {figure.value:.1%} {stay}. For the true figure, add --max-edits 1."
+    edits = f" An edit is {figure.rules}." if figure.rules else ""
+    if figure.basis == Basis.UPPER_BOUND:
+        return (
+            f"At most {figure.value:.1%} {stay}, since not all the survivors could be checked. "
+            f"With no cap on queries or calls, --verify screen checks them all.{edits}"
+        )
+    how = {
+        Basis.EXACT: "The model answered every edit of each.",
+        Basis.SCREENED: "Every edit of each was estimated, and the doubtful ones were tried.",
+        Basis.SAMPLED: f"That is an estimate: the search left {figure.survivors:,}, and of a "
+        f"random {figure.checked:,} of those, {figure.broken:,} broke when every edit was checked. "
+        "--verify screen checks them all.",
+    }[figure.basis]
+    if not figure.checked:
+        how = "The search left no survivor to check."
+    return f"{_share(figure.plain())} {stay} whatever the edit. {how}{edits}"
+
+
+def _of_the_search(run: Run, summary: Mapping[str, Any], stay: str) -> str:
+    is_capped = any(value is not None for value in summary["budget"].values())
+    held = _share(summary["accuracy_under_attack"])
+    if summary["survivors"]["count"]:  # a stronger search may break more
+        held = f"at most {held}"
+    attack = "this capped attack" if is_capped else "the attack"
+    return f"Under {attack}, {held} {stay}.{_edits_needed(run.outcomes)}"
 
 
 def _of_noise(figures: list[dict[str, Any]] | None) -> str:
@@ -118,7 +146,7 @@ def _of_classes(classes: Mapping[str, Any]) -> str | None:
     is_clear = all(weakest["accuracy"]["high"] < other["accuracy"]["low"] for other in others)
     taker = weakest["errors_go_to"]
     return (
-        f"“{weakest['label']}” keeps {_share(weakest['accuracy'])} {class_figure(classes)}."
+        f"“{weakest['label']}” keeps at most {_share(weakest['accuracy'])} {class_figure(classes)}."
         + f" Its errors go most often to “{taker}”." * (taker is not None)
         + " With so few rows, another class may be as weak." * (not is_clear)
     )

@@ -14,6 +14,7 @@ from subvert.records import Status
 from subvert.reporting.cells import Cell
 from subvert.reporting.columns import LEAKS, run_columns
 from subvert.reporting.measured import Measured
+from subvert.reporting.one_edit import OneEditAccuracy
 from subvert.storage import store
 from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
@@ -58,6 +59,11 @@ class Run:
             if c.source in metrics and k not in hidden
         )
         return {key: column(self.measured) for key, column in shown}
+
+
+def one_edit_accuracy(whole: Run, about: Mapping[str, Any]) -> OneEditAccuracy:
+    """Work the figure out from the run that speaks for an audit, and the audit's metadata."""
+    return OneEditAccuracy.of(whole.outcomes, about.get("verification", {}).get("rules"))
 
 
 class SideResults(NamedTuple):

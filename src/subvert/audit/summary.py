@@ -11,11 +11,12 @@ import regex
 from subvert.audit.classes import ranked_classes
 from subvert.audit.conclusions import conclusions
 from subvert.audit.doubts import doubts
-from subvert.audit.files import Run, SideResults
+from subvert.audit.files import Run, SideResults, one_edit_accuracy
 from subvert.audit.next_step import next_step
 from subvert.records import Edit, Span, Status
 from subvert.reporting import rates
 from subvert.reporting.noise_loss import losses
+from subvert.reporting.one_edit import in_the_sample
 from subvert.reporting.rates import Rate
 from subvert.storage import store
 from subvert.text import changed_chunks, chunk_spans
@@ -43,6 +44,7 @@ def summarise(runs: Sequence[Run], about: Mapping[str, Any], side: SideResults) 
         "data": facts,
         "budget": runs[0].about["budget"],
         **_rates(whole.outcomes),
+        "one_edit_accuracy": one_edit_accuracy(whole, about).plain(),
         "errors": rates.count_status(whole.outcomes, Status.ERROR),
         "skipped": rates.count_status(whole.outcomes, Status.SKIPPED),
         "untried": len(rates.untried(whole.outcomes)),
@@ -119,6 +121,8 @@ def remarks(run: Run) -> list[str]:
     reasons = run.outcomes.value_counts(["status", "reason"]).head()
     lines = [f"{count} {status}: {reason}" for (status, reason), count in reasons.items()]
     successes = run.successes
+    if found := int(in_the_sample(successes).sum()):
+        lines.append(f"{found} of the successes were found by verifying survivors.")
     changed = successes["meaning_reason"][successes["meaning_kept"].eq(False)].value_counts()
     lines += [f"{n} of the successes fail the meaning check: {why}" for why, n in changed.items()]
     if shifted := int(successes["window_shifted"].eq(True).sum()):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from subvert.models.names import USE
 from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
+from subvert.reporting.one_edit import in_the_sample, verified_of
 from subvert.storage import store
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
@@ -77,8 +78,10 @@ class Measured:
         rows[summed] = rows.groupby(_TARGET, dropna=False)[summed].transform("sum", min_count=1)
         # A survivor ran out of queries if any of its searches did.
         ended = ~rows["reason"].fillna("").str.startswith(QUERY_BUDGET)
-        ranked = rows.assign(gravity=gravity, lost=-kept, ended=ended).sort_values(
-            ["gravity", "lost", "edit_distance", "ended"]
+        unchecked = verified_of(rows).isna() & ~in_the_sample(rows)
+        keys = {"gravity": gravity, "lost": -kept, "unchecked": unchecked, "ended": ended}
+        ranked = rows.assign(**keys).sort_values(
+            ["gravity", "lost", "edit_distance", "unchecked", "ended"]
         )
         return self._narrowed(rows.loc[ranked.drop_duplicates(_TARGET).index].sort_values(_TARGET))
 

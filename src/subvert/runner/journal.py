@@ -49,17 +49,18 @@ class Journal:
             self.start_afresh(request)
             return []
         by_key = {(target.row, target.token_start): target for target in targets}
-        outcomes = []
+        outcomes = {}  # a survivor's verified outcome comes later, and replaces its first
         with self.path.open("r+b") as file:
             line = file.readline()
             for line in file:
                 with suppress(ValueError):  # a kill or a full disk may have cut it
                     row = json.loads(line)
-                    outcomes.append(store.outcome_of(row, by_key[row["row"], row["token_start"]]))
+                    target = by_key[row["row"], row["token_start"]]
+                    outcomes[row["attack"], target] = store.outcome_of(row, target)
                     self.earlier_seconds[row["attack"]] += row["seconds"]
             if not line.endswith(b"\n"):
                 file.write(b"\n")
-        return outcomes
+        return list(outcomes.values())
 
     def keep(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         """Errors are left out, so that they are tried again."""

@@ -1,6 +1,6 @@
 """Attacks in turn on one set of targets, which go on from where an earlier try stopped."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import chain
 from typing import Any
@@ -41,6 +41,13 @@ class ResumedRun:
         searched = attack.run([t for t in left if t not in broken], self._predictions)
         for outcome in self._journal.keep(chain(skipped, searched)):
             self.outcomes.append(outcome)
+            yield outcome
+
+    def revise(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        """Put each in the place of the earlier outcome of its attack and target."""
+        places = {(o.attack, o.target): place for place, o in enumerate(self.outcomes)}
+        for outcome in self._journal.keep(outcomes):
+            self.outcomes[places[outcome.attack, outcome.target]] = outcome
             yield outcome
 
     def metadata(self, victim: Victim, attacks: Sequence[PreparedAttack]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from subvert.errors import InputError, first_line
-from subvert.records import Cost, Edit, Outcome, Status, Target
+from subvert.records import Cost, Edit, Outcome, Status, Target, Verified
 from subvert.storage.disk import atomic_path
 
 FORMAT_VERSION = 1
@@ -49,6 +49,7 @@ OUTCOME_SCHEMA = pa.schema(
         ("partial_passes", pa.float64()),
         ("char_start", pa.int64()),
         ("char_end", pa.int64()),
+        ("verified", pa.string()),
     ]
 )
 OUTCOME_KEY = ["attack", "row", "token_start"]
@@ -134,6 +135,7 @@ def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
     values = {field.name: row[field.name] for field in fields(Outcome) if field.name in row}
     values |= {
         "status": Status(row["status"]),
+        "verified": Verified(row["verified"]) if row.get("verified") else None,
         "edits": tuple(Edit(**edit) for edit in row["edits"]),
         "edit_kinds": tuple(row["edit_kinds"]),
         "cost": Cost(*(row.get(field.name, 0) for field in fields(Cost))),

@@ -1,0 +1,93 @@
+"""The true accuracy under one edit, as far as the verified survivors show it."""
+
+import math
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+import pandas as pd
+
+from subvert.records import IN_THE_SAMPLE, Status, Verified
+from subvert.reporting import rates
+from subvert.reporting.rates import Rate
+
+
+class Basis(StrEnum):
+    EXACT = "exact"  # the victim answered every edit of every survivor
+    SCREENED = "screened"  # every survivor was screened at least
+    SAMPLED = "sampled"  # a random sample of the survivors was
+    UPPER_BOUND = "upper_bound"  # the truth may be any amount lower
+
+
+@dataclass(frozen=True)
+class OneEditAccuracy:
+    value: float | None
+    low: float | None
+    high: float | None
+    basis: Basis
+    survivors: int  # that the searches left
+    checked: int  # of those
+    broken: int  # of those checked
+    rules: str | None  # the edits that were tried, in words
+
+    @classmethod
+    def of(cls, outcomes: pd.DataFrame, rules: str | None = None) -> "OneEditAccuracy":
+        """Work it out from one row a target. `rules` are given if each search made one edit."""
+        status, verified = outcomes["status"], verified_of(outcomes)
+        stands = status == Status.FAILED.value
+        if rules is None:  # a success with more edits says nothing about one
+            stands |= outcomes["edit_distance"] > 1
+        drawn = verified.notna() | in_the_sample(outcomes)
+        left = Rate(int((stands | drawn).sum()), rates.labelled_count(outcomes))
+        held = Rate(int(verified.notna().sum()), int(drawn.sum()))
+        broken = int((drawn & ~stands).sum())
+        counts = left.count, held.total, broken, rules
+        if not left.total:
+            return cls(None, None, None, Basis.UPPER_BOUND, *counts)
+        if held.count == stands.sum():
+            whole = Rate(held.count, left.total)
+            basis = Basis.SCREENED if (verified == Verified.SCREENED).any() else Basis.EXACT
+            return cls(whole.value, *whole.interval, basis, *counts)
+        if held.total and held.count + broken == held.total:
+            return cls(*product(left, held), Basis.SAMPLED, *counts)
+        at_most = Rate(int(stands.sum()), left.total)
+        low = product(left, held)[1] if held.total else 0.0
+        return cls(at_most.value, low, at_most.interval[1], Basis.UPPER_BOUND, *counts)
+
+    def plain(self) -> dict[str, Any]:
+        return asdict(self) | {"basis": str(self.basis)}
+
+    def __str__(self) -> str:
+        if self.value is None or self.low is None or self.high is None:
+            return "n/a"
+        if self.basis == Basis.UPPER_BOUND:
+            return f"at most {self.value:.1%}"
+        return f"{self.value:.1%} [{100 * self.low:.1f}, {100 * self.high:.1f}], {self.basis}"
+
+
+def verified_of(outcomes: pd.DataFrame) -> pd.Series:
+    """Give the column `verified`, which outcomes stored before it existed lack."""
+    return outcomes.reindex(columns=["verified"])["verified"]
+
+
+def in_the_sample(outcomes: pd.DataFrame) -> pd.Series:
+    """Mark the targets that were drawn for verification, whatever became of them."""
+    marks = [IN_THE_SAMPLE in dict(pairs) for pairs in outcomes["diagnostics"]]
+    return pd.Series(marks, outcomes.index, bool)
+
+
+def product(first: Rate, second: Rate) -> tuple[float, float, float]:
+    """Multiply two independent rates, and give the product with its 95% interval.
+
+    The distances to their own limits are added in squares, on a log scale. That is the method of
+    variance estimates recovery (Zou and Donner 2008).
+    """
+    values = [rate.value or 0.0 for rate in (first, second)]
+    lows, highs = ([rate.interval[side] or 0.0 for rate in (first, second)] for side in (0, 1))
+    if not (value := math.prod(values)):
+        return 0.0, 0.0, math.prod(highs)
+
+    def reach(limits: list[float]) -> float:
+        return math.hypot(*(math.log(a / b) for a, b in zip(limits, values, strict=True)))
+
+    return value, value * math.exp(-reach(lows)), min(1.0, value * math.exp(reach(highs)))
