@@ -155,3 +155,36 @@ def test_a_folder_saved_from_a_class_of_the_users_own_is_refused(folder):
     rewrite_config(folder, architectures=["MeanPoolingBertForSequenceClassification"])
     with pytest.raises(InputError, match="MeanPoolingBert"):
         predictions(folder)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda n: {"rude": n % 2, "sad": 1},
+        lambda n: {"labels": ["rude", "sad"][: 1 + n % 2]},
+    ],
+    ids=["columns", "lists"],
+)
+def test_a_multi_label_adapter_is_refused_until_its_config_is_saved(folder, tmp_path, cells):
+    head = {"id2label": {0: "rude", 1: "sad"}, "problem_type": MULTI_LABEL}
+    adapted = with_lora(folder, tmp_path / "adapter", **head)
+    rows = [{"text": text, **cells(n)} for n, text in enumerate(TEXTS)]
+    with pytest.raises(InputError, match=r"config\.save_pretrained"):
+        api.attack(tmp_path / "adapter", rows, **QUICK)
+    adapted.config.save_pretrained(tmp_path / "adapter")
+    outcomes = api.attack(tmp_path / "adapter", rows, **QUICK).outcomes.sort_values("row")
+    above = logits(adapted, tiny.tokenizer("bert")) > 0
+    assert ["sad" in said for said in outcomes["prediction"]] == above[:, 1].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Position ids", "ignore:Token type ids")
+@pytest.mark.parametrize("family", ["roberta", "llama"])
+@pytest.mark.parametrize("kind", [peft.PrefixTuningConfig, peft.PromptTuningConfig])
+def test_an_adapter_with_virtual_tokens_answers_as_it_does_itself(zoo, tmp_path, family, kind):
+    torch.manual_seed(0)
+    base = hf.AutoModelForSequenceClassification.from_pretrained(zoo.base(family))
+    adapted = peft.get_peft_model(base, kind(task_type="SEQ_CLS", num_virtual_tokens=3)).eval()
+    adapted.save_pretrained(tmp_path)
+    outcomes = api.attack(tmp_path, TEXTS, **QUICK).outcomes.sort_values("row")
+    assert list(outcomes["prediction"]) == answers(adapted, tiny.tokenizer(family))
+    assert "error" not in set(outcomes["status"])

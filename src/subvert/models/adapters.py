@@ -19,7 +19,6 @@ _HEADS = {"SEQ_CLS": "ForSequenceClassification", "TOKEN_CLS": "ForTokenClassifi
 _LAST_LAYER = regex.compile(
     r"(classifier|classification_head|score|logits_proj)(\.out_proj)?\.weight"
 )
-_PREFIX = "base_model.model."
 
 
 class Adapter(NamedTuple):
@@ -27,6 +26,7 @@ class Adapter(NamedTuple):
     base: str
     revision: str | None  # of the base
     architecture: str | None  # None where the base's own config must tell
+    prefix: str  # which PEFT puts before the names of the network's weights
     shapes: dict[str, list[int]]  # of its weights, by their names in the whole network
 
     @classmethod
@@ -42,9 +42,10 @@ class Adapter(NamedTuple):
         try:
             about = json.loads((folder / ADAPTER_CONFIG).read_bytes())
             base, task = about["base_model_name_or_path"], about.get("task_type")
+            prefix = "base_model." if about.get("num_virtual_tokens") else "base_model.model."
             with safe_open(folder / _WEIGHTS, "np") as saved:
                 names = saved.keys()
-                shapes = {n.removeprefix(_PREFIX): saved.get_slice(n).get_shape() for n in names}
+                shapes = {n.removeprefix(prefix): saved.get_slice(n).get_shape() for n in names}
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise ModelError(f"The adapter {name} is damaged: {first_line(error)}") from error
         if not (base and isinstance(base, str)):
@@ -57,7 +58,7 @@ class Adapter(NamedTuple):
         if not find_spec("peft"):
             raise NotInstalled(f"{name} is a PEFT adapter. Run: pip install 'subvert[peft]'")
         own_class = (about.get("auto_mapping") or {}).get("base_model_class")
-        return cls(folder, base, about.get("revision"), _HEADS.get(task, own_class), shapes)
+        return cls(folder, base, about.get("revision"), _HEADS.get(task, own_class), prefix, shapes)
 
     def has(self, file: str) -> bool:
         return (self.folder / file).is_file()
@@ -130,7 +131,7 @@ class Adapter(NamedTuple):
             raise ModelError(
                 f"The adapter {self.folder} does not fit {self.base}: {cause}"
             ) from None
-        known = {name.removeprefix(_PREFIX) for name in wanted}
+        known = {name.removeprefix(self.prefix) for name in wanted}
         spare = {
             name for name in self.shapes.keys() - known if not name.endswith("base_layer.weight")
         }

@@ -310,7 +310,9 @@ def _in_the_class_of(network: Any, folder: Path) -> Network:
 
 def _has_several_labels_a_row(rows: Corpus, source: Source | None) -> bool:
     """Look for sets of labels, or for two columns that hold only 0 and 1."""
-    if rows.has_labels or source is None:
+    if rows.has_labels or source is None or len(rows.unread_columns) < 2:
         return any(len(split_labels(label)) > 1 for label in rows.used_labels())
-    columns = zip(*source.cells(rows.unread_columns), strict=True)
+    with source.table() as table:
+        cells = table.rows([table.header.index(name) for name in rows.unread_columns])
+        columns = list(zip(*cells, strict=True))
     return sum(all(cell in _ZERO_OR_ONE for cell in column) for column in columns) > 1
