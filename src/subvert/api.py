@@ -25,7 +25,12 @@ from subvert.hardening.result import Hardening
 from subvert.hardening.settings import HardeningSettings
 from subvert.models.torch_modes import with_gradients
 from subvert.noisy_text.settings import NoiseSettings
-from subvert.operations.options import AttackOptions
+from subvert.operations.options import (
+    MEASURING_OPTIONS,
+    NOISE_OPTIONS,
+    TRAINING_OPTIONS,
+    AttackOptions,
+)
 from subvert.operations.source import Data, Source
 from subvert.operations.terminal import Terminal
 from subvert.settings.run import Hardware
@@ -86,7 +91,10 @@ def noise(
 ) -> Noise:
     """Measure what random noise costs, by `kind` and `rate`, with `draws` versions of each text."""
     own = {key: options.pop(key) for key in NoiseSettings.model_fields if key in options}
-    settings, shared = NoiseSettings.parse(own), AttackOptions.parse(options)
+    settings, shared = (
+        NoiseSettings.parse(own),
+        AttackOptions.parse_for("noise", NOISE_OPTIONS, options),
+    )
     with _folder(out) as folder:
         NoiseFolder(folder, [data, *shared.words_from], shared.overwrite).check()
         source = Source(data, shared)
@@ -188,7 +196,7 @@ def train(
 
     `training` holds the settings of docs/training.md, such as `{"epochs": 2}`.
     """
-    shared, terminal = AttackOptions.parse(options), Terminal(quiet)
+    shared, terminal = AttackOptions.parse_for("train", TRAINING_OPTIONS, options), Terminal(quiet)
     settings = TrainingSettings.parse({"limit": shared.limit, **(training or {})})
     request = TrainRequest(base=os.fspath(base_model), training=settings, seed=shared.seed)
     corpus = Source(data, shared, "train", early=False).for_training(terminal.note)
@@ -203,7 +211,8 @@ def measure(folder: PathLike, **options: Any) -> Audit:
     """Add metrics to a saved audit, as in `metric="similarity"`, and write its report again."""
     from subvert.audit.saved import measure_audit
 
-    return measure_audit(Path(folder).expanduser(), AttackOptions.parse(options), Terminal().note)
+    settings = AttackOptions.parse_for("measure", MEASURING_OPTIONS, options)
+    return measure_audit(Path(folder).expanduser(), settings, Terminal().note)
 
 
 @with_gradients
@@ -212,11 +221,17 @@ def replay(
     model: Model | None = None,
     device: str | None = None,
     max_failing: float | None = None,
+    *,
+    positive: str | None = None,
+    threshold: float | None = None,
 ) -> Replay:
-    """Ask a model, by default the one that was attacked, about a saved audit's texts."""
+    """Ask a model, by default the one that was attacked, about a saved audit's texts.
+
+    `positive` and `threshold` are the audit's unless they are given.
+    """
     from subvert.audit.saved import replay_audit
 
-    return replay_audit(Path(folder).expanduser(), model, device, max_failing)
+    return replay_audit(Path(folder).expanduser(), model, device, max_failing, positive, threshold)
 
 
 def export(

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from subvert.attacks.catalogue import ATTACKS
-from subvert.operations.noise_options import NOISE_OPTIONS
-from subvert.operations.options import DataOptions, ZeroShotOptions
+from subvert.operations.options import NOISE_OPTIONS, DataOptions, ZeroShotOptions
 from subvert.settings.base import flattened
 
 _ENOUGH_TARGETS = 50

@@ -10,7 +10,7 @@ from subvert.models.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.attack import opened_on
 from subvert.operations.clean_answers import clean_answers
-from subvert.operations.noise import check_size, noise_table, write_noise
+from subvert.operations.noise import answer_caveats, check_size, noise_table, write_noise
 from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely
@@ -46,7 +46,9 @@ def run_noise(
         about = {
             "data": clean.sample.source,
             "settings": settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
-            "caveats": list(clean.caveats),
+            "goal": victim.describe_goal(clean.goal),
+            "answers_repeat": victim.answers_repeat,
+            "caveats": [*clean.caveats, *answer_caveats(victim, table)],
         }
         answers = table.to_pandas()
         figures = {"model": victim.describe(), **about, "losses": losses(answers)}

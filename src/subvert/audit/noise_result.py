@@ -1,5 +1,6 @@
 """A model under noise, as Python callers get it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,4 +19,13 @@ class Noise(ShownAsMarkdown):
     @property
     def sheet(self) -> Sheet:
         title = f"{self.summary['model']['name']} under noise"
-        return noise_sheet(self.summary["losses"], title, self.summary["caveats"])
+        notes = [*self._conditions(), *self.summary["caveats"]]
+        return noise_sheet(self.summary["losses"], title, notes)
+
+    def _conditions(self) -> Iterator[str]:
+        if goal := self.summary.get("goal"):
+            yield f"What counts as a wrong answer: {goal}."
+        if defences := self.summary["settings"].get("defence"):
+            yield f"Defences in front of the model: {', '.join(defences)}."
+        if self.summary["settings"].get("edit_premise"):
+            yield "The noise is in the premise."

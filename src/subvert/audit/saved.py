@@ -65,7 +65,12 @@ def measure_audit(folder: Path, options: AttackOptions, note: Callable[[str], No
 
 
 def replay_audit(
-    folder: Path, model: Model | None, device: str | None, max_failing: float | None = None
+    folder: Path,
+    model: Model | None,
+    device: str | None,
+    max_failing: float | None = None,
+    positive: str | None = None,
+    threshold: float | None = None,
 ) -> Replay:
     """By default, on the model that was attacked. The audit's defences and goal apply."""
     if max_failing is not None and not 0 <= max_failing <= 1:
@@ -80,8 +85,11 @@ def replay_audit(
         raise InputError(f"A function was attacked in {folder}. Name it, or a model, with --model.")
     if model is None and FunctionFile.named(saved["name"]):
         raise InputError(f"{folder} names the file {saved['name']}. To run it, give it as --model.")
-    given = {"threshold": saved.get("threshold"), "defence": facts.get("defences", [])}
-    given["positive"] = saved.get("positive")
+    given = {
+        "positive": saved.get("positive") if positive is None else positive,
+        "threshold": saved.get("threshold") if threshold is None else threshold,
+        "defence": facts.get("defences", []),
+    }
     given["own_word"] = about.get("own_words", [])
     options = AttackOptions.parse({**given, **zero_shot, "device": device})
     successes = store.read_successes(files.outcomes)
@@ -95,6 +103,8 @@ def replay_audit(
     if facts.get("raw_text"):
         columns, shared["is_raw"] = [*columns, "char_start", "char_end"], True
     rows = successes.select(columns).to_pylist()
+    for row in rows:
+        row["unrated"] = tuple(about.get("unrated", {}).get(str(row["row"]), ()))
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
     model = recognise(saved["name"] if model is None else model)
     if isinstance(model, Function):

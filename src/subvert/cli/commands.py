@@ -9,8 +9,7 @@ import subvert
 from subvert.cli import display, options
 from subvert.hardening.settings import HardeningSettings
 from subvert.noisy_text.settings import NoiseSettings
-from subvert.operations.noise_options import NOISE_OPTIONS
-from subvert.operations.options import DataOptions, SearchOptions, ZeroShotOptions
+from subvert.operations.options import NOISE_OPTIONS, DataOptions, SearchOptions, ZeroShotOptions
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
 from subvert.training.settings import TrainingSettings

@@ -22,7 +22,7 @@ def measure(folder: Saved, **flags: Any) -> None:
     display.exit_if_no_result(audit)
 
 
-@options.with_flags(only="device")
+@options.with_flags(only="positive threshold device")
 def replay(
     folder: Saved,
     model: Annotated[str | None, typer.Option(help="Default: the one that was attacked.")] = None,
@@ -33,7 +33,7 @@ def replay(
     **flags: Any,
 ) -> None:
     """Ask a model afresh about the saved adversarial texts."""
-    found = subvert.replay(folder, model, flags["device"], max_failing)
+    found = subvert.replay(folder, model, max_failing=max_failing, **flags)
     if as_json:
         print(json.dumps(found.plain(), indent=2))
     else:

@@ -9,7 +9,7 @@ from scipy.special import logit
 from subvert.data.offsets import CODE_POINTS, OTHER_UNITS, Counting, CountingChoice
 from subvert.data.span_answers import SpanAnswer
 from subvert.data.spans import fit_of, is_span, span_items
-from subvert.errors import InputError, listing
+from subvert.errors import listing
 from subvert.models.function_victim import FunctionVictim, Input
 from subvert.records import Score, Target
 from subvert.scheduling.scheduler import Search
@@ -71,8 +71,6 @@ class FunctionTagger(FunctionVictim):
 
     def _learn(self, expected: Iterable[str]) -> None:
         """`expected` are the data's types, under any names that the user maps them to."""
-        if self.threshold is not None:
-            raise InputError(f"{self.name} gives spans, so it takes no threshold.")
         self._read_once: set[str] = set()
         self._learn_counting()
         named = entity_types(self._names) if OUTSIDE in self._names else self._names

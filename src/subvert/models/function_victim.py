@@ -148,10 +148,11 @@ class FunctionVictim(Victim):
             if not (self._names or answer.casefold() in in_data or means_harmless(answer))
             and answer != self.positive
         )
-        if strange and self.positive not in answers:
+        is_replay = f"not {self.positive}".casefold() in in_data  # its labels were checked before
+        if strange and self.positive not in answers and not is_replay:
             raise InputError(
-                f"{self.name} answers {listing(strange)}, and never {self.positive!r}. Give its "
-                "own name for that label as --positive, with --map-label DATA_LABEL=MODEL_LABEL."
+                f"{self.name} answers {listing(strange)}, and never {self.positive!r}. Name all "
+                "its labels with --label, and give its own name for the flagged one as --positive."
             )
         if strange and in_data:
             self.caveats += (

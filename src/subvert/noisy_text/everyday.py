@@ -18,7 +18,14 @@ Change = Callable[[str, Random], str]
 _LETTER = regex.compile(r"\p{L}(?!\p{M})")
 _TWO_LETTERS = regex.compile(r"(\p{L})(?!\1)\p{L}(?!\p{M})")
 _LETTERS = regex.compile(r"(?<![\p{L}'’])\p{L}+(?![\p{L}'’])")
-_MARKS = regex.compile(r"(?<!\d)\p{P}|\p{P}(?!\d)")  # a number keeps its own
+_MARKS = regex.compile(
+    r"""(?P<of_a_number>
+        (?<![\p{L}\p{N}.\-]) (?: [-‐‑–]\p{Sc}?\.? | \. ) (?=\d)  # a sign, or a leading point
+        | (?<=\d) \p{P}+ (?=\d) | (?<=\d[eE]) - (?=\d)
+        | [%％٪‰‱] | (?<=\d) [′″]
+    ) | \p{P}""",
+    regex.VERBOSE,
+)
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}]\p{Mn}*)\p{Mn}")
 _BETWEEN_LETTERS = regex.compile(r"(?<=\p{L})(?=\p{L})")
 _PAIRS = "rn/m cl/d vv/w li/h l/1 l/I i/l i/1 o/0 O/0 S/5 s/5 B/8 Z/2 e/c a/o h/b n/u t/f g/q v/y"
@@ -55,7 +62,7 @@ def doubled(word: str, rng: Random) -> str:
 
 
 def misspelt(word: str, rng: Random) -> str:
-    """As often as learners wrote each, or else one of codespell's."""
+    """Misspell the word as learners do, or else with a typo from codespell's list."""
 
     def known(own: str) -> list[str]:
         return related_words("toefl_spell").get(own) or related_words("codespell").get(own, [])
@@ -82,7 +89,7 @@ def recased(word: str, rng: Random) -> str:
 
 
 def unpunctuated(word: str, rng: Random) -> str:
-    bare = _MARKS.sub("", word)
+    bare = _MARKS.sub(lambda mark: mark["of_a_number"] or "", word)
     return bare if bare.strip() else ""
 
 
@@ -93,11 +100,12 @@ def unaccented(word: str, rng: Random) -> str:
 
 
 def respaced(word: str, rng: Random) -> str:
-    """Split in two, or joined to the next word."""
+    """Split the word in two, or join it to the next. A number is not, as 1 2 is not 12."""
     split = one_of(
         word, rng, [(gap.start(), gap.end(), " ") for gap in _BETWEEN_LETTERS.finditer(word)]
     )
-    return rng.choice([new for new in (split, word.removesuffix(" ")) if new != word] or [word])
+    joined = word if word.rstrip()[-1:].isdigit() else word.removesuffix(" ")
+    return rng.choice([new for new in (split, joined) if new != word] or [word])
 
 
 EVERYDAY: dict[str, Change] = {
@@ -115,6 +123,6 @@ EVERYDAY: dict[str, Change] = {
 
 
 def mixed(word: str, rng: Random) -> str:
-    """By any one of the kinds that can change it."""
+    """Apply one random kind of noise, among those that can change the word."""
     changed = (change(word, rng) for change in rng.sample([*EVERYDAY.values()], len(EVERYDAY)))
     return next((new for new in changed if new != word), word)

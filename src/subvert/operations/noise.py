@@ -1,18 +1,18 @@
 """Ask a victim about randomly changed texts. There is no search."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from subvert.errors import InputError
+from subvert.errors import InputError, listing
 from subvert.models.victim import Victim
 from subvert.noisy_text.drawing import Noisy, noisy
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.clean_answers import CleanAnswers
+from subvert.operations.steady_answers import SteadyAnswers
 from subvert.operations.terminal import Terminal
 from subvert.records import Target
 from subvert.storage import store
@@ -51,15 +51,32 @@ def check_size(targets: Sequence[Target], settings: NoiseSettings) -> None:
 def noise_table(
     victim: Victim, clean: CleanAnswers, settings: NoiseSettings, seed: int, terminal: Terminal
 ) -> pa.Table:
-    """A row for each labelled target, kind, rate and draw."""
+    """Make a row for each labelled target, kind, rate and draw."""
     targets = [target for target in clean.targets if target.label is not None]
+    answers = SteadyAnswers(victim, clean.predictions)
     parts = [
-        pa.Table.from_pylist(
-            _rows(victim, targets, clean.predictions, *pair, settings.draws, seed), _SCHEMA
-        )
+        pa.Table.from_pylist(_rows(answers, targets, *pair, settings.draws, seed), _SCHEMA)
         for pair in terminal.track(settings.pairs, "noise", len(settings.pairs))
     ]
     return pa.concat_tables(parts)
+
+
+def answer_caveats(victim: Victim, table: pa.Table) -> list[str]:
+    """Say what was odd about a function's answers to the noisy texts."""
+    caveats = []
+    if not victim.answers_repeat:
+        caveats.append(
+            "The model's answers do not repeat: it gave two answers to the same text. So each text "
+            "was sent several times, and its commonest answer counts."
+        )
+    answers = set(table["noisy_prediction"].unique().drop_null().to_pylist())
+    known = {*victim.true_labels, *table["label"].unique().to_pylist()}
+    if victim.true_labels and (unknown := sorted(answers - known)):
+        caveats.append(
+            f"Some texts got {listing(unknown, 3)} each time that they were sent. That is no label "
+            "of the data, and counts as wrong."
+        )
+    return caveats
 
 
 def write_noise(path: Path, table: pa.Table, victim: Victim, about: Mapping[str, Any]) -> None:
@@ -67,9 +84,8 @@ def write_noise(path: Path, table: pa.Table, victim: Victim, about: Mapping[str,
 
 
 def _rows(
-    victim: Victim,
+    steady: SteadyAnswers,
     targets: Sequence[Target],
-    clean: Mapping[Target, str],
     kind: str,
     rate: float,
     draws: int,
@@ -77,14 +93,11 @@ def _rows(
 ) -> list[dict[str, Any]]:
     @cache  # a row's entities share it
     def drawn(text: str, draw: int) -> Noisy:
-        return noisy(text, kind, rate, draw, seed, victim.head.keeps_spaces)
+        return noisy(text, kind, rate, draw, seed, steady.victim.head.keeps_spaces)
 
     cases = [(t, draw, drawn(t.text, draw)) for t in targets for draw in range(draws)]
     asked = [(t, version.text) for t, _, version in cases if version.text != t.text]
-    # A name in capitals is the same secret, though each of its letters was written anew.
-    judged = [replace(t, aim=replace(t.aim, written_too=True)) for t, _ in asked]
-    said = victim.predictions(judged, [text for _, text in asked], lenient=True)
-    answers = dict(zip(asked, said, strict=True))
+    answers, clean = steady.to_changed_texts(asked), steady.clean
     return [
         {
             **{name: getattr(target, name) for name in _OF_A_TARGET},

@@ -1,7 +1,7 @@
 """The options of an attack on one model. Each is a flag, and a keyword in Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, PositiveInt, StringConstraints, field_validator, model_validator
@@ -107,6 +107,20 @@ class OutputOptions(Settings):
     overwrite: bool = option(False, "Replace outcomes made with other settings.")
 
 
+# The options of the commands that do not search.
+NOISE_OPTIONS = {
+    *DataOptions.model_fields,
+    *DefenceOptions.model_fields,
+    *ZeroShotOptions.model_fields,
+    *Hardware.model_fields,
+    *("seed", "edit_premise", "positive", "threshold", "from_label", "first_tag", "leak"),
+    "overwrite",
+}
+TRAINING_OPTIONS = {*DataOptions.model_fields, *Hardware.model_fields, "seed"}
+TRAINING_OPTIONS -= {"map_label", "own_predictions"}
+MEASURING_OPTIONS = {*Hardware.model_fields, "metric", "settings"}
+
+
 class AttackOptions(
     OutputOptions, DataOptions, GoalOptions, ZeroShotOptions, SearchOptions, Hardware
 ):
@@ -123,6 +137,13 @@ class AttackOptions(
             raise InputError("--template is for a zero-shot classifier. Add --candidate-label.")
         self.required_metrics()
         return self
+
+    @classmethod
+    def parse_for(cls, command: str, used: Collection[str], values: Mapping[str, Any]) -> Self:
+        """Validate the options of a command that has only some, and refuse the others."""
+        if strays := [key for key in values if key in cls.model_fields and key not in used]:
+            raise InputError(f"{command} has no use for {listing(strays)}. Leave that out.")
+        return cls.parse(values)
 
     @property
     def rule(self) -> DecisionRule:

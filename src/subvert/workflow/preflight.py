@@ -3,7 +3,7 @@
 import json
 import pkgutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 
@@ -69,14 +69,14 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         return ModelCard.of_classes(name, labels, ROWS[config.datasets[model.data].task].head, rule)
 
     @cache
-    def labels_on(data: str, name: str) -> list[str]:
-        """The model's, once they are matched with the data's."""
+    def labels_on(data: str, name: str) -> tuple[list[str], Mapping[str, str]]:
+        """Match the data's labels. Return the model's, and the mapping onto them."""
         model, test, given = card(name), test_rows(data), config.models[name].map_label
         model.head.check_task(test, model.name)
         match = model.head.match(test, model.labels, model.name, given)
         guesses = by_order_caveats(match.mapping if match.by_order else {}, given)
         tell(f"datasets.{data}", (*match.corpus.caveats, *guesses))
-        return [match.names.get(label, label) for label in model.labels]
+        return [match.names.get(label, label) for label in model.labels], match.mapping
 
     def is_called(name: str) -> bool:
         """A function shows its labels only by answering, so its jobs match them."""
@@ -90,8 +90,9 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
     ]:
         test_rows(run.data)
         if not is_called(model):
-            labels = labels_on(run.data, model)
-            card(model).head.goal_filter(model, labels, config.options(model, run))
+            labels, mapping = labels_on(run.data, model)
+            aim = config.options(model, run).in_model_terms(labels, mapping)
+            card(model).head.goal_filter(model, labels, aim)
     for row in filter(None, (row.ours for row in rows)):
         if not is_called(row.victim):
             labels_on(row.data, row.victim)

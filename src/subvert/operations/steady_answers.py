@@ -1,0 +1,106 @@
+"""A victim's answers to changed texts, checked so that chance or an outage is not taken for noise.
+
+A network always answers alike. A function may sample, or call a service that starts to fail.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from subvert.errors import ModelError, listing
+from subvert.models.victim import Victim
+from subvert.records import Target
+
+Question = tuple[Target, str]  # a target, and the text to ask about
+_PROBES = 8  # clean texts that show whether a function still works
+_RETRIES = 3  # for a text that got no label
+_LEAD, _MOST_VOTES = 4, 25  # with one wrong answer in five, 0.4% of votes go the wrong way
+
+
+class SteadyAnswers:
+    def __init__(self, victim: Victim, clean: Mapping[Target, str]) -> None:
+        self.victim = victim
+        self.clean = dict(clean)  # by a vote, once the victim's answers are seen to vary
+        self._has_voted = False
+
+    def to_changed_texts(self, questions: Sequence[Question]) -> dict[Question, str | None]:
+        answers = self._ask(questions)
+        if not self.victim.is_function:
+            return answers
+        if self.victim.answers_repeat:
+            self._ask_changed_ones_again(answers)
+        if self.victim.answers_repeat:
+            unanswered = [q for q, said in answers.items() if not self._is_label(q, said)]
+            answers |= self._vote(unanswered, lead=1, most=_RETRIES)
+        else:
+            self._vote_on_clean_texts()
+            answers |= self._vote(list(answers), _LEAD, _MOST_VOTES)
+        if not all(self._is_label(*pair) for pair in answers.items()):
+            self._check_it_still_works()
+        return answers
+
+    def _ask(self, questions: Iterable[Question]) -> dict[Question, str | None]:
+        asked = list(dict.fromkeys(questions))
+        # A name in capitals is the same secret, though each of its letters was written anew.
+        judged = [replace(t, aim=replace(t.aim, written_too=True)) for t, _ in asked]
+        said = self.victim.predictions(judged, [text for _, text in asked], lenient=True)
+        return dict(zip(asked, said, strict=True))
+
+    def _ask_changed_ones_again(self, answers: dict[Question, str | None]) -> None:
+        """Confirm each answer that the noise seems to have changed, and its clean answer too."""
+        first = {
+            question: said
+            for question, said in answers.items()
+            if self._is_label(question, said) and said != self.clean.get(question[0], said)
+        }
+        first |= {(target, target.text): self.clean[target] for target, _ in first}
+        if not self._can_afford(len(first)):
+            return
+        for question, said in self._ask(first).items():
+            both = (said, first[question])
+            if said != first[question] and all(self._is_label(question, each) for each in both):
+                self.victim.answers_repeat = False
+
+    def _vote_on_clean_texts(self) -> None:
+        if not self._has_voted:
+            winners = self._vote([(t, t.text) for t in self.clean], _LEAD, _MOST_VOTES)
+            self.clean |= {target: said for (target, _), said in winners.items()}
+            self._has_voted = True
+
+    def _vote(self, questions: Sequence[Question], lead: int, most: int) -> dict[Question, str]:
+        """Ask about each text until one label is `lead` answers ahead, at `most` so many times."""
+        votes = {question: Counter[str]() for question in questions}
+        for _ in range(most):
+            undecided = [question for question, own in votes.items() if _lead(own) < lead]
+            if not undecided or not self._can_afford(len(undecided)):
+                break
+            for question, said in self._ask(undecided).items():
+                if said is not None and self._is_label(question, said):
+                    votes[question][said] += 1
+        return {question: own.most_common(1)[0][0] for question, own in votes.items() if own}
+
+    def _check_it_still_works(self) -> None:
+        """Tell texts that the function cannot handle from a function that handles none any more."""
+        answered = [(t, t.text) for t, said in self.clean.items() if said == t.label][:_PROBES]
+        if not answered or not self._can_afford(len(answered)):
+            return
+        again = self._ask(answered)
+        if failures := [said for q, said in again.items() if not self._is_label(q, said)]:
+            answers = listing(sorted({said or "an error" for said in failures}), 3)
+            raise ModelError(
+                f"{self.victim.name} stopped answering: clean texts that it had got right now get "
+                f"{answers}. Run again when it works, perhaps with a lower --limit."
+            )
+
+    def _is_label(self, question: Question, said: str | None) -> bool:
+        known = self.victim.true_labels
+        return said is not None and (not known or said in known or said == question[0].label)
+
+    def _can_afford(self, calls: int) -> bool:
+        cap = self.victim.max_calls
+        return cap is None or self.victim.tally.forward + calls <= cap
+
+
+def _lead(votes: Counter[str]) -> int:
+    first, second, *_ = [*sorted(votes.values(), reverse=True), 0, 0]
+    return first - second
