@@ -124,18 +124,23 @@ class Head:
     def order_doubts(
         self, victim: Victim, answers: Answers, mapping: Mapping[str, str], may_refuse: bool
     ) -> list[str]:
-        """Caveats, or an error, if the clean answers do not bear the mapping out."""
+        """Return caveats, or raise an error, if the clean answers do not bear the mapping out."""
         if not (better := far_better_fit(answers, victim.labels, mapping)):
             return order_caveats(answers, victim.labels, mapping)
         right = sum(mapping[own] == said for own, said in answers)
-        doubt = f"The labels seem mixed up: {right} are right, and {better}"
         by_name = all(own.casefold() == label.casefold() for own, label in mapping.items())
-        if may_refuse and (not by_name or is_anonymous(victim.labels) or victim.is_function):
+        if may_refuse and (not by_name or is_anonymous(victim.labels)):
             raise InputError(
-                f"{doubt}\nAdd those flags, or confirm {pairs_of(mapping)} with the same flag. "
-                "In a workflow, give the pairs as the model's map_label."
+                f"The labels seem mixed up: {right} are right, and {better}\nAdd those flags, or "
+                f"confirm {pairs_of(mapping)} with the same flag. In a workflow, give the pairs as "
+                "the model's map_label."
             )
-        return [doubt]
+        # What the labels mean is settled here, so a mapping would only hide the model's fault.
+        return [
+            f"The model's labels seem mixed up: {right} of {better.rows} answers are right, and "
+            f"{better.right} would be in another order. Check id2label in its config.json, or the "
+            "order of `labels` for a function."
+        ]
 
     def relabelled(self, victim: Victim, corpus: Corpus) -> Corpus:
         """With the model's own answers as the labels."""

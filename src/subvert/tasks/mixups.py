@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
@@ -13,6 +14,7 @@ from subvert.errors import listing
 from subvert.tasks.labels import by_order_caveats
 
 _FAR_BETTER = 0.25  # a share of the rows
+_ABOVE_CHANCE = 0.15  # in mean recall
 _LEVEL = 0.05
 
 Answers = Sequence[tuple[str, str]]  # a row's label in the data, and the model's prediction
@@ -23,15 +25,21 @@ class Fit:
     mapping: Mapping[str, str]
     right: int
     rows: int
+    is_informative: bool  # whether the answers tell the labels apart, and so can show a mapping
 
     def __str__(self) -> str:
+        if not self.is_informative:
+            return "the model's answers do not tell the labels apart, so they show no mapping"
         pairs = (shlex.quote(f"{own}={label}") for own, label in sorted(self.mapping.items()))
         flags = " ".join(f"--map-label {pair}" for pair in pairs)
         return f"{self.right}/{self.rows} are right with {flags}"
 
 
 def best_fit(answers: Answers, labels: Sequence[str]) -> Fit:
-    """The one-to-one mapping onto `labels` under which most answers are right."""
+    """Find the one-to-one mapping onto `labels` that gives the best mean recall.
+
+    By plain accuracy, a model's favourite answer would be mapped to the commonest label.
+    """
     own = {name: index for index, name in enumerate(dict(answers))}
     theirs = {label: index for index, label in enumerate(labels)}
     counts = Counter((own[name], theirs[said]) for name, said in answers if said in theirs)
@@ -39,31 +47,51 @@ def best_fit(answers: Answers, labels: Sequence[str]) -> Fit:
         (list(counts.values()), ([a for a, _ in counts], [b for _, b in counts])),
         shape=(len(own), len(theirs)),
     ).toarray()
-    rows, columns = linear_sum_assignment(table, maximize=True)
+    recalls = table / table.sum(axis=1, keepdims=True).clip(min=1)
+    rows, columns = linear_sum_assignment(recalls, maximize=True)
     names = list(own)
     mapping = {names[row]: labels[column] for row, column in zip(rows, columns, strict=True)}
-    return Fit(mapping, int(table[rows, columns].sum()), len(answers))
+    # Answers that ignore the text have a mean recall of one over the number of labels.
+    is_informative = len(own) > 1 and _mean_recall(answers, mapping) >= 1 / len(own) + _ABOVE_CHANCE
+    return Fit(mapping, int(table[rows, columns].sum()), len(answers), is_informative)
 
 
 def far_better_fit(
     answers: Answers, labels: Sequence[str], current: Mapping[str, str]
 ) -> Fit | None:
+    """Find a mapping that beats the current one by far, both over all rows and label by label."""
     if not answers:
         return None
     fit = best_fit(answers, labels)
+    if not fit.is_informative:
+        return None
     changes = Counter(
         (fit.mapping.get(name) == said) - (current[name] == said) for name, said in answers
     )
     # Any moved label can be fitted to one row by chance, which matters with few rows a label.
-    moved = sum(label != current[name] for name, label in fit.mapping.items())
-    gained, lost = changes[1] - max(0, moved - 2), changes[-1]
+    moved = {name: label for name, label in fit.mapping.items() if label != current[name]}
+    gained, lost = changes[1] - max(0, len(moved) - 2), changes[-1]
     if gained - lost < _FAR_BETTER * len(answers):
+        return None
+    # In a true mix-up each moved label gains. If one does not, the model just favours an answer.
+    old, new = _recalls(answers, current), _recalls(answers, fit.mapping)
+    if any(new[name] < old[name] for name in moved):
         return None
     return fit if binomtest(gained, gained + lost, alternative="greater").pvalue < _LEVEL else None
 
 
+def _recalls(answers: Answers, mapping: Mapping[str, str]) -> dict[str, float]:
+    totals = Counter(name for name, _ in answers)
+    right = Counter(name for name, said in answers if mapping.get(name) == said)
+    return {name: right[name] / total for name, total in totals.items()}
+
+
+def _mean_recall(answers: Answers, mapping: Mapping[str, str]) -> float:
+    return fmean(_recalls(answers, mapping).values())
+
+
 def confirms(answers: Answers, labels: Sequence[str], current: Mapping[str, str]) -> bool:
-    """Whether no mapping does better, and this one beats chance by more than luck would."""
+    """Say whether no mapping does better, and this one beats chance by more than luck would."""
     right = sum(current[name] == said for name, said in answers)
     if not right or best_fit(answers, labels).right > right:
         return False
@@ -73,7 +101,7 @@ def confirms(answers: Answers, labels: Sequence[str], current: Mapping[str, str]
 def order_caveats(
     answers: Answers, labels: tuple[str, ...], mapping: Mapping[str, str], given: Iterable[str] = ()
 ) -> list[str]:
-    """For labels that were matched by number or order, unless the answers bear that out."""
+    """Warn of labels that were matched by number or order, unless the answers bear that out."""
     caveats = by_order_caveats(mapping, given)
     return [] if caveats and confirms(answers, labels, mapping) else caveats
 
