@@ -6,7 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from subvert.attacks.catalogue import DEFAULT_ATTACK
+from subvert.audit.clean_marks import CLEAN_MARKS, clean_marks, narrows, write_marks
 from subvert.audit.folder import AuditFolder
 from subvert.audit.request import audit_request
 from subvert.audit.result import Audit
@@ -48,7 +51,7 @@ class AuditJob:
         out: Path,
         proxy: Model | None = None,
         terminal: Terminal | None = None,
-        labels_known: Sequence[str] = (),
+        labels_known: Sequence[str] | bool = (),
     ) -> None:
         self._options, self._terminal = options, terminal or Terminal()
         self._operation = operation = AttackOperation(model, data, options, proxy, labels_known)
@@ -66,6 +69,16 @@ class AuditJob:
             out, self.request, inputs, options.overwrite, self._terminal.note
         )
         self._folder.check()
+        self._marks: pd.DataFrame | None = None
+
+    def clean_marks(self, add_rare_classes: bool = True) -> pd.DataFrame:
+        """Mark the clean answers, also of rows that the goal leaves out. `run` then stores them."""
+        if self._marks is None:
+            clean = self.clean
+            known = {target: clean.predictions.get(target) for target in clean.targets}
+            rows, options = clean.all_rows, self._options
+            self._marks = clean_marks(self.victim, rows, options, known, add_rare_classes)
+        return self._marks
 
     def run(self) -> Audit:
         note, facts = self._terminal.note, self._facts()
@@ -82,6 +95,7 @@ class AuditJob:
             else:
                 self._write_outcomes(facts)
             self._write_side_results()
+            self._write_marks()
             audit = folder.measure(self._metrics, self._options)
             if not (audit.outcomes["status"] == Status.ERROR.value).any():
                 folder.journal.path.unlink(missing_ok=True)
@@ -98,6 +112,7 @@ class AuditJob:
             about["own_words"] = list(self.victim.own_words)  # so that a replay needs no file
         if self.victim.is_function:
             about["calls"] = self.victim.tally.forward
+        folder.files.metric(CLEAN_MARKS).unlink(missing_ok=True)
         folder.write_outcomes(outcomes, about)
         if ROWS[sample.task].counts and all(o.status is not Status.ERROR for o in outcomes):
             self._write_counts()
@@ -124,6 +139,18 @@ class AuditJob:
             attack = PreparedAttack(plan, victim, announce=self._terminal.note)
             outcomes = attack.run(left[:_UNLIMITED_TARGETS], self.clean.predictions)
             store.write_table(files.unlimited, store.outcome_table(outcomes), "outcomes")
+
+    def _write_marks(self) -> None:
+        """Store the marks, so that a gate can use this audit as its baseline.
+
+        Unless a gate asked for them, they must be nearly free: a function gets no further call.
+        """
+        path, clean = self._folder.files.metric(CLEAN_MARKS), self.clean
+        answered_all = len(clean.predictions) >= sum(bool(t.label) for t in clean.targets)
+        is_cheap = not narrows(self._options) and (answered_all or not self.victim.is_function)
+        is_wanted = self._marks is not None or (clean.mapping is not None and is_cheap)
+        if is_wanted and not path.exists():
+            write_marks(path, self.clean_marks(add_rare_classes=not self.victim.is_function))
 
     def _write_counts(self) -> None:
         victim: Any = self.victim
