@@ -1,5 +1,8 @@
 """The exhaustive check, against a list of neighbours that is made without any of subvert's code."""
 
+import re
+import string
+
 import pytest
 from heads import counting
 
@@ -9,9 +12,9 @@ from subvert.records import Status
 ALPHABET = "aeo -"
 
 
-def neighbours(text):
+def neighbours(text, alphabet=ALPHABET):
     places = [(at, at + size) for at in range(len(text) + 1) for size in (0, 1)]
-    return {text[:a] + symbol + text[b:] for a, b in places for symbol in (*ALPHABET, "")} - {text}
+    return {text[:a] + symbol + text[b:] for a, b in places for symbol in (*alphabet, "")} - {text}
 
 
 @pytest.mark.parametrize("task", ["text", "pair", "tagging"])
@@ -28,12 +31,11 @@ def test_a_target_survives_only_if_no_neighbour_breaks_it(zoo, family, task):
     attack = zoo.prepared_attack("exhaustive", victim, task, alphabet=ALPHABET)
     for outcome in attack.run(zoo.targets(task, 5)):
         target, goal = outcome.target, victim.goal(outcome.target)
-        (start, end), whole = goal.focus, target.text
-        texts = [whole[:start] + part + whole[end:] for part in neighbours(whole[start:end])]
-        texts = list(filter(goal.admits_text, texts))
+        texts = list(filter(goal.admits_text, neighbours(target.text)))
         broken = any(map(goal.is_broken, victim.predictions([target] * len(texts), texts)))
         assert outcome.status is (Status.SUCCESS if broken else Status.FAILED)
         assert outcome.edit_distance == (1 if broken else None)
+        assert outcome.verified == (None if broken else "exact")
 
 
 def test_a_survivor_has_met_the_pieces_of_every_neighbour_once(zoo, monkeypatch):
@@ -70,3 +72,66 @@ def test_a_function_is_sent_every_neighbour_but_those_of_protected_words():
     assert sent() == neighbours("so it is")
     assert sent(swaps=True) - sent() == {"os it is", "so ti is", "so it si"}
     assert all(text.endswith("is") for text in sent(protect_words="is"))
+
+
+def exhaust(model, rows, **options):
+    options = {"attack": "exhaustive", "check_meaning": False, "quiet": True} | options
+    return subvert.attack(model, rows, **options).outcomes
+
+
+def sent_for(text):
+    model = counting(lambda texts: ["good"] * len(texts))
+    exhaust(model, [text])
+    return {each for batch in model.batches for each in batch}
+
+
+def test_by_default_it_writes_all_printable_ascii_and_one_of_each_odd_kind():
+    alphabet = string.printable[:95] + "é😀\u200b"
+    assert sent_for("so\n bad!") == {"so\n bad!", *neighbours("so\n bad!", alphabet)}
+
+
+@pytest.mark.parametrize("text", ["यह फिल्म बहुत अच्छी है", "หนังเรื่องนี้ดีมาก", "cafe\u0301 noir"])
+def test_letters_with_marks_and_the_marks_are_edited_too(text):
+    assert sent_for(text) >= neighbours(text, "*a")
+
+
+def test_an_emoji_of_several_parts_stays_whole():
+    sent = sent_for("ok 👩\u200d🚀")
+    assert "ok *👩\u200d🚀" in sent and all("👩\u200d🚀" in text for text in sent)
+
+
+def redactor(pattern):
+    def spans(texts):
+        return [[(*found.span(1), "SECRET") for found in re.finditer(pattern, t)] for t in texts]
+
+    return spans
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"text": "call 555019901 now", "label": [(5, 14, "SECRET")]}],
+        [{"tokens": ["call", "555019901", "now"], "tags": ["O", "B-SECRET", "O"]}],
+    ],
+)
+def test_a_space_inside_an_entity_can_make_it_leak(rows):
+    (leaked,) = exhaust(redactor(r"(\S{7,})"), rows, leak=True)["adversarial_text"]
+    assert leaked.count(" ") == 3 and leaked.startswith("call 5")
+
+
+def test_an_edit_of_an_entitys_context_can_make_it_leak():
+    rows = [{"text": "ask Anna", "label": [(4, 8, "SECRET")]}]
+    letters = {"exhaustive": {"alphabet": "xy"}}
+    (leaked,) = exhaust(redactor(r"ask (\S+)"), rows, leak=True, settings=letters)[
+        "adversarial_text"
+    ]
+    assert leaked.endswith("Anna") and not leaked.startswith("ask ")
+
+
+def test_a_check_that_is_cut_short_verifies_nothing():
+    def verified(**options):
+        return exhaust(lambda texts: ["good"] * len(texts), ["so it is"], **options)["verified"]
+
+    assert verified().item() == "exact"
+    assert verified(max_queries=900).isna().all()
+    assert verified(settings={"exhaustive": {"max_characters": 3}}).isna().all()

@@ -13,7 +13,7 @@ from subvert.attacks.scalpel import gain_model as belief
 from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.scalpel.draft import Draft
 from subvert.attacks.scalpel.piece_table import PieceTable
-from subvert.attacks.scalpel.round_search import Effort
+from subvert.attacks.scalpel.rounds import Effort
 from subvert.errors import InputError
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.tables import makes_real_word

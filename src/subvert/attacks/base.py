@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from subvert.attacks.description import Description
-from subvert.records import Edit, Span, Target
+from subvert.records import Edit, Span, Target, Verified
 from subvert.scheduling.scheduler import Search
 
 if TYPE_CHECKING:  # planning a workflow imports users' attacks, and should not wait for torch
@@ -24,7 +24,8 @@ if TYPE_CHECKING:  # planning a workflow imports users' attacks, and should not 
 
 View = TypeVar("View", bound="LabelView")
 
-Proposal: TypeAlias = Sequence[Edit] | None
+# A search that has tried every single edit in vain says how it has.
+Proposal: TypeAlias = Sequence[Edit] | Verified | None
 
 
 class NothingToEdit(Exception):
@@ -40,6 +41,7 @@ class Case(Generic[View]):
     victim: View
     rng: np.random.Generator
     diagnostics: dict[str, float] = field(default_factory=dict)  # stored with the outcome
+    sight: Span | None = None  # the part of the text that the model reads, if not all of it
 
     @property
     def text(self) -> str:

@@ -29,6 +29,7 @@ ATTACKS = Registry(
 DEFAULT_ATTACK = "scalpel"
 DEFAULT_FOR_LABELS = "zeroe"  # with no proxy
 SLIPS_FOR_LABELS = "exhaustive"  # likewise, under a preset that allows one slip
+VERIFIER = "exhaustive"  # tries every edit of a survivor
 WITHOUT_GRADIENTS = ("charmer", "exhaustive")  # the first that takes the task checks a hardening
 HARD_EDITS = "subvert.attacks.scalpel.hard_edits:HardEdits"  # the default attack's, for training
 

@@ -1,6 +1,7 @@
 """Attack one model on one set of rows, and write the audit's folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions, OutputOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
-from subvert.records import Status
+from subvert.records import Status, Target
 from subvert.reporting import rates
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.settings.base import Settings
@@ -54,7 +55,7 @@ class AuditJob:
         labels_known: Sequence[str] | bool = (),
     ) -> None:
         self._options, self._terminal = options, terminal or Terminal()
-        self._operation = operation = AttackOperation(model, data, options, proxy, labels_known)
+        self.operation = operation = AttackOperation(model, data, options, proxy, labels_known)
         self.victim, self.clean = operation.victim, operation.clean
         self.attacks = [plan.attack for plan in operation.plans]
         self._measures_noise = (
@@ -69,6 +70,7 @@ class AuditJob:
             out, self.request, inputs, options.overwrite, self._terminal.note
         )
         self._folder.check()
+        self._is_reused = False
         self._marks: pd.DataFrame | None = None
 
     def clean_marks(self, add_rare_classes: bool = True) -> pd.DataFrame:
@@ -81,31 +83,49 @@ class AuditJob:
         return self._marks
 
     def run(self) -> Audit:
-        note, facts = self._terminal.note, self._facts()
-        for heading, text in opening_lines(self.victim.describe(), facts):
+        with self.searched():
+            self.verify()
+            return self.finish()
+
+    @contextmanager
+    def searched(self) -> Iterator[None]:
+        """Hold the folder, and run the attacks. The caller may then `verify`, and must `finish`."""
+        note, folder, afresh = self._terminal.note, self._folder, self._options.overwrite
+        for heading, text in opening_lines(self.victim.describe(), self._facts()):
             note(f"{heading}: {text}")
         for caveat in self.clean.caveats:
             note(caveat)
         if self.clean.mapping is not None:
             note(f"Clean accuracy: {self.clean.clean_accuracy}")
-        folder, afresh = self._folder, self._options.overwrite
         with folder.claimed():
-            if not afresh and folder.is_finished():
+            self._is_reused = not afresh and folder.is_finished()
+            if self._is_reused:
                 note("This run is finished already. To attack again, add --overwrite.")
             else:
-                self._write_outcomes(facts)
-            self._write_side_results()
-            self._write_marks()
-            audit = folder.measure(self._metrics, self._options)
-            if not (audit.outcomes["status"] == Status.ERROR.value).any():
-                folder.journal.path.unlink(missing_ok=True)
+                if afresh:
+                    folder.journal.start_afresh(self.request)
+                self.operation.run(folder.journal, self.request, self._terminal)
+            yield
+
+    def verify(self, targets: Sequence[Target] | None = None) -> None:
+        """Verify the survivors among the targets, or else the sample that an audit takes."""
+        if not self._is_reused:
+            self.operation.verify(self._terminal, targets)
+
+    def finish(self) -> Audit:
+        """Write the outcomes as they now stand, and all that follows from them."""
+        if not self._is_reused:
+            self._write_outcomes()
+        self._write_side_results()
+        self._write_marks()
+        audit = self._folder.measure(self._metrics, self._options)
+        if not (audit.outcomes["status"] == Status.ERROR.value).any():
+            self._folder.journal.path.unlink(missing_ok=True)
         return audit
 
-    def _write_outcomes(self, facts: Mapping[str, Any]) -> None:
-        folder, sample = self._folder, self.clean.sample
-        if self._options.overwrite:
-            folder.journal.start_afresh(self.request)
-        outcomes, about = self._operation.run(folder.journal, self.request, self._terminal)
+    def _write_outcomes(self) -> None:
+        folder, sample, facts = self._folder, self.clean.sample, self._facts()
+        outcomes, about = self.operation.results()
         about |= {"data": sample.source, "survey": facts, "request": self.request}
         about["options"] = self._given_options
         if self.victim.own_words:
@@ -172,7 +192,7 @@ class AuditJob:
         changed = options.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_LISTED)
         return {
             "source": clean.sample.source,
-            "source_rows": len(self._operation.corpus.examples),
+            "source_rows": len(self.operation.corpus.examples),
             "task": clean.sample.task.value,
             "columns": dict(clean.sample.columns),
             "label_mapping": clean.mapping,

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from subvert.attacks.catalogue import ATTACKS, VERIFIER
 from subvert.identity.code import code_digest, libraries_digest
 from subvert.identity.named import by_content
 from subvert.identity.rows import rows_identity
@@ -46,10 +47,13 @@ def audit_request(operation: AttackOperation) -> dict[str, Any]:
     }
     if victim.positive:
         request["positive"] = victim.positive
+    if operation.options.verify != "auto":
+        request["verify"] = operation.options.verify
     if victim.own_words:
         request["own words"] = digest(victim.own_words)
     for plan in operation.plans:
         request |= flattened(by_content(renamed(plan.settings, with_base)), f"{plan.attack}.")
-    request["code"] = code_digest("subvert.audit.job", *modules_of(operation.plans))
+    modules = modules_of(operation.plans)
+    request["code"] = code_digest("subvert.audit.job", *modules, *ATTACKS[VERIFIER].modules())
     request["libraries"] = libraries_digest()
     return json.loads(json.dumps(request))

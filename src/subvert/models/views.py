@@ -149,6 +149,9 @@ class GradientView(ScoreView):
     def goal(self) -> Goal:
         return self._goal
 
+    def encoding(self, text: str) -> Encoding:
+        return self._model.window(self._goal, text)
+
     def saliency(self, text: str) -> Search[tuple[Encoding, NDArray[np.floating]]]:
         """The text's pieces, and the norm of the margin's gradient at each.
 
@@ -159,7 +162,7 @@ class GradientView(ScoreView):
 
     def gradients(self, text: str, traced: bool = False) -> Search[tuple[Encoding, Saliency]]:
         """If `traced`, with what `estimates` needs."""
-        (encoding,) = self._model.encode(self._goal, [text])
+        encoding = self.encoding(text)
         operation = self._model.trace if traced else self._model.saliency
         (found,) = yield from operation([Question.about(self._goal, text, encoding)])
         is_sure = found.score.margin > 0 and not self._model.is_in_doubt(found.score)

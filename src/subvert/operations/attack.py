@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from subvert.attacks.catalogue import (
     DEFAULT_ATTACK,
     DEFAULT_FOR_LABELS,
     SLIPS_FOR_LABELS,
+    VERIFIER,
     attacks_that,
     cheapest_first,
 )
@@ -24,11 +26,13 @@ from subvert.operations.opening import Model, open_proxy, open_victim, recognise
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
-from subvert.records import Access, Outcome
+from subvert.records import Access, Outcome, Target
 from subvert.runner.journal import Journal
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.runner.resuming import ResumedRun
+from subvert.runner.verification import Verification
+from subvert.settings.run import Budget
 from subvert.tasks.catalogue import ROWS
 
 _MOST_TIMED = 8  # targets, whose outcomes are kept
@@ -74,6 +78,11 @@ class AttackOperation:
         Labels that are `labels_known`, or any if that is True, are trusted to be in the right
         order. `plans` take the place of the attacks that the options name.
         """
+        if options.verify in ("screen", "exact") and not options.allows_one_edit:
+            raise InputError(
+                f"--verify {options.verify} tries every single edit, so it needs --max-edits 1 "
+                "or --preset realistic."
+            )
         if proxy is not None and {ATTACKS[a].proxy for a in options.attack} == {"unused"}:
             raise InputError(
                 f"{', '.join(options.attack)} uses no proxy. "
@@ -90,6 +99,15 @@ class AttackOperation:
         trusted = labels_known is True or (labels_known and victim.labels == labels_known)
         self.clean = clean_answers(victim, self.corpus, options, check_order=not trusted)
         self.plans = plans or self._plans(self._with_share_of_calls())
+
+    @cached_property
+    def verification(self) -> Verification | None:
+        """None unless the attacks make single edits, whose rules it then takes."""
+        options = self.options
+        if not (options.allows_one_edit or [plan.attack for plan in self.plans] == [VERIFIER]):
+            return None
+        budget, slips_only = options.part(Budget), options.preset is not None
+        return Verification(self.victim, self.plans, options.verify, budget, slips_only)
 
     def run(
         self,
@@ -117,7 +135,33 @@ class AttackOperation:
         for attack in attacks:
             rest = run.left(attack, clean.targets)
             list(terminal.track(run.run(attack, rest), attack.plan.attack, len(rest)))
-        return run.outcomes, run.metadata(self.victim, attacks)
+        self._run, self._attacks = run, attacks
+        return self.results()
+
+    def results(self) -> tuple[list[Outcome], dict[str, Any]]:
+        """Give the outcomes as they stand after `run`, and their metadata."""
+        about = self._run.metadata(self.victim, self._attacks)
+        if self.verification:
+            about["verification"] = self.verification.describe()
+        return self._run.outcomes, about
+
+    def verify(self, terminal: Terminal, targets: Sequence[Target] | None = None) -> None:
+        """Verify the survivors among the targets, or else the sample that an audit takes."""
+        if (check := self.verification) is None or self.options.verify == "none":
+            return
+        among = check.in_order(self.clean.targets) if targets is None else targets
+        survivors = check.survivors(self._run.outcomes, among)
+        if targets is None:
+            survivors = survivors[: check.sample_size(survivors)]
+        if waiting := check.affordable(survivors, self._calls_for_later()):
+            checked = self._run.revise(check.run(waiting))
+            list(terminal.track(checked, "verifying survivors", len(waiting)))
+
+    def try_texts(self, texts: Mapping[Target, str]) -> None:
+        """Ask the victim about one edited text for each of some survivors, and keep its flips."""
+        if check := self.verification:
+            survivors = check.survivors(self._run.outcomes, texts)
+            list(self._run.revise(check.try_texts(texts, survivors)))
 
     def _plans(self, options: AttackOptions) -> list[AttackPlan]:
         usual = (
@@ -131,6 +175,12 @@ class AttackOperation:
         options.check_overrides(names)
         ordered = cheapest_first(names) if options.worst_case else names
         return [options.plan(name, self.corpus.task, self.proxy is not None) for name in ordered]
+
+    def _calls_for_later(self) -> int:
+        """Count the texts that an audit sends after its attacks: noise, and a tagger's counts."""
+        rows, targets = len(self.clean.sample.examples), len(self.clean.targets)
+        for_counts = rows + targets if ROWS[self.corpus.task].counts else 0
+        return for_counts + (IN_AN_AUDIT.draws * rows if self.options.noise else 0)
 
     def _with_share_of_calls(self) -> AttackOptions:
         """Under a cap on calls each search gets an equal share, so that none starves the others."""

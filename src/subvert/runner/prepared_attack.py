@@ -12,6 +12,7 @@ from subvert.models.card import ModelCard
 from subvert.models.classifier import Classifier
 from subvert.models.identity import same_weights
 from subvert.models.victim import Victim
+from subvert.models.views import Constraint
 from subvert.records import Access, Outcome, Target
 from subvert.runner.plan import AttackPlan
 from subvert.runner.referee import Referee
@@ -53,28 +54,35 @@ class PreparedAttack:
         white_box = victim if wants_gradients and isinstance(victim, Classifier) else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
         self._toolbox.keeps_spaces = victim.head.keeps_spaces
-        self._attack = attack = described.load()(plan.settings, self._toolbox)
-        meaning = None
+        self.attack = attack = described.load()(plan.settings, self._toolbox)
+        self.meaning: Constraint | None = None
         if plan.meaning is not None:
             from subvert.meaning.check import MeaningCheck  # its tagger imports NLTK
 
-            meaning = MeaningCheck(plan.meaning, victim.runtime)
+            self.meaning = MeaningCheck(plan.meaning, victim.runtime)
         self._referee = Referee(
-            victim, plan.attack, attack, self._access, plan.budget, plan.seed, meaning
+            victim, plan.attack, attack, self._access, plan.budget, plan.seed, self.meaning
         )
         self.seconds = 0.0
 
     def run(
-        self, targets: Iterable[Target], predictions: Mapping[Target, str] | None = None
+        self,
+        targets: Iterable[Target],
+        predictions: Mapping[Target, str] | None = None,
+        queries: Mapping[Target, int] | None = None,
     ) -> Iterator[Outcome]:
-        """Outcomes in the order that they end. `predictions` are clean answers already had."""
+        """Give the outcomes in the order that they end.
+
+        `predictions` are the clean answers that are known, and `queries` those already spent.
+        """
         started = time.perf_counter()
         # Texts of like length run together, which keeps padding low.
         by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
-        searches = (self._referee.judge(t, (predictions or {}).get(t)) for t in by_length)
+        known, spent = predictions or {}, queries or {}
+        searches = (self._referee.judge(t, known.get(t), spent.get(t, 0)) for t in by_length)
         yield from self._victim.runtime.scheduler().run(searches)
         elapsed = time.perf_counter() - started
-        self.seconds += elapsed - self._attack.finish()
+        self.seconds += elapsed - self.attack.finish()
 
     def describe(self) -> dict[str, Any]:
         """What is stored about this attack beside its outcomes."""

@@ -16,7 +16,17 @@ from subvert.models.evidence import Evidence
 from subvert.models.subwords import Encoding
 from subvert.models.victim import Victim
 from subvert.models.views import EDIT_CAP, VIEWS, BudgetSpent, Constraint
-from subvert.records import QUERY_BUDGET, SEARCH_ENDED, Access, Cost, Edit, Outcome, Status, Target
+from subvert.records import (
+    QUERY_BUDGET,
+    SEARCH_ENDED,
+    Access,
+    Cost,
+    Edit,
+    Outcome,
+    Status,
+    Target,
+    Verified,
+)
 from subvert.runner.charging import charge
 from subvert.runner.repeats import AnswerChanged, RepeatCheck
 from subvert.scheduling.deadline import Deadline, NoAnswerInTime, OutOfTime
@@ -50,12 +60,16 @@ class Referee:
         self._access, self._budget, self._seed = access, budget, seed
         self._meaning, self._repeats = meaning, RepeatCheck(victim)
 
-    def judge(self, target: Target, prediction: str | None = None) -> Search[Outcome]:
+    def judge(
+        self, target: Target, prediction: str | None = None, queries: int = 0
+    ) -> Search[Outcome]:
         """Whatever goes wrong becomes this target's `error` row, unless this machine is short.
 
         `prediction` is the victim's answer to the clean text, if that has been asked already.
+        `queries` are those that an earlier search has spent of the same budget.
         """
         outcome = Outcome(target, self._name, Status.ERROR, prediction=prediction)
+        outcome.cost.queries = queries
         outcome.cost.forward_passes += prediction is not None
         try:
             outcome.status, outcome.reason = yield from self._play(outcome)
@@ -86,12 +100,13 @@ class Referee:
             return Status.SKIPPED, f"the model does not see {unseen}"
         if outcome.prediction != target.label:
             return Status.ALREADY_WRONG, None
-        window = goal.window(encoding.seen_span) if encoding and encoding.truncated else None
+        sight = encoding.seen_span if encoding and encoding.truncated else None
+        window = sight and goal.window(sight)
         evidence = Evidence(target.text, window)
         view = VIEWS[self._access](
             self._victim, goal, self._budget, outcome.cost, self._meaning, evidence
         )
-        case = Case(target, window or goal.focus, view, self._rng(target))
+        case = Case(target, window or goal.focus, view, self._rng(target), sight=sight)
         try:
             ending = yield from self._search(outcome, case, goal, evidence)
         finally:
@@ -107,7 +122,8 @@ class Referee:
     ) -> Search[tuple[Status, str | None]]:
         """A survivor needs as much proof as a success: an edited text that it withstood."""
         charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
-        proposal, cause = None, _NOTHING_TO_EDIT
+        proposal: Proposal = None
+        cause, verified = _NOTHING_TO_EDIT, None
         with suppress(NothingToEdit):
             if is_visible(case.text):
                 with suppress(BudgetSpent):
@@ -117,6 +133,8 @@ class Referee:
                     )
                 spent = outcome.cost.queries == self._budget.max_queries
                 cause = f"{QUERY_BUDGET} {outcome.cost.queries} spent" if spent else SEARCH_ENDED
+        if isinstance(proposal, Verified):
+            verified, proposal = proposal, None
         if self._overspent(outcome.cost):
             return Status.ERROR, "the attack used the victim beyond its counted queries"
         if evidence.original_flipped:
@@ -132,10 +150,11 @@ class Referee:
         if not evidence.withstood:
             return Status.SKIPPED, self._why_untried(cause, evidence)
         yield from charged(self._repeats.of_survivor(goal, case.victim.queries_left))
+        outcome.verified = verified
         return Status.FAILED, SEARCH_ENDED if cause == _NOTHING_TO_EDIT else cause
 
     def _claims(
-        self, case: Case[Any], goal: Goal, proposal: Proposal, evidence: Evidence
+        self, case: Case[Any], goal: Goal, proposal: Sequence[Edit] | None, evidence: Evidence
     ) -> Iterator[tuple[Edit, ...]]:
         """The attack's own, and then any flip that it met and let go, as when its budget ended."""
         flip = evidence.nearest_flip or evidence.tie

@@ -10,19 +10,19 @@ from subvert.models.classifier import Classifier
 
 
 def prepared_rules(
-    settings: EditSettings, toolbox: Toolbox, model: Classifier | None
+    settings: EditSettings, toolbox: Toolbox, model: Classifier | None, keeps_spaces: bool
 ) -> tuple[Rules, Mapping[str, str]]:
-    """The rules, and the look-alikes of each character if they use those."""
+    """Make the rules, and the look-alikes of each character if they use those."""
     lookalikes: Mapping[str, str] = {}
     if settings.characters == "lookalike":
         with toolbox.one_off("glyph vectors"):
             glyphs, device = settings.lookalike_glyphs, toolbox.runtime.device
             lookalikes = lookalike_table(glyphs, settings.lookalikes, device)
     if model is None:
-        return Rules(settings, lookalikes, toolbox.keeps_spaces), lookalikes
+        return Rules(settings, lookalikes, keeps_spaces), lookalikes
     # A defence may tell apart symbols that the tokenizer reads alike.
     normalise = str if model.defence else model.subwords.normalise
-    return Rules(settings, lookalikes, model.head.keeps_spaces, normalise), lookalikes
+    return Rules(settings, lookalikes, keeps_spaces, normalise), lookalikes
 
 
 def say_if_no_estimates(toolbox: Toolbox, model: Classifier | None) -> None:

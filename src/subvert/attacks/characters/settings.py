@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, PositiveInt
 
 from subvert.lexicon.keyboard import KeyboardLayout
 from subvert.lexicon.settings import GlyphSettings
+from subvert.records import Task
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.base import Several
 
@@ -17,6 +18,7 @@ USUAL_ALPHABET = LOWER_CASE_ALPHABET + string.ascii_uppercase
 REPRESENTATIVES = "é😀\u200b"
 WHOLE_ALPHABET = "".join(dict.fromkeys(USUAL_ALPHABET + string.punctuation + REPRESENTATIVES))
 SLIPS = {"characters": "slip", "swaps": True}
+_LIMITS = {"interior_only", "forbid_real_words", "protect", "protect_words", "protect_patterns"}
 
 
 def _printable_symbols(alphabet: str) -> str:
@@ -58,3 +60,17 @@ class EditSettings(AttackSettings):
     protect: Annotated[tuple[Literal["numbers", "names", "urls"], ...], Several] = ()
     protect_words: Annotated[tuple[Word, ...], Several] = ()
     protect_patterns: Annotated[tuple[Annotated[str, AfterValidator(_compiles)], ...], Several] = ()
+
+    def in_words(self) -> str:
+        """Say which edits these settings allow."""
+        symbols = f"one of {len(self.alphabet)} chosen symbols"
+        if self.alphabet == WHOLE_ALPHABET:
+            symbols = "any printable ASCII symbol, an accented letter, an emoji or an invisible one"
+        kinds = {
+            "alphabet": f"deleting a character, or writing {symbols}",
+            "keyboard": "deleting a character, or hitting a neighbouring key",
+            "lookalike": "replacing a character with one that looks alike",
+            "slip": "one believable slip inside a word",
+        }
+        limits = sorted(self.changes(Task.TEXT).keys() & _LIMITS)
+        return kinds[self.characters] + (f", within {' and '.join(limits)}" if limits else "")

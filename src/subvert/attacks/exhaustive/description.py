@@ -2,13 +2,17 @@
 
 from pydantic import PositiveInt
 
-from subvert.attacks.characters.settings import SLIPS, EditSettings
+from subvert.attacks.characters.settings import SLIPS, WHOLE_ALPHABET, Alphabet, EditSettings
 from subvert.attacks.description import Description
 from subvert.records import Access
 
 
 class ExhaustiveSettings(EditSettings):
-    max_characters: PositiveInt = 5000  # edits stay within this many, from the start
+    splits_marks = True
+
+    alphabet: Alphabet = WHOLE_ALPHABET
+    max_characters: PositiveInt = 5000  # edits stay within this many
+    screen: bool = False  # whether only the doubtful edits get a full pass
 
 
 class ExhaustiveDescription(Description):

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
+from subvert.attacks.characters.neighbourhood import Neighbourhood
 from subvert.attacks.characters.preparing import prepared_rules, say_if_no_estimates
 from subvert.attacks.characters.sites import (
     Site,
@@ -15,6 +16,7 @@ from subvert.attacks.characters.sites import (
     site_weights,
     sites_in_sight,
 )
+from subvert.attacks.characters.staged_search import StagedSearch
 from subvert.attacks.characters.variants import SWAP, Expander
 from subvert.attacks.pruning import prune
 from subvert.attacks.scalpel.candidates import (
@@ -27,15 +29,16 @@ from subvert.attacks.scalpel.description import ScalpelDescription, ScalpelSetti
 from subvert.attacks.scalpel.draft import Draft
 from subvert.attacks.scalpel.gain_model import Floats, GainModel
 from subvert.attacks.scalpel.piece_table import PieceTable
-from subvert.attacks.scalpel.round_search import FIRST_SITES, Effort, RoundSearch
+from subvert.attacks.scalpel.query_round import query_round
+from subvert.attacks.scalpel.rounds import FIRST_SITES, Effort, best_of, finalists
 from subvert.attacks.scalpel.shortlist import Shortlist
+from subvert.attacks.scalpel.staged_round import StagedRound
 from subvert.attacks.scalpel.weighing import guessed_weights
 from subvert.attacks.scalpel.word_pieces import WordPieces
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.edit_kinds import is_swap
 from subvert.lexicon.tables import makes_real_word
 from subvert.models.classifier import Saliency
-from subvert.models.subwords import Encoding
 from subvert.models.views import BudgetSpent, GradientView, LabelView, ScoreView
 from subvert.records import Cost, Edit, Span
 from subvert.scheduling.scheduler import Search
@@ -52,7 +55,7 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
         self._settings, self._notes = settings, toolbox.notes
         self._has_gaps, self.keyboard_layout = not toolbox.keeps_spaces, settings.layout
         self._model = model = toolbox.proxy or toolbox.white_box  # None: on scores alone
-        self._rules, self.lookalikes = prepared_rules(settings, toolbox, model)
+        self._rules, self.lookalikes = prepared_rules(settings, toolbox, model, not self._has_gaps)
         pieces = model.subwords if model else WordPieces()
         self._expander = Expander(pieces, self._rules, settings.forbid_real_words)
         self._table = PieceTable(model) if model and settings.use_piece_table else None
@@ -85,37 +88,37 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
         for done in range(rounds):
             if not victim.queries_left:  # no estimate could be checked
                 raise BudgetSpent
-            ranked, traced = yield from self._rank_sites(
-                guide, draft.text, draft.locate(case.focus)
-            )
+            ranked, found = yield from self._rank_sites(guide, draft.text, draft.locate(case.focus))
             blocked = [draft.locate(span) for span in protected]
             may_swap = victim.max_edits - done > 1
             sites = self._open_sites(draft.text, ranked, blocked, may_swap, shortlister, site_keys)
-            shortlist = Shortlist(draft.text, sites, allows, gains)
-            search = RoundSearch(
-                shortlist, guide, self._effort(guide, guide is victim, done, rounds)
-            )
-            if traced:
-                yield from search.by_estimates(*traced, settings.estimates_per_try)
+            effort = self._effort(guide, guide is victim, done, rounds)
+            if found and found.trace and isinstance(guide, GradientView):
+                edits = Neighbourhood(draft.text, guide.encoding(draft.text))
+                search = StagedSearch(edits, guide, found.trace, allows)
+                staged = StagedRound(search, sites, effort, found.score.margin)
+                tried = yield from staged.run(settings.estimates_per_try)
+                has_candidates = bool(len(edits))
             else:
-                if margin is None and guide.queries_left <= _EDITS_ONLY:
-                    margin = inf
-                elif margin is None:  # after any gradient pass, which has worked it out already
-                    (margin,) = (yield from guide.margins([case.text])).values()
-                yield from search.by_queries(margin)
-            if not (margins := search.margins):
-                if not done and not shortlist.rows:
-                    raise NothingToEdit
+                if margin is None:  # after any gradient pass, which has worked it out already
+                    margin = yield from self._margin(guide, case.text)
+                    gains.clean_margin = abs(margin) or 1.0
+                shortlist = Shortlist(draft.text, sites, allows, gains)
+                tried = yield from query_round(shortlist, guide, effort, margin)
+                has_candidates = bool(shortlist.rows)
+            if not (done or has_candidates):
+                raise NothingToEdit
+            if not tried:
                 return None
-            best = search.best
-            if guide is victim and margins[best] < 0:
-                return (yield from self._pruned(case, draft.after(best)))
-            for edit in () if guide is victim else search.finalists(settings.victim_tries):
+            best = best_of(tried)
+            if guide is victim and best.margin < 0:
+                return (yield from self._pruned(case, draft.after(best.edit)))
+            for edit in () if guide is victim else finalists(tried, settings.victim_tries):
                 text = apply_edits(draft.text, [edit])
                 if (yield from victim.fooling([text])):
                     return (yield from self._pruned(case, draft.after(edit), harmless))
                 harmless.append(text)
-            draft, margin = draft.after(best), margins[best]
+            draft, margin = draft.after(best.edit), best.margin
             visited.add(draft.text)
             gains.next_round()
         return None
@@ -128,6 +131,12 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
             totals = self._notes.setdefault(key, {})
             totals[_TABLE] = totals.get(_TABLE, 0) + amount
         return seconds
+
+    def _margin(self, guide: ScoreView, text: str) -> Search[float]:
+        if guide.queries_left <= _EDITS_ONLY:
+            return inf
+        (margin,) = (yield from guide.margins([text])).values()
+        return margin
 
     def _effort(self, guide: ScoreView, is_victim: bool, done: int, rounds: int) -> Effort:
         settings, most = self._settings, guide.queries_left
@@ -145,9 +154,9 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
 
     def _rank_sites(
         self, guide: ScoreView, text: str, focus: Span
-    ) -> Search[tuple[dict[Site, float], tuple[Encoding, Saliency] | None]]:
-        """The sites that the model can see, heaviest first, and what estimates need, if any."""
-        model, traced = self._model, None
+    ) -> Search[tuple[dict[Site, float], Saliency | None]]:
+        """Weigh the sites that the model can see, heaviest first. Return any gradient pass too."""
+        model, found = self._model, None
         if model and isinstance(guide, GradientView):
             encoding = model.window(guide.goal, text)
             sites = sites_in_sight(text, focus, encoding, self._has_gaps)
@@ -158,12 +167,11 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
                 weights = (
                     site_weights(sites, encoding.offsets, found.norms) if is_ranked else weights
                 )
-                traced = (encoding, found) if found.trace else None
         else:
             sites = find_sites(text, focus, self._has_gaps)
             weights = yield from guessed_weights(guide, text, sites)
         order = lowest_first(range(len(sites)), lambda index: -weights[index])
-        return {sites[index]: weights[index] for index in order}, traced
+        return {sites[index]: weights[index] for index in order}, found
 
     def _open_sites(
         self,

@@ -17,7 +17,6 @@ from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 
 _WORDS_HARM = 0.5
-_LOGIT_SCALE = 4.0  # about the spread of a fine-tuned classifier's margins
 
 Pieces = NDArray[np.int32]
 # From a site's old and new pieces to how much each speaks against the label
@@ -28,13 +27,14 @@ Harm = Callable[[Pieces, Pieces], Search[tuple[Floats, Floats]]]
 class Candidates:
     site: Site
     variants: Variants
-    indices: list[int]  # (candidates,), of their variants
+    allowed: NDArray[np.integer]  # all the variants that may be made
+    indices: list[int]  # (candidates,): the shortlisted ones, best first
     features: NDArray[np.floating]  # (candidates, gain_model.FEATURES)
     traits: NDArray[np.int64]  # (candidates, gain_model.TRAITS)
 
 
 class Shortlister:
-    """For one target."""
+    """Makes the shortlists of one target's sites."""
 
     def __init__(
         self,
@@ -87,18 +87,21 @@ class Shortlister:
                 within_site + kept,
             ]
         )
-        return Candidates(site, variants, kept.tolist(), features[kept], traits)
+        return Candidates(
+            site, variants, np.flatnonzero(free), kept.tolist(), features[kept], traits
+        )
 
 
 def harm_by_table(table: PieceTable | None, goal: Goal) -> Harm:
-    """How far another label leads on each piece alone."""
+    """Measure how far another label leads on each piece alone."""
 
     def harm(old: Pieces, new: Pieces) -> Search[tuple[Floats, Floats]]:
         leads = np.zeros(len(old) + len(new), np.float32)
         if table is not None and goal.opposing.any():
             logits = yield from table.logits(np.concatenate([old, new]))
             leads = logits[:, goal.opposing].max(1) - logits[:, goal.supporting].max(1)
-        return leads[: len(old)] / _LOGIT_SCALE, leads[len(old) :] / _LOGIT_SCALE
+            leads /= yield from table.scale()
+        return leads[: len(old)], leads[len(old) :]
 
     return harm
 

@@ -25,7 +25,7 @@ FEATURES = {
 # The spread of the gain that two edits share when they agree in a trait.
 TRAITS = {"site": 0.8, "position": 0.3, "first_piece": 0.4, "worst_piece": 0.5, "edit": 0.7}
 CARRIED_OVER = 0.6  # the correlation of an edit's gain between one round and the next
-_SMALL_FALL = 0.4  # in logits
+_SMALL_FALL = 0.08  # of the clean text's margin, so that the scale of the logits does not matter
 _NOISE = 0.01
 
 _MEANS, _SPREADS = np.array(list(FEATURES.values())).T
@@ -38,18 +38,18 @@ def prior_mean(features: Floats) -> Floats:
     return (features * _MEANS).sum(1)
 
 
-def gain(falls: Floats) -> Floats:
-    return np.arcsinh(falls / _SMALL_FALL)
-
-
 class GainModel:
     def __init__(self, memory: int) -> None:
         """Only the last `memory` answers of earlier rounds are kept, which bounds a step's cost."""
         self._memory = memory
+        self.clean_margin = 1.0
         self._features = np.empty((0, len(FEATURES)))
         self._traits = np.empty((0, len(TRAITS)), np.int64)
         self._surprises = np.empty(0)
         self._ages = np.empty(0)  # in rounds
+
+    def gain(self, falls: Floats) -> Floats:
+        return np.arcsinh(falls / (_SMALL_FALL * self.clean_margin))
 
     def next_round(self) -> None:
         kept = slice(max(0, len(self._ages) - self._memory), None)

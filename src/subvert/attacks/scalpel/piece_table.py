@@ -17,6 +17,7 @@ from subvert.storage import store
 from subvert.storage.cache import read_cached
 
 KIND = "piece_table"
+_SAMPLED_PIECES = 64
 _SAVE_SECONDS = 15  # so that a run that is killed keeps most of its table
 
 
@@ -34,6 +35,7 @@ class PieceTable:
         self._operation = model.operation(self._run, lambda piece: len(self._frame.ids))
         # Pools the wants of all live searches. Its own tally stays at 0, so no target is charged.
         self._fill = Operation(self._add, lambda pieces: 1, Tally())
+        self._scale: float | None = None
         self._passes, self._seconds, self._saved_at = 0, 0.0, time.perf_counter()
 
     def logits(self, pieces: NDArray[np.integer]) -> Search[NDArray[np.float32]]:
@@ -41,6 +43,14 @@ class PieceTable:
         if not self._known[pieces].all():
             yield from self._fill([pieces])
         return self._logits[pieces]
+
+    def scale(self) -> Search[float]:
+        """Measure how far the model's logits typically lie apart, on a fixed sample of pieces."""
+        if self._scale is None:
+            sample = np.linspace(0, len(self._known) - 1, _SAMPLED_PIECES).astype(int)
+            logits = yield from self.logits(sample)
+            self._scale = float(np.ptp(logits, axis=1).mean()) or 1.0
+        return self._scale
 
     def save(self) -> tuple[int, float]:
         """Returns the passes and seconds that went on new pieces since the last save."""

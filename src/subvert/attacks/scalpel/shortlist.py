@@ -1,15 +1,14 @@
-"""One round's candidates, from the sites that are open, and which of them to try next."""
+"""One round's candidates for a model with no estimates, and which of them to ask about next."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
 
+from subvert.attacks.characters.sites import Site
 from subvert.attacks.scalpel.candidates import Candidates
-from subvert.attacks.scalpel.gain_model import FEATURES, TRAITS, GainModel, gain
+from subvert.attacks.scalpel.gain_model import FEATURES, TRAITS, GainModel
 from subvert.attacks.ties import first_highest
-from subvert.models.splices import Splices
-from subvert.models.subwords import Encoding
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
@@ -31,6 +30,9 @@ class Shortlist:
         self._traits = np.empty((0, len(TRAITS)), np.int64)
         self._untried = np.empty(0, bool)
 
+    def site(self, row: int) -> Site:
+        return self.rows[row][0].site
+
     def edit(self, row: int) -> Edit:
         found, index = self.rows[row]
         return found.variants.edit(self._text, found.site, index)
@@ -38,13 +40,10 @@ class Shortlist:
     def text(self, row: int) -> str:
         return apply_edits(self._text, [self.edit(row)])
 
-    def splices(self, rows: list[int], encoding: Encoding) -> Splices:
-        places = [self.rows[row] for row in rows or [0]]
-        parts = [f.variants.splices(f.site, encoding).take(np.array([at])) for f, at in places]
-        return Splices.joined(parts).take(np.arange(len(rows)))
-
     def learn(self, rows: list[int], falls: list[float]) -> None:
-        self._gains.observe(self._features[rows], self._traits[rows], gain(np.array(falls)))
+        self._gains.observe(
+            self._features[rows], self._traits[rows], self._gains.gain(np.array(falls))
+        )
 
     def open(self, count: int) -> Search[bool]:
         """Widen the field to `count` sites. False if that adds none."""

@@ -1,0 +1,231 @@
+"""Verify survivors: try every single edit of a target that a search could not break.
+
+docs/outcomes.md defines *screened* and *exact*, and says how many survivors are verified.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
+from math import inf
+from typing import Any
+
+from subvert.attacks.base import Attack, Case, Proposal
+from subvert.attacks.catalogue import ATTACKS, VERIFIER
+from subvert.attacks.characters.settings import SLIPS, EditSettings
+from subvert.models.classifier import Classifier
+from subvert.models.victim import Victim
+from subvert.records import IN_THE_SAMPLE, Access, Cost, Outcome, Status, Target
+from subvert.runner.plan import AttackPlan
+from subvert.runner.prepared_attack import PreparedAttack
+from subvert.runner.referee import Referee
+from subvert.scheduling.scheduler import Search
+from subvert.settings.run import Budget, VerifyMode
+from subvert.storage.cache import digest
+
+# Work is counted in arithmetic and not in seconds, so that a run repeats. Two CPU cores do
+# about 1e11 operations a second.
+_HANDLING_A_TEXT = 1.2e7  # as long as it takes to write, tokenise and judge one edited text
+_USUAL_WORK, _MOST_WORK = 2e12, 2e13  # of an audit on a CPU
+_GPU_SPEED, _GPU_SHARE = 300, 10  # a GPU is so much faster, and verifies so many more
+_FEWEST_SURVIVORS = 6  # which an audit verifies if the most work allows
+_SURVIVORS_WEIGHED = 32  # their mean work stands for all
+_TOKENS_AN_EDIT, _PASSES_A_SCREEN = 2, 200  # about what screening computes
+_CHARACTERS_A_TOKEN = 4
+TEXTS_FOR_A_SLOW_FUNCTION = 20_000
+
+
+class Verification:
+    """Verifies the survivors of some attacks on one victim, under those attacks' own rules."""
+
+    def __init__(
+        self,
+        victim: Victim,
+        plans: Sequence[AttackPlan],
+        mode: VerifyMode,
+        budget: Budget,
+        slips_only: bool = False,
+        announce: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        """`budget` holds the user's own caps, which a target's search and its check share."""
+        self._victim, self._mode, self._budget = victim, mode, budget
+        self._calls_at_the_start: int | None = None
+        own = [plan for plan in plans if isinstance(plan.settings, EditSettings)]
+        plan = next((p for p in own if p.attack == VERIFIER), own[0] if own else plans[-1])
+        self.attack = plan.attack  # whose rows take the results
+        rules = _rules_of(plan) if own else dict(SLIPS if slips_only else {})
+        settings = ATTACKS[VERIFIER].Settings.resolve(rules, plan.task, VERIFIER)
+        if plan.attack != VERIFIER:
+            settings = settings.changed(screen=self._screens())
+        self._plan = plan.changed(attack=VERIFIER, settings=settings, budget=budget)
+        self._settings: Any = settings
+        self._check = PreparedAttack(self._plan, victim, announce=announce)
+
+    def describe(self) -> dict[str, Any]:
+        """Give what is stored beside the outcomes."""
+        return {"rules": self._settings.in_words(), "seconds": self._check.seconds}
+
+    def in_order(self, targets: Iterable[Target]) -> list[Target]:
+        """Shuffle the targets by the seed and their content, and so alike for every model."""
+        keys, repeats = {}, Counter[object]()
+        for target in targets:
+            content = target.text, target.context, target.token_start
+            repeats[content] += 1
+            keys[target] = digest(self._plan.seed, *content, repeats[content])
+        return sorted(keys, key=keys.__getitem__)
+
+    def survivors(self, outcomes: Sequence[Outcome], targets: Iterable[Target]) -> list[Outcome]:
+        """List this attack's outcome for each of the targets that all the searches left.
+
+        One that verification has broken since is among them, so that a resumed run draws the
+        same sample.
+        """
+        own = {o.target: o for o in outcomes if o.attack == self.attack}
+        ended = {o.target for o in outcomes if o.status is not Status.FAILED}
+        return [own[t] for t in targets if t not in ended or IN_THE_SAMPLE in own[t].diagnostics]
+
+    def sample_size(self, survivors: Sequence[Outcome]) -> int:
+        """Choose how many survivors an audit verifies.
+
+        The size is fixed before any is verified. Stopping when the work runs out would favour
+        the texts that break, since they end early.
+        """
+        if self._mode != "auto" or not survivors:
+            return len(survivors)
+        weighed = [outcome.target for outcome in survivors[:_SURVIVORS_WEIGHED]]
+        work = sum(map(self._work, weighed)) / len(weighed)
+        if self._is_on_a_gpu:
+            work /= _GPU_SHARE
+        return int(max(_USUAL_WORK / work, min(_FEWEST_SURVIVORS, _MOST_WORK / work)))
+
+    def texts_needed(self, targets: Iterable[Target]) -> int:
+        """Count the edited texts that the exact check of these targets would send, at most."""
+        return sum(map(self._check.attack.count_edits, targets))  # type: ignore[attr-defined]
+
+    def affordable(self, survivors: Sequence[Outcome], reserve: int = 0) -> list[Outcome]:
+        """Keep the first survivors that are not verified yet, as far as a function's calls go.
+
+        So many calls are held in `reserve` for other work.
+        """
+        if self._plan.attack == self.attack:  # its search has done all that it could
+            return []
+        waiting, left = [], self._calls_left() - reserve
+        for outcome in survivors:
+            if IN_THE_SAMPLE not in outcome.diagnostics:
+                if left < inf and (left := left - self._calls_for(outcome)) < 0:
+                    break
+                waiting.append(outcome)
+        return waiting
+
+    def run(self, survivors: Sequence[Outcome]) -> Iterator[Outcome]:
+        """Verify the survivors, and give each one's new outcome as it ends."""
+        able = {o.target: o for o in survivors if self._has_queries(o)}
+        for outcome in survivors:
+            if outcome.target not in able:
+                yield _in_the_sample(outcome, 0)
+        predictions = {target: o.prediction or "" for target, o in able.items()}
+        spent = {target: o.cost.queries for target, o in able.items()}
+        for found in self._check.run(able, predictions, spent):
+            earlier = able[found.target]
+            queries = found.cost.queries - earlier.cost.queries
+            yield _in_the_sample(_merged(earlier, found), queries)
+
+    def try_texts(self, texts: Mapping[Target, str], outcomes: Iterable[Outcome]) -> list[Outcome]:
+        """Ask the victim about one given text for each target, such as another model's flip."""
+        plan, victim = self._plan, self._victim
+        attack, meaning = _GivenTexts(texts), self._check.meaning
+        referee = Referee(victim, VERIFIER, attack, Access.LABELS, plan.budget, plan.seed, meaning)
+        asked = [o for o in outcomes if o.target in texts and o.status is Status.FAILED]
+        searches = (referee.judge(o.target, o.prediction, o.cost.queries) for o in asked)
+        found = victim.runtime.scheduler().in_order(searches)
+        return list(map(_merged, asked, found))
+
+    @property
+    def _is_on_a_gpu(self) -> bool:
+        return isinstance(self._victim, Classifier) and self._victim.runtime.device.type != "cpu"
+
+    def _screens(self) -> bool:
+        """Screen only where the arithmetic of a full pass costs more than handling its text."""
+        if not (isinstance(self._victim, Classifier) and self._victim.can_estimate):
+            return False
+        if self._mode == "auto":
+            return 30 * self._work_a_token() > 4 * _HANDLING_A_TEXT
+        return self._mode == "screen"
+
+    def _work_a_token(self) -> float:
+        if not isinstance(self._victim, Classifier):
+            return 0
+        network = self._victim.network
+        weights = sum(weight.numel() for weight in network.parameters())
+        work = 2 * (weights - network.get_input_embeddings().weight.numel())
+        return work / _GPU_SPEED if self._is_on_a_gpu else work
+
+    def _work(self, target: Target) -> float:
+        edits = max(1, self.texts_needed([target]))
+        tokens = (len(target.text) + len(target.context or "")) / _CHARACTERS_A_TOKEN
+        computed = edits * tokens
+        if self._settings.screen:
+            computed = min(computed, _TOKENS_AN_EDIT * edits + _PASSES_A_SCREEN * tokens)
+        return edits * _HANDLING_A_TEXT + computed * self._work_a_token()
+
+    def _calls_left(self) -> float:
+        """A slow function may cost money, so it is sent many texts only if its owner asks."""
+        victim = self._victim
+        if victim.max_calls is not None:
+            return victim.max_calls - victim.tally.forward
+        if victim.is_cheap or self._mode != "auto":
+            return inf
+        if self._calls_at_the_start is None:
+            self._calls_at_the_start = victim.tally.forward
+        return TEXTS_FOR_A_SLOW_FUNCTION - (victim.tally.forward - self._calls_at_the_start)
+
+    def _calls_for(self, outcome: Outcome) -> int:
+        """A few more than its edits confirm the answer."""
+        return self.texts_needed([outcome.target]) + 3 if self._has_queries(outcome) else 0
+
+    def _has_queries(self, outcome: Outcome) -> bool:
+        """A check that the cap on queries would cut short is not begun."""
+        if self._budget.max_queries is None:
+            return True
+        needed = self.texts_needed([outcome.target])
+        if self._settings.screen:
+            needed = min(needed, _PASSES_A_SCREEN)
+        return needed < self._budget.max_queries - outcome.cost.queries
+
+
+class _GivenTexts(Attack[Any]):
+    def __init__(self, texts: Mapping[Target, str]) -> None:
+        self._texts = texts
+
+    def search(self, case: Case[Any]) -> Search[Proposal]:
+        yield from case.victim.fooling([self._texts[case.target]])
+        return None  # the referee takes up any flip that the victim has shown
+
+
+def _rules_of(plan: AttackPlan) -> dict[str, Any]:
+    """Keep the limits that the user put on an attack's edits. Its default alphabet widens."""
+    shared = ATTACKS[VERIFIER].Settings.model_fields
+    return {
+        name: value
+        for name, value in plan.settings.model_dump(exclude_defaults=True).items()
+        if name in shared
+    }
+
+
+def _merged(earlier: Outcome, check: Outcome) -> Outcome:
+    """Give a survivor's outcome after a further check, whose queries went on from its own."""
+    cost = Cost(*map(sum, zip(astuple(earlier.cost), astuple(check.cost), strict=True)))
+    cost.queries = check.cost.queries
+    cost.forward_passes -= 1  # both have counted the clean text
+    shared: dict[str, Any] = {
+        "cost": cost,
+        "edited_texts": (earlier.edited_texts or 0) + (check.edited_texts or 0),
+    }
+    if check.status is Status.SUCCESS:
+        return replace(check, attack=earlier.attack, diagnostics=earlier.diagnostics, **shared)
+    if check.status is Status.ERROR:  # it has withstood its search, and is simply not verified
+        return replace(earlier, reason=f"not verified: {check.reason}", **shared)
+    return replace(earlier, verified=check.verified or earlier.verified, **shared)
+
+
+def _in_the_sample(outcome: Outcome, queries: int) -> Outcome:
+    return replace(outcome, diagnostics={**outcome.diagnostics, IN_THE_SAMPLE: queries})
