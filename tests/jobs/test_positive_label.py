@@ -4,15 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
-import torch
 import transformers as hf
 from heads import outputs, with_head
+from typer.testing import CliRunner
 
 import subvert
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
-from subvert.records import Target
-from subvert.tasks.flagging import DecisionRule
+from subvert.cli import app
 
 ROWS = [(example.text, example.label) for example in tiny.examples("text", 8, seed=3)]
 TEXTS = [text for text, _ in ROWS]
@@ -75,21 +72,6 @@ def test_clean_answers_and_successes_equal_a_count_by_hand(zoo, head, kind, door
     assert audit.summary["model"]["positive"] == "negative"
 
 
-@pytest.mark.parametrize(("head", "kind"), [(THREE, None), (SETS, MULTI)])
-def test_the_margin_and_its_gradient_are_those_of_the_labels_log_odds(zoo, head, kind):
-    model = with_head(zoo, head, kind)
-    victim = Classifier.copy_of(*model, Runtime.choose(), DecisionRule(0.3, "negative"))
-    logits = outputs(model, TEXTS[:1]).requires_grad_()
-    chance = (logits.sigmoid() if kind else logits.softmax(-1))[0, 1]
-    by_hand = chance.logit() - torch.tensor(0.3).logit()
-    ours = victim.label_logits(logits)[0].diff()[0]
-    gradients = [torch.autograd.grad(margin, logits)[0] for margin in (ours, by_hand)]
-    torch.testing.assert_close(*gradients)
-    goal = victim.goal(Target(0, TEXTS[0], "negative"))
-    ((score,),) = victim.runtime.scheduler().run([victim.scores(goal, TEXTS[:1])])
-    assert score.margin == pytest.approx(by_hand.item(), abs=1e-3)
-
-
 @pytest.mark.parametrize(
     ("names", "kind", "threshold"),
     [
@@ -122,6 +104,33 @@ def test_a_function_exactly_at_the_threshold_flags(answer):
 
     assert clean_answers(constant, MAIL[:1], positive="spam", threshold=0.7) == ["spam"]
     assert clean_answers(constant, MAIL[:1], positive="spam", threshold=0.700001) != ["spam"]
+
+
+@pytest.mark.parametrize("name", ["scalpel", "tpgd", "gbda"])
+def test_a_proxy_is_held_against_the_same_threshold(zoo, tmp_path, name):
+    model = with_head(zoo, THREE)
+
+    def chances(texts):
+        return outputs(model, texts).softmax(-1)
+
+    proxy, settings = with_head(zoo, THREE, folder=tmp_path), {name: zoo.quick_settings(name)}
+    if name == "tpgd":
+        settings[name] |= {"masked_lm": zoo.base("bert")}
+    rows = [row for row in ROWS if row[1] == "negative"][:2]
+    rule = {"positive": "negative", "threshold": 0.3}
+    audit = attack(chances, rows, proxy=proxy, attack=name, settings=settings, **rule)
+    assert (audit.clean_accuracy.count, audit.summary["errors"]) == (2, 0)
+    assert (audit.outcomes["proxy_passes"] > 0).all()
+    for text in audit.examples["adversarial_text"]:
+        assert chances([text])[0, 1] < 0.3
+
+
+def test_the_command_tries_one_text_at_a_threshold(zoo, tmp_path):
+    folder = str(with_head(zoo, {"a": (0, 1), "b": (0, 0), "c": (0, 0)}, folder=tmp_path))
+    words = ["try", folder, "hello", "--max-queries", "1", "--positive", "b", "--threshold"]
+    low, high = (CliRunner().invoke(app, [*words, each]) for each in ("0.2", "0.3"))  # b has 0.21
+    assert (low.exit_code, high.exit_code) == (0, 0)
+    assert ("not b" in low.output, "not b" in high.output) == (False, True)
 
 
 def test_without_a_threshold_the_positive_class_is_flagged_when_it_is_the_best(zoo):

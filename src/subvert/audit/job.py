@@ -16,7 +16,7 @@ from subvert.audit.request import audit_request
 from subvert.audit.result import Audit
 from subvert.audit.summary import opening_lines
 from subvert.data.corpus import Corpus
-from subvert.errors import InputError, first_line
+from subvert.errors import InputError, ModelError, first_line
 from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.attack import AttackOperation
 from subvert.operations.measure import check_metric
@@ -128,6 +128,8 @@ class AuditJob:
         outcomes, about = self.operation.results()
         about |= {"data": sample.source, "survey": facts, "request": self.request}
         about["options"] = self._given_options
+        if unrated := {str(e.row): e.unrated for e in sample.examples if e.unrated}:
+            about["unrated"] = unrated  # so that a replay judges the same outputs
         if self.victim.own_words:
             about["own_words"] = list(self.victim.own_words)  # so that a replay needs no file
         if self.victim.is_function:
@@ -146,8 +148,12 @@ class AuditJob:
         """Each unless an earlier try has. A function's calls may cost money."""
         files, options, victim = self._folder.files, self._options, self.victim
         if self._measures_noise and not files.noise.exists():
-            table = noise_table(victim, self.clean, IN_AN_AUDIT, options.seed, self._terminal)
-            write_noise(files.noise, table, victim, {"settings": IN_AN_AUDIT.plain()})
+            try:
+                table = noise_table(victim, self.clean, IN_AN_AUDIT, options.seed, self._terminal)
+            except ModelError as error:  # the attack's outcomes are still worth a report
+                self._terminal.note(f"Noise is left out. {error}")
+            else:
+                write_noise(files.noise, table, victim, {"settings": IN_AN_AUDIT.plain()})
         is_wanted = options.preset and options.noise is not False and not victim.is_function
         if is_wanted and not files.unlimited.exists():
             survivors = rates.first_right(files.runs()[-1].outcomes).query("status != 'success'")

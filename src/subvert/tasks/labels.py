@@ -90,6 +90,12 @@ def label_mapping(
     if not is_multi_label(labels):
         return _match(used, corpus, labels, model, given or {})
     outputs = labels[1:]
+    if used == {"0", "1"} and not given and not used <= set(outputs):
+        raise InputError(
+            f"The labels of {corpus.source} are 0 and 1, and {model} has several outputs: "
+            f"{listing(outputs)}.\nIf 1 means that a text is flagged, name the output with "
+            "--positive. If they are numbers of outputs, confirm that with --map-label."
+        )
     parts = {name: label_parts(name, outputs) for name in used - {NO_LABEL}}
     if are_vectors(used, outputs):
         parts = {name: [str(i) for i, on in enumerate(p) if on == "1"] for name, p in parts.items()}
