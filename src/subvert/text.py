@@ -8,7 +8,7 @@ from functools import lru_cache
 from math import inf
 
 import regex
-from rapidfuzz.distance import Levenshtein, MatchingBlock
+from rapidfuzz.distance import Levenshtein, MatchingBlock, Postfix, Prefix
 
 from subvert.records import Edit, Span
 
@@ -25,6 +25,8 @@ EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]"
 # As \X, which for each flag in a row of them counts back over all the others.
 GRAPHEME = regex.compile(r"\p{RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
+_LAST_WORD_START = regex.compile(r"(?r)[\s\x1c-\x1f][^\s\x1c-\x1f]")  # the spaces of `re`
+_WORD_END = re.compile(r"\S\s")
 _ALIGNED_AT_ONCE = 2000  # characters
 
 
@@ -92,6 +94,20 @@ def edit_distance(before: str, after: str, most: float = inf) -> int:
         edits = edits_between(before, after)
         hint = cutoff = sum(max(end - start, len(new)) for start, end, new in edits)
     return Levenshtein.distance(before, after, score_hint=hint, score_cutoff=cutoff)
+
+
+def differing_words(before: str, after: str) -> tuple[int, str, str]:
+    """Cut off the whole words that both texts start and end with. Also returns the rest's start.
+
+    One edit in a long document then costs little to look at.
+    """
+    same_start = Prefix.similarity(before, after)
+    same_end = Postfix.similarity(before[same_start:], after[same_start:])
+    first = _LAST_WORD_START.search(before, 0, same_start)
+    last = _WORD_END.search(before, len(before) - same_end)
+    start = first.start() + 1 if first else 0
+    rest = len(before) - last.start() - 1 if last else 0
+    return start, before[start : len(before) - rest], after[start : len(after) - rest]
 
 
 def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:

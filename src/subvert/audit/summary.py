@@ -196,8 +196,10 @@ def _fragile_words(run: Run) -> list[dict[str, Any]]:
         for text, edits in zip(run.successes["text"], run.successes["edits"], strict=True)
         for word in words(text, changed_chunks(text, [Edit(**edit) for edit in edits]))
     )
-    texts = rates.first_right(run.outcomes)["text"]
-    seen = Counter(word for text in texts for word in words(text, chunk_spans(text)))
+    seen = Counter[str]()
+    # The entities of one document share its text, which is split into words only once.
+    for text, targets in Counter(rates.first_right(run.outcomes)["text"]).items():
+        seen.update(dict.fromkeys(words(text, chunk_spans(text)), targets))
     # The square lets a common word lead only if it breaks often when it is there.
     ranked = sorted(broken, key=lambda word: (-(broken[word] ** 2) / seen[word], word))
     ranked.sort(key=lambda word: broken[word] == 1)

@@ -5,7 +5,7 @@ from functools import cache
 
 from subvert.bundled import LEXICON_FOLDER
 from subvert.storage import store
-from subvert.text import words_of
+from subvert.text import differing_words, words_of
 
 
 @cache
@@ -22,5 +22,6 @@ def common_words() -> frozenset[str]:
 
 def makes_real_word(before: str, after: str) -> bool:
     """True for `not` to `now`, and for `notable` to `not able`."""
+    _, before, after = differing_words(before, after)
     gained = Counter(words_of(after.lower())) - Counter(words_of(before.lower()))
     return not common_words().isdisjoint(gained)

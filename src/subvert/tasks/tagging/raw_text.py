@@ -8,12 +8,17 @@ from functools import lru_cache
 from itertools import accumulate
 
 import regex
-from rapidfuzz.distance import Postfix, Prefix
 
 from subvert.records import Edit, Example, Found, Span, Target
 from subvert.tasks.goal import ALWAYS, Offsets
 from subvert.tasks.tagging.tags import OUTSIDE, entities
-from subvert.text import edits_between, is_visible, single_character_edits, token_spans
+from subvert.text import (
+    differing_words,
+    edits_between,
+    is_visible,
+    single_character_edits,
+    token_spans,
+)
 
 OVERLAP_LEFT_OUT = "are left out, since they overlap another"
 
@@ -21,8 +26,6 @@ OVERLAP_LEFT_OUT = "are left out, since they overlap another"
 _ALONE = r"\p{P}!-/:-@\[-`{-~\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}"
 _WORD = regex.compile(rf"[{_ALONE}]\p{{M}}*|[^\s\x1c-\x1f{_ALONE}]+")
 _SPACES = re.compile(r"(\s+)")
-_LAST_WORD_START = regex.compile(r"(?r)[\s\x1c-\x1f][^\s\x1c-\x1f]")  # the spaces of `re`
-_WORD_END = re.compile(r"\S\s")
 _FREE_RUN = re.compile(b"\0+")
 
 
@@ -155,18 +158,9 @@ def entity_targets(row: Example) -> list[Target]:
 
 @lru_cache(maxsize=64)
 def _changed_parts(original: str, text: str) -> tuple[int, list[str], list[str]]:
-    """Split the stretch in which the texts differ into words and the spaces between them.
-
-    Returns the stretch's start too. One edit in a long document then costs little.
-    """
-    same_start = Prefix.similarity(original, text)
-    same_end = Postfix.similarity(original[same_start:], text[same_start:])
-    before = _LAST_WORD_START.search(original, 0, same_start)
-    after = _WORD_END.search(original, len(original) - same_end)
-    start = before.start() + 1 if before else 0
-    rest = len(original) - after.start() - 1 if after else 0
-    old, new = (_SPACES.split(each[start : len(each) - rest]) for each in (original, text))
-    return start, old, new
+    """Split the stretch in which the texts differ into words and spaces, and give its start."""
+    start, old, new = differing_words(original, text)
+    return start, _SPACES.split(old), _SPACES.split(new)
 
 
 def keeps_spaces(original: str, text: str) -> bool:
