@@ -1,5 +1,7 @@
 """No shortcut of subvert's changes an answer of the network that the user holds."""
 
+from contextlib import nullcontext
+
 import peft
 import pytest
 import tiny
@@ -20,7 +22,7 @@ from subvert.records import Target
 from subvert.scheduling.scheduler import BatchLimits
 
 QUICK = {"check_meaning": False, "quiet": True, "max_queries": 12, "noise": False}
-TEXTS = [example.text for example in tiny.examples("text", 5)]
+TEXTS = [*(example.text for example in tiny.examples("text", 4)), "good soup"]
 HOST = Runtime(torch.device("cpu"), torch.float32, BatchLimits())
 PRETENDED = Runtime(DEVICE, torch.float32, BatchLimits())
 
@@ -39,16 +41,15 @@ def margins_alone(network, words):
     return logits[:, 0] - logits[:, 1]
 
 
-def check_margins(network, words, runtime=HOST):
+def check_margins(network, words):
     """Score the texts together, as a search does and as a verdict does, and return the victim."""
     expected = margins_alone(network, words).tolist()
-    with PretendGpu() if runtime is PRETENDED else torch.enable_grad():
-        victim = Classifier.copy_of(network, words, runtime)
-        assert victim.tally.total == 0
-        goal = victim.goal(Target(0, TEXTS[0], victim.labels[0]))
-        for operation in (victim.score, victim.score_exactly):
-            scores = runtime.scheduler().map(operation, victim.questions(goal, TEXTS))
-            assert [score.margin for score in scores] == pytest.approx(expected, rel=2e-3, abs=0)
+    victim = Classifier.copy_of(network, words, HOST)
+    assert victim.tally.total == 0
+    goal = victim.goal(Target(0, TEXTS[0], victim.labels[0]))
+    for operation in (victim.score, victim.score_exactly):
+        scores = HOST.scheduler().map(operation, victim.questions(goal, TEXTS))
+        assert [score.margin for score in scores] == pytest.approx(expected, rel=2e-3, abs=0)
     return victim
 
 
@@ -117,13 +118,24 @@ def with_virtual_tokens(settings):
     [
         pytest.param(lambda: untrained("bert", is_decoder=True), id="is_decoder"),
         pytest.param(lambda: untrained("bert", PoolsByMask), id="pools by mask"),
-        pytest.param(lambda: untrained("bert", PoolsPaddingToo), id="pools padding"),
         pytest.param(lambda: with_virtual_tokens(peft.PromptTuningConfig), id="prompt"),
         pytest.param(lambda: with_virtual_tokens(peft.PrefixTuningConfig), id="prefix"),
     ],
 )
 def test_a_network_that_our_loop_cannot_run_gets_a_plain_mask(build, runtime):
-    check_margins(*build(), runtime)
+    network, words = build()
+    expected = margins_alone(network, words)
+    with PretendGpu() if runtime is PRETENDED else nullcontext():
+        victim = Classifier.copy_of(network, words, runtime)
+        batch = victim.pad([encoding.tokens for encoding in victim.subwords.encode(TEXTS)])
+        logits = victim.logits(batch, exact=True)[:, 0].cpu()
+    assert batch.has_padding
+    torch.testing.assert_close(logits[:, 0] - logits[:, 1], expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", [PoolsByMask, PoolsPaddingToo])
+def test_a_head_with_its_own_pooling_answers_in_a_search_as_it_does_alone(kind):
+    check_margins(*untrained("bert", kind))
 
 
 class HidesPraise(hf.BertTokenizer):
