@@ -1,5 +1,10 @@
 # Save as .github/workflows/robustness.yml. It expects your model in model/, labelled rows in
-# test.csv, and subvert in requirements.txt.
+# test.csv, and subvert in requirements.txt. Tag a commit whose model you trust:
+#
+#   git tag robustness-baseline && git push origin robustness-baseline
+#
+# A change must hold up against the commit that it builds on, and against that tag. The tag stays
+# where it is until you move it, so small losses cannot add up from one merge to the next.
 name: Robustness
 
 on:
@@ -12,41 +17,59 @@ permissions:
 
 jobs:
   gate:
+    name: Against the ${{ matrix.name }}
     runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - name: base commit
+            ref: ${{ github.event.pull_request.base.sha || github.event.before }}
+          - name: tag
+            ref: refs/tags/robustness-baseline
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           lfs: true
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ matrix.ref }}
+          path: old
+          lfs: true
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install -r requirements.txt
+      - run: |
+          pip install -r requirements.txt
+          { python --version; pip freeze; } > installed.txt
 
-      # The last audit that passed on main, of these rows and with this version of subvert
-      - uses: actions/cache/restore@v4
+      # The cache only saves time. Its key holds the old model, the rows, the libraries and this
+      # file's flags, and on a miss the old model is attacked.
+      - id: cache
+        uses: actions/cache/restore@v5
         with:
           path: baseline
-          key: audit-${{ hashFiles('test.csv', 'requirements.txt') }}-${{ github.sha }}
-          restore-keys: audit-${{ hashFiles('test.csv', 'requirements.txt') }}-
+          key: audit-${{ hashFiles('old/model/**', 'test.csv', 'installed.txt', '.github/workflows/robustness.yml') }}
 
       - name: Gate
+        env:
+          BASELINE: ${{ steps.cache.outputs.cache-hit == 'true' && 'baseline' || 'old/model' }}
+        # Runners differ in their processors, and the default precision would differ with them.
         run: |
-          # Set the floors for your model: with no baseline in the cache, they are the only checks.
-          flags=(--limit 500 --min-clean-accuracy 0.8 --min-accuracy-under-attack 0.2 --out gate)
-          if [ -d baseline ]; then flags+=(--baseline baseline); fi
-          subvert gate model test.csv "${flags[@]}" >> "$GITHUB_STEP_SUMMARY"
+          subvert gate model test.csv --baseline "$BASELINE" --limit 500 --precision float32 \
+            --out gate >> "$GITHUB_STEP_SUMMARY"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
-          name: gate
+          name: gate against the ${{ matrix.name }}
           path: gate
 
-      - if: github.event_name == 'push'
-        run: rm -rf baseline && cp -r gate/candidate baseline
-      - uses: actions/cache/save@v4
-        if: github.event_name == 'push'
+      - if: steps.cache.outputs.cache-hit != 'true'
+        run: cp -r gate/baseline baseline
+      - uses: actions/cache/save@v5
+        if: steps.cache.outputs.cache-hit != 'true'
         with:
           path: baseline
-          key: audit-${{ hashFiles('test.csv', 'requirements.txt') }}-${{ github.sha }}
+          key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -6,14 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from subvert.attacks.catalogue import ATTACKS
+from subvert.audit.clean_marks import clean_marks
 from subvert.audit.files import Run, SideResults
 from subvert.audit.result import Audit
 from subvert.audit.summary import summarise
 from subvert.data.corpus import Corpus
+from subvert.gating import judging
 from subvert.gating.settings import GateSettings
-from subvert.gating.verdict import judge
 from subvert.models.classifier import Classifier
 from subvert.models.runtime import Runtime
+from subvert.operations.options import AttackOptions
 from subvert.records import Example, Score, Task
 from subvert.reporting import rates
 from subvert.reporting.measured import Measured
@@ -48,13 +50,16 @@ class Scripted(Classifier):
 def audit_of(zoo, attack, victim, proxy, texts, budget):
     prepared_attack = zoo.prepared_attack(attack, victim, "text", proxy, budget)
     examples = [Example(row, text, "positive") for row, text in enumerate(texts)]
-    outcomes = prepared_attack.run(targets_of(Corpus("toy", Task.TEXT, examples)))
+    corpus = Corpus("toy", Task.TEXT, examples)
+    outcomes = prepared_attack.run(targets_of(corpus))
     table = store.outcome_table(outcomes).to_pandas()
     facts = {"defences": [], "targets": len(texts), "source": "toy", "goal": "any other label"}
     about = {"victim": victim.describe(), "attacks": {attack: prepared_attack.describe()}}
     about |= {"survey": facts, "versions": {}}
     runs = [Run(attack, Measured(table), about["attacks"][attack], saw_all=True)]
-    return Audit(table, summarise(runs, about, SideResults()), "", runs)
+    audit = Audit(table, summarise(runs, about, SideResults()), "", runs)
+    known = dict.fromkeys(targets_of(corpus), "positive")
+    return judging.Tested(audit, clean_marks(victim, corpus, AttackOptions(), known))
 
 
 USES = [(name, ATTACKS[name].proxy == "required") for name in ATTACKS.ours]
@@ -79,13 +84,12 @@ def check_never_robust(arena, examples):
     @given(TEXTS, BUDGETS)
     def check(texts, budget):
         weak, strong = arena(False, texts, budget), arena(True, texts, budget)
-        assert weak.summary["errors"] == 0
-        assert weak.accuracy_under_attack == rates.Rate(0, len(texts))
-        assert not judge(weak, None, GateSettings(min_accuracy_under_attack=0.01))
-        survivors = rates.survivors(strong.outcomes)
+        assert weak.audit.summary["errors"] == 0
+        assert weak.audit.accuracy_under_attack == rates.Rate(0, len(texts))
+        survivors = rates.survivors(strong.audit.outcomes)
         assert (survivors["edited_texts"] > 0).all() and survivors["reason"].notna().all()
-        # Against a baseline, so few rows can pass only if nothing was lost or left untried.
-        assert not judge(weak, strong, GateSettings())
+        lenient = GateSettings(min_accuracy_under_attack=0.01, tolerance=1)
+        assert not judging.judge(weak, strong, lenient)
 
     check()
 
@@ -100,7 +104,9 @@ def test_the_same_on_many_more_cases(arena):
 
 
 def test_a_victim_that_is_really_robust_passes(arena):
-    texts = [f"The {thing} is really good." for thing in ("film", "hotel", "garden", "music")]
-    audit = arena(True, texts, Budget())
-    assert audit.accuracy_under_attack == rates.Rate(4, 4)
-    assert judge(audit, audit, GateSettings(min_accuracy_under_attack=0.5))
+    texts = [f"The {thing} is {word}." for thing in tiny.THINGS for word in tiny.GOOD[:2]]
+    tested = arena(True, texts, Budget())
+    assert tested.audit.accuracy_under_attack == rates.Rate(10, 10)
+    assert judging.judge(
+        tested, tested, GateSettings(min_accuracy_under_attack=0.5, tolerance=0.25)
+    )

@@ -27,7 +27,7 @@ def failing_on(marks, function):
 def test_itself_passes_a_weakened_one_fails_and_a_broken_one_is_inconclusive(
     subvert, zoo, tmp_path
 ):
-    model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "rows.csv", "text", 40)
+    model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "rows.csv", "text", 16)
 
     def head(name, shift):
         return with_head(zoo, {"negative": (0, 0), "positive": (1, shift)}, folder=tmp_path / name)
@@ -39,7 +39,8 @@ def test_itself_passes_a_weakened_one_fails_and_a_broken_one_is_inconclusive(
         (head("nan", float("nan")), 3, "inconclusive"),
         (tmp_path / "cut", 3, "inconclusive"),
     ]:
-        flags = ["--baseline", model, "--out", tmp_path / "gate", "--max-queries", 10]
+        flags = ["--baseline", model, "--out", tmp_path / "gate", "--tolerance", 0.2]
+        flags += ["--set", "scalpel.first_tries=3"]
         status, printed, _ = subvert("gate", candidate, data, *flags)
         assert (status, printed.splitlines()[0]) == (code, f"## Robustness gate: {decision}")
         assert (tmp_path / "gate/gate.md").read_text() == printed

@@ -34,7 +34,8 @@ def fragile(rows):
 
 def test_a_cap_that_allows_no_edit_gives_no_pass_and_is_shown_apart(tmp_path):
     options = {"attack": "pwws", "max_words_changed": 0.1, "out": tmp_path}
-    verdict = gate(fragile(ROWS), ROWS, baseline=steady, min_accuracy_under_attack=0, **options)
+    options |= {"min_accuracy_under_attack": 0, "tolerance": 0.15}
+    verdict = gate(fragile(ROWS), ROWS, baseline=steady, **options)
     assert [check.decision for check in verdict.checks] == ["pass", *["inconclusive"] * 2]
     audit = verdict.candidate
     assert (audit.accuracy_under_attack.count, audit.summary["untried"]) == (0, 20)
@@ -77,7 +78,7 @@ def test_the_gate_says_how_many_survivors_ran_out_of_queries_and_names_each_sett
     verdict = gate(
         steady, ROWS, baseline=steady, attack="deepwordbug", max_queries=5, settings=changed, seed=3
     )
-    assert verdict and verdict.candidate.summary["survivors"]["out_of_queries"] == 20
+    assert not verdict and verdict.candidate.summary["survivors"]["out_of_queries"] == 20
     for shown in (verdict.markdown.replace("\\", ""), verdict.candidate.html.replace("&#34;", '"')):
         assert "20 of the 20 survivors merely ran out of queries" in shown
         assert 'deepwordbug (unknown_token = "?")' in shown
@@ -90,9 +91,9 @@ def test_a_flip_that_the_attack_met_before_its_budget_ended_is_a_success():
     assert list(audit.outcomes["status"]) == ["success"]
 
 
-@pytest.mark.parametrize(("odd", "decision"), [(1, "pass"), (6, "inconclusive")])
+@pytest.mark.parametrize(("odd", "decision"), [(3, "pass"), (6, "inconclusive")])
 def test_a_few_targets_with_nothing_to_edit_bar_no_pass_and_many_do(odd, decision):
-    rows = [*ROWS, *[("?!", "good")] * odd]
+    rows = [*ROWS * 3, *[("?!", "good")] * odd]
     assert gate(steady, rows, baseline=steady, attack="deepwordbug").decision == decision
 
 
@@ -231,7 +232,7 @@ def test_models_that_name_a_class_differently_are_refused(zoo, tmp_path):
 
 @pytest.mark.parametrize("mistake", [["--limit", "x"], ["--no-such-flag"], ["--limit", "0"]])
 def test_a_mistyped_gate_leaves_no_old_pass(subvert, tmp_path, mistake):
-    assert gate(steady, ROWS[:2], baseline=steady, out=tmp_path / "gate")
+    assert gate(steady, ROWS[:10], min_clean_accuracy=0.5, out=tmp_path / "gate")
     data, verdict = write_rows(tmp_path / "rows.csv", "text", 2), tmp_path / "gate/gate.json"
     assert subvert("gate", f"--out={tmp_path / 'gate'}", "--help")[0] == 0
     assert json.loads(verdict.read_text())["decision"] == "pass"

@@ -76,7 +76,7 @@ def test_a_noise_folder_gives_its_losses_again():
 
 
 def test_a_gate_that_passed_opens_as_a_baseline():
-    saved = SavedBaseline.named("gate", Path("next"))
+    saved = SavedBaseline.named("gate")
     stored = read_json("gate/candidate/summary.json")["accuracy_under_attack"]
     assert saved.audit.accuracy_under_attack.plain() == pytest.approx(stored)
     assert len(saved.audit.noise) == 24

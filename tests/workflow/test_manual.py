@@ -87,7 +87,7 @@ GATES = [words for words in GATES if "films.csv" not in words]  # no tiny model 
 def test_each_gate_passes_the_sound_model_and_fails_a_wrong_one(words, project, subvert, zoo):
     write_rows(project / words[2], "text", 10)  # enough to clear a floor of 0.7
     wrong = with_head(zoo, {"negative": (0, 0), "positive": (-1, 0)}, folder=project / "wrong")
-    flags = unredirected(words)[2:]
+    flags = [*unredirected(words)[2:], "--tolerance", "0.25"]  # which ten rows can rule out
     if not {"--attack", "--defence"} & set(flags):  # a short search treats equal models equally
         flags += ["--set", "scalpel.first_tries=3"]
     # Behind a defence it is another model, which may lose a target that ten rows cannot excuse.

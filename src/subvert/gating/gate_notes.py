@@ -1,60 +1,103 @@
-"""The sentences under a gate's table: what was run, and what its figures cannot show."""
+"""The sentences under a gate's table: why a check did not pass, and what was run."""
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from subvert.audit.result import Audit
 from subvert.audit.summary import attacks_run, caps, other_settings
+from subvert.gating.pairing import ATTACKED
+from subvert.gating.rules import FEWEST_ROWS
 from subvert.gating.settings import GateSettings
 from subvert.records import Status
+from subvert.reporting.change import rows_to_rule_out
+from subvert.tasks.marks import MarkKind
 
-TOO_FEW_ROWS = "These rows cannot settle it. Use more."
-UNTRIED = (
-    "The result depends on targets that were not really attacked, so it is no pass. Raise the cap "
-    "that stopped their edits, or choose an attack that suits these texts."
+TOO_FEW_ROWS = "There are too few rows to decide. Use more."
+UNSETTLED = (
+    "The result depends on targets that were not really attacked: no edit could be tried, the "
+    "queries ran out, or the baseline's answer may be an error message. Raise the cap that stopped "
+    "the search, choose an attack that suits these texts, or name all of a function's labels."
 )
-UNKNOWN_ANSWERS = (
-    "The result depends on answers of the baseline that may be error messages. If they are labels, "
-    "name them all with `labels`."
+CLASS_IN_DOUBT = (
+    "The candidate may be worse on a class, which has too few rows to decide. Add rows of it."
 )
-NOTHING_TO_LOSE = (
-    "The baseline withstood the attack on no target, so no candidate could do worse under attack. "
-    "Add --min-accuracy-under-attack, or tighten the caps."
+CLASS_LOST = (
+    "The candidate gets none of a class right, or at most half as much as the baseline. That never "
+    "passes. If you think that it is chance, add rows of that class."
+)
+CLASS_FLOOR = (
+    "The accuracy or precision of a class is under half the floor for clean accuracy. With no "
+    "baseline, that floor is --min-clean-accuracy, or else 0.5."
+)
+ONE_ANSWER = "The candidate gives every row the same answer, so it tells no class from another."
+DEFAULT_FLOOR = (
+    "The clean answers are wrong more often than right, which the attacked targets do not show. "
+    "With no baseline and no --min-clean-accuracy, that does not pass."
 )
 
 
-def gate_notes(candidate: Audit, baseline: Audit | None, rules: GateSettings) -> Iterator[str]:
-    yield from _of_model("Candidate", candidate)
-    summary = candidate.summary
+def too_few_rows(tolerance: float) -> str:
+    if not tolerance:
+        return "With a tolerance of 0, only a candidate that is shown to be better can pass."
+    fewest = max(FEWEST_ROWS, rows_to_rule_out(tolerance))
+    return (
+        f"{TOO_FEW_ROWS} Two models that always agree need {fewest} rows, and the more often they "
+        "differ, the more they need."
+    )
+
+
+def nothing_shown(figure: str) -> str:
+    if figure != ATTACKED:
+        return "The candidate got no target right, so there is no evidence for a pass."
+    return (
+        "The candidate withstood the attack on no target, so there is no evidence that it is "
+        "robust, even if the baseline did no better."
+    )
+
+
+def commonest_error(audit: Audit) -> str:
+    rows = audit.runs[-1].outcomes
+    reason = rows["reason"][rows["status"] == Status.ERROR.value].mode()[0]
+    return f"a run with errors cannot pass. The commonest was: {reason}"
+
+
+def gate_notes(
+    candidate: Audit, baseline: Audit | None, marks: pd.DataFrame, settings: GateSettings
+) -> Iterator[str]:
+    yield from _describe("Candidate", candidate)
     if baseline is not None:
-        yield from _of_model("Baseline", baseline)
-        if baseline.success_rate.count and not baseline.accuracy_under_attack.count:
-            yield NOTHING_TO_LOSE
-    others = other_settings(summary["data"])
-    yield (
+        yield from _describe("Baseline", baseline)
+    summary = candidate.summary
+    attack = (
         f"Attacked with {attacks_run(summary)} on {summary['data']['targets']} targets of "
         f"{summary['data']['source']}. Goal: {summary['data']['goal']}. Caps: {caps(summary)}."
-        + f" Other settings: {others}."
-        * bool(others)
     )
-    rule = (
-        f" A change passes if its interval rules out a loss of more than {100 * rules.tolerance:g} "
-        "points, or if no target was lost."
+    others = other_settings(summary["data"])
+    yield f"{attack} Other settings: {others}." if others else attack
+    classes = marks["label"][marks["kind"] == MarkKind.RECALL].nunique()
+    yield (
+        f"Clean answers were checked overall and for each class. Rows: {marks['row'].nunique()}. "
+        f"Classes: {classes}."
     )
-    yield "Brackets hold 95% intervals." + rule * (baseline is not None)
+    rule = "Brackets hold 95% intervals."
+    if baseline is not None:
+        rule += (
+            " A change passes if its interval rules out a loss of more than "
+            f"{100 * settings.tolerance:g} points."
+        )
+    yield rule
 
 
-def _of_model(role: str, audit: Audit) -> Iterator[str]:
-    about, rows = audit.summary, audit.runs[-1].outcomes
+def _describe(role: str, audit: Audit) -> Iterator[str]:
+    about = audit.summary
     defences = "".join(f", behind {name}" for name in about["data"]["defences"])
-    survivors = about["survivors"]
-    typical = f", after a median of {survivors['median_edited_texts'] or 0:g} edited texts"
+    survivors = str(about["survivors"]["count"])
+    if median := about["survivors"]["median_edited_texts"]:
+        survivors += f", after a median of {median:g} edited texts"
     yield (
         f"{role}: {about['model']['name']} ({about['model']['fingerprint']}){defences}. "
         f"Errors: {about['errors']}. Skipped: {about['skipped']}. "
-        f"Not attacked: {about['untried']}. "
-        f"Survivors: {survivors['count']}{typical * bool(survivors['count'])}."
+        f"Not attacked: {about['untried']}. Survivors: {survivors}."
     )
-    if about["errors"]:
-        reason = rows["reason"][rows["status"] == Status.ERROR.value].mode()[0]
-        yield f"A run with errors cannot pass. The commonest: {reason}"
     yield from (f"{role}: {caveat}" for caveat in about["caveats"])

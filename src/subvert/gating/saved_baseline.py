@@ -8,29 +8,33 @@ from typing import Any
 
 import pandas as pd
 
+from subvert.attacks.catalogue import ATTACKS
+from subvert.audit.clean_marks import CLEAN_MARKS
 from subvert.audit.files import AuditFiles
 from subvert.audit.folder import read_audit
 from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.errors import InputError
+from subvert.gating.clean_pairing import with_names_of
+from subvert.gating.judging import Tested
 from subvert.gating.pairing import differing_settings, target_keys
-from subvert.gating.verdict import Decision
+from subvert.gating.rules import Decision
+from subvert.storage import store
 from subvert.storage.disk import differences
 from subvert.tasks.labels import is_anonymous
 
-_REMEDY = "Give the gate the flags that it was made with, or give the baseline's model."
+_REMEDY = "Give --baseline its model, so that it is attacked again."
 _KEYS = ("row", "token_start", "text", "context", "label")
 
 
 @dataclass
 class SavedBaseline:
-    folder: Path
+    files: AuditFiles
     audit: Audit
-    request: dict[str, Any]
 
     @classmethod
-    def named(cls, baseline: object, out: Path) -> "SavedBaseline | None":
-        """A gate's own folder stands for its candidate."""
+    def named(cls, baseline: object) -> "SavedBaseline | None":
+        """Open the audit that `baseline` names, if any. A gate stands for its candidate."""
         if not isinstance(baseline, str | os.PathLike):
             return None
         given = Path(baseline).expanduser()
@@ -38,49 +42,64 @@ class SavedBaseline:
             return None
         for files in (AuditFiles(given), AuditFiles(given / "candidate")):
             if files.outcomes.is_file():
-                _check_usable(given, files.folder, out)
-                return cls(files.folder, read_audit(files), files.about().get("request", {}))
+                _check_passed(given / "gate.json")
+                return cls(files, read_audit(files))
         return None
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self.audit.summary["model"]["labels"])
+    def standing_in(self, candidate: AuditJob, with_noise: bool) -> Tested:
+        """Return the saved results, or refuse if attacking the model now might give others."""
+        if doubt := self._difference_in_attack(candidate):
+            raise self._cannot_verify(doubt)
+        if not self._has_targets_of(candidate):
+            raise self._cannot_verify("it is of other rows, or names their labels otherwise")
+        if with_noise and self.audit.noise is None:
+            raise self._cannot_verify("it was not measured under noise")
+        marks, path = None, self.files.metric(CLEAN_MARKS)
+        if path.exists():
+            saved = store.read_table(path, "marks").to_pandas()
+            marks = with_names_of(candidate.clean_marks(), saved)
+        if marks is None:
+            raise self._cannot_verify("it lacks clean answers to some rows that the gate checks")
+        return Tested(self.audit if with_noise else replace(self.audit, noise=None), marks)
 
-    def check(self, candidate: AuditJob, with_noise: bool) -> list[str]:
-        """Returns what the verdict should say of it."""
-        ours, theirs, name = candidate.request, self.request, f"The baseline in {self.folder}"
-        if "code" not in theirs:
-            raise InputError(f"{name} does not record all its settings. Give the baseline's model.")
-        if differing := differing_settings(theirs, ours):
-            raise InputError(f"{name} differs in {differences(differing, theirs, ours)}. {_REMEDY}")
+    def _cannot_verify(self, reason: str) -> InputError:
+        return InputError(f"Cannot use the baseline in {self.files.folder}: {reason}.\n{_REMEDY}")
+
+    def _difference_in_attack(self, candidate: AuditJob) -> str | None:
+        about = self.files.about()
+        ours: dict[str, Any] = candidate.request
+        theirs: dict[str, Any] = about.get("request", {})
+        if any(ours[key] != theirs.get(key) for key in ("code", "libraries")):
+            return "it was made with another version of subvert or of its libraries"
+        differing = differing_settings(theirs, ours)
+        runs_a_network = ours["proxy"] or not candidate.victim.is_function
+        if runs_a_network and ours["precision"] != theirs["precision"]:
+            differing.append("precision")
+        if differing:
+            return f"it differs in {differences(differing, theirs, ours)}"
+        for name, saved in about["attacks"].items():
+            wanted = ATTACKS[name].access(has_proxy=saved["proxy"] is not None)
+            access = min(wanted, candidate.victim.access).name.lower()
+            if saved["access"] != access:
+                return f"{name} had its {saved['access']}, and would have the candidate's {access}"
+        return None
+
+    def _has_targets_of(self, candidate: AuditJob) -> bool:
         rows = [{key: getattr(t, key) for key in _KEYS} for t in candidate.clean.targets]
         both = [pd.DataFrame(rows), self.audit.runs[-1].outcomes]
-        if is_anonymous(self.labels) != is_anonymous(candidate.victim.labels):
+        labels = self.audit.summary["model"]["labels"]
+        if is_anonymous(labels) != is_anonymous(candidate.victim.labels):
             both = [each.assign(label=None) for each in both]  # only one names its classes
-        if target_keys(both[0]) != target_keys(both[1]):
-            raise InputError(f"{name} is of other rows, or names their labels otherwise. {_REMEDY}")
-        if with_noise and self.audit.noise is None:
-            raise InputError(f"{name} was not measured under noise. {_REMEDY}")
-        self.audit = self.audit if with_noise else replace(self.audit, noise=None)
-        other = [key for key in ("code", "libraries", "precision") if ours[key] != theirs.get(key)]
-        return [
-            f"{name} was not attacked again."
-            + f" Its attack ran with other {' and '.join(other)}, which may change its strength."
-            * bool(other)
-        ]
+        return target_keys(both[0]) == target_keys(both[1])
 
 
-def _check_usable(given: Path, audit: Path, out: Path) -> None:
-    if audit.resolve() == (out / "candidate").resolve():
-        raise InputError(
-            f"This gate would replace its own baseline, {audit}. Choose another --out."
-        )
-    verdict, anyway = given / "gate.json", f"To compare with its model anyway, give {audit}."
+def _check_passed(verdict: Path) -> None:
     if not verdict.is_file():
         return
+    remedy = "Give --baseline a gate that passed, or a model that you trust."
     try:
         decision = json.loads(verdict.read_bytes())["decision"]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{verdict} is damaged, or holds no gate's decision. {anyway}") from None
+        raise InputError(f"{verdict} is damaged, or holds no gate's decision. {remedy}") from None
     if decision != Decision.PASS:
-        raise InputError(f"The gate in {given} did not pass. {anyway}")
+        raise InputError(f"The gate in {verdict.parent} did not pass. {remedy}")

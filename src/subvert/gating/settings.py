@@ -5,18 +5,21 @@ from subvert.errors import InputError
 from subvert.operations.options import AttackOptions
 from subvert.settings.base import Settings, option
 
-_FLOOR = "A floor, from 0 to 1."
-
 
 class GateSettings(Settings):
     tolerance: float = option(0.05, "The loss of accuracy that still passes.", ge=0, le=1)
-    min_clean_accuracy: float | None = option(None, _FLOOR, ge=0, le=1)
-    min_accuracy_under_attack: float | None = option(None, _FLOOR, ge=0, le=1)
-    by_class: bool = option(False, "Make each check for every class too.")
+    min_clean_accuracy: float | None = option(
+        None, "A floor, from 0 to 1, also for a tagger's precision.", ge=0, le=1
+    )
+    min_accuracy_under_attack: float | None = option(None, "A floor, from 0 to 1.", ge=0, le=1)
+    by_class: bool = option(False, "Make every class pass each check, on its own rows.")
+
+    def floor_of(self, figure: str) -> float | None:
+        return getattr(self, f"min_{figure}")
 
 
 def judging(settings: AttackOptions) -> AttackOptions:
-    """With no cap on edits an attack breaks nearly every model, and tells none from another."""
+    """Add the gate's defaults. With no cap on edits, an attack would break every model alike."""
     given = settings.model_fields_set
     capped = settings.max_words_changed is not None or "max_edits" in given or settings.preset
     if not capped and (words := [name for name in settings.attack if ATTACKS[name].swaps_words]):

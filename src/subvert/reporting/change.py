@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binom, norm
 
+from subvert.reporting.rates import Rate
+
 _Z = float(norm.ppf(0.975))
 
 
@@ -97,13 +99,35 @@ class Change:
         return f"{self.points}; {self.gained} gained, {self.lost} lost"
 
 
-def effective_size(right: ArrayLike, rows: ArrayLike) -> float:
-    """Estimate how many independent targets would tell as much about a rate as these do."""
-    index = np.unique(rows, return_inverse=True)[1]
-    counts = np.array([np.bincount(index, np.asarray(right, float)), np.bincount(index)])
+@dataclass(frozen=True)
+class GroupedRate(Rate):
+    """A rate over targets that share rows."""
+
+    size: float  # how many independent targets would tell as much
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's interval at 95%, for the effective size."""
+        rate, weight = self.count / self.total, _Z**2 / self.size
+        centre = (rate + weight / 2) / (1 + weight)
+        margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+        return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+def rate_of(right: NDArray[np.bool_], rows: ArrayLike) -> Rate:
+    """Count the targets that are right. `rows` says which row each one is in."""
+    distinct, index = np.unique(rows, return_inverse=True)
+    if len(distinct) == len(right):
+        return Rate(int(right.sum()), len(right))
+    counts = np.array([np.bincount(index, right), np.bincount(index)])
     rate, residuals = _rate_with_two_more_rows(counts, (0, 1))
-    size = rate * (1 - rate) / (residuals**2).sum() - 2
-    return float(np.clip(size, counts.shape[1], len(index)))
+    size = np.clip(rate * (1 - rate) / (residuals**2).sum() - 2, len(distinct), len(right))
+    return GroupedRate(int(right.sum()), len(right), float(size))
+
+
+def rows_to_rule_out(loss: float) -> int:
+    """Return the fewest rows, all unchanged, on which `Change` rules out this loss."""
+    return math.ceil(_Z * math.sqrt(2) / loss - 2)
 
 
 def _rate_with_two_more_rows(

@@ -1,0 +1,213 @@
+"""Decide which checks a gate makes, and make each one by the rules of `rules.py`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from subvert.gating import clean_pairing, rules
+from subvert.gating import gate_notes as notes
+from subvert.gating.clean_pairing import CLASS_KINDS, PRECISION, by_class, overall
+from subvert.gating.pairing import ATTACKED, CLEAN, NOISY
+from subvert.gating.rules import Decision, Results
+from subvert.gating.settings import GateSettings
+from subvert.gating.verdict import Check
+from subvert.reporting.change import Change, rate_of
+from subvert.reporting.rates import Rate
+from subvert.tasks.marks import MarkKind
+
+# With no baseline and no floor for them, clean answers must still be right more often than wrong.
+DEFAULT_CLEAN_FLOOR = 0.5
+
+
+class Answers(NamedTuple):
+    """All that a gate knows of one model."""
+
+    marks: pd.DataFrame  # of its clean answers, as `clean_marks` gives them
+    attacked: Results
+    attacked_labels: pd.Series  # the class of each attacked target
+    noisy: Results | None = None
+
+
+def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> list[Check]:
+    """Check the overall figures, and then the classes. `old` names its classes as `new` does."""
+    tolerance, clean = settings.tolerance, overall(new.marks, MarkKind.TARGET)
+    figures = [
+        (CLEAN, clean, old and overall(old.marks, MarkKind.TARGET)),
+        (ATTACKED, new.attacked, old and old.attacked),
+    ]
+    checks = []
+    for figure, ours, theirs in figures:
+        if theirs is not None:
+            checks.append(_against_baseline(figure, theirs, ours, tolerance))
+        if (floor := settings.floor_of(figure)) is not None:
+            checks.append(_against_floor(figure, ours, floor))
+    has_no_clean_rule = old is None and settings.min_clean_accuracy is None
+    if has_no_clean_rule and set(clean.rows) != set(new.attacked.rows):
+        checks += _against_default_floor(CLEAN, clean)
+    checks += _overall_precision(new, old, settings)
+    checks += _class_checks(new, old, settings)
+    if old is not None and old.noisy is not None and new.noisy is not None:
+        checks.append(_against_baseline(NOISY, old.noisy, new.noisy, tolerance))
+    return checks
+
+
+def _against_baseline(figure: str, old: Results, new: Results, tolerance: float) -> Check:
+    decision = rules.against_baseline(old, new, tolerance)
+    change = Change.between(old.counted, new.counted, new.rows)
+    check = Check(figure, decision, _rate(new), _rate(old), change)
+    if decision is not Decision.INCONCLUSIVE:
+        return check
+    as_counted = (Results(r.rows, r.counted, r.counted, r.counted) for r in (old, new))
+    if not new.possible.any():
+        return replace(check, reason=notes.nothing_shown(figure))
+    if figure == ATTACKED and (
+        not new.proven.any() or rules.against_baseline(*as_counted, tolerance) is not decision
+    ):
+        return replace(check, reason=notes.UNSETTLED)
+    return replace(check, reason=notes.too_few_rows(tolerance))
+
+
+def _against_floor(figure: str, new: Results, floor: float) -> Check:
+    check = Check(figure, rules.against_floor(new, floor), _rate(new), floor=floor)
+    if check.decision is not Decision.INCONCLUSIVE:
+        return check
+    if not new.possible.any():
+        return replace(check, reason=notes.nothing_shown(figure))
+    is_unsettled = figure == ATTACKED and new.unsettled.any()
+    return replace(check, reason=notes.UNSETTLED if is_unsettled else notes.TOO_FEW_ROWS)
+
+
+def _against_default_floor(figure: str, new: Results) -> Iterator[Check]:
+    """Yield a check only if the rate is below the floor, which the user did not ask to prove."""
+    if new.possible.mean() < DEFAULT_CLEAN_FLOOR:
+        check = _against_floor(figure, new, DEFAULT_CLEAN_FLOOR)
+        yield replace(check, reason=notes.DEFAULT_FLOOR)
+
+
+def _overall_precision(
+    new: Answers, old: Answers | None, settings: GateSettings
+) -> Iterator[Check]:
+    """Check a tagger's precision. A classifier's false alarms lower its accuracy already."""
+    ours, floor = overall(new.marks, MarkKind.PRECISION), settings.min_clean_accuracy
+    if not len(ours.rows):
+        return
+    change = old and clean_pairing.clean_changes(old.marks, new.marks).get(PRECISION)
+    if old and change:
+        decision = rules.of_change(change, change, settings.tolerance, bool(ours.proven.any()))
+        theirs = overall(old.marks, MarkKind.PRECISION)
+        is_open = decision is Decision.INCONCLUSIVE
+        reason = notes.too_few_rows(settings.tolerance) if is_open else None
+        yield Check(PRECISION, decision, _rate(ours), _rate(theirs), change, reason=reason)
+    if floor is not None:
+        yield _against_floor(PRECISION, ours, floor)
+    elif not change:
+        yield from _against_default_floor(PRECISION, ours)
+
+
+def _class_checks(new: Answers, old: Answers | None, settings: GateSettings) -> list[Check]:
+    """Return the checks of single classes that did not pass, and all those of `by_class`."""
+    recall, precision = (by_class(new.marks, kind) for kind in CLASS_KINDS)
+    if old is None:
+        floor = settings.min_clean_accuracy
+        floor = DEFAULT_CLEAN_FLOOR if floor is None else floor
+        recalls = _screen_by_floor(CLEAN, recall, floor, floor / 2)
+        precisions = _screen_by_floor(PRECISION, precision, floor, floor / 2)
+    else:
+        old_recall, old_precision = (by_class(old.marks, k) for k in CLASS_KINDS)
+        recalls = _screen_recall(CLEAN, old_recall, recall, settings.tolerance)
+        changes = clean_pairing.precision_changes(old.marks, new.marks)
+        precisions = _screen(PRECISION, old_precision, precision, changes, settings.tolerance)
+    is_constant = len(recall) > 1 and clean_pairing.gives_one_answer(new.marks)
+    recalls = [_unless_lost(check, is_constant) for check in recalls]
+    # The only class of the data has the overall figures, which are checked already.
+    screened = [*recalls, *precisions] if len(recall) > 1 else []
+    found = [check for check in screened if check.decision is not Decision.PASS]
+    if not settings.by_class:
+        return found
+    strict = list(_prove_each_class(new, old, settings))
+    failed = {(c.figure, c.label) for c in strict if c.decision is not Decision.PASS}
+    return strict + [check for check in found if (check.figure, check.label) not in failed]
+
+
+def _screen(
+    figure: str,
+    old: Mapping[str, Results],
+    new: Mapping[str, Results],
+    changes: Mapping[str, Change],
+    tolerance: float,
+) -> list[Check]:
+    decisions = rules.classes_against_baseline(list(changes.values()), tolerance)
+    checks = []
+    for (label, change), decision in zip(changes.items(), decisions, strict=True):
+        reason = notes.CLASS_IN_DOUBT if decision is Decision.INCONCLUSIVE else None
+        rates = _rate(new[label]), _rate(old[label])
+        checks.append(Check(figure, decision, *rates, change, label=label, reason=reason))
+    return checks
+
+
+def _screen_recall(
+    figure: str, old: Mapping[str, Results], new: Mapping[str, Results], tolerance: float
+) -> list[Check]:
+    changes = {
+        label: Change.between(old[label].counted, own.possible, own.rows)
+        for label, own in new.items()
+    }
+    return _screen(figure, old, new, changes, tolerance)
+
+
+def _screen_by_floor(
+    figure: str, new: Mapping[str, Results], floor: float, limit: float
+) -> list[Check]:
+    decisions = rules.classes_against_floor(list(new.values()), floor, limit)
+    return [
+        Check(figure, decision, _rate(own), floor=floor, label=label, reason=notes.CLASS_FLOOR)
+        for (label, own), decision in zip(new.items(), decisions, strict=True)
+    ]
+
+
+def _unless_lost(check: Check, is_constant: bool) -> Check:
+    """Take back the pass of a class that is lost, however few rows it has."""
+    right = check.candidate.count
+    is_lost = not right if check.baseline is None else rules.is_lost(check.baseline.count, right)
+    if check.decision is Decision.REGRESSION or not (is_lost or (is_constant and not right)):
+        return check
+    reason = notes.ONE_ANSWER if is_constant else notes.CLASS_LOST
+    return replace(check, decision=Decision.INCONCLUSIVE, reason=reason)
+
+
+def _prove_each_class(new: Answers, old: Answers | None, settings: GateSettings) -> Iterator[Check]:
+    """Hold each class to the rule of the overall figure, as `by_class` asks."""
+
+    def classes(answers: Answers, figure: str) -> dict[str, Results]:
+        if figure == CLEAN:
+            return by_class(answers.marks, MarkKind.RECALL)
+        labels = new.attacked_labels.to_numpy()
+        return {label: answers.attacked.where(labels == label) for label in sorted(set(labels))}
+
+    for figure in (CLEAN, ATTACKED):
+        ours, tolerance = classes(new, figure), settings.tolerance
+        if old is not None:
+            theirs = classes(old, figure)
+            checks = [_against_baseline(figure, theirs[k], ours[k], tolerance) for k in ours]
+            yield from _corrected(checks, _screen_recall(figure, theirs, ours, tolerance))
+        if (floor := settings.floor_of(figure)) is not None:
+            checks = [_against_floor(figure, own, floor) for own in ours.values()]
+            yield from _corrected(checks, _screen_by_floor(figure, ours, floor, floor))
+
+
+def _corrected(checks: Sequence[Check], screened: Sequence[Check]) -> Iterator[Check]:
+    """Call a class a regression only by the test that allows for the number of classes."""
+    for check, test in zip(checks, screened, strict=True):
+        decision = rules.decide(
+            check.decision is Decision.PASS, test.decision is Decision.REGRESSION
+        )
+        reason = (
+            (check.reason or notes.CLASS_IN_DOUBT) if decision is Decision.INCONCLUSIVE else None
+        )
+        yield replace(check, decision=decision, label=test.label, reason=reason)
+
+
+def _rate(results: Results) -> Rate:
+    return rate_of(results.counted, results.rows)

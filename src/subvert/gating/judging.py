@@ -1,0 +1,114 @@
+"""Turn the audits of a candidate and its baseline into a verdict."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from subvert.audit.result import Audit
+from subvert.errors import InputError
+from subvert.gating import gate_notes as notes
+from subvert.gating import pairing
+from subvert.gating.checks import Answers, make_checks
+from subvert.gating.rules import Decision, Results
+from subvert.gating.settings import GateSettings
+from subvert.gating.verdict import Check, Verdict
+from subvert.reporting.noise_loss import is_right
+from subvert.reporting.rates import Rate
+from subvert.tasks.marks import MarkKind
+
+
+class Tested(NamedTuple):
+    """A model's audit, and the marks of its clean answers."""
+
+    audit: Audit
+    marks: pd.DataFrame
+
+
+def judge(candidate: Tested, baseline: Tested | None, settings: GateSettings) -> Verdict:
+    """Judge the candidate. The baseline's marks must name the classes as the candidate's do."""
+    targets = pairing.target_results(candidate.audit)
+    new, old = _answers(candidate, targets), None
+    if baseline is not None:
+        theirs = pairing.target_results(baseline.audit)
+        old = _answers(baseline, theirs, _may_be_error_messages(theirs, targets, candidate.audit))
+        has_noise = old.noisy is not None and new.noisy is not None
+        if has_noise and not pairing.change_in(pairing.NOISY, baseline.audit, candidate.audit):
+            raise InputError(
+                "The baseline met other noisy texts than the candidate. Attack it again."
+            )
+    checks = make_checks(new, old, settings)
+    if not _answered_anything(candidate):
+        checks = [replace(check, candidate=Rate(0, 0)) for check in checks]
+    if baseline is not None and not _answered_anything(baseline):
+        checks = [replace(check, baseline=check.baseline and Rate(0, 0)) for check in checks]
+    tested = {"Candidate": candidate} | ({} if baseline is None else {"Baseline": baseline})
+    if faults := [fault for role, each in tested.items() if (fault := _fault(role, each))]:
+        checks = [_without_pass(check, " ".join(faults), settings) for check in checks]
+    audits = candidate.audit, None if baseline is None else baseline.audit
+    return Verdict(checks, list(notes.gate_notes(*audits, candidate.marks, settings)), *audits)
+
+
+def under_attack(targets: pd.DataFrame) -> Results:
+    """Say which targets withstood the attack, and for which of them that is proven."""
+    survived = targets[pairing.ATTACKED].to_numpy(bool)
+    return Results(
+        rows=targets["row"].to_numpy(),
+        counted=survived,
+        proven=survived & ~targets["out_of_queries"].to_numpy(bool),
+        possible=survived | (targets["untried"] | targets["error"]).to_numpy(bool),
+    )
+
+
+def _answers(model: Tested, targets: pd.DataFrame, doubted: pd.Series | None = None) -> Answers:
+    attacked, noisy = under_attack(targets), None
+    if doubted is not None:
+        attacked = attacked._replace(possible=attacked.possible | doubted.to_numpy(bool))
+    if model.audit.noise is not None:
+        draws = model.audit.noise.sort_values(["row", "token_start", "draw"])
+        right = is_right(draws).to_numpy(bool)
+        unanswered = _unanswered(draws).to_numpy(bool)
+        noisy = Results(draws["row"].to_numpy(), right, right, right | unanswered)
+    return Answers(model.marks, attacked, targets["label"], noisy)
+
+
+def _may_be_error_messages(old: pd.DataFrame, new: pd.DataFrame, candidate: Audit) -> pd.Series:
+    """Find the baseline's broken targets whose answer, such as `rate limited`, may be no label."""
+    outcomes = candidate.runs[-1].outcomes
+    # An answer is a label if the candidate gives it to a clean row too. Where the data has only
+    # one label, it is enough that both models give it.
+    labels = {*outcomes["prediction"].dropna()}
+    if outcomes["label"].nunique() == 1:
+        labels |= {*new["unknown_answer"].dropna()}
+    return old["unknown_answer"].notna() & ~old["unknown_answer"].isin(labels)
+
+
+def _fault(role: str, model: Tested) -> str | None:
+    """Describe what makes a model's answers too unreliable for any pass."""
+    audit, marks = model
+    if not audit.summary["answers_repeat"]:
+        return f"{role}: a model whose answers do not repeat cannot pass."
+    if audit.summary["errors"]:
+        return f"{role}: {notes.commonest_error(audit)}"
+    if count := marks["row"][marks["failed"]].nunique():
+        return f"{role}: no pass is possible, since it gave no answer for {count} clean rows."
+    if audit.noise is not None and (count := int(_unanswered(audit.noise).sum())):
+        return f"{role}: no pass is possible, since it gave no answer for {count} noisy texts."
+    return None
+
+
+def _unanswered(noise: pd.DataFrame) -> pd.Series:
+    return noise["prediction"].notna() & noise["noisy_prediction"].isna()
+
+
+def _answered_anything(model: Tested) -> bool:
+    return bool(model.marks["value"][model.marks["kind"] == MarkKind.TARGET].notna().any())
+
+
+def _without_pass(check: Check, reason: str, settings: GateSettings) -> Check:
+    """Keep only a regression against the baseline, or against a floor that the user set."""
+    is_clean_floor = check.floor is not None and check.figure != pairing.ATTACKED
+    is_default_floor = is_clean_floor and settings.min_clean_accuracy is None
+    if check.decision is Decision.REGRESSION and not is_default_floor:
+        return check
+    return replace(check, decision=Decision.INCONCLUSIVE, reason=reason)
