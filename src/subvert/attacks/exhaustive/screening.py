@@ -1,61 +1,82 @@
 """The schedule that screens a text: estimate every edit, and give the doubtful ones a full pass."""
 
 from itertools import count
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
 from subvert.attacks.characters.staged_search import Stage, StagedSearch
+from subvert.models.splices import Integers
 from subvert.scheduling.scheduler import Search
 
 _FEW_EDITS = 1500  # so few share too few pieces for a rough estimate to save work
 # What the first wave keeps for each stage: so many in all, and so many of each site.
-_ESTIMATED, _REFINED, _CHECKED = (300, 6), (48, 1), (16, 0)
-_SAFE_GAPS = 2  # see `_is_far_from_a_flip`
-_SAMPLE, _MOST_SURPRISES = 32, 1
+_KEPT = {Stage.ESTIMATE: (200, 4), Stage.FINER: (32, 1), Stage.FULL: (12, 0)}
+_EDITS_A_DRAW = 200  # the first random sample takes one of a site's edits for every so many
+_SAFE_GAPS = 2  # see `_may_hide_a_flip`
+_MOST_SURPRISES = 0.1  # of the sample. Estimates that know nothing would leave a quarter
 
 
 def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
-    """Stop at a flip, or when none is likely. Return False if the estimates cannot be trusted.
+    """Stop at a flip, or when no site is in doubt. Return False if the estimates are useless.
 
-    Each wave keeps twice as many edits at each stage as the wave before.
+    Each wave takes twice as many edits to each stage as the one before. From the second on, it
+    also draws edits at random, since estimates can be wrong about a whole word.
     """
-    every_edit = np.arange(len(search.edits))
-    first = Stage.ROUGH if len(every_edit) > _FEW_EDITS else Stage.ESTIMATE
-    yield from search.score(first, every_edit)
+    site_of, margins = search.edits.site_of, search.scores[Stage.FULL]
+    first = Stage.ROUGH if len(site_of) > _FEW_EDITS else Stage.ESTIMATE
+    yield from search.score(first, np.arange(len(site_of)))
+    in_doubt = np.ones(len(site_of), bool)
     for wave in count():
-        estimated, refined, checked = (
-            (in_all << wave, each_site << wave)
-            for in_all, each_site in (_ESTIMATED, _REFINED, _CHECKED)
-        )
-        yield from search.promote(first, Stage.ESTIMATE, *estimated)
-        yield from search.promote(Stage.ESTIMATE, Stage.FINER, *refined)
-        new = yield from search.promote(Stage.FINER, Stage.FULL, checked[0], min(wave, 1))
-        if search.lowest_margin < 0 or checked[0] >= len(every_edit):
-            break
-        if wave == 1 and not (yield from _beats_chance(search, rng)):
-            return False
-        if wave and _is_far_from_a_flip(search.scores[Stage.FULL, new]):
+        before, by = np.isnan(margins), first
+        for stage, (in_all, each_site) in _KEPT.items():
+            each_site = each_site << wave or wave
+            scores = np.where(in_doubt, search.scores[by], np.nan)
+            yield from search.score(stage, search.best(scores, in_all << wave, each_site))
+            by = stage
+        if wave and search.lowest_margin >= 0:
+            chosen = margins[search.scored(Stage.FULL)]
+            drawn = yield from search.score(Stage.FULL, _sample(search, in_doubt, wave, rng))
+            if wave == 1 and not _beats_chance(chosen, margins[drawn]):
+                return search.lowest_margin < 0
+            for site in np.unique(site_of[in_doubt]):
+                own = site_of == site
+                in_doubt[own] = _may_hide_a_flip(margins[own], before[own])
+        if search.lowest_margin < 0 or not in_doubt.any():
             break
     return True
 
 
-def _beats_chance(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
-    """Test the estimates on this text: the edits that they chose must beat a random sample."""
-    margins = search.scores[Stage.FULL]
-    if not len(chosen := margins[search.scored(Stage.FULL)]):
-        return False
-    others = rng.permutation(np.flatnonzero(np.isnan(margins))).tolist()
-    sample = yield from search.score(Stage.FULL, search.allowed(others, _SAMPLE))
-    return bool((margins[sample] <= np.quantile(chosen, 0.25)).sum() <= _MOST_SURPRISES)
+def _sample(
+    search: StagedSearch, in_doubt: NDArray[np.bool_], wave: int, rng: np.random.Generator
+) -> Integers:
+    """Draw edits that have had no full pass from each site in doubt, by the site's size."""
+    site_of, drawn = search.edits.site_of, []
+    for site in np.unique(site_of[in_doubt]):
+        rows = rng.permutation(np.flatnonzero(site_of == site))
+        waiting = rows[np.isnan(search.scores[Stage.FULL, rows])].tolist()
+        drawn += search.allowed(waiting, ceil(len(rows) / _EDITS_A_DRAW) << (wave - 1))
+    return np.array(drawn, int)
 
 
-def _is_far_from_a_flip(margins: NDArray[np.floating]) -> bool:
-    """Judge the edits that are left by the latest wave, which ranked above them all.
+def _beats_chance(chosen: NDArray[np.floating], drawn: NDArray[np.floating]) -> bool:
+    """Test the estimates on this text: few random edits may match the best that they chose."""
+    if not (len(chosen) and len(drawn)):
+        return bool(len(chosen))
+    return bool(np.mean(drawn <= np.quantile(chosen, 0.25)) <= _MOST_SURPRISES)
 
-    The gap between the wave's median and its lowest margin shows how far one edit can stray from
-    others of its rank. The lowest must lie some such gaps above zero.
+
+def _may_hide_a_flip(margins: NDArray[np.floating], is_new: NDArray[np.bool_]) -> bool:
+    """Judge a site by the full passes of the latest wave. Both arrays have a row for each edit.
+
+    The gap from the site's median margin down to the wave's lowest shows how far one edit can
+    stray. That lowest must lie some such gaps above zero.
     """
-    if not len(margins) or not np.isfinite(margins).all():  # a constraint refused a flip
+    asked = ~np.isnan(margins)
+    if not len(latest := margins[asked & is_new]):  # no allowed edit is left
         return False
-    return bool(margins.min() > _SAFE_GAPS * (np.median(margins) - margins.min()))
+    if not np.isfinite(latest).all():  # a flip that a constraint refused
+        return True
+    lowest = latest.min()
+    return bool(lowest <= _SAFE_GAPS * (np.median(margins[asked]) - lowest))
