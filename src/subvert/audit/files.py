@@ -80,6 +80,7 @@ class AuditFiles:
         self.summary, self.report = folder / "summary.json", folder / "report.html"
         self.review = folder / "review.xlsx"
         self.noise = self.metric("noise")
+        self.clean_marks = self.metric("clean_marks")
         self.unlimited = self.metric("unlimited")  # some survivors, attacked with no limits
         self.entity_counts = self.metric(ENTITY_COUNTS)
 
@@ -89,7 +90,15 @@ class AuditFiles:
     def derived(self) -> list[Path]:
         """All that follows from the outcomes."""
         metrics = map(self.metric, [*METRICS, ENTITY_COUNTS, LEAK_COUNTS])
-        return [self.summary, self.report, self.review, self.noise, self.unlimited, *metrics]
+        return [
+            self.summary,
+            self.report,
+            self.review,
+            self.noise,
+            self.unlimited,
+            self.clean_marks,
+            *metrics,
+        ]
 
     def about(self) -> dict[str, Any]:
         if not self.outcomes.is_file():
