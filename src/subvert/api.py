@@ -74,8 +74,9 @@ def attack(
 
     given = recognise(model if tokenizer is None else (model, tokenizer))
     victim = given.called_as(labels, max_calls, batch_size, version)
+    stand_in = None if proxy is None else recognise(proxy)
     with _folder(out) as folder:
-        return AuditJob(victim, source, settings, folder, proxy, Terminal(quiet)).run()
+        return AuditJob(victim, source, settings, folder, stand_in, Terminal(quiet)).run()
 
 
 @with_gradients
@@ -141,9 +142,10 @@ def gate(
         from subvert.operations.opening import recognise
 
         new = recognise(candidate).called_as(labels, max_calls, batch_size)
-        if baseline is not None and isinstance(old := recognise(baseline), Function):
-            baseline = old.called_as(labels, max_calls, batch_size)
-        verdict = run_gate(new, baseline, source, settings, rules, path, proxy, terminal)
+        old, stand_in = (None if each is None else recognise(each) for each in (baseline, proxy))
+        if isinstance(old, Function):
+            old = old.called_as(labels, max_calls, batch_size)
+        verdict = run_gate(new, old, source, settings, rules, path, stand_in, terminal)
         folder.write(verdict)
     return verdict
 

@@ -20,9 +20,8 @@ from subvert.errors import InputError, ModelError, first_line
 from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.attack import AttackOperation
 from subvert.operations.measure import check_metric
-from subvert.operations.model_kinds import Function
+from subvert.operations.model_kinds import Function, GivenModel
 from subvert.operations.noise import check_size, noise_table, write_noise
-from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions, OutputOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -46,11 +45,11 @@ class AuditJob:
 
     def __init__(
         self,
-        model: Model,
+        model: GivenModel,
         data: Source | Corpus,
         options: AttackOptions,
         out: Path,
-        proxy: Model | None = None,
+        proxy: GivenModel | None = None,
         terminal: Terminal | None = None,
         labels_known: Sequence[str] | bool = (),
     ) -> None:
@@ -232,7 +231,7 @@ class AuditJob:
         return metrics
 
 
-def _given_options(model: Model, options: AttackOptions) -> dict[str, Any]:
+def _given_options(model: GivenModel, options: AttackOptions) -> dict[str, Any]:
     """List what the user set, for the report's next command. That must never overwrite."""
     given = options.model_dump(mode="json", exclude_defaults=True, exclude={"overwrite"})
     if isinstance(model, Function):

@@ -10,8 +10,8 @@ from subvert.models.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.attack import opened_on
 from subvert.operations.clean_answers import clean_answers
+from subvert.operations.model_kinds import GivenModel
 from subvert.operations.noise import answer_caveats, check_size, noise_table, write_noise
-from subvert.operations.opening import Model
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely
 from subvert.operations.source import Source
@@ -22,7 +22,7 @@ from subvert.tasks.catalogue import targets_of
 
 
 def run_noise(
-    model: Model,
+    model: GivenModel,
     data: Source | Corpus,
     options: AttackOptions,
     settings: NoiseSettings,

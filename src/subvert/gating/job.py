@@ -11,27 +11,29 @@ from subvert.gating.judging import Tested, judge
 from subvert.gating.saved_baseline import SavedBaseline
 from subvert.gating.settings import GateSettings, judging
 from subvert.gating.verdict import Verdict
-from subvert.operations.opening import Function, Model
+from subvert.operations.model_kinds import Function, GivenModel, SavedNetwork
 from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 
 
 def run_gate(
-    candidate: Model,
-    baseline: Model | None,
+    candidate: GivenModel,
+    baseline: GivenModel | None,
     source: Source,
     settings: AttackOptions,
     rules: GateSettings,
     out: Path,
-    proxy: Model | None,
+    proxy: GivenModel | None,
     terminal: Terminal,
 ) -> Verdict:
     """Judge the candidate in `out`, which the caller holds. Only the candidate is defended."""
     started = time.perf_counter()
     _check_request(candidate, baseline, settings, rules)
     settings = judging(settings).changed(overwrite=True)
-    saved, old = SavedBaseline.named(baseline), None
+    # Until it is opened, the folder of an earlier audit looks like a model's.
+    saved = SavedBaseline.named(baseline.name) if isinstance(baseline, SavedNetwork) else None
+    old = None
     try:
         if baseline is not None and saved is None:
             plain = settings.changed(**NO_DEFENCE)
@@ -63,7 +65,7 @@ def run_gate(
 
 
 def _check_request(
-    candidate: Model, baseline: Model | None, settings: AttackOptions, rules: GateSettings
+    candidate: GivenModel, baseline: GivenModel | None, settings: AttackOptions, rules: GateSettings
 ) -> None:
     floors = (rules.min_clean_accuracy, rules.min_accuracy_under_attack)
     if baseline is None and floors == (None, None):

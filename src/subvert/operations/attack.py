@@ -22,7 +22,8 @@ from subvert.models.runtime import Runtime
 from subvert.models.victim import Victim
 from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.clean_answers import clean_answers
-from subvert.operations.opening import Model, open_proxy, open_victim, recognise
+from subvert.operations.model_kinds import GivenModel
+from subvert.operations.opening import open_proxy, open_victim
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -39,7 +40,7 @@ _MOST_TIMED = 8  # targets, whose outcomes are kept
 
 
 def opened_on(
-    model: Model,
+    model: GivenModel,
     data: Source | Corpus,
     options: AttackOptions,
     runtime: Runtime,
@@ -53,23 +54,22 @@ def opened_on(
     rows = data.as_named if isinstance(data, Source) else data
     rows_are_tagged = bool(rows and rows.has_labels and ROWS[rows.task].head.per_token)
     text = source.text_with_spans if source else None
-    given = recognise(model)
-    gives_spans = None if text is None else given.gives_spans(text)
-    victim = open_victim(given, options, runtime, proxy, rows_are_tagged or bool(gives_spans))
+    gives_spans = None if text is None else model.gives_spans(text)
+    victim = open_victim(model, options, runtime, proxy, rows_are_tagged or bool(gives_spans))
     if gives_spans is not None:  # that took one call
         victim.tally.forward += 1
     corpus = data.for_model(victim) if isinstance(data, Source) else data
-    given.check_rows(corpus, source)
+    model.check_rows(corpus, source)
     return victim, corpus
 
 
 class AttackOperation:
     def __init__(
         self,
-        model: Model,
+        model: GivenModel,
         data: Source | Corpus,
         options: AttackOptions,
-        proxy: Model | None = None,
+        proxy: GivenModel | None = None,
         labels_known: Sequence[str] | bool = (),
         plans: Sequence[AttackPlan] = (),
     ) -> None:
@@ -91,7 +91,7 @@ class AttackOperation:
         self.options, runtime = options, Runtime.choose(options)
         self.proxy = None
         if proxy is not None:
-            self.proxy = open_proxy(recognise(proxy), runtime, options.rule)
+            self.proxy = open_proxy(proxy, runtime, options.rule)
         victim, self.corpus = opened_on(model, data, options, runtime, self.proxy)
         self.victim = victim
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers

@@ -36,13 +36,11 @@ from subvert.storage.cache import digest
 from subvert.tasks.flagging import DecisionRule
 
 # A hub id, a folder or FILE.py:NAME, a network, (network, tokenizer), a pipeline, or a function
-Model: TypeAlias = str | os.PathLike[str] | tuple[Any, Any] | Callable[..., Any] | GivenModel
+Model: TypeAlias = str | os.PathLike[str] | tuple[Any, Any] | Callable[..., Any]
 
 
 def recognise(model: Model) -> GivenModel:
     """Find out what the user gave. This loads no weights, but it runs a file that is named."""
-    if isinstance(model, GivenModel):
-        return model
     if named := FunctionFile.named(model):
         return _from_file(named, str(model))
     if isinstance(model, str | os.PathLike):

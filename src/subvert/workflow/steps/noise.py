@@ -1,6 +1,7 @@
 """A model under random noise."""
 
 from subvert.audit.noise_job import run_noise
+from subvert.operations.opening import recognise
 from subvert.operations.terminal import Terminal
 from subvert.tasks.reading import read_corpus
 from subvert.workflow.jobs import NoiseJob
@@ -11,4 +12,5 @@ def measure_noise(context: JobContext) -> None:
     job, machine = context.job(NoiseJob), context.hardware.model_dump(exclude={"precision"})
     options = job.options.changed(limit=job.rows, overwrite=True, **machine)
     rows, log = read_corpus(job.examples), Terminal(shows_progress=False)
-    run_noise(job.victim, rows, options, job.noise, context.output.parent, log, not job.is_given)
+    model = recognise(job.victim)
+    run_noise(model, rows, options, job.noise, context.output.parent, log, not job.is_given)

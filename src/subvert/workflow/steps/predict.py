@@ -1,13 +1,15 @@
 """A model's answers with no search: on clean rows, and on a run's adversarial texts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow.parquet as pq
 
 from subvert.operations.attack import AttackOperation
+from subvert.operations.opening import recognise
 from subvert.operations.replay import replay
+from subvert.runner.plan import AttackPlan
 from subvert.settings.run import Hardware
 from subvert.storage import store
 from subvert.tasks.classification import COUNTS
@@ -61,11 +63,14 @@ def replay_run(context: JobContext) -> None:
 _ROWS_CHECKED = 100
 
 
-def open_job(job: VictimJob, hardware: Hardware, **more: Any) -> AttackOperation:
+def open_job(
+    job: VictimJob, hardware: Hardware, proxy: str | None = None, plans: Sequence[AttackPlan] = ()
+) -> AttackOperation:
     machine = hardware.model_dump(exclude={"precision"})
     options = job.options.changed(limit=_ROWS_CHECKED, worst_case=True, **machine)
     rows = read_corpus(job.examples)
-    operation = AttackOperation(job.victim, rows, options, labels_known=not job.is_given, **more)
+    victim, stand_in = recognise(job.victim), None if proxy is None else recognise(proxy)
+    operation = AttackOperation(victim, rows, options, stand_in, not job.is_given, plans)
     if operation.victim.is_function:  # its corpus holds only the rows that it was asked about
         clean = operation.clean
         operation.clean = replace(clean, corpus=clean.goal.rows(clean.all_rows))
