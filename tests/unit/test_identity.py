@@ -26,7 +26,7 @@ from subvert.lexicon import glyphs
 from subvert.lexicon.settings import GlyphSettings
 from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
 from subvert.models.classifier import Classifier
-from subvert.models.decision import Decision, Scale
+from subvert.models.decision import DecisionFunction, Scale
 from subvert.models.identity import model_identity, parts_of, same_weights
 from subvert.models.lineage import write_lineage
 from subvert.models.runtime import Runtime
@@ -106,7 +106,8 @@ def test_changes_made_in_memory_count(folder):
     seen.append(
         model_identity(
             replace(
-                card, decision=Decision(card.labels, Scale.SOFTMAX, False, 0.3, card.labels[1])
+                card,
+                decision=DecisionFunction(card.labels, Scale.SOFTMAX, False, 0.3, card.labels[1]),
             ),
             network,
             tokenizer,

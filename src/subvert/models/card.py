@@ -7,7 +7,7 @@ from typing import Any
 from subvert.errors import InputError, listing
 from subvert.models import loading
 from subvert.models.decision import (
-    Decision,
+    DecisionFunction,
     Scale,
     decide_among_classes,
     decide_each_output,
@@ -26,7 +26,7 @@ class ModelCard:
     name: str
     labels: tuple[str, ...]
     head: Head
-    decision: Decision | None = None  # None: the highest output wins
+    decision: DecisionFunction | None = None  # None: the highest output wins
     caveats: tuple[str, ...] = ()  # what was guessed about it
 
     @classmethod

@@ -1,7 +1,7 @@
 """How a model's outputs become its answer, when that is not simply the highest one.
 
-Networks and functions share this. `Decision.logits` turns their outputs into one logit for each
-label of the audit, so that goals, margins and attacks need not know about thresholds.
+Networks and functions share this. `DecisionFunction.logits` turns their outputs into one logit
+for each label of the audit, so that goals, margins and attacks need not know about thresholds.
 """
 
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Scale(Enum):
 
 
 @dataclass(frozen=True)
-class Decision:
+class DecisionFunction:
     outputs: tuple[str, ...]  # the model's own labels. A single output has two: no, and yes
     scale: Scale
     independent: bool  # whether each output holds by itself, as opposed to being one class of all
@@ -136,7 +136,7 @@ class Decision:
 
 def decide_among_classes(
     model: str, classes: tuple[str, ...], scale: Scale, rule: DecisionRule
-) -> Decision | None:
+) -> DecisionFunction | None:
     """Apply the user's rule to a model that gives one class a text. None: the highest wins."""
     if rule.threshold is None and rule.positive is None:
         return None
@@ -144,7 +144,7 @@ def decide_among_classes(
         positive = _named_by_the_goal(model, classes, rule)
     else:
         positive = _positive(model, classes, rule)
-    return _checked(model, Decision(classes, scale, False, rule.threshold, positive))
+    return _checked(model, DecisionFunction(classes, scale, False, rule.threshold, positive))
 
 
 def decide_each_output(
@@ -153,7 +153,7 @@ def decide_each_output(
     scale: Scale,
     rule: DecisionRule,
     two_names: tuple[str, ...] = (),
-) -> Decision:
+) -> DecisionFunction:
     """Apply the user's rule to one output, or to several that each hold by themselves.
 
     `two_names` are the user's names for a single output's "no" and "yes".
@@ -170,7 +170,7 @@ def decide_each_output(
             f"The one score of {model} is for {outputs[1]!r}, and {positive!r} has none. "
             f"Give --positive {outputs[1]}."
         )
-    return _checked(model, Decision(outputs, scale, independent, threshold, positive))
+    return _checked(model, DecisionFunction(outputs, scale, independent, threshold, positive))
 
 
 def refuse_for_tagger(model: str, rule: DecisionRule) -> None:
@@ -224,7 +224,7 @@ def _named_by_the_goal(model: str, classes: tuple[str, ...], rule: DecisionRule)
     )
 
 
-def _checked(model: str, decision: Decision) -> Decision:
+def _checked(model: str, decision: DecisionFunction) -> DecisionFunction:
     threshold, scale = decision.threshold, decision.scale
     if threshold is None or scale is Scale.RAW:
         return decision

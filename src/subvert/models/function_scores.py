@@ -5,7 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from subvert.errors import InputError, listing
-from subvert.models.decision import Decision, Scale, decide_among_classes, decide_each_output
+from subvert.models.decision import (
+    DecisionFunction,
+    Scale,
+    decide_among_classes,
+    decide_each_output,
+)
 from subvert.tasks.flagging import DecisionRule
 
 Scores = Sequence[Mapping[str, float]]  # for each text, by output
@@ -32,7 +37,7 @@ def are_class_ids(scored: Scores, names: Sequence[str], in_data: Sequence[str]) 
 
 def decision_for_scores(
     model: str, scored: Scores, names: tuple[str, ...], rule: DecisionRule
-) -> tuple[Decision | None, tuple[str, ...]]:
+) -> tuple[DecisionFunction | None, tuple[str, ...]]:
     """Apply the user's rule to a function's scores. Also return a caveat for what was assumed."""
     outputs = tuple(dict.fromkeys(name for answer in scored for name in answer))
     if any(len(answer) != len(outputs) for answer in scored):

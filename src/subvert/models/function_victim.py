@@ -11,7 +11,13 @@ import torch
 
 from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError, first_line, listing
-from subvert.models.decision import TINY, Decision, Scale, decide_among_classes, refuse_for_tagger
+from subvert.models.decision import (
+    TINY,
+    DecisionFunction,
+    Scale,
+    decide_among_classes,
+    refuse_for_tagger,
+)
 from subvert.models.function_answers import Answer, as_class_id, read_answer
 from subvert.models.function_scores import are_class_ids, decision_for_scores
 from subvert.models.margins import Margins
@@ -160,7 +166,7 @@ class FunctionVictim(Victim):
                 "not flagged.",
             )
 
-    def _adopt(self, decision: Decision | None) -> None:
+    def _adopt(self, decision: DecisionFunction | None) -> None:
         self.decision = decision
         self.head = decision.head if decision else ONE_LABEL
         self.labels = decision.labels if decision else self._classes

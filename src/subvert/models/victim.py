@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from subvert.models.decision import Decision
+from subvert.models.decision import DecisionFunction
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Encoding
 from subvert.records import Access, Score, Target
@@ -21,7 +21,7 @@ class Victim(ABC):
     head: Head
     fingerprint: str
     access: Access  # the most that it can tell an attack
-    decision: Decision | None = None  # None: the highest output wins
+    decision: DecisionFunction | None = None  # None: the highest output wins
     runtime: Runtime
     tally: Tally
     is_function = False

@@ -67,6 +67,7 @@ class Head:
     tasks: ClassVar[tuple[Task, ...]] = (Task.TEXT, Task.PAIR)
     architecture = "ForSequenceClassification"  # ends the name of transformers' class
     per_token = False  # whether each position has outputs, or the text as a whole
+    gives_sets = False  # whether an answer is a set of labels, and not one of them
     keeps_spaces = False  # whether an edit must leave them as they are
     epochs, rate_factor = 3.0, 1  # of fine-tuning
 

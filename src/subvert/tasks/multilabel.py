@@ -79,6 +79,7 @@ class LabelSetFilter(GoalFilter):
 
 class LabelSetHead(Head):
     goal_filter = LabelSetFilter
+    gives_sets = True
 
     def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
         return LabelSetGoal(target, labels)

@@ -25,7 +25,6 @@ from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Hardware
 from subvert.storage.cache import read_cached
 from subvert.tasks.catalogue import targets_of
-from subvert.tasks.labels import is_multi_label
 from subvert.tasks.reading import read_corpus
 from subvert.text import apply_edits
 
@@ -67,7 +66,7 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
         if settings.layer is not None and settings.layer > depth:
             raise InputError(f"tpgd.layer is {settings.layer}, and the proxy has {depth} layers.")
         masked_lm = masked_lm_name(proxy, settings.masked_lm)
-        if is_multi_label(proxy.labels):
+        if proxy.head.gives_sets:
             raise InputError("tpgd cannot attack a set of labels. Add --positive, or use scalpel.")
         self._ascent = Ascent(proxy, load_head(proxy, masked_lm), settings)
         self._encoder = load_encoder(settings.encoder, proxy.runtime)
