@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from subvert.errors import InputError
+from subvert.errors import InputError, TooMuchCleanLoss
 
 if TYPE_CHECKING:
     from subvert.api import (
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from subvert.hardening.result import Hardening
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "Hardening", "InputError", "Verdict"]
+__all__ = ["Audit", "Hardening", "InputError", "TooMuchCleanLoss", "Verdict"]
 __all__ += ["attack", "defend", "gate", "harden", "measure", "replay", "train"]
 __all__ += ["compare", "export", "meaning_kept", "noise", "own_words"]
 

@@ -65,6 +65,7 @@ def test_no_command_ends_with_0_on_a_model_that_answers_nothing(subvert, zoo):
         ["try", "serve.py:down", "The film is lovely."],
         ["noise", model, "rows.csv", "--out", "n"],
         ["noise", "serve.py:down", "rows.csv", "--out", "n"],
+        ["harden", model, "rows.csv", "--out", "h"],
         ["replay", "good", "--model", model],
         ["replay", "good", "--model", "serve.py:nothing"],
         ["compare", "good", "a"],

@@ -61,17 +61,15 @@ def test_the_original_labels_the_unlabelled_rows_which_are_at_most_half(zoo, tmp
     assert [row.label for row in new] == [answer["label"] for answer in said]
 
 
-def test_a_loss_of_clean_accuracy_is_said_first_even_when_quiet(zoo, tmp_path, capsys):
-    rows = [(row.text, row.label) for row in tiny.examples("text", 70)]
-    wrong = [(text, rows[0][1]) for text, _ in rows[10:]]
-    given = {"test": rows[:10], "training": {"learning_rate": 2e-2}, **QUICK, "limit": 10}
-    result = api.harden(zoo.trained("bert", "text"), wrong, out=tmp_path / "out", **given)
-    assert result.change("clean_accuracy").lost > 1
-    assert "points of clean accuracy" in capsys.readouterr().err
-    assert result.markdown.index("--max-clean-loss allows 3") < result.markdown.index("| Figure")
-    assert not replace(result, max_clean_loss=1).warnings
-    hidden = replace(result, max_clean_loss=1, without_gradients=("charmer", Rate(5, 16)))
-    assert "Without gradients, charmer broke 31.2%" in hidden.warnings[0]
+def test_a_warning_opens_the_result(zoo, tmp_path):
+    data = write_rows(tmp_path / "rows.csv", "text", 10)
+    given = {"out": tmp_path / "out", "training": {"epochs": 1}, **QUICK}
+    result = api.harden(zoo.trained("bert", "text"), data, **given)
+    assert not result.warnings
+    hidden = replace(result, without_gradients=("charmer", Rate(5, 16)))
+    assert hidden.markdown.index("charmer broke 31.2%") < hidden.markdown.index("| Figure")
+    unchanged = {"before": result.before, "after": result.before}
+    assert "no more robust" in replace(result, audits=unchanged, trained_share=0.1).warnings[0]
 
 
 def test_the_schedule_and_the_checks_follow_the_time_allowed(zoo, tmp_path, monkeypatch, steps):

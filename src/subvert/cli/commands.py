@@ -88,10 +88,15 @@ def harden(
     """Train a model against attacks on DATA, and judge it by a fresh attack on other rows.
 
     --attack, --limit (default: 200) and --split are of that judging. --max-edits defaults to 1.
+    Exits with 1, and writes no model, if it would lose more than --max-clean-loss.
     """
     training, rest = options.given(flags, HardeningSettings), options.given(flags)
     rows: dict[str, Any] = {"test": test, "unlabelled": unlabelled}
-    print(subvert.harden(model, data, out=out, training=training, **rows, **rest).markdown)
+    try:
+        print(subvert.harden(model, data, out=out, training=training, **rows, **rest).markdown)
+    except subvert.TooMuchCleanLoss as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
     print(f"Wrote the model to {out}, and its audits to {out / 'hardening'}.")
 
 

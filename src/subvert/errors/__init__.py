@@ -12,6 +12,10 @@ class ModelError(InputError):
     """A model that is there, and does not load."""
 
 
+class TooMuchCleanLoss(InputError):
+    """Hardening cost more clean accuracy than the user allows, so no model was written."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names for an error message, quoted and cut short."""
     quoted = [repr(str(name)[:60]) for name in names]

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
@@ -10,6 +12,12 @@ from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.gating.settings import judging as gate_options
 from subvert.hardening.batches import BatchHardener, TrainingRows
+from subvert.hardening.clean_loss import (
+    Validation,
+    blend_within_limit,
+    check_judged_loss,
+    copy_weights,
+)
 from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
 from subvert.hardening.rounds import train_in_rounds
@@ -19,20 +27,21 @@ from subvert.identity.named import by_content
 from subvert.identity.rows import rows_identity
 from subvert.models import loading
 from subvert.models.card import ModelCard
-from subvert.models.identity import model_identity
+from subvert.models.identity import model_identity, note_commit
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
 from subvert.operations.model_kinds import Network
 from subvert.operations.opening import Model, recognise
 from subvert.operations.options import AttackOptions
+from subvert.operations.replay import surely
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
 from subvert.runner.plan import modules_of
 from subvert.settings.base import flattened
 from subvert.storage import disk
-from subvert.tasks.catalogue import ROWS
+from subvert.tasks.catalogue import ROWS, targets_of
 from subvert.tasks.labels import with_minus_one
 from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import ModelFolder
@@ -41,6 +50,7 @@ from subvert.training.robust import GENTLER
 JUDGED_ROWS = 200
 _JUDGED_A_MINUTE = 10  # rows, under a limit on time
 _HELD_OUT_SHARE = 0.2  # at most
+_VALIDATION_ROWS, _VALIDATION_SHARE, _VALIDATED_A_MINUTE = 1000, 0.1, 25  # at most
 _AUDITS = "hardening"  # a folder in the model's
 _NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite", "settings", "precision"}
 
@@ -56,11 +66,12 @@ def run_harden(
     unlabelled: Source | None = None,
     started: float | None = None,
 ) -> Hardening:
-    """`settings` describe the attack that judges. Its limit counts the rows held out.
+    """Train, blend and judge a model, and write it to `out` only if it keeps its clean accuracy.
 
-    The plan's minutes count from `started`, by time.perf_counter.
+    `settings` describe the attack that judges, and their limit counts the judging rows. The plan's
+    minutes count from `started`, by time.perf_counter.
     """
-    started, allowed = started or time.perf_counter(), 60 * (plan.minutes or math.inf)
+    started, minutes = started or time.perf_counter(), plan.minutes or math.inf
     plan = plan.settled(unlabelled is not None, settings.keep_meaning)
     folder = ModelFolder(out, [model], _AUDITS)
     model = recognise(model)
@@ -68,7 +79,7 @@ def run_harden(
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()
     folder.check()
-    limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * allowed / 60))
+    limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * minutes))
     judge = gate_options(settings).changed(limit=limit, noise=settings.noise is not False)
     card, network, tokenizer = opened = model.checkpoint(settings.rule)
     if network.config.problem_type == "regression":
@@ -82,11 +93,15 @@ def run_harden(
     match = card.head.match(train, card.labels, card.name, settings.map_label)
     labels = tuple(match.names.get(label, label) for label in card.labels)
     opened = opened._replace(card=replace(card, labels=labels))
-    train = card.head.for_training(match.corpus, labels, card.name)
+    validation = Validation(
+        _validation_rows(match.corpus, minutes, judge), match.names, model, judge
+    )
+    train = card.head.for_training(match.corpus.without(validation.rows), labels, card.name)
     if not train.examples:
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
-    others = _unlabelled(unlabelled, card, train, held_out, judge.seed)
+    others = _unlabelled(unlabelled, card, [train, validation.rows, held_out], judge.seed)
 
+    base_model = base_model_of(card.name) or card.name
     usual = GENTLER * usual_learning_rate(network.config, card.head)
     plan = plan.changed(learning_rate=plan.learning_rate or usual)
     attacks = [judge.plan(name, train.task, False) for name in (DEFAULT_ATTACK, *judge.attack)]
@@ -102,46 +117,66 @@ def run_harden(
         "libraries": libraries_digest(),
     }
     with folder.training(request) as checkpoints:
-        options = judge.changed(overwrite=checkpoints.earlier_request() is None)
-        judging = Judging(held_out, options, out / _AUDITS, terminal, started + allowed)
+        judging = Judging(held_out, judge, out / _AUDITS, terminal, started + 60 * minutes)
         first = judging.job("before", model)
+        if not first.clean.predictions:
+            surely(first.victim, first.clean.targets[:1])
         # With a limit on time it comes first, to show how long judging takes.
         before = judging.before(first) if plan.minutes else None
-        terminal.note(f"{len(train.examples)} training rows, of which none judges the result")
+        terminal.note(
+            f"Training on {len(train.examples)} rows. Another {len(validation.rows.examples)} "
+            "watch the clean accuracy. None of them is a test row."
+        )
+        old_weights = copy_weights(network)
         window = min(loading.window_of(network.config, tokenizer), plan.max_length)
         learner = Learner(network, card, Subwords(tokenizer, window), Runtime.choose(judge))
         if plan.method == "rounds":
             done = train_in_rounds(opened, learner, train, judge, plan, checkpoints, terminal)
         else:
             hardener = BatchHardener(opened, TrainingRows(train, others), judge, plan)
-            seconds = plan.minutes and judging.seconds_to_train(allowed)
+            seconds = plan.minutes and judging.seconds_to_train(60 * minutes)
             done = hardener.train(learner, seconds, checkpoints, terminal)
-        details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
-        details |= {"settings": plan.plain(), **done}
-        folder.save(network, tokenizer, base_model_of(card.name) or card.name, details)
 
-        audits = {"before": before or judging.before(first)}
-        new = model.retrained(out)
-        audits["after"] = judging.job("after", new, card.labels).run()
+        # The new model is judged in memory, so that no kill leaves an unjudged one in the folder.
+        network.name_or_path = str(out)
+        note_commit(network, str(out))
+        new, limit_of_loss, share = model.retrained(network, tokenizer), plan.max_clean_loss, 1.0
+        if limit_of_loss < 1 and targets_of(validation.rows):
+            share = blend_within_limit(network, new, old_weights, validation, limit_of_loss)
+        second = judging.job("after", new, card.labels)
+        check_judged_loss(first, second, limit_of_loss)
+
+        audits = {"before": before or judging.before(first), "after": second.run()}
         audits |= judging.defended(model, new, card.labels)
         checked = judging.without_gradients(audits["after"], new, card.labels)
         harder = judging.two_edits(model, new, card.labels)
-        result = Hardening(out, audits, harder, checked, plan.max_clean_loss, judging.left_out)
+        result = Hardening(out, audits, harder, checked, share, judging.left_out)
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)
         disk.write_json(out / _AUDITS / "summary.json", result.plain())
+        details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
+        details |= {"settings": plan.plain(), **done, "trained_share": share}
+        folder.save(network, tokenizer, base_model, details)
     return result
 
 
+def _validation_rows(train: Corpus, minutes: float, judge: AttackOptions) -> Corpus:
+    labelled = train.labelled()
+    share = _VALIDATION_SHARE * len(labelled.examples)
+    return labelled.sample(
+        int(min(_VALIDATION_ROWS, share, _VALIDATED_A_MINUTE * minutes)), judge.seed
+    )
+
+
 def _unlabelled(
-    source: Source | None, card: ModelCard, train: Corpus, held_out: Corpus, seed: int
+    source: Source | None, card: ModelCard, taken: Sequence[Corpus], seed: int
 ) -> list[Example]:
-    """Any labels that they have are dropped, and so is a text that is trained or judged on."""
+    """Read the rows without their labels, and drop each text that the `taken` rows have too."""
     if source is None:
         return []
-    rows = source.for_model(card)
-    if rows.task is not train.task:
-        raise InputError(f"{rows.source} holds {rows.task} data, and not {train.task} data.")
-    if not (others := rows.without(train).without(held_out).sample(None, seed).examples):
+    rows, task = source.for_model(card), taken[0].task
+    if rows.task is not task:
+        raise InputError(f"{rows.source} holds {rows.task} data, and not {task} data.")
+    if not (others := reduce(Corpus.without, taken, rows).sample(None, seed).examples):
         raise InputError(f"{rows.source} has no text that the other rows lack.")
     return [replace(row, label=None, tags=()) for row in others]
 

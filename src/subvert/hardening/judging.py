@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.terminal import Terminal
 from subvert.records import Access, Status
 from subvert.reporting.rates import Rate
+from subvert.storage.output_folder import OtherRun
 
 _SURVIVORS = 16  # rows that an attack without gradients tries again
 _TWO_EDIT_ROWS = 100  # at most: they cost twice as much as those of one edit
@@ -40,7 +42,11 @@ class Judging:
         self, name: str, model: Model, labels: Sequence[str] = (), **changes: object
     ) -> AuditJob:
         options = self.options.changed(**(NO_DEFENCE | changes))
-        return AuditJob(model, self.held_out, options, self.out / name, None, self.terminal, labels)
+        job = partial(AuditJob, model, self.held_out, out=self.out / name, terminal=self.terminal)
+        try:
+            return job(options=options, labels_known=labels)
+        except OtherRun:  # an earlier try judged other weights here
+            return job(options=options.changed(overwrite=True), labels_known=labels)
 
     def before(self, job: AuditJob) -> Audit:
         started, audit = time.perf_counter(), job.run()
@@ -49,7 +55,7 @@ class Judging:
         return audit
 
     def seconds_to_train(self, whole: float) -> float:
-        """What judging leaves of the `whole`, but no less than a third."""
+        """Return what judging leaves of the `whole` time, but no less than a third."""
         kept = self._seconds * (_OF_THE_NEW + _OF_A_DEFENCE * bool(self.options.defence))
         return max(whole / 3, self.deadline - time.perf_counter() - kept - _OPTIONAL_SHARE * whole)
 
@@ -76,7 +82,7 @@ class Judging:
     def without_gradients(
         self, after: Audit, new: Model, labels: Sequence[str]
     ) -> tuple[str, Rate] | None:
-        """Such attacks' names, and the share that they break of what the usual attack left."""
+        """Name the attacks without gradients, and the share of the survivors that they break."""
         outcomes = after.outcomes
         left = outcomes[outcomes["attack"] == DEFAULT_ATTACK]
         left = left[left["status"] == Status.FAILED.value]

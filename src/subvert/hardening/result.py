@@ -25,7 +25,7 @@ class Hardening:
     audits: Mapping[str, Audit]  # `before`, `after`, and those two behind any defences
     two_edits: Mapping[str, Audit] = field(default_factory=dict)  # `before` and `after`
     without_gradients: tuple[str, Rate] | None = None  # an attack, and the survivors that it broke
-    max_clean_loss: float = 1.0
+    trained_share: float = 1.0  # of the blend of the trained weights with the old ones
     left_out: Sequence[str] = ()  # checks, for lack of time
 
     @property
@@ -37,18 +37,17 @@ class Hardening:
         return self.audits["after"]
 
     def change(self, figure: str, name: str = "after") -> Change:
-        """From before. `figure` is `clean_accuracy` or `accuracy_under_attack`."""
+        """Compare a model's `clean_accuracy` or `accuracy_under_attack` with the old one's."""
         return cast(Change, change_in(figure, self.before, self.audits[name]))
 
     @property
     def warnings(self) -> list[str]:
-        """What to know before using the new model."""
-        found, clean = [], self.change("clean_accuracy")
-        if clean.lost - clean.gained > self.max_clean_loss * clean.total + 1e-9:
+        """List what to know before using the new model."""
+        found = []
+        if self.trained_share < 1 and self.change(ATTACKED).value <= 0:
             found.append(
-                f"The new model lost {-100 * clean.value:.1f} points of clean accuracy on the "
-                f"held-out rows, and --max-clean-loss allows {100 * self.max_clean_loss:g}. "
-                "To lose less, lower --robustness or --learning-rate."
+                "The blend that keeps the clean accuracy is no more robust than the old model. "
+                "Train again with more rows, or with a lower --learning-rate."
             )
         attack, broken = self.without_gradients or ("", Rate(0, 0))
         if (broken.value or 0) > _HIDDEN and broken.count > 1:
@@ -80,6 +79,11 @@ class Hardening:
         if self.without_gradients:
             attack, broken = self.without_gradients
             notes.append(f"Of the new model's survivors that {attack} tried, it broke {broken}.")
+        if self.trained_share < 1:
+            notes.append(
+                f"To keep its clean accuracy, the new model is a blend of {self.trained_share:.0%} "
+                "trained weights with the old ones, chosen on rows that neither trained nor judged."
+            )
         notes += [f"There was no time for {what}." for what in self.left_out]
         notes += [f"{name}: {c}" for name, a in self.audits.items() for c in a.summary["caveats"]]
         headings = ("Figure", "Model", "Rate", "Change, in points")
@@ -120,6 +124,7 @@ class Hardening:
         found = self.without_gradients
         checks = {
             "warnings": self.warnings,
+            "trained_share": self.trained_share,
             "without_gradients": found and {"attack": found[0], **found[1].plain()},
             "left_out": list(self.left_out),
         }

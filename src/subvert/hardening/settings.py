@@ -15,7 +15,7 @@ _OF_BATCHES |= {"average_weights", "hold_states", "training_noise", "train_on_re
 class HardeningSettings(Settings):
     method: Literal["batches", "rounds"] | None = option(None, "batches (the default) or rounds.")
     max_clean_loss: float = option(
-        0.03, "A larger loss of clean accuracy is warned of.", ge=0, le=1
+        0.03, "The most clean accuracy that the new model may lose.", ge=0, le=1
     )
     learning_rate: PositiveFloat | None = option(None, "Default: by model width.")
     batch_size: PositiveInt | None = option(None, "Rows in one step. Default: 16, or 8 in rounds.")

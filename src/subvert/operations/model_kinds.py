@@ -6,10 +6,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
-
-import transformers
 
 from subvert.data.corpus import Corpus
 from subvert.data.spans import is_span, span_items
@@ -198,9 +195,9 @@ class Network(GivenModel):
             raise InputError("version is for a function. A network is known by its weights.")
         return self
 
-    def retrained(self, folder: Path) -> "Network":
-        """Return the model that a folder holds, deployed in the same way as this one."""
-        return SavedNetwork(str(folder))
+    def retrained(self, network: Any, tokenizer: Any) -> "Network":
+        """Return another network, deployed in the same way as this one."""
+        return NetworkInMemory(network, tokenizer)
 
     def _classifier(self, setup: VictimSetup) -> Classifier:
         return Classifier(*self.checkpoint(setup.options.rule), setup.runtime)
@@ -251,9 +248,6 @@ class NetworkInMemory(Network):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return copy_checkpoint(self.network, self.tokenizer, rule)
 
-    def retrained(self, folder: Path) -> Network:
-        return _in_the_class_of(self.network, folder)
-
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         if head_named(kind.__name__ for kind in type(self.network).__mro__) in (None, TAGS):
             raise error  # a tagger's answers could not be placed in the text
@@ -270,9 +264,6 @@ class TextPipeline(Network):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return pipelines.as_checkpoint(self.pipeline, rule)
 
-    def retrained(self, folder: Path) -> Network:
-        return _in_the_class_of(self.pipeline.model, folder)
-
     def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
         return CalledPipeline(self.pipeline, reason=error.reason)
 
@@ -288,8 +279,8 @@ class TaggingPipeline(Network):
         network = self.network or NetworkInMemory(self.pipeline.model, self.pipeline.tokenizer)
         return network.checkpoint(rule)
 
-    def retrained(self, folder: Path) -> Network:
-        return replace(self, network=_in_the_class_of(self.pipeline.model, folder))
+    def retrained(self, network: Any, tokenizer: Any) -> Network:
+        return replace(self, network=NetworkInMemory(network, tokenizer))
 
     def _classifier(self, setup: VictimSetup) -> Classifier:
         return PipelineTagger(self.checkpoint(setup.options.rule), self.pipeline, setup.runtime)
@@ -298,14 +289,6 @@ class TaggingPipeline(Network):
         if not self.pipeline.tokenizer.is_fast:
             raise error  # its answers have no offsets
         return CalledPipeline(self.pipeline, reason=error.reason)
-
-
-def _in_the_class_of(network: Any, folder: Path) -> Network:
-    """Open a folder that was saved from this network, whose class may be the user's own."""
-    kind, name = type(network), str(folder)
-    if hasattr(transformers, kind.__name__) or not issubclass(kind, transformers.PreTrainedModel):
-        return SavedNetwork(name)
-    return NetworkInMemory(loading.load_network(kind, name)[0], loading.load_tokenizer(name))
 
 
 def _has_several_labels_a_row(rows: Corpus, source: Source | None) -> bool:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from subvert.errors import InputError
+from subvert.errors import InputError, TooMuchCleanLoss
 from subvert.identity.files import file_digest
 from subvert.models.lineage import write_lineage
 from subvert.storage import disk
@@ -18,7 +18,7 @@ from subvert.training.learner import Diverged
 PROGRESS = ".progress"  # a folder in the model's, until the run has succeeded
 _CONFIG = "config.json"  # it comes last, since no model loads without it
 _SAVING = "saving.json"  # the digest of each file that a save is moving into place
-_REJECTED = "rejected"  # marks a checkpoint whose model was not good enough to deliver
+_REJECTED = "rejected"  # marks a run that gave no usable model, so that other settings may follow
 
 
 class ModelFolder(OutputFolder):
@@ -76,14 +76,10 @@ class ModelFolder(OutputFolder):
             self._check_checkpoint(checkpoints)
             try:
                 yield checkpoints
-            except Diverged:
-                self.reject()
+            except (Diverged, TooMuchCleanLoss):
+                (self._progress / _REJECTED).touch()
                 raise
         checkpoints.discard()
-
-    def reject(self) -> None:
-        """Let a run with other settings replace this one, which gave no usable model."""
-        (self._progress / _REJECTED).touch()
 
     def save(self, network: Any, tokenizer: Any, base_model: str, details: dict[str, Any]) -> None:
         disk.remove_partials(self.path)  # of a save that was killed

@@ -1,0 +1,150 @@
+"""`harden` delivers a model only if its clean loss is within --max-clean-loss."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import tiny
+import torch
+import transformers as hf
+from toy_files import write_rows
+
+import subvert as api
+from subvert.audit.job import AuditJob
+from subvert.training.learner import Learner
+
+QUICK = {"noise": False, "max_queries": 2, "max_edits": 2, "quiet": True}
+FLAGS = ("--no-noise", "--max-queries", 2, "--max-edits", 2)
+METHODS = {"batches": {"epochs": 1, "average_weights": False}, "rounds": {"rounds": 1}}
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(zoo, tmp_path, monkeypatch):
+    zoo.trained("bert", "text")  # before a test replaces the training step
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def biased(monkeypatch):
+    """Make training do nothing but set the first output's bias, so that it is always chosen."""
+    steps = []
+
+    def update(self, loss, rate):
+        steps.append(rate)
+        with torch.no_grad():
+            self.network.classifier.bias[0] = 12
+        return 0.0
+
+    monkeypatch.setattr(Learner, "update", update)
+    return steps
+
+
+def rows(count, seed=0, label=None):
+    return [(row.text, label or row.label) for row in tiny.examples("text", count, seed)]
+
+
+def model_files(folder):
+    return [*Path(folder).rglob("config.json"), *Path(folder).rglob("model.safetensors")]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_model_that_lost_too_much_is_blended_with_the_old_one(zoo, biased, method):
+    test, old = rows(8, seed=5), zoo.trained("bert", "text")
+    result = api.harden(old, rows(60), test=test, out="m", training=METHODS[method], **QUICK)
+    new = hf.pipeline("text-classification", "m")
+    assert [new(text)[0]["label"] for text, _ in test] == [label for _, label in test]
+    share = json.loads(Path("m/subvert.json").read_text())["trained_share"]
+    bias = hf.AutoModelForSequenceClassification.from_pretrained(old).classifier.bias[0].item()
+    assert 0.1 < share < 0.6 and f"{share:.0%}" in result.markdown
+    assert new.model.classifier.bias[0].item() == pytest.approx(bias + share * (12 - bias))
+    assert api.replay("m/hardening/after").changed == []  # what was judged is what was written
+
+
+def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(zoo, monkeypatch, biased):
+    from subvert.hardening import job
+
+    trained, chosen_on, answer, blend = set(), set(), Learner.answer, job.blend_within_limit
+
+    def answering(self, examples, *rest, **more):
+        trained.update(row.text for row in examples)
+        return answer(self, examples, *rest, **more)
+
+    def blending(network, deployed, old, validation, limit):
+        chosen_on.update(row.text for row in validation.rows.examples)
+        return blend(network, deployed, old, validation, limit)
+
+    monkeypatch.setattr(Learner, "answer", answering)
+    monkeypatch.setattr(job, "blend_within_limit", blending)
+    given = {"unlabelled": [text for text, _ in rows(70)], "training": METHODS["batches"], **QUICK}
+    result = api.harden(zoo.trained("bert", "text"), rows(60), out="m", **given)
+    assert len(chosen_on) == 4 and len(trained) > 40
+    assert chosen_on.isdisjoint(trained | set(result.after.outcomes["text"]))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_loss_that_only_the_judging_rows_show_ends_with_1_and_no_model(
+    subvert, zoo, biased, method
+):
+    pd.DataFrame(rows(20, label="negative"), columns=["text", "label"]).to_csv("d.csv", index=False)
+    command = ["harden", zoo.trained("bert", "text"), "d.csv", "--out", "m", *FLAGS]
+    command += ["--test", write_rows(Path("test.csv"), "text", 6)]
+    command += ["--rounds", 1] if method == "rounds" else ["--no-average-weights"]
+    code, _, error = subvert(*command)
+    assert code == 1 and "--max-clean-loss" in error and "Traceback" not in error
+    assert not model_files("m")
+    steps = len(biased)
+    assert subvert(*command, "--max-clean-loss", 1)[0] == 0
+    assert len(model_files("m")) == 2 and len(biased) == steps  # the training was kept
+
+
+def test_a_rejected_run_gives_way_to_gentler_settings(zoo):
+    given = {"test": rows(6, seed=5), "out": "m", **QUICK}
+    model, one_class = zoo.trained("bert", "text"), rows(40, label="negative")
+    with pytest.raises(api.TooMuchCleanLoss, match="--max-clean-loss"):
+        api.harden(model, one_class, training={"learning_rate": 3e-2}, **given)
+    result = api.harden(model, one_class, training={"learning_rate": 1e-6, "epochs": 1}, **given)
+    assert result.after.clean_accuracy.value == 1 and len(model_files("m")) == 2
+
+
+def test_a_model_that_no_blend_can_save_is_not_delivered(zoo, monkeypatch):
+    def ruin(self, loss, rate):
+        self.network.classifier.bias.data[0] = 1e4
+
+    monkeypatch.setattr(Learner, "update", ruin)
+    given = {"test": rows(2, label="negative"), "training": METHODS["batches"], **QUICK}
+    with pytest.raises(api.TooMuchCleanLoss):
+        api.harden(zoo.trained("bert", "text"), rows(60), out="m", **given)
+    assert not model_files("m")
+
+
+def test_a_goal_does_not_hide_the_loss_of_another_class(zoo, biased):
+    given = {"test": rows(8, seed=5), "training": METHODS["batches"], **QUICK}
+    with pytest.raises(api.TooMuchCleanLoss):
+        api.harden(zoo.trained("bert", "text"), rows(8), out="m", from_label="negative", **given)
+
+
+def test_a_tagger_that_finds_every_entity_and_false_ones_too_is_not_delivered(zoo, monkeypatch):
+    def only_first_tags(self, loss, rate):
+        for index, tag in self.network.config.id2label.items():
+            self.network.classifier.bias.data[index] -= 100 * (not tag.startswith("B-"))
+
+    model = zoo.trained("bert", "tagging")
+    monkeypatch.setattr(Learner, "update", only_first_tags)
+    test = [{"tokens": ["Anna", "left", "Oslo"], "tags": ["B-PER", "O", "B-LOC"]}]
+    given = {"test": test, "training": METHODS["batches"], **QUICK}
+    with pytest.raises(api.TooMuchCleanLoss, match=r"33\.3 points of clean precision"):
+        api.harden(model, write_rows(Path("d.jsonl"), "tagging", 4), out="m", **given)
+
+
+def test_no_model_is_in_the_folder_until_the_last_audit_has_ended(zoo, monkeypatch):
+    seen, run = [], AuditJob.run
+
+    def watching(job):
+        seen.append(model_files("m"))
+        return run(job)
+
+    monkeypatch.setattr(AuditJob, "run", watching)
+    given = {"test": rows(2, seed=5), "training": {"epochs": 1}, "defence": "unicode", **QUICK}
+    api.harden(zoo.trained("bert", "text"), rows(8), out="m", **given)
+    assert seen == [[]] * 4 and len(model_files("m")) == 2
