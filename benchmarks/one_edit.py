@@ -35,15 +35,20 @@ def short_rows(data: Path, count: int, longest: int) -> pd.DataFrame:
 
 @app.command()
 def truth(data: Path, name: str, model: str, rows: int = 60, longest: int = 50) -> None:
-    """Run scalpel, the screen on what it leaves, and the exact check on what that leaves."""
+    """Run scalpel, the screen on what it leaves, and the exact check on what that leaves.
+
+    The exact check takes by far the longest, so its result is stored under NAME and used again.
+    """
     left = chosen = short_rows(data, rows, longest)
-    table, held = [], {}
-    for stage, flags in {"scalpel": (), "screen": SCREEN, "exact": SCREEN[:2]}.items():
+    file, stages = STORED / f"{name}.parquet", {"scalpel": (), "screen": SCREEN}
+    table, held = [], {"exact": pd.read_parquet(file)["exact"].to_numpy()} if file.exists() else {}
+    for stage, flags in (stages if held else stages | {"exact": SCREEN[:2]}).items():
         left, result = survivors(f"{name}-{stage}", model, left, *FLAGS, *flags)
         held[stage] = chosen.index.isin(left.index)
         table.append([stage, str(Rate(len(left), len(chosen))), *result.cells()])
-        harness.report(name, ["After", "Accuracy under one edit", *harness.HEADINGS], table)
-    chosen.assign(**held).to_parquet(STORED / f"{name}.parquet", index=False)
+    chosen.assign(**held).to_parquet(file, index=False)
+    note = f"The truth is {Rate(int(held['exact'].sum()), len(chosen))}."
+    harness.report(name, ["After", "Accuracy under one edit", *harness.HEADINGS], table, note)
 
 
 @app.command()
