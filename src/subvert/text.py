@@ -1,4 +1,4 @@
-"""Words, spans and edits. Everything indexes code points of the original string."""
+"""Find words, and apply and compare edits. All positions count code points of the original."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -13,7 +13,7 @@ from rapidfuzz.distance import Levenshtein, MatchingBlock, Postfix, Prefix
 from subvert.records import Edit, Span
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-# Scripts without spaces count one word a character.
+# Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 _WORD = regex.compile(
     rf"[{_UNSPACED}]\p{{M}}*|(?:[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]\p{{M}}*+(?<![\ufe0f\u20e3]))+",
     regex.V1,
@@ -22,21 +22,23 @@ _COMPOUND = regex.compile(rf"(?:{_WORD.pattern})(?:['’-](?:{_WORD.pattern}))*"
 _CHUNK = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 INVISIBLE = regex.compile(r"(?! )[\s\p{C}\p{Default_Ignorable_Code_Point}]")
 EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\u20e3]")
-# As \X, which for each flag in a row of them counts back over all the others.
+# Matches what \X does. Flags are matched first, because in a run of flags \X counts back over all
+# the earlier ones for each, which takes quadratic time.
 GRAPHEME = regex.compile(r"\p{RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X")
 _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
-_LAST_WORD_START = regex.compile(r"(?r)[\s\x1c-\x1f][^\s\x1c-\x1f]")  # the spaces of `re`
+# \x1c-\x1f are added because `re` counts them as white space, and `regex` does not.
+_LAST_WORD_START = regex.compile(r"(?r)[\s\x1c-\x1f][^\s\x1c-\x1f]")
 _WORD_END = re.compile(r"\S\s")
-_ALIGNED_AT_ONCE = 2000  # characters
+_ALIGNED_AT_ONCE = 2000  # Longer texts may be aligned in stretches of this many characters.
 
 
 def word_spans(text: str) -> list[Span]:
-    """Runs of letters and digits, with their accents."""
+    """Find the words: runs of letters and digits, with their accents."""
     return [Span(*match.span()) for match in _WORD.finditer(text)]
 
 
 def compound_spans(text: str) -> list[Span]:
-    """As `word_spans`, but `isn't` and `well-made` are one word each."""
+    """Find the words as `word_spans` does, but keep `isn't` and `well-made` in one piece."""
     return [Span(*match.span()) for match in _COMPOUND.finditer(text)]
 
 
@@ -45,8 +47,8 @@ def words_of(text: str) -> list[str]:
 
 
 def show_invisible(text: str) -> str:
-    """Control characters and the like, as their code points."""
-    return INVISIBLE.sub(lambda found: f"<U+{ord(found.group()):04X}>", text)
+    """Write control characters and other invisible ones as code points, such as <U+200B>."""
+    return INVISIBLE.sub(lambda match: f"<U+{ord(match.group()):04X}>", text)
 
 
 def is_visible(text: str) -> bool:
@@ -54,7 +56,7 @@ def is_visible(text: str) -> bool:
 
 
 def splits_an_emoji(original: str, text: str) -> bool:
-    """Whether a part is left of one that takes several code points, as flags and professions do."""
+    """Say whether `text` has broken up an emoji of several code points, such as a flag."""
     if original.isascii() or not (sequences := _emoji_sequences(original)):
         return False
     runs = re.compile(f"[{re.escape(''.join(sorted(set(''.join(sequences)))))}]+")
@@ -73,7 +75,7 @@ def _emoji_sequences(text: str) -> frozenset[str]:
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """The text with the edits spliced in. Raises ValueError if they overlap or overrun it."""
+    """Splice the edits into the text. Raise ValueError if they overlap or lie outside it."""
     parts: list[str] = []
     cursor = 0
     for start, end, replacement in sorted(edits, key=lambda edit: (edit.start, edit.end)):
@@ -84,51 +86,67 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[cursor:]
 
 
-@lru_cache(maxsize=8)  # the view, the referee and the metrics each measure a success
+@lru_cache(maxsize=8)  # The view, the referee and the metrics all measure the same success.
 def edit_distance(before: str, after: str, most: float = inf) -> int:
-    """Any distance above `most` comes back as `most + 1`, which takes less work to find."""
+    """Compute the Levenshtein distance. Any above `most` is given as `most + 1`, to save work."""
     cutoff = None if most == inf else int(most)
-    # The work is the length times the width of a band, which starts at the hint and doubles.
+    # The time taken is the text's length times the width of a diagonal band. That width starts at
+    # the hint, and doubles until the distance fits.
     hint = 16
-    if cutoff is None and len(before) > _ALIGNED_AT_ONCE:  # any list of edits bounds the band
+    # The cost of any list of edits is an upper bound on the distance, and so on the band.
+    if cutoff is None and len(before) > _ALIGNED_AT_ONCE:
         edits = edits_between(before, after)
         hint = cutoff = sum(max(end - start, len(new)) for start, end, new in edits)
     return Levenshtein.distance(before, after, score_hint=hint, score_cutoff=cutoff)
 
 
 def differing_words(before: str, after: str) -> tuple[int, str, str]:
-    """Cut off the whole words that both texts start and end with. Also returns the rest's start.
+    """Strip the whole words that both texts start and end with.
 
-    One edit in a long document then costs little to look at.
+    Returns the position at which the remaining parts start, and the two parts. This makes it cheap
+    to inspect one edit in a long document.
     """
     same_start = Prefix.similarity(before, after)
     same_end = Postfix.similarity(before[same_start:], after[same_start:])
     first = _LAST_WORD_START.search(before, 0, same_start)
     last = _WORD_END.search(before, len(before) - same_end)
     start = first.start() + 1 if first else 0
-    rest = len(before) - last.start() - 1 if last else 0
-    return start, before[start : len(before) - rest], after[start : len(after) - rest]
+    suffix_length = len(before) - last.start() - 1 if last else 0
+    return (
+        start,
+        before[start : len(before) - suffix_length],
+        after[start : len(after) - suffix_length],
+    )
 
 
 def edits_between(before: str, after: str, offset: int = 0) -> list[Edit]:
-    """A shortest list of edits from one text to another. `offset` shifts their spans.
+    """Find a shortest list of edits that turns `before` into `after`.
 
-    Long texts that differ all along are aligned a stretch at a time, since the whole would take
-    quadratic time. Their list is right, but may be a little longer than the shortest.
+    `offset` is added to their spans. Long texts that differ throughout are aligned one stretch at a
+    time, since aligning them whole would take quadratic time. Their list is correct, but may be a
+    little longer than the shortest.
     """
-    size, edits, here, there = _ALIGNED_AT_ONCE, [], 0, 0
-    few = abs(len(before) - len(after)) < size // 4  # or else a stretch may share nothing
-    if len(before) > size and few and edit_distance(before, after, size // 4) > size // 4:
-        while min(len(before) - here, len(after) - there) > size:
-            old, new = before[here : here + size], after[there : there + size]
-            # Its end is aligned by force, so only the part up to a match in the middle is kept.
+    size, edits, old_start, new_start = _ALIGNED_AT_ONCE, [], 0, 0
+    # If the lengths differ a lot, two stretches may have nothing in common to align.
+    similar_length = abs(len(before) - len(after)) < size // 4
+    if (
+        len(before) > size
+        and similar_length
+        and edit_distance(before, after, size // 4) > size // 4
+    ):
+        while min(len(before) - old_start, len(after) - new_start) > size:
+            old, new = before[old_start : old_start + size], after[new_start : new_start + size]
+            # The two stretches are forced to end together, which may be wrong. So keep the
+            # alignment only as far as a matching block near the middle.
             matches = Levenshtein.opcodes(old, new).as_matching_blocks()
             middle = (m for m in matches if m.size and m.a + m.size > size // 2)
             match = next(middle, MatchingBlock(size, size, 0))
             step = max(0, size // 2 - match.a)
-            edits += _shortest_edits(old[: match.a + step], new[: match.b + step], offset + here)
-            here, there = here + match.a + step, there + match.b + step
-    return edits + _shortest_edits(before[here:], after[there:], offset + here)
+            edits += _shortest_edits(
+                old[: match.a + step], new[: match.b + step], offset + old_start
+            )
+            old_start, new_start = old_start + match.a + step, new_start + match.b + step
+    return edits + _shortest_edits(before[old_start:], after[new_start:], offset + old_start)
 
 
 def _shortest_edits(before: str, after: str, offset: int) -> list[Edit]:
@@ -140,7 +158,7 @@ def _shortest_edits(before: str, after: str, offset: int) -> list[Edit]:
 
 
 def single_character_edits(edits: Iterable[Edit]) -> list[Edit]:
-    """The same change, as substitutions, insertions and deletions of one character each."""
+    """Split the edits into substitutions, insertions and deletions of one character each."""
     return [
         Edit(min(start + index, end), min(start + index + 1, end), replacement[index : index + 1])
         for start, end, replacement in edits
@@ -156,7 +174,7 @@ def copy_case(original: str, replacement: str) -> str:
 
 
 def count_changed_words(text: str, edits: Sequence[Edit]) -> tuple[int, int]:
-    """How many of the original's space-separated words the edits touch, and how many it has."""
+    """Count the space-separated words that the edits touch, and all those of the text."""
     return len(changed_chunks(text, edits)), len(_chunks(text))
 
 
@@ -166,17 +184,20 @@ def share_of_words_changed(text: str, edits: Sequence[Edit]) -> float:
 
 
 def chunk_spans(text: str) -> list[Span]:
-    """Words as spaces separate them, with their punctuation."""
+    """Find the chunks: words as spaces separate them, with their punctuation attached."""
     return list(_chunks(text))
 
 
-@lru_cache(maxsize=256)  # a cap on words asks about one original for each of its candidates
+@lru_cache(maxsize=256)  # A cap on changed words splits the same original again for each candidate.
 def _chunks(text: str) -> tuple[Span, ...]:
     return tuple(Span(*match.span()) for match in _CHUNK.finditer(text))
 
 
 def changed_chunks(text: str, edits: Sequence[Edit]) -> set[Span]:
-    """An edit between words, such as a deleted space, counts for the word before it."""
+    """Find the chunks that the edits touch.
+
+    An edit between two chunks, such as a deleted space, counts for the chunk before it.
+    """
     words = _chunks(text)
     changed: set[Span] = set()
     for edit in edits:
@@ -188,7 +209,10 @@ def changed_chunks(text: str, edits: Sequence[Edit]) -> set[Span]:
 
 
 def token_spans(tokens: Sequence[str], text: str) -> list[Span]:
-    """Where each token lies in `text`: the tokens joined by spaces, perhaps edited inside."""
+    """Locate each token in `text`, which is the tokens joined by spaces.
+
+    The text may have been edited inside tokens, so only its spaces are relied on.
+    """
     chunks = iter(text.split(" "))
     spans, start = [], 0
     for token in tokens:

@@ -1,4 +1,4 @@
-"""What an attack is given, and what it gives back."""
+"""Define the base class of attacks, what a search is given, and what it returns."""
 
 from __future__ import annotations
 
@@ -17,24 +17,25 @@ from subvert.attacks.description import Description
 from subvert.records import Edit, Span, Target, Verified
 from subvert.scheduling.scheduler import Search
 
-if TYPE_CHECKING:  # planning a workflow imports users' attacks, and should not wait for torch
+if TYPE_CHECKING:  # Planning a workflow imports users' attacks, and should not wait for torch.
     from subvert.models.classifier import Classifier
     from subvert.models.runtime import Runtime
     from subvert.models.views import LabelView
 
 View = TypeVar("View", bound="LabelView")
 
-# A search that has tried every single edit in vain says how it has.
+# What a search returns: edits that break the target, or None if it found none. A search that has
+# ruled out every single edit returns a `Verified` instead, which says how it did so.
 Proposal: TypeAlias = Sequence[Edit] | Verified | None
 
 
 class NothingToEdit(Exception):
-    """The text offers this attack no place to work. The target is recorded as skipped."""
+    """Signals that the text has nothing that this attack can edit. The target is skipped."""
 
 
 @dataclass(frozen=True)
 class Case(Generic[View]):
-    """One target, for one search."""
+    """Holds what one search needs: its target, its view of the victim and its random numbers."""
 
     target: Target
     focus: Span  # the entity, or as much of the text as the model reads
@@ -50,16 +51,16 @@ class Case(Generic[View]):
 
 @dataclass
 class Toolbox:
-    """What an attack may use while it prepares."""
+    """Holds the models and files that an attack may use while it sets itself up."""
 
     runtime: Runtime
-    white_box: Classifier | None = None  # the victim, for an attack with its gradients
+    white_box: Classifier | None = None  # the victim, if the attack may use its gradients
     proxy: Classifier | None = None
     prepared: Mapping[str, Path] = field(default_factory=dict)  # files made by workflow rules
     announce: Callable[[str], None] = lambda message: None
     notes: dict[str, Any] = field(default_factory=dict)  # stored with the outcomes
     caveats: list[str] = field(default_factory=list)  # printed with the results
-    keeps_spaces: bool = False  # whether the victim's task lets no edit change them
+    keeps_spaces: bool = False  # whether the task forbids edits that add or remove spaces
 
     def require_white_box(self) -> Classifier:
         if self.white_box is None:
@@ -72,12 +73,12 @@ class Toolbox:
         return self.proxy
 
     def stand_in(self, ours: str, original: str) -> None:
-        """Record a substitute for a paper's resource, for the metadata and tables' footnotes."""
+        """Record that `ours` replaces a paper's resource, for the metadata and the footnotes."""
         self.notes.setdefault("stand_ins", {})[original] = ours
 
     @contextmanager
     def one_off(self, name: str) -> Iterator[None]:
-        """Work done once per model, which is timed apart from the attack."""
+        """Announce work that is done once for a model, and time it separately from the attack."""
         self.announce(f"Preparing {name}; this is cached")
         started = time.perf_counter()
         yield
@@ -85,22 +86,26 @@ class Toolbox:
 
 
 class Attack(Description, ABC, Generic[View]):
-    """Holds nothing about any one target: many searches run on one attack at once."""
+    """Searches for edits that break a target.
 
-    lookalikes: Mapping[str, str] = MappingProxyType({})  # by character, if it has glyph vectors
-    keyboard_layout: str = "auto"  # by which its edits are named
+    Many searches run on one instance at once, so it must keep nothing about a target on `self`.
+    """
+
+    # The runner uses these two to name the kind of each edit, such as a look-alike or a wrong key.
+    lookalikes: Mapping[str, str] = MappingProxyType({})
+    keyboard_layout: str = "auto"
 
     def __init__(self, settings: Any, toolbox: Toolbox) -> None:
         self.settings = settings
 
     @abstractmethod
     def search(self, case: Case[View]) -> Search[Proposal]:
-        """Edits that break the target, or None. The runner checks them."""
+        """Return edits that break the target, or None. The runner checks them."""
 
     def admits(self, case: Case[View], text: str) -> bool:
-        """Whether the attack's own limits let this text count, should it fool the victim."""
+        """Say whether the attack's own limits let this text count, if it fools the victim."""
         return True
 
     def finish(self) -> float:
-        """Called after each run. Returns the seconds of it that went on one-off work."""
+        """Wrap up after a run, and return the seconds of that run that went on one-off work."""
         return 0.0

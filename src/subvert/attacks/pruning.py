@@ -17,10 +17,12 @@ def prune(
     harmless: Iterable[str] = (),
     repeat: bool = True,
 ) -> Search[list[Edit]]:
-    """Drop groups of edits, first to last, until none can go. It asks for labels only.
+    """Drop groups of edits, first to last, as long as the text still fools the victim.
 
-    `allows` is a further test that the remaining edits must pass before the victim is asked.
-    `harmless` texts are known not to fool it. Without `repeat`, each group is tried once.
+    It asks the victim for labels only. `allows` is a further test that the remaining edits must
+    pass before the victim is asked. The `harmless` texts are already known not to fool the victim.
+    With `repeat`, it goes over the groups until no more can be dropped; without, it tries each
+    once.
     """
     kept = [group for group in groups if group]
     refused = set(harmless)

@@ -1,1 +1,1 @@
-"""BAE: words that a masked LM writes into a gap."""
+"""BAE replaces a word with what a masked language model predicts in its place."""

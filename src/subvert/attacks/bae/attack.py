@@ -10,13 +10,13 @@ from subvert.models.mask_filler import MaskFiller
 from subvert.models.views import ScoreView
 from subvert.scheduling.scheduler import Search
 
-_SURPLUS = 4  # not every likely piece is a whole word
+_PIECES_PER_CANDIDATE = 4  # Ask for spare pieces, since not every likely piece is a whole word.
 
 
 class Bae(BaeDescription, Attack[ScoreView]):
     def __init__(self, settings: BaeSettings, toolbox: Toolbox) -> None:
         self._filler = MaskFiller(
-            settings.masked_lm, _SURPLUS * settings.candidates, toolbox.runtime
+            settings.masked_lm, _PIECES_PER_CANDIDATE * settings.candidates, toolbox.runtime
         )
         self._count = settings.candidates
         self._filter = SimilarityFilter(

@@ -1,1 +1,1 @@
-"""BERT-Attack: words that a masked LM finds likely."""
+"""BERT-Attack replaces words with those that a masked language model finds likely."""

@@ -16,8 +16,9 @@ from subvert.models.mask_filler import MaskFiller
 from subvert.models.views import ScoreView
 from subvert.scheduling.scheduler import Search
 
-# For a word of several pieces
-_MOST_PIECES, _CHOICES_A_PIECE, _COMBINATIONS = 12, 4, 24
+# For a word of several pieces: how many of its pieces are used, how many choices each one gets, and
+# how many combinations of those are ranked.
+_MOST_PIECES, _CHOICES_PER_PIECE, _COMBINATIONS = 12, 4, 24
 
 
 class BertAttack(BertAttackDescription, Attack[ScoreView]):
@@ -35,7 +36,7 @@ class BertAttack(BertAttackDescription, Attack[ScoreView]):
         settings, original = self._settings, Wording.of(case)
         words = original.content_words()
         (encoding,) = self._filler.subwords.encode([case.text])
-        if encoding.truncated:  # the masked LM has no substitutes for words outside its window
+        if encoding.truncated:  # The masked LM has no substitutes for words outside its window.
             start, end = encoding.seen_span
             seen = [
                 i for i in words if original.spans[i].start < end and start < original.spans[i].end
@@ -48,26 +49,26 @@ class BertAttack(BertAttackDescription, Attack[ScoreView]):
 
         def options(wording: Wording, index: int) -> Search[list[Wording]]:
             positions = encoding.positions_in(original.spans[index])
-            found = yield from self._substitutes([likeliest[p] for p in positions])
-            allowed = [word for word in found if self._may_replace(wording[index], word)]
+            substitutes = yield from self._substitutes([likeliest[p] for p in positions])
+            allowed = [word for word in substitutes if self._may_replace(wording[index], word)]
             swapped = [wording.swapped(index, word) for word in wording.in_case(index, allowed)]
             if self._filter is None:
                 return swapped
             similar = yield from self._filter.passing(original, index, swapped)
             return [option for option in swapped if option in similar]
 
-        most = max(1, settings.max_words_changed * len(original.spans))
-        return (yield from greedy_search(case, original, order, options, most, singly=True))
+        most_words = max(1, settings.max_words_changed * len(original.spans))
+        return (yield from greedy_search(case, original, order, options, most_words, singly=True))
 
     def _substitutes(self, choices: Sequence[Sequence[int]]) -> Search[list[str]]:
-        """`choices` holds the likeliest pieces at each of a word's positions."""
+        """List a word's substitutes, best first, from the likeliest pieces at its positions."""
         if len(choices) < 2:
             return self._filler.whole_words([piece for pieces in choices for piece in pieces])
-        tops = [pieces[:_CHOICES_A_PIECE] for pieces in choices[:_MOST_PIECES]]
+        tops = [pieces[:_CHOICES_PER_PIECE] for pieces in choices[:_MOST_PIECES]]
         spelled = {c: self._filler.spell(c) for c in islice(product(*tops), _COMBINATIONS)}
         words = [(pieces, word) for pieces, word in spelled.items() if word]
-        surprises = yield from self._filler.surprise([pieces for pieces, _ in words])
-        return [words[n][1] for n in lowest_first(range(len(words)), surprises.__getitem__)]
+        cross_entropies = yield from self._filler.surprise([pieces for pieces, _ in words])
+        return [words[n][1] for n in lowest_first(range(len(words)), cross_entropies.__getitem__)]
 
     def _may_replace(self, old: str, new: str) -> bool:
         cosine = self._vectors.cosine(old.lower(), new.lower()) if self._vectors else None

@@ -13,7 +13,7 @@ class BertAttackSettings(GreedySettings):
     masked_lm: MaskedLmName = BERT
     candidates: PositiveInt = 48
     max_words_changed: Share = 0.4
-    vectors: VectorsFile | None = None  # if given, a substitute must be near the word among them
+    vectors: VectorsFile | None = None  # if given, a substitute's vector must be near the word's
     min_word_cosine: Similarity = 0.4
     encoder: EncoderName | None = None  # if given, the whole text must stay similar
     min_similarity: Similarity = 0.2

@@ -10,7 +10,7 @@ from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits, edits_between, words_of
 
-_TEXTS_AT_ONCE = 256  # bounds memory on long texts
+_TEXTS_AT_ONCE = 256  # Limits the memory that copies of a long text take.
 
 
 class Charmer(CharmerDescription, Attack[ScoreView]):
@@ -19,7 +19,7 @@ class Charmer(CharmerDescription, Attack[ScoreView]):
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         settings, text = self._settings, case.text
-        start = case.focus.start  # of the part that the model reads
+        start = case.focus.start  # where the part that the model reads begins
         if beyond := words_of(text[start + settings.max_characters : case.focus.end]):
             case.diagnostics["words_left_out"] = len(beyond)
         for _ in range(settings.rounds):
@@ -47,7 +47,7 @@ class Charmer(CharmerDescription, Attack[ScoreView]):
 
 
 def _margins(victim: ScoreView, text: str, edits: Sequence[Edit]) -> Search[dict[Edit, float]]:
-    """The margin after each edit that changes the text, as far as the budget reaches."""
+    """Score each edit that changes the text by its margin, until the query budget runs out."""
     margins: dict[Edit, float] = {}
     edits = [edit for edit in edits if text[edit.start : edit.end] != edit.replacement]
     for start in range(0, len(edits), _TEXTS_AT_ONCE):

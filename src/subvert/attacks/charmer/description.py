@@ -11,7 +11,7 @@ class CharmerSettings(AttackSettings):
     alphabet: Alphabet = LOWER_CASE_ALPHABET
     positions: PositiveInt = 20  # the paper's n
     rounds: PositiveInt = 10  # the paper's k
-    max_characters: PositiveInt = 5000  # edits stay within this many, from the start
+    max_characters: PositiveInt = 5000  # only this many may be edited, counted from the start
 
 
 class CharmerDescription(Description):

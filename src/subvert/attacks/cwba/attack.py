@@ -1,4 +1,7 @@
-"""Algorithm 1: rank the words, split the top ones, search their slots, and widen on failure."""
+"""Run CWBA's Algorithm 1: rank the words, split the top ones, and search their slots.
+
+Each round that fails is followed by one that attacks more words.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -31,7 +34,7 @@ from subvert.text import (
     word_spans,
 )
 
-_SlotEdits = list[list[Edit]]  # for each slot
+_SlotEdits = list[list[Edit]]  # a list of edits for each slot
 
 
 class Cwba(CwbaDescription, Attack[GradientView]):
@@ -39,7 +42,10 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         model = toolbox.require_white_box()
         attachable = attachable_pieces(model.subwords, settings.glyphs)
         if len(attachable) < 2:
-            raise InputError(f"The font can draw none of {model.name}'s pieces. Name another.")
+            raise InputError(
+                f"The font cannot draw the pieces of {model.name}. "
+                "Name another font with --set cwba.glyphs.font=FILE."
+            )
         self._piece_texts, self._piece_ids = list(attachable), list(attachable.values())
         with toolbox.one_off("glyph vectors"):
             if path := toolbox.prepared.get("glyphs"):
@@ -63,14 +69,14 @@ class Cwba(CwbaDescription, Attack[GradientView]):
             for index, count in enumerate(self._settings.word_counts)
         )
         for number, (count, strictness) in enumerate(rounds, 1):
-            found = yield from self._search_slots(
+            edits_by_slot = yield from self._search_slots(
                 case, encoding, words[:count], strictness, is_last=number == len(rounds)
             )
-            if found is None:
+            if edits_by_slot is None:
                 continue
-            edits = [edit for slot_edits in found for edit in slot_edits]
+            edits = [edit for slot_edits in edits_by_slot for edit in slot_edits]
             if self._settings.prune:
-                costliest_first = sorted(found, key=lambda group: -_cost(case.text, group))
+                costliest_first = sorted(edits_by_slot, key=lambda group: -_cost(case.text, group))
                 edits = yield from prune(case.victim, case.text, costliest_first)
                 edits = yield from prune(
                     case.victim, case.text, [[edit] for edit in single_character_edits(edits)]
@@ -79,13 +85,15 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         return None
 
     def _rank_words(self, case: Case[GradientView]) -> Search[tuple[Encoding, list[Span]]]:
-        """Section 3.2: by the mean, over a word's pieces, of the gradient's norm."""
+        """Rank the words by the mean norm of the gradient at their pieces (section 3.2)."""
         encoding, norms = yield from case.victim.saliency(case.text)
         seen, scope = encoding.seen_span, self._settings.scope
         words = [word for word in word_spans(case.text) if seen.start <= word.start < seen.end]
         pieces = {word: encoding.positions_in(word) for word in words}
-        means = {word: float(norms[found].mean()) for word, found in pieces.items() if found}
-        # A confident model's gradients are all tiny, so ties are judged by ratio.
+        means = {
+            word: float(norms[positions].mean()) for word, positions in pieces.items() if positions
+        }
+        # A confident model's gradients are all tiny. Taking logs makes ties depend on their ratio.
         ranked = lowest_first(means, lambda word: -math.log(means[word] + 1e-30))
         is_random = self._settings.word_selection == "random"
         if is_random:
@@ -103,6 +111,10 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         strictness: float,
         is_last: bool,
     ) -> Search[_SlotEdits | None]:
+        """Run one round: optimise these words' slots, and try samples of them on the victim.
+
+        Returns the edits of the first sample that fools the victim, or None.
+        """
         settings, optimiser = self._settings, self._optimiser
         tokens, offsets, positions, slots = resplit(encoding, words, self._subwords.window)
         if not slots:
@@ -119,9 +131,9 @@ class Cwba(CwbaDescription, Attack[GradientView]):
             (steps,) = yield from optimiser.advance([state])
             state, likeliest, flips, converged, margin, _ = steps
             is_over = state.step >= settings.steps
-            is_judged = not is_last and (is_over or state.step % settings.give_up_every == 0)
+            may_give_up = not is_last and (is_over or state.step % settings.give_up_every == 0)
             if (
-                is_judged
+                may_give_up
                 and settings.give_up_margin is not None
                 and margin > settings.give_up_margin
             ):
@@ -133,7 +145,7 @@ class Cwba(CwbaDescription, Attack[GradientView]):
             choices = [likeliest, *flips] if settings.check_every else []
             choices += optimiser.sample(state, settings.samples) or [likeliest]
             # Only the real string decides: it may not tokenise into the pieces that were chosen.
-            for tried, (text, found, choice) in enumerate(
+            for tried, (text, edits_by_slot, choice) in enumerate(
                 self._spell(case.text, slots, choices), 1
             ):
                 if not settings.check_every:
@@ -144,28 +156,29 @@ class Cwba(CwbaDescription, Attack[GradientView]):
                     case.diagnostics["fooled_as_pieces"] = 1
                 if text not in asked and (yield from case.victim.fooling([text])):
                     chosen = {s: self._piece_ids[n] for s, n in zip(slots, choice, strict=True)}
-                    edits = [edit for slot_edits in found for edit in slot_edits]
+                    edits = [edit for slot_edits in edits_by_slot for edit in slot_edits]
                     case.diagnostics.update(
                         count_retokenised(case.text, edits, words, chosen, self._subwords)
                     )
-                    return found
+                    return edits_by_slot
                 asked.add(text)
         return None
 
     def _spell(
         self, text: str, slots: Sequence[Slot], choices: Sequence[Sequence[int]]
     ) -> Iterator[tuple[str, _SlotEdits, Sequence[int]]]:
-        """Each choice of pieces with its text and edits, in the order in which to try them."""
+        """Write out each choice of pieces as a text with its edits, in the order to try them."""
         spelled = []
         for choice in choices:
-            found = [self._edits(text, *pair) for pair in zip(slots, choice, strict=True)]
-            edited = apply_edits(text, (edit for edits in found for edit in edits))
-            spelled.append((edited, found, choice))
+            edits_by_slot = [self._edits(text, *pair) for pair in zip(slots, choice, strict=True)]
+            edited = apply_edits(text, (edit for edits in edits_by_slot for edit in edits))
+            spelled.append((edited, edits_by_slot, choice))
         if self._settings.nearest_first:
             spelled.sort(key=lambda spelling: edit_distance(text, spelling[0]))
         yield from spelled
 
     def _edits(self, text: str, slot: Slot, piece: int) -> list[Edit]:
+        """List the edits that write attachable piece number `piece` into the slot."""
         if piece == self._piece_number[slot.piece_id]:
             return []
         before, after = text[slot.span.start : slot.span.end], self._piece_texts[piece]
@@ -179,5 +192,6 @@ def _cost(text: str, edits: Sequence[Edit]) -> int:
 
 
 def write_glyphs(work: GlyphVectors, out: Path, hardware: Hardware) -> None:
+    """Compute the glyph vectors of a tokenizer's attachable pieces, and save them to `out`."""
     texts = list(attachable_pieces(load_subwords(work.tokenizer), work.settings))
     cached_glyphs(texts, work.settings, Runtime.choose(hardware).device).write(out, work.settings)

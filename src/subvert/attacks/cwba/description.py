@@ -34,7 +34,7 @@ class CwbaSettings(AttackSettings):
     nearness: NonNegativeFloat = 2.0
     relaxation: Annotated[float, Field(gt=0, le=1)] = 0.5
 
-    check_every: NonNegativeInt = 5  # 0: only after the last step
+    check_every: NonNegativeInt = 5  # 0 checks only after the last step
     samples: NonNegativeInt = 5
     distinct_samples: bool = False
     nearest_first: bool = True

@@ -1,7 +1,7 @@
-"""The victim's answer to each hard sample, computed once however often it is drawn.
+"""Cache the victim's margin and gradient for each hard sample, so that repeats cost no pass.
 
 A hard sample is a sequence of real pieces, so its margin and gradient depend on nothing else. With
-several samples a step, most are repeats as soon as the search has a favourite.
+several samples a step, most are repeats as soon as the distribution favours one choice.
 """
 
 from collections import Counter
@@ -20,31 +20,36 @@ class HardSamples:
         self, model: Classifier, questions: Sequence[Question], positions: Sequence[Sequence[int]]
     ) -> None:
         self._model, self._questions, self._positions = model, questions, positions
-        self._counts = [len(own) for own in positions]
-        self._known: dict[_Sample, tuple[Tensor, Tensor]] = {}  # () and (slots, width)
-        self.computed = Counter[int]()  # by text
+        self._counts = [len(slots) for slots in positions]
+        # For each sample, its margin (a scalar) and that margin's gradient (slots, width).
+        self._known: dict[_Sample, tuple[Tensor, Tensor]] = {}
+        self.computed = Counter[int]()  # for each text, how many samples went through the model
 
     def margins(self, choices: Tensor, vectors: Tensor) -> Tensor:
-        """(draws, slots) pieces, and their (draws, slots, width) embeddings -> (draws, texts).
+        """Return the margin of each draw of each text, as (draws, texts).
 
-        Both the margins and their gradient at `vectors` are those that passes would give.
+        `choices` (draws, slots) holds the pieces, and `vectors` (draws, slots, width) their
+        embeddings. The margins and their gradient with respect to `vectors` are the same as if
+        every sample had gone through the model.
         """
         samples: list[_Sample] = [
-            (text, tuple(own.tolist()))
+            (text, tuple(pieces.tolist()))
             for draw in choices
-            for text, own in enumerate(draw.split(self._counts))
+            for text, pieces in enumerate(draw.split(self._counts))
         ]
         parts = vectors.flatten(0, 1).split(self._counts * len(choices))
         pairs = list(zip(samples, parts, strict=True))
-        if new := {sample: own for sample, own in pairs if sample not in self._known}:
+        if new := {sample: part for sample, part in pairs if sample not in self._known}:
             self._compute(new)
+        # The second term is zero in value, and attaches the cached gradient to `vectors`.
         margins = [
-            self._known[sample][0] + ((own - own.detach()) * self._known[sample][1]).sum()
-            for sample, own in pairs
+            self._known[sample][0] + ((part - part.detach()) * self._known[sample][1]).sum()
+            for sample, part in pairs
         ]
         return torch.stack(margins).view(len(choices), -1)
 
     def _compute(self, new: dict[_Sample, Tensor]) -> None:
+        """Send these samples through the model, and cache their margins and gradients."""
         model, texts = self._model, [text for text, _ in new]
         questions = [self._questions[text] for text in texts]
         batch = model.pad([question.tokens for question in questions])
@@ -54,6 +59,6 @@ class HardSamples:
         mixed = model.embeddings[batch.ids].index_put((rows, columns), vectors)
         margins = model.margins_of(questions)(model.logits(batch, mixed))
         (gradient,) = torch.autograd.grad(margins.sum(), vectors)
-        slopes = gradient.split([self._counts[text] for text in texts])
-        self._known.update(zip(new, zip(margins.detach(), slopes, strict=True), strict=True))
+        gradients = gradient.split([self._counts[text] for text in texts])
+        self._known.update(zip(new, zip(margins.detach(), gradients, strict=True), strict=True))
         self.computed.update(texts)

@@ -1,4 +1,4 @@
-"""The terms of CWBA's objective (section 3.4). `weights` is always (..., slots, pieces)."""
+"""Compute the terms of CWBA's objective (section 3.4). `weights` is always (..., slots, pieces)."""
 
 import torch
 from torch import Tensor
@@ -7,9 +7,10 @@ from subvert.models.linear import FrozenLinear
 
 
 def straight_through(weights: Tensor, top_only: bool = False) -> Tensor:
-    """One-hot in value, with the gradient of `weights`.
+    """Return a one-hot sample that has the gradient of the soft `weights`.
 
-    With `top_only` it is equation 7: only the top entry has a gradient, divided by that entry.
+    With `top_only` it follows equation 7: only the largest entry has a gradient, which is divided
+    by that entry.
     """
     one_hot = torch.zeros_like(weights).scatter_(-1, weights.argmax(-1, keepdim=True), 1.0)
     if top_only:
@@ -18,7 +19,7 @@ def straight_through(weights: Tensor, top_only: bool = False) -> Tensor:
 
 
 class PieceVectors:
-    """A vector for each attachable piece: its embedding, its look or its length."""
+    """Holds a vector for each attachable piece: its embedding, its glyph vector or its length."""
 
     def __init__(self, vectors: Tensor) -> None:
         self.vectors = vectors  # (pieces, width)
@@ -26,19 +27,25 @@ class PieceVectors:
         self._mix, self._dot = FrozenLinear(vectors.T), FrozenLinear(vectors)
 
     def mixture(self, weights: Tensor) -> Tensor:
-        """Equations 6, 9 and 11: (slots, width)."""
+        """Average the vectors by their weights, giving (..., slots, width): equations 6, 9, 11."""
         return self._mix(weights)
 
     def distance_of_mean(self, weights: Tensor, originals: Tensor) -> Tensor:
-        """Equations 10 and 12, for each slot. `originals` is (slots,)."""
+        """Measure how far each slot's mixture is from its original piece (equations 10 and 12).
+
+        `originals` is (slots,), and the result is (..., slots).
+        """
         return torch.linalg.vector_norm(self.mixture(weights) - self.vectors[originals], dim=-1)
 
     def distances_from(self, originals: Tensor) -> Tensor:
-        """(slots, pieces): how far each piece lies from each slot's original."""
+        """Measure how far each piece is from each slot's original, as (slots, pieces)."""
         products = self._dot(self.vectors[originals])
         return (self._squares[originals, None] - 2 * products + self._squares).clamp(min=0).sqrt()
 
 
 def mean_of_distances(weights: Tensor, distances: Tensor) -> Tensor:
-    """The expected distance. Unlike in the paper's form, long and short pieces cannot cancel."""
+    """Compute each slot's expected distance from its original piece, as (..., slots).
+
+    Unlike in the paper's form, pieces that are too long and too short cannot cancel out.
+    """
     return (weights * distances).sum(-1)

@@ -1,4 +1,4 @@
-"""Section 4.3's analysis: does an attacked word tokenise into the pieces that were chosen?"""
+"""Check whether an attacked word tokenises into the pieces that were chosen (section 4.3)."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,10 @@ def count_retokenised(
     chosen: Mapping[Slot, int],
     subwords: Subwords,
 ) -> dict[str, float]:
-    """`chosen` has a piece's id for each slot. Words that keep all their pieces do not count."""
+    """Count the words that got a new piece, and those of them that then tokenise differently.
+
+    `chosen` maps each slot to the id of the piece that was chosen for it.
+    """
     (encoding,) = subwords.encode([apply_edits(text, edits)])
 
     def growth(before: int) -> int:
@@ -28,7 +31,7 @@ def count_retokenised(
             continue
         start, end = word.span
         positions = encoding.positions_in(Span(start + growth(start), end + growth(end)))
-        meant = [word.start_id, *ids, *([] if word.end_id is None else [word.end_id])]
+        intended = [word.start_id, *ids, *([] if word.end_id is None else [word.end_id])]
         changed += 1
-        retokenised += meant != [encoding.tokens.ids[position] for position in positions]
+        retokenised += intended != [encoding.tokens.ids[position] for position in positions]
     return {"changed_words": changed, "retokenised_words": retokenised}

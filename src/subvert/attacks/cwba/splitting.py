@@ -1,4 +1,4 @@
-"""Adversarial tokenisation (section 3.3): a long start, a long end, and slots between."""
+"""Split a word into a long start, a long end, and slots between them (section 3.3)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from typing import NamedTuple
 from subvert.models.subwords import NO_SPAN, Encoding, Piece, Subwords, Tokens
 from subvert.records import Span
 
-_LONGEST_WORD = 100  # WordPiece reads anything longer as unknown, whatever it holds
+_LONGEST_WORD = 100  # WordPiece reads any word of more characters as the unknown token.
 
 
 class Slot(NamedTuple):
-    """A piece that the search may replace."""
+    """Marks a piece in the middle of a word, which the search may replace."""
 
     span: Span
     piece_id: int
@@ -31,7 +31,11 @@ class Splitter:
         self._subwords, self._attachable, self._min_length = subwords, attachable, min_length
 
     def split(self, text: str, word: Span, encoding: Encoding) -> SplitWord | None:
-        """None if the word is too short, shares a piece with its neighbour, or has no pieces."""
+        """Split one word of the text.
+
+        Returns None if the word is too short or too long, shares a piece with its neighbour, or
+        cannot be spelt with the available pieces.
+        """
         length = word.end - word.start
         positions = encoding.positions_in(word)
         if not positions or not self._min_length <= length <= _LONGEST_WORD:
@@ -41,7 +45,8 @@ class Splitter:
         if first_piece is None or text[first[0] : word.start].strip() or last[1] != word.end:
             return None
 
-        # RoBERTa marks no word start after a bracket, so follow what the tokenizer did here.
+        # RoBERTa does not mark the start of a word after a bracket. So the new first piece is
+        # marked as a start only if the tokenizer's own first piece was.
         half = word.start + length // 2
         starts = (
             (stop, self._start_id(text[word.start : stop], first_piece.starts_word))
@@ -61,7 +66,10 @@ class Splitter:
         return SplitWord(range(positions[0], positions[-1] + 1), start_id, slots, end_id, word)
 
     def _slots(self, text: str, start: int, end: int) -> tuple[Slot, ...]:
-        """Longest match first, as WordPiece does. Empty if some part has no piece."""
+        """Split a word's middle into slots, longest match first, as WordPiece does.
+
+        Returns no slots if some part of it matches no attachable piece.
+        """
         slots: list[Slot] = []
         while start < end:
             for stop in range(end, start, -1):
@@ -88,7 +96,7 @@ class Resplit(NamedTuple):
 
 
 def resplit(encoding: Encoding, words: Sequence[SplitWord], window: int) -> Resplit:
-    """The input with these words in their adversarial pieces, still within the window."""
+    """Rebuild the model's input with these words in their new pieces, cut to fit the window."""
     by_first = {word.positions[0]: word for word in words}
     replaced = {position for word in words for position in word.positions}
     rows: list[tuple[int, int, tuple[int, int], Slot | None]] = []
@@ -102,7 +110,7 @@ def resplit(encoding: Encoding, words: Sequence[SplitWord], window: int) -> Resp
                 rows.append((word.end_id, type_id, span, None))
         elif position not in replaced:
             rows.append((encoding.tokens.ids[position], type_id, offset, None))
-    if len(rows) > window:  # cut the attacked field's tail, as the tokenizer will
+    if len(rows) > window:  # Cut the end of the attacked text, as the tokenizer will.
         field_end = max(index for index, row in enumerate(rows) if row[2] != NO_SPAN) + 1
         del rows[field_end - (len(rows) - window) : field_end]
     ids, type_ids, offsets, slots = zip(*rows, strict=True)

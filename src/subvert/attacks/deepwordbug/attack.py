@@ -20,10 +20,12 @@ class DeepWordBug(DeepWordBugDescription, Attack[ScoreView]):
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         def options(wording: Wording, index: int) -> Search[list[Wording]]:
-            yield from ()
+            yield from ()  # The greedy search expects a generator, though this needs no model.
             swapped = (wording.swapped(index, typo) for typo in typos(wording[index], case.rng))
-            most = self.settings.max_distance
-            return [new for new in swapped if 0 < edit_distance(case.text, new.text, most) <= most]
+            limit = self.settings.max_distance
+            return [
+                new for new in swapped if 0 < edit_distance(case.text, new.text, limit) <= limit
+            ]
 
         wording = Wording.of(case)
         # As in TextAttack, a stopword with a capital may be edited.
@@ -40,7 +42,7 @@ class DeepWordBug(DeepWordBugDescription, Attack[ScoreView]):
 
 
 def typos(word: str, rng: np.random.Generator) -> list[str]:
-    """A swap of neighbours, a substitution, a deletion and an insertion, each at a random place."""
+    """Make a swap of neighbours, a substitution, a deletion and an insertion, at random places."""
     letters = GRAPHEME.findall(word)
     if len(letters) < 2:
         return []
@@ -51,10 +53,10 @@ def typos(word: str, rng: np.random.Generator) -> list[str]:
     swap = int(rng.integers(len(letters) - 1))
     substitute, delete, insert = rng.integers(len(letters), size=3)
     first, second = rng.choice(list(ascii_letters), size=2)
-    found = [
+    candidates = [
         splice(swap, 2, letters[swap + 1] + letters[swap]),
         splice(substitute, 1, first),
         splice(delete, 1, ""),
         splice(insert, 0, second),
     ]
-    return [typo for typo in found if typo != word]
+    return [typo for typo in candidates if typo != word]

@@ -21,7 +21,7 @@ class Gbda(GbdaDescription, Attack[LabelView]):
             toolbox.stand_in(ours, "a language model with the same vocabulary")
         if settings.idf_data is None:
             toolbox.stand_in("IDF weights of the bundled DBpedia sample", "the training set's")
-        self._most_tokens = min(settings.max_tokens, constraints.window)
+        self._max_tokens = min(settings.max_tokens, constraints.window)
         draws = settings.transfer_draws if toolbox.proxy else settings.draws
         self._fitter = Fitter(model, constraints, settings, draws)
 
@@ -29,7 +29,7 @@ class Gbda(GbdaDescription, Attack[LabelView]):
         subwords, goal = self._model.subwords, self._model.goal(case.target)
         (encoding,) = self._model.encode(goal, [case.text])
         field = [p for p, span in enumerate(encoding.offsets) if span != NO_SPAN]
-        field = field[: self._most_tokens]
+        field = field[: self._max_tokens]
         editable = editable_positions(subwords, case.text, encoding, field)
         if not editable:
             raise NothingToEdit

@@ -1,8 +1,9 @@
-"""GBDA's two soft constraints, fluency and BERTScore, from one causal language model.
+"""Compute GBDA's two soft constraints, fluency and BERTScore, with one causal language model.
 
-The paper trains a language model on the victim's vocabulary. Any other is bridged to it: a piece
-enters as the mean embedding of its own tokens there, and is predicted by its first token's logit,
-less a toll for each further token.
+The paper trains a language model on the victim's vocabulary. A language model with another
+vocabulary is bridged to it, by splitting each of the victim's pieces into that model's tokens. As
+an input, a piece is the mean of those tokens' embeddings. As a prediction, its logit is the first
+token's, minus a penalty for each further token.
 """
 
 from collections.abc import Sequence
@@ -22,10 +23,10 @@ from subvert.models.subwords import Subwords
 from subvert.scheduling.scheduler import Tally
 from subvert.tasks.reading import read_training_rows
 
-_TOLL = 5.0  # nats: about the surprise of one more token
+_EXTRA_TOKEN_PENALTY = 5.0  # In nats: roughly the cross-entropy of one more token.
 _BUNDLED_TEXTS = "sample:dbpedia/train"
 _IDF_ROWS = 100_000
-_IDF_BATCH = 1000  # the pieces of all those rows would take gigabytes
+_IDF_BATCH = 1000  # Rows tokenised at once. All of them together would take gigabytes.
 
 
 class SoftConstraints:
@@ -33,7 +34,7 @@ class SoftConstraints:
         name, runtime, size = settings.language_model, model.runtime, len(model.embeddings)
         tokenizer = loading.load_tokenizer(name)
         network = loading.freeze(load_causal_network(name), runtime.device, runtime.dtype)
-        self._body, self._exact = network.base_model, runtime.exact_dtype
+        self._body, self._exact_dtype = network.base_model, runtime.exact_dtype
         self.window = loading.window_of(network.config, tokenizer)
         self.is_bridged = tokenizer.get_vocab() != model.subwords.vocabulary
         spellings = _spellings(model.subwords, tokenizer if self.is_bridged else None, size)
@@ -46,43 +47,48 @@ class SoftConstraints:
         self._mix = FrozenLinear(self._embeddings.T)
         outputs = network.get_output_embeddings().weight[flat[starts]]
         self._predict = FrozenLinear(outputs)
-        self._tolls = (_TOLL * (lengths - 1)).to(self._exact)
+        self._penalties = (_EXTRA_TOKEN_PENALTY * (lengths - 1)).to(self._exact_dtype)
         idf = inverse_document_frequencies(model.subwords, settings.idf_data, size)
         self._idf = model.embeddings.new_tensor(idf)
         self.tally = Tally()
 
     @torch.no_grad()
     def reference(self, ids: Tensor, real: Tensor) -> Tensor:
-        """(texts, length) -> (texts, length, width): unit states, each times its IDF share.
+        """Encode the original texts (texts, length) for BERTScore, as (texts, length, width).
 
-        `real` is false on padding. That lies on the right, where no real position attends.
+        Each hidden state is scaled to unit length, and then by its share of the text's IDF weight.
+        `real` is false on padding. Padding is on the right, so no real position attends to it.
         """
         weights = self._idf[ids] * real
-        states = self._states(self._embeddings[ids]).to(self._exact)
+        states = self._states(self._embeddings[ids]).to(self._exact_dtype)
         shares = weights / weights.sum(1, keepdim=True)
         return torch.nn.functional.normalize(states, dim=-1) * shares[..., None]
 
     def judge(self, soft: Tensor, reference: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-        """(texts, samples, length, vocabulary) -> each text's mean cross-entropy and recall."""
+        """Return each text's mean cross-entropy and BERTScore recall, both (texts,).
+
+        `soft` holds the Gumbel-softmax samples, as (texts, samples, length, vocabulary).
+        """
         mixed = self._mix(soft.flatten(0, 1).to(self._embeddings.dtype))
         states = self._states(mixed).unflatten(0, soft.shape[:2])  # (texts, samples, length, width)
-        logits = self._predict(states[:, :, :-1]).to(self._exact) - self._tolls
-        surprises = -(soft[:, :, 1:] * logits.log_softmax(-1)).sum(-1).mean(1) * real[:, 1:]
-        units = torch.nn.functional.normalize(states.to(self._exact), dim=-1)
-        cosines = units @ reference[:, None].mT  # (texts, samples, length, length)
+        logits = self._predict(states[:, :, :-1]).to(self._exact_dtype) - self._penalties
+        cross_entropies = -(soft[:, :, 1:] * logits.log_softmax(-1)).sum(-1).mean(1) * real[:, 1:]
+        unit_states = torch.nn.functional.normalize(states.to(self._exact_dtype), dim=-1)
+        cosines = unit_states @ reference[:, None].mT  # (texts, samples, length, length)
         recall = cosines.where(real[:, None, :, None], -1).amax(2).sum(-1)  # (texts, samples)
-        return surprises.sum(1) / real[:, 1:].sum(1).clamp(min=1), recall.mean(1)
+        return cross_entropies.sum(1) / real[:, 1:].sum(1).clamp(min=1), recall.mean(1)
 
     def _states(self, embeddings: Tensor) -> Tensor:
         self.tally.forward += len(embeddings)
-        self.tally.backward += len(embeddings) * embeddings.requires_grad
+        if embeddings.requires_grad:
+            self.tally.backward += len(embeddings)
         bias = None if embeddings.is_cpu else causal_bias(embeddings)
         output = self._body(inputs_embeds=embeddings, attention_mask=bias, use_cache=False)
         return output.last_hidden_state
 
 
 def inverse_document_frequencies(subwords: Subwords, source: str | None, size: int) -> np.ndarray:
-    """(size,), smoothed so that none is 0."""
+    """Compute the IDF of each piece, as (size,). It is smoothed so that none is 0."""
     examples = read_training_rows(source or _BUNDLED_TEXTS).sample(_IDF_ROWS, seed=0).examples
     documents = np.zeros(size)
     for start in range(0, len(examples), _IDF_BATCH):
@@ -92,12 +98,15 @@ def inverse_document_frequencies(subwords: Subwords, source: str | None, size: i
 
 
 def _spellings(subwords: Subwords, tokenizer: Any, size: int) -> Sequence[Sequence[int]]:
-    """Each of the model's pieces as the language model's tokens."""
+    """Split each of the model's pieces into the language model's tokens.
+
+    `tokenizer` is None if the two have the same vocabulary.
+    """
     if tokenizer is None:
         return [[piece_id] for piece_id in range(size)]
-    texts = [" ?"] * size  # control tokens and part bytes
+    texts = [" ?"] * size  # a placeholder for control tokens and parts of characters
     for piece_id, piece in subwords.pieces.items():
         spaced = piece.starts_word and piece.text[:1] not in tuple(".,;:!?)'")
-        texts[piece_id] = " " * spaced + piece.text or " "
+        texts[piece_id] = f" {piece.text}" if spaced else (piece.text or " ")
     encoded = tokenizer(texts, add_special_tokens=False)["input_ids"]
     return [ids or [0] for ids in encoded]

@@ -19,9 +19,9 @@ class GbdaSettings(AttackSettings):
     preset: Literal["default", "paper"] = "default"
 
     language_model: LanguageModelName = "distilbert/distilgpt2"
-    idf_data: IdfRows | None = None  # training rows; None is the bundled DBpedia sample
+    idf_data: IdfRows | None = None  # training rows; None uses the bundled DBpedia sample
     steps: PositiveInt = 60
-    samples: PositiveInt = 2  # in each step
+    samples: PositiveInt = 2  # Gumbel samples in each step
     learning_rate: PositiveFloat = 0.3
     start_logit: PositiveFloat = 15.0
     temperature: PositiveFloat = 1.0

@@ -1,4 +1,4 @@
-"""Adam on each text's matrix of logits, through Gumbel-softmax samples."""
+"""Fit each text's matrix of logits with Adam, through Gumbel-softmax samples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,14 +14,15 @@ from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, marg
 from subvert.models.classifier import Classifier, Question
 from subvert.models.linear import FrozenLinear
 
-_OWN_BATCH = 10**9  # on a CPU, one text's samples are work enough for a batch
+# A length so large that the text gets a batch to itself. On a CPU, one text's samples fill a batch.
+_OWN_BATCH = 10**9
 
 
 @dataclass(frozen=True)
 class Problem:
     question: Question
     field: Sequence[int]  # the positions that the language model reads
-    editable: Sequence[int]  # some of those
+    editable: Sequence[int]  # those positions of `field` that may change
     seed: int
 
 
@@ -36,8 +37,8 @@ class Fitter:
             draws,
         )
         self._mix = FrozenLinear(model.embeddings.T.to(model.runtime.dtype))
-        self._blank = model.embeddings.new_full([len(model.embeddings)], NEVER)
-        self._blank[[i for i, piece in model.subwords.pieces.items() if piece.text]] = 0
+        self._base_logits = model.embeddings.new_full([len(model.embeddings)], NEVER)
+        self._base_logits[[i for i, piece in model.subwords.pieces.items() if piece.text]] = 0
         self.fit_and_draw = model.operation(self._run, self._size, constraints.tally)
 
     def _size(self, problem: Problem) -> int:
@@ -45,13 +46,15 @@ class Fitter:
         return _OWN_BATCH if on_cpu else len(problem.question) * self._settings.samples
 
     def _run(self, problems: Sequence[Problem]) -> list[NDArray[np.int64]]:
-        """For each, (draws, editable positions) of pieces."""
+        """Fit each text's distribution, and draw pieces from it as (draws, editable positions)."""
         device = self._model.runtime.device
         generators = [torch.Generator(device).manual_seed(problem.seed) for problem in problems]
         drawn = []
         for logits, generator in zip(self._fit(problems, generators), generators, strict=True):
-            chances = logits.softmax(-1)
-            pieces = torch.multinomial(chances, self._draws, replacement=True, generator=generator)
+            probabilities = logits.softmax(-1)
+            pieces = torch.multinomial(
+                probabilities, self._draws, replacement=True, generator=generator
+            )
             drawn.append(pieces.T.cpu().numpy())
         return drawn
 
@@ -59,21 +62,28 @@ class Fitter:
     def _fit(
         self, problems: Sequence[Problem], generators: Sequence[torch.Generator]
     ) -> list[Tensor]:
-        """For each, (editable positions, vocabulary). No text's fit depends on another's."""
+        """Return each text's fitted logits, as (editable positions, vocabulary).
+
+        The texts share a batch, but no text's fit depends on another's.
+        """
         settings, model = self._settings, self._model
         questions = [problem.question for problem in problems for _ in range(settings.samples)]
-        batch, margins = model.pad([q.tokens for q in questions]), model.margins_of(questions)
+        batch, margins_of = model.pad([q.tokens for q in questions]), model.margins_of(questions)
         ids = batch.ids[:: settings.samples]  # (texts, length)
         longest = max(len(problem.field) for problem in problems)
-        # Padding points one past the last position, at a place that the model never reads.
+        # Short fields are padded with the index one past the end. `frozen` gets a spare position
+        # there, which is cut off before the model reads it.
         fields = [[*p.field, *[ids.shape[1]] * (longest - len(p.field))] for p in problems]
         field = ids.new_tensor(fields)  # (texts, field)
         real = field < ids.shape[1]
         originals = ids.gather(1, field * real)
-        marks = [[at in p.editable for at in row] for p, row in zip(problems, fields, strict=True)]
-        editable = ids.new_tensor(marks).bool()
-        # A frozen position's row allows its own piece alone, so it gets no gradient.
-        logits = torch.where(editable[..., None], self._blank, NEVER)  # (texts, field, vocabulary)
+        is_editable = [
+            [at in p.editable for at in row] for p, row in zip(problems, fields, strict=True)
+        ]
+        editable = ids.new_tensor(is_editable).bool()
+        # A position that may not change allows only its own piece, so it gets no gradient.
+        # The logits are (texts, field, vocabulary).
+        logits = torch.where(editable[..., None], self._base_logits, NEVER)
         logits.scatter_(2, originals[..., None], settings.start_logit).requires_grad_()
         optimiser = torch.optim.Adam([logits], settings.learning_rate, fused=True)
         reference = self._constraints.reference(originals, real)
@@ -84,15 +94,15 @@ class Fitter:
             (len(problems), settings.samples, *logits.shape[1:]), dtype=torch.float32
         )
         for _ in range(settings.steps):
-            for own, problem, generator in zip(uniform, problems, generators, strict=True):
-                unpadded = own[:, : len(problem.field)]
+            for text_uniform, problem, generator in zip(uniform, problems, generators, strict=True):
+                unpadded = text_uniform[:, : len(problem.field)]
                 unpadded.copy_(torch.rand(unpadded.shape, generator=generator, device=ids.device))
             soft = gumbel_softmax(logits[:, None], gumbel_noise(uniform), settings.temperature)
             mixed = self._mix(soft.flatten(0, 1).to(model.runtime.dtype)).to(frozen.dtype)
-            leads = margins(model.logits(batch, frozen.scatter(1, places, mixed)[:, :-1]))
-            surprise, recall = self._constraints.judge(soft, reference, real)  # (texts,) each
-            loss = margin_loss(leads, settings.kappa).view(len(problems), -1).mean(1)
-            loss = loss + settings.lambda_fluency * surprise - settings.lambda_similarity * recall
+            margins = margins_of(model.logits(batch, frozen.scatter(1, places, mixed)[:, :-1]))
+            lm_loss, recall = self._constraints.judge(soft, reference, real)  # (texts,) each
+            loss = margin_loss(margins, settings.kappa).view(len(problems), -1).mean(1)
+            loss = loss + settings.lambda_fluency * lm_loss - settings.lambda_similarity * recall
             optimiser.zero_grad()
             loss.sum().backward()
             optimiser.step()

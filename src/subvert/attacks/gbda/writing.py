@@ -1,4 +1,4 @@
-"""From a drawn piece for each position to edits on the original text."""
+"""Turn the pieces that GBDA draws into edits of the original text."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +10,7 @@ from subvert.text import copy_case
 def editable_positions(
     subwords: Subwords, text: str, encoding: Encoding, among: Sequence[int]
 ) -> list[int]:
+    """Keep those positions whose piece spells exactly the text in its span."""
     ids, offsets = encoding.tokens.ids, encoding.offsets
     return [p for p in among if subwords.is_its_span(ids[p], text[slice(*offsets[p])])]
 
@@ -17,7 +18,11 @@ def editable_positions(
 def written_edits(
     subwords: Subwords, text: str, encoding: Encoding, drawn: Mapping[int, int]
 ) -> list[Edit]:
-    """`drawn` has a piece by position. Spaces move, so that each new piece is read as drawn."""
+    """List the edits that write the drawn pieces into the text.
+
+    `drawn` maps positions to piece ids. Spaces are added or removed, so that each new piece starts
+    a word or continues one, as it did when drawn.
+    """
     ids = [drawn.get(position, old) for position, old in enumerate(encoding.tokens.ids)]
     edits: list[Edit] = []
     for position, piece_id in drawn.items():
@@ -37,6 +42,6 @@ def written_edits(
             start -= 1
         following = subwords.pieces.get(ids[position + 1]) if position + 1 < len(ids) else None
         if following and following.starts_word and (new[-1:] + text[end : end + 1]).isalnum():
-            new += " " * (end < len(text))
+            new += " " if end < len(text) else ""
         edits.append(Edit(start, end, new))
     return edits

@@ -1,1 +1,1 @@
-"""Sememe PSO: a swarm over synonyms."""
+"""Sememe PSO searches over synonyms with a particle swarm."""

@@ -16,7 +16,10 @@ from subvert.scheduling.scheduler import Search
 
 
 def _near_words(lemma: str, word_class: str) -> list[str]:
-    """Words of one HowNet sense are many more than those of one synset."""
+    """Stand in for HowNet, with WordNet's synonyms and the counter-fitted neighbours.
+
+    The synonyms alone would be too few: far more words share a HowNet sense than a WordNet synset.
+    """
     neighbours = related_words("counter_fitted").get(lemma, [])
     alike = [word for word in neighbours if wordnet.is_lemma(word, word_class)]
     return [*wordnet.synonyms(lemma, word_class), *alike]
@@ -31,17 +34,20 @@ class Pso(PsoDescription, Attack[ScoreView]):
 
     def search(self, case: Case[ScoreView]) -> Search[Proposal]:
         wording = Wording.of(case)
-        found = {index: self._substitutes(wording, index) for index in wording.content_words()}
-        if not any(found.values()):
+        candidates = {index: self._substitutes(wording, index) for index in wording.content_words()}
+        if not any(candidates.values()):
             raise NothingToEdit
-        kept = yield from narrowed(case, wording, [index for index in found if found[index]])
-        found = {index: found[index] for index in kept}
-        # What is not permitted alone would cost the swarm time, and never a query.
+        kept = yield from narrowed(
+            case, wording, [index for index in candidates if candidates[index]]
+        )
+        candidates = {index: candidates[index] for index in kept}
+        # Drop substitutes that break the rules even alone. The victim would never be asked about
+        # them, so they would only waste the swarm's time.
         permitted = {
             index: [
                 word for word in words if case.victim.permits(wording.swapped(index, word).text)
             ]
-            for index, words in found.items()
+            for index, words in candidates.items()
         }
         substitutes = {index: words for index, words in permitted.items() if words}
         if not substitutes:
@@ -57,7 +63,7 @@ class Pso(PsoDescription, Attack[ScoreView]):
         return max(1, self._settings.max_words_changed * len(wording.spans))
 
     def _substitutes(self, wording: Wording, index: int) -> list[str]:
-        """Common words of the same sense and class, in the same inflection."""
+        """List common words with this word's sense and word class, inflected as it is."""
         tag = tag_at(wording, index)
         if not grammar.is_content(tag):
             return []

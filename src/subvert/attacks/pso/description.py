@@ -13,11 +13,11 @@ HowNetFile = Annotated[str, Resource("file", "subvert.lexicon.hownet:HowNet")]
 
 
 class PsoSettings(AttackSettings):
-    hownet: HowNetFile | None = None  # HowNet.txt; None is WordNet
+    hownet: HowNetFile | None = None  # HowNet.txt; None uses WordNet instead
     particles: PositiveInt = 60
     iterations: PositiveInt = 20
     max_words_changed: Share = 0.25
-    max_texts: PositiveInt | None = None  # distinct ones; a cap on queries counts repeats too
+    max_texts: PositiveInt | None = None  # counts distinct texts, unlike a cap on queries
 
 
 class PsoDescription(WordsDescription):

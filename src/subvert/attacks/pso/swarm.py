@@ -21,19 +21,23 @@ from subvert.scheduling.scheduler import Search
 
 Particles = NDArray[np.int64]  # (particles, positions), or (positions,) for one
 
-_TOP_SPEED = 3.0
-_HIGH, _LOW = 0.8, 0.2  # the ends of the inertia's and the two pulls' schedules
+_MAX_VELOCITY = 3.0
+# The inertia and the chance of moving towards a particle's own best fall from _HIGH to _LOW over
+# the iterations. The chance of moving towards the global best rises from _LOW to _HIGH.
+_HIGH, _LOW = 0.8, 0.2
 _MUTATION_DECAY = 2.0
 _UNSCORED = -1.0  # the fitness of a text that the budget does not permit
 
 
-class _Over(Exception):
+class _SearchOver(Exception):
+    """Ends the search, with the wording that fooled the victim or with None."""
+
     def __init__(self, wording: Wording | None) -> None:
         self.wording = wording
 
 
 class Swarm:
-    """For one target."""
+    """Searches the substitutes of one target's words."""
 
     def __init__(
         self,
@@ -47,10 +51,10 @@ class Swarm:
         self._asked: set[bytes] = set()
 
     def fly(self) -> Search[Wording | None]:
-        """The first text that fools the victim."""
+        """Run the swarm, and return the first wording that fools the victim, or None."""
         try:
             yield from self._iterate()
-        except _Over as over:
+        except _SearchOver as over:
             return over.wording
         return None
 
@@ -59,16 +63,19 @@ class Swarm:
         origin = np.zeros(len(self._choices), np.int64)
         (start,) = yield from self._fitness(origin[None])
         particles, fitness = yield from self._mutants(origin, start, count)
-        velocities: NDArray[np.floating] = rng.uniform(-_TOP_SPEED, _TOP_SPEED, (count, 1))
+        velocities: NDArray[np.floating] = rng.uniform(-_MAX_VELOCITY, _MAX_VELOCITY, (count, 1))
         own_bests, own_fitness = particles.copy(), fitness.copy()
         for iteration in range(iterations):
-            falling = _HIGH - (_HIGH - _LOW) * iteration / iterations
-            best = own_bests[first_highest(_log(own_fitness))]
-            velocities = accelerate(velocities, particles, own_bests, best, inertia=falling)
-            for goal, chance in ((own_bests, falling), (best, _HIGH + _LOW - falling)):
+            inertia = _HIGH - (_HIGH - _LOW) * iteration / iterations
+            global_best = own_bests[first_highest(_log(own_fitness))]
+            velocities = accelerate(velocities, particles, own_bests, global_best, inertia=inertia)
+            for destination, chance in (
+                (own_bests, inertia),
+                (global_best, _HIGH + _LOW - inertia),
+            ):
                 moving = rng.random((count, 1)) < chance
                 copied = rng.random(particles.shape) < expit(velocities)
-                particles = np.where(moving & copied, goal, particles)
+                particles = np.where(moving & copied, destination, particles)
             fitness = yield from self._fitness(particles)
             changed = np.count_nonzero(particles, axis=1) / len(self._original.spans)
             for row in np.flatnonzero(rng.random(count) < 1 - _MUTATION_DECAY * changed):
@@ -80,7 +87,11 @@ class Swarm:
     def _mutants(
         self, particle: Particles, fitness: float, count: int
     ) -> Search[tuple[Particles, NDArray[np.floating]]]:
-        """Each takes one untouched position's best substitute, drawn in proportion to its gain."""
+        """Draw `count` mutations of a particle, and return them with their fitness.
+
+        A mutation gives one unchanged position its best substitute. The position is drawn in
+        proportion to the fitness that this gains.
+        """
         moves = [
             (position, choice + 1)
             for position, (_, words) in enumerate(self._choices)
@@ -101,17 +112,20 @@ class Swarm:
         return neighbours[drawn], scores[drawn]
 
     def _fitness(self, particles: Particles) -> Search[NDArray[np.floating]]:
-        """(particles,): 1 - P(true label). Raises _Over on a success, or at the cap on texts."""
+        """Compute each particle's fitness, 1 - P(true label), as (particles,).
+
+        Raises _SearchOver on a success, or once `max_texts` distinct texts have been scored.
+        """
         wordings = [self._wording(particle) for particle in particles]
         scores = yield from self._victim.scores(wording.text for wording in wordings)
         if flips := [w for w in wordings if w.text in scores and scores[w.text].margin < 0]:
             fewest = min(len(w.swaps) for w in flips)
             shortest = (w for w in flips if len(w.swaps) == fewest)
-            raise _Over(lowest(shortest, lambda w: scores[w.text].log_odds))
+            raise _SearchOver(lowest(shortest, lambda w: scores[w.text].log_odds))
         if self._settings.max_texts:
             self._asked.update(map(text_key, scores))
             if len(self._asked) >= self._settings.max_texts:
-                raise _Over(None)
+                raise _SearchOver(None)
         return np.array(
             [expit(-scores[w.text].log_odds) if w.text in scores else _UNSCORED for w in wordings]
         )
@@ -123,7 +137,7 @@ class Swarm:
 
 
 def _log(fitness: NDArray[np.floating] | float) -> NDArray[np.floating]:
-    """A confident model's fitnesses are all tiny, so ties are judged by ratio."""
+    """Take logs so that ties depend on ratios, since a confident model's fitnesses are all tiny."""
     return np.log(np.maximum(fitness, 1e-300))
 
 
@@ -134,6 +148,12 @@ def accelerate(
     best: Particles,
     inertia: float,
 ) -> NDArray[np.floating]:
-    """A position speeds up where it differs from the two bests, and slows where it matches."""
-    pulls = sum(np.where(particles == goal, -_TOP_SPEED, _TOP_SPEED) for goal in (own_bests, best))
-    return inertia * velocities + (1 - inertia) * pulls
+    """Update the velocities, (particles, positions).
+
+    A position speeds up where it differs from the particle's own best and from the global `best`,
+    and slows down where it matches them.
+    """
+    attraction = sum(
+        np.where(particles == goal, -_MAX_VELOCITY, _MAX_VELOCITY) for goal in (own_bests, best)
+    )
+    return inertia * velocities + (1 - inertia) * attraction

@@ -1,1 +1,1 @@
-"""PWWS: WordNet's synonyms."""
+"""PWWS replaces words with their WordNet synonyms."""

@@ -25,22 +25,23 @@ class Pwws(PwwsDescription, Attack[ScoreView]):
         if not words:
             raise NothingToEdit
         words = yield from narrowed(case, wording, words)
-        (start,) = (yield from victim.probes([case.text])).values()
-        unknown = yield from probe_words(victim, wording, words, self.settings.unknown_token)
-        saliencies = softmax([start.probability - s.probability for s in unknown.values()])
+        (clean,) = (yield from victim.probes([case.text])).values()
+        masked_scores = yield from probe_words(victim, wording, words, self.settings.unknown_token)
+        saliencies = softmax([clean.probability - s.probability for s in masked_scores.values()])
         priorities = {}
-        for index, saliency in zip(unknown, saliencies, strict=True):
+        for index, saliency in zip(masked_scores, saliencies, strict=True):
             if scored := (yield from score_options(victim, (yield from _options(wording, index)))):
                 best = strongest(scored)[1]
-                low, high = sorted([start.log_odds, best.log_odds])
-                fall = start.probability - best.probability if is_lower(low, high) else 0
+                low, high = sorted([clean.log_odds, best.log_odds])
+                fall = clean.probability - best.probability if is_lower(low, high) else 0
                 priorities[index] = saliency * fall
-        # A confident model's priorities are all tiny, so ties are judged by ratio.
+        # A confident model's priorities are all tiny. Like a log, asinh makes ties depend on their
+        # ratio, and it also accepts zero and negative values.
         order = lowest_first(priorities, lambda index: -math.asinh(priorities[index] * 1e30))
         return (yield from greedy_search(case, wording, order, _options))
 
 
 def _options(wording: Wording, index: int) -> Search[list[Wording]]:
-    yield from ()
+    yield from ()  # The greedy search expects a generator, though this needs no model.
     words = wording.in_case(index, synset_lemmas(wording[index]))
     return [wording.swapped(index, word) for word in words]

@@ -1,1 +1,1 @@
-"""TextFooler: neighbours among word vectors."""
+"""TextFooler replaces words with their nearest neighbours among word vectors."""

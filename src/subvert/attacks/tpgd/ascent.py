@@ -1,4 +1,4 @@
-"""PGD at the proxy's first layer, decoded from an inner layer at every step."""
+"""Run gradient ascent on a perturbation of the proxy's input, and decode a text at each step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,16 +19,17 @@ from subvert.models.subwords import Tokens
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 
-_STEPS_AT_ONCE = 2  # few, since a restart often ends early and its remaining steps are waste
-_USUAL_LENGTH = 20  # pieces
+# Kept small, because a restart often ends early and any further steps are wasted.
+_STEPS_AT_ONCE = 2
+_USUAL_LENGTH = 20  # The length in pieces that scales a step when `mean_length` is not set.
 
 
 @dataclass(frozen=True)
 class Restart:
-    """One restart."""
+    """Holds the state of one restart: an ascent from a fresh random perturbation."""
 
     layout: EditableText
-    tokens: Tokens  # with one of them masked
+    tokens: Tokens  # the text's tokens, with one masked if `random_masking` is on
     label: int
     layer: int
     perturbation: Tensor  # (length, width)
@@ -39,12 +40,12 @@ class Restart:
 class AscentSteps(NamedTuple):
     restart: Restart
     decoded: list[list[int]]  # (steps, editable positions)
-    norms: list[float]  # (steps,), of the perturbation
+    norms: list[float]  # (steps,): the norm of the perturbation
 
 
 class Advanced(NamedTuple):
-    restart: Restart | None  # None once it is over
-    candidates: list[list[Edit]]  # decoded at each step
+    restart: Restart | None  # None once the restart has ended
+    candidates: list[list[Edit]]  # the edits that were decoded at each step
 
 
 class Ascent:
@@ -53,7 +54,10 @@ class Ascent:
         self._embedding_layer = proxy.search_network.base_model.embeddings
         self._in_attention = settings.perturb == "attention"
         if self._in_attention and proxy.layered is None:
-            raise InputError(f"{proxy.name} has layers of its own. Set tpgd.perturb=embeddings.")
+            raise InputError(
+                f"subvert cannot perturb the attention inside the layers of {proxy.name}. "
+                "Set tpgd.perturb=embeddings."
+            )
         self.decoder = Decoder(
             proxy.subwords, len(proxy.embeddings), proxy.runtime.device, PROTECTED[settings.protect]
         )
@@ -62,6 +66,7 @@ class Ascent:
     def start(
         self, layout: EditableText, label: int, layer: int, rng: np.random.Generator
     ) -> Restart:
+        """Begin a restart: draw its starting noise and, with `random_masking`, mask one token."""
         tokens = layout.encoding.tokens
         ids = list(tokens.ids)
         if self._settings.random_masking and self._proxy.subwords.mask_id is not None:
@@ -76,13 +81,14 @@ class Ascent:
         return Restart(layout, Tokens(ids, tokens.type_ids), label, layer, perturbation, seed)
 
     def advance(self, restarts: Sequence[Restart]) -> Search[list[Advanced]]:
-        """For each, a few more steps."""
-        found = yield from self._advance(restarts)
+        """Take a few more steps of each restart, and return the edits decoded along the way."""
+        results = yield from self._advance(restarts)
         return [
-            self._decoded(restart, steps) for restart, steps in zip(restarts, found, strict=True)
+            self._decoded(restart, steps) for restart, steps in zip(restarts, results, strict=True)
         ]
 
     def _decoded(self, restart: Restart, steps: AscentSteps) -> Advanced:
+        """Turn decoded pieces into edits, dropping steps past the radius or the step limit."""
         settings = self._settings
         outside = [settings.radius is not None and norm > settings.radius for norm in steps.norms]
         usable = min([*outside, True].index(True), settings.steps - restart.step)
@@ -92,20 +98,22 @@ class Ascent:
 
     @torch.enable_grad()
     def _run(self, restarts: Sequence[Restart]) -> list[AscentSteps]:
+        """Take `_STEPS_AT_ONCE` steps of all the restarts in one batch."""
         settings, proxy = self._settings, self._proxy
         batch = proxy.pad([restart.tokens for restart in restarts])
         originals = proxy.pad([restart.layout.encoding.tokens for restart in restarts]).ids
-        on_host = pad_sequence([torch.tensor(c.layout.kinds) for c in restarts], True, FROZEN)
-        kinds = on_host.to(batch.ids.device)
+        host_kinds = pad_sequence([torch.tensor(r.layout.kinds) for r in restarts], True, FROZEN)
+        kinds = host_kinds.to(batch.ids.device)
         editable = kinds != FROZEN  # (batch, length)
-        rows, columns = (on_host != FROZEN).nonzero().to(kinds.device).unbind(1)
+        rows, columns = (host_kinds != FROZEN).nonzero().to(kinds.device).unbind(1)
         labels = batch.ids.new_tensor([restart.label for restart in restarts])
         layers = sorted({restart.layer for restart in restarts})  # several only in the pilot run
-        own_layer = batch.ids.new_tensor([layers.index(restart.layer) for restart in restarts])[
+        layer_index = batch.ids.new_tensor([layers.index(restart.layer) for restart in restarts])[
             rows
         ]
-        delta = pad_sequence([c.perturbation for c in restarts], True)  # (batch, length, width)
-        # The authors divide a text's whole length by their data set's mean of editable pieces.
+        delta = pad_sequence([r.perturbation for r in restarts], True)  # (batch, length, width)
+        # The authors scale a step by the text's whole length over the data set's mean number of
+        # editable pieces.
         lengths = (batch.mask if settings.mean_length else editable).sum(1).to(delta.dtype)
         sizes = settings.step_size * lengths / (settings.mean_length or _USUAL_LENGTH)
 
@@ -114,8 +122,10 @@ class Ascent:
             delta.requires_grad_()
             output = self._forward(batch, delta)
             states = torch.stack([output.hidden_states[layer] for layer in layers])
-            read = states[own_layer, rows, columns].to(proxy.runtime.dtype)  # (tokens, width)
-            token_logits = self._head(read).to(delta.dtype)
+            token_states = states[layer_index, rows, columns].to(
+                proxy.runtime.dtype
+            )  # (tokens, width)
+            token_logits = self._head(token_states).to(delta.dtype)
             objective = losses.objective(
                 losses.task_loss(proxy.label_logits(output.logits).to(delta.dtype), labels),
                 losses.reconstruction_loss(token_logits, originals, rows, columns),
@@ -130,7 +140,7 @@ class Ascent:
             gradient = gradient * editable[..., None]
             delta = delta + losses.ascent_step(gradient, sizes)
 
-        by_restart = torch.stack(decoded).cpu().split((on_host != FROZEN).sum(1).tolist(), dim=1)
+        by_restart = torch.stack(decoded).cpu().split((host_kinds != FROZEN).sum(1).tolist(), dim=1)
         return [
             AscentSteps(
                 replace(
@@ -139,9 +149,9 @@ class Ascent:
                     step=restart.step + _STEPS_AT_ONCE,
                 ),
                 by_restart[row].tolist(),
-                own_norms,
+                restart_norms,
             )
-            for row, (restart, own_norms) in enumerate(
+            for row, (restart, restart_norms) in enumerate(
                 zip(restarts, torch.stack(norms, dim=1).tolist(), strict=True)
             )
         ]
@@ -156,6 +166,7 @@ class Ascent:
 
 
 def _gaussian(restart: Restart, step: int) -> Tensor:
+    """Draw a random direction to use in place of the gradient, for the ablation."""
     like = restart.perturbation
     generator = torch.Generator(like.device).manual_seed(restart.seed + restart.step + step)
     return torch.randn(like.shape, generator=generator, device=like.device, dtype=like.dtype)

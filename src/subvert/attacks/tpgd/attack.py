@@ -1,4 +1,4 @@
-"""Algorithm 1: ascend on the proxy, decode, and ask the victim about what passes the filters."""
+"""Run T-PGD's Algorithm 1: ascend on the proxy, decode texts, and try them on the victim."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ from subvert.tasks.catalogue import targets_of
 from subvert.tasks.reading import read_corpus
 from subvert.text import apply_edits
 
-_MOST_AT_ONCE = 8  # restarts
+_MAX_PARALLEL_RESTARTS = 8
 
 
 @dataclass
@@ -40,15 +40,18 @@ class _Progress:
 
 
 def _group_sizes(restarts: int) -> Iterator[int]:
-    """A long search runs several restarts at once, or its last batches would hold one text."""
+    """Yield how many restarts to run side by side, in growing groups.
+
+    Otherwise the last batches of a long search would hold a single text.
+    """
     done = 0
     while done < restarts:
-        yield (count := min(1 + done // 2, _MOST_AT_ONCE, restarts - done))
+        yield (count := min(1 + done // 2, _MAX_PARALLEL_RESTARTS, restarts - done))
         done += count
 
 
 def write_pilot_run(work: PilotRun, out: Path, hardware: Hardware) -> None:
-    """The pilot run by itself, as the workflow does it on training rows."""
+    """Do the pilot run alone and save it to `out`, as the workflow does on training rows."""
     settings, count = work.settings, work.settings.pilot_rows
     rows = read_corpus(work.rows).sample(count, seed=0) if work.rows else None
     targets = targets_of(rows) if rows else pilot.bundled_targets(count)
@@ -93,7 +96,8 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
                     texts = [
                         apply_edits(case.text, e) for each in advanced for e in each.candidates
                     ]
-                    yield from progress.meter.measure(texts)  # in one batch
+                    # Encode all the texts in one batch. Later look-ups then hit the cache.
+                    yield from progress.meter.measure(texts)
                     for restart, decoded in advanced:
                         lowest = yield from self._try_candidates(case, progress, decoded)
                         if progress.best and progress.best_similarity >= settings.stop_similarity:
@@ -106,7 +110,8 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
         return progress.best
 
     def admits(self, case: Case[LabelView], text: str) -> bool:
-        if not self._settings.ask_below_minimum:  # then it has asked about no other
+        # Without that setting, every text that the search tried was already similar enough.
+        if not self._settings.ask_below_minimum:
             return True
         meter = SimilarityMeter(self._encoder, case.text)
         ((similarity,),) = self._proxy.runtime.scheduler().run([meter.measure([text])])
@@ -115,7 +120,10 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
     def _try_candidates(
         self, case: Case[LabelView], progress: _Progress, candidates: Sequence[list[Edit]]
     ) -> Search[float]:
-        """Record any success that beats the best so far. Returns the lowest similarity."""
+        """Ask the victim about the candidates that pass the filters, and keep the best success.
+
+        Returns the lowest similarity among all the candidates.
+        """
         texts = [apply_edits(case.text, edits) for edits in candidates]
         similarities = yield from progress.meter.measure(texts)
 
@@ -134,7 +142,7 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
             progress.asked.add(text)
             if not (yield from case.victim.fooling([text])):
                 continue
-            if similarity < floor:  # no success, but a bar for later texts
+            if similarity < floor:  # This is no success, but later texts must beat its similarity.
                 progress.best_similarity = similarity
                 continue
             if self._settings.prune:
@@ -149,6 +157,7 @@ class Tpgd(TpgdDescription, Attack[LabelView]):
         return min(similarities, default=1.0)
 
     def _pilot_layer(self, masked_lm: str, toolbox: Toolbox) -> int:
+        """Choose the layer to decode from. Do the pilot run first, unless it has been saved."""
         settings, proxy = self._settings, self._proxy
         with toolbox.one_off("the pilot run"):
             path = toolbox.prepared.get("pilot")

@@ -1,4 +1,4 @@
-"""From the masked-LM head's logits to edits on the original text."""
+"""Turn the masked-LM head's logits into edits of the original text."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,13 +21,13 @@ _NEGATORS = {
     *("not", "no", "without", "but", "and", "can", "cannot", "'s", *_AUXILIARIES),
     *(f"{verb}n't" for verb in (*_AUXILIARIES, "does", "had", "has", "have")),
 }
-# Their pieces are neither edited nor written.
+# For each value of the setting `protect`, the words whose pieces are neither edited nor written.
 PROTECTED = {"nothing": set(), "negators": _NEGATORS, "stopwords": _NEGATORS | STOPWORDS}
 
 
 @dataclass(frozen=True)
 class EditableText:
-    """A tokenised text, and what may be written at each position."""
+    """Holds a tokenised text, and the kind of piece that may be written at each position."""
 
     text: str
     encoding: Encoding
@@ -58,6 +58,7 @@ class Decoder:
         self._banned = torch.arange(4, device=device)[:, None] != kinds  # (kinds, vocabulary)
 
     def layout(self, text: str, encoding: Encoding) -> EditableText:
+        """Find the kind of each piece of the text. One that may not be replaced is FROZEN."""
         kinds = []
         for piece_id, span in zip(encoding.tokens.ids, encoding.offsets, strict=True):
             kind = FROZEN if span == NO_SPAN else self._kinds[piece_id]
@@ -66,11 +67,14 @@ class Decoder:
         return EditableText(text, encoding, kinds)
 
     def likeliest(self, logits: Tensor, kinds: Tensor) -> Tensor:
-        """(tokens, vocabulary), (tokens,) -> (tokens,)"""
+        """Pick each token's likeliest piece among those of its own kind.
+
+        `logits` is (tokens, vocabulary). `kinds` and the result are (tokens,).
+        """
         return logits.masked_fill(self._banned[kinds], -torch.inf).argmax(-1)
 
     def edits(self, layout: EditableText, decoded: Sequence[int]) -> list[Edit]:
-        """`decoded` holds a piece for each editable position."""
+        """List the edits that write `decoded`, a piece for each editable position, in the text."""
         edits = []
         for position, piece_id in zip(layout.editable, decoded, strict=True):
             if piece_id == layout.encoding.tokens.ids[position]:

@@ -24,15 +24,15 @@ _PILOT_KEYS = {
 class TpgdSettings(AttackSettings):
     preset: Literal["default", "paper"] = "default"
 
-    masked_lm: ProxyBaseName = None  # whose head decodes; None is the proxy's base model
-    layer: PositiveInt | None = None  # None: the pilot run picks it
+    masked_lm: ProxyBaseName = None  # the model whose head decodes; None is the proxy's base model
+    layer: PositiveInt | None = None  # None lets the pilot run pick it
     pilot_rows: PositiveInt = 8
     pilot_similarity: Similarity = 0.8
 
     restarts: PositiveInt = 25
     steps: PositiveInt = 10
     step_size: PositiveFloat = 6.0
-    mean_length: PositiveFloat | None = None  # of the data set, in pieces that may be edited
+    mean_length: PositiveFloat | None = None  # the data set's mean number of editable pieces
     start_noise: NonNegativeFloat = 3.0
     noise_divisor: Literal["root", "size"] = "root"
     perturb: Literal["embeddings", "attention"] = "embeddings"
@@ -76,7 +76,7 @@ class TpgdSettings(AttackSettings):
         } | {Task.PAIR: in_pairs}.get(task, {})
 
     def for_pilot(self) -> Self:
-        """With the default for each setting that the pilot run does not depend on."""
+        """Reset to its default each setting that the pilot run does not depend on."""
         return self.parse(self.model_dump(include=_PILOT_KEYS))
 
 
@@ -92,7 +92,8 @@ class PilotRun(Preparation):
     def for_run(cls, settings: TpgdSettings, run: RunInputs) -> Self | None:
         if settings.layer is not None or run.proxy is None:
             return None
-        # An ablation decodes from the layer of the attack that it ablates.
+        # Use the declared settings, so that an ablation decodes from the same layer as the full
+        # attack.
         return cls(proxy=run.proxy, rows=run.proxy_rows, settings=run.declared.for_pilot())
 
 

@@ -1,4 +1,4 @@
-"""Which decoded texts are worth a query: similar enough, and free of antonyms."""
+"""Decide which decoded texts are worth a query: those similar enough and free of antonyms."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from subvert.text import apply_edits, word_spans
 
 
 class SimilarityMeter:
-    """Similarity to one original text, worked out once for each candidate."""
+    """Measures the cosine similarity of texts to one original, and encodes each text only once."""
 
     def __init__(self, encoder: Encoder, text: str) -> None:
         self._encoder, self._text = encoder, text
@@ -27,12 +27,12 @@ class SimilarityMeter:
 
 
 def group_by_word(text: str, edits: Sequence[Edit]) -> list[list[Edit]]:
-    """The pieces of one word stand or fall together."""
+    """Group the edits by word, so that pruning keeps or drops all of a word's edits together."""
     return list(_by_word(text, edits).values())
 
 
 def has_antonym(text: str, edits: Sequence[Edit]) -> bool:
-    """Whether any word has become its own antonym."""
+    """Say whether the edits turn any word into its antonym."""
     for (start, end), group in _by_word(text, edits).items():
         inside = [Edit(a - start, b - start, new) for a, b, new in group if b <= end]
         if inside and are_antonyms(text[start:end], apply_edits(text[start:end], inside)):
@@ -41,7 +41,7 @@ def has_antonym(text: str, edits: Sequence[Edit]) -> bool:
 
 
 def _by_word(text: str, edits: Sequence[Edit]) -> dict[Span, list[Edit]]:
-    """By the word that each starts in. An edit outside all words has an empty span."""
+    """Group the edits by the word that each starts in. One outside all words gets an empty span."""
     words = word_spans(text)
     groups: dict[Span, list[Edit]] = {}
     for edit in edits:

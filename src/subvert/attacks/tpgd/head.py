@@ -1,4 +1,4 @@
-"""The pretrained masked-LM head that belongs to the proxy."""
+"""Find and load the pretrained masked-LM head that matches the proxy."""
 
 from torch import nn
 
@@ -11,6 +11,7 @@ from subvert.models.masked_lm import pretrained_head
 
 
 def masked_lm_name(model: Classifier, chosen: str | None) -> str:
+    """Name the model to take the head from: `chosen`, or else the proxy's likely base model."""
     config = model.network.config
     if not family_of(config).masked_lm_head:
         raise InputError(
@@ -27,11 +28,12 @@ def masked_lm_name(model: Classifier, chosen: str | None) -> str:
 
 
 def load_head(model: Classifier, name: str) -> nn.Module:
-    """Maps the model's hidden states (..., width) to logits (..., vocabulary)."""
-    ours, theirs = model.network.config, loading.load_config(name)
-    if (theirs.model_type, theirs.hidden_size) != (ours.model_type, ours.hidden_size) or (
-        loading.load_tokenizer(name).get_vocab() != model.subwords.vocabulary
-    ):
+    """Load the head, which maps hidden states (..., width) to logits (..., vocabulary)."""
+    proxy_config, head_config = model.network.config, loading.load_config(name)
+    if (head_config.model_type, head_config.hidden_size) != (
+        proxy_config.model_type,
+        proxy_config.hidden_size,
+    ) or (loading.load_tokenizer(name).get_vocab() != model.subwords.vocabulary):
         raise InputError(
             f"{name} and {model.name} differ in type, width or vocabulary. "
             "Set tpgd.masked_lm to the model that the proxy was fine-tuned from."

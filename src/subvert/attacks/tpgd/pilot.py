@@ -1,4 +1,4 @@
-"""The pilot run that picks the layer to decode from (section 4.2)."""
+"""Pick the layer to decode from, by a short pilot run on a few texts (section 4.2)."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ _LONGEST_BUNDLED_TEXT = 120
 
 
 def bundled_targets(count: int) -> list[Target]:
-    """Fixed short texts, so that no outcome depends on which other rows the user's file holds."""
+    """Return fixed short texts, so that no outcome depends on the other rows of a user's file."""
     targets = targets_of(read_corpus("sample:dbpedia/train").sample(None, seed=0))
     return [target for target in targets if len(target.text) <= _LONGEST_BUNDLED_TEXT][:count]
 
@@ -32,7 +32,7 @@ def bundled_targets(count: int) -> list[Target]:
 def measure_layers(
     proxy: Classifier, ascent: Ascent, encoder: Encoder, targets: Sequence[Target]
 ) -> dict[int, float]:
-    """For each layer in the upper half, the mean similarity of the texts that it decodes."""
+    """Measure the mean similarity of the texts decoded from each layer in the upper half."""
     depth = proxy.network.config.num_hidden_layers
     scheduler = proxy.runtime.scheduler()
     layouts = [
@@ -63,7 +63,10 @@ def measure_layers(
 
 
 def choose_layer(similarities: Mapping[int, float], threshold: float) -> int:
-    """The layer that changes the text most while staying above the threshold, else the safest."""
+    """Pick the layer that changes texts most while their similarity still meets the threshold.
+
+    If no layer meets it, pick the one that changes texts least.
+    """
     passing = [layer for layer, similarity in similarities.items() if similarity >= threshold]
     if passing:
         return min(passing, key=lambda layer: similarities[layer])

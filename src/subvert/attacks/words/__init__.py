@@ -1,1 +1,1 @@
-"""What the attacks that change one word at a time share."""
+"""Code shared by the attacks that change one word at a time."""

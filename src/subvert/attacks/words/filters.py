@@ -1,4 +1,4 @@
-"""What a substitute must keep: its part of speech, and the sense of the words round it."""
+"""Filter substitutes by their part of speech, and by how similar the words round them stay."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,13 @@ _INTERCHANGEABLE = {"NOUN", "VERB"}
 
 
 def tag_at(wording: Wording, index: int) -> str:
+    """Return the Penn Treebank tag of the word at `index`, tagged among its neighbours."""
     near = wording.nearby(index, _TAGGING_WINDOW)
     return penn_tags([wording[i] for i in near])[index - near.start]
 
 
 def same_part_of_speech(wording: Wording, index: int, words: Sequence[str]) -> list[Wording]:
+    """Swap in each of `words` that keeps the word class. Nouns and verbs count as one class."""
     old = word_class(tag_at(wording, index))
     allowed = _INTERCHANGEABLE if old in _INTERCHANGEABLE else {old}
     options = (wording.swapped(index, word) for word in wording.in_case(index, words))
@@ -30,7 +32,7 @@ class SimilarityFilter:
     def __init__(
         self, encoder: str, threshold: float, window: int | None, toolbox: Toolbox
     ) -> None:
-        """`window` counts words round the change; None is the whole text."""
+        """Compare `window` words round each change, or the whole text if that is None."""
         self._encoder = load_encoder(encoder, toolbox.runtime)
         self._threshold, self._window = threshold, window
         toolbox.notes["min_similarity"] = threshold
@@ -43,7 +45,10 @@ class SimilarityFilter:
     def passing(
         self, reference: Wording, index: int, options: list[Wording]
     ) -> Search[list[Wording]]:
-        """The options that are similar enough to the reference, most similar first."""
+        """Keep the options that are similar enough to the reference, most similar first.
+
+        If the text is shorter than the window, all are kept in their given order.
+        """
         if not (options and self.applies_to(reference)):
             return options
         count = self._window or len(reference.spans)

@@ -1,4 +1,4 @@
-"""The search that five baselines share: rank the words once, then replace them one by one."""
+"""Replace words one by one in a fixed order: the greedy search that five baselines share."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
@@ -11,7 +11,7 @@ from subvert.models.views import ScoreView
 from subvert.records import Score
 from subvert.scheduling.scheduler import Search
 
-# For the word at an index, the wordings to try.
+# A function that lists the wordings to try for the word at an index.
 Options: TypeAlias = Callable[[Wording, int], Search[list[Wording]]]
 
 
@@ -32,10 +32,11 @@ def greedy_search(
     first_flip: bool = False,
     singly: bool = False,
 ) -> Search[Proposal]:
-    """Keeps a word's best option if it makes the true label less likely. Stops on a flip.
+    """Take the words in `order`, and keep each one's best option if it weakens the true label.
 
-    Of several flips it takes the strongest or, with `first_flip`, the first offered. With
-    `singly` it asks about one option at a time, so that none is asked after a flip.
+    The search stops on a flip. Of several flips it takes the strongest or, with `first_flip`, the
+    first that was offered. With `singly` it asks about one option at a time, so that no query is
+    spent after a flip.
     """
     (current,) = (yield from case.victim.probes([case.text])).values()
     had_options = False
@@ -51,10 +52,11 @@ def greedy_search(
             scored += answers
         if scored and is_lower((best := strongest(scored))[1].log_odds, current.log_odds):
             wording, current = best
-    if order and not had_options:  # the target withstood nothing
+    if order and not had_options:  # No word had a substitute, so the target is no survivor.
         raise NothingToEdit
     return None
 
 
 def strongest(scored: Iterable[tuple[Wording, Score]]) -> tuple[Wording, Score]:
+    """Pick the option that leaves the true label least likely."""
     return lowest(scored, lambda pair: pair[1].log_odds)

@@ -1,7 +1,8 @@
-"""Rank words by probes: texts in which a word is gone.
+"""Rank words with probes: copies of the text in which one word is deleted or masked.
 
-Each probe is a whole text, so probing every word costs the square of the length. A network's
-window bounds that. A function has none, so here its words are probed in blocks first.
+Each probe is a whole text, so probing every word takes time quadratic in the length. A network's
+window limits that length. A function has no window, so the words of a long text are first probed in
+blocks.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,11 +18,11 @@ from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
 
 MOST_WORDS = 512  # more than fit in BERT's window
-_PROBES_AT_ONCE = 64  # bounds memory
+_PROBES_AT_ONCE = 64  # Limits the memory that copies of a long text take.
 
 
 def narrowed(case: Case[ScoreView], wording: Wording, indices: list[int]) -> Search[list[int]]:
-    """All the indices, or the MOST_WORDS in those blocks whose deletion harms the label most."""
+    """Keep at most MOST_WORDS indices, from the blocks whose deletion harms the label most."""
     if len(indices) <= MOST_WORDS:
         return indices
     case.diagnostics["words_left_out"] = len(indices) - MOST_WORDS
@@ -39,15 +40,17 @@ def narrowed(case: Case[ScoreView], wording: Wording, indices: list[int]) -> Sea
 def probe_words(
     victim: ScoreView, wording: Wording, indices: Sequence[int], placeholder: str | None
 ) -> Search[dict[int, Score]]:
-    """The score with each word written as `placeholder`, or deleted if that is None."""
-    written = (lambda index: wording.swapped(index, placeholder).text) if placeholder else None
-    return _probed(victim, indices, written or wording.without)
+    """Score the text with each word replaced by `placeholder`, or deleted if that is None."""
+    with_placeholder = (
+        (lambda index: wording.swapped(index, placeholder).text) if placeholder else None
+    )
+    return _probed(victim, indices, with_placeholder or wording.without)
 
 
 def rank_words(
     victim: ScoreView, wording: Wording, indices: Sequence[int], placeholder: str | None
 ) -> Search[list[int]]:
-    """Those whose loss leaves the true label least likely come first."""
+    """Sort the indices, starting with the word whose removal harms the true label most."""
     scores = yield from probe_words(victim, wording, indices, placeholder)
     return lowest_first(scores, lambda index: scores[index].log_odds)
 
@@ -55,6 +58,7 @@ def rank_words(
 def _probed(
     victim: ScoreView, keys: Sequence[int], text_of: Callable[[int], str]
 ) -> Search[dict[int, Score]]:
+    """Score the text of each key, building only a few of the texts at a time."""
     scores: dict[int, Score] = {}
     for start in range(0, len(keys), _PROBES_AT_ONCE):
         texts = {key: text_of(key) for key in keys[start : start + _PROBES_AT_ONCE]}

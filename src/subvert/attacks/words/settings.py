@@ -10,22 +10,23 @@ from subvert.settings.base import Similarity
 
 
 class GreedySettings(AttackSettings):
-    unknown_token: Annotated[str, Field(pattern=r"^\S+$")] = "[UNK]"  # written to rank a word
+    # Replaces a word in the probe that measures how much the word matters.
+    unknown_token: Annotated[str, Field(pattern=r"^\S+$")] = "[UNK]"
 
 
 class FilteredSettings(AttackSettings):
-    """Of an attack that keeps a window round each change similar."""
+    """Configures an attack that requires the words round each change to stay similar."""
 
-    # A threshold does not carry over between encoders.
+    # Cosines of different encoders are on different scales, so each encoder has its own threshold.
     USE_THRESHOLD: ClassVar[float]
     MINILM_THRESHOLD: ClassVar[float]
 
     candidates: PositiveInt = 50
     encoder: EncoderName = MINILM
-    min_similarity: Similarity | None = None  # None: by the encoder
+    min_similarity: Similarity | None = None  # None uses the encoder's default threshold
     window: PositiveInt = 15  # words; a shorter text is not tested
 
     @property
     def threshold(self) -> float:
-        usual = self.USE_THRESHOLD if is_use(self.encoder) else self.MINILM_THRESHOLD
-        return usual if self.min_similarity is None else self.min_similarity
+        default = self.USE_THRESHOLD if is_use(self.encoder) else self.MINILM_THRESHOLD
+        return default if self.min_similarity is None else self.min_similarity

@@ -1,4 +1,4 @@
-"""A text as a row of words, some of them replaced."""
+"""Represent a text as a sequence of words, some of which have been replaced."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,11 +14,12 @@ from subvert.text import apply_edits, compound_spans, copy_case, edits_between
 @dataclass(frozen=True)
 class Wording:
     original: str
-    spans: Sequence[Span]  # of the words that an attack may look at
-    swaps: Mapping[int, str] = field(default_factory=dict)  # by the word's index
+    spans: Sequence[Span]  # the words that an attack may look at
+    swaps: Mapping[int, str] = field(default_factory=dict)  # replacements, by the word's index
 
     @classmethod
     def of(cls, case: Case[Any]) -> "Wording":
+        """Split the case's text into words, and keep those inside its focus."""
         start, end = case.focus
         spans = [s for s in compound_spans(case.text) if start <= s.start and s.end <= end]
         return cls(case.text, spans)
@@ -31,34 +32,36 @@ class Wording:
         return self._spliced(Span(0, len(self.original)))
 
     def content_words(self) -> list[int]:
-        """The indices of all but the stopwords. Raises NothingToEdit if there are none."""
-        if found := [index for index in range(len(self.spans)) if not is_stopword(self[index])]:
-            return found
+        """List the indices of words that are not stopwords. Raise NothingToEdit if none is left."""
+        if indices := [index for index in range(len(self.spans)) if not is_stopword(self[index])]:
+            return indices
         raise NothingToEdit
 
     def swapped(self, index: int, word: str) -> "Wording":
         return replace(self, swaps={**self.swaps, index: word})
 
     def without(self, index: int) -> str:
-        """The text less this word, and one of the spaces beside it."""
+        """Return the text with this word deleted, along with one of the spaces beside it."""
         left, right = self.around(index)
         return left[:-1] + right if left.endswith(" ") else left + right.removeprefix(" ")
 
     def around(self, index: int) -> tuple[str, str]:
+        """Return the text before this word, and the text after it."""
         start, end = self.spans[index]
         return self._spliced(Span(0, start)), self._spliced(Span(end, len(self.original)))
 
     def nearby(self, index: int, count: int) -> range:
-        """`count` words, centred on `index` as far as the text's ends allow."""
+        """Return the indices of `count` words, centred on `index` as far as the text allows."""
         first = max(0, min(index - count // 2, len(self.spans) - count))
         return range(first, min(first + count, len(self.spans)))
 
     def window(self, index: int, count: int) -> str:
+        """Return the text of the `count` words round `index`."""
         words = self.nearby(index, count)
         return self._spliced(Span(self.spans[words[0]].start, self.spans[words[-1]].end))
 
     def in_case(self, index: int, words: Iterable[str]) -> list[str]:
-        """The words with the capitals of the one at `index`, less that word itself."""
+        """Give the words the capitals of the word at `index`, and drop that word and repeats."""
         old = self[index]
         return list(dict.fromkeys(copy_case(old, w) for w in words if w.lower() != old.lower()))
 
@@ -72,6 +75,7 @@ class Wording:
         ]
 
     def _spliced(self, part: Span) -> str:
+        """Return this part of the original text, with the replacements inside it applied."""
         inside = [
             Edit(start - part.start, end - part.start, word)
             for index, word in self.swaps.items()

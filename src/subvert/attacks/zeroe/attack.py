@@ -31,20 +31,21 @@ class Zeroe(ZeroeDescription, Attack[LabelView]):
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
         graphemes = GRAPHEME.finditer(case.text, *case.focus)
         lookalikes = cache(self._lookalikes)
-        found = {match.start(): lookalikes(match.group()) for match in graphemes}
-        options = {position: cosines for position, cosines in found.items() if cosines}
+        by_position = {match.start(): lookalikes(match.group()) for match in graphemes}
+        options = {position: cosines for position, cosines in by_position.items() if cosines}
         if not options:
             raise NothingToEdit
         positions = np.array(list(options))
         for _ in range(self._settings.tries):
-            hit = positions[case.rng.random(len(positions)) < self._settings.probability]
-            kept = case.rng.permutation(hit)[: int(min(len(hit), case.victim.max_edits))]
+            selected = positions[case.rng.random(len(positions)) < self._settings.probability]
+            kept = case.rng.permutation(selected)[: int(min(len(selected), case.victim.max_edits))]
             edits = [Edit(at, at + 1, _draw(options[at], case.rng)) for at in kept.tolist()]
             if edits and (yield from case.victim.fooling([apply_edits(case.text, edits)])):
                 return edits
         return None
 
     def _lookalikes(self, character: str) -> dict[str, float]:
+        """Map the character's nearest visible glyphs to their cosines with it."""
         if len(character) > 1 or not is_visible(character):
             return {}
         nearest = self._glyphs.nearest(character, self._settings.neighbours)
@@ -56,7 +57,8 @@ class Zeroe(ZeroeDescription, Attack[LabelView]):
 
 
 def pixel_vectors(font: str | None) -> Vectors:
-    # The settings' own floor on the canvas is for ResNet50, which plays no part here.
+    """Render each glyph in the font, and use its pixels as its vector."""
+    # `model_copy` skips validation, because the minimum canvas size applies only to ResNet50.
     canvas = {"font": font, "width": _SIDE, "height": _SIDE, "font_size": _FONT_SIZE}
     pen = Pen(GlyphSettings().model_copy(update=canvas))
     glyphs = pen.symbols(_CODE_POINTS)
@@ -64,11 +66,12 @@ def pixel_vectors(font: str | None) -> Vectors:
     return Vectors(glyphs, ink)
 
 
-@cache  # a user's font file may change, and ours does not
+@cache  # Only the bundled font is cached, since a user's font file may change.
 def _default_vectors() -> Vectors:
     return pixel_vectors(None)
 
 
 def _draw(cosines: dict[str, float], rng: np.random.Generator) -> str:
+    """Draw one look-alike, with a probability proportional to its cosine."""
     weights = np.array(list(cosines.values()))
     return list(cosines)[rng.choice(len(weights), p=weights / weights.sum())]
