@@ -1,6 +1,7 @@
 from job import running
 
 with running(snakemake) as context:
-    from subvert.workflow.steps.attack import attack_shard  # once its GPU is chosen
+    # Imported only now, after `running` has chosen the job's GPU.
+    from subvert.workflow.steps.attack import attack_shard
 
     attack_shard(context)

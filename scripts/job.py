@@ -1,4 +1,8 @@
-"""Each script's first import. A conda environment holds the libraries, and borrows subvert."""
+"""Make subvert importable in a job. Every script imports this module first.
+
+A job's conda environment holds only the libraries, so subvert comes from the installation that
+started the workflow.
+"""
 
 import ctypes
 import os

@@ -1,6 +1,7 @@
 from job import running
 
 with running(snakemake) as context:
-    from subvert.workflow.steps.noise import measure_noise  # once its GPU is chosen
+    # Imported only now, after `running` has chosen the job's GPU.
+    from subvert.workflow.steps.noise import measure_noise
 
     measure_noise(context)

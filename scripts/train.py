@@ -1,6 +1,7 @@
 from job import running
 
 with running(snakemake) as context:
-    from subvert.workflow.steps.train import train_model  # once its GPU is chosen
+    # Imported only now, after `running` has chosen the job's GPU.
+    from subvert.workflow.steps.train import train_model
 
     train_model(context)

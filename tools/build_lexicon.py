@@ -30,13 +30,13 @@ CLASSES = {"n": "NOUN", "v": "VERB", "a": "ADJ", "s": "ADJ", "r": "ADV"}
 ONE_WORD = re.compile(r"[a-z]+(-[a-z]+)*(/[A-Z]+)?")
 
 
-class ReadingModel(WordNetCorpusReader):
+class OfflineWordNet(WordNetCorpusReader):
     def map_wn(self, version: str = "wordnet") -> None:
-        """Mapping to another version needs a download, and no table here uses it."""
+        """Skip the mapping to another WordNet version, which needs a download and is not used."""
 
 
-def antonym_pairs(wordnet: ReadingModel) -> Pairs:
-    """Direct antonyms, and each adjective against the opposite of the one that it resembles.
+def antonym_pairs(wordnet: OfflineWordNet) -> Pairs:
+    """Yield direct antonyms, and pair each adjective with the opposite of one that it resembles.
 
     WordNet gives `superb` no antonym of its own: it is similar to `good`, which opposes `bad`.
     """
@@ -50,8 +50,8 @@ def antonym_pairs(wordnet: ReadingModel) -> Pairs:
                         yield opposite, word
 
 
-def synonym_pairs(wordnet: ReadingModel) -> Pairs:
-    """Keyed `word/CLASS`. A word lists itself, which tells that WordNet knows it."""
+def synonym_pairs(wordnet: OfflineWordNet) -> Pairs:
+    """Yield (`word/CLASS`, synonym). A word also lists itself, to show that WordNet knows it."""
     for synset in wordnet.all_synsets():
         names, word_class = _names(synset), CLASSES[synset.pos()]
         yield from ((f"{word}/{word_class}", other) for word in names for other in names)
@@ -79,7 +79,7 @@ def write(name: str, pairs: Pairs) -> None:
 
 
 def write_words(word_list: Path) -> None:
-    """Common words only: no names, and no single letters but `a` and `i`."""
+    """Write the table of common words, with no names and no single letters except `a` and `i`."""
     lines = word_list.read_text(encoding="utf-8").split()
     words = {word for word in lines if word.isalpha() and word.islower() and len(word) > 1}
     table = pa.table({"word": sorted(words | {"a", "i"})})
@@ -96,7 +96,7 @@ def main(source: Path, word_list: Path, neighbours: Path) -> None:
         # Debian's copy lacks this list of 45 file names, which the reader wants but we never use.
         (folder / "lexnames").write_text("".join(f"{n:02} file{n} 0\n" for n in range(45)))
         nltk.data.path.append(scratch)
-        wordnet = ReadingModel(str(folder), None)
+        wordnet = OfflineWordNet(str(folder), None)
         write("antonyms", antonym_pairs(wordnet))
         write("synonyms", synonym_pairs(wordnet))
         write("irregular_forms", irregular_pairs(folder))

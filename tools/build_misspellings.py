@@ -18,12 +18,12 @@ from subvert.storage import store
 def main(folder: Path) -> None:
     for name in ("toefl_spell", "codespell"):
         pairs = pd.read_parquet(folder / f"{name}.parquet")
-        # Once for each time that it was seen
+        # Repeat each misspelling as many times as it was observed.
         pairs = pairs.loc[pairs.index.repeat(pairs.get("count", 1))].reset_index()
         word, wrong = pairs["word"].str.lower(), pairs["misspelling"].str.lower()
         related = wrong[word.str.isalpha() & wrong.str.isalpha() & (word != wrong)].groupby(word)
-        found = related.agg(sorted)
-        table = pa.table({"word": list(found.index), "related": list(found)})
+        misspellings = related.agg(sorted)
+        table = pa.table({"word": list(misspellings.index), "related": list(misspellings)})
         store.write_table(LEXICON_FOLDER / f"{name}.parquet", table, "lexicon")
 
 

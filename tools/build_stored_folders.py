@@ -37,8 +37,8 @@ def keywords(texts: list[str]) -> list[str]:
 
 
 def names(texts: list[str]) -> list[list[dict[str, Any]]]:
-    found = (re.finditer("Anna|Boris", text) for text in texts)
-    return [[{"start": m.start(), "end": m.end(), "label": "PER"} for m in row] for row in found]
+    matches = (re.finditer("Anna|Boris", text) for text in texts)
+    return [[{"start": m.start(), "end": m.end(), "label": "PER"} for m in row] for row in matches]
 
 
 def write_results(trained: str) -> None:
@@ -63,7 +63,7 @@ def write_results(trained: str) -> None:
         if path.is_file() and path.name != "subvert.json":
             path.unlink()
     for path in [*Path().rglob("report.html"), *Path().rglob("review.xlsx")]:
-        if path.parent.name != "audit":  # they are large, and one of each is enough
+        if path.parent.name != "audit":  # These files are large, and one of each kind is enough.
             path.unlink()
     for path in Path().rglob(".subvert.lock"):
         path.unlink()

@@ -4,7 +4,7 @@
 # It needs root, and Debian's slurmctld, slurmd, slurm-client and munge.
 set -euo pipefail
 
-# A job's own srun loses SLURM_CONF, so the config has to lie here.
+# An srun inside a job does not inherit SLURM_CONF, so the config must be at the default path.
 config=/etc/slurm/slurm.conf
 if [[ -e $config ]]; then
     echo "$config exists, so this machine may have a Slurm of its own. Use that." >&2

@@ -1,4 +1,4 @@
-"""The plain values that every layer shares."""
+"""Define the plain values that every layer shares."""
 
 import math
 from collections.abc import Iterable
@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-ALREADY_BROKEN = "already broken by"  # starts the reason of a target that a worst case skips
+ALREADY_BROKEN = "already broken by"  # starts the reason when an earlier attack broke the target
 QUERY_BUDGET = "query budget of"  # starts the reason of a search that ran out of queries
 SEARCH_ENDED = "the search ended"  # the reason of a survivor that no budget or rule cut short
-IN_THE_SAMPLE = "verification_queries"  # a diagnostic of each survivor that is drawn to be verified
+# The diagnostic that marks a survivor as drawn for verification.
+IN_THE_SAMPLE = "verification_queries"
 MAX_LABELS = 10_000
 NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
 
 
 def join_labels(labels: Iterable[str]) -> str:
-    """A set of labels as one, the same in any order."""
+    """Join a set of labels into one string, which does not depend on their order."""
     return "|".join(sorted(set(labels) - {NO_LABEL})) or NO_LABEL
 
 
@@ -30,7 +31,7 @@ class Task(StrEnum):
 
 
 class Access(IntEnum):
-    """What an attack may learn from the victim. Each level includes those below it."""
+    """Says what an attack may learn from the victim. Each level includes those below it."""
 
     LABELS = 1
     SCORES = 2
@@ -46,14 +47,14 @@ class Status(StrEnum):
 
 
 class Verified(StrEnum):
-    """How it is known that no single edit breaks a survivor."""
+    """Says how it was shown that no single edit breaks a survivor."""
 
     SCREENED = "screened"  # every edit was estimated, and each doubtful one got a full pass
     EXACT = "exact"  # the victim answered every edit
 
 
 class Span(NamedTuple):
-    """Code points `start` to `end`, end exclusive."""
+    """Covers code points `start` to `end` of a text, with `end` excluded."""
 
     start: int
     end: int
@@ -68,7 +69,7 @@ class Edit(NamedTuple):
 
 
 class Found(NamedTuple):
-    """An entity in a text, by its code points."""
+    """Locates an entity in a text, by its code points."""
 
     start: int
     end: int
@@ -77,10 +78,10 @@ class Found(NamedTuple):
 
 
 class Score(NamedTuple):
-    """How firmly a model holds to a target's label."""
+    """Measures how firmly a model holds to a target's label."""
 
     margin: float  # its lead in logits over the best rival; negative when the target is broken
-    log_odds: float  # of its probability
+    log_odds: float  # the log-odds of that label's probability
 
     @property
     def probability(self) -> float:
@@ -89,7 +90,11 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One row of data. In a pair `context` is the premise; in tagging `text` joins the tokens."""
+    """Holds one row of data.
+
+    In a pair, `context` is the premise. In tagging, `text` is the tokens joined by spaces, unless
+    the row is raw.
+    """
 
     row: int
     text: str
@@ -97,26 +102,26 @@ class Example:
     context: str | None = None
     tokens: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    is_raw: bool = False  # then `text` is as it was written, and the tokens were cut from it
+    is_raw: bool = False  # if true, `text` is as it was written, and the tokens were cut from it
     unrated: tuple[str, ...] = ()  # outputs of a multi-label model that the row says nothing about
-    overlapping: tuple[Found, ...] = ()  # spans that the tags cannot hold, since they overlap one
+    overlapping: tuple[Found, ...] = ()  # entities left out of `tags`, since they overlap another
 
 
 @dataclass(frozen=True, slots=True)
 class GoalSpec:
-    """What counts as broken. By default, any other label."""
+    """Says what counts as breaking a target. By default, any wrong label does."""
 
     to_label: str | None = None
-    watched: tuple[str, ...] = ()  # of a multi-label model, the only labels that count
-    drop_all: bool = False  # whether all of a text's labels must fall, or one
-    first_tag: bool = False  # whether an entity stands as long as its first tag does
-    leak: bool = False  # whether it stands as long as all its letters and digits have some tag
-    written_too: bool = False  # whether those that were written into it count as its own
+    watched: tuple[str, ...] = ()  # the only labels of a multi-label model that count
+    drop_all: bool = False  # whether all of a text's labels must be lost, and not just one
+    first_tag: bool = False  # whether an entity is broken only when its first tag changes
+    leak: bool = False  # whether an entity is broken only when a letter or digit has no tag
+    written_too: bool = False  # with `leak`, whether characters that edits wrote count too
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """One thing to break: a row or, in tagging, one gold entity."""
+    """Holds what one search tries to break: a row or, in tagging, one gold entity."""
 
     row: int
     text: str
@@ -130,7 +135,7 @@ class Target:
     char_start: int | None = None
     char_end: int | None = None
     is_raw: bool = False
-    unrated: tuple[str, ...] = ()  # as its row's. Those outputs are not judged
+    unrated: tuple[str, ...] = ()  # outputs that the row says nothing about, which are not judged
 
 
 @dataclass(slots=True)
@@ -144,7 +149,7 @@ class Cost:
 
 @dataclass(slots=True)
 class Outcome:
-    """What one attack did to one target. docs/outcomes.md defines each field."""
+    """Records what one attack did to one target. docs/outcomes.md defines each field."""
 
     target: Target
     attack: str
@@ -163,5 +168,6 @@ class Outcome:
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)
     diagnostics: dict[str, float] = field(default_factory=dict)
-    # The permitted texts with the lowest margins, flips or not. For training, and not stored.
+    # The permitted texts with the lowest margins, whether or not they flip the label. Training uses
+    # them, and they are not stored.
     hardest: tuple[str, ...] = field(default=(), compare=False)

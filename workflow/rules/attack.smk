@@ -25,7 +25,7 @@ rule attack_shard:
         "../../scripts/attack.py"
 
 
-# A second's work, which is not worth a place in a queue.
+# Merging takes about a second, so it runs locally and does not wait in a cluster's queue.
 rule merge_shards:
     input:
         lambda w: plan.shard_files(w.run),

@@ -19,11 +19,12 @@ RESULTS = paths.results
 LOGS = RESULTS + "/logs"
 BENCHMARKS = RESULTS + "/benchmarks"
 
-# Reading a job's memory twice a second, as is usual, costs a tenth of a small job's time.
+# By default Snakemake reads a job's memory twice a second, which takes a tenth of a small job's
+# time.
 benchmarking.BENCHMARK_INTERVAL_SHORT = 2
 
-# A cluster job that outlives Snakemake leaves no record of its settings. Snakemake would trust its
-# output for ever after, so the lack of a record is made a reason to run it again.
+# A cluster job that outlives Snakemake leaves no record of its settings, and Snakemake would then
+# trust its output for ever. This patch makes a missing record a reason to run the job again.
 has_reason = Reason.__bool__
 Reason.__bool__ = lambda reason: has_reason(reason) or (reason.no_metadata and not reason.finished)
 
@@ -43,11 +44,15 @@ wildcard_constraints:
 
 
 def inputs(job):
-    """Of the user's own files the content counts, through `sources`, and not the date."""
+    """List a job's input files.
+
+    The user's own files are marked `ancient`, so that their dates are ignored. A change to their
+    content reruns the job through its parameters, which `sources` fills in.
+    """
     return plan.made_for(job) + [path if HAS_STORAGE else ancient(path) for path in sources.inputs(job)]
 
 
 @cache
 def code_of(script, *modules):
-    """Snakemake does not notice edits to the modules that a script imports."""
+    """Digest a script with the modules that it imports, since Snakemake misses edits to those."""
     return code_digest(*modules, script=Path(workflow.basedir, "scripts", f"{script}.py"))

@@ -1,4 +1,5 @@
-# Only with a storage provider, for jobs that cannot see the user's files.
+# With a storage provider, jobs cannot see the user's files, so this rule copies them to the
+# storage.
 rule copy_given:
     input:
         lambda w: ancient(local(sources.of_copy(w.key)["path"])),

@@ -27,8 +27,9 @@ rule metric:
         "../../scripts/metric.py"
 
 
-# Comes first and takes every core, so that a USE that cannot load is known at once. It runs
-# where Snakemake does, which can download for nodes that have no network.
+# This check runs first and takes every core, so that the workflow stops at once if the Universal
+# Sentence Encoder cannot load. It runs on Snakemake's own machine, which can download the model for
+# nodes that have no network.
 rule check_use:
     input:
         lambda w: inputs(plan.metric("use")),

@@ -1,4 +1,4 @@
-# A rule for each kind of work that attacks share, such as `glyphs` and `pilot`.
+# Make one rule for each kind of work that attack runs share, such as `glyphs` and `pilot`.
 for kind in plan.preparation_kinds():
 
     rule:

@@ -16,7 +16,7 @@ def to_compare(wildcards):
         return [paths.outcomes(run) for run in runs_to_compare(plan)]
 
 
-# None of these has an output, so each runs whenever it is named, and a failure deletes nothing.
+# These rules have no outputs, so each runs whenever it is named, and a failure deletes nothing.
 rule publish:
     input:
         to_publish,

@@ -1,7 +1,8 @@
 from subvert.workflow.tables.jobs import job_inputs
 
 
-# Filled sheets come back through a folder outside the results, and the rule `table` reads them.
+# Raters return their filled sheets to a folder outside the results, where the rule `table` reads
+# them.
 rule rating_sheets:
     input:
         lambda w: job_inputs(plan.sheets(w.table)),

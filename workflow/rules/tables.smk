@@ -1,7 +1,7 @@
 from subvert.workflow.jobs import RatingFiles
 from subvert.workflow.tables.jobs import job_inputs, rating_folder
 
-# A metric's module declares its columns.
+# Each metric's module declares its columns, so a change to one must rebuild the tables.
 COLUMN_CODE = sorted(metric.__module__ for metric in METRICS.working().values())
 
 
@@ -72,7 +72,8 @@ rule figure:
         "../../scripts/figure.py"
 
 
-# No group holds a job beside its input's: a group uploads its files in any order, which spoils their dates.
+# This rule is kept out of the group of the tables that it reads. A group uploads its files in any
+# order, so an output could end up looking older than its input.
 rule report_page:
     input:
         tables=[plan.files_of(name)[0] for name in plan.tables],

@@ -14,11 +14,12 @@ Result = TypeVar("Result")
 def charge(
     search: Search[Result], cost: Cost, victim: Tally, deadline: Deadline | None = None
 ) -> Search[Result]:
-    """Pass on a search's requests, and add the passes that they took to `cost`."""
+    """Run a search, add its passes to `cost`, and count its time against the deadline."""
     clock = deadline or Deadline()
 
     def resume(step: Callable[[Any], Request], value: Any) -> Request:
-        # Passes that happen here, and not in a request, are the attack's own calls to the victim.
+        # Any pass made while the search's own code runs did not go through a request: the attack
+        # called the victim directly. It is charged too.
         before = replace(victim)
         try:
             with clock.running():
@@ -43,7 +44,8 @@ def charge(
             else:
                 cost.proxy_passes += request.passes.total
             cost.proxy_passes += request.helper_passes
-            if request.passes.total:  # or else it is work done once for all targets
+            # A request with no passes is one-off work that all targets share.
+            if request.passes.total:
                 clock.spend(request.seconds)
             request = resume(search.throw, failure) if failure else resume(search.send, answers)
     except StopIteration as end:

@@ -1,4 +1,4 @@
-"""Each outcome reaches the disk as it ends, so that a run that is killed can go on."""
+"""Write each outcome to disk as soon as it is known, so that a killed run can resume."""
 
 import json
 import os
@@ -13,47 +13,54 @@ from subvert.errors import InputError
 from subvert.records import Outcome, Status, Target
 from subvert.storage import disk, store
 
-_OPENING = b'{"format_version"'
-_SYNC_SECONDS = 2.0  # a killed process loses nothing; a machine that goes down, at most this
+_HEADER_START = b'{"format_version"'
+# A killed process loses nothing. A machine that crashes loses the outcomes since the last sync.
+_SYNC_SECONDS = 2.0
 
 
 class Journal:
-    """JSON Lines: the request, and then a line for each outcome."""
+    """Keeps a JSON Lines file: a header with the run's request, then a line for each outcome."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.earlier_seconds: dict[str, float] = defaultdict(float)  # by attack
+        # The time that earlier, unfinished runs spent on each attack.
+        self.earlier_seconds: dict[str, float] = defaultdict(float)
 
     def request(self) -> dict[str, Any] | None:
-        """That of the unfinished run, if there is one."""
+        """Read the request of the unfinished run, or return None if there is no such run."""
         if not self.path.exists():
             return None
         with self.path.open("rb") as file:
             line = file.readline()
-        if not line.endswith(b"\n") and _OPENING.startswith(line[: len(_OPENING)]):
-            return None  # cut short before any outcome
+        if not line.endswith(b"\n") and _HEADER_START.startswith(line[: len(_HEADER_START)]):
+            return None  # The run was killed while it wrote the header.
         try:
             head = json.loads(line)
             store.check_version(self.path, head["format_version"])
             return head["request"]
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self.path} is no record of a run. Move it away.") from None
+            raise InputError(
+                f"{self.path} is not a progress file that subvert wrote. Move it away."
+            ) from None
 
     def start_afresh(self, request: Mapping[str, Any]) -> None:
         head = {"format_version": store.FORMAT_VERSION, "request": request}
         disk.write_text(self.path, f"{json.dumps(head)}\n")
 
     def start(self, request: Mapping[str, Any], targets: Sequence[Target]) -> list[Outcome]:
-        """Returns what an unfinished run of this request had done, and drops any other's."""
+        """Return the outcomes that an unfinished run of the same request has already saved.
+
+        If the journal belongs to a different request, it is started afresh.
+        """
         if self.request() != request:
             self.start_afresh(request)
             return []
         by_key = {(target.row, target.token_start): target for target in targets}
-        outcomes = {}  # a survivor's verified outcome comes later, and replaces its first
+        outcomes = {}  # A verified survivor has a second line, which replaces its first.
         with self.path.open("r+b") as file:
             line = file.readline()
             for line in file:
-                with suppress(ValueError):  # a kill or a full disk may have cut it
+                with suppress(ValueError):  # A kill or a full disk may have cut the line short.
                     row = json.loads(line)
                     target = by_key[row["row"], row["token_start"]]
                     outcomes[row["attack"], target] = store.outcome_of(row, target)
@@ -63,7 +70,7 @@ class Journal:
         return list(outcomes.values())
 
     def keep(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
-        """Errors are left out, so that they are tried again."""
+        """Append each outcome and yield it. Errors are not saved, so a resumed run retries them."""
         with self.path.open("a", encoding="utf-8", buffering=1) as file:
             written = synced = time.perf_counter()
             for outcome in outcomes:

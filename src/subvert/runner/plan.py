@@ -1,4 +1,4 @@
-"""All that decides an outcome, but for the models and the target."""
+"""Describe everything that decides an outcome, apart from the models and the target."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -24,7 +24,7 @@ class AttackPlan(Settings):
 
     @field_validator("settings", mode="before")
     @classmethod
-    def _of_its_attack(cls, values: Any, info: ValidationInfo) -> Any:
+    def _parse_attack_settings(cls, values: Any, info: ValidationInfo) -> Any:
         is_plain = isinstance(values, dict)
         return ATTACKS[info.data["attack"]].Settings.parse(values) if is_plain else values
 
@@ -32,21 +32,22 @@ class AttackPlan(Settings):
     def resolve(
         cls, attack: str, overrides: Mapping[str, Any], task: Task, has_proxy: bool, **rest: Any
     ) -> Self:
-        """With the attack's full settings, or an error if it cannot run as asked."""
-        kind = ATTACKS[attack]
-        if task not in kind.tasks:
+        """Build a plan with the attack's full settings. Raise InputError if it cannot run."""
+        description = ATTACKS[attack]
+        if task not in description.tasks:
             raise InputError(
-                f"{attack} does not attack {task} data, only {' and '.join(kind.tasks)}."
+                f"{attack} does not attack {task} data, only {' and '.join(description.tasks)}."
             )
-        if kind.proxy == "required" and not has_proxy:
+        if description.proxy == "required" and not has_proxy:
             raise InputError(
                 f"{attack} needs a proxy: a model for the same labels, whose gradients stand in "
                 "for the victim's.\nMake one with `subvert train google-bert/bert-base-uncased"
                 " TRAINING_DATA --out proxy`, then add `--proxy proxy`."
             )
-        settings = kind.Settings.resolve(overrides, task, where=attack)
+        settings = description.Settings.resolve(overrides, task, where=attack)
         return cls(attack=attack, task=task, settings=settings, **rest)
 
 
 def modules_of(plans: Iterable[AttackPlan]) -> list[str]:
+    """List the modules that hold the code of these plans' attacks."""
     return [module for plan in plans for module in ATTACKS[plan.attack].modules()]

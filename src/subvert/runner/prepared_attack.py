@@ -1,4 +1,4 @@
-"""One attack, prepared against one victim, run over many targets."""
+"""Set up one attack against one victim, and run it over many targets."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -34,15 +34,17 @@ class PreparedAttack:
         prepared: Mapping[str, Path] | None = None,
         announce: Callable[[str], None] = lambda message: None,
     ) -> None:
-        described = ATTACKS[plan.attack]
-        proxy = None if described.proxy == "unused" else proxy
+        description = ATTACKS[plan.attack]
+        proxy = None if description.proxy == "unused" else proxy
         if proxy is victim:
-            raise ValueError("load the proxy apart from the victim, so that its passes count apart")
+            raise ValueError(
+                "the proxy must be loaded separately, so that its passes are not the victim's"
+            )
         if proxy is not None:
             proxy.labels = proxy_labels(proxy, victim)
         self.plan, self._victim, self._proxy = plan, victim, proxy
-        self._access = described.access(has_proxy=proxy is not None)
-        if described.can_do_with and described.can_do_with <= victim.access:
+        self._access = description.access(has_proxy=proxy is not None)
+        if description.can_do_with and description.can_do_with <= victim.access:
             self._access = min(self._access, victim.access)
         if self._access > victim.access:
             raise InputError(
@@ -54,10 +56,11 @@ class PreparedAttack:
         white_box = victim if wants_gradients and isinstance(victim, Classifier) else None
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
         self._toolbox.keeps_spaces = victim.head.keeps_spaces
-        self.attack = attack = described.load()(plan.settings, self._toolbox)
+        self.attack = attack = description.load()(plan.settings, self._toolbox)
         self.meaning: Constraint | None = None
         if plan.meaning is not None:
-            from subvert.meaning.check import MeaningCheck  # its tagger imports NLTK
+            # Imported late, because its part-of-speech tagger imports NLTK, which is slow.
+            from subvert.meaning.check import MeaningCheck
 
             self.meaning = MeaningCheck(plan.meaning, victim.runtime)
         self._referee = Referee(
@@ -71,12 +74,13 @@ class PreparedAttack:
         predictions: Mapping[Target, str] | None = None,
         queries: Mapping[Target, int] | None = None,
     ) -> Iterator[Outcome]:
-        """Give the outcomes in the order that they end.
+        """Attack the targets, and yield each outcome as soon as its search ends.
 
-        `predictions` are the clean answers that are known, and `queries` those already spent.
+        `predictions` holds the victim's answers to clean texts, where they are already known.
+        `queries` holds how many queries an earlier search has spent on each target.
         """
         started = time.perf_counter()
-        # Texts of like length run together, which keeps padding low.
+        # Texts of similar length run together, which keeps padding low.
         by_length = sorted(targets, key=lambda t: len(t.text) + len(t.context or ""), reverse=True)
         known, spent = predictions or {}, queries or {}
         searches = (self._referee.judge(t, known.get(t), spent.get(t, 0)) for t in by_length)
@@ -85,19 +89,24 @@ class PreparedAttack:
         self.seconds += elapsed - self.attack.finish()
 
     def describe(self) -> dict[str, Any]:
-        """What is stored about this attack beside its outcomes."""
+        """Collect the metadata that is stored beside this attack's outcomes."""
         proxy = self._proxy
-        same = proxy is not None and same_weights(proxy.fingerprint, self._victim.fingerprint)
+        meaning = self.plan.meaning
+        caveats = []
+        if proxy is not None and same_weights(proxy.fingerprint, self._victim.fingerprint):
+            caveats.append(SAME_CHECKPOINT)
+        if meaning:
+            caveats.append(MEANING_REQUIRED)
         stand_ins = self._toolbox.notes.get("stand_ins", {})
-        caveats = [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
+        caveats += [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
         caveats += self._toolbox.caveats
-        caveats += [ANSWERS_CHANGE] * (not self._victim.answers_repeat)
+        if not self._victim.answers_repeat:
+            caveats.append(ANSWERS_CHANGE)
         if unusable := self._victim.unusable_answers:
             caveats.append(
                 f"Edited texts got {listing(sorted(unusable), 3)}, which is no label of the data. "
                 "They do not count as withstood. If it is a label, name them all with `labels`."
             )
-        meaning = self.plan.meaning
         return {
             "settings": self.plan.settings.plain(),
             "changed_settings": self.plan.settings.changes(self.plan.task),
@@ -107,16 +116,19 @@ class PreparedAttack:
             "access": self._access.name.lower(),
             "proxy": self._proxy.describe() if self._proxy else None,
             "keep_meaning": meaning and meaning.plain(),
-            "caveats": [SAME_CHECKPOINT] * same + [MEANING_REQUIRED] * bool(meaning) + caveats,
+            "caveats": caveats,
             "seconds": self.seconds,
             **self._toolbox.notes,
         }
 
 
 def proxy_labels(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> tuple[str, ...]:
-    """As the victim spells them, or an error if the two do not have the same."""
+    """Return the proxy's labels as the victim spells them. Raise InputError if the two differ."""
     if proxy.head.tasks != victim.head.tasks:
-        raise InputError(f"Of {victim.name} and its proxy {proxy.name}, only one is a tagger.")
+        raise InputError(
+            f"Of {victim.name} and its proxy {proxy.name}, only one is a tagger. "
+            "Use a proxy for the same task as the victim."
+        )
     names = victim.tag_names if isinstance(victim, Victim) else {}
     if (labels := victim.head.proxy_labels(proxy.labels, victim.labels, names)) is None:
         raise InputError(

@@ -1,4 +1,4 @@
-"""One target from start to verdict."""
+"""Run one attack on one target, check what it claims, and decide the outcome."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -63,33 +63,37 @@ class Referee:
     def judge(
         self, target: Target, prediction: str | None = None, queries: int = 0
     ) -> Search[Outcome]:
-        """Whatever goes wrong becomes this target's `error` row, unless this machine is short.
+        """Attack one target and return its outcome.
 
-        `prediction` is the victim's answer to the clean text, if that has been asked already.
-        `queries` are those that an earlier search has spent of the same budget.
+        An exception becomes this target's `error` row, unless it shows that this machine is short
+        of a resource such as memory. `prediction` is the victim's answer to the clean text, if that
+        is already known. `queries` is how much of the query budget an earlier search has spent.
         """
         outcome = Outcome(target, self._name, Status.ERROR, prediction=prediction)
         outcome.cost.queries = queries
-        outcome.cost.forward_passes += prediction is not None
+        if prediction is not None:
+            outcome.cost.forward_passes += 1
         try:
-            outcome.status, outcome.reason = yield from self._play(outcome)
+            outcome.status, outcome.reason = yield from self._attack_target(outcome)
         except (OutOfTime, NoAnswerInTime):
             outcome.reason = f"deadline of {self._budget.max_seconds:g} seconds passed"
         except AnswerChanged as error:
             outcome.reason = str(error)
         except Exception as error:
-            if not self._victim.is_function and shortage_in(error):  # it may call another host
+            # A function's shortage may be on another host that it calls, so the run goes on.
+            if not self._victim.is_function and shortage_in(error):
                 raise
             outcome.reason = f"{type(error).__name__}: {first_line(error)}"
         return outcome
 
-    def _play(self, outcome: Outcome) -> Search[tuple[Status, str | None]]:
+    def _attack_target(self, outcome: Outcome) -> Search[tuple[Status, str | None]]:
+        """Search the target if the victim gets it right. Return the status and its reason."""
         target = outcome.target
         goal = self._victim.goal(target)
         charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
         encoding = self._victim.window(goal, target.text)
         outcome.truncated = encoding is not None and encoding.truncated
-        # A defence may shorten the text, and so bring more of it into sight.
+        # A defence may shorten the text, and so bring more of it into the model's window.
         seen = encoding is None or self._victim.defence or goal.is_in_sight(encoding.seen_span)
         if outcome.prediction is None and seen:
             outcome.prediction = yield from charged(self._victim.answer(goal, target.text))
@@ -120,10 +124,13 @@ class Referee:
     def _search(
         self, outcome: Outcome, case: Case[Any], goal: Goal, evidence: Evidence
     ) -> Search[tuple[Status, str | None]]:
-        """A survivor needs as much proof as a success: an edited text that it withstood."""
+        """Run the search and check its claims. Return the status and its reason.
+
+        A target counts as a survivor only if the victim withstood at least one edited text.
+        """
         charged = partial(charge, cost=outcome.cost, victim=self._victim.tally)
         proposal: Proposal = None
-        cause, verified = _NOTHING_TO_EDIT, None
+        reason, verified = _NOTHING_TO_EDIT, None
         with suppress(NothingToEdit):
             if is_visible(case.text):
                 with suppress(BudgetSpent):
@@ -132,7 +139,7 @@ class Referee:
                         search, deadline=Deadline(self._budget.max_seconds)
                     )
                 spent = outcome.cost.queries == self._budget.max_queries
-                cause = f"{QUERY_BUDGET} {outcome.cost.queries} spent" if spent else SEARCH_ENDED
+                reason = f"{QUERY_BUDGET} {outcome.cost.queries} spent" if spent else SEARCH_ENDED
         if isinstance(proposal, Verified):
             verified, proposal = proposal, None
         if self._overspent(outcome.cost):
@@ -146,17 +153,20 @@ class Referee:
             refusal = yield from charged(self._confirm(outcome, case, goal, edits, evidence))
             if refusal is None:
                 return Status.SUCCESS, None
-            cause = refusal if proposal else cause
+            reason = refusal if proposal else reason
         if not evidence.withstood:
-            return Status.SKIPPED, self._why_untried(cause, evidence)
+            return Status.SKIPPED, self._why_untried(reason, evidence)
         yield from charged(self._repeats.of_survivor(goal, case.victim.queries_left))
         outcome.verified = verified
-        return Status.FAILED, SEARCH_ENDED if cause == _NOTHING_TO_EDIT else cause
+        return Status.FAILED, SEARCH_ENDED if reason == _NOTHING_TO_EDIT else reason
 
     def _claims(
         self, case: Case[Any], goal: Goal, proposal: Sequence[Edit] | None, evidence: Evidence
     ) -> Iterator[tuple[Edit, ...]]:
-        """The attack's own, and then any flip that it met and let go, as when its budget ended."""
+        """Yield the edits that may be a success, starting with the attack's own proposal.
+
+        Next comes a flip that the search met but did not return, as when its budget ran out.
+        """
         flip = evidence.nearest_flip or evidence.tie
         if proposal:
             yield tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
@@ -171,7 +181,7 @@ class Referee:
         edits: tuple[Edit, ...],
         evidence: Evidence,
     ) -> Search[str | None]:
-        """Record a success, or say why this is none."""
+        """Check the edits with a fresh prediction. Record a success, or return why it is none."""
         original = case.text
         text = apply_edits(original, edits)
         if splits_an_emoji(original, text):
@@ -201,32 +211,35 @@ class Referee:
         outcome.makes_real_word = makes_real_word(original, text)
         return None
 
-    def _why_untried(self, cause: str, evidence: Evidence) -> str:
+    def _why_untried(self, reason: str, evidence: Evidence) -> str:
+        """Explain why the victim withstood no edited text, as the reason of a skipped target."""
         rules = [rule for rule, _ in evidence.refusals.most_common(1)]
-        rules += [EDIT_CAP] * (self._budget.max_edits == 0)
-        if cause.startswith(QUERY_BUDGET):
-            return f"{cause} before any edit was tried"
-        if cause not in (SEARCH_ENDED, _NOTHING_TO_EDIT):
-            return cause
+        if self._budget.max_edits == 0:
+            rules.append(EDIT_CAP)
+        if reason.startswith(QUERY_BUDGET):
+            return f"{reason} before any edit was tried"
+        if reason not in (SEARCH_ENDED, _NOTHING_TO_EDIT):
+            return reason
         if rules:
             return f"no edit was allowed by {rules[0]}"
-        return cause if cause == _NOTHING_TO_EDIT else "the attack found no edit to try"
+        return reason if reason == _NOTHING_TO_EDIT else "the attack found no edit to try"
 
     def _overspent(self, cost: Cost) -> bool:
+        """Say whether an attack without gradient access ran the victim beyond its queries."""
         if self._access is Access.GRADIENTS:
             return False
-        passes_a_query = 1 if self._victim.is_function else 2  # a near tie is scored again
-        hidden = cost.backward_passes or cost.partial_passes
-        return bool(hidden) or cost.forward_passes > 1 + passes_a_query * cost.queries
+        passes_per_query = 1 if self._victim.is_function else 2  # a near tie is scored again
+        white_box_passes = cost.backward_passes or cost.partial_passes
+        return bool(white_box_passes) or cost.forward_passes > 1 + passes_per_query * cost.queries
 
     def _rng(self, target: Target) -> np.random.Generator:
-        # The content is the example's identity, so moving a row changes nothing.
+        # The seed depends on the target's content, not its row, so reordering changes nothing.
         key = digest(self._seed, self._name, target.text, target.context, target.token_start)
         return np.random.default_rng(int(key, 16))
 
 
 def _window_shifted(before: Encoding, after: Encoding, edits: Sequence[Edit]) -> bool:
-    """Whether the edits moved text into or out of the model's window."""
+    """Say whether the edits moved text into or out of the model's window."""
     if not (before.truncated or after.truncated):
         return False
     start, end = before.seen_span

@@ -1,10 +1,12 @@
-"""Whether a victim gives the same answer to the same text. No verdict holds if it does not."""
+"""Check that a victim gives the same answer to the same text, which every verdict relies on."""
 
 from subvert.models.victim import Victim
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 
-_VOTES, _NEEDED = 15, 13  # a true answer at 3% noise gets them 99% of the time, a coin 0.4%
+# Once a victim is known to be noisy, 13 of 15 repeated answers must agree. An answer that is wrong
+# 3% of the time passes that test 99% of the time, and a coin toss 0.4% of the time.
+_VOTES, _NEEDED = 15, 13
 
 
 class AnswerChanged(Exception):
@@ -13,21 +15,30 @@ class AnswerChanged(Exception):
 
 
 class RepeatCheck:
-    """For one victim, over all its targets. Only a function is sent texts just for this."""
+    """Watches one victim, over all its targets, for answers that change.
+
+    Extra texts are sent only to a function, never to a network.
+    """
 
     def __init__(self, victim: Victim) -> None:
         self._victim = victim
 
     def changed(self) -> AnswerChanged:
+        """Mark the victim's answers as unrepeatable, and return the exception to raise."""
         self._victim.answers_repeat = False
         return AnswerChanged()
 
     def of_survivor(self, goal: Goal, queries_left: float) -> Search[None]:
+        """Ask about a survivor's clean text again. Raise AnswerChanged if it is now wrong."""
         if self._spare(queries_left) and (yield from self._broken(goal, goal.target.text)):
             raise self.changed()
 
     def of_success(self, goal: Goal, text: str, queries_left: float) -> Search[None]:
-        """Chance may have made the flip, or the right answer to the clean text."""
+        """Ask again about a success and its clean text, since either answer may be chance.
+
+        If the victim has ever changed an answer, both must be confirmed by a vote. Raises
+        AnswerChanged if the vote fails, or if too few queries are left to hold it.
+        """
         victim, spare = self._victim, self._spare(queries_left)
         if not victim.is_function:
             return
@@ -47,7 +58,10 @@ class RepeatCheck:
                 raise self.changed()
 
     def _spare(self, queries_left: float) -> float:
-        """A cap on queries may stand for money, so these checks use only what the search left."""
+        """Count the queries that these checks may use.
+
+        A cap on queries may be there to limit spending, so they use only what the search left.
+        """
         return queries_left if self._victim.is_function else 0
 
     def _broken(self, goal: Goal, text: str) -> Search[bool]:

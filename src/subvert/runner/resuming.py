@@ -1,4 +1,4 @@
-"""Attacks in turn on one set of targets, which go on from where an earlier try stopped."""
+"""Run attacks in turn on one set of targets, resuming where an earlier run stopped."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
@@ -21,16 +21,20 @@ class ResumedRun:
         worst_case: bool,
         predictions: Mapping[Target, str] | None = None,
     ) -> None:
-        """`request` holds all that decides the outcomes."""
+        """Load the outcomes saved for `request`, which holds everything that decides them."""
         self._journal, self._predictions, self._worst_case = journal, predictions, worst_case
         self.outcomes = journal.start(request, targets)
 
     def left(self, attack: PreparedAttack, targets: Sequence[Target]) -> list[Target]:
+        """List the targets that have no outcome from this attack yet."""
         done = {o.target for o in self.outcomes if o.attack == attack.plan.attack}
         return [target for target in targets if target not in done]
 
     def run(self, attack: PreparedAttack, targets: Sequence[Target]) -> Iterator[Outcome]:
-        """Of the targets that are left. In a worst case, those already broken cost nothing."""
+        """Attack the targets that are left, and save and yield each outcome.
+
+        With `worst_case`, a target that an earlier attack broke is skipped at no cost.
+        """
         left, name = self.left(attack, targets), attack.plan.attack
         earlier = self.outcomes if self._worst_case else ()
         broken = {o.target: o for o in earlier if o.status is Status.SUCCESS}
@@ -44,7 +48,7 @@ class ResumedRun:
             yield outcome
 
     def revise(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
-        """Put each in the place of the earlier outcome of its attack and target."""
+        """Save and yield each outcome, replacing the earlier one for its attack and target."""
         places = {(o.attack, o.target): place for place, o in enumerate(self.outcomes)}
         for outcome in self._journal.keep(outcomes):
             self.outcomes[places[outcome.attack, outcome.target]] = outcome

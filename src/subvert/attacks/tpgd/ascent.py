@@ -122,10 +122,8 @@ class Ascent:
             delta.requires_grad_()
             output = self._forward(batch, delta)
             states = torch.stack([output.hidden_states[layer] for layer in layers])
-            token_states = states[layer_index, rows, columns].to(
-                proxy.runtime.dtype
-            )  # (tokens, width)
-            token_logits = self._head(token_states).to(delta.dtype)
+            hidden = states[layer_index, rows, columns].to(proxy.runtime.dtype)  # (tokens, width)
+            token_logits = self._head(hidden).to(delta.dtype)
             objective = losses.objective(
                 losses.task_loss(proxy.label_logits(output.logits).to(delta.dtype), labels),
                 losses.reconstruction_loss(token_logits, originals, rows, columns),
