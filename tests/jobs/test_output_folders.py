@@ -85,6 +85,13 @@ def test_a_gate_onto_its_own_baseline_is_refused_and_the_pass_stays(subvert, bas
     assert contents("g") == before
 
 
+def test_a_pass_does_not_vouch_for_an_audit_that_was_put_in_its_folder_later():
+    assert api.gate(likes_lovely, ROWS, out="g", **FLOOR)
+    api.attack(likes_lovely, ROWS[:2], out="g/candidate", overwrite=True, **QUICK)
+    with pytest.raises(api.InputError, match="has changed since it passed"):
+        api.gate(likes_lovely, ROWS, baseline="g", **FLOOR)
+
+
 def test_a_gate_leaves_no_verdict_in_the_audit_that_is_its_baseline():
     api.attack(likes_lovely, ROWS, out="a", max_edits=1, **QUICK)
     before = contents()

@@ -7,13 +7,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from subvert.audit.files import AuditFiles
 from subvert.errors import InputError
 from subvert.gating.junit import SUITE, junit
+from subvert.gating.rules import Decision
 from subvert.gating.verdict import Verdict
+from subvert.identity.files import file_digest
 from subvert.storage import disk
 from subvert.storage.output_folder import OutputFolder, in_the_way, is_same_file
 
 _UNFINISHED = Verdict.without_figures("The gate did not finish.")
+_JUDGED = "candidate_digest"  # ties a pass to the outcomes that earned it
 
 
 class GateFolder(OutputFolder):
@@ -67,9 +71,12 @@ class GateFolder(OutputFolder):
                 self.write(_UNFINISHED)
 
     def write(self, verdict: Verdict) -> None:
+        stored = verdict.plain()
+        if verdict:
+            stored[_JUDGED] = _candidate_digest(self.path)
         try:
             disk.write_text(self._markdown, verdict.markdown)
-            disk.write_json(self._json, verdict.plain())
+            disk.write_json(self._json, stored)
             disk.write_text(self._junit_file(), junit(verdict))
         except OSError:
             self._empty_files()  # or they might disagree
@@ -96,3 +103,27 @@ class GateFolder(OutputFolder):
                 os.truncate(path, 0)
         with suppress(OSError):
             os.truncate(self._junit_file(), 0)
+
+
+def check_passed(folder: Path) -> None:
+    """Refuse a gate's folder as a baseline, unless the candidate that it holds now has passed."""
+    path, remedy = (
+        folder / "gate.json",
+        "Give --baseline a gate that passed, or a model that you trust.",
+    )
+    if not path.is_file():
+        return
+    try:
+        verdict = json.loads(path.read_bytes())
+        decision = verdict["decision"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or holds no gate's decision. {remedy}") from None
+    if decision != Decision.PASS:
+        raise InputError(f"The gate in {folder} did not pass. {remedy}")
+    if _JUDGED in verdict and verdict[_JUDGED] != _candidate_digest(folder):
+        raise InputError(f"The candidate's audit in {folder} has changed since it passed. {remedy}")
+
+
+def _candidate_digest(folder: Path) -> str | None:
+    outcomes = AuditFiles(folder / "candidate").outcomes
+    return file_digest(outcomes) if outcomes.is_file() else None

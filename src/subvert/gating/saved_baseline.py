@@ -1,6 +1,5 @@
 """A baseline that was attacked earlier. Its audit stands in for it only if all else is the same."""
 
-import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,9 +15,9 @@ from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating.clean_pairing import with_names_of
+from subvert.gating.gate_folder import check_passed
 from subvert.gating.judging import Tested
 from subvert.gating.pairing import differing_settings, target_keys
-from subvert.gating.rules import Decision
 from subvert.storage import store
 from subvert.storage.disk import differences
 from subvert.tasks.labels import is_anonymous
@@ -40,9 +39,14 @@ class SavedBaseline:
         given = Path(baseline).expanduser()
         if (given / "config.json").exists():
             return None
-        for files in (AuditFiles(given), AuditFiles(given / "candidate")):
+        folders = (
+            [given / "candidate"]
+            if (given / "gate.json").exists()
+            else [given, given / "candidate"]
+        )
+        for files in map(AuditFiles, folders):
             if files.outcomes.is_file():
-                _check_passed(given / "gate.json")
+                check_passed(given)
                 return cls(files, read_audit(files))
         return None
 
@@ -91,15 +95,3 @@ class SavedBaseline:
         if is_anonymous(labels) != is_anonymous(candidate.victim.labels):
             both = [each.assign(label=None) for each in both]  # only one names its classes
         return target_keys(both[0]) == target_keys(both[1])
-
-
-def _check_passed(verdict: Path) -> None:
-    if not verdict.is_file():
-        return
-    remedy = "Give --baseline a gate that passed, or a model that you trust."
-    try:
-        decision = json.loads(verdict.read_bytes())["decision"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{verdict} is damaged, or holds no gate's decision. {remedy}") from None
-    if decision != Decision.PASS:
-        raise InputError(f"The gate in {verdict.parent} did not pass. {remedy}")

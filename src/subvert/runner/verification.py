@@ -24,6 +24,7 @@ from subvert.storage.cache import digest
 
 # Work is counted in arithmetic and not in seconds, so that a run repeats. Two CPU cores do
 # about 1e11 operations a second.
+_WORK_A_SECOND = 1e11
 _HANDLING_A_TEXT = 1.2e7  # as long as it takes to write, tokenise and judge one edited text
 _USUAL_WORK, _MOST_WORK = 2e12, 2e13  # of an audit on a CPU
 _GPU_SPEED, _GPU_SHARE = 300, 10  # a GPU is so much faster, and verifies so many more
@@ -49,6 +50,7 @@ class Verification:
         """`budget` holds the user's own caps, which a target's search and its check share."""
         self._victim, self._mode, self._budget = victim, mode, budget
         self._calls_at_the_start: int | None = None
+        self._sample_factor, self._sample_seconds = 1.0, inf
         own = [plan for plan in plans if isinstance(plan.settings, EditSettings)]
         plan = next((p for p in own if p.attack == VERIFIER), own[0] if own else plans[-1])
         self.attack = plan.attack  # whose rows take the results
@@ -83,6 +85,10 @@ class Verification:
         ended = {o.target for o in outcomes if o.status is not Status.FAILED}
         return [own[t] for t in targets if t not in ended or IN_THE_SAMPLE in own[t].diagnostics]
 
+    def resize_sample(self, factor: float, seconds: float = inf) -> None:
+        """Verify `factor` times the usual sample, but only what two cores do in `seconds`."""
+        self._sample_factor, self._sample_seconds = factor, seconds
+
     def sample_size(self, survivors: Sequence[Outcome]) -> int:
         """Choose how many survivors an audit verifies.
 
@@ -93,9 +99,11 @@ class Verification:
             return len(survivors)
         weighed = [outcome.target for outcome in survivors[:_SURVIVORS_WEIGHED]]
         work = sum(map(self._work, weighed)) / len(weighed)
+        in_time = self._sample_seconds * _WORK_A_SECOND / work
         if self._is_on_a_gpu:
             work /= _GPU_SHARE
-        return int(max(_USUAL_WORK / work, min(_FEWEST_SURVIVORS, _MOST_WORK / work)))
+        usual = max(_USUAL_WORK / work, min(_FEWEST_SURVIVORS, _MOST_WORK / work))
+        return int(min(self._sample_factor * usual, in_time))
 
     def texts_needed(self, targets: Iterable[Target]) -> int:
         """Count the edited texts that the exact check of these targets would send, at most."""
