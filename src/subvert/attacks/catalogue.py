@@ -1,4 +1,4 @@
-"""Which attacks exist. No other code outside an attack's own folder names one."""
+"""List the attacks. No other code outside an attack's own folder names one."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,7 +6,7 @@ from subvert.attacks.description import Description
 from subvert.errors import InputError
 from subvert.settings.registry import Registry
 
-# Cheapest first, roughly by their seconds a sentence in docs/benchmarks.md.
+# The cheapest come first, roughly by their seconds per sentence in docs/benchmarks.md.
 ATTACKS = Registry(
     "attack",
     Description,
@@ -27,26 +27,27 @@ ATTACKS = Registry(
     },
 )
 DEFAULT_ATTACK = "scalpel"
-DEFAULT_FOR_LABELS = "zeroe"  # with no proxy
-SLIPS_FOR_LABELS = "exhaustive"  # likewise, under a preset that allows one slip
+DEFAULT_FOR_LABELS = "zeroe"  # the default for a victim that gives only labels and has no proxy
+SLIPS_FOR_LABELS = "exhaustive"  # replaces that default under a preset that allows one slip
 VERIFIER = "exhaustive"  # tries every edit of a survivor
 WITHOUT_GRADIENTS = ("charmer", "exhaustive")  # the first that takes the task checks a hardening
-HARD_EDITS = "subvert.attacks.scalpel.hard_edits:HardEdits"  # the default attack's, for training
+# The default attack's search for edits to train on.
+HARD_EDITS = "subvert.attacks.scalpel.hard_edits:HardEdits"
 
 
 def cheapest_first(names: Iterable[str]) -> list[str]:
-    """Attacks from other packages come last, since their cost is unknown."""
+    """Sort attacks by cost. Those from other packages come last, since their cost is unknown."""
     ranks = {name: rank for rank, name in enumerate(ATTACKS.ours)}
     return sorted(names, key=lambda name: ranks.get(name, len(ranks)))
 
 
 def attacks_that(test: Callable[[type[Description]], bool]) -> str:
-    """Ours, for advice in a message."""
+    """Name the built-in attacks that pass the test, as "a or b", for advice in a message."""
     return " or ".join(name for name in ATTACKS.ours if test(ATTACKS[name]))
 
 
 def check_goal(name: str, to_label: str | None) -> None:
     if not ATTACKS[name].takes_to_label and to_label is not None:
         raise InputError(
-            f"{name} only moves away from a label. Drop --to-label, or use {DEFAULT_ATTACK}."
+            f"{name} cannot aim for a chosen label. Drop --to-label, or use {DEFAULT_ATTACK}."
         )
