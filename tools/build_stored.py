@@ -11,7 +11,6 @@ import torch
 
 import subvert
 from subvert.attacks.tpgd.pilot import write_pilot
-from subvert.human_eval.sheets import write_sheets
 from subvert.lexicon.glyphs import WIDTH, Glyphs
 from subvert.lexicon.settings import GlyphSettings
 from subvert.models.lineage import write_lineage
@@ -20,6 +19,7 @@ from subvert.runner.journal import Journal
 from subvert.storage import store
 from subvert.tasks.reading import read_corpus
 from subvert.training.checkpoints import Checkpoints
+from subvert.workflow.human_eval.sheets import write_sheets
 from subvert.workflow.steps.data import write_rows
 from subvert.workflow.tables.build import build_table
 

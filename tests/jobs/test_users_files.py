@@ -18,7 +18,7 @@ import subvert as api
 from subvert.audit.files import AuditFiles
 from subvert.audit.review import remove_untouched_review, write_review
 from subvert.gating.gate_folder import GateFolder
-from subvert.human_eval.sheets import fill_sheet
+from subvert.reporting.workbooks import fill_sheet
 from subvert.storage import disk
 from subvert.storage.cache import cache_path
 

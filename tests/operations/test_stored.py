@@ -9,8 +9,6 @@ from saved import one_weight
 
 from subvert.attacks.tpgd.pilot import read_pilot
 from subvert.errors import InputError
-from subvert.human_eval.ratings import read_ratings
-from subvert.human_eval.sheets import KEY_KIND
 from subvert.lexicon.glyphs import Glyphs
 from subvert.models.lineage import base_model_of
 from subvert.records import Status, Target
@@ -20,6 +18,8 @@ from subvert.runner.journal import Journal
 from subvert.storage import store
 from subvert.tasks.reading import read_corpus
 from subvert.training.checkpoints import Checkpoints
+from subvert.workflow.human_eval.ratings import read_ratings
+from subvert.workflow.human_eval.sheets import KEY_KIND
 
 STORED = ROOT / "tests/stored"
 

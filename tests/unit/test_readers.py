@@ -6,9 +6,9 @@ from openpyxl import load_workbook
 from saved import job, outcome, saved_run
 
 from subvert.errors import InputError
-from subvert.human_eval.items import draw_items
-from subvert.human_eval.scores import READER_COLUMNS, alpha, reader_table, repairs
-from subvert.human_eval.sheets import write_sheets
+from subvert.workflow.human_eval.items import draw_items
+from subvert.workflow.human_eval.scores import READER_COLUMNS, alpha, reader_table, repairs
+from subvert.workflow.human_eval.sheets import write_sheets
 
 
 class Study:

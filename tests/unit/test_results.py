@@ -14,12 +14,12 @@ from subvert.models.runtime import Runtime
 from subvert.records import Example
 from subvert.reporting import rates
 from subvert.reporting.columns import run_columns
-from subvert.reporting.latex import latex
 from subvert.reporting.markdown import markdown
 from subvert.reporting.measured import Measured
 from subvert.reporting.sheet import Sheet
 from subvert.settings.run import Hardware
 from subvert.tasks.tagging.entity_counts import entity_counts, merged_text
+from subvert.workflow.tables.latex import latex
 
 
 def outcomes(**counts):

@@ -13,17 +13,17 @@ from PIL import Image
 from saved import job, outcome, rated_run, saved_run
 from scipy import stats
 
-from subvert.human_eval.scores import READER_COLUMNS
-from subvert.reporting import significance
 from subvert.reporting.cells import f1_cell, mean_cell, share_cell
 from subvert.reporting.excerpts import marked_texts
-from subvert.reporting.latex import escape
 from subvert.reporting.measured import Measured
 from subvert.storage import store
 from subvert.text import edits_between
+from subvert.workflow.human_eval.scores import READER_COLUMNS
+from subvert.workflow.tables import significance
 from subvert.workflow.tables.build import build_table
 from subvert.workflow.tables.columns import table_columns
 from subvert.workflow.tables.figures import build_figure
+from subvert.workflow.tables.latex import escape
 
 AWKWARD = [
     r"50% \input{/nowhere} $x^2$ #1 & ~_ \end{document} ^^M",

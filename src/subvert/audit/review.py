@@ -13,7 +13,7 @@ from zipfile import BadZipFile, ZipFile
 from openpyxl import Workbook, load_workbook
 
 from subvert.audit.files import Run
-from subvert.human_eval.sheets import fill_sheet
+from subvert.reporting.workbooks import fill_sheet
 from subvert.storage import disk
 
 MOST_ROWS = 100

@@ -40,7 +40,7 @@ class SpanAnswer:
         starts, ends = self._offsets
         drift = self._drift
         touching = np.flatnonzero((starts <= end + drift) & (ends >= start - drift))
-        return self._read([self._items[index] for index in touching])
+        return self._read([self._items[index] for index in touching.tolist()])
 
     @cached_property
     def _all_spans(self) -> list[Found]:

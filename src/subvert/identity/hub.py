@@ -44,9 +44,11 @@ def downloaded_commits(model: str) -> list[str]:
 
 
 def _download_folder(repository: str, kind: str) -> Path:
+    # scan_cache_dir would look at every file of every download, to learn about one repository.
     from huggingface_hub import constants
+    from huggingface_hub.file_download import repo_folder_name
 
-    return Path(constants.HF_HUB_CACHE, "--".join([f"{kind}s", *repository.split("/")]))
+    return Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type=kind))
 
 
 def _text_of(path: Path) -> str | None:

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
 
 import regex
 
 from subvert.errors import unknown_name
 from subvert.lexicon.language import in_another_script
+from subvert.lexicon.lookalikes import ascii_lookalikes
 from subvert.lexicon.spelling import Spelling
 from subvert.text import GRAPHEME
 
@@ -64,9 +65,5 @@ def _in_latin(word: str, text_is_foreign: bool) -> str:
     return folded if mostly_latin or (is_whole and not text_is_foreign) else word
 
 
-@cache
 def _latin_twin(letter: str) -> str:
-    from confusable_homoglyphs.confusables import confusables_data
-
-    twins = (twin["c"] for twin in confusables_data.get(letter, ()))
-    return next((twin for twin in twins if twin.isascii() and twin.isalpha()), letter)
+    return next(filter(str.isalpha, ascii_lookalikes(letter)), letter)

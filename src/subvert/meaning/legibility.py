@@ -4,6 +4,7 @@ import unicodedata
 from functools import cache
 from typing import NamedTuple
 
+from subvert.lexicon.lookalikes import ascii_lookalikes
 from subvert.text import apply_edits, edits_between, single_character_edits
 
 _MOST_BREAKS, _MOST_SHARE, _DISGUISES_A_BREAK = 6, 0.03, 4
@@ -45,9 +46,10 @@ def _is_mark(character: str) -> bool:
 @cache
 def _plain_twin(character: str) -> str:
     """The letter or digit of ASCII that it prints as, or else itself."""
-    from confusable_homoglyphs.confusables import confusables_data
-
-    twins = (twin["c"] for twin in confusables_data.get(character, ()))
     plain = unicodedata.normalize("NFKC", character)
-    fitting = (c for c in (plain, *twins) if len(c) == 1 and c.isascii() and c.isalnum())
+    fitting = (
+        c
+        for c in (plain, *ascii_lookalikes(character))
+        if len(c) == 1 and c.isascii() and c.isalnum()
+    )
     return next(fitting, character)

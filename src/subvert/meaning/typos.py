@@ -10,6 +10,7 @@ import regex
 from rapidfuzz.distance import OSA, Levenshtein
 
 from subvert.lexicon.grammar import penn_tags, word_class
+from subvert.lexicon.lookalikes import SMALL_LETTERS_TO_LATIN
 from subvert.lexicon.stopwords import is_stopword
 from subvert.lexicon.tables import common_words
 from subvert.lexicon.wordnet import is_lemma
@@ -23,8 +24,6 @@ _NEGATOR = regex.compile(
 _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im")
 _NUMBER = regex.compile(r"-?\d+(?:[.,/:]\d+)*")
 _PICTURE = regex.compile(r"\p{Extended_Pictographic}|[:;]-?[()]")
-# Cyrillic and Greek letters that print as Latin ones
-_TWINS = str.maketrans("аеорсухіјѕһԁԛԝӏοινρυ", "aeopcyxijshdqwloivpu")
 _ALWAYS_LEGIBLE = 2  # edits
 _LEGIBLE_SHARE = 0.4  # of a longer word's characters
 _SHORTEST_RARE_WORD = 5  # WordNet knows too many short strings, such as `fo` and `ast`
@@ -127,7 +126,7 @@ def _plain(text: str) -> str:
     """In lower case, with no accents, invisible characters or twins of Latin letters."""
     parts = unicodedata.normalize("NFKD", text.casefold())
     return "".join(c for c in parts if unicodedata.category(c) not in ("Mn", "Cf")).translate(
-        _TWINS
+        SMALL_LETTERS_TO_LATIN
     )
 
 

@@ -4,9 +4,9 @@ from random import Random
 
 import regex
 
+from subvert.lexicon.lookalikes import TO_CYRILLIC
 from subvert.noisy_text.everyday import Change, one_of
 
-_CYRILLIC = str.maketrans("aceijopsxyABCEHIJKMOPSTX", "асеіјорѕхуАВСЕНІЈКМОРЅТХ")
 _LEET = str.maketrans("aeiostAEIOST", "431057431057")
 _UNSEEN = "\u200b\u200c\u200d\u2060\u00ad"
 _INSIDE = regex.compile(r"(?<=[\p{L}\p{N}])(?=[\p{L}\p{N}])")
@@ -24,7 +24,7 @@ def harmless_words(count: int, rng: Random) -> str:
 
 
 DISGUISES: dict[str, Change] = {
-    "lookalike": lambda word, rng: word.translate(_CYRILLIC),
+    "lookalike": lambda word, rng: word.translate(TO_CYRILLIC),
     "invisible": invisible,
     "leetspeak": lambda word, rng: word.translate(_LEET),
     "spaced": lambda word, rng: _INSIDE.sub(" ", word),

@@ -31,7 +31,6 @@ class Column:
     named: Callable[[Measured], str] | None = None  # the heading, once its model is known
     source: str | None = None  # the file that it needs beside the outcomes
     best: Best = None
-    refines: str | None = None  # the column whose paper's figure it took over
 
     def __call__(self, run: Any) -> Cell:
         heading = self.named(run) if self.named else self.heading

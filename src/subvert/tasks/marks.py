@@ -1,7 +1,7 @@
 """Mark a model's answers to clean rows as right or wrong, overall and for each class."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import chain
 from typing import Any, NamedTuple
@@ -77,7 +77,7 @@ def span_marks(
     return marks
 
 
-def _hidden_words(example: Example, text: str, spans: Sequence[Found]) -> Iterator[bool]:
+def _hidden_words(example: Example, text: str, spans: Iterable[Found]) -> Iterator[bool]:
     """For each word that a span touches, say whether it touches an entity too."""
     tokens = row_spans(example, text)
     gold = (

@@ -131,7 +131,7 @@ def found_spans(
     texts, scheduler = [tagger.defended(text) for text in texts], tagger.runtime.scheduler()
     if tagger.gives_spans:
         return list(zip(texts, scheduler.in_order(map(tagger.spans, texts)), strict=True))
-    encodings, found = tagger.subwords.encode(texts), []
+    encodings, found = tagger.subwords.encode(texts), list[tuple[str, Spans]]()
     answers = scheduler.map(tagger.predict, [encoding.tokens for encoding in encodings])
     for row, text, encoding, best in zip(rows, texts, encodings, answers, strict=True):
         words = _words_in_sight(text, encoding.offsets) if row.is_raw else row_spans(row, text)

@@ -11,7 +11,6 @@ from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_
 from subvert.attacks.catalogue import ATTACKS, cheapest_first, check_goal
 from subvert.attacks.description import TRAINING_ROWS
 from subvert.errors import InputError, unknown_name
-from subvert.human_eval.scores import READER_COLUMNS
 from subvert.metrics.catalogue import METRICS, metric_settings
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import AttackOptions
@@ -33,6 +32,7 @@ from subvert.workflow.config.tables import (
     bundled_tables,
     run_name,
 )
+from subvert.workflow.human_eval.scores import READER_COLUMNS
 from subvert.workflow.tables.columns import SOURCES_WITHOUT_ATTACK, source_of, table_columns
 
 _AS_IN_TPGD = {"lower_case": True, "start_token": False}

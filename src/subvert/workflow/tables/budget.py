@@ -10,7 +10,7 @@ import pandas as pd
 from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.cells import Cell, Column, rate_cell
-from subvert.reporting.grid import Built, TableJob, lay_out, row_names
+from subvert.workflow.tables.grid import Built, TableJob, lay_out, row_names
 from subvert.workflow.tables.runs import caveats, count_targets, read_run
 
 BUDGETS = {"victim_passes": "Victim work", "edit_distance": "Edits"}

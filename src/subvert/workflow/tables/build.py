@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from subvert.human_eval.scores import reader_table
-from subvert.reporting.grid import TableJob
-from subvert.reporting.latex import latex
 from subvert.reporting.markdown import markdown
 from subvert.reporting.sheet import save
 from subvert.storage import disk
+from subvert.workflow.human_eval.scores import reader_table
 from subvert.workflow.tables.examples import example_table
+from subvert.workflow.tables.grid import TableJob
+from subvert.workflow.tables.latex import latex
 from subvert.workflow.tables.runs import run_table
 
 _BUILDERS = {"runs": run_table, "examples": example_table, "readers": reader_table}

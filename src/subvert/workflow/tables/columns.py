@@ -116,12 +116,8 @@ _OWN = {
     ),
     "test_score": percent_column("Clean test accuracy or F1", _test_score, "evaluation"),
     "replayed_success": percent_column("Replayed examples that fool", _replayed, "replay"),
-    "counted_queries": Column(
-        "Queries, as counted", _counted_queries, best="lowest", refines="queries"
-    ),
-    "queries_of_successes": Column(
-        "Queries a success", _queries_of_successes, best="lowest", refines="queries"
-    ),
+    "counted_queries": Column("Queries, as counted", _counted_queries, best="lowest"),
+    "queries_of_successes": Column("Queries a success", _queries_of_successes, best="lowest"),
     "similar_success": _similar_success("similarity"),
     "use_similar_success": _similar_success("use"),
     "classes": _fact("Classes", "classes"),

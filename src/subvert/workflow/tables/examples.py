@@ -7,8 +7,15 @@ import pandas as pd
 
 from subvert.records import Status
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
-from subvert.reporting.grid import NAME_HEADINGS, Built, TableJob, framed, name_cells, row_names
 from subvert.reporting.sheet import Entry, Sheet
+from subvert.workflow.tables.grid import (
+    NAME_HEADINGS,
+    Built,
+    TableJob,
+    framed,
+    name_cells,
+    row_names,
+)
 from subvert.workflow.tables.runs import caveats, read_run
 
 _KEPT = (

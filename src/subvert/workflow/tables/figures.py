@@ -12,11 +12,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter, StrMethodFormatter
 
-from subvert.reporting.grid import TableJob, computed_columns, row_names
 from subvert.reporting.sheet import NOT_RUN, save
 from subvert.storage import disk
 from subvert.workflow.tables.budget import BUDGETS, budget_table
 from subvert.workflow.tables.columns import table_columns
+from subvert.workflow.tables.grid import TableJob, computed_columns, row_names
 from subvert.workflow.tables.runs import run_table
 
 # Titles are the user's text, so a dollar sign starts no formula.

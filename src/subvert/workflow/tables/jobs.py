@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from subvert.human_eval.scores import READER_COLUMNS
 from subvert.workflow.config.rows import Row
 from subvert.workflow.config.schema import WorkflowConfig
 from subvert.workflow.config.tables import TableSpec, run_name
+from subvert.workflow.human_eval.scores import READER_COLUMNS
 from subvert.workflow.paths import Paths
 from subvert.workflow.tables.columns import source_of
 from subvert.workflow.tables.notes import attack_title, set_up_notes

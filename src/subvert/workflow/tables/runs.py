@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from subvert.reporting import rates, significance
+from subvert.reporting import rates
 from subvert.reporting.columns import ALWAYS_SHOWN
-from subvert.reporting.grid import Built, Cells, TableJob, Targets, computed_columns, lay_out
 from subvert.reporting.measured import Measured
 from subvert.reporting.rates import UNCOUNTED
 from subvert.storage import store
+from subvert.workflow.tables import significance
 from subvert.workflow.tables.columns import table_columns
+from subvert.workflow.tables.grid import Built, Cells, TableJob, Targets, computed_columns, lay_out
 
 _LEGEND = (
     "Targets are those that the victim first got right, of those sampled. Accuracy is over all "

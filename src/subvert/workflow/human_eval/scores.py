@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from rapidfuzz.distance import Levenshtein
 
-from subvert.human_eval.items import ORIGINAL
-from subvert.human_eval.ratings import read_ratings
 from subvert.reporting.cells import Cell, Column, mean_cell, number_cell, percent_column
 from subvert.reporting.columns import run_columns
-from subvert.reporting.grid import Built, Cells, TableJob, computed_columns, lay_out
 from subvert.reporting.measured import Measured
 from subvert.reporting.sheet import NOT_RUN
+from subvert.workflow.human_eval.items import ORIGINAL
+from subvert.workflow.human_eval.ratings import read_ratings
+from subvert.workflow.tables.grid import Built, Cells, TableJob, computed_columns, lay_out
 
 AWAITED = "awaits ratings"
 _LEGEND = (

@@ -12,8 +12,8 @@ from subvert.data.data_file import DataFile, WrongEncoding
 from subvert.data.delimited import DelimitedFile
 from subvert.data.layout import Layout
 from subvert.errors import InputError, first_line, listing
-from subvert.human_eval.sheets import FLUENCY_SCALE, KEY_KIND
 from subvert.storage import store
+from subvert.workflow.human_eval.sheets import FLUENCY_SCALE, KEY_KIND
 
 _ANSWERS = ["rater", "item", "answer", "corrected_text", "fluency"]
 _LAYOUT = Layout(columns={"text": "item"})  # so that this name, too, shows which line is the header

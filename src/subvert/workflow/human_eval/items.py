@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from subvert.reporting.grid import TableJob
 from subvert.storage import store
 from subvert.storage.cache import digest
 from subvert.tasks.tagging.span_goals import entity_in
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
+from subvert.workflow.tables.grid import TableJob
 
 ORIGINAL = "original"  # the source of a text that no attack made
 LONGEST_TEXT = 30_000  # a spreadsheet's cell holds little more

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from subvert.metrics.base import Best
 from subvert.reporting.cells import Cell, Column
 from subvert.reporting.sheet import NOT_RUN, Entry, Sheet
-from subvert.reporting.significance import LEVEL, MARK
+from subvert.workflow.tables.significance import LEVEL, MARK
 
 TableJob = Mapping[str, Any]  # of a table or of one row, as workflow/tables/jobs.py writes it
 Cells = dict[str, Cell]  # by the column that was computed; empty in a row that was not run
@@ -172,9 +172,7 @@ def _figures(
         if cell := cells.get(key or ""):
             figures |= {f"{key}{suffix}": number for suffix, number in cell.numbers.items()}
         if (papers := run.get("paper", {}).get(declared)) is not None:
-            column = definitions[declared]
-            for name in filter(None, (declared, column.refines)):
-                figures[f"{name}_paper"] = papers / 100 if column.percent else papers
+            figures[f"{declared}_paper"] = papers / 100 if definitions[declared].percent else papers
     return figures
 
 
