@@ -174,10 +174,11 @@ def harden(
     texts = settings.changed(split=None, **any_labels)
     others = None if unlabelled is None else Source(unlabelled, texts, "train")
     from subvert.hardening.job import run_harden
+    from subvert.operations.opening import recognise
 
     terminal = Terminal(quiet)
     result = run_harden(
-        model, source, held_out, settings, plan, Path(out), terminal, others, started
+        recognise(model), source, held_out, settings, plan, Path(out), terminal, others, started
     )
     for warning in result.warnings:
         Terminal().note(f"Warning: {warning}")  # even if quiet

@@ -106,3 +106,14 @@ def test_numbered_labels_are_grouped_by_the_tags_that_they_stand_for(zoo):
     config.id2label, config.label2id = {i: f"LABEL_{i}" for i in config.id2label}, None
     rows = [{"tokens": e.tokens, "tags": e.tags} for e in tiny.examples("tagging", 6)]
     assert api.attack(pipeline, rows, map_label=mapping, **QUICK).clean_accuracy.value == 1
+
+
+def test_a_leak_with_one_edit_is_the_pipelines_own(zoo):
+    model, text = zoo.trained("bert", "tagging"), "Anna visits Oslo"
+    pipeline = hf.pipeline("ner", model, aggregation_strategy="simple")
+    options = QUICK | {"max_queries": None, "max_edits": 1}
+    audit = api.attack(pipeline, [row_of(text)], leak=True, **options)
+    assert audit.summary["errors"] == 0 < audit.success_rate.count
+    for o in audit.examples.itertuples():
+        longer = len(o.adversarial_text) - len(text)
+        assert leaks(pipeline, o.adversarial_text, o.char_start, o.char_end + longer)

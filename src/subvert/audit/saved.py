@@ -106,12 +106,12 @@ def replay_audit(
     for row in rows:
         row["unrated"] = tuple(about.get("unrated", {}).get(str(row["row"]), ()))
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
-    model = recognise(saved["name"] if model is None else model)
-    if isinstance(model, Function):
+    recognised = recognise(saved["name"] if model is None else model)
+    if isinstance(recognised, Function):
         named = [name for name in saved["labels"] if name != NO_LABEL and not name.isdecimal()]
-        model = model.called_as(saved.get("given_labels", named))
+        recognised = recognised.called_as(saved.get("given_labels", named))
     is_tagged = facts.get("task", "") in ROWS and ROWS[facts["task"]].head.per_token
-    victim = open_victim(model, options, Runtime.choose(options), rows_are_tagged=is_tagged)
+    victim = open_victim(recognised, options, Runtime.choose(options), rows_are_tagged=is_tagged)
     if isinstance(victim, FunctionVictim):
         victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved["labels"]))
         surely(victim, targets[:1])  # or a function that is down would seem to have other labels

@@ -31,8 +31,7 @@ from subvert.models.identity import model_identity, note_commit
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
-from subvert.operations.model_kinds import Network
-from subvert.operations.opening import Model, recognise
+from subvert.operations.model_kinds import GivenModel, Network
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely
 from subvert.operations.source import Source
@@ -56,7 +55,7 @@ _NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite", "settings",
 
 
 def run_harden(
-    model: Model,
+    model: GivenModel,
     source: Source,
     test: Source | None,
     settings: AttackOptions,
@@ -74,7 +73,6 @@ def run_harden(
     started, minutes = started or time.perf_counter(), plan.minutes or math.inf
     plan = plan.settled(unlabelled is not None, settings.keep_meaning)
     folder = ModelFolder(out, [model], _AUDITS)
-    model = recognise(model)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()

@@ -11,7 +11,7 @@ from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, WITHOUT_GRADIENTS
 from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.data.corpus import Corpus
-from subvert.operations.opening import Model
+from subvert.operations.model_kinds import GivenModel
 from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.terminal import Terminal
 from subvert.records import Access, Status
@@ -39,7 +39,7 @@ class Judging:
     _seconds: float = 0.0  # of the old model's audit
 
     def job(
-        self, name: str, model: Model, labels: Sequence[str] = (), **changes: object
+        self, name: str, model: GivenModel, labels: Sequence[str] = (), **changes: object
     ) -> AuditJob:
         options = self.options.changed(**(NO_DEFENCE | changes))
         job = partial(AuditJob, model, self.held_out, out=self.out / name, terminal=self.terminal)
@@ -59,7 +59,7 @@ class Judging:
         kept = self._seconds * (_OF_THE_NEW + _OF_A_DEFENCE * bool(self.options.defence))
         return max(whole / 3, self.deadline - time.perf_counter() - kept - _OPTIONAL_SHARE * whole)
 
-    def defended(self, old: Model, new: Model, labels: Sequence[str]) -> dict[str, Audit]:
+    def defended(self, old: GivenModel, new: GivenModel, labels: Sequence[str]) -> dict[str, Audit]:
         defence = self.options.model_dump(include=set(NO_DEFENCE))
         behind = " and ".join(self.options.defence)
         return {
@@ -67,7 +67,9 @@ class Judging:
             for name, model in ({"before": old, "after": new} if behind else {}).items()
         }
 
-    def two_edits(self, old: Model, new: Model, labels: Sequence[str]) -> dict[str, Audit]:
+    def two_edits(
+        self, old: GivenModel, new: GivenModel, labels: Sequence[str]
+    ) -> dict[str, Audit]:
         rows = min(self.options.limit or inf, len(self.held_out.examples))
         limit = min(rows, _TWO_EDIT_ROWS)
         cost = _OF_TWO_EDITS * limit / rows
@@ -80,7 +82,7 @@ class Judging:
         }
 
     def without_gradients(
-        self, after: Audit, new: Model, labels: Sequence[str]
+        self, after: Audit, new: GivenModel, labels: Sequence[str]
     ) -> tuple[str, Rate] | None:
         """Name the attacks without gradients, and the share of the survivors that they break."""
         outcomes = after.outcomes
