@@ -38,11 +38,11 @@ class TrainingRows:
     unlabelled: Sequence[Example] = ()
 
     def __len__(self) -> int:
-        """In one epoch."""
+        """Count the rows of one epoch."""
         return len(self.labelled.examples) + min(len(self.labelled.examples), len(self.unlabelled))
 
     def batches(self, size: int, seed: int) -> Iterator[tuple[list[Example], int]]:
-        """Epoch after epoch. The unlabelled rows take turns, and are at most half of each."""
+        """Yield batches for ever. Unlabelled rows take turns, and are at most half an epoch."""
         known, others = list(self.labelled.examples), self.unlabelled
         share = len(self) - len(known)
         for epoch in count():
@@ -55,12 +55,12 @@ class BatchHardener:
     def __init__(
         self, opened: Checkpoint, rows: TrainingRows, judge: AttackOptions, plan: HardeningSettings
     ) -> None:
-        """Before the network is trained, or its checkpoint restored."""
+        """Copy the original network, so call this before it is trained or restored."""
         self._rows, self._judge, self._plan = rows, judge, plan
         self._original, self._current = (
             Classifier.copy_of(*opened[1:], Runtime.choose(judge), judge.rule) for _ in "ab"
         )
-        # A tagger's may have been named after the data's tags.
+        # A tagger's numbered labels may have been given the names of the data's tags.
         self._original.labels = self._current.labels = opened.card.labels
         settings = judge.plan(DEFAULT_ATTACK, rows.labelled.task, has_proxy=False).settings
         if not plan.train_on_real_words:
@@ -71,7 +71,7 @@ class BatchHardener:
     def train(
         self, learner: Learner, seconds: float | None, checkpoints: Checkpoints, terminal: Terminal
     ) -> dict[str, Any]:
-        """For so many `seconds`, or else the plan's epochs. Returns what was done."""
+        """Train for so many `seconds`, or else the plan's epochs, and count the steps and rows."""
         plan, size = self._plan, self._plan.batch_size or 1
         rows = len(self._rows) * plan.epochs if plan.epochs else len(self._rows) * _EPOCHS
         steps = math.ceil((rows if plan.epochs else min(rows, _MOST_ROWS)) / size)
@@ -100,7 +100,7 @@ class BatchHardener:
                 checkpoints.save_if_due(learner, state)
                 show(min(100, int(100 * share_done())), 100)
         self._finder.finish()
-        checkpoints.save(learner, state)  # judging takes long enough to be stopped too
+        checkpoints.save(learner, state)  # a run may be stopped during judging too
         if plan.average_weights:
             learner.take_average()
         return {"steps": state["steps"], "rows_trained_on": state["rows"]}
@@ -112,7 +112,7 @@ class BatchHardener:
         learner.update(self._objective.loss(learner, self._original, clean, edited, seed), rate)
 
     def _labelled(self, batch: list[Example]) -> list[Example]:
-        """The original model labels the rows that have none."""
+        """Give each unlabelled row the original model's answer as its label."""
         known = [row for row in batch if row.label or row.tags]
         others = replace(self._rows.labelled, examples=[r for r in batch if r not in known])
         if not others.examples:

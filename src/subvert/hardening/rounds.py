@@ -20,7 +20,7 @@ from subvert.training.checkpoints import Checkpoints
 from subvert.training.learner import Learner
 from subvert.training.robust import RobustTrainer, RowVersions, combined
 
-_VERSIONS = 2  # of a target, in one round
+_VERSIONS = 2  # the attacked texts that a target gives in one round
 
 
 def train_in_rounds(
@@ -32,7 +32,7 @@ def train_in_rounds(
     checkpoints: Checkpoints,
     terminal: Terminal,
 ) -> dict[str, Any]:
-    """Returns how many targets each round broke, of how many."""
+    """Run the rounds, and return how many targets each broke and how many it attacked."""
     (card, network, tokenizer), runtime = opened, Runtime.choose(judge)
     trainer = RobustTrainer(learner, plan.learning_rate or 0.0, plan.batch_size or 1)
     terminal.note(f"{plan.rounds} rounds of {min(plan.rows_per_round, len(train.examples))} rows")
@@ -41,7 +41,7 @@ def train_in_rounds(
     rounds = range(len(history), plan.rounds)
     for done in terminal.track(rounds, "hardening", len(rounds)):
         victim = Classifier.copy_of(network, tokenizer, runtime, judge.rule)
-        victim.labels = card.labels  # a tagger's may have been named after the data's tags
+        victim.labels = card.labels  # numbered tags may have got the data's names
         rows = _rows_of_round(train, done, plan.rows_per_round, judge.seed)
         groups, broken = _attacked(victim, rows, judge, plan, judge.seed + done)
         rng = np.random.default_rng([judge.seed, done])
@@ -53,7 +53,7 @@ def train_in_rounds(
 
 
 def _rows_of_round(train: Corpus, done: int, count: int, seed: int) -> Corpus:
-    """Rounds walk through one shuffled order, so that no row comes again before all have come."""
+    """Take the next rows of one shuffled order, so that none repeats before all were used."""
     order, count = train.sample(None, seed).examples, min(count, len(train.examples))
     return replace(train, examples=[order[(done * count + i) % len(order)] for i in range(count)])
 
@@ -61,9 +61,9 @@ def _rows_of_round(train: Corpus, done: int, count: int, seed: int) -> Corpus:
 def _attacked(
     victim: Classifier, rows: Corpus, judge: AttackOptions, plan: HardeningSettings, seed: int
 ) -> tuple[list[RowVersions], tuple[int, int]]:
-    """Each row with the hardest texts that the attack met, since one that nearly flips teaches too.
+    """Group each row with the hardest texts that the attack tried, since a near flip teaches too.
 
-    Also how many targets it broke, of how many.
+    Also return how many targets it broke, and how many it attacked.
     """
     brief = judge.changed(max_queries=plan.training_queries, seed=seed)
     attack = PreparedAttack(brief.plan(DEFAULT_ATTACK, rows.task, has_proxy=False), victim)
@@ -72,7 +72,7 @@ def _attacked(
     for outcome in sorted(outcomes, key=lambda o: (o.target.row, o.target.token_start or 0)):
         group = groups[outcome.target.row]
         hardest = outcome.hardest
-        # The meaning check has passed each text, and not their sum.
+        # The meaning check has passed each text, but not their combination.
         summed = (
             [] if judge.keep_meaning or not hardest else [combined(outcome.target.text, hardest)]
         )

@@ -43,7 +43,7 @@ class HardeningSettings(Settings):
         return self
 
     def settled(self, has_unlabelled: bool, keeps_meaning: bool) -> Self:
-        """With its method, which a setting of only one of them implies, and its batch size."""
+        """Fill in the batch size and the method. A setting of one method chooses that method."""
         given = self.model_fields_set | {
             name
             for name, is_on in (("unlabelled", has_unlabelled), ("keep_meaning", keeps_meaning))

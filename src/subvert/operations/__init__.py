@@ -1,1 +1,1 @@
-"""Attack, replay, measure and train, for the command, the API and the workflow alike."""
+"""Attack, noise, replay, measure and train, for the command, the API and the workflow alike."""

@@ -36,7 +36,7 @@ from subvert.runner.verification import Verification
 from subvert.settings.run import Budget
 from subvert.tasks.catalogue import ROWS
 
-_MOST_TIMED = 8  # targets, whose outcomes are kept
+_MOST_TIMED = 8  # targets that are attacked first, to estimate the time
 
 
 def opened_on(
@@ -73,7 +73,7 @@ class AttackOperation:
         labels_known: Sequence[str] | bool = (),
         plans: Sequence[AttackPlan] = (),
     ) -> None:
-        """Opens the models, and asks the victim about the clean rows.
+        """Open the models, and ask the victim about the clean rows.
 
         Labels that are `labels_known`, or any if that is True, are trusted to be in the right
         order. `plans` take the place of the attacks that the options name.
@@ -102,7 +102,7 @@ class AttackOperation:
 
     @cached_property
     def verification(self) -> Verification | None:
-        """None unless the attacks make single edits, whose rules it then takes."""
+        """Set up verification under the attacks' rules, or give None if they make many edits."""
         options = self.options
         if not (options.allows_one_edit or [plan.attack for plan in self.plans] == [VERIFIER]):
             return None
@@ -116,7 +116,7 @@ class AttackOperation:
         terminal: Terminal,
         prepared: Mapping[str, Path] | None = None,
     ) -> tuple[list[Outcome], dict[str, Any]]:
-        """The outcomes and their metadata. It goes on from a journal of the same `request`."""
+        """Attack, going on from a journal of the same `request`. Return outcomes and metadata."""
         clean, note = self.clean, terminal.note
         attacks = [PreparedAttack(p, self.victim, self.proxy, prepared, note) for p in self.plans]
         run = ResumedRun(
@@ -183,7 +183,7 @@ class AttackOperation:
         return for_counts + (IN_AN_AUDIT.draws * rows if self.options.noise else 0)
 
     def _with_share_of_calls(self) -> AttackOptions:
-        """Under a cap on calls each search gets an equal share, so that none starves the others."""
+        """Share a cap on calls equally among the searches, so that none starves the others."""
         victim, options, clean = self.victim, self.options, self.clean
         if victim.max_calls is None or options.max_queries:
             return options
@@ -203,4 +203,4 @@ def _roughly(seconds: float) -> str:
     if seconds < 50:
         return "under a minute"
     count, unit = (seconds / 60, "minute") if seconds < 5400 else (seconds / 3600, "hour")
-    return f"about {round(count)} {unit}{'s' * (round(count) > 1)}"
+    return f"about {round(count)} {unit}{'s' if round(count) > 1 else ''}"

@@ -29,7 +29,7 @@ class CleanAnswers:
     corpus: Corpus  # every row that the goal applies to, in the model's terms
     sample: Corpus
     targets: Sequence[Target]
-    predictions: Mapping[Target, str]  # but for those on which the victim failed
+    predictions: Mapping[Target, str]  # a target on which the victim failed has none
     goal: GoalFilter
     mapping: Mapping[str, str] | None  # from the data's labels; None with the victim's own
     all_rows: Corpus  # in the model's terms, before the goal and the limit narrow them
@@ -45,7 +45,7 @@ class CleanAnswers:
         return Rate(len(self.first_right), labelled if self.predictions else 0)
 
     def on(self, rows: Sequence[Example], edit_premise: bool) -> "CleanAnswers":
-        """With these rows of the corpus as the sample. The victim is not asked about them."""
+        """Make these rows of the corpus the sample, without asking the victim about them."""
         sample = replace(self.corpus, examples=rows)
         return replace(self, sample=sample, targets=_targets(sample, self.goal, edit_premise))
 
@@ -53,7 +53,10 @@ class CleanAnswers:
 def clean_answers(
     victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool
 ) -> CleanAnswers:
-    """`check_order` stops the run if the labels seem mixed up."""
+    """Match the labels, draw the sample, and ask the victim about it.
+
+    With `check_order`, labels that seem mixed up stop the run.
+    """
     victim.head.check_task(corpus, victim.name)
     labelled, given = corpus.has_labels and not options.own_predictions, options.map_label
     corpus = victim.head.for_goal(corpus, options, given)
@@ -129,7 +132,7 @@ def _with_own_labels(
 def _learn_labels(
     victim: FunctionVictim, corpus: Corpus, options: AttackOptions, labelled: bool
 ) -> Corpus:
-    """A function shows its labels only by answering, so the rows are drawn first."""
+    """Draw the sample first and send it, since a function shows its labels only by answering."""
     expected = corpus.used_labels() if labelled else set()
     mapped = {own.casefold(): label for own, label in options.map_label.items()}
     wanted = {name.casefold() for name in options.from_label}

@@ -18,7 +18,10 @@ from subvert.storage.cache import digest
 
 
 class _Neighbours:
-    """The modules beside one user's file at a time, since a baseline's may have the same names."""
+    """Makes the modules beside one of the user's files importable, for one folder at a time.
+
+    A baseline's folder may hold modules with the same names as the candidate's.
+    """
 
     def __init__(self) -> None:
         self._folder: Path | None = None
@@ -38,7 +41,7 @@ class _Neighbours:
 
 
 def _is_in(folder: Path, name: str, module: ModuleType) -> bool:
-    """Directly, and not in an environment that lies in the folder."""
+    """Tell whether a module lies in the folder itself, and not in an environment below it."""
     top, known = folder / name.partition(".")[0], getattr(module, "__dict__", {})
     places = [known["__file__"]] if known.get("__file__") else known.get("__path__", ())
     return top.name != "subvert" and any(str(place).startswith(str(top)) for place in places)
@@ -50,7 +53,7 @@ _NEIGHBOURS = _Neighbours()
 def among_its_neighbours(
     named: FunctionFile, function: Callable[[Any], Any]
 ) -> Callable[[Any], Any]:
-    """It may import them only when it is called."""
+    """Wrap a function so that it can import the modules beside its file when it is called."""
     folder = named.path.resolve().parent
 
     def call(texts: Any) -> Any:
@@ -73,9 +76,8 @@ def imported(named: FunctionFile) -> Any:
         own = [
             n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
         ]
-        raise InputError(
-            f"{path} has no {named.attribute!r}." + f" It defines {listing(own)}." * bool(own)
-        ) from None
+        hint = f" It defines {listing(own)}." if own else ""
+        raise InputError(f"{path} has no {named.attribute!r}.{hint}") from None
     if not (callable(found) or isinstance(found, tuple)):
         raise InputError(
             f"{named.attribute} in {path} is a {type(found).__name__}, which cannot be called. "
@@ -86,13 +88,13 @@ def imported(named: FunctionFile) -> Any:
 
 @cache
 def _module(path: Path, content: str) -> ModuleType:
-    """Under a name of its own, since a baseline's file may be called the same."""
+    """Run the file as a module with a unique name, since a baseline's may be called the same."""
     spec = spec_from_file_location(f"subvert_user_{digest(str(path), content)}", path)
     assert spec and spec.loader
     sys.modules[spec.name] = module = module_from_spec(spec)
     _NEIGHBOURS.use(path.parent)
     try:
-        # From the source: cached bytecode would hide an edit made within the same second.
+        # Compile the source, as cached bytecode would hide an edit made within the same second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[spec.name]

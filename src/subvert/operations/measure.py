@@ -1,4 +1,4 @@
-"""Any metric by name, from saved outcomes to its own file. Only some import torch."""
+"""Run a metric on saved outcomes, and write its values to a file of their own."""
 
 import traceback
 from pathlib import Path
@@ -27,7 +27,7 @@ _TRIAL = Outcome(
 
 
 def check_metric(name: str, settings: Settings, hardware: Hardware) -> None:
-    """Measure one pair of texts, so that what cannot run says so before the attacks do."""
+    """Measure one pair of texts, so that a metric which cannot run fails before the attacks."""
     _measured(name, settings, [store.outcome_row(_TRIAL)], ("yes", "no"), hardware)
 
 
@@ -75,7 +75,7 @@ def _measured(
 
 
 def _crash(error: Exception, method: Any) -> str:
-    """The error, at the last line that ran in the method's own file, if any did."""
+    """Describe the error, with the last line that ran in the method's own file."""
     frames = traceback.extract_tb(error.__traceback__)
     own_file = getattr(getattr(method, "__code__", None), "co_filename", None)
     last = ([frame for frame in frames if frame.filename == own_file] or frames)[-1]

@@ -91,7 +91,7 @@ def _rows(
     draws: int,
     seed: int,
 ) -> list[dict[str, Any]]:
-    @cache  # a row's entities share it
+    @cache  # the entities of one row share each noisy text
     def drawn(text: str, draw: int) -> Noisy:
         return noisy(text, kind, rate, draw, seed, steady.victim.head.keeps_spaces)
 

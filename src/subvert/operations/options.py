@@ -67,7 +67,7 @@ class SearchOptions(DefenceOptions, Budget):
 
     @property
     def allows_one_edit(self) -> bool:
-        """Whether each text gets exactly one edit, so that all its edits can be listed."""
+        """Tell whether each text gets just one edit, so that all its edits can be listed."""
         return self.max_edits == 1 or (self.preset is not None and self.max_edits != 0)
 
 
@@ -154,11 +154,11 @@ class AttackOptions(
         return metric_settings(name, self.settings.get(METRICS_KEY, {}))
 
     def required_metrics(self) -> dict[str, Settings]:
-        """With their settings: those that the user names, sets up or depends on."""
+        """Give the settings of each metric that the user names, configures or depends on."""
         names = [
             *self.metric,
             *self.settings.get(METRICS_KEY, {}),
-            *["meaning"] * self.keep_meaning,
+            *(["meaning"] if self.keep_meaning else []),
         ]
         return {name: self.metric_settings(name) for name in names}
 

@@ -10,11 +10,11 @@ from subvert.operations.options import AttackOptions
 from subvert.tasks.reading import read_corpus
 
 MOST_WORDS = 200_000
-_FEWEST_ROWS = 2  # that hold a word, since a typo is seldom made twice
+_FEWEST_ROWS = 2  # a word must be in so many texts, since a typo is seldom made twice
 
 
 def own_words(options: AttackOptions) -> list[str]:
-    """Only those that English lacks, in lower case."""
+    """Collect the user's words that are not in the English dictionary, in lower case."""
     words = {word for text in options.own_word for word in unknown_words(text)}
     for source in options.words_from:
         words |= _listed(source, options) if _is_list(source) else _learned(source, options)

@@ -24,7 +24,7 @@ def surely(
 
 
 def replay(victim: Victim, successes: pa.Table, targets: Sequence[Target]) -> pa.Table:
-    """For each success and its target, `value` is 1 if it fools this model too.
+    """Make a row for each success, whose `value` is 1 if it fools this model too.
 
     It is null if the model gets the original wrong, since the edit then shows nothing.
     """

@@ -32,7 +32,7 @@ class Source:
         else:
             raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
         self._corpus = None
-        self.text_with_spans: str | None = None  # if only the model can tell whether they count
+        self.text_with_spans: str | None = None  # set if only a model can tell the task
         try:
             self._corpus = self._read(None) if early else None
         except MayBeSpans as doubt:
@@ -42,7 +42,7 @@ class Source:
 
     @property
     def as_named(self) -> Corpus | None:
-        """The rows as the names of their columns tell, with no model to ask."""
+        """Give the rows as read by their columns' names alone, or None if that is not enough."""
         return self._corpus
 
     @property
@@ -56,7 +56,7 @@ class Source:
         return nullcontext(self._table)
 
     def for_training(self, note: Callable[[str], None]) -> Corpus:
-        """The columns alone decide the task, and there must be one label a row or a token."""
+        """Read rows to train on. The columns decide the task, and labels are required."""
         corpus = self._read(None, needs_labels=True)
         for line in corpus.reading():
             note(line)
@@ -67,7 +67,7 @@ class Source:
         return corpus
 
     def for_model(self, model: ReadingModel) -> Corpus:
-        """The model's task and labels may show more in the columns than their names did."""
+        """Read the rows for a model, whose task and labels may settle which columns to use."""
         corpus = self._corpus
         if not (corpus and corpus.has_labels and corpus.task in model.head.tasks):
             corpus = self._read(model)

@@ -33,7 +33,7 @@ class Terminal:
 
     @contextmanager
     def steps(self, title: str) -> Iterator[Callable[[int, int], None]]:
-        """A function that shows the steps done, and those in all."""
+        """Give a function that updates a progress bar with the steps done and the total."""
         bar = self.bar()
         task = bar.add_task(title, total=None)
 

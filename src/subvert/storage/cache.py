@@ -18,12 +18,12 @@ from subvert.storage import disk, store
 
 
 def digest(*parts: object) -> str:
-    """A name for the values, the same in every process."""
+    """Hash JSON values into a short name, which is the same in every process."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def cache_path(kind: str, *key: object) -> Path:
-    """Where work that depends on exactly `key` is kept. Its folder can be written to."""
+    """Give a writable path in the cache for work that depends on exactly `key`."""
     root = os.environ.get("SUBVERT_CACHE") or platformdirs.user_cache_dir("subvert")
     folder = Path(root).expanduser() / kind
     try:
@@ -34,7 +34,7 @@ def cache_path(kind: str, *key: object) -> Path:
 
 
 def read_cached(path: Path, kind: str) -> pa.Table | None:
-    """A file that is damaged counts as missing, and is made again."""
+    """Read a cached table. Return None if it is missing or damaged, so that it is made again."""
     try:
         return store.read_table(path, kind)
     except store.Unreadable:

@@ -1,4 +1,4 @@
-"""Writing that a kill or a second process cannot spoil."""
+"""Write files atomically and lock folders, so that a kill or a second run spoils nothing."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from subvert.errors import InputError, first_line
 
-# Names that no file of the user's has, since an output folder may be their working folder.
+# An output folder may be the user's working folder, so these names must not match their files.
 LOCK_NAME = ".subvert.lock"
 _PARTIAL = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
 
@@ -87,6 +87,7 @@ def check_writable(folder: Path) -> None:
 
 
 def differences(keys: Sequence[str], there: Mapping[str, Any], here: Mapping[str, Any]) -> str:
+    """Describe the first few of these keys, with both values, for an error message."""
     return ", ".join(
         f"{key} ({there.get(key)!s:.44} there, {here.get(key)!s:.44} here)" for key in keys[:3]
     )

@@ -73,7 +73,7 @@ def write_table(
 
 
 def read_stamp(schema: pa.Schema) -> dict[str, Any]:
-    """What `write_table` stored beside the columns; empty for anyone else's file."""
+    """Read the metadata that `write_table` stored. It is empty for another program's file."""
     return json.loads((schema.metadata or {}).get(_METADATA_KEY, b"{}"))
 
 
@@ -109,8 +109,10 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowInvalid) as error:
-        remedy = "\nIf it is damaged, delete it and run its command again." * path.exists()
-        raise Unreadable(f"Cannot read {path}: {first_line(error)}{remedy}") from error
+        message = f"Cannot read {path}: {first_line(error)}"
+        if path.exists():
+            message += "\nIf it is damaged, delete it and run its command again."
+        raise Unreadable(message) from error
 
 
 def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
@@ -131,7 +133,7 @@ def outcome_row(outcome: Outcome) -> dict[str, Any]:
 
 
 def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
-    """The reverse of `outcome_row`."""
+    """Rebuild an outcome from the row that `outcome_row` made of it."""
     values = {field.name: row[field.name] for field in fields(Outcome) if field.name in row}
     values |= {
         "status": Status(row["status"]),

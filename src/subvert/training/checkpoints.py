@@ -17,7 +17,7 @@ from subvert.training.learner import Learner
 KIND = "checkpoint"
 FILE_NAME = "checkpoint.safetensors"
 SAVE_SECONDS = 60.0
-_MOST_TIME_SAVING = 0.05  # a share, which stretches the interval on a slow disk
+_MOST_TIME_SAVING = 0.05  # on a slow disk, saves come less often to keep within this share
 
 
 class Checkpoints:
@@ -28,11 +28,11 @@ class Checkpoints:
         self._due = time.perf_counter() + SAVE_SECONDS
 
     def earlier_request(self) -> dict[str, Any] | None:
-        """None if there is no checkpoint, or it was cut short."""
+        """Return the request of the checkpoint, or None if that is missing or was cut short."""
         return self._stamp().get("request")
 
     def restore(self, learner: Learner) -> dict[str, Any]:
-        """Returns the `state` that was saved for this request; empty if none was."""
+        """Load this request's checkpoint and return its `state`, which is empty without one."""
         stamp = self._stamp()
         if stamp.get("request") != self.request:
             return {}

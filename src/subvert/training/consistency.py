@@ -14,7 +14,7 @@ from subvert.training.learner import Answered, Learner
 
 @dataclass(frozen=True)
 class Objective:
-    """Each weight is against that of the clean rows' labels, which is 1."""
+    """The weights of the loss's terms. The clean rows' cross-entropy has the weight 1."""
 
     attacked: float
     by_labels: bool  # the attacked text learns its label, and not the clean text's outputs
@@ -38,13 +38,13 @@ class Objective:
 
 
 def _divergence(clean: Answered, edited: Answered) -> Tensor:
-    """KL(clean || edited), as in TRADES. Its gradient moves both."""
+    """Compute KL(clean || edited), as in TRADES. The gradient flows through both sides."""
     each = functional.kl_div(edited.log_chances, clean.log_chances, None, None, "none", True)
     is_read = clean.is_read & edited.is_read  # (examples, answers)
     return (each.sum(-1) * is_read).sum() / is_read.sum().clamp(min=1)
 
 
 def _distance(edited: Tensor, frozen: Tensor) -> Tensor:
-    """As in LEAF, relative to the length of the frozen states: (examples, width)."""
+    """Compute LEAF's squared distance, relative to the frozen states: (examples, width) each."""
     gaps = torch.linalg.vector_norm(edited - frozen, dim=-1)
     return (gaps / torch.linalg.vector_norm(frozen, dim=-1)).square().mean()

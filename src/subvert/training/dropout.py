@@ -12,11 +12,11 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-_LEVELS = 2**16  # an element's chance of being dropped is rounded to so many
+_LEVELS = 2**16  # the probability of dropping an element is rounded to 16 bits
 
 
 class FastDropout(TorchFunctionMode):
-    """Within it, every mask follows from `seed` alone."""
+    """A context in which every dropout mask is drawn from `seed` alone."""
 
     def __init__(self, seed: int) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class FastDropout(TorchFunctionMode):
         scale: float | None = None,
         **unused: bool,
     ) -> Tensor:
-        """Each is (batch, heads, length, width)."""
+        """Compute attention with our dropout. Each tensor is (batch, heads, length, width)."""
         scores = (query * (query.shape[-1] ** -0.5 if scale is None else scale)) @ key.mT
         if attn_mask is not None and attn_mask.dtype is torch.bool:
             attn_mask = torch.where(attn_mask, 0, torch.finfo(scores.dtype).min).to(scores.dtype)

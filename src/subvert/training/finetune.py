@@ -11,8 +11,8 @@ from subvert.training.checkpoints import Checkpoints
 from subvert.training.learner import Learner, characters_in
 
 ShowSteps = Callable[[int, int], None]  # steps done, steps in all
-_WARM_UP = 0.1  # of the steps
-_SORTED_TOGETHER = 50  # batches at most: enough to keep padding low, and still mix the rows
+_WARM_UP = 0.1  # the share of the steps in which the learning rate rises
+_SORTED_TOGETHER = 50  # batches sorted by length together: little padding, and still mixed
 
 
 def fine_tune(
@@ -23,7 +23,7 @@ def fine_tune(
     checkpoints: Checkpoints,
     progress: ShowSteps,
 ) -> float:
-    """Returns the mean loss."""
+    """Train for so many steps, going on from any checkpoint, and return the mean loss."""
     state = checkpoints.restore(learner) or {"steps": 0, "loss": 0.0}
     warm_up = math.ceil(_WARM_UP * steps)
     for step, (batch, seed) in islice(enumerate(batches), state["steps"], steps):
@@ -37,7 +37,7 @@ def fine_tune(
 def shuffled_batches(
     examples: Sequence[Example], size: int, seed: int
 ) -> Iterator[tuple[list[Example], int]]:
-    """Epoch after epoch, each batch of like lengths, and with a seed for its dropout."""
+    """Yield batches of similar lengths for ever, each with a seed for its dropout."""
     span = size * min(_SORTED_TOGETHER, max(1, len(examples) // (4 * size)))
     for epoch in count():
         rng = np.random.default_rng([seed, epoch])

@@ -32,10 +32,14 @@ class Diverged(InputError):
 
 
 class Answered(NamedTuple):
-    """A text has one answer, a tagged row one for each token, and a set of labels one for each."""
+    """A batch's outputs, with one *answer* for each thing that has a label.
+
+    A classified text has one answer, a tagged row one for each token, and a multi-label text one
+    for each label.
+    """
 
     log_chances: Tensor  # (examples, answers, outputs)
-    wanted: Tensor  # (examples, answers)
+    wanted: Tensor  # (examples, answers): the index of the right output
     is_read: Tensor  # (examples, answers): false for padding, and for a token with no piece
     states: Tensor | None  # (examples, width)
 
@@ -70,11 +74,14 @@ class Learner:
         seed: int,
         weights: Sequence[float] | None = None,
     ) -> float:
-        """Returns the loss: the mean over labels, or else the weighted sum over examples."""
+        """Take one step, and return its loss: the mean over labels, or a weighted sum over rows."""
         return self.update(self.answer(examples, seed).label_loss(weights), rate)
 
     def answer(self, examples: Sequence[Example], seed: int, with_states: bool = False) -> Answered:
-        """Dropout follows `seed` alone, so a checkpoint needs no generator's state."""
+        """Run the network in training mode.
+
+        Dropout depends on `seed` alone, so a checkpoint needs no random generator's state.
+        """
         device, (encodings, batch) = self._runtime.device, self._encoded(examples)
         self.network.train()
         with (
@@ -83,7 +90,7 @@ class Learner:
         ):
             torch.manual_seed(seed)
             logits, states = self._outputs(self.network, batch, with_states)
-        if decision := self._card.decision:  # each judged label is an answer, of no or yes
+        if decision := self._card.decision:  # each judged label is a question of no or yes
             logits = decision.log_odds(logits)
             held = [
                 [name == e.label or name in split_labels(e.label) for name in decision.judged]
@@ -104,7 +111,7 @@ class Learner:
 
     @torch.no_grad()
     def states_of(self, other: Classifier, examples: Sequence[Example]) -> Tensor:
-        """As `answer` gives them, from another network: (examples, width)."""
+        """Compute another network's mean last hidden states: (examples, width)."""
         return cast(Tensor, self._outputs(other.network, self._encoded(examples)[1], True)[1])
 
     def update(self, loss: Tensor, rate: float) -> float:
@@ -120,7 +127,10 @@ class Learner:
 
     @torch.no_grad()
     def update_average(self, share: float) -> None:
-        """Of the weights. It lies in the optimiser's state, so that a checkpoint keeps it."""
+        """Move the running mean of the weights by `share` towards the current weights.
+
+        The mean is kept in the optimiser's state, so that a checkpoint saves it.
+        """
         for weight, state in self.optimiser.state.items():
             if "average" not in state:
                 state["average"] = weight.clone()
@@ -140,7 +150,7 @@ class Learner:
     def _outputs(
         self, network: Any, batch: Batch, with_states: bool
     ) -> tuple[Tensor, Tensor | None]:
-        """The logits, and each text's mean state after the last layer, if the network gives it."""
+        """Return the logits, and each text's mean last hidden state if the network gives one."""
         is_low, more = self._runtime.dtype == torch.bfloat16, {"output_hidden_states": True}
         with (
             inputs_for(network, batch, self._card.head.per_token) as inputs,
@@ -156,7 +166,7 @@ class Learner:
 
 
 def usual_learning_rate(config: Any, head: Head) -> float:
-    """Narrow models need larger steps."""
+    """Choose the default learning rate, which is higher for a narrow model."""
     narrowness = min(4.0, (768 / config.get_text_config().hidden_size) ** 2)
     return family_of(config).learning_rate * narrowness * head.rate_factor
 

@@ -9,10 +9,10 @@ from subvert.text import apply_edits, edits_between
 from subvert.training.learner import Learner, characters_in
 
 RowVersions = Sequence[Example]  # a clean row, and then its adversarial versions
-GENTLER = 0.6  # times first training's rate: the network has its clean accuracy to lose
-_WARM_UP = 0.05  # of the whole run
-_CLEAN_SHARE = 1 / 3  # of a row's loss; its adversarial versions divide the rest
-_COMBINED = 3  # texts whose edits go into one
+GENTLER = 0.6  # scales fine-tuning's learning rate, since there is clean accuracy to lose
+_WARM_UP = 0.05  # the share of the run in which the learning rate rises
+_CLEAN_SHARE = 1 / 3  # the clean row's share of the loss; its versions divide the rest
+_COMBINED = 3  # the most texts whose edits are combined into one
 
 
 class RobustTrainer:
@@ -22,7 +22,7 @@ class RobustTrainer:
     def train(
         self, groups: Sequence[RowVersions], start: float, end: float, rng: np.random.Generator
     ) -> None:
-        """One pass. `start` and `end` say how far through the whole run it lies, from 0 to 1."""
+        """Train once on the groups. `start` and `end` place this pass in the run, from 0 to 1."""
         by_length = sorted(groups, key=lambda group: characters_in(group[0]))
         batches = [by_length[at : at + self._size] for at in range(0, len(by_length), self._size)]
         for step, index in enumerate(rng.permutation(len(batches))):
@@ -37,12 +37,12 @@ class RobustTrainer:
 
 
 def rate_at(progress: float) -> float:
-    """The share of the learning rate, so far through a run."""
+    """Give the factor on the learning rate at a point from 0 to 1: warm-up, then linear decay."""
     return min(progress / _WARM_UP, 1 - progress)
 
 
 def combined(text: str, hardest: Sequence[str]) -> str:
-    """One text with the edits of several, as far as they lie in different words.
+    """Combine the edits of several texts into one, as far as they lie in different words.
 
     It is harder than any that a few queries find, and costs no query.
     """
@@ -51,7 +51,7 @@ def combined(text: str, hardest: Sequence[str]) -> str:
 
 
 def in_different_words(text: str, groups: Sequence[Sequence[Edit]], most: int) -> list[Edit]:
-    """The edits of the first groups that share no word."""
+    """Take the edits of the first groups that touch different words, from `most` at most."""
 
     def apart(one: Edit, other: Edit) -> bool:
         return " " in text[min(one.end, other.end) : max(one.start, other.start)]

@@ -20,4 +20,4 @@ class TrainRequest(Settings):
     base: ModelName
     training: TrainingSettings = TrainingSettings()
     seed: Seed = 0
-    skip_rows: NonNegativeInt = 0  # of the seeded order in which training takes its rows
+    skip_rows: NonNegativeInt = 0  # leaves out the first rows of training's seeded order
