@@ -1,4 +1,4 @@
-"""One cell as a text, a label or a list. A ValueError ends the sentence "Row N ..."."""
+"""Read one cell as a text, a label or a list. A ValueError completes the sentence "Row N ..."."""
 
 import ast
 import json
@@ -36,7 +36,10 @@ def text_in(cell: Any) -> str:
 
 
 def label_in(cell: Any, names: Sequence[str]) -> str | None:
-    """`names` are those of numbered labels. A list keeps its order, with `|` between its items."""
+    """Read a cell as a label. `names` are those of numbered labels.
+
+    A list of labels keeps its order, with `|` between its items.
+    """
     if isinstance(cell, str) and _WRITTEN_CHOICES.match(cell):
         cell = json.loads(cell)
     if isinstance(cell, dict) and "choices" in cell:  # several picks, in Label Studio's short forms
@@ -75,7 +78,7 @@ def flag_in(cell: Any) -> bool | None:
 
 
 def items_in(cell: Any) -> Sequence[Any]:
-    """A list, a list written out as pandas or JSON does, or values between spaces."""
+    """Read a list, a list that pandas or JSON wrote out as text, or values between spaces."""
     if isinstance(cell, list | tuple):
         return cell
     # Quotes and tags take more room than the text does, to which the limit applies.

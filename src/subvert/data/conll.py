@@ -22,7 +22,7 @@ _LINES_LOOKED_AT = 5000
 
 
 def looks_like_conll(file: DataFile, layout: Layout) -> bool:
-    """Its lines hold single words, and one column holds tags, or numbers as in CoNLL-U."""
+    """Tell whether the lines hold single words, with a column of tags or of CoNLL-U's numbers."""
     blocks = [[x.fields for x in block if not x.text.startswith("#")] for block in _sample(file)]
     lines = [fields for block in blocks for fields in block]
     plain = [fields for fields in lines if len(fields) > 1 and " " not in "".join(fields)]
@@ -64,7 +64,7 @@ class _Conll:
         self._tag_columns = tag_columns(self._lines)
         self._is_numbered = self._has_numbers(sentences)
         declared = [m[1].split() for b in blocks[:1] for x in b if (m := _DECLARED.match(x.text))]
-        usual = [list(_CONLL_U)] * self._is_numbered
+        usual = [list(_CONLL_U)] if self._is_numbered else []
         names = [*declared, *(line.fields for line in header), *usual, numbered_names(self._width)]
         self._names = next(own for own in names if len(own) == self._width)
         self._attributes = self._tags_in_misc()
@@ -110,7 +110,7 @@ class _Conll:
         return self._width > 1 and all(map(TAG.fullmatch, firsts)) and max(map(len, firsts)) > 2
 
     def _has_numbers(self, sentences: Sequence[Sequence[Sequence[str]]]) -> bool:
-        """Whether the first column counts the tokens. One sentence may well be the token 1."""
+        """Tell whether the first column numbers the tokens. A token may be `1` too."""
         firsts = {fields[0] for fields in self._lines if not _NO_WORD.fullmatch(fields[0])}
         if self._width < 2 or 1 in self._tag_columns or not all(map(str.isdecimal, firsts)):
             return False
@@ -126,7 +126,7 @@ class _Conll:
         return False
 
     def _tags_in_misc(self) -> list[str]:
-        """Names such as `NER` in `SpaceAfter=No|NER=B-PER`, each of which serves as a column."""
+        """Find attributes that hold tags, such as `NER` in `SpaceAfter=No|NER=B-PER`."""
         if "MISC" not in self._names:
             return []
         misc = self._names.index("MISC")
@@ -140,7 +140,7 @@ class _Conll:
         if not found:
             last = self._width - 1
             return header.index("UPOS") if "UPOS" in header else last if last > tokens else None
-        # Chunks beside entities have other types. Nested entities or a model's answers do not.
+        # Two columns with the same types are nested entities or a model's answers, so we must ask.
         whole = [fields for fields in self._lines if len(fields) == self._width]
         tags = {column: [self._cell(fields, column) for fields in whole] for column in found}
         types = {column: {tag[2:] or tag for tag in tags[column]} - {"O"} for column in found}
@@ -196,7 +196,7 @@ class _Conll:
 
 
 def _above_the_tokens(blocks: Sequence[Sequence[Line]]) -> tuple[list[Line], list[Line]]:
-    """The lines of a title, and the header line, if there is one."""
+    """Find the lines of any title, and the header line if there is one."""
     later = [line.fields for block in blocks[1:] for line in block]
     columns = tag_columns([line.fields for block in blocks for line in block][1:])
     title: list[Line] = []

@@ -20,14 +20,17 @@ class Line(NamedTuple):
 
 
 def blocks_of(lines: Iterable[str]) -> Iterator[list[Line]]:
-    """The runs of lines between empty ones, with any comments."""
+    """Yield each run of lines between empty ones, comments included."""
     for has_fields, run in groupby(_split(lines), key=lambda line: bool(line.fields)):
         if has_fields:
             yield list(islice(run, MAX_TEXT_LENGTH + 1))  # a longer one is refused as a text
 
 
 def tag_columns(lines: Sequence[Sequence[str]]) -> list[int]:
-    """Those after the first in which most lines have a tag. Lone letters may be other things."""
+    """Find the columns after the first in which most lines have a tag.
+
+    Lone letters such as `B` count only if they are clearly tags.
+    """
     found = []
     for column in range(1, max(map(len, lines), default=0)):
         tags = [f[column] for f in lines if column < len(f) and TAG.fullmatch(f[column])]

@@ -22,7 +22,7 @@ class Corpus:
     keeps_all_types: bool = False  # whether entities count even if the model lacks their type
 
     def sample(self, limit: int | None, seed: int) -> "Corpus":
-        """Rows in a seeded random order. A larger sample starts with any smaller one."""
+        """Draw rows in a seeded random order. A larger sample starts with any smaller one."""
         order = np.random.default_rng(seed).permutation(len(self.examples))[:limit]
         return replace(self, examples=[self.examples[index] for index in order])
 
@@ -30,12 +30,12 @@ class Corpus:
         return replace(self, examples=[e for e in self.examples if e.label or e.tags])
 
     def without(self, other: "Corpus") -> "Corpus":
-        """Less the rows whose wording the other has too. Public splits overlap."""
+        """Drop the rows whose text is also in the other corpus, since public splits overlap."""
         taken = set(map(_wording, other.examples))
         return replace(self, examples=[e for e in self.examples if _wording(e) not in taken])
 
     def reading(self) -> list[str]:
-        """What was read and what was guessed, for a command to print."""
+        """Describe what was read and what was guessed, for a command to print."""
         columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
         return [
             f"Data: {self.source} ({len(self.examples)} rows)",
@@ -44,7 +44,7 @@ class Corpus:
         ]
 
     def used_labels(self) -> set[str]:
-        """The labels or, in tagging, the tags that occur."""
+        """Collect the labels or, in tagging, the tags that occur."""
         labels = {example.label for example in self.examples if example.label is not None}
         return labels.union(*(example.tags for example in self.examples))
 

@@ -30,7 +30,7 @@ _NOT_READ = (
 
 
 def local_path(source: str) -> Path | None:
-    """The file that a source names, whether or not it exists; None for a hub data set."""
+    """Find the file that a source names, even if it is missing. Returns None for a hub data set."""
     if source.startswith(SAMPLE_PREFIX):
         name = source.removeprefix(SAMPLE_PREFIX)
         known = sorted(f"{p.parent.name}/{p.stem}" for p in SAMPLE_FOLDER.glob("*/*.parquet"))

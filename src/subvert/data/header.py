@@ -28,7 +28,7 @@ class Header:
     caveats: list[str]
 
     def table(self, rows: Callable[[Sequence[int]], Iterator[Any]], sample: Sequence[Row]) -> Table:
-        """`sample` starts with the row that this header was worked out from."""
+        """Make a table with this header. `sample` starts with the file's first row."""
         data = [row for row in sample if not self.is_present or row != sample[0]]
         return Table(
             self.names,

@@ -22,7 +22,7 @@ def looks_like_json(file: DataFile) -> bool:
 
 
 def read_json(file: DataFile, *_: object) -> Table:
-    """A list of objects, or else one object a line."""
+    """Read a list of objects, or else one object on each line."""
     if not file.start(_START).lstrip().startswith("["):
         return _read_lines(file)
     if file.size > _MOST_LIST_BYTES:

@@ -9,7 +9,7 @@ from subvert.errors import InputError, first_line, unknown_name
 
 
 def table_of(data: Any, split: str) -> Table:
-    """A DataFrame, a `datasets.Dataset`, or a list of texts, of (text, label) or of dicts."""
+    """Wrap a DataFrame, a `datasets.Dataset`, or a list of texts, of (text, label) or of dicts."""
     import pandas as pd
 
     if isinstance(data, Mapping) and hasattr(data, "with_format"):  # a data set's splits

@@ -35,7 +35,7 @@ KNOWN_NAMES = frozenset(
 
 
 def place_of(own: str, header: Sequence[str], source: object) -> int:
-    """The index of a column that the user gives by its name or else by its position."""
+    """Find the index of a column that the user gives by its name, or else by its position."""
     if found := columns_named([own], header, source):
         return found[0]
     if own.isdecimal() and len(own) < 10 and 0 < int(own) <= len(header):

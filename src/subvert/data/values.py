@@ -12,12 +12,12 @@ _LOOKED_AT = 300  # characters
 
 
 def is_prose(value: str) -> bool:
-    """Two words or more."""
+    """Tell whether the value has two words or more."""
     return _PROSE.search(value[:_LOOKED_AT]) is not None
 
 
 def is_sentence(value: str) -> bool:
-    """Three words or more, which few names, dates and labels have."""
+    """Tell whether the value has three words or more, which few names, dates and labels have."""
     start = value[:_LOOKED_AT]
     words = sum(any(map(str.isalpha, word)) for word in start.split())
     return words > 2 or _LONG_UNSPACED.search(start) is not None
@@ -32,5 +32,5 @@ def mostly(test: Callable[[str], object], values: Sequence[str]) -> bool:
 
 
 def look_like_labels(values: Sequence[str]) -> bool:
-    """Some come again, and they are no sentences."""
+    """Tell whether the values repeat and are not sentences."""
     return 3 * len(set(values)) <= 2 * len(values) > 0 and not mostly(is_sentence, values)

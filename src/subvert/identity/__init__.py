@@ -1,4 +1,4 @@
-"""What tells one file, hub repository or body of code from another. `models.identity` adds models.
+"""Digests and versions that show whether a file, a hub repository or some code has changed.
 
 The command, the workflow and the cache all ask here, so they agree on what has changed.
 """

@@ -1,6 +1,9 @@
 """A digest of code: whole modules, along their imports, with the data files beside them.
 
 Comments, docstrings, layout and the annotations of functions do not count, since they do not run.
+
+The imports come from the syntax tree that is hashed anyway. grimp would not replace that:
+it leaves out a module's parent packages, and must be told in advance which packages to read.
 """
 
 import ast
@@ -22,7 +25,7 @@ PACKAGE = Path(__file__).parents[1]
 _OWN_DIGEST = file_digest(Path(__file__))
 # Workflow files and the declarations of tables, which reach a job through its parameters.
 _CONFIG_FOLDERS = ("bundled/project", "bundled/tables")
-# They compute a model's answers, or bring word lists and fonts.
+# The libraries that compute a model's answers, or bring word lists and fonts.
 _LIBRARIES = (
     *("torch", "torchvision", "transformers", "tokenizers", "numpy", "pillow", "regex"),
     *("confusable-homoglyphs", "fontpkg-arimo", "lemminflect", "symspellpy", "textblob"),
@@ -35,7 +38,7 @@ class _Module(NamedTuple):
 
 
 def code_digest(*modules: str, script: Path | None = None) -> str:
-    """Of the modules and the script, and all that they import but libraries."""
+    """Hash the modules, the script, and all that they import except installed libraries."""
     waiting = [*filter(None, [script]), *(path for name in modules for path in _installed(name))]
     found: dict[Path, str] = {}
     while waiting:
@@ -49,7 +52,7 @@ def code_digest(*modules: str, script: Path | None = None) -> str:
 
 
 def package_digest() -> str:
-    """Of every source file, to tell whether two machines hold the same subvert."""
+    """Hash every source file, to tell whether two machines hold the same subvert."""
     sources = (path for path in PACKAGE.rglob("*.py") if not _is_config(path))
     return digest(sorted(map(file_digest, sources)))
 
@@ -76,7 +79,7 @@ def _our_files(name: str) -> list[Path]:
 
 
 def _along(folder: Path, parts: Iterable[str]) -> Iterator[Path]:
-    """The files that importing a dotted name runs: each package's on the way, and the module's."""
+    """Yield the files that importing a dotted name runs: each package's, and then the module's."""
     for part in parts:
         yield from filter(Path.is_file, (folder / part / "__init__.py", folder / f"{part}.py"))
         folder /= part
@@ -97,10 +100,10 @@ def _read(path: Path) -> _Module:
 
 
 def _parsed(path: Path) -> tuple[str, list[tuple[int, str]]]:
-    """A digest of what runs, and the imports. Remembered, since parsing all takes a second."""
+    """Hash the code that runs, and list its imports. It is cached, since parsing takes a second."""
     text = path.read_bytes()
     note = cache_path("modules", text.hex(), _OWN_DIGEST, sys.version)
-    with suppress(OSError, ValueError):  # which a note that is cut short raises too
+    with suppress(OSError, ValueError):  # a cache file that was cut short is no valid JSON
         return json.loads(note.read_bytes())
     running = _WhatRuns()
     found = digest(ast.unparse(running.visit(ast.parse(text)))), running.imports
@@ -127,7 +130,7 @@ def _imported(importer: Path, level: int, name: str) -> Iterable[Path]:
 
 
 def _data_in(package: Path) -> list[tuple[str, str]]:
-    """Its files that are no code, but for those of the packages within it."""
+    """Hash a package's data files, without those of the packages inside it."""
     found, waiting = [], [package]
     while waiting:
         for path in waiting.pop().glob("[!.]*"):
@@ -174,10 +177,13 @@ class _WhatRuns(ast.NodeTransformer):
         return ast.arg(node.arg)
 
     def visit(self, node: ast.AST) -> ast.AST:
-        """An expression holds nothing to drop, and most of a tree is expressions."""
+        """Skip expressions, which are most of a tree and hold nothing to drop."""
         return node if isinstance(node, ast.expr) else super().visit(node)
 
 
 def computed_path(kind: str, module: str, *key: object) -> Path:
-    """For what `module` makes of exactly `key`. Other code or other libraries get another path."""
+    """Name the cache file for what `module` computes from `key`.
+
+    Other code or other versions of the libraries get another path.
+    """
     return cache_path(kind, code_digest(module), libraries_digest(), *key)

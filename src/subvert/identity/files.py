@@ -23,7 +23,10 @@ def content_digest(path: Path) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Those that count: no hidden one. A model is read from its top, and not from its card."""
+    """List the files that count towards a folder's digest, which excludes hidden ones.
+
+    For a model, only the top level counts, without its model card.
+    """
     is_model = (folder / "config.json").exists() and (
         any(folder.glob("*.safetensors")) or not any(folder.glob("[!.]*/"))
     )
@@ -34,7 +37,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def file_digest(path: Path) -> str:
-    """A large file is read once, for as long as nothing touches it."""
+    """Hash a file. A large one's digest is remembered until the file is touched."""
     stat = path.stat()
     if stat.st_size < _WORTH_REMEMBERING or time.time() - stat.st_ctime < _CLOCK_TICK:
         return _read_digest(path)

@@ -10,7 +10,7 @@ _FORM = re.compile(r"(?s)(.+\.py)(?::([^@]*)(?:@(.*))?)?")
 class FunctionFile(NamedTuple):
     path: Path
     attribute: str
-    version: str  # the user's word that it answers as before; empty if there is none
+    version: str  # the user's promise that the same version gives the same answers; may be empty
 
     @classmethod
     def named(cls, model: object) -> "FunctionFile | None":

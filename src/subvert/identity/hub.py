@@ -1,4 +1,4 @@
-"""A hub repository is told by its commit."""
+"""Identify a hub repository by its commit."""
 
 import re
 from contextlib import suppress
@@ -13,9 +13,9 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def hub_commit(repository: str, kind: str = "model", revision: str = "main") -> str | None:
-    """The commit that loading it would get. A hub that fails to answer must not look like a change.
+    """Find the commit that loading the repository would get, or None if it was never known.
 
-    None if the hub cannot say, and never has.
+    If the hub does not answer, the last known commit stands, so an outage looks like no change.
     """
     from huggingface_hub import HfApi, constants
 
@@ -24,7 +24,7 @@ def hub_commit(repository: str, kind: str = "model", revision: str = "main") -> 
     if not _REPOSITORY.fullmatch(repository):
         return None
     last_seen = cache_path("commits", repository, kind, revision)
-    with suppress(Exception):  # whoever loads it says what is wrong
+    with suppress(Exception):  # the code that loads the repository reports any error
         about = HfApi().repo_info(repository, repo_type=kind, revision=revision, timeout=_SECONDS)
         if about.sha:
             with suppress(OSError):
@@ -35,7 +35,7 @@ def hub_commit(repository: str, kind: str = "model", revision: str = "main") -> 
 
 
 def downloaded_commit(repository: str, kind: str = "model", revision: str = "main") -> str | None:
-    """The commit that the hub's client last got for that branch or tag."""
+    """Read the commit that the hub's client last got for that branch or tag."""
     return _text_of(_download_folder(repository, kind) / "refs" / revision)
 
 

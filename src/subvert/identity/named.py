@@ -17,7 +17,7 @@ def on_disk(source: str) -> Path | None:
 
 
 def version_of(resource: Resource, source: str, revision: str | None = None) -> str | None:
-    """None for a name that is fixed, such as USE's, and for what cannot be found."""
+    """Find a resource's version. Returns None for a fixed name, such as USE, or a missing one."""
     if resource.kind == "model" and (named := FunctionFile.named(source)):
         return file_digest(named.path) if named.path.is_file() else None
     if path := on_disk(source):
@@ -28,7 +28,7 @@ def version_of(resource: Resource, source: str, revision: str | None = None) -> 
 
 
 def by_content(settings: Settings) -> dict[str, Any]:
-    """With each resource replaced by its version, so that moving it changes nothing."""
+    """Replace each resource in the settings by its version, so that moving it changes nothing."""
 
     def content(resource: Resource | None, text: str | None) -> str | None:
         if text and resource:

@@ -1,4 +1,4 @@
-"""What tells some rows, and the targets in them, from others."""
+"""A digest of some rows and the targets in them."""
 
 import hashlib
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ _IN_ITS_ROW = ("text", "context", "tokens")
 
 
 def rows_identity(examples: Iterable[Example], targets: Iterable[Target] = ()) -> str:
-    """Every field of each. A long row is read once, however many targets it holds."""
+    """Hash every field of the rows and targets. A row's text is read once for all its targets."""
     of_a_target = attrgetter(*(f.name for f in fields(Target) if f.name not in _IN_ITS_ROW))
     found = hashlib.sha256()
     for part in chain(examples, map(of_a_target, targets)):

@@ -27,18 +27,18 @@ DEFENCES = ("unicode", "spelling")
 
 
 def clean_unicode(text: str) -> str:
-    """NFKC, no invisible characters or stray marks, and Latin words all in Latin letters."""
+    """Apply NFKC, drop invisible characters and stray marks, and undo look-alikes."""
     text = _INVISIBLE.sub("", _UNUSUAL.sub(lambda found: _plainer(found.group()), text))
     foreign = in_another_script(text)
     return _LETTERS.sub(lambda word: _in_latin(word.group(), foreign), text)
 
 
 def defence_of(names: Sequence[str], own_words: Iterable[str] = ()) -> Callable[[str], str] | None:
-    """Unicode comes first, so that spelling sees plain letters."""
+    """Chain the named defences. Unicode comes first, so that spelling sees plain letters."""
     for name in names:
         if name not in DEFENCES:
             raise unknown_name("defence", name, DEFENCES)
-    steps: list[Callable[[str], str]] = [clean_unicode] * ("unicode" in names)
+    steps: list[Callable[[str], str]] = [clean_unicode] if "unicode" in names else []
     if "spelling" in names:
         steps.append(_spelling(tuple(own_words)))
     return (lambda text: reduce(lambda so_far, step: step(so_far), steps, text)) if steps else None
@@ -50,13 +50,13 @@ def _spelling(own_words: tuple[str, ...]) -> Spelling:
 
 
 def _plainer(grapheme: str) -> str:
-    """NFKC would write a lone accent, as in `don´t`, as a space and a mark."""
+    """Apply NFKC, unless it would write a lone accent, as in `don´t`, as a space and a mark."""
     plain = unicodedata.normalize("NFKC", grapheme)
     return grapheme if " " in plain and not grapheme[0].isspace() else plain
 
 
 def _in_latin(word: str, text_is_foreign: bool) -> str:
-    """A Russian word with one Latin letter in it is still a Russian word."""
+    """Replace look-alikes in a Latin word. A Russian word with one Latin letter stays Russian."""
     if word.isascii() or not _LATIN.search(word):
         return word
     folded = "".join(letter if _LATIN.match(letter) else _latin_twin(letter) for letter in word)

@@ -34,7 +34,10 @@ class Pen:
         self._size = (settings.width, settings.height)
 
     def can_draw(self, text: str) -> bool:
-        """Missing glyphs all draw as one box, and marks and right-to-left letters move others."""
+        """Tell whether the font has each glyph, and none is a mark or runs right to left.
+
+        Missing glyphs all draw as the same box, and the others would move their neighbours.
+        """
         return bool(text) and all(
             ord(character) in self._code_points
             and unicodedata.category(character)[0] not in "CMZ"
@@ -43,12 +46,12 @@ class Pen:
         )
 
     def symbols(self, code_points: Iterable[int]) -> list[str]:
-        """Those that can be drawn, and are ASCII, letters or digits."""
+        """List the characters that can be drawn, and are ASCII, letters or digits."""
         drawable = filter(self.can_draw, map(chr, code_points))
         return [c for c in drawable if c.isascii() or unicodedata.category(c)[0] in "LN"]
 
     def draw(self, text: str) -> NDArray[np.uint8]:
-        """Black on white, (height, width). Text too wide for the canvas is squeezed onto it."""
+        """Draw black on white, as (height, width). Text that is too wide is squeezed to fit."""
         width, height = self._size
         needed = int(self._font.getlength(text)) + 2 * _MARGIN
         image = Image.new("L", (max(width, needed), height), color=255)

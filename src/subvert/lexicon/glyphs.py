@@ -47,7 +47,7 @@ class Glyphs:
 
     @classmethod
     def read(cls, paths: Iterable[Path], texts: Sequence[str]) -> "Glyphs":
-        """The vectors of `texts`, in that order, from files that between them hold them all."""
+        """Read the vectors of `texts`, in that order, from files that together hold them all."""
         table = pa.concat_tables(store.read_table(path, KIND) for path in paths)
         rows = pc.index_in(pa.array(texts, pa.string()), value_set=table["text"].combine_chunks())
         if rows.null_count:
@@ -57,7 +57,7 @@ class Glyphs:
 
 
 def attachable_pieces(subwords: Subwords, settings: GlyphSettings) -> dict[str, int]:
-    """The id of each piece that can stand inside a word and that the font can draw."""
+    """Map each piece that can stand inside a word, and that the font can draw, to its id."""
     pen = Pen(settings)
     return {
         piece.text: piece_id
@@ -70,7 +70,7 @@ def attachable_pieces(subwords: Subwords, settings: GlyphSettings) -> dict[str, 
 
 
 def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.device) -> Glyphs:
-    """Embeds only the strings that no earlier call has, so tokenizers share the work."""
+    """Embed only the strings that are not in the cache yet, so that tokenizers share the work."""
     pen = Pen(settings)
     weights = _weights_file(settings.weights)
     contents = {"font": pen.font_digest, "weights": file_digest(weights)}

@@ -11,7 +11,7 @@ _PLAIN_TAGS = ("NN", "NNP", "VB", "VBP", "JJ", "RB")
 
 
 def penn_tags(words: Sequence[str]) -> list[str]:
-    """By TextBlob's pattern tagger, which needs no download."""
+    """Tag the words with TextBlob's pattern tagger, which needs no download."""
     return [tag for _, tag in parser.find_tags(list(words))]
 
 
@@ -29,7 +29,7 @@ def lemmas(word: str, tag: str) -> tuple[str, ...]:
 
 
 def inflected(lemma: str, tag: str) -> str | None:
-    """None if the dictionary has no such form."""
+    """Inflect the lemma for a Penn tag. Returns None if the dictionary has no such form."""
     if tag in _PLAIN_TAGS:
         return lemma
     return next(iter(lemminflect.getInflection(lemma, tag, inflect_oov=False)), None)

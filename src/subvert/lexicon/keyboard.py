@@ -23,7 +23,7 @@ _PLACES = {
 
 @cache
 def neighbouring_keys(character: str, layout: str = "auto") -> str:
-    """In the character's own case; empty if it is not on the keyboard.
+    """List the keys that touch this one, in its own case. Empty if it is not on the keyboard.
 
     `auto` is QWERTY, and ЙЦУКЕН for Cyrillic letters.
     """
@@ -43,6 +43,6 @@ def neighbouring_keys(character: str, layout: str = "auto") -> str:
 
 
 def slips_between(left: str, right: str, layout: str = "auto") -> str:
-    """What a finger may add between two keys: either of them again, or a neighbour."""
+    """List what a finger may add between two keys: either of them again, or a neighbour."""
     keys = "".join(key + near for key in (left, right) if (near := neighbouring_keys(key, layout)))
     return "".join(dict.fromkeys(keys))

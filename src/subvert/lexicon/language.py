@@ -42,7 +42,7 @@ def is_english(text: str) -> bool:
 
 
 def shows_another_language(text: str) -> bool:
-    """By its script, its frequent words or its accents, which typos seldom imitate."""
+    """Look for another language's script, frequent words or accents, which typos seldom imitate."""
     words = _words(text)
     return in_another_script(text) or (
         sum(map(_is_foreign, words)) > sum(w.lower() in _ENGLISH for w in words)
@@ -55,13 +55,13 @@ def is_known(word: str) -> bool:
 
 
 def in_another_script(text: str) -> bool:
-    """Whether most words have no Latin letter, so that a few look-alikes do not count."""
+    """Tell whether most words have no Latin letter, so that a few look-alikes do not count."""
     words = [] if text.isascii() else _words(text)
     return 2 * sum(not _LATIN.search(w) for w in words) > len(words)
 
 
 def language_caveats(texts: Sequence[str]) -> list[str]:
-    """One caveat if some of the texts are not English, or else none."""
+    """Return one caveat if some of the texts are not English, or else none."""
     count = sum(not is_english(text) for text in texts)
     if not count or count < _NOTABLE_SHARE * len(texts):
         return []
@@ -78,7 +78,7 @@ def _words(text: str) -> list[str]:
 
 
 def _is_foreign(word: str) -> bool:
-    """In capitals it may be an abbreviation, and an accent after a capital may be in a name."""
+    """Tell whether a word shows another language. Capitals may be an abbreviation or a name."""
     if word.isascii():
         return word.lower() in _FOREIGN and not word.isupper()
     plain = unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode()  # as in `café`

@@ -27,7 +27,7 @@ _LETTERS = {
     "Thai": _between("ก", "ฮ"),
     "Hira": _between("ぁ", "ん"),
     "Kana": _between("ァ", "ン"),
-    # Of the scripts with thousands, some of the commonest
+    # These scripts have thousands of characters, so only some of the commonest are listed.
     "Hani": "的一是不了在人有我他这个们中来上大为和国地到以说时要就出会可也你对生能而子那"
     "得于着下自之年过发后作里用道行所然家种事成方多经么去",
     "Hang": "이다는의에을고하가지로한기서은사도를리자대어시인수아나그일정들해적있보부상구제주으전",
@@ -35,23 +35,23 @@ _LETTERS = {
 
 
 def script_of(text: str) -> str | None:
-    """That of most of its letters, by its ISO 15924 code. None if it has no letter."""
+    """Find the ISO 15924 code of the text's main script. Returns None if it has no letter."""
     return next(iter(scripts_in(text)), None)
 
 
 @lru_cache(maxsize=1024)
 def scripts_in(text: str) -> tuple[str, ...]:
-    """The commonest first."""
+    """List the scripts of the text's letters, the commonest first."""
     if text.isascii():
         return (LATIN,) if _LETTER.search(text) else ()
     counts = Counter(map(_script, _LETTER.findall(text[:_READ])))
     found = (name for name in counts if name != "Zyyy")  # letters that all scripts share
-    return tuple(sorted(found, key=lambda name: -counts[name] * (1 + 2 * (name in _SYLLABLES))))
+    return tuple(sorted(found, key=lambda name: -counts[name] * (3 if name in _SYLLABLES else 1)))
 
 
 @lru_cache(maxsize=1024)
 def letters_of(name: str, text: str) -> str:
-    """With their capitals. A script that is not in the table has those that the text shows."""
+    """List a script's usual letters, with capitals. An unlisted script gets those in the text."""
     own = (c for c in _LETTER.findall(text[:_READ].lower()) if _script(c) == name)
     small = _LETTERS.get(name) or "".join(list(dict.fromkeys(own))[:_MOST_OWN])
     capitals = (c.upper() for c in small if len(c.upper()) == 1 and name != "Geor")

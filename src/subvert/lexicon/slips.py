@@ -19,7 +19,7 @@ _SHORTEST_LEFT = 4  # letters
 
 
 def slips_in(text: str, region: Span, layout: str = "auto") -> list[Edit]:
-    """Of each word that lies in the region."""
+    """List the believable slips in each word that lies in the region."""
     words = _WORD.finditer(text, max(0, region.start - 1), region.end + 2)
     return [
         Edit(word.start() + start, word.start() + end, new)
@@ -40,7 +40,7 @@ def is_one_slip(text: str, edited: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _slips_of(word: str, layout: str) -> list[Edit]:
-    """A neighbouring key, or a letter added, dropped or swapped. The first letter stays."""
+    """List the slips that hit a neighbouring key, or add, drop or swap a letter after the first."""
     if _NUMBERS.fullmatch(word):
         return []
     edits = []
@@ -50,7 +50,8 @@ def _slips_of(word: str, layout: str) -> list[Edit]:
         ]
         if at < len(word):
             edits += [Edit(at, at + 1, key) for key in neighbouring_keys(word[at], layout)]
-            edits += [Edit(at, at + 1, "")] * (len(word) > _SHORTEST_LEFT)
+            if len(word) > _SHORTEST_LEFT:
+                edits.append(Edit(at, at + 1, ""))
     edits += [Edit(at, at + 2, word[at + 1] + word[at]) for at in range(1, len(word) - 1)]
     spelt = ((edit, word[: edit.start] + edit.replacement + word[edit.end :]) for edit in edits)
     return [

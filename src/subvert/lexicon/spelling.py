@@ -19,7 +19,7 @@ _SHORTEST_CORRECTED, _LONGEST_WITH_ONE_SLIP, _LONGEST_CORRECTED = 3, 5, 30
 
 
 def unknown_words(text: str) -> list[str]:
-    """Those that the defence might change, in lower case."""
+    """List, in lower case, the words that the defence might change."""
     return [word for word in map(str.lower, _MISSPELLABLE.findall(text)) if _is_unknown(word)]
 
 
@@ -32,13 +32,13 @@ class Spelling:
             self._own_speller.create_dictionary_entry(word, 1)
 
     def __call__(self, text: str) -> str:
-        """In an English text, each unknown word becomes the commonest of the nearest known ones."""
+        """In English text, replace each unknown word by the commonest of the nearest known ones."""
         if shows_another_language(text) or self._is_too_strange(_MISSPELLABLE.findall(text)):
             return text
         return _MISSPELLABLE.sub(lambda word: self._corrected(word.group()), text)
 
     def _is_too_strange(self, words: Sequence[str]) -> bool:
-        """Most of several words are unknown, and not all one slip from a common word."""
+        """Tell whether most words are unknown, and are not just one slip from a common word."""
         unknown = [w.lower() for w in words if not (is_known(w) or w.lower() in self._own)]
         if len(words) < 2 or 2 * len(unknown) <= len(words):
             return False

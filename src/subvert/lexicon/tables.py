@@ -21,7 +21,7 @@ def common_words() -> frozenset[str]:
 
 
 def makes_real_word(before: str, after: str) -> bool:
-    """True for `not` to `now`, and for `notable` to `not able`."""
+    """Tell whether the edit wrote a common word: `not` to `now`, or `notable` to `not able`."""
     _, before, after = differing_words(before, after)
     gained = Counter(words_of(after.lower())) - Counter(words_of(before.lower()))
     return not common_words().isdisjoint(gained)

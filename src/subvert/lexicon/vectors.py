@@ -23,7 +23,7 @@ class Vectors:
 
     @classmethod
     def read(cls, path: str) -> "Vectors":
-        """A line for each word: the word, then its numbers. word2vec's header line may lead."""
+        """Read a file with a word and its numbers on each line, perhaps under word2vec's header."""
         try:
             with Path(path).open(encoding="utf-8-sig") as file:
                 has_header = len(file.readline().split()) == 2
@@ -52,7 +52,7 @@ class Vectors:
         return float(self._units[self._rows[first]] @ self._units[self._rows[second]])
 
     def _nearest(self, word: str, count: int) -> dict[str, float]:
-        """Cosines by neighbour, nearest first. Empty for an unknown word."""
+        """Map the nearest words to their cosines, nearest first. Empty for an unknown word."""
         if word not in self._rows:
             return {}
         cosines = self._units @ self._units[self._rows[word]]

@@ -15,7 +15,7 @@ _ENDINGS = {
 
 
 def base_forms(word: str, word_class: str | None = None) -> set[str]:
-    """The word in lower case, and whatever it could be an inflection of."""
+    """Collect the word in lower case, and whatever it could be an inflection of."""
     word = word.lower()
     regular = {
         word.removesuffix(ending) + base
@@ -27,20 +27,20 @@ def base_forms(word: str, word_class: str | None = None) -> set[str]:
 
 
 def are_antonyms(first: str, second: str) -> bool:
-    """True for `loved` and `hated` as for `love` and `hate`."""
+    """Tell whether the words are opposites in any inflection, as `loved` and `hated` are."""
     antonyms, others = related_words("antonyms"), base_forms(second)
     return any(not others.isdisjoint(antonyms.get(form, ())) for form in base_forms(first))
 
 
 def synonyms(lemma: str, word_class: str | None = None) -> list[str]:
-    """`word_class` is NOUN, VERB, ADJ or ADV; None is any."""
+    """List a lemma's synonyms. `word_class` is NOUN, VERB, ADJ or ADV, or None for any."""
     lemma, table = lemma.lower(), related_words("synonyms")
     found = {word for name in _classes(word_class) for word in table.get(f"{lemma}/{name}", ())}
     return sorted(found - {lemma})
 
 
 def synset_lemmas(word: str) -> list[str]:
-    """The other one-word lemmas of every synset that the word, however inflected, is in."""
+    """List the other one-word lemmas of every synset that the word, in any inflection, is in."""
     table = related_words("synonyms")
     keys = (f"{form}/{name}" for name in _ENDINGS for form in base_forms(word, name))
     return sorted({lemma for key in keys for lemma in table.get(key, ())} - {word.lower()})

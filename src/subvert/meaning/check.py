@@ -70,7 +70,7 @@ class MeaningCheck:
 
 
 def by_rule(original: str, text: str, related_only: bool) -> tuple[Reason | None, list[WordPair]]:
-    """With the text as a reader takes it."""
+    """Judge without a model. Returns the reason, if the rules settle it, and the text as read."""
     tidy = tidied(original, text)
     reading = as_read(original, tidy.text)
     reason = reason_by_rule(reading) if tidy.is_legible else Reason.ILLEGIBLE
@@ -80,7 +80,7 @@ def by_rule(original: str, text: str, related_only: bool) -> tuple[Reason | None
 
 
 def reason_by_rule(reading: Sequence[WordPair]) -> Reason | None:
-    """None if it takes a model to tell."""
+    """Judge the changed words by rule. Returns None if it takes a model to tell."""
     changes = [pair for pair in reading if pair.old != pair.new]
     if not changes:
         return Reason.TYPOS
@@ -97,7 +97,7 @@ def _is_opposite(old: str, new: str) -> bool:
 
 
 def _passages(reading: Sequence[WordPair]) -> Iterator[tuple[str, str]]:
-    """Before and after, round each change. A short text is one passage."""
+    """Yield the passage round each change, before and after. A short text is one passage."""
     covered = 0
     for index, (old, new) in enumerate(reading):
         if index >= covered and old != new:

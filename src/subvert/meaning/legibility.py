@@ -45,7 +45,7 @@ def _is_mark(character: str) -> bool:
 
 @cache
 def _plain_twin(character: str) -> str:
-    """The letter or digit of ASCII that it prints as, or else itself."""
+    """Find the ASCII letter or digit that the character prints as, or else return it unchanged."""
     plain = unicodedata.normalize("NFKC", character)
     fitting = (
         c

@@ -11,7 +11,7 @@ from subvert.text import words_of
 
 
 def is_related(old: str, new: str) -> bool:
-    """Each content word that was lost or gained has one on the other side that is akin to it."""
+    """Tell whether each content word lost or gained is related to one on the other side."""
     before, after = words_of(old.lower()), words_of(new.lower())
     if OSA.distance("".join(before), "".join(after)) <= 1:
         return True

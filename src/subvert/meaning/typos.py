@@ -37,12 +37,12 @@ class WordPair(NamedTuple):
 
 
 def as_read(original: str, text: str) -> list[WordPair]:
-    """The whole text. Where the change is a plain typo, `new` is put back to `old`."""
+    """Pair each word with its original, and undo each change that is a plain typo."""
     return [WordPair(s.old, s.old) if is_typo(*s) else s for s in _aligned(original, text)]
 
 
 def is_typo(old: str, new: str) -> bool:
-    """Near enough to be recognised, and not spelling something else that could stand there."""
+    """Tell whether the new word is still recognisable, and spells nothing else that would fit."""
     if old == new:
         return True
     before, after = _plain(old), _plain(new)
@@ -77,7 +77,7 @@ def count_negators(text: str) -> int:
 
 
 def changed_words(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """Each word that was lost, with each that was gained."""
+    """Pair each word that was lost with each word that was gained."""
     had, has = set(words_of(_plain(old))), set(words_of(_plain(new)))
     return product(had - has, has - had)
 
@@ -87,7 +87,7 @@ def gains_negating_prefix(old: str, new: str) -> bool:
 
 
 def _says_otherwise(before: str, after: str, effort: float) -> bool:
-    """Small changes that are no slips: to a negation, a number or an emoji."""
+    """Tell whether a small change alters a negation, a number or an emoji, and so is no slip."""
     negators = count_negators(after) - count_negators(before)
     numbers = _NUMBER.findall(before)
     return (
@@ -100,7 +100,7 @@ def _says_otherwise(before: str, after: str, effort: float) -> bool:
 
 
 def _cannot_replace(old: str, new: str) -> bool:
-    """`feast` to `least` is seen for a slip; `brave` to `grave` is not."""
+    """Tell whether the new word cannot stand in the old one's place, as `least` for `feast`."""
     if count_negators(old) and (is_stopword(new) or new == "one"):  # `no` to `so`
         return False
     old_class, new_class = map(word_class, penn_tags([old, new]))
@@ -123,7 +123,7 @@ def _aligned(original: str, text: str) -> Iterator[WordPair]:
 
 
 def _plain(text: str) -> str:
-    """In lower case, with no accents, invisible characters or twins of Latin letters."""
+    """Put the text in lower case, with no accents, invisible characters or look-alikes."""
     parts = unicodedata.normalize("NFKD", text.casefold())
     return "".join(c for c in parts if unicodedata.category(c) not in ("Mn", "Cf")).translate(
         SMALL_LETTERS_TO_LATIN
@@ -131,7 +131,7 @@ def _plain(text: str) -> str:
 
 
 def _foreign(before: str, after: str) -> int:
-    """Strange letters in an English word, which mislead less than wrong Latin ones."""
+    """Count the non-ASCII letters in an English word, which mislead less than wrong Latin ones."""
     if before.isascii() and len(before) == len(after):
         return sum(not character.isascii() for character in after)
     return 0

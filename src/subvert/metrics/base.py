@@ -12,13 +12,14 @@ from subvert.settings.run import Hardware
 
 Successes = Sequence[Mapping[str, Any]]  # rows of outcomes.parquet
 Values = Sequence[float | None]
-# The last two count 1s: among the targets that were first right, or among the values.
+# "success" is the share of 1s among the targets that were first right.
+# "share" is the share of 1s among the values.
 Summary = Literal["mean", "median", "success", "share"]
 Best = Literal["highest", "lowest"] | None  # for the attacker; a table sets that figure in bold
 
 
 class MetricSettings(Settings):
-    """Its `model`, if it has one, may be given as a plain name, and heads its columns."""
+    """A metric's settings. Any `model` may be given as a plain name, and heads its columns."""
 
 
 class TextSettings(MetricSettings):
@@ -52,7 +53,7 @@ class MetricColumn:
 
 
 class Metric:
-    """Planning imports a metric's module, so import torch and the like inside `measure`."""
+    """A measurement of successes. Planning imports it, so import torch only inside `measure`."""
 
     Settings: ClassVar[type[Any]] = MetricSettings
     columns: ClassVar[Mapping[str, MetricColumn]] = {}  # by the key that a table names
@@ -60,7 +61,7 @@ class Metric:
     labels: Sequence[str] = ()  # the victim's, set before `measure` is called
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        """Every report reads every metric's columns, so a metric with bad ones must not load."""
+        """Refuse a metric with bad columns at once, since every report reads them all."""
         super().__init_subclass__(**kwargs)
         if not isinstance(cls.columns, Mapping) or not all(
             isinstance(column, MetricColumn) for column in cls.columns.values()
@@ -71,7 +72,7 @@ class Metric:
         self.settings, self.hardware = settings, hardware
 
     def measure(self, successes: Successes) -> Values | pa.Table:
-        """A value for each success, or a table with the column `value` and any others."""
+        """Return a value for each success, or a table with the column `value` and any others."""
         raise NotImplementedError
 
 
@@ -81,7 +82,7 @@ def distinct_texts(successes: Successes) -> list[str]:
 
 
 def changes(successes: Successes, of_texts: Callable[[list[str]], Values]) -> Values:
-    """A text's value after the attack, less its value before. Each text is measured once."""
+    """Subtract each text's value before the attack from its value after. Each is measured once."""
     texts = distinct_texts(successes)
     by_text = dict(zip(texts, of_texts(texts), strict=True))
     pairs = ((by_text[row["text"]], by_text[row["adversarial_text"]]) for row in successes)

@@ -24,7 +24,7 @@ METRICS = Registry(
 
 
 def metric_settings(name: str, given: Mapping[str, Any]) -> Any:
-    """`given` has settings by metric. A plain name is short for `{model: name}`."""
+    """Parse one metric's settings from those of all. A plain name is short for `{model: name}`."""
     values = given.get(name, {})
     values = values if isinstance(values, Mapping) else {"model": values}
     return METRICS[name].Settings.parse(values, f"metrics.{name}")

@@ -39,7 +39,7 @@ class HarperErrors(Metric):
 
 
 def count_errors(texts: Sequence[str], source: str) -> list[int]:
-    """`source` is the pinned npm package, fetched once, or a folder where it is installed."""
+    """Count each text's errors. `source` is the pinned npm package, or a folder that has it."""
     version = _run(["node", "--version"], Path()).strip()  # as in v22.1.0
     if int(version[1:].partition(".")[0]) < _OLDEST_NODE:
         raise NotInstalled(f"Harper needs Node.js {_OLDEST_NODE} or later, and found {version}.")

@@ -74,7 +74,7 @@ def count_errors(texts: Sequence[str], server: str) -> list[int]:
 
 @contextmanager
 def _local_server() -> Iterator[str]:
-    """One server of our own, and its URL.
+    """Start a server of our own, and yield its URL.
 
     The client could start it, on a port that may be taken. It then starts up to 917 more, each on
     another port, and waits for all of them on the first.
@@ -94,7 +94,7 @@ def _local_server() -> Iterator[str]:
 
 
 def _server_command() -> list[str]:
-    """Downloads LanguageTool if it is not there."""
+    """Build the command that starts the server, and download LanguageTool if it is missing."""
     from language_tool_python.download_lt import LocalLanguageTool, confirm_java_compatibility
     from language_tool_python.utils import get_language_tool_download_path
 

@@ -36,7 +36,7 @@ def _use_heading(model: str) -> str:
 
 
 class UseSimilarity(Metric):
-    """It runs where there is TensorFlow, and perhaps no torch."""
+    """Similarity by the Universal Sentence Encoder, whose environment may have no torch."""
 
     class Settings(TextSettings):
         model: EncoderName = USE  # or a SavedModel folder

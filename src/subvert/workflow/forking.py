@@ -29,7 +29,7 @@ _EXIT_CODES = threading.Lock()
 
 
 def fork_jobs(count: int, is_local: bool, threads: int) -> None:
-    """`is_local` says that the jobs run on this machine's CPU. CUDA does not survive a fork."""
+    """Make Snakemake fork its jobs, if they run on this CPU. CUDA does not survive a fork."""
     is_wanted = os.environ.get("SUBVERT_FORK_JOBS") != "0" and count >= FEWEST_JOBS
     if not (is_wanted and is_local and sys.platform == "linux"):
         return

@@ -16,7 +16,7 @@ from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.sources import Sources
 from subvert.workflow.tables.jobs import rating_folder
 
-# In the jobs' environment
+# Environment variables that pass these on to the jobs.
 SOURCES, CODE = HANDED_DOWN = ("SUBVERT_SOURCES", "SUBVERT_CODE")
 _RECORDS = Path(".snakemake/subvert")
 _HELD = ExitStack()  # until the process ends
@@ -25,7 +25,10 @@ _HELD = ExitStack()  # until the process ends
 def launch(
     config: Mapping[str, Any], is_main: bool, has_storage: bool
 ) -> tuple[WorkflowPlan, Sources]:
-    """A cluster job runs Snakemake again, and takes the main process's word on the sources."""
+    """Plan the workflow and find its sources.
+
+    A cluster job runs Snakemake again, and takes the sources from the main process.
+    """
     os.environ["SUBVERT_PARENT"] = str(Path(subvert.__file__).parents[1])  # see scripts/job.py
     with plain_errors("Error in the config"):
         plan = WorkflowPlan.from_config(config)
@@ -49,7 +52,7 @@ def launch(
 
 
 def claim(results: Path) -> None:
-    """In place of Snakemake's lock, which a killed run leaves behind."""
+    """Lock the results. Snakemake's own lock is not used, since a killed run leaves it behind."""
     with plain_errors():
         disk.check_writable(results)
         _HELD.enter_context(disk.sole_writer(results))
@@ -60,7 +63,7 @@ def claim(results: Path) -> None:
 
 
 def _check_records(results: Path) -> None:
-    """Without Snakemake's records, every file would be made again."""
+    """Refuse results whose Snakemake records are missing, since every file would be made again."""
     mark = results / ".origin"
     if mark.exists() and not (_RECORDS / mark.read_text(encoding="utf-8")).exists():
         raise InputError(

@@ -22,7 +22,7 @@ class Paths:
         return f"{self.results}/models/{name}"
 
     def model_files(self, name: str) -> list[str]:
-        """Not their folder: the S3 plugin never sees one that a remote job has made."""
+        """List a model's files. The S3 plugin never sees a folder that a remote job has made."""
         return [f"{self.model(name)}/{file}" for file in (*_MODEL_FILES, "subvert.json")]
 
     def augmented(self, model: str) -> str:
@@ -59,12 +59,12 @@ class Paths:
         return f"{self.results}/readers/{table}/sheets"
 
     def table(self, name: str, is_figure: bool = False) -> list[str]:
-        """Its Parquet file comes first."""
+        """List the files of a table or a figure, with its Parquet file first."""
         folder, *kinds = ("figures", "png", "pdf") if is_figure else ("tables", "md", "tex")
         return [f"{self.results}/{folder}/{name}.{kind}" for kind in ("parquet", *kinds)]
 
     def holds(self, resource: Resource, name: str) -> bool:
-        """Whether it is a file that a rule makes."""
+        """Tell whether the resource is a file that a rule makes."""
         return resource.kind == "result" or name.startswith(f"{self.results}/data/")
 
     def file(self, *parts: object) -> str:
@@ -80,6 +80,9 @@ def progress_folder(config: Mapping[str, Any]) -> Path:
 
 
 def drop_finished_progress(folder: Path) -> None:
-    """No job drops its own: if Snakemake dies first, the job is run again, and needs it."""
+    """Delete the progress of finished jobs.
+
+    No job deletes its own: if Snakemake dies first, the job runs again and needs it.
+    """
     for mark in list(folder.glob(f"*/{FINISHED}")):
         shutil.rmtree(mark.parent, ignore_errors=True)

@@ -73,35 +73,35 @@ class WorkflowPlan:
                     raise InputError(f"There is no data file {path}, named by datasets.{name}.")
 
     def check_inputs(self, with_conda: bool = False) -> None:
-        """Open the data and the models' configs, in a process of its own so that torch leaves."""
+        """Check the data and the models in another process, so that this one needs no torch."""
         command = [
             sys.executable,
             "-m",
             "subvert.workflow.preflight",
-            *["--with-conda"] * with_conda,
+            *(["--with-conda"] if with_conda else []),
         ]
         if subprocess.run(command, input=json.dumps(self.config.plain()), text=True).returncode:
             sys.exit(1)
 
     def may_be_large(self, data: str | None, split: str = "train") -> bool:
-        """A hub's training split can have millions of rows, which a job holds in memory."""
+        """Tell whether this is a hub's training split, which can have millions of rows."""
         source = self.config.datasets[data].train if data and split == "train" else None
         return bool(source and not local_path(source))
 
     def named(self) -> list[Settings]:
-        """Every part of the config that may name a file, a folder or a hub repository."""
+        """List every part of the config that may name a file, a folder or a hub repository."""
         config = self.config
         plans = [plan for plans, _ in self._attacks.values() for plan in plans]
         metrics = [self.metric(name) for name in config.needed_metrics]
         return [*config.datasets.values(), *config.models.values(), *plans, *metrics]
 
     def preparation_kinds(self) -> list[type[Preparation]]:
-        """Each gets a rule."""
+        """List the kinds of prepared work, each of which gets a rule."""
         names = filter(None, [*ATTACKS.ours, *(a.method for a in self.config.attacks.values())])
         return list(dict.fromkeys(kind for name in names for kind in ATTACKS[name].prepares))
 
     def made_for(self, job: Settings) -> list[str]:
-        """The files that it reads, and that other jobs make."""
+        """List the files that the job reads and that other jobs make."""
         files = []
         for resource, name in resources_in(job):
             files += [name] if self.paths.holds(resource, name) else []
@@ -137,7 +137,7 @@ class WorkflowPlan:
         )
 
     def pieces(self, model: str) -> PiecesJob:
-        """Fine-tuning keeps the tokenizer, so a job that needs only that need not wait for it."""
+        """Plan a job on the model's tokenizer, which is its base's and so needs no training."""
         recipe = self.config.recipe(model)
         return PiecesJob(tokenizer=recipe.checkpoint or recipe.base or "")
 
@@ -146,7 +146,7 @@ class WorkflowPlan:
         return MetricJob(metric=name, settings=settings, outcomes=run and self.paths.outcomes(run))
 
     def metric_minutes(self, name: str, run: str) -> int:
-        """Half an hour, and as much again for every 250 rows that a model must read on a CPU."""
+        """Allow half an hour, and as much again for every 250 rows that a model must read."""
         rows = 0 if METRICS[name].is_light else self.config.rows_attacked(self.runs[run])
         return 30 * (1 + rows // 250)
 
@@ -160,7 +160,7 @@ class WorkflowPlan:
         return NoiseJob(noise=self.config.noise, rows=spec.rows, **shared)
 
     def noise_files(self) -> list[str]:
-        """Of each victim on its data."""
+        """List the files of noise for each victim on its data."""
         pairs = dict.fromkeys((run.data, run.victim) for run in self.runs.values())
         return [file for pair in pairs for file in self.paths.noise(*pair)]
 
@@ -217,7 +217,7 @@ class WorkflowPlan:
         }
 
     def _plan_attacks(self, whole: RunSpec) -> tuple[tuple[AttackPlan, ...], dict[str, str]]:
-        """The run's attacks, and their files of prepared work by rule."""
+        """Plan the run's attacks, and name their files of prepared work, by rule."""
         config, plans, prepared = self.config, [], {}
         for run in config.parts(whole):
             plans.append(plan := self._attack_plan(run))

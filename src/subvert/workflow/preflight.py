@@ -28,7 +28,7 @@ from subvert.workflow.steps.data import read_test, read_train
 
 
 def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
-    """`with_conda` passes over a library or program that only the jobs' environments have."""
+    """Check each input. `with_conda` excuses what only the jobs' environments have installed."""
 
     def tell(key: str, caveats: Iterable[str]) -> None:
         for caveat in caveats:
@@ -38,7 +38,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
 
     @cache
     def training_facts(data: str) -> tuple[int, tuple[str, ...]]:
-        """Not its rows, which can take gigabytes."""
+        """Count the training rows and list their labels. The rows are too large to keep."""
         train = read_train(config.datasets[data])
         tell(f"datasets.{data}", train.caveats)
         return len(train.examples), train.declared_labels
@@ -53,7 +53,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
 
     @cache
     def card(name: str) -> ModelCard:
-        """Of a given checkpoint, or of the model that training will make."""
+        """Read a given checkpoint's card, or describe the model that training will make."""
         model, rule = config.recipe(name), config.options(name).rule
         if FunctionFile.named(model.checkpoint):
             return recognise(model.checkpoint or "").checkpoint(rule).card
@@ -79,7 +79,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         return [match.names.get(label, label) for label in model.labels], match.mapping
 
     def is_called(name: str) -> bool:
-        """A function shows its labels only by answering, so its jobs match them."""
+        """Tell whether the model is a function, whose labels only its jobs can match."""
         return isinstance(recognise(config.recipe(name).checkpoint or ""), Function)
 
     told: set[tuple[str, str]] = set()
@@ -108,7 +108,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         settings = config.metric(metric)
         checks[metric, ""] = partial(check_metric, metric, settings, Hardware(device="cpu"))
     for check in checks.values():
-        with suppress(*[NotInstalled] * with_conda):
+        with suppress(*([NotInstalled] if with_conda else [])):
             check()
 
 

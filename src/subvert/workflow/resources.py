@@ -7,7 +7,7 @@ from subvert.models.names import is_use
 from subvert.settings.resources import resources_in
 from subvert.workflow.config.schema import WorkflowConfig
 
-# In the jobs' environment
+# Environment variables that pass these on to the jobs.
 _THREADS, _GPUS, _CONDA = SETTLED = ("SUBVERT_THREADS", "SUBVERT_GPUS", "SUBVERT_ENVIRONMENT")
 _ROWS_FOR_A_GPU = 1000
 
@@ -15,10 +15,10 @@ _ROWS_FOR_A_GPU = 1000
 def settle(
     config: WorkflowConfig, cores: int, offered: object, is_main: bool
 ) -> tuple[int, int | None, str]:
-    """The threads and GPUs of a job that runs a model, and the name of its conda environment.
+    """Choose the threads, GPUs and conda environment of a job that runs a model.
 
     A cluster job runs Snakemake again, which sees that job's cores and no offer of GPUs. So it
-    takes the main process's word.
+    takes these values from the main process.
     """
     if is_main or _THREADS not in os.environ:
         gpus = gpus_of(config, offered)
@@ -29,23 +29,23 @@ def settle(
 
 
 def growing(first: int) -> Callable[..., int]:
-    """Each retry asks for that much more, since the last try may have died for want of it."""
+    """Ask for that much more on each retry, since the last try may have died for lack of it."""
     return lambda wildcards, attempt: first * attempt
 
 
 def threads_of(config: WorkflowConfig, cores: int) -> int:
-    """With half the cores each, one job works while another imports its libraries."""
+    """Choose a job's threads. With half the cores each, one works while another imports."""
     return max(1, cores // 2) if config.threads == "half" else config.threads
 
 
 def gpus_of(config: WorkflowConfig, offered: object) -> int | None:
-    """`offered` is Snakemake's resource `gpu`. None, since Kubernetes takes even 0 as a request."""
+    """Choose a job's GPUs from Snakemake's resource `gpu`. Kubernetes takes even 0 as a request."""
     device = config.hardware.device
     return 1 if (device != "cpu" if device else offered) else None
 
 
 def advice_on_shards(config: WorkflowConfig, gpus: int | None) -> str | None:
-    """A job fills its batches from its own rows alone."""
+    """Warn if shards are too small to keep a GPU busy, since a job batches only its own rows."""
     rows = min(_ROWS_FOR_A_GPU, max(map(config.rows_attacked, config.runs), default=0))
     if not gpus or config.shard_rows >= rows:
         return None

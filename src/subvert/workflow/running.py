@@ -23,7 +23,7 @@ from subvert.workflow.paths import progress_folder
 
 @dataclass(frozen=True)
 class JobContext:
-    """Its paths are as the plan wrote them, wherever a storage provider keeps the files."""
+    """What a job is given. Its paths are the plan's, wherever a storage provider keeps files."""
 
     params: Mapping[str, Any]
     code: str  # its digest
@@ -72,7 +72,7 @@ def _logged(log: Path) -> Iterator[None]:
 
 
 def _job_of(snakemake: Any) -> JobContext:
-    """Moves to the folder in which a storage provider mirrors the results, if there is one."""
+    """Describe the job, and move to the folder where any storage provider mirrors the results."""
     config, log = snakemake.config, str(snakemake.log[0])
     results = os.path.normpath(config.get("results", "results"))
     progress = progress_folder(config)

@@ -25,7 +25,10 @@ _USERS_OWN = (
 
 
 def write_workflow(folder: Path, update: bool = False) -> Path | None:
-    """An update leaves configs and results alone. Returns where it keeps what it replaced."""
+    """Copy the workflow into the folder.
+
+    An update leaves configs and results alone, and returns where it kept the replaced files.
+    """
     packaged = Path(bundled.__file__).parent / "project"  # only a wheel holds this copy
     origin = packaged if packaged.is_dir() else Path(bundled.__file__).parents[3]
     parts = _CODE if update else (*_CODE, *_USERS_OWN)

@@ -80,7 +80,7 @@ class Sources:
         return cls(results, copied, versions, local, ratings, bases)
 
     def packed(self) -> str:
-        """As one word, for jobs that cannot see the sources."""
+        """Encode the sources as one word, for jobs that cannot see them."""
         return base64.b64encode(json.dumps(asdict(self)).encode()).decode()
 
     @classmethod
@@ -92,7 +92,7 @@ class Sources:
         return [self._copy_folder(s) if self.copied else self.local[s] for s in local]
 
     def resolved(self, job: Settings) -> dict[str, Any]:
-        """With each source where the job will find it, and with their versions."""
+        """Make a job's parameters, with each source where the job will find it, and its version."""
         named = sorted({source for _, source in resources_in(job)})
         versions = {source: self.versions.get(source) for source in named}
         if "" in named and (proxy := getattr(job, "proxy", None)) in self.bases:
@@ -121,7 +121,7 @@ def _copy_name(path: Path) -> str:
 
 
 def _possible_bases(checkpoint: str) -> list[str]:
-    """With no note of its base the job goes by the model's shape, which planning does not read."""
+    """List the checkpoint's recorded base, or else every base that its job might choose."""
     base = base_model_of(str(on_disk(checkpoint) or checkpoint))
     return (
         [base] if base else [name for family in FAMILIES.values() for name in family.bases.values()]

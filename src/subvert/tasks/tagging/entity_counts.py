@@ -35,7 +35,10 @@ _ANSWERS_AT_ONCE = 128  # each may list thousands of spans
 def entity_counts(
     tagger: Classifier, examples: Sequence[Example], successes: SuccessRows
 ) -> pa.Table:
-    """A row for each sentence. Those with no entity count too, for their false positives."""
+    """Count each sentence's gold, found and correct entities, clean and under attack.
+
+    Sentences with no entity count too, for their false positives.
+    """
     by_row = defaultdict(list)
     for success in successes:
         by_row[success["row"]].append(success)
@@ -72,7 +75,7 @@ def leak_counts(tagger: Classifier, targets: Sequence[Target], successes: Succes
 
 
 def merged_text(example: Example, successes: SuccessRows) -> str:
-    """The sentence with all its entities' edits.
+    """Apply the edits of all the sentence's entities at once.
 
     Where two entities edited one token, the token's own entity wins, or else the earlier one.
     """
@@ -90,7 +93,7 @@ def merged_text(example: Example, successes: SuccessRows) -> str:
 def _counted(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[tuple[int, int]]:
-    """For each row, how many entities are found, and how many of those are right."""
+    """Count for each row how many entities are found, and how many of those are right."""
     if not _is_by_characters(tagger, examples):
         said = [set(entities(tags)) for tags in predicted_tags(tagger, examples, texts)]
         pairs = zip(said, examples, strict=True)
@@ -110,7 +113,7 @@ def _is_by_characters(tagger: Classifier, rows: Sequence[Example]) -> bool:
 def predicted_tags(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[list[str]]:
-    """Each spelt so that it reads alike beside any other tags."""
+    """Predict each row's tags, spelt with prefixes so that they mean the same in any scheme."""
     if _is_by_characters(tagger, examples):
         return [
             list(tags_of(row_spans(row, text), without_overlaps(list(spans))))
@@ -127,7 +130,7 @@ def predicted_tags(
 def found_spans(
     tagger: Any, rows: Sequence[Example | Target], texts: Sequence[str]
 ) -> list[tuple[str, Spans]]:
-    """For each row, the text as the tagger reads it, and the entities that it finds there."""
+    """Ask the tagger about each text. Returns the text as it read it, and the entities it found."""
     texts, scheduler = [tagger.defended(text) for text in texts], tagger.runtime.scheduler()
     if tagger.gives_spans:
         return list(zip(texts, scheduler.in_order(map(tagger.spans, texts)), strict=True))
@@ -160,7 +163,7 @@ def first_piece_spans(
 def pieces_and_outputs(
     tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[tuple[list[int], list[int]]]:
-    """For each row, its tokens' first positions, and the best output at every position."""
+    """Find for each row its tokens' first positions, and the best output at every position."""
     texts = [tagger.defended(text) for text in texts]
     encodings = tagger.subwords.encode(texts)
     answers = tagger.runtime.scheduler().map(tagger.predict, [e.tokens for e in encodings])

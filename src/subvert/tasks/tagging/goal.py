@@ -42,7 +42,7 @@ class EntityGoal(Goal):
         return None
 
     def edits_to(self, text: str) -> list[Edit]:
-        """Token by token, so that none crosses a space."""
+        """Align the texts token by token, so that no edit crosses a space."""
         pairs = zip(self._row.spans, token_spans(self.target.tokens, text), strict=True)
         return [
             edit
@@ -51,7 +51,7 @@ class EntityGoal(Goal):
         ]
 
     def admits_text(self, text: str) -> bool:
-        """No token is split, emptied or made invisible."""
+        """Tell whether every token is still whole, and neither empty nor invisible."""
         old, new = self._row.chunks, text.split(" ")
         return len(new) == len(old) and all(
             is_visible(after) and _count_spaces(after) == _count_spaces(before)
@@ -81,7 +81,10 @@ class EntityGoal(Goal):
         return next((e.type for e in found if e.start == 1 and (any_end or e.end == end)), OUTSIDE)
 
     def _pieces(self, text: str, offsets: Offsets) -> list[int]:
-        """Of the entity's tokens and one on each side, which alone decide whether it is found."""
+        """Find the first pieces of the entity's tokens and of one token on each side.
+
+        Those alone decide whether the entity is predicted.
+        """
         first, row = max(0, self._start - 1), self._row
         if text == self.target.text:
             near = row.spans[first : self._end + 1]
@@ -91,7 +94,9 @@ class EntityGoal(Goal):
             spans = token_spans(self.target.tokens[first : self._end + 1], rest)
             near = [Span(start + shift, end + shift) for start, end in spans]
         pieces = first_pieces(near, offsets)
-        return [ALWAYS] * (self._start == 0) + pieces + [ALWAYS] * (self._end == len(row.spans))
+        before = [ALWAYS] if self._start == 0 else []
+        after = [ALWAYS] if self._end == len(row.spans) else []
+        return before + pieces + after
 
 
 class _Row(NamedTuple):
@@ -101,12 +106,12 @@ class _Row(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _row_of(text: str, tokens: tuple[str, ...]) -> _Row:
-    """Shared by a row's entities, so that a long row is walked once and not once for each."""
+    """Split a row into tokens. It is cached, so that a row's entities share the work."""
     return _Row(text.split(" "), token_spans(tokens, text))
 
 
 def first_pieces(tokens: Sequence[Span], offsets: Offsets) -> list[int]:
-    """Each token's first position, or ALWAYS if it was cut off or gave no piece."""
+    """Find each token's first position, or ALWAYS if it was cut off or gave no piece."""
     ends = [token.end for token in tokens]
     pieces = [ALWAYS] * len(tokens)
     low, high = (tokens[0].start, ends[-1]) if tokens else (0, 0)
@@ -128,18 +133,21 @@ def token_tags(pieces: Sequence[int], best: Sequence[int], labels: tuple[str, ..
 
 @lru_cache(maxsize=1024)
 def _allowed(labels: tuple[str, ...], entity_type: str | None, length: int) -> NDArray[np.bool_]:
-    """(clauses, 2, labels), for an entity of so many tokens. With 0, for its start alone."""
+    """List the tags that satisfy each clause, as a mask (clauses, 2, labels).
+
+    `length` is the entity's number of tokens. With 0, only its start is judged.
+    """
     of_type, leaves_open, continues = tag_masks(labels, entity_type)
     inner = [leaves_open & continues] * (length - 2)
     own = [of_type] if length <= 1 else [leaves_open, *inner, continues]
     starts = (of_type & ~continues, ~leaves_open)  # the first does not join the token before
     ends = (of_type & ~leaves_open, ~continues)  # the next token does not join the last
-    return np.array([*[(mask, mask) for mask in own], starts, *[ends] * bool(length)])
+    return np.array([*[(mask, mask) for mask in own], starts, *([ends] if length else [])])
 
 
 @lru_cache(maxsize=1024)
 def tag_masks(labels: tuple[str, ...], entity_type: str | None) -> NDArray[np.bool_]:
-    """(3, labels): the tags of this type; those that leave it open; those that continue it."""
+    """Mark this type's tags, those that leave it open, and those that continue it: (3, labels)."""
     tags = list(map(read_tags(labels).__getitem__, labels))
     roles = np.array([(True, tag.leaves_open, tag.continues) for tag in tags]).T
     return roles & np.array([tag.type == entity_type for tag in tags])

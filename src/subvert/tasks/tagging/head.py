@@ -55,8 +55,9 @@ class TagHead(Head):
         return entity_types(sorted(labels))
 
     def defended(self, text: str, defence: Callable[[str], str]) -> str:
-        """Tags stay aligned only if each token stays one token."""
-        parts, whole = _SPACES.split(text), defence(text).split()  # whole shows its language
+        """Apply the defence to each token, and keep any token that it would split or empty."""
+        # The defence sees the whole text first, since one token may not show its language.
+        parts, whole = _SPACES.split(text), defence(text).split()
         tokens = [part for part in parts[::2] if part]
         mended = iter(whole if len(whole) == len(tokens) else map(defence, tokens))
         parts[::2] = [
@@ -98,7 +99,7 @@ class TagHead(Head):
     def match_asking(
         self, victim: Any, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
-        """Also names the tagger's outputs, where its labels do not say which tags they are."""
+        """Match the data's tags, and name any outputs whose labels are only numbers."""
         labels = victim.labels
         if not labelled:
             corpus = replace(corpus, examples=[replace(e, tags=()) for e in corpus.examples])
@@ -139,7 +140,7 @@ class TagHead(Head):
     def proxy_labels(
         self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
     ) -> tuple[str, ...] | None:
-        """The two may have different schemes."""
+        """Match a proxy's tags to the victim's, which may use another scheme."""
         return proxy_tags(labels, victims, names) or super().proxy_labels(labels, victims, names)
 
     def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
@@ -148,13 +149,13 @@ class TagHead(Head):
     def wanted(
         self, example: Example, encoding: Any, index: Mapping[str, int]
     ) -> list[tuple[int, int]]:
-        """Each token's tag stands on its first piece."""
+        """List each token's first position, with the output that training wants there."""
         pieces = first_pieces(row_spans(example), encoding.offsets)
         return [(piece, index[tag]) for piece, tag in zip(pieces, example.tags, strict=True)]
 
 
 def _answers(tagger: Any, corpus: Corpus) -> Answers:
-    """Some tokens' tags in the data, each with the model's label."""
+    """Pair the data's tag with the model's label, for the tokens of some rows."""
     rows = corpus.sample(ROWS_ASKED, 0).examples
     said = pieces_and_outputs(tagger, rows, [row.text for row in rows])
     return [

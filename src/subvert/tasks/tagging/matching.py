@@ -36,7 +36,10 @@ def match_tags(
     given: Mapping[str, str] | None = None,
     is_function: bool = False,
 ) -> LabelMatch:
-    """`given` maps a tag to a label, or a type to a type. The rows come back in IOB2."""
+    """Match the data's tags to the model's outputs, and rewrite the rows in IOB2.
+
+    `given` is the user's mapping, from a tag to a label or from a type to a type.
+    """
     used, labels = corpus.used_labels(), tuple(labels)
     told, renamed = _told(used, labels, model, given or {})
     spelt = {tag: label for tag in used if (label := _spelt(tag, labels))} | told
@@ -114,7 +117,7 @@ def _is_raw(corpus: Corpus) -> bool:
 def proxy_tags(
     labels: Sequence[str], victim_tags: Sequence[str], names: Mapping[str, str]
 ) -> tuple[str, ...] | None:
-    """A proxy's labels with the victim's names and types, in its own scheme. None if unlike."""
+    """Spell a proxy's tags with the victim's types. Returns None if their types differ."""
     labels = tuple(names.get(label, label) for label in labels)
     types = {kind.casefold(): kind for kind in entity_types(victim_tags)}
     if types.keys() != set(map(str.casefold, entity_types(labels))):
@@ -124,7 +127,7 @@ def proxy_tags(
 
 
 def in_model_scheme(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
-    """A matched corpus with the tags that this model should give, for training it further."""
+    """Rewrite a matched corpus in the model's own scheme of tags, to train it further."""
     meanings = read_tags(tuple(labels))
     spelling = {meanings[label][:2]: label for label in reversed(labels)}
     if len(spelling) < len(labels) or (
@@ -150,7 +153,7 @@ def in_model_scheme(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus
 def _told(
     used: set[str], labels: tuple[str, ...], model: str, given: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """What the user maps: tags, as the data spells them, to labels; and types to types."""
+    """Split the user's mapping into one from tags to labels, and one from types to types."""
     told: dict[str, str] = {}
     renamed, types, own_types = {}, entity_types(labels), entity_types(sorted(used))
     for own, name in given.items():
@@ -172,7 +175,7 @@ def _spelt(name: str, choices: Sequence[str]) -> str | None:
 def _by_order(
     corpus: Corpus, rest: set[str], labels: tuple[str, ...], given: set[str]
 ) -> dict[str, str]:
-    """Numbers are indices, and a source's declared tags are those of nameless outputs."""
+    """Match tags that are numbers to outputs by index, or declared tags to nameless outputs."""
     declared = corpus.declared_labels
     if is_anonymous(labels) and len(declared) == len(labels) and not is_anonymous(declared):
         pairs = zip(declared, labels, strict=True)
@@ -183,7 +186,10 @@ def _by_order(
 
 
 def _own_meanings(tags: set[str], labels: tuple[str, ...]) -> dict[str, Tag]:
-    """Of the data's tags, but for numbers. A few rows may lack the `O` that the model shows."""
+    """Read the place and type of each of the data's tags that is not a number.
+
+    A few rows may lack an `O`, so it is added if the model has one.
+    """
     numbers = {tag for tag in tags if is_anonymous([tag])}
     names = tuple(sorted(tags - numbers if len(numbers) > 1 else tags))
     if _spelt(OUTSIDE, labels) and all(tag.guessed for tag in read_tags(names).values()):
@@ -194,7 +200,7 @@ def _own_meanings(tags: set[str], labels: tuple[str, ...]) -> dict[str, Tag]:
 def _names(
     labels: tuple[str, ...], outputs: Mapping[str, str], own: Mapping[str, Tag]
 ) -> dict[str, str]:
-    """An output whose label does not say its place is named after the tag that maps to it."""
+    """Name each output whose label does not give its place after the tag that maps to it."""
     theirs = read_tags(labels)
     names: dict[str, str] = {}
     for tag in sorted(outputs.keys() & own, key=lambda t: (_WIDEST_FIRST.index(own[t].place), t)):
@@ -205,7 +211,7 @@ def _names(
 
 
 def _kinds(types: set[str], known: set[str], given: list[tuple[str, str]]) -> dict[str, str]:
-    """From each of the data's types that has one to the model's. "" stands for no entity."""
+    """Map each of the data's types to the model's, where it has one. "" stands for no entity."""
     told = {"": ""}
     for own, kind in given:
         if told.setdefault(own.casefold(), kind) != kind:

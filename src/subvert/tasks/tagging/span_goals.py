@@ -98,7 +98,7 @@ class SpanGoal(EntityGoal):
         own = _distinct([pair for pair in pairs if _overlap(pair[0], core)], text)
 
         def neighbour(outside: list[tuple[Span, int]]) -> int:
-            """The nearest, unless the attack wrote it or it shares a piece with the entity."""
+            """Find the nearest word's piece, unless the attack wrote it or the entity shares it."""
             word, piece = next((pair for pair in outside if pair[1] != ALWAYS), (core, ALWAYS))
             return ALWAYS if _overlap(word, region) or piece in own else piece
 
@@ -164,7 +164,7 @@ def span_goal(target: Target, labels: tuple[str, ...]) -> SpanGoal:
 
 
 def entity_in(outcome: Mapping[Any, Any], text: str) -> str:
-    """A stored outcome's entity, as it reads in the original text or in an edited one."""
+    """Cut a stored outcome's entity out of the original text, or out of an edited one."""
     start, end = outcome.get("char_start"), outcome.get("char_end")
     if start is None or end is None or math.isnan(start):  # older outcomes have only tokens
         return " ".join(text.split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])])

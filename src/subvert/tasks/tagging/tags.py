@@ -39,13 +39,13 @@ class Tag(NamedTuple):
         return self.place in "IE"
 
     def __str__(self) -> str:
-        """A spelling that reads alike beside any other tags."""
+        """Spell the tag with a prefix, so that it means the same beside any other tags."""
         return f"{self.place}-{self.type}" if self.type else OUTSIDE
 
 
 @lru_cache(maxsize=256)
 def read_tags(names: tuple[str, ...]) -> Mapping[str, Tag]:
-    """What each of a set of tags means. A bare one, such as `PER`, depends on the others.
+    """Work out what each tag means. That of a bare one, such as `PER`, depends on the others.
 
     Among bare tags and an `O`, a run of one tag is an entity. With no `O`, as with parts of
     speech, each token is one. A lone bare tag among prefixed ones stands for a missing `O`.
@@ -82,12 +82,12 @@ def entities_of(tags: Sequence[Tag]) -> list[Entity]:
 
 
 def places(length: int) -> str:
-    """Of each token of an entity, in BIOES."""
+    """Spell the BIOES prefix of each token of an entity."""
     return "S" if length == 1 else f"B{'I' * (length - 2)}E"
 
 
 def _placed(names: set[str]) -> dict[str, Tag]:
-    """The tags that name their place. `E-MAIL` beside `NAME`, or `S` beside `V`, does not."""
+    """Read the tags that name their place. `E-MAIL` beside `NAME`, or `S` beside `V`, does not."""
     for pattern in (_PREFIXED, _SUFFIXED, _ALONE):
         found = {
             name: Tag(_PLACES[match["place"].upper()], match["type"] or UNTYPED)

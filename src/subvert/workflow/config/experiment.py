@@ -65,7 +65,7 @@ class Conditions(DefenceOptions, GoalOptions):
 class AttackSpec(Conditions):
     method: str = ""
     settings: dict[str, Any] = Field(default_factory=dict)
-    by_data: dict[Name, dict[str, Any]] = Field(default_factory=dict)  # over `settings`
+    by_data: dict[Name, dict[str, Any]] = Field(default_factory=dict)  # these override `settings`
     budget: Budget = Budget()
     keep_meaning: bool = False
     row_share: Share = 1.0  # of a data set's rows, if it is slow

@@ -22,7 +22,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        """Of its run, or of the data and the victim that it is about."""
+        """The name of the row's run, or of the data and the victim that the row is about."""
         spec = self.ours or self.declared
         return run_name(self.run) if self.run else f"{spec.data}/{spec.victim}/"
 
@@ -40,7 +40,7 @@ def resolve_rows(table: TableSpec, config: WorkflowConfig) -> list[Row]:
     rows = [_resolve(row, table, config) for row in _swept(table)]
     if not table.papers_names:
         return rows
-    # A stand-in for several of a table's rows fills one: its namesake, or else the first.
+    # If one stand-in would fill several rows, it fills the one with its own names, or the first.
     chosen: dict[str, Row] = {}
     for row in rows:
         if row.ours is not None:

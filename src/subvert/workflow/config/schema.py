@@ -77,7 +77,7 @@ class WorkflowConfig(Settings):
 
     @property
     def runs(self) -> list[RunSpec]:
-        """Each once, however many tables show it. Retrained models bring their sources."""
+        """Each run that a table shows or that a retrained model learns from, listed once."""
         rows = self.filled_rows
         shown = [row.run for row in rows] + [row.replay[0] for row in rows if row.replay]
         met = [row.ours.victim for row in rows if row.ours]
@@ -100,7 +100,7 @@ class WorkflowConfig(Settings):
         )
 
     def columns(self, table: TableSpec) -> dict[str, str | None]:
-        """For each declared column, the one that is computed, if any."""
+        """Map each declared column to the one that is computed in its place, if any."""
         swaps = self.stand_ins.columns if table.papers_names else {}
         computed = {column: swaps.get(column, column) for column in table.columns}
         return {
@@ -110,11 +110,11 @@ class WorkflowConfig(Settings):
         }
 
     def recipe(self, model: str) -> ModelSpec:
-        """The model's entry or, if it is retrained, that of the model that it repeats."""
+        """Look up the model's entry or, if it is retrained, that of the model that it repeats."""
         return self.models[self.models[model].retrain or model]
 
     def source_run(self, model: str) -> RunSpec | None:
-        """The attack on training rows whose successes a retrained model learns from."""
+        """Describe the attack on training rows whose successes a retrained model learns from."""
         spec, data = self.models[model], self.recipe(model).data
         if not (spec.retrain and spec.attack and data):
             return None
@@ -132,7 +132,7 @@ class WorkflowConfig(Settings):
         return max(1, math.ceil(round(rows * share, 6)))
 
     def parts(self, run: RunSpec) -> list[RunSpec]:
-        """The run itself or, for a worst case, a run of each of its attacks, cheapest first."""
+        """List the run itself or, for a worst case, a run of each attack, cheapest first."""
         names = {self.attacks[name].method: name for name in self.attacks[run.attack].worst_of}
         return [
             run.model_copy(
@@ -158,7 +158,7 @@ class WorkflowConfig(Settings):
         return self.attack_plan(run).settings
 
     def options(self, model: str, run: RunSpec | None = None) -> AttackOptions:
-        """How a model is opened and its labels are matched, and any run's goal and defence."""
+        """Build the options that open a model, with any run's goal and defence."""
         values = self.models[model].model_dump(include={"positive", "threshold", "map_label"})
         if run is not None:
             values |= self.attacks[run.attack].part(Conditions).plain()
@@ -168,11 +168,11 @@ class WorkflowConfig(Settings):
 
     @property
     def follows_the_papers(self) -> bool:
-        """Then a figure is measured as the paper's beside it was, unless the config says how."""
+        """Whether a table shows the papers' figures, so that ours are measured in the same way."""
         return any(table.papers_names and table.paper_columns for table in self.tables)
 
     def metric(self, name: str) -> Any:
-        """Its settings."""
+        """Resolve a metric's settings."""
         own = metric_settings(name, self.metrics)
         unset = type(own).model_fields.keys() - own.model_fields_set
         papers = {key: value for key, value in _AS_IN_TPGD.items() if key in unset}
@@ -184,7 +184,7 @@ class WorkflowConfig(Settings):
         return usual if data.first_tag is None else data.first_tag
 
     def row_share(self, name: str) -> float:
-        """Of the run with this name."""
+        """Find the share of the rows that the run with this name attacks."""
         shares = (s for pattern, s in self.row_shares.items() if fnmatchcase(name, pattern))
         return next(shares, 1.0)
 
@@ -222,7 +222,7 @@ class WorkflowConfig(Settings):
     @field_validator("attacks")
     @classmethod
     def _with_caps(cls, attacks: dict[str, AttackSpec], info: ValidationInfo) -> Any:
-        """So that a config merged over the sample's does not inherit them for its own tables."""
+        """Apply the stand-ins' caps, but only in a config that builds the papers' tables."""
         if not any(table.papers_names for table in info.data.get("tables", ())):
             return attacks
         capped = dict(attacks)

@@ -79,7 +79,7 @@ class TableSpec(Settings):
     @field_validator("runs", mode="before")
     @classmethod
     def _flatten(cls, rows: Any) -> Any:
-        """A row with `runs` of its own is a group, whose other keys those rows inherit."""
+        """Expand each row that has `runs` of its own. Those rows inherit its other keys."""
         if not isinstance(rows, list):
             return rows
         flat = []
@@ -110,11 +110,11 @@ class TableSpec(Settings):
 
 
 class StandIns(Settings):
-    """What a config has in place of the papers' own. Names are replaced between their hyphens."""
+    """The models and data that stand in for the papers'. Each part of a name is replaced."""
 
     names: dict[Name, Name] = Field(default_factory=dict)
-    proxies: dict[Name, Name] = Field(default_factory=dict)  # over `names`, in a proxy's name
-    by_table: dict[Name, dict[Name, Name]] = Field(default_factory=dict)  # over both
+    proxies: dict[Name, Name] = Field(default_factory=dict)  # override `names` in a proxy's name
+    by_table: dict[Name, dict[Name, Name]] = Field(default_factory=dict)  # override both
     columns: dict[str, str | None] = Field(default_factory=dict)  # None: not run
     caps: dict[Name, dict[str, Any]] = Field(default_factory=dict)  # for attacks with only a method
     random_rows: bool = False  # in place of rows that the victim gets right

@@ -25,7 +25,7 @@ OutcomeRow = Mapping[str, Any]
 
 
 def draw_items(job: TableJob) -> tuple[list[dict[str, Any]], dict[str, list[str]]]:
-    """The key's rows, and each data set's labels.
+    """Draw the texts to rate. Returns the key's rows, and each data set's labels.
 
     No row is shown twice, since one version of a text gives away another's changes.
     """
@@ -65,7 +65,7 @@ def _shuffled(path: Path, seed: int) -> list[OutcomeRow]:
 
 
 def _one_a_row(outcomes: Sequence[OutcomeRow]) -> list[OutcomeRow]:
-    """A sentence shown for two of its entities would give away its own spelling."""
+    """Keep one outcome for each row. A sentence that is shown twice gives away its spelling."""
     first: dict[int, OutcomeRow] = {}
     for outcome in outcomes:
         first.setdefault(outcome["row"], outcome)

@@ -34,7 +34,7 @@ class Rated(NamedTuple):
 
 
 def reader_table(job: TableJob) -> Built:
-    """Beside people's columns it may have a metric's, such as those of a model as reader."""
+    """Build a table of people's ratings, beside any metric's columns, such as a model reader's."""
     ratings, strays = pd.DataFrame(columns=["data", "source"]), dict[str, int]()
     if job["key"]:
         ratings, strays = read_ratings([Path(file) for file in job["ratings"]], Path(job["key"]))
@@ -65,7 +65,8 @@ def reader_table(job: TableJob) -> Built:
         f"Left out: {count} ratings in {file}, of texts that this table does not have."
         for file, count in strays.items()
     ]
-    notes += [_MODEL_LEGEND] * bool(of_metrics)
+    if of_metrics:
+        notes.append(_MODEL_LEGEND)
     return lay_out(job, cells, columns, definitions, notes, AWAITED if job["key"] else NOT_RUN)
 
 
@@ -77,7 +78,7 @@ def _of_metric(column: Column, run: TableJob) -> Cell:
 
 
 def repairs(original: str, shown: str, corrected: str) -> Iterator[tuple[bool, bool]]:
-    """For each word that the attack changed: did the rater touch it, and did they restore it?"""
+    """For each word that the attack changed, yield whether the rater touched it and restored it."""
     before, after, mended = (
         text.casefold().split() for text in (original, shown, corrected or shown)
     )
@@ -93,11 +94,11 @@ def repairs(original: str, shown: str, corrected: str) -> Iterator[tuple[bool, b
 
 
 def alpha(units: Iterable[Sequence[object]], nominal: bool) -> float | None:
-    """Krippendorff's, of the values that each unit got. None if none has two, or all agree."""
+    """Compute Krippendorff's alpha. Returns None if no unit has two values, or all values agree."""
     paired = [pd.Series(unit) for unit in units if len(unit) > 1]
 
     def disagreement(values: pd.Series) -> float:
-        """Summed over ordered pairs, and divided by one less than the count."""
+        """Sum the distances over ordered pairs, and divide by one less than the count."""
         if nominal:
             return float(len(values) ** 2 - (values.value_counts() ** 2).sum()) / (len(values) - 1)
         return float(2 * len(values) * np.var(values.to_numpy(float), ddof=1))

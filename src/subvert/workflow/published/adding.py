@@ -33,7 +33,7 @@ def files_to_publish(plan: WorkflowPlan) -> list[str]:
 
 
 def merged(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The published config and each row's recipe, with this piece. It refuses before any job runs.
+    """Merge these runs into the published config, and list each row's recipe.
 
     `values` is the config as it was given. Earlier pieces stay, if it still describes them.
     """
@@ -69,7 +69,7 @@ def publish(values: Mapping[str, Any]) -> None:
 def _check_merge(
     kept: Mapping[str, Mapping[str, Any]], merged: WorkflowConfig, published: Published
 ) -> None:
-    """The tables' notes come from one config, so it must be true of every record that is kept."""
+    """Refuse a config that no longer describes a kept record, since the notes come from it."""
     stale = [name for name, was in kept.items() if not was.items() <= _recipe(name, merged).items()]
     for table in merged.tables:
         job = table_job(table, merged, published.records)
@@ -88,7 +88,7 @@ def _check_merge(
 
 
 def _recipe(name: str, config: WorkflowConfig) -> dict[str, Any]:
-    """By dotted key, all that the config says of the rows with this name, defaults included."""
+    """Collect, by dotted key, all that the config says of the rows with this name."""
     rows = [row for row in config.filled_rows if row.name == name]
     specs = [row.ours or row.declared for row in rows]
     models = {m for s in specs for m in (s.victim, s.proxy, s.replay_on, s.replay_from) if m}
@@ -110,7 +110,7 @@ def _recipe(name: str, config: WorkflowConfig) -> dict[str, Any]:
 
 
 def _commit() -> str:
-    """A change to the code reruns the jobs before this one, so they are all of this commit."""
+    """Name the current commit. A change to the code reruns the jobs, so all come from it."""
 
     def git(*words: str) -> str:
         done = subprocess.run(
@@ -120,13 +120,12 @@ def _commit() -> str:
 
     if not git("ls-files", "__init__.py"):
         return f"v{subvert.__version__}"
-    return git("rev-parse", "--short=10", "HEAD") + "+changes" * bool(
-        git("status", "--porcelain", ".")
-    )
+    commit = git("rev-parse", "--short=10", "HEAD")
+    return f"{commit}+changes" if git("status", "--porcelain", ".") else commit
 
 
 def _quoted_rows(plan: WorkflowPlan) -> dict[str, set[int]]:
-    """By file of outcomes, the positions of the examples that a table shows."""
+    """Find, for each file of outcomes, the positions of the examples that a table shows."""
     quoted: dict[str, set[int]] = {}
     for job in (plan.table(name) for name, t in plan.tables.items() if t.kind == "examples"):
         for run in (run for run in job["runs"] if run["outcomes"]):
@@ -135,7 +134,7 @@ def _quoted_rows(plan: WorkflowPlan) -> dict[str, set[int]]:
 
 
 def _without_texts(table: pa.Table, kept: set[int]) -> pa.Table:
-    """The edits stay, so that whoever has the data can make each text again."""
+    """Blank the texts. The edits stay, so that whoever has the data can make each text again."""
     is_kept = pa.array([position in kept for position in range(len(table))], pa.bool_())
     for name in (name for name in _TEXTS if name in table.column_names):
         blanked = pc.if_else(is_kept, table[name], pa.scalar(None, table[name].type))

@@ -14,7 +14,7 @@ _TARGET = ["attack", "row", "token_start"]
 
 
 def runs_to_compare(plan: WorkflowPlan) -> list[str]:
-    """It refuses before any of them is run."""
+    """List the config's runs, and refuse any that has no published record."""
     published = Published(Path(plan.config.published))
     names = list(dict.fromkeys(row.name for row in plan.config.filled_rows if row.run))
     if missing := [name for name in names if name not in published.config().only]:
@@ -26,7 +26,7 @@ def runs_to_compare(plan: WorkflowPlan) -> list[str]:
 
 
 def compare(plan: WorkflowPlan) -> str:
-    """What was found. It is an error if a figure lies outside its published interval."""
+    """Report each run beside its record. A figure outside its published interval is an error."""
     records, lines, outside = Published(Path(plan.config.published)).records, [], []
     for name in runs_to_compare(plan):
         old, new = (Measured.read(Path(p.outcomes(name)), {}) for p in (records, plan.paths))

@@ -25,7 +25,7 @@ class Published:
 
     @property
     def records(self) -> Paths:
-        """They lie as in a workflow's results."""
+        """The paths of the records, which are laid out like a workflow's results."""
         return Paths(str(self.folder / "records"))
 
     @property
@@ -44,7 +44,7 @@ class Published:
         disk.write_text(self.config_file, _HEADER + text)
 
     def build_tables(self) -> None:
-        """Every table and figure, and the report, from the records alone."""
+        """Build every table and figure, and the report, from the records alone."""
         config, made = self.config(), []
         for table in config.tables:
             job = table_job(table, config, self.records)
@@ -56,7 +56,7 @@ class Published:
         build_report(made, self.folder / "report.html")
 
     def _origins(self, table: TableSpec, config: WorkflowConfig) -> list[str]:
-        """Pieces that were run apart may differ in their code, machine and victims' weights."""
+        """Note the commits and machines of a table's runs, and any victim trained twice."""
         places: dict[str, None] = {}
         weights: dict[str, set[str]] = {}
         for row in config.rows[table.name]:
@@ -65,7 +65,7 @@ class Published:
                 machine = "{device}, {processor}, {precision}".format_map(about["hardware"])
                 places[f"{about['commit']} ({machine})"] = None
                 weights.setdefault(row.run.victim, set()).add(about["victim"]["fingerprint"])
-        notes = [f"Run at {' and '.join(places)}."] * bool(places)
+        notes = [f"Run at {' and '.join(places)}."] if places else []
         return notes + [
             f"{victim} was trained {len(found)} times for these rows, from one recipe and seed."
             for victim, found in weights.items()

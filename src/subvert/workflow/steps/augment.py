@@ -12,7 +12,7 @@ from subvert.workflow.steps.data import write_rows
 
 
 def augment(context: JobContext) -> None:
-    """Each success becomes a row, with the gold label or tags of the row that it came from."""
+    """Add a row for each success, with the gold label or tags of the row that it came from."""
     job = context.job(AugmentJob)
     corpus = read_corpus(job.train)
     clean = corpus.labelled().sample(job.limit, job.seed).examples

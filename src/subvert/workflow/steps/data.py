@@ -25,7 +25,7 @@ def read_test(spec: DataSpec) -> Corpus:
 
 
 def read_train(spec: DataSpec) -> Corpus:
-    """With no train source, it has no rows."""
+    """Read the training rows. With no train source, there are none."""
     if not spec.train:
         return Corpus(spec.test, spec.task, [])
     train = _read(spec, spec.train, spec.train_split)

@@ -11,7 +11,7 @@ from subvert.workflow.running import JobContext
 
 
 class MetricJob(Settings):
-    """Apart from the other jobs, whose imports USE's environment lacks."""
+    """A metric's job. It is not in jobs.py, whose imports USE's environment lacks."""
 
     metric: str
     settings: Any  # the metric's own

@@ -12,7 +12,7 @@ from subvert.workflow.running import JobContext
 
 
 def count_pieces(context: JobContext) -> None:
-    """By length, of those that hold only the letters a to z."""
+    """Count, by length, the pieces inside words that hold only the letters a to z."""
     model = context.job(PiecesJob).tokenizer
     lengths = Counter(
         len(piece.text)

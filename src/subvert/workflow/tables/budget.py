@@ -18,7 +18,7 @@ _TABULATED = {"victim_passes": (10, 100, 1000), "edit_distance": (1, 3, 10)}
 
 
 def budget_table(job: TableJob) -> Built:
-    """The records hold every point of the curves, and the sheet a few of them."""
+    """Tabulate success by budget. The records hold every point, and the sheet a few of them."""
     outcomes = [read_run(run).outcomes for run in job["runs"]]
     columns = {f"{kind}_{n}": _within(kind, n) for kind, ns in _TABULATED.items() for n in ns}
     cells = [{key: column(each) for key, column in columns.items()} for each in outcomes]

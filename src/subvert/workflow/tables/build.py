@@ -15,7 +15,7 @@ _BUILDERS = {"runs": run_table, "examples": example_table, "readers": reader_tab
 
 
 def build_table(spec: TableJob, parquet: Path, md: Path, tex: Path) -> None:
-    """`spec` has a title, a note, column keys, and for each run its names and its files."""
+    """Write a table as Parquet, Markdown and LaTeX. `spec` comes from `table_job`."""
     built = _BUILDERS[spec.get("kind", "runs")](spec)
     save(parquet, built.records, built.sheet, metric_models=built.metric_models)
     for path, text in ((md, markdown(built.sheet)), (tex, latex(built.sheet))):

@@ -52,7 +52,7 @@ def _replayed(run: Measured) -> Cell:
 
 
 def _pieces(heading: str, figure: Callable[[Rate], float | None], style: str) -> Column:
-    """The rate is of those in the vocabulary, among all the strings of their length."""
+    """Make a column from the share of all strings of a length that are in the vocabulary."""
 
     def compute(run: Measured) -> Cell:
         counts, length = run.metrics["pieces"], run.facts["length"]
@@ -63,13 +63,13 @@ def _pieces(heading: str, figure: Callable[[Rate], float | None], style: str) ->
 
 
 def _diagnostic(run: Measured, key: str) -> pd.Series:
-    """Null where the attack did not record it."""
+    """Read one diagnostic of each outcome. It is null where the attack did not record it."""
     pairs = run.outcomes.get("diagnostics", [None] * len(run.outcomes))
     return pd.Series([dict(each or ()).get(key) for each in pairs], run.outcomes.index, float)
 
 
 def _counted_queries(run: Measured) -> Cell:
-    """As CWBA's authors count them: for sentences, only the samples of the last round."""
+    """Count queries as CWBA's authors do: for sentences, only the samples of the last round."""
     right = first_right(run.outcomes)
     samples = _diagnostic(run, "last_round_samples")[right.index]
     return mean_cell(samples.where(right["token_start"].isna()).fillna(right["queries"]))
@@ -80,7 +80,7 @@ def _queries_of_successes(run: Measured) -> Cell:
 
 
 def _similar_success(metric: str) -> Column:
-    """One bar for all attacks, whether or not their own searches have one."""
+    """Make a column of the successes that reach a similarity, the same for all attacks."""
 
     def compute(run: Measured) -> Cell:
         count = int((run.metrics[metric]["value"] >= _SIMILAR).sum())
@@ -139,6 +139,6 @@ def table_columns() -> dict[str, Column]:
 
 
 def source_of(column: str, task: Task) -> str | None:
-    """The file that a column needs beside the outcomes, if this task has it."""
+    """Name the file that a column needs beside the outcomes, if this task has it."""
     source = getattr(table_columns().get(column), "source", None)
     return None if source == ENTITY_COUNTS and source not in ROWS[task].counts else source

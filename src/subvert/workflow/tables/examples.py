@@ -48,7 +48,7 @@ def example_table(job: TableJob) -> Built:
 
 
 def drawn_examples(job: TableJob, run: TableJob) -> pd.DataFrame:
-    """Their index is their position in the run's file."""
+    """Draw some of a run's successes. Their index is their position in the run's file."""
     outcomes = read_run(run).outcomes
     successes = outcomes[outcomes["status"] == Status.SUCCESS.value]
     return successes.sample(min(job["examples"], len(successes)), random_state=job["seed"])

@@ -66,13 +66,13 @@ def _names(rows: pd.DataFrame, *keys: str) -> pd.Series:
 
 
 def _with_bounds(rows: pd.DataFrame, key: str) -> tuple[Any, Any]:
-    """Values (points,), and their distances to each end of the interval (2, points)."""
+    """Return the values (points,), and their distances to each end of the interval (2, points)."""
     value, low, high = rows.reindex(columns=[key, f"{key}_low", f"{key}_high"]).to_numpy(float).T
     return value, np.nan_to_num([value - low, high - value]).clip(0)
 
 
 def _sweep(figure: Figure, data: pd.DataFrame, headings: Mapping[str, str], spec: TableJob) -> None:
-    """The values are evenly spaced, since they include zero and span orders of magnitude."""
+    """Draw a sweep. Its values are spaced evenly, since they span zero and orders of magnitude."""
     swept = spec["swept"]
     values = list(dict.fromkeys(data[swept]))
     fixed = [

@@ -43,7 +43,7 @@ def computed_columns(job: TableJob) -> dict[str, str | None]:
 
 
 def row_names(rows: Sequence[TableJob]) -> list[dict[str, Any]]:
-    """For each row, the names that any row has. Settings that all rows share are left out."""
+    """Name each row by the keys that any row has. Settings that all rows share are left out."""
     settings = [row.get("settings") or {} for row in rows]
     own = [
         ", ".join(
@@ -67,7 +67,7 @@ def name_cells(names: Mapping[str, Any], row: TableJob) -> list[str | Entry]:
 
 
 def framed(job: TableJob, notes: Sequence[str]) -> list[str]:
-    """The table's own note and how it was set up, and then `notes`."""
+    """Put the table's own note and those on its set-up before `notes`."""
     return list(dict.fromkeys(filter(None, [job["note"], *job.get("set_up", ()), *notes])))
 
 
@@ -80,7 +80,7 @@ def lay_out(
     absent: str = NOT_RUN,
     targets: Sequence[Targets | None] = (),
 ) -> Built:
-    """`absent` is shown where a row that the config fills has no cell."""
+    """Arrange the cells as a sheet. `absent` is shown where a filled row has no cell."""
     runs = job["runs"]
     names, targets = row_names(runs), targets or [None] * len(runs)
     filled = [run.get("filled", True) for run in runs]
@@ -116,14 +116,16 @@ def lay_out(
         shown.append((heading, _with_best(entries, figures, groups, column.best)))
         if has_paper:
             theirs = definitions[declared]
-            unit, stands_in = "%" * theirs.percent, key not in (declared, None)
+            unit = "%" if theirs.percent else ""
+            stands_in = key not in (declared, None)
             entries = [Entry("" if f is None else f"{f:,.10g}{unit}") for f in papers]
             paper_columns.append(len(shown))
             heading = f"Paper ({theirs.heading.split()[0]})" if stands_in else "Paper"
             shown.append((heading, _with_best(entries, papers, groups, column.best)))
 
-    notes = [*[PAPER_LEGEND] * bool(paper_columns), *notes]
-    notes += [f"Zero in every row: {', '.join(zeros)}."] * bool(zeros)
+    notes = [PAPER_LEGEND, *notes] if paper_columns else list(notes)
+    if zeros:
+        notes.append(f"Zero in every row: {', '.join(zeros)}.")
     sheet = Sheet(
         job["title"],
         [heading for heading, _ in shown],
@@ -145,7 +147,7 @@ def lay_out(
 def _name_columns(
     names: Sequence[Mapping[str, Any]], runs: Sequence[TableJob], starts: Sequence[int]
 ) -> list[tuple[str, list[Entry]]]:
-    """A group's data set and victim stand in its first row only."""
+    """Make the columns of names. A group's data set and victim stand in its first row only."""
     rows = [
         dict(zip(n, name_cells(n, run), strict=True)) for n, run in zip(names, runs, strict=True)
     ]
@@ -153,7 +155,7 @@ def _name_columns(
         (
             NAME_HEADINGS[key],
             [
-                Entry(str(row[key]) * (n in starts or key not in _GROUPED_BY))
+                Entry(str(row[key]) if n in starts or key not in _GROUPED_BY else "")
                 for n, row in enumerate(rows)
             ],
         )
@@ -182,13 +184,14 @@ def _entry(cell: Cell, targets: Targets | None) -> Entry:
     if targets and cell.numbers.get("_total") in targets:
         detail = re.sub(r"^\(.*?\) ?", "", detail)
     p = cell.numbers.get("_p")
-    return Entry(figure, f"{detail} {MARK * (p is not None and p < LEVEL)}".strip())
+    mark = MARK if p is not None and p < LEVEL else ""
+    return Entry(figure, f"{detail} {mark}".strip())
 
 
 def _with_best(
     entries: Sequence[Entry], figures: Sequence[float | None], groups: Sequence[range], best: Best
 ) -> list[Entry]:
-    """Figures that print alike tie. Where all of a group do, none is the best."""
+    """Mark each group's best figure. Those that print alike tie, and if all do, none is marked."""
     marked = list(entries)
     for group in groups if best else ():
         known = {entries[n].text: figure for n in group if (figure := figures[n]) is not None}

@@ -1,4 +1,8 @@
-"""A table as LaTeX, in ASCII alone, so that any engine compiles it whatever its cells hold."""
+"""A table as LaTeX, in ASCII alone, so that any engine compiles it whatever its cells hold.
+
+pylatexenc would not do: it writes Cyrillic look-alikes as commands that need another font encoding,
+and leaves a `[` at the start of a row for TeX to read as an option.
+"""
 
 import textwrap
 import unicodedata
@@ -64,7 +68,7 @@ def _tabular(sheet: Sheet, rows: range) -> list[str]:
         rf"\begin{{tabular}}{{{''.join(alignment)}}}",
         *(r"\toprule", " & ".join(map(_heading, sheet.headings, alignment)) + r" \\"),
         *(
-            r"\midrule " * (n in (rows[0], *sheet.groups))
+            (r"\midrule " if n in (rows[0], *sheet.groups) else "")
             + " & ".join(map(_cell, entries[n]))
             + r" \\"
             for n in rows
@@ -74,7 +78,7 @@ def _tabular(sheet: Sheet, rows: range) -> list[str]:
 
 
 def _heading(text: str, alignment: str) -> str:
-    """On short lines, which keeps the columns of figures narrow."""
+    """Break a heading into short lines, which keeps the columns of figures narrow."""
     lines = r"\\ ".join(map(escape, textwrap.wrap(text, _HEADING_WIDTH, break_long_words=False)))
     side = "r" if alignment == "r" else "l"
     return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{lines}\end{{tabular}}"
@@ -88,10 +92,12 @@ def _cell(entry: Entry) -> str:
 
 
 def _escape_characters(text: str) -> str:
-    """Two hyphens or apostrophes are kept apart, since TeX would join them."""
+    """Escape each character, and keep apart two hyphens or apostrophes that TeX would join."""
     apart = unicodedata.normalize("NFC", text)
     pairs = zip(apart, [*apart[1:], ""], strict=False)
-    return "".join(_character(c) + "{}" * (c == after and c in "-',") for c, after in pairs)
+    return "".join(
+        _character(c) + ("{}" if c == after and c in "-'," else "") for c, after in pairs
+    )
 
 
 def _character(character: str) -> str:

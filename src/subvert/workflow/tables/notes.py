@@ -35,7 +35,7 @@ def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
 
 
 def attack_title(row: Row, table: TableSpec, config: WorkflowConfig) -> str | None:
-    """An attack bears its paper's name only where it runs its paper's method."""
+    """Title the row's attack. It bears its paper's name only where it runs its paper's method."""
     name = (row.ours or row.declared).attack
     if row.run is None:
         return name and (ATTACKS[name].title if name in ATTACKS.ours else name)
@@ -49,7 +49,8 @@ def _title(run: RunSpec, config: WorkflowConfig) -> str:
     method = config.attacks[run.attack].method
     if not (method and ATTACKS[method].title):
         return run.attack
-    return ATTACKS[method].title + " (our settings)" * _is_tuned(run, config)
+    title = ATTACKS[method].title
+    return f"{title} (our settings)" if _is_tuned(run, config) else title
 
 
 def _is_tuned(run: RunSpec, config: WorkflowConfig) -> bool:

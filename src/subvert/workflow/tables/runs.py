@@ -44,7 +44,9 @@ def run_table(job: TableJob) -> Built:
             models |= measured.metric_models
             keys = [k for k in columns.values() if k and (run["outcomes"] or k not in ALWAYS_SHOWN)]
             cells[-1] = {key: definitions[key](measured) for key in keys}
-    notes = [_LEGEND] * bool(attacked) + [UNCOUNTED] * uncounted
+    notes = [_LEGEND] if attacked else []
+    if uncounted:
+        notes.append(UNCOUNTED)
     if reference := job.get("test_against"):
         cells = _with_tests(runs, cells, reference)
         titles = (run.get("title") for run in runs if run["attack"] == reference)
@@ -54,7 +56,7 @@ def run_table(job: TableJob) -> Built:
 
 
 def _on_shared_rows(runs: Sequence[TableJob], read: dict[int, Measured]) -> dict[int, Measured]:
-    """Each run on the smallest part of its rows that another run of its attack has.
+    """Narrow each run to the fewest of its rows that another run of its attack has.
 
     Those are its own victim's runs if it has several, as in an ablation, and else any victim's.
     """
@@ -85,7 +87,7 @@ def read_run(run: TableJob) -> Measured:
 
 
 def caveats(runs: Iterable[TableJob]) -> list[str]:
-    """What the attacks said of themselves, such as their stand-ins, and on which victims."""
+    """Collect the attacks' caveats, such as their stand-ins, with the victims that they concern."""
     victims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for run in runs:
         attacks = store.read_metadata(Path(run["outcomes"]), "outcomes")["attacks"]

@@ -26,7 +26,7 @@ def tested(cell: Cell, reference: Cell) -> Cell:
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """None where the test is undefined: too few values, or all of them the same."""
+    """Run Student's t-test. Returns None if there are too few values, or all are the same."""
     if min(len(first), len(second)) < 2 or np.ptp([*first, *second]) == 0:
         return None
     if np.ptp(first) == np.ptp(second) == 0:
