@@ -1,5 +1,7 @@
 """Every verdict on a tagging pipeline is the pipeline's own, however it finds words."""
 
+import string
+
 import pytest
 import tiny
 import transformers as hf
@@ -108,12 +110,16 @@ def test_numbered_labels_are_grouped_by_the_tags_that_they_stand_for(zoo):
     assert api.attack(pipeline, rows, map_label=mapping, **QUICK).clean_accuracy.value == 1
 
 
-def test_a_leak_with_one_edit_is_the_pipelines_own(zoo):
-    model, text = zoo.trained("bert", "tagging"), "Anna visits Oslo"
+def test_an_entity_that_one_edit_leaks_through_the_pipeline_is_no_survivor(zoo):
+    model, text = zoo.trained("roberta", "tagging"), "today Anna visits Oslo"
     pipeline = hf.pipeline("ner", model, aggregation_strategy="simple")
     options = QUICK | {"max_queries": None, "max_edits": 1}
     audit = api.attack(pipeline, [row_of(text)], leak=True, **options)
-    assert audit.summary["errors"] == 0 < audit.success_rate.count
-    for o in audit.examples.itertuples():
-        longer = len(o.adversarial_text) - len(text)
-        assert leaks(pipeline, o.adversarial_text, o.char_start, o.char_end + longer)
+    statuses = {
+        o.status
+        for o in audit.outcomes.itertuples()
+        for at in [o.char_start]
+        for letter in string.ascii_lowercase
+        if leaks(pipeline, text[:at] + letter + text[at + 1 :], at + 1, o.char_end)
+    }
+    assert statuses == {"success"}
