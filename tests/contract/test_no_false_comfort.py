@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from subvert.attacks.catalogue import ATTACKS
 from subvert.audit.clean_marks import clean_marks
 from subvert.audit.files import Run, SideResults
+from subvert.audit.metadata import AuditMetadata, Survey
 from subvert.audit.result import Audit
 from subvert.audit.summary import summarise
 from subvert.data.corpus import Corpus
@@ -53,10 +54,13 @@ def audit_of(zoo, attack, victim, proxy, texts, budget):
     corpus = Corpus("toy", Task.TEXT, examples)
     outcomes = prepared_attack.run(targets_of(corpus))
     table = store.outcome_table(outcomes).to_pandas()
-    facts = {"defences": [], "targets": len(texts), "source": "toy", "goal": "any other label"}
-    about = {"victim": victim.describe(), "attacks": {attack: prepared_attack.describe()}}
-    about |= {"survey": facts, "versions": {}}
-    runs = [Run(attack, Measured(table), about["attacks"][attack], saw_all=True)]
+    about = AuditMetadata(
+        victim=victim.describe(),
+        attacks={attack: prepared_attack.describe()},
+        survey=Survey(defences=[], targets=len(texts), source="toy", goal="any other label"),
+        versions={},
+    )
+    runs = [Run(attack, Measured(table), about.attacks[attack], saw_all=True)]
     audit = Audit(table, summarise(runs, about, SideResults()), "", runs)
     known = dict.fromkeys(targets_of(corpus), "positive")
     return judging.Tested(audit, clean_marks(victim, corpus, AttackOptions(), known))

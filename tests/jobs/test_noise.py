@@ -190,8 +190,8 @@ def test_classes_are_told_apart_though_the_attack_breaks_them_all():
     rows = [("firm", 4, "weak")] * 9 + [("firm", 1, "weak")] + [("weak", 1, "firm")] * 10
     outcomes = pd.DataFrame(rows, columns=["label", "edit_distance", "adversarial_prediction"])
     found = ranked_classes(outcomes.assign(status="success", prediction=outcomes["label"]))
-    ranking = [(c["label"], c["accuracy"]["value"], c["errors_go_to"]) for c in found["ranking"]]
-    assert (found["within_edits"], ranking) == (1, [("weak", 0, "firm"), ("firm", 0.9, "weak")])
+    ranking = [(c.label, c.accuracy.value, c.errors_go_to) for c in found.ranking]
+    assert (found.within_edits, ranking) == (1, [("weak", 0, "firm"), ("firm", 0.9, "weak")])
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".parquet"])

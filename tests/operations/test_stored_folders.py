@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -71,7 +72,7 @@ def test_an_audits_texts_are_exported_and_replayed():
 def test_a_noise_folder_gives_its_losses_again():
     answers = store.read_table(Path("noise/noise.parquet"), "noise").to_pandas()
     stored = values_in(read_json("noise/noise.json")["losses"])
-    again = values_in(losses(answers))
+    again = values_in([asdict(loss) for loss in losses(answers)])
     assert {place: again[place] for place in stored} == pytest.approx(stored)
 
 

@@ -1,15 +1,16 @@
-"""An audit's figures as sentences: what the model's owner asks first."""
+"""Put an audit's main figures into the sentences that open its report."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from subvert.audit.classes import RankedClasses
+from subvert.audit.figures import Figures
 from subvert.audit.files import Run, SideResults
 from subvert.lexicon.slips import is_one_slip
-from subvert.records import Status
+from subvert.records import GoalSpec, Status
 from subvert.reporting import rates
-from subvert.reporting.noise_loss import percent
+from subvert.reporting.noise_loss import NoiseLoss, percent
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.rates import Rate
 from subvert.tasks.tagging.matching import LEFT_OUT
@@ -17,53 +18,57 @@ from subvert.tasks.tagging.matching import LEFT_OUT
 REALISTIC = "--preset realistic"
 
 
-def conclusions(run: Run, side: SideResults, summary: Mapping[str, Any]) -> dict[str, str]:
-    """By heading."""
-    facts, clean = summary["data"], summary["clean_accuracy"]
+def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]:
+    """Write each conclusion under its heading, in the order in which they are shown."""
+    survey, clean = figures.data, figures.clean_accuracy
     unit = "entities" if run.outcomes["token_start"].notna().any() else "texts"
-    if not clean["total"]:
+    if not clean.total:
         return {"No result": "The model gave no answer to a labelled text. See the caveats."}
-    if facts.get("own_predictions"):
+    if survey.own_predictions:
         first = (
-            f"These {clean['total']:,} {unit} have no labels, so each figure is the share of the "
+            f"These {clean.total:,} {unit} have no labels, so each figure is the share of the "
             "model's own answers that stay."
         )
     else:
-        does = "hides all of" if facts.get("aim", {}).get("leak") else "is right on"
-        first = f"The model {does} {_share(clean)} of {clean['total']:,} {unit}."
-    aim = facts.get("aim", {})
-    stay = "keep at least one label" if aim.get("drop_all") else "stay right"
-    stay = "stay hidden" if aim.get("leak") else stay
-    stay = f"are right and cannot be moved to “{aim['to_label']}”" if aim.get("to_label") else stay
-    one_edit = _of_one_edit(OneEditAccuracy(**summary["one_edit_accuracy"]), stay)
-    usual = {"Clean": first, "Everyday noise": _of_noise(summary["noise"])}
-    if is_realistic(summary):
+        does = "hides all of" if survey.aim.leak else "is right on"
+        first = f"The model {does} {_share(clean)} of {clean.total:,} {unit}."
+    stay = _what_survivors_do(survey.aim)
+    one_edit = _of_one_edit(figures.one_edit_accuracy, stay)
+    usual = {"Clean": first, "Everyday noise": _of_noise(figures.noise)}
+    if survey.changed_settings.get("preset"):
         found = {"One believable slip": one_edit, **usual}
         found["The worst case"] = _of_unlimited(side.unlimited, unit)
     else:
         found = {"One edit": one_edit, **usual, "One believable slip": _of_slips_met(run, unit)}
-        if summary["one_edit_accuracy"]["rules"] is None:
-            found["The worst case"] = _of_the_search(run, summary, stay)
-    if weakest := _of_classes(summary["classes"]):
+        if figures.one_edit_accuracy.rules is None:
+            found["The worst case"] = _of_the_search(run, figures, stay)
+    if weakest := _of_classes(figures.classes):
         found["The weakest class"] = weakest
-    if doubts := list(_doubts(summary, unit)):
+    if doubts := list(_doubts(figures, unit)):
         found["In doubt"] = " ".join(doubts)
     return found
 
 
-def is_realistic(summary: Mapping[str, Any]) -> bool:
-    return bool(summary["data"].get("changed_settings", {}).get("preset"))
-
-
 def slips_among(successes: pd.DataFrame) -> pd.Series:
+    """Mark the successes that differ from their original by one believable slip."""
     pairs = zip(
         successes["text"], successes["adversarial_text"], successes["edit_distance"], strict=True
     )
     return pd.Series([n <= 2 and is_one_slip(a, b) for a, b, n in pairs], successes.index, bool)
 
 
-def _share(rate: Mapping[str, Any]) -> str:
-    return f"{rate['value']:.1%} ({100 * rate['low']:.0f} to {100 * rate['high']:.0f})"
+def _what_survivors_do(aim: GoalSpec) -> str:
+    if aim.to_label:
+        return f"are right and cannot be moved to “{aim.to_label}”"
+    if aim.leak:
+        return "stay hidden"
+    return "keep at least one label" if aim.drop_all else "stay right"
+
+
+def _share(rate: Rate | OneEditAccuracy) -> str:
+    if rate.value is None or rate.low is None or rate.high is None:
+        return "n/a"
+    return f"{rate.value:.1%} ({100 * rate.low:.0f} to {100 * rate.high:.0f})"
 
 
 def _of_one_edit(figure: OneEditAccuracy, stay: str) -> str:
@@ -84,30 +89,29 @@ def _of_one_edit(figure: OneEditAccuracy, stay: str) -> str:
     }[figure.basis]
     if not figure.checked:
         how = "The search left no survivor to check."
-    return f"{_share(figure.plain())} {stay} whatever the edit. {how}{edits}"
+    return f"{_share(figure)} {stay} whatever the edit. {how}{edits}"
 
 
-def _of_the_search(run: Run, summary: Mapping[str, Any], stay: str) -> str:
-    is_capped = any(value is not None for value in summary["budget"].values())
-    held = _share(summary["accuracy_under_attack"])
-    if summary["survivors"]["count"]:  # a stronger search may break more
+def _of_the_search(run: Run, figures: Figures, stay: str) -> str:
+    is_capped = bool(figures.budget.model_dump(exclude_none=True))
+    held = _share(figures.accuracy_under_attack)
+    if figures.survivors.count:  # a stronger search may break more
         held = f"at most {held}"
     attack = "this capped attack" if is_capped else "the attack"
     return f"Under {attack}, {held} {stay}.{_edits_needed(run.outcomes)}"
 
 
-def _of_noise(figures: list[dict[str, Any]] | None) -> str:
-    if not figures:
+def _of_noise(losses: Sequence[NoiseLoss] | None) -> str:
+    if not losses:
         return "Not measured. subvert noise measures it."
-    loss = (own := figures[0])["loss"]
-    if loss["value"] is None:
+    noise, loss = losses[0], losses[0].loss
+    if loss.value is None or loss.low is None or loss.high is None:
         return "Not measured: these texts have no word that noise could change."
-    if own["unanswered"]:
-        return f"Not known: {own['unanswered']:,} noisy texts met an error or got no answer."
-    value, low, high = (100 * loss[key] for key in ("value", "low", "high"))
+    if noise.unanswered:
+        return f"Not known: {noise.unanswered:,} noisy texts met an error or got no answer."
     return (
-        f"With a random typo in one word in ten, {percent(own['noisy_accuracy'])} are right: a "
-        f"loss of {value:.1f} points ({low:.1f} to {high:.1f})."
+        f"With a random typo in one word in ten, {percent(noise.noisy_accuracy)} are right: a "
+        f"loss of {100 * loss.value:.1f} points ({100 * loss.low:.1f} to {100 * loss.high:.1f})."
     )
 
 
@@ -139,33 +143,25 @@ def _edits_needed(outcomes: pd.DataFrame) -> str:
     return f" At least half of its successes change {changed}."
 
 
-def _of_classes(classes: Mapping[str, Any]) -> str | None:
-    if len(classes["ranking"]) < 2:
+def _of_classes(classes: RankedClasses) -> str | None:
+    if len(classes.ranking) < 2:
         return None
-    weakest, *others = classes["ranking"]
-    is_clear = all(weakest["accuracy"]["high"] < other["accuracy"]["low"] for other in others)
-    taker = weakest["errors_go_to"]
-    return (
-        f"“{weakest['label']}” keeps at most {_share(weakest['accuracy'])} {class_figure(classes)}."
-        + f" Its errors go most often to “{taker}”." * (taker is not None)
-        + " With so few rows, another class may be as weak." * (not is_clear)
-    )
+    weakest, *others = classes.ranking
+    text = f"“{weakest.label}” keeps at most {_share(weakest.accuracy)} {classes.condition}."
+    if weakest.errors_go_to is not None:
+        text += f" Its errors go most often to “{weakest.errors_go_to}”."
+    if (weakest.accuracy.high or 0) >= min(other.accuracy.low or 0 for other in others):
+        text += " With so few rows, another class may be as weak."
+    return text
 
 
-def class_figure(classes: Mapping[str, Any]) -> str:
-    edits = classes["within_edits"]
-    if edits is None:
-        return "under attack"
-    return "under one edit" if edits == 1 else f"under {edits} edits"
-
-
-def _doubts(summary: Mapping[str, Any], unit: str) -> Iterator[str]:
-    if summary["errors"]:
-        yield f"{summary['errors']:,} {unit} ended in an error, so these figures are incomplete."
-    if summary["untried"]:
-        yield f"No edit could be tried on {summary['untried']:,} {unit}, which count as broken."
-    if spent := summary["survivors"]["out_of_queries"]:
+def _doubts(figures: Figures, unit: str) -> Iterator[str]:
+    if figures.errors:
+        yield f"{figures.errors:,} {unit} ended in an error, so these figures are incomplete."
+    if figures.untried:
+        yield f"No edit could be tried on {figures.untried:,} {unit}, which count as broken."
+    if spent := figures.survivors.out_of_queries:
         yield f"{spent:,} of the {unit} that stay right merely ran out of queries."
-    yield from (caveat for caveat in summary["caveats"] if LEFT_OUT in caveat)
-    if not summary["answers_repeat"]:
+    yield from (caveat for caveat in figures.caveats if LEFT_OUT in caveat)
+    if not figures.answers_repeat:
         yield "The model gave two answers to the same text."

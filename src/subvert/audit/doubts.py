@@ -1,24 +1,23 @@
-"""What an audit's outcomes themselves say against taking its rates at face value."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Find the signs in an audit's outcomes that its rates should not be taken at face value."""
 
 import pandas as pd
 
 from subvert.attacks.catalogue import DEFAULT_FOR_LABELS
+from subvert.audit.metadata import Survey
 from subvert.errors import listing
 from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.rates import UNCOUNTED
 
 
-def unknown_answers(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> pd.Series:
-    """By outcome, a function's answer that is not known to be a label."""
-    answers, known = outcomes["adversarial_prediction"], facts.get("known_labels")
+def unknown_answers(outcomes: pd.DataFrame, survey: Survey) -> pd.Series:
+    """Give each outcome's adversarial answer if it is not a known label, and null otherwise."""
+    answers, known = outcomes["adversarial_prediction"], survey.get("known_labels")
     return answers.where(answers.notna() & ~answers.isin(known or ()) & (known is not None))
 
 
-def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
+def doubts(outcomes: pd.DataFrame, survey: Survey) -> list[str]:
+    """Write a caveat for each sign that is present."""
     found = []
     if not rates.has_evidence(outcomes):
         found.append(UNCOUNTED)
@@ -40,7 +39,7 @@ def doubts(outcomes: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
             f"untried. Split long texts, or add {DEFAULT_FOR_LABELS}, which "
             "edits all of a text."
         )
-    if len(odd := unknown_answers(outcomes, facts).dropna()):
+    if len(odd := unknown_answers(outcomes, survey).dropna()):
         found.append(
             f"{len(odd)} of the successes rest on an answer that is no label of the data: "
             f"{listing(odd.unique(), 3)}. If that is an error message, they are no successes. "

@@ -17,7 +17,7 @@ from subvert.data.spans import span_items
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line
 from subvert.operations.options import DataOptions
-from subvert.operations.source import Data, Source
+from subvert.operations.source import IN_MEMORY, Data, Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
 from subvert.storage import disk
@@ -31,26 +31,26 @@ def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.Da
     The outcomes alone would not do: they hold the model's labels, and only some of a row's tags.
     """
     files = AuditFiles(folder)
-    facts = files.about().get("survey")
-    if not facts:
+    survey = files.metadata().survey
+    if survey.is_empty:
         raise InputError(
             f"{folder} holds a workflow's outcomes. Its `retrain` makes training rows."
         )
-    if facts["own_predictions"]:
+    if survey.own_predictions:
         raise InputError(f"The rows of {folder} have no true labels, only the model's own answers.")
-    if data is None and facts["source"] == "the data":
+    if data is None and survey.source == IN_MEMORY:
         raise InputError(f"The rows of {folder} were in memory. Give them again, as --data.")
     successes = _chosen_successes(files.runs()[-1].successes, with_doubtful)
-    changed = facts.get("changed_settings", {})
+    changed = survey.changed_settings
     options = DataOptions.parse({k: v for k, v in changed.items() if k in DataOptions.model_fields})
     try:
-        source = Source(facts["source"] if data is None else data, options, early=False)
+        source = Source(survey.source if data is None else data, options, early=False)
         with source.table() as nested:
             table, _ = with_plain_columns(nested, source.name, options.layout.columns)
-            layout = options.layout.changed(columns=_columns_read(facts["columns"], table))
+            layout = options.layout.changed(columns=_columns_read(survey.columns, table))
             corpus = corpus_of(table, source.name, layout, needs_labels=False)
-            edited = _edited_rows(corpus, successes, facts["edit_premise"])
-            return _in_own_columns(edited, corpus, table, facts["columns"])
+            edited = _edited_rows(corpus, successes, survey.edit_premise)
+            return _in_own_columns(edited, corpus, table, survey.columns)
     except InputError as error:
         raise InputError(f"{first_line(error)}\nName the audit's data with --data.") from error
 

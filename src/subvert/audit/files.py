@@ -1,13 +1,14 @@
-"""Where an audit keeps what, and its outcomes read back as runs."""
+"""Name the files in an audit's folder, and read them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from pydantic import ValidationError
 
+from subvert.audit.metadata import AttackRecord, AuditMetadata
 from subvert.errors import InputError
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
@@ -28,8 +29,8 @@ class Run:
 
     name: str
     measured: Measured
-    about: Mapping[str, Any]
-    saw_all: bool  # false for an attack that met only what others left unbroken
+    about: AttackRecord
+    saw_all: bool  # false if the attack was given only the targets that earlier attacks left
 
     @property
     def outcomes(self) -> pd.DataFrame:
@@ -37,7 +38,7 @@ class Run:
 
     @property
     def successes(self) -> pd.DataFrame:
-        """With `meaning_kept` and `meaning_reason`, which are null if that was not checked."""
+        """List the successes, with `meaning_kept` and `meaning_reason` (null if not checked)."""
         rows = self.outcomes[self.outcomes["status"] == Status.SUCCESS.value]
         verdicts = self.measured.metrics.get("meaning")
         if verdicts is None:
@@ -46,7 +47,7 @@ class Run:
         return rows.merge(verdicts[store.OUTCOME_KEY].assign(**columns), how="left")
 
     def cells(self) -> dict[str, Cell]:
-        """Every figure that its files allow, by column."""
+        """Give every figure that the stored metrics allow, by the key of its column."""
         return self._cells
 
     @cached_property
@@ -61,13 +62,14 @@ class Run:
         return {key: column(self.measured) for key, column in shown}
 
 
-def one_edit_accuracy(whole: Run, about: Mapping[str, Any]) -> OneEditAccuracy:
-    """Work the figure out from the run that speaks for an audit, and the audit's metadata."""
-    return OneEditAccuracy.of(whole.outcomes, about.get("verification", {}).get("rules"))
+def one_edit_accuracy(whole: Run, metadata: AuditMetadata) -> OneEditAccuracy:
+    """Compute the accuracy under one edit from an audit's last run, which covers all attacks."""
+    verification = metadata.verification
+    return OneEditAccuracy.of(whole.outcomes, verification.rules if verification else None)
 
 
 class SideResults(NamedTuple):
-    """What an audit measured beside its attacks, if it did."""
+    """The tables of what an audit measured beside its attacks. None is not measured."""
 
     noise: pd.DataFrame | None = None
     unlimited: pd.DataFrame | None = None
@@ -88,7 +90,7 @@ class AuditFiles:
         return self.folder / "metrics" / f"{name}.parquet"
 
     def derived(self) -> list[Path]:
-        """All that follows from the outcomes."""
+        """List the files that are computed from the outcomes."""
         metrics = map(self.metric, [*METRICS, ENTITY_COUNTS, LEAK_COUNTS])
         return [
             self.summary,
@@ -105,6 +107,16 @@ class AuditFiles:
             raise InputError(f"There is no {self.outcomes}. Run `subvert attack` first.")
         return store.read_metadata(self.outcomes, "outcomes")
 
+    def metadata(self) -> AuditMetadata:
+        try:
+            return AuditMetadata.model_validate(self.about())
+        except ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise InputError(
+                f"{self.outcomes} is not an audit that subvert can read: {key} is missing or "
+                "wrong in its metadata. Run the audit again."
+            ) from error
+
     def side_results(self) -> SideResults:
         noise, unlimited = (
             store.read_table(path, kind).to_pandas() if path.exists() else None
@@ -113,14 +125,14 @@ class AuditFiles:
         return SideResults(noise, unlimited)
 
     def runs(self) -> list[Run]:
-        """The last speaks for the whole audit."""
-        attacks = self.about()["attacks"]
+        """Read a run for each attack. With several attacks, their worst case is the last run."""
+        attacks = self.metadata().attacks
         saved = {name: self.metric(name) for name in METRICS if self.metric(name).exists()}
         whole = Measured.read(self.outcomes, saved)
         parts = [(name, whole.of_attack(name), about) for name, about in attacks.items()]
         if len(attacks) > 1:
-            seconds = sum(about["seconds"] for about in attacks.values())
-            parts.append((WORST_CASE, whole.worst_case(), {"seconds": seconds, "caveats": []}))
+            seconds = sum(about.seconds for about in attacks.values())
+            parts.append((WORST_CASE, whole.worst_case(), AttackRecord(seconds=seconds)))
         counts = {
             kind: store.read_table(self.metric(kind), "metric").to_pandas()
             for kind in (ENTITY_COUNTS, LEAK_COUNTS)

@@ -1,4 +1,4 @@
-"""Writes an audit's folder: outcomes, metrics, the summary and the report."""
+"""Write an audit's folder: outcomes, metrics, the summary and the report."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from subvert.audit.files import AuditFiles, Run
+from subvert.audit.metadata import AuditMetadata
 from subvert.audit.report import report_page
 from subvert.audit.result import Audit
 from subvert.audit.review import remove_untouched_review, write_review
@@ -33,7 +34,7 @@ _REPORT_TITLE = b"<title>subvert: audit of"
 
 
 class AuditFolder(OutputFolder):
-    """`request` is that of the attack to be run here. Adding metrics to an audit needs none."""
+    """An audit's folder. `request` identifies the attack to run; it is None for adding metrics."""
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class AuditFolder(OutputFolder):
         if self._overwrite:
             return
         if earlier is None and files.outcomes.exists():
-            earlier = files.about().get("request", {})
+            earlier = files.metadata().request
         if earlier is not None:
             check_same_request(self.path, earlier, self._request, _REMEDY)
         elif others := self.foreign_files():
@@ -78,14 +79,16 @@ class AuditFolder(OutputFolder):
         """Tell whether nothing is left to attack. A run with errors keeps its journal."""
         return self.files.outcomes.exists() and not self.journal.path.exists()
 
-    def write_outcomes(self, outcomes: Sequence[Outcome], about: Mapping[str, Any]) -> None:
+    def write_outcomes(self, outcomes: Sequence[Outcome], metadata: AuditMetadata) -> None:
         files = self.files
         with suppress(InputError):  # only the old outcomes can show that a review is untouched
             remove_untouched_review(files.runs()[-1], files.review)
         self.set_foreign_files_aside()
         for path in self._derived():
             path.unlink(missing_ok=True)
-        store.write_table(files.outcomes, store.outcome_table(outcomes), "outcomes", about)
+        store.write_table(
+            files.outcomes, store.outcome_table(outcomes), "outcomes", metadata.plain()
+        )
 
     def write_counts(self, kind: str, count: Callable[[Any], pa.Table]) -> None:
         """Store the table that `count` makes from the successes of each run."""
@@ -99,7 +102,7 @@ class AuditFolder(OutputFolder):
     def measure(self, metrics: Mapping[str, Settings], hardware: Hardware) -> Audit:
         """Add these metrics, and write all that follows from the outcomes."""
         files = self.files
-        files.about()  # refuses a folder with no outcomes, before any file is moved
+        files.metadata()  # refuses a folder with no outcomes, before any file is moved
         self.set_foreign_files_aside()
         for name, settings in metrics.items():
             measure(name, settings, files.outcomes, files.metric(name), hardware)
@@ -117,7 +120,7 @@ class AuditFolder(OutputFolder):
 def check_export_target(folder: Path, data: object, out: Path) -> None:
     """Refuse to export onto a file of the audit, or of the data that it was made from."""
     audit = AuditFolder(folder)
-    sources = [data, audit.files.about().get("survey", {}).get("source")]
+    sources = [data, audit.files.metadata().survey.source]
     paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
     inside = [file for path in paths if path.is_dir() for file in files_in(path)]
     check_not_inputs([out], [*audit.outputs(), audit.journal.path, *paths, *inside])
@@ -128,7 +131,6 @@ def read_audit(
 ) -> Audit:
     """Build an audit from its Parquet files, and write nothing."""
     runs, side = runs or files.runs(), files.side_results()
-    summary = summarise(runs, files.about(), side)
-    summary["caveats"] += caveats
+    summary = summarise(runs, files.metadata(), side, caveats)
     outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
     return Audit(outcomes, summary, report_page(runs, summary), runs, side.noise)

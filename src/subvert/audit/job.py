@@ -1,8 +1,7 @@
 """Attack one model on one set of rows, and write the audit's folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ import pandas as pd
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.audit.clean_marks import CLEAN_MARKS, clean_marks, narrows, write_marks
+from subvert.audit.describing import opening_lines
 from subvert.audit.folder import AuditFolder
+from subvert.audit.metadata import AuditMetadata, ModelRecord, Survey
 from subvert.audit.request import audit_request
 from subvert.audit.result import Audit
-from subvert.audit.summary import opening_lines
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, ModelError, first_line
 from subvert.noisy_text.settings import IN_AN_AUDIT
@@ -41,7 +41,7 @@ _UNLIMITED_TARGETS = 12
 
 
 class AuditJob:
-    """All that can be refused is refused before `run`."""
+    """One audit. The constructor checks all the input, so that a mistake shows before `run`."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class AuditJob:
     def searched(self) -> Iterator[None]:
         """Hold the folder, and run the attacks. The caller may then `verify`, and must `finish`."""
         note, folder, afresh = self._terminal.note, self._folder, self._options.overwrite
-        for heading, text in opening_lines(self.victim.describe(), self._facts()):
+        for heading, text in opening_lines(ModelRecord(**self.victim.describe()), self._survey()):
             note(f"{heading}: {text}")
         for caveat in self.clean.caveats:
             note(caveat)
@@ -123,28 +123,33 @@ class AuditJob:
         return audit
 
     def _write_outcomes(self) -> None:
-        folder, sample, facts = self._folder, self.clean.sample, self._facts()
-        outcomes, about = self.operation.results()
-        about |= {"data": sample.source, "survey": facts, "request": self.request}
-        about["options"] = self._given_options
-        if unrated := {str(e.row): e.unrated for e in sample.examples if e.unrated}:
-            about["unrated"] = unrated  # so that a replay judges the same outputs
-        if self.victim.own_words:
-            about["own_words"] = list(self.victim.own_words)  # so that a replay needs no file
-        if self.victim.is_function:
-            about["calls"] = self.victim.tally.forward
+        folder = self._folder
+        outcomes, of_the_run = self.operation.results()
         folder.files.metric(CLEAN_MARKS).unlink(missing_ok=True)
-        folder.write_outcomes(outcomes, about)
-        if ROWS[sample.task].counts and all(o.status is not Status.ERROR for o in outcomes):
+        folder.write_outcomes(outcomes, self._metadata(of_the_run))
+        has_errors = any(outcome.status is Status.ERROR for outcome in outcomes)
+        if ROWS[self.clean.sample.task].counts and not has_errors:
             self._write_counts()
-            if self.victim.is_function:  # the counts took more calls
-                about["calls"] = self.victim.tally.forward
-                store.write_table(
-                    folder.files.outcomes, store.outcome_table(outcomes), "outcomes", about
-                )
+            if self.victim.is_function:  # counting took more calls, so their number is stored again
+                table, metadata = store.outcome_table(outcomes), self._metadata(of_the_run)
+                store.write_table(folder.files.outcomes, table, "outcomes", metadata.plain())
+
+    def _metadata(self, of_the_run: Mapping[str, Any]) -> AuditMetadata:
+        """Add what only an audit stores to the metadata that the attack operation gives."""
+        victim, examples = self.victim, self.clean.sample.examples
+        return AuditMetadata(
+            **of_the_run,
+            data=self.clean.sample.source,
+            survey=self._survey(),
+            request=self.request,
+            options=self._given_options,
+            calls=victim.tally.forward if victim.is_function else None,
+            unrated={str(e.row): list(e.unrated) for e in examples if e.unrated},
+            own_words=list(victim.own_words),
+        )
 
     def _write_side_results(self) -> None:
-        """Each unless an earlier try has. A function's calls may cost money."""
+        """Write each side result that an earlier try has not, since calls may cost money."""
         files, options, victim = self._folder.files, self._options, self.victim
         if self._measures_noise and not files.noise.exists():
             try:
@@ -191,31 +196,30 @@ class AuditJob:
                 f"Some figures need more answers, and are left out: {first_line(error)}"
             )
 
-    def _facts(self) -> dict[str, Any]:
-        """What is stored about the data and the goal, beside the outcomes."""
+    def _survey(self) -> Survey:
         clean, options = self.clean, self._options
         changed = options.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_LISTED)
-        return {
-            "source": clean.sample.source,
-            "source_rows": len(self.operation.corpus.examples),
-            "task": clean.sample.task.value,
-            "columns": dict(clean.sample.columns),
-            "label_mapping": clean.mapping,
-            "own_predictions": clean.mapping is None,
-            "known_labels": list(self.victim.true_labels) or None,
-            "rows": len(clean.sample.examples),
-            "targets": len(clean.targets),
-            "goal": self.victim.describe_goal(clean.goal),
-            "aim": asdict(clean.goal.spec),
-            "edit_premise": options.edit_premise,
-            "raw_text": any(target.is_raw for target in clean.targets),
-            "defences": list(options.defence),
-            "changed_settings": changed,
-            "caveats": list(clean.caveats),
-        }
+        return Survey(
+            source=clean.sample.source,
+            source_rows=len(self.operation.corpus.examples),
+            task=clean.sample.task,
+            columns=dict(clean.sample.columns),
+            label_mapping=None if clean.mapping is None else dict(clean.mapping),
+            own_predictions=clean.mapping is None,
+            known_labels=list(self.victim.true_labels) or None,
+            rows=len(clean.sample.examples),
+            targets=len(clean.targets),
+            goal=self.victim.describe_goal(clean.goal),
+            aim=clean.goal.spec,
+            edit_premise=options.edit_premise,
+            raw_text=any(target.is_raw for target in clean.targets),
+            defences=list(options.defence),
+            changed_settings=changed,
+            caveats=list(clean.caveats),
+        )
 
     def _working_metrics(self) -> dict[str, Settings]:
-        """Only the default check of meaning may be left out."""
+        """Check that the requested metrics can run. The default meaning check is dropped if not."""
         options, metrics = self._options, self._options.required_metrics()
         for name, settings in metrics.items():
             check_metric(name, settings, options)
@@ -232,7 +236,7 @@ class AuditJob:
 
 
 def _given_options(model: GivenModel, options: AttackOptions) -> dict[str, Any]:
-    """List what the user set, for the report's next command. That must never overwrite."""
+    """List the options that the user set, for the report's next command, except `overwrite`."""
     given = options.model_dump(mode="json", exclude_defaults=True, exclude={"overwrite"})
     if isinstance(model, Function):
         given["max_calls"] = model.max_calls

@@ -1,41 +1,51 @@
-"""What to do after an audit, as a command that keeps the flags which the user gave."""
+"""Suggest what to do after an audit, as a command that keeps the user's flags."""
 
 import json
 import shlex
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from subvert.attacks.catalogue import ATTACKS
+from subvert.audit.figures import Figures
+from subvert.audit.metadata import AuditMetadata
 from subvert.operations.options import NOISE_OPTIONS, DataOptions, ZeroShotOptions
+from subvert.operations.source import IN_MEMORY
 from subvert.settings.base import flattened
 
 _ENOUGH_TARGETS = 50
 _ROBUST = 0.1  # a success rate below this is not worth hardening against
-_OF_A_FUNCTION = {"label", "batch_size"}
+_FUNCTION_FLAGS = {"label", "batch_size"}
 
 Flags = dict[str, Any]
 
 
-def next_step(summary: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str, str | None]:
+@dataclass(frozen=True)
+class NextStep:
+    why: str
+    command: str | None = None
+
+
+def next_step(figures: Figures, metadata: AuditMetadata) -> NextStep:
     """Choose a command and say why. A function or rows that were in memory get a placeholder."""
-    facts, success, model = summary["data"], summary["success"], summary["model"]["name"]
-    given, is_function = _given_flags(summary, about), summary["calls"] is not None
+    survey, success, model = figures.data, figures.success, figures.model.name
+    given, is_function = _given_flags(figures, metadata), figures.calls is not None
     if is_function and not ("/" in model or ".py:" in model or "candidate_label" in given):
         model = "serve.py:predict"
-    data = "DATA" if facts.get("source", "the data") == "the data" else facts["source"]
+    data = "DATA" if survey.source == IN_MEMORY else survey.source
 
-    def step(why: str, command: str, rows: str, flags: Flags) -> dict[str, str | None]:
-        words = ["subvert", command, model, rows, *_words(flags)]
-        return {"why": why, "command": shlex.join(words)}
+    def step(why: str, command: str, rows: str, flags: Flags) -> NextStep:
+        words = ["subvert", command, model, rows, *_arguments(flags)]
+        return NextStep(why, shlex.join(words))
 
-    if summary["errors"] or not success["total"]:
-        return {"why": "Mend what the caveats name, and run this audit again.", "command": None}
-    if success["total"] < _ENOUGH_TARGETS and facts.get("rows", 0) < facts.get("source_rows", 0):
-        more = {"limit": max(200, 2 * facts["rows"]), "out": "larger-audit"}
+    if figures.errors or not success.total:
+        return NextStep("Mend what the caveats name, and run this audit again.")
+    if success.total < _ENOUGH_TARGETS and survey.rows < survey.source_rows:
+        more = {"limit": max(200, 2 * survey.rows), "out": "larger-audit"}
         return step("So few rows say little. Attack more of them.", "attack", data, given | more)
-    if success["value"] < _ROBUST or (is_function and facts.get("defences")):
+    if success.count / success.total < _ROBUST or (is_function and survey.defences):
         why = "See what other kinds of noise and disguise cost."
-        kept = {key: given[key] for key in given if key in {*NOISE_OPTIONS, *_OF_A_FUNCTION}}
+        kept = {key: given[key] for key in given if key in {*NOISE_OPTIONS, *_FUNCTION_FLAGS}}
         return step(why, "noise", data, {"limit": 500, **kept, "out": "noise"})
     if is_function:
         why = "Try a clean-up in front of the model, and see what the same attack then does."
@@ -43,36 +53,36 @@ def next_step(summary: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str,
         return step(why, "attack", data, given | defended)
     why = "Train against such edits, with your labelled training rows in place of TRAINING_DATA."
     flags = _for_hardening(given)
-    if facts.get("own_predictions"):  # rows with no labels cannot judge the result
+    if survey.own_predictions:  # rows with no labels cannot judge the result
         flags = _without(flags, DataOptions.model_fields)
     else:
         flags["test"] = data
     return step(why, "harden", "TRAINING_DATA", flags | {"out": "hardened"})
 
 
-def _given_flags(summary: Mapping[str, Any], about: Mapping[str, Any]) -> Flags:
-    flags = dict(about["options"]) if "options" in about else _inferred_options(summary)
+def _given_flags(figures: Figures, metadata: AuditMetadata) -> Flags:
+    flags = _inferred_options(figures) if metadata.options is None else dict(metadata.options)
     if "candidate_label" not in flags:
-        flags["label"] = summary["model"].get("given_labels")
-    proxies = [each["proxy"]["name"] for each in about["attacks"].values() if each.get("proxy")]
+        flags["label"] = figures.model.given_labels
+    proxies = [attack.proxy.name for attack in metadata.attacks.values() if attack.proxy]
     return flags | {"proxy": proxies[:1]}
 
 
-def _inferred_options(summary: Mapping[str, Any]) -> Flags:
-    """Work out the options of an audit that did not store them, from their effects."""
-    facts, settings = summary["data"], {}
-    options = facts.get("changed_settings", {})
-    for name, changed in summary["changed_settings"].items():
+def _inferred_options(figures: Figures) -> Flags:
+    """Infer the options from their effects, for outcomes that lack them, such as the workflow's."""
+    survey, settings = figures.data, {}
+    options = survey.changed_settings
+    for name, changed in figures.changed_settings.items():
         preset = (options.get("preset") and name in ATTACKS.ours and ATTACKS[name].realistic) or {}
         settings[name] = {
             k: value for k, value in (changed or {}).items() if preset.get(k) != value
         }
     attacks = {"attack": list(settings), "settings": {k: v for k, v in settings.items() if v}}
-    return {**options, **attacks, **summary["budget"], "defence": facts.get("defences")}
+    return {**options, **attacks, **figures.budget.plain(), "defence": survey.defences}
 
 
 def _for_hardening(given: Flags) -> Flags:
-    """Keep all that `harden` takes. It has no proxy, and an attack on words needs a cap there."""
+    """Keep the flags that `harden` takes. It has no proxy, and needs a cap for a word attack."""
     has_cap = given.get("max_edits") or given.get("max_words_changed")
 
     def can_judge(name: str) -> bool:
@@ -92,7 +102,7 @@ def _without(flags: Flags, keys: Collection[str]) -> Flags:
     return {key: value for key, value in flags.items() if key not in keys}
 
 
-def _words(flags: Flags) -> Iterator[str]:
+def _arguments(flags: Flags) -> Iterator[str]:
     for key, value in flags.items():
         flag = key.replace("_", "-")
         if key == "settings":

@@ -1,9 +1,11 @@
 """Measure one model under noise, and write the result's folder."""
 
+from dataclasses import asdict
 from pathlib import Path
 
+from subvert.audit.metadata import ModelRecord
 from subvert.audit.noise_folder import NoiseFolder
-from subvert.audit.noise_result import Noise
+from subvert.audit.noise_result import Noise, NoiseConditions
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.models.runtime import Runtime
@@ -17,7 +19,7 @@ from subvert.operations.replay import surely
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.reporting.noise_loss import losses
-from subvert.storage import disk, store
+from subvert.storage import disk
 from subvert.tasks.catalogue import targets_of
 
 
@@ -43,19 +45,18 @@ def run_noise(
     )
     with folder.claimed():
         table = noise_table(victim, clean, settings, options.seed, terminal)
-        about = {
-            "data": clean.sample.source,
-            "settings": settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
-            "goal": victim.describe_goal(clean.goal),
-            "answers_repeat": victim.answers_repeat,
-            "caveats": [*clean.caveats, *answer_caveats(victim, table)],
-        }
+        conditions = NoiseConditions(
+            data=clean.sample.source,
+            settings=settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
+            goal=victim.describe_goal(clean.goal),
+            answers_repeat=victim.answers_repeat,
+            caveats=[*clean.caveats, *answer_caveats(victim, table)],
+        )
         answers = table.to_pandas()
-        figures = {"model": victim.describe(), **about, "losses": losses(answers)}
-        result = Noise(answers, store.stamp_of("noise summary", figures))
+        result = Noise(answers, ModelRecord(**victim.describe()), conditions, losses(answers))
         folder.set_foreign_files_aside()
         parquet, json_file, markdown = folder.outputs()
-        write_noise(parquet, table, victim, about)
+        write_noise(parquet, table, victim, asdict(conditions))
         disk.write_json(json_file, result.summary)
         disk.write_text(markdown, result.markdown)
     return result

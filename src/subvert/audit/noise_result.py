@@ -1,31 +1,53 @@
-"""A model under noise, as Python callers get it."""
+"""The result of `subvert.noise`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from subvert.audit.metadata import ModelRecord
 from subvert.reporting.markdown import ShownAsMarkdown
-from subvert.reporting.noise_loss import noise_sheet
+from subvert.reporting.noise_loss import NoiseLoss, noise_sheet
 from subvert.reporting.sheet import Sheet
+from subvert.storage import store
+
+
+@dataclass(frozen=True)
+class NoiseConditions:
+    """How a model was measured under noise. This is stored beside its answers."""
+
+    data: str
+    settings: Mapping[str, Any]
+    goal: str
+    answers_repeat: bool
+    caveats: Sequence[str]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Noise(ShownAsMarkdown):
-    answers: pd.DataFrame  # as noise.parquet
-    summary: dict[str, Any]  # as noise.json
+    answers: pd.DataFrame  # the rows of noise.parquet
+    model: ModelRecord
+    conditions: NoiseConditions
+    losses: Sequence[NoiseLoss]
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """Give the mapping that noise.json holds."""
+        losses = [asdict(loss) for loss in self.losses]
+        figures = {"model": self.model.plain(), **asdict(self.conditions), "losses": losses}
+        return store.stamp_of("noise summary", figures)
 
     @property
     def sheet(self) -> Sheet:
-        title = f"{self.summary['model']['name']} under noise"
-        notes = [*self._conditions(), *self.summary["caveats"]]
-        return noise_sheet(self.summary["losses"], title, notes)
+        return noise_sheet(self.losses, f"{self.model.name} under noise", list(self._notes()))
 
-    def _conditions(self) -> Iterator[str]:
-        if goal := self.summary.get("goal"):
-            yield f"What counts as a wrong answer: {goal}."
-        if defences := self.summary["settings"].get("defence"):
+    def _notes(self) -> Iterator[str]:
+        conditions = self.conditions
+        yield f"What counts as a wrong answer: {conditions.goal}."
+        if defences := conditions.settings.get("defence"):
             yield f"Defences in front of the model: {', '.join(defences)}."
-        if self.summary["settings"].get("edit_premise"):
+        if conditions.settings.get("edit_premise"):
             yield "The noise is in the premise."
+        yield from conditions.caveats

@@ -1,4 +1,4 @@
-"""An audit's report.html: one page that needs no other file."""
+"""Render an audit's report.html, as one page that needs no other file."""
 
 import io
 from base64 import b64encode
@@ -8,9 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from subvert.audit.conclusions import class_figure, slips_among
+from subvert.audit.conclusions import slips_among
+from subvert.audit.describing import closing_lines, opening_lines
+from subvert.audit.figures import CurvePoint
 from subvert.audit.files import Run
-from subvert.audit.summary import closing_lines, opening_lines
+from subvert.audit.summary import Summary
 from subvert.reporting.columns import LEAKS, LEGEND
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
 from subvert.reporting.noise_loss import noise_sheet
@@ -23,22 +25,22 @@ _GOOD_EXAMPLES, _CONSIDERED, _EASY_LENGTH = 5, 500, 70
 _MOST_CLASSES = 10
 
 
-def opening_html(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
+def opening_html(runs: Sequence[Run], summary: Summary) -> str:
     return TEMPLATES.get_template("notebook.html").render(_opening(runs[-1], summary))
 
 
-def _opening(run: Run, summary: Mapping[str, Any]) -> dict[str, Any]:
+def _opening(run: Run, summary: Summary) -> dict[str, Any]:
     return {
         "summary": summary,
-        "classes": summary["classes"]["ranking"][:_MOST_CLASSES],
-        "class_figure": class_figure(summary["classes"]),
+        "classes": summary.classes.ranking[:_MOST_CLASSES],
+        "class_figure": summary.classes.condition,
         "good_examples": _examples(_best(run.successes)),
         "pieces": lambda text: _pieces(Entry(text)),
     }
 
 
 def _best(successes: pd.DataFrame) -> pd.DataFrame:
-    """Those that a reader would most readily accept, from different rows and classes."""
+    """Choose the successes that a reader would most readily accept, across rows and classes."""
     few = successes[successes["meaning_kept"].ne(False)].nsmallest(_CONSIDERED, "edit_distance")
     ranked = few.assign(
         no_slip=~slips_among(few), hard=(few["text"].str.len() - _EASY_LENGTH).abs()
@@ -55,19 +57,23 @@ def _examples(successes: pd.DataFrame) -> list[dict[str, Any]]:
     return list(map(_example, shown.where(shown.notna(), None).to_dict("records")))
 
 
-def report_page(runs: Sequence[Run], summary: Mapping[str, Any]) -> str:
+def report_page(runs: Sequence[Run], summary: Summary) -> str:
     successes = runs[-1].successes.sort_values(["edit_distance", "row"])
     cells = {run.name: run.cells() for run in runs}
+    curves = {
+        "edits": {name: run.success_by_edits for name, run in summary.attacks.items()},
+        "queries": {name: run.success_by_queries for name, run in summary.attacks.items()},
+    }
     script = TEMPLATES.get_template("audit.js").render()
     return TEMPLATES.get_template("audit.html").render(
         _opening(runs[-1], summary),
-        noise=summary["noise"] and noise_sheet(summary["noise"], ""),
-        opening=[*opening_lines(summary["model"], summary["data"]), *closing_lines(summary)],
+        noise=summary.noise and noise_sheet(summary.noise, ""),
+        opening=[*opening_lines(summary.model, summary.data), *closing_lines(summary)],
         cells=cells,
         figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
         leaks={key: column.heading for key, column in LEAKS.items()},
         legend=LEGEND,
-        charts={kind: _chart(summary["attacks"], kind) for kind in ("edits", "queries")},
+        charts={kind: _chart(by_attack, kind) for kind, by_attack in curves.items()},
         examples=_examples(successes.head(MOST_EXAMPLES)),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -87,7 +93,7 @@ def _example(outcome: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _pieces(entry: Entry) -> list[tuple[str, bool, bool]]:
-    """Stretches of text, each with whether it is marked and whether it is a code point."""
+    """Split a text for display, into (text, is it an edit, is it a code point's number)."""
 
     def split(text: str, marked: bool) -> Iterator[tuple[str, bool, bool]]:
         cursor = 0
@@ -107,22 +113,21 @@ def _pieces(entry: Entry) -> list[tuple[str, bool, bool]]:
     return [(t.replace(" ", "␣") if marked else t, marked, code) for t, marked, code in found if t]
 
 
-def _chart(attacks: Mapping[str, Any], kind: str) -> str | None:
-    """An SVG, in base 64."""
+def _chart(curves: Mapping[str, Sequence[CurvePoint]], kind: str) -> str | None:
+    """Draw the success rate against edits or queries, as an SVG in base 64."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
-    curves = {name: run[f"success_by_{kind}"] for name, run in attacks.items()}
     if not any(curves.values()):
         return None
-    end = 1 + max(point["at_most"] for curve in curves.values() for point in curve)
+    end = 1 + max(point.at_most for curve in curves.values() for point in curve)
     figure = Figure(figsize=(4.2, 2.7))
     axes = figure.add_axes((0.17, 0.17, 0.79, 0.8))  # a layout engine would draw it all twice
     for name, curve in curves.items():
-        x = [0, *(point["at_most"] for point in curve), end]
+        x = [0, *(point.at_most for point in curve), end]
         value, low, high = (
-            [0, *(p[key] for p in curve), curve[-1][key] if curve else 0]
+            [0, *(getattr(p, key) for p in curve), getattr(curve[-1], key) if curve else 0]
             for key in ("value", "low", "high")
         )
         (line,) = axes.step(x, value, where="post", label=name)

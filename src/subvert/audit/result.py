@@ -1,37 +1,44 @@
-"""An audit, as Python callers get it."""
+"""The result of `subvert.attack`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from subvert.audit.files import Run
 from subvert.audit.report import opening_html
+from subvert.audit.summary import Summary
 from subvert.reporting import rates
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
-    """With several attacks, the rates and examples are of the worst case over them."""
+    """One model's audit. With several attacks, the rates and examples are of their worst case."""
 
-    outcomes: pd.DataFrame  # as outcomes.parquet
-    summary: dict[str, Any]  # as summary.json
-    html: str  # as report.html
+    outcomes: pd.DataFrame  # the rows of outcomes.parquet
+    figures: Summary
+    html: str  # the text of report.html
     runs: Sequence[Run]
-    noise: pd.DataFrame | None = None  # as metrics/noise.parquet
+    noise: pd.DataFrame | None = None  # the rows of metrics/noise.parquet
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """Give the figures as the mapping that summary.json holds."""
+        return self.figures.plain()
 
     @property
     def clean_accuracy(self) -> rates.Rate:
-        return rates.clean_accuracy(self.runs[-1].outcomes)
+        return self.figures.clean_accuracy
 
     @property
     def accuracy_under_attack(self) -> rates.Rate:
-        return rates.accuracy_under_attack(self.runs[-1].outcomes)
+        return self.figures.accuracy_under_attack
 
     @property
     def success_rate(self) -> rates.Rate:
-        return rates.success_rate(self.runs[-1].outcomes)
+        return self.figures.success
 
     @property
     def examples(self) -> pd.DataFrame:
@@ -40,17 +47,17 @@ class Audit:
 
     @property
     def has_result(self) -> bool:
-        """False if errors left no target attacked to the end, as with a model that is down."""
+        """Say whether there is a result. If errors ended every search, there is none."""
         ended = self.success_rate.count + self.accuracy_under_attack.count
-        return bool(ended) or not self.summary["errors"]
+        return bool(ended) or not self.figures.errors
 
     def _repr_html_(self) -> str:
         """Show the report's opening in a notebook."""
-        return opening_html(self.runs, self.summary)
+        return opening_html(self.runs, self.figures)
 
     def __repr__(self) -> str:
         return (
             f"Audit(clean accuracy {self.clean_accuracy}, under attack "
-            f"{self.accuracy_under_attack}, {self.summary['errors']} errors, "
-            f"{self.summary['untried']} not attacked)"
+            f"{self.accuracy_under_attack}, {self.figures.errors} errors, "
+            f"{self.figures.untried} not attacked)"
         )

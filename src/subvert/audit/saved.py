@@ -1,4 +1,4 @@
-"""Work on a saved audit: more metrics, or a model's fresh answers to its texts."""
+"""Work on a saved audit: add metrics to it, or replay its adversarial texts on a model."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -18,7 +18,7 @@ from subvert.operations.model_kinds import Function
 from subvert.operations.opening import Model, open_victim, recognise
 from subvert.operations.options import AttackOptions, ZeroShotOptions
 from subvert.operations.replay import replay, surely
-from subvert.records import NO_LABEL, GoalSpec, Target
+from subvert.records import NO_LABEL, Target
 from subvert.reporting.rates import Rate
 from subvert.storage import store
 from subvert.tasks.catalogue import ROWS
@@ -34,7 +34,7 @@ class Replay:
 
     @property
     def failing(self) -> Rate:
-        """Of all the saved texts. A model that gets an original wrong has not mended its edit."""
+        """Count the saved texts that still fool the model, or whose original it gets wrong."""
         fooled = self.still_fooled
         return Rate(fooled.count + self.already_wrong, fooled.total + self.already_wrong)
 
@@ -49,7 +49,7 @@ class Replay:
 
     @property
     def changed(self) -> list[str] | None:
-        """The parts of the model that differ from the attacked one's. None if that is unknown."""
+        """List the parts of the model that differ from the attacked one's. None if unknown."""
         then, now = parts_of(self.saved_fingerprint), parts_of(self.fingerprint)
         if then is None or now is None:
             return None
@@ -59,7 +59,7 @@ class Replay:
 def measure_audit(folder: Path, options: AttackOptions, note: Callable[[str], None]) -> Audit:
     options.check_overrides([])
     saved = AuditFolder(folder, note=note)
-    saved.files.about()  # refuses another kind of folder, before a lock is put in it
+    saved.files.metadata()  # refuses another kind of folder, before a lock is put in it
     with saved.claimed():
         return saved.measure(options.required_metrics(), options)
 
@@ -72,52 +72,51 @@ def replay_audit(
     positive: str | None = None,
     threshold: float | None = None,
 ) -> Replay:
-    """By default, on the model that was attacked. The audit's defences and goal apply."""
+    """Replay an audit's successes with its defences and goal, by default on the same model."""
     if max_failing is not None and not 0 <= max_failing <= 1:
         raise InputError(f"--max-failing is a share from 0 to 1, not {max_failing:g}.")
     files = AuditFiles(folder)
-    about = files.about()
-    facts, saved = about.get("survey", {}), about["victim"]
-    own = facts.get("changed_settings", {})
+    metadata = files.metadata()
+    survey, saved = metadata.survey, metadata.victim
+    own = survey.changed_settings
     zero_shot = {key: own[key] for key in ZeroShotOptions.model_fields if key in own}
-    if model is None and "calls" in about and not zero_shot:
+    if model is None and metadata.calls is not None and not zero_shot:
         # A folder may come from anyone, so no file that it names is run.
         raise InputError(f"A function was attacked in {folder}. Name it, or a model, with --model.")
-    if model is None and FunctionFile.named(saved["name"]):
-        raise InputError(f"{folder} names the file {saved['name']}. To run it, give it as --model.")
+    if model is None and FunctionFile.named(saved.name):
+        raise InputError(f"{folder} names the file {saved.name}. To run it, give it as --model.")
     given = {
-        "positive": saved.get("positive") if positive is None else positive,
-        "threshold": saved.get("threshold") if threshold is None else threshold,
-        "defence": facts.get("defences", []),
+        "positive": saved.positive if positive is None else positive,
+        "threshold": saved.threshold if threshold is None else threshold,
+        "defence": survey.defences,
+        "own_word": metadata.own_words,
     }
-    given["own_word"] = about.get("own_words", [])
     options = AttackOptions.parse({**given, **zero_shot, "device": device})
     successes = store.read_successes(files.outcomes)
     if max_failing is not None and not len(successes):
         raise InputError(f"{folder} holds no adversarial text, so a replay can show nothing.")
-    shared: dict[str, Any] = {
-        "context_first": not facts.get("edit_premise"),
-        "aim": GoalSpec(**facts.get("aim", {})),
-    }
+    shared: dict[str, Any] = {"context_first": not survey.edit_premise, "aim": survey.aim}
     columns = ["row", "text", "label", "context", "token_start", "token_end"]
-    if facts.get("raw_text"):
+    if survey.raw_text:
         columns, shared["is_raw"] = [*columns, "char_start", "char_end"], True
     rows = successes.select(columns).to_pylist()
     for row in rows:
-        row["unrated"] = tuple(about.get("unrated", {}).get(str(row["row"]), ()))
+        row["unrated"] = tuple(metadata.unrated.get(str(row["row"]), ()))
     targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
-    recognised = recognise(saved["name"] if model is None else model)
+    recognised = recognise(saved.name if model is None else model)
     if isinstance(recognised, Function):
-        named = [name for name in saved["labels"] if name != NO_LABEL and not name.isdecimal()]
-        recognised = recognised.called_as(saved.get("given_labels", named))
-    is_tagged = facts.get("task", "") in ROWS and ROWS[facts["task"]].head.per_token
+        named = [name for name in saved.labels if name != NO_LABEL and not name.isdecimal()]
+        recognised = recognised.called_as(
+            named if saved.given_labels is None else saved.given_labels
+        )
+    is_tagged = survey.task is not None and ROWS[survey.task].head.per_token
     victim = open_victim(recognised, options, Runtime.choose(options), rows_are_tagged=is_tagged)
     if isinstance(victim, FunctionVictim):
-        victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved["labels"]))
+        victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved.labels))
         surely(victim, targets[:1])  # or a function that is down would seem to have other labels
-    victim.name_tags(saved.get("tag_names", {}))
-    if set(victim.labels) != set(saved["labels"]):
+    victim.name_tags(saved.tag_names)
+    if set(victim.labels) != set(saved.labels):
         raise InputError(f"{victim.name} has other labels than the model that was attacked.")
     values = replay(victim, successes, targets)["value"].to_pylist()
     fooled = Rate(values.count(1), len(values) - values.count(None))
-    return Replay(saved["fingerprint"], victim.fingerprint, fooled, values.count(None), max_failing)
+    return Replay(saved.fingerprint, victim.fingerprint, fooled, values.count(None), max_failing)

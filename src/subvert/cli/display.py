@@ -16,30 +16,30 @@ _NO_RESULT = 3  # the gate's status for "inconclusive"
 
 
 def summary(audit: "subvert.Audit") -> None:
-    from subvert.audit.summary import closing_lines  # pandas is too slow an import for --help
+    from subvert.audit.describing import closing_lines  # pandas is too slow an import for --help
 
     console = _console()
     for run in audit.runs:
         table = Table(run.name, "")
         for cell in run.cells().values():
             table.add_row(cell.heading, cell.text)
-        table.add_row("Seconds", f"{run.about['seconds']:.1f}")
-        for name, seconds in run.about.get("one_off_seconds", {}).items():
+        table.add_row("Seconds", f"{run.about.seconds:.1f}")
+        for name, seconds in run.about.one_off_seconds.items():
             table.add_row(f"Seconds for {name}", f"{seconds:.1f}")
         console.print(table)
-        for line in audit.summary["attacks"][run.name]["remarks"]:
+        for line in audit.figures.attacks[run.name].remarks:
             console.print(show_invisible(line))
-    for heading, text in closing_lines(audit.summary):
+    for heading, text in closing_lines(audit.figures):
         console.print(show_invisible(f"{heading}: {text}"))
     console.print("Rates show counts and a 95% interval. Edits are a mean over successes.")
-    for caveat in audit.summary["caveats"]:
+    for caveat in audit.figures.caveats:
         console.print(show_invisible(caveat))
-    step = audit.summary["next"]
+    step = audit.figures.next
     console.print()
-    for heading, sentence in {**audit.summary["conclusions"], "What to do": step["why"]}.items():
+    for heading, sentence in {**audit.figures.conclusions, "What to do": step.why}.items():
         console.print(Text.assemble((f"{heading}. ", "bold"), show_invisible(sentence)))
-    if step["command"]:
-        console.print(f"  {show_invisible(step['command'])}", soft_wrap=True)
+    if step.command:
+        console.print(f"  {show_invisible(step.command)}", soft_wrap=True)
 
 
 def exit_if_no_result(audit: "subvert.Audit") -> None:

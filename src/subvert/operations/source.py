@@ -17,6 +17,7 @@ from subvert.tasks.columns import NoColumn, ReadingModel
 from subvert.tasks.reading import MayBeSpans, corpus_of, read_corpus
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+IN_MEMORY = "the data"  # the name of rows that came from no file
 
 
 class Source:
@@ -28,7 +29,7 @@ class Source:
         if isinstance(data, str | os.PathLike):
             self._name, self._table = os.fspath(data), None
         elif isinstance(data, Iterable):
-            self._name, self._table = "the data", table_of(data, self._split)
+            self._name, self._table = IN_MEMORY, table_of(data, self._split)
         else:
             raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
         self._corpus = None

@@ -33,6 +33,14 @@ class Rate:
             return None, None
         return _wilson(self.count, self.total)
 
+    @property
+    def low(self) -> float | None:
+        return self.interval[0]
+
+    @property
+    def high(self) -> float | None:
+        return self.interval[1]
+
     def plain(self) -> dict[str, float | None]:
         low, high = self.interval
         counts = {"count": self.count, "total": self.total}

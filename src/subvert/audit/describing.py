@@ -1,0 +1,74 @@
+"""Describe an audit's model, data and attacks in short lines, for the terminal and the reports."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from subvert.audit.figures import Figures
+from subvert.audit.metadata import ModelRecord, Survey
+
+_MOST_LABELS_LISTED = 12
+_BUDGETS = {
+    "max_edits": "edits: {}",
+    "max_queries": "queries: {}",
+    "max_words_changed": "words changed: {:.0%}",
+    "max_seconds": "seconds: {:g}",
+}
+
+
+def opening_lines(model: ModelRecord, survey: Survey) -> Iterator[tuple[str, str]]:
+    """List what subvert inferred about the model and the data, for the user to check."""
+    yield "Model", model.name
+    if model.level is not None:
+        yield "It gives", model.level
+    if survey.is_empty:
+        return
+    if survey.defences:
+        yield "Defences", ", ".join(survey.defences)
+    drawn = f"{survey.rows} of {survey.source_rows} rows, {survey.targets} targets"
+    yield "Data", f"{survey.source} ({drawn})"
+    yield "Task", str(survey.task)
+    yield "Columns", ", ".join(f"{role} = {name}" for role, name in survey.columns.items())
+    yield "Labels", _labels(survey)
+    yield "Goal", survey.goal
+
+
+def closing_lines(figures: Figures) -> Iterator[tuple[str, str]]:
+    """List the attacks, their caps, and any other setting that the user changed."""
+    yield "Attack", attacks_run(figures)
+    yield "Caps", caps(figures)
+    if others := other_settings(figures):
+        yield "Other settings", others
+
+
+def attacks_run(figures: Figures) -> str:
+    """Name each attack, with the settings that differ from its defaults."""
+
+    def described(changed: Mapping[str, Any] | None) -> str:
+        if changed is None:
+            return "its settings are in the metadata of outcomes.parquet"
+        return _assignments(changed) or "default settings"
+
+    return ", ".join(f"{name} ({described(c)})" for name, c in figures.changed_settings.items())
+
+
+def caps(figures: Figures) -> str:
+    given = figures.budget.model_dump(exclude_none=True)
+    return ", ".join(_BUDGETS[key].format(value) for key, value in given.items()) or "none"
+
+
+def other_settings(figures: Figures) -> str:
+    return _assignments(figures.data.changed_settings)
+
+
+def _labels(survey: Survey) -> str:
+    if survey.own_predictions:
+        return "the model's own predictions"
+    pairs = [f"{own} → {label}" for own, label in (survey.label_mapping or {}).items()]
+    if len(pairs) > _MOST_LABELS_LISTED:
+        pairs[_MOST_LABELS_LISTED:] = [f"and {len(pairs) - _MOST_LABELS_LISTED} more"]
+    return ", ".join(pairs)
+
+
+def _assignments(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in settings.items())
