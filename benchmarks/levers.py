@@ -69,13 +69,16 @@ def main(
         judged, started = model, time.process_time()
         if name != "none":
             plan = PLAIN | LEVERS[name]
+            if name == "rounds":
+                plan = {"rounds": 5, "rows_per_round": rows // 5}
             shutil.rmtree(judged := folder / name, ignore_errors=True)
             subvert.harden(
                 model,
                 train,
                 test=validation,
                 unlabelled=review_sentences(data) if name == "unlabelled" else None,
-                training={"rounds": 5, "rows_per_round": rows // 5} if name == "rounds" else plan,
+                training=plan | {"max_clean_loss": 1},  # a blend would hide what the lever does
+                verify="none",
                 **{"out": judged, "limit": 1, "quiet": True},  # so that the time is training's
             )
         seconds = time.process_time() - started

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
@@ -11,7 +12,6 @@ from toy_files import write_rows
 import subvert as api
 from subvert.errors import InputError
 from subvert.hardening import batches, judging
-from subvert.reporting.rates import Rate
 from subvert.text import edit_distance
 from subvert.training.checkpoints import Checkpoints
 from subvert.training.consistency import Objective
@@ -32,20 +32,51 @@ def steps(monkeypatch):
     return seen
 
 
-def test_it_gains_on_rows_that_it_never_saw(zoo, tmp_path, steps):
-    data, out = write_rows(tmp_path / "rows.csv", "text", 200), tmp_path / "model"
-    options = {"limit": 30, "settings": {"scalpel": {"alphabet": "x"}}, "max_queries": 40}
+def test_it_gains_on_rows_that_it_never_saw(zoo, tmp_path, monkeypatch, steps):
+    """The gain of a tiny model varies by 20 points with the rows, so it is judged on many."""
+    monkeypatch.setattr(judging, "_TWO_EDIT_ROWS", 1)
+    data, out = write_rows(tmp_path / "rows.csv", "text", 400), tmp_path / "model"
+    test = write_rows(tmp_path / "test.csv", "text", 100, seed=7)
+    options = {"settings": {"scalpel": {"alphabet": "x"}}, "verify": "none"}
+    options |= {"max_queries": 10, "noise": False, "quiet": True}
     plan = {"epochs": 4, "learning_rate": 3e-3}
-    result = api.harden(zoo.trained("bert", "text"), data, out=out, training=plan, **options)
+    model = zoo.trained("bert", "text")
+    result = api.harden(model, data, test=test, out=out, training=plan, **options)
     pairs = [(a.text, b.text) for step in steps for a, b in zip(*step, strict=True)]
     assert {edit_distance(*pair) for pair in pairs} == {2}
     assert {clean for clean, _ in pairs}.isdisjoint(result.after.outcomes["text"])
-    assert result.change("accuracy_under_attack").value > 0.1
+    change = result.change("accuracy_under_attack")
+    assert change.value > 0.1 and change.low > 0
+
+
+@pytest.mark.parametrize("verify", ["exact", "none"])
+def test_the_result_opens_with_the_true_accuracy_under_one_edit(zoo, tmp_path, verify):
+    rows, out = [(row.text, row.label) for row in tiny.examples("text", 12)], tmp_path / "model"
+    options = {"settings": {"scalpel": {"alphabet": "x"}}, "verify": verify, "quiet": True}
+    given = {"test": rows[:4], "out": out, "training": {"epochs": 1}, **options}
+    result = api.harden(zoo.trained("bert", "text"), rows[4:], **given)
+    figures = result.one_edit_accuracy
+    assert figures["after"].survivors
+    assert figures["after"].basis == {"exact": "exact", "none": "upper_bound"}[verify]
+    opening, table = (out / "hardening/summary.md").read_text().split("| Figure")
+    assert f"Before: {figures['before']}. After: {figures['after']}" in opening
+    attacked = [line for line in table.splitlines() if re.match(r"\| Acc.*(attack|edit)", line)]
+    at_most = ["at most" in line for line in attacked]
+    assert at_most == ([False, False, True, True] if verify == "exact" else [True] * 6)
     models = json.loads((out / "hardening/summary.json").read_text())["models"]
+    assert {name: own["one_edit_accuracy"] for name, own in models.items()} == {
+        name: figure.plain() for name, figure in figures.items()
+    }
     assert all(0 < own["accuracy_under_noise"] <= 1 for own in models.values())
     assert result.two_edits["after"].summary["budget"]["max_edits"] == 2
-    assert result.without_gradients[0] == "charmer" and result.without_gradients[1].total
-    assert all(f"under {what}" in result.markdown for what in ("everyday noise", "two edits"))
+
+
+def test_a_short_limit_on_time_verifies_fewer_survivors(zoo, tmp_path):
+    rows = [(row.text, row.label) for row in tiny.examples("text", 12)]
+    given = {"test": rows[:4], "limit": 4, "training": {"minutes": 0.01}, "noise": False}
+    result = api.harden(zoo.trained("bert", "text"), rows[4:], out=tmp_path, quiet=True, **given)
+    figure = result.one_edit_accuracy["after"]
+    assert figure.survivors and not figure.checked and figure.basis == "upper_bound"
 
 
 def test_the_original_labels_the_unlabelled_rows_which_are_at_most_half(zoo, tmp_path, steps):
@@ -66,10 +97,9 @@ def test_a_warning_opens_the_result(zoo, tmp_path):
     given = {"out": tmp_path / "out", "training": {"epochs": 1}, **QUICK}
     result = api.harden(zoo.trained("bert", "text"), data, **given)
     assert not result.warnings
-    hidden = replace(result, without_gradients=("charmer", Rate(5, 16)))
-    assert hidden.markdown.index("charmer broke 31.2%") < hidden.markdown.index("| Figure")
     unchanged = {"before": result.before, "after": result.before}
-    assert "no more robust" in replace(result, audits=unchanged, trained_share=0.1).warnings[0]
+    shown = replace(result, audits=unchanged, trained_share=0.1).markdown
+    assert shown.index("no more robust") < shown.index("| Figure")
 
 
 def test_the_schedule_and_the_checks_follow_the_time_allowed(zoo, tmp_path, monkeypatch, steps):
@@ -82,7 +112,7 @@ def test_the_schedule_and_the_checks_follow_the_time_allowed(zoo, tmp_path, monk
     data, given = write_rows(tmp_path / "rows.csv", "text", 40), QUICK | {"max_edits": 1}
     given |= {"out": tmp_path / "out", "training": {"minutes": 6}}
     result = api.harden(zoo.trained("bert", "text"), data, **given)
-    assert len(steps) == 15 and len(audits) == 2 and clock.perf_counter() < 360
+    assert len(steps) == 13 and len(audits) == 2 and clock.perf_counter() < 360
     assert "no time for the attack with two edits" in result.markdown
 
 

@@ -30,7 +30,6 @@ DEFAULT_ATTACK = "scalpel"
 DEFAULT_FOR_LABELS = "zeroe"  # the default for a victim that gives only labels and has no proxy
 SLIPS_FOR_LABELS = "exhaustive"  # replaces that default under a preset that allows one slip
 VERIFIER = "exhaustive"  # tries every edit of a survivor
-WITHOUT_GRADIENTS = ("charmer", "exhaustive")  # the first that takes the task checks a hardening
 # The default attack's search for edits to train on.
 HARD_EDITS = "subvert.attacks.scalpel.hard_edits:HardEdits"
 

@@ -31,7 +31,7 @@ from subvert.models.identity import model_identity, note_commit
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
 from subvert.models.subwords import Subwords
-from subvert.operations.model_kinds import GivenModel, Network
+from subvert.operations.model_kinds import GivenModel, Network, SavedNetwork
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely
 from subvert.operations.source import Source
@@ -47,10 +47,11 @@ from subvert.training.model_folder import ModelFolder
 from subvert.training.robust import GENTLER
 
 JUDGED_ROWS = 200
-_JUDGED_A_MINUTE = 10  # rows, under a limit on time
-_HELD_OUT_SHARE = 0.2  # at most
-_VALIDATION_ROWS, _VALIDATION_SHARE, _VALIDATED_A_MINUTE = 1000, 0.1, 25  # at most
-_AUDITS = "hardening"  # a folder in the model's
+_JUDGED_A_MINUTE = 10  # test rows for each minute of a limit on time
+_HELD_OUT_SHARE = 0.2  # the most of DATA that becomes test rows, without --test
+# The smallest of these three caps gives the number of validation rows.
+_VALIDATION_ROWS, _VALIDATION_SHARE, _VALIDATED_A_MINUTE = 1000, 0.1, 25
+_AUDITS = "hardening"  # a sub-folder of the model's folder
 _NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite", "settings", "precision"}
 
 
@@ -72,7 +73,7 @@ def run_harden(
     """
     started, minutes = started or time.perf_counter(), plan.minutes or math.inf
     plan = plan.settled(unlabelled is not None, settings.keep_meaning)
-    folder = ModelFolder(out, [model], _AUDITS)
+    folder = ModelFolder(out, [model.name] if isinstance(model, SavedNetwork) else [], _AUDITS)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
     out = out.expanduser()
@@ -115,11 +116,11 @@ def run_harden(
         "libraries": libraries_digest(),
     }
     with folder.training(request) as checkpoints:
-        judging = Judging(held_out, judge, out / _AUDITS, terminal, started + 60 * minutes)
+        judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)
         first = judging.job("before", model)
         if not first.clean.predictions:
             surely(first.victim, first.clean.targets[:1])
-        # With a limit on time it comes first, to show how long judging takes.
+        # Under a limit on time the old model is judged first, to show how long that takes.
         before = judging.before(first) if plan.minutes else None
         terminal.note(
             f"Training on {len(train.examples)} rows. Another {len(validation.rows.examples)} "
@@ -132,7 +133,7 @@ def run_harden(
             done = train_in_rounds(opened, learner, train, judge, plan, checkpoints, terminal)
         else:
             hardener = BatchHardener(opened, TrainingRows(train, others), judge, plan)
-            seconds = plan.minutes and judging.seconds_to_train(60 * minutes)
+            seconds = plan.minutes and judging.seconds_to_train()
             done = hardener.train(learner, seconds, checkpoints, terminal)
 
         # The new model is judged in memory, so that no kill leaves an unjudged one in the folder.
@@ -146,9 +147,8 @@ def run_harden(
 
         audits = {"before": before or judging.before(first), "after": second.run()}
         audits |= judging.defended(model, new, card.labels)
-        checked = judging.without_gradients(audits["after"], new, card.labels)
         harder = judging.two_edits(model, new, card.labels)
-        result = Hardening(out, audits, harder, checked, share, judging.left_out)
+        result = Hardening(out, audits, harder, share, judging.left_out)
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)
         disk.write_json(out / _AUDITS / "summary.json", result.plain())
         details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
@@ -180,6 +180,7 @@ def _unlabelled(
 
 
 def _split(corpus: Corpus, test: Corpus | None, judge: AttackOptions) -> tuple[Corpus, Corpus]:
+    """Return the training rows and the test rows, which share no text."""
     for rows in filter(None, (corpus, test)):
         if not rows.has_labels:
             flag = ROWS[rows.task].label_flag
