@@ -61,7 +61,7 @@ class Judging:
             # The new model may have a full sample of survivors where the old one had few.
             self._verifying_seconds = max(verifying, _VERIFYING_SHARE * self.seconds)
         # An audit from before a kill takes no time now, but has recorded its own.
-        recorded = sum(run["seconds"] for run in audit.summary["attacks"].values())
+        recorded = sum(run.about.seconds for run in audit.runs)
         self._search_seconds = max(elapsed - verifying, recorded)
         return audit
 

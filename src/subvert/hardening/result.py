@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from subvert.audit.conclusions import is_realistic
+from subvert.audit.describing import attacks_run, caps, other_settings
 from subvert.audit.result import Audit
-from subvert.audit.summary import attacks_run, caps, other_settings
 from subvert.gating.pairing import ATTACKED, CLEAN, FIGURES, NOISY, change_in, value_of
 from subvert.reporting.change import Change
 from subvert.reporting.markdown import markdown
@@ -39,11 +38,7 @@ class Hardening:
     @property
     def one_edit_accuracy(self) -> dict[str, OneEditAccuracy]:
         """Give each model's true accuracy under one edit, as far as it was verified."""
-        stored = {name: audit.summary["one_edit_accuracy"] for name, audit in self.audits.items()}
-        return {
-            name: OneEditAccuracy(**figure | {"basis": Basis(figure["basis"])})
-            for name, figure in stored.items()
-        }
+        return {name: audit.figures.one_edit_accuracy for name, audit in self.audits.items()}
 
     def change(self, figure: str, name: str = "after") -> Change:
         """Compare a model's `clean_accuracy` or `accuracy_under_attack` with the old one's."""
@@ -64,7 +59,8 @@ class Hardening:
         figures, rows = self.one_edit_accuracy, list[list[str]]()
         opening = [f"Warning: {text}" for text in self.warnings]
         if figures["after"].rules is not None:  # the attack that judged made single edits
-            edit = "one believable slip" if is_realistic(self.after.summary) else "one edit"
+            preset = self.after.figures.data.changed_settings.get("preset")
+            edit = "one believable slip" if preset else "one edit"
             heading = f"Accuracy under {edit}"
             opening.append(f"{heading}. Before: {figures['before']}. After: {figures['after']}.")
             rows += self._one_edit_rows(heading)
@@ -73,7 +69,7 @@ class Hardening:
         if figures["after"].rules is None or not self._all_are_verified:
             rows += self._rows(ATTACKED, FIGURES[ATTACKED], self.audits)
         rows += self._rows(ATTACKED, "Accuracy under two edits", self.two_edits)
-        title = f"Hardening {self.before.summary['model']['name']}"
+        title = f"Hardening {self.before.figures.model.name}"
         return markdown(Sheet(title, _HEADINGS, rows, 2, self._notes(), label=" ".join(opening)))
 
     def plain(self) -> dict[str, Any]:
@@ -125,12 +121,12 @@ class Hardening:
                 yield ["Accuracy under everyday noise", name, rate, change.points if change else ""]
 
     def _notes(self) -> list[str]:
-        summary, figures = self.after.summary, self.one_edit_accuracy
+        summary, figures = self.after.figures, self.one_edit_accuracy
         attack = (
             f"Each model was attacked afresh with {attacks_run(summary)}, on "
-            f"{summary['data']['targets']} targets that training never saw. Caps: {caps(summary)}."
+            f"{summary.data.targets} targets that training never saw. Caps: {caps(summary)}."
         )
-        if others := other_settings(summary["data"]):
+        if others := other_settings(summary):
             attack += f" Other settings: {others}."
         notes = [
             attack,
@@ -152,8 +148,8 @@ class Hardening:
             )
         notes += [f"There was no time for {what}." for what in self.left_out]
         for name, audit in self.audits.items():
-            notes += [f"{name}: {caveat}" for caveat in audit.summary["caveats"]]
+            notes += [f"{name}: {caveat}" for caveat in audit.figures.caveats]
         return notes
 
     def _total(self, key: str) -> int:
-        return sum(audit.summary[key] for audit in self.audits.values())
+        return sum(getattr(audit.figures, key) for audit in self.audits.values())
