@@ -44,7 +44,7 @@ def _cell(entry: Entry) -> str:
     escaped = ((_SPECIAL.sub(r"\\\g<0>", text), marked) for text, marked in entry.parts())
     text = "".join(f"<b>{text}</b>" if marked else text for text, marked in escaped)
     text = f"**{text}**" if entry.best else text
-    detail = _escape(f"{entry.detail} {entry.paper}").replace(", ", ",\u00a0")
+    detail = _escape(entry.detail).replace(", ", ",\u00a0")
     return f"{text} <sub>{detail}</sub>" if detail else text
 
 

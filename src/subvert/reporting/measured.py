@@ -9,7 +9,7 @@ import pandas as pd
 
 from subvert.models.names import USE
 from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
-from subvert.reporting.one_edit import in_the_sample, verified_of
+from subvert.reporting.one_edit import in_the_sample
 from subvert.storage import store
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
@@ -74,11 +74,11 @@ class Measured:
         if "meaning" in self.metrics:
             kept = rows[store.OUTCOME_KEY].merge(self.metrics["meaning"], how="left")["value"]
         gravity = rows["status"].map({s.value: rank for rank, s in enumerate(_GRAVEST_FIRST)})
-        summed = [column for column in _SUMMED if column in rows]
+        summed = list(_SUMMED)
         rows[summed] = rows.groupby(_TARGET, dropna=False)[summed].transform("sum", min_count=1)
         # A survivor ran out of queries if any of its searches did.
         ended = ~rows["reason"].fillna("").str.startswith(QUERY_BUDGET)
-        unchecked = verified_of(rows).isna() & ~in_the_sample(rows)
+        unchecked = rows["verified"].isna() & ~in_the_sample(rows)
         keys = {"gravity": gravity, "lost": -kept, "unchecked": unchecked, "ended": ended}
         ranked = rows.assign(**keys).sort_values(
             ["gravity", "lost", "edit_distance", "unchecked", "ended"]

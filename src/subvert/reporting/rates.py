@@ -66,8 +66,8 @@ def first_right(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 
 def spent(outcomes: pd.DataFrame, *columns: str) -> pd.Series:
-    """Their sum for each outcome. A file from before partial passes has none of those."""
-    return outcomes.reindex(columns=list(columns)).sum(axis=1)
+    """Add these costs up for each outcome."""
+    return outcomes[list(columns)].sum(axis=1)
 
 
 def count_status(outcomes: pd.DataFrame, status: Status) -> int:
@@ -91,8 +91,7 @@ def out_of_queries(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def has_evidence(outcomes: pd.DataFrame) -> bool:
     """False if a survivor was stored before its edited texts were counted."""
-    rows = survivors(outcomes)
-    return rows.empty or ("edited_texts" in rows and bool(rows["edited_texts"].notna().all()))
+    return bool(survivors(outcomes)["edited_texts"].notna().all())
 
 
 def labelled_count(outcomes: pd.DataFrame) -> int:

@@ -18,7 +18,6 @@ NOT_RUN = "not run"
 class Entry:
     text: str
     detail: str = ""  # the interval, any test, and a count that its row does not give
-    paper: str = ""  # only in older files: the paper's figure, before that had a column
     marks: Sequence[tuple[int, int]] = ()  # spans of the text that were edited
     best: bool = False
 

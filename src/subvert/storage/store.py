@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from subvert.errors import InputError, first_line
 from subvert.records import Cost, Edit, Outcome, Status, Target, Verified
 from subvert.storage.disk import atomic_path
+from subvert.storage.upgrades import upgrade_metadata, upgraded_outcome, upgraded_outcomes
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"subvert"
@@ -83,6 +84,7 @@ def read_metadata(path: Path, kind: str) -> dict[str, Any]:
     if stamp.get("kind") != kind:
         raise InputError(f"{path} is not a subvert file of {kind}.")
     check_version(path, stamp["format_version"])
+    upgrade_metadata(stamp)
     return stamp
 
 
@@ -94,10 +96,11 @@ def check_version(path: Path, version: int) -> None:
         )
 
 
-def read_table(path: Path, kind: str, columns: list[str] | None = None) -> pa.Table:
+def read_table(path: Path, kind: str) -> pa.Table:
     read_metadata(path, kind)
     with _reading(path), pq.ParquetFile(path) as file:
-        return file.read(columns)
+        table = file.read()
+    return upgraded_outcomes(table, OUTCOME_SCHEMA) if kind == "outcomes" else table
 
 
 def read_successes(outcomes: Path) -> pa.Table:
@@ -134,12 +137,13 @@ def outcome_row(outcome: Outcome) -> dict[str, Any]:
 
 def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
     """Rebuild an outcome from the row that `outcome_row` made of it."""
+    row = upgraded_outcome(row)
     values = {field.name: row[field.name] for field in fields(Outcome) if field.name in row}
     values |= {
         "status": Status(row["status"]),
-        "verified": Verified(row["verified"]) if row.get("verified") else None,
+        "verified": Verified(row["verified"]) if row["verified"] else None,
         "edits": tuple(Edit(**edit) for edit in row["edits"]),
         "edit_kinds": tuple(row["edit_kinds"]),
-        "cost": Cost(*(row.get(field.name, 0) for field in fields(Cost))),
+        "cost": Cost(*(row[field.name] for field in fields(Cost))),
     }
     return Outcome(target, **values)

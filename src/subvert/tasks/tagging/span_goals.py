@@ -166,7 +166,7 @@ def span_goal(target: Target, labels: tuple[str, ...]) -> SpanGoal:
 def entity_in(outcome: Mapping[Any, Any], text: str) -> str:
     """Cut a stored outcome's entity out of the original text, or out of an edited one."""
     start, end = outcome.get("char_start"), outcome.get("char_end")
-    if start is None or end is None or math.isnan(start):  # older outcomes have only tokens
+    if start is None or end is None or math.isnan(start):  # it is known by its tokens alone
         return " ".join(text.split(" ")[int(outcome["token_start"]) : int(outcome["token_end"])])
     return text[slice(*_placed(outcome["text"], Span(int(start), int(end)), text).region)]
 

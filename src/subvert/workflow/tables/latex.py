@@ -87,7 +87,7 @@ def _heading(text: str, alignment: str) -> str:
 def _cell(entry: Entry) -> str:
     escaped = ((_escape_characters(text), marked) for text, marked in entry.parts())
     text = "".join(rf"\textbf{{{t}}}" if marked or entry.best else t for t, marked in escaped)
-    detail = f"{entry.detail} {entry.paper}".strip()
+    detail = entry.detail.strip()
     return rf"{text} {{\tiny {escape(detail)}}}" if detail else text
 
 
