@@ -162,8 +162,9 @@ def harden(
     quiet: bool = False,
     **options: Any,
 ) -> Hardening:
-    """Train a copy of the model against attacks, write it to `out`, and judge it on other rows.
+    """Train a copy of the model against attacks, judge it on other rows, and write it to `out`.
 
+    It raises `TooMuchCleanLoss`, and writes no model, if that would lose too much clean accuracy.
     `training` holds the settings of docs/training.md, such as `{"minutes": 10}`.
     """
     started = time.perf_counter()
@@ -181,7 +182,7 @@ def harden(
         recognise(model), source, held_out, settings, plan, Path(out), terminal, others, started
     )
     for warning in result.warnings:
-        Terminal().note(f"Warning: {warning}")  # even if quiet
+        Terminal().note(f"Warning: {warning}")  # a warning is printed even with `quiet`
     return result
 
 
@@ -245,7 +246,7 @@ def export(
     with_doubtful: bool = False,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """A saved audit's successes as training rows, less those that fail the meaning check."""
+    """Turn an audit's successes into training rows, except those that fail the meaning check."""
     from subvert.audit.exporting import training_rows, write_rows
     from subvert.audit.folder import check_export_target
 
@@ -258,7 +259,7 @@ def export(
 
 
 def compare(*folders: PathLike) -> Comparison:
-    """Saved audits of the same rows, each with its paired difference from the first."""
+    """Compare saved audits of the same rows, each by its paired difference from the first."""
     from subvert.gating.comparing import compare_audits
 
     return compare_audits([Path(folder).expanduser() for folder in folders])
@@ -268,7 +269,7 @@ def compare(*folders: PathLike) -> Comparison:
 def meaning_kept(
     texts: Iterable[str], adversarial_texts: Iterable[str], **settings: Any
 ) -> list[bool]:
-    """For each pair, the verdict of the meaning check, which `settings` may set up."""
+    """Tell for each pair whether it passes the meaning check, which `settings` may configure."""
     if isinstance(texts, str) or isinstance(adversarial_texts, str):
         raise InputError("meaning_kept takes two lists of texts.")
     before, after = list(texts), list(adversarial_texts)
@@ -286,7 +287,7 @@ def meaning_kept(
 def defend(
     text: str, defence: str | Sequence[str] = ("unicode", "spelling"), own_word: Sequence[str] = ()
 ) -> str:
-    """The text as a model behind these defences reads it, for use in front of your own."""
+    """Correct a text as these defences do, so that you can put them in front of your own model."""
     from subvert.lexicon.defences import defence_of
 
     names, words = ([each] if isinstance(each, str) else each for each in (defence, own_word))
@@ -295,7 +296,7 @@ def defend(
 
 
 def own_words(words_from: PathLike | Sequence[PathLike], **options: Any) -> list[str]:
-    """The words that `--words-from` finds in these files, for `defend`."""
+    """List the words that `--words-from` finds in these files, to pass to `defend`."""
     from subvert.operations import own_words as found
 
     given = {**options, "defence": "spelling", "words_from": words_from}
@@ -304,6 +305,7 @@ def own_words(words_from: PathLike | Sequence[PathLike], **options: Any) -> list
 
 @contextmanager
 def _folder(out: PathLike | None) -> Iterator[Path]:
+    """Give `out`, or a temporary folder if the caller wants no files."""
     if out is not None:
         yield Path(out).expanduser()
         return

@@ -16,6 +16,7 @@ from subvert.audit.review import remove_untouched_review, write_review
 from subvert.audit.summary import summarise
 from subvert.errors import InputError
 from subvert.identity.files import files_in
+from subvert.identity.request import Request
 from subvert.operations.measure import measure
 from subvert.records import Outcome
 from subvert.runner.journal import Journal
@@ -25,7 +26,6 @@ from subvert.storage import disk, store
 from subvert.storage.output_folder import (
     OutputFolder,
     check_not_inputs,
-    check_same_request,
     in_the_way,
 )
 
@@ -39,7 +39,7 @@ class AuditFolder(OutputFolder):
     def __init__(
         self,
         path: Path,
-        request: Mapping[str, Any] | None = None,
+        request: Request | None = None,
         inputs: Iterable[object] = (),
         overwrite: bool = False,
         note: Callable[[str], None] = print,
@@ -66,7 +66,7 @@ class AuditFolder(OutputFolder):
         if earlier is None and files.outcomes.exists():
             earlier = files.metadata().request
         if earlier is not None:
-            check_same_request(self.path, earlier, self._request, _REMEDY)
+            self._request.check_same(earlier, self.path, _REMEDY)
         elif others := self.foreign_files():
             raise in_the_way(others[0])
 

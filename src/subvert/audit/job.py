@@ -63,11 +63,10 @@ class AuditJob:
         if self._measures_noise:
             check_size(self.clean.targets, IN_AN_AUDIT)
         self._metrics = self._working_metrics()
-        self.request, self._given_options = audit_request(operation), _given_options(model, options)
+        request = audit_request(operation)
+        self.request, self._given_options = request.plain(), _given_options(model, options)
         inputs = [operation.corpus.source, *options.words_from]
-        self._folder = AuditFolder(
-            out, self.request, inputs, options.overwrite, self._terminal.note
-        )
+        self._folder = AuditFolder(out, request, inputs, options.overwrite, self._terminal.note)
         self._folder.check()
         self._is_reused = False
         self._marks: pd.DataFrame | None = None

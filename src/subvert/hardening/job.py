@@ -22,11 +22,13 @@ from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
 from subvert.hardening.rounds import train_in_rounds
 from subvert.hardening.settings import HardeningSettings
-from subvert.identity.code import code_digest, libraries_digest
+from subvert.identity.code import code_digest
 from subvert.identity.named import by_content
+from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
 from subvert.models import loading
 from subvert.models.card import ModelCard
+from subvert.models.checkpoint import Checkpoint
 from subvert.models.identity import model_identity, note_commit
 from subvert.models.lineage import base_model_of
 from subvert.models.runtime import Runtime
@@ -52,7 +54,15 @@ _HELD_OUT_SHARE = 0.2  # the most of DATA that becomes test rows, without --test
 # The smallest of these three caps gives the number of validation rows.
 _VALIDATION_ROWS, _VALIDATION_SHARE, _VALIDATED_A_MINUTE = 1000, 0.1, 25
 _AUDITS = "hardening"  # a sub-folder of the model's folder
-_NOT_REQUESTED = {"device", "batch_tokens", "searches", "overwrite", "settings", "precision"}
+_NOT_REQUESTED = {
+    "device",
+    "batch_tokens",
+    "searches",
+    "overwrite",
+    "settings",
+    "precision",
+    "verify",
+}
 
 
 def run_harden(
@@ -103,18 +113,7 @@ def run_harden(
     base_model = base_model_of(card.name) or card.name
     usual = GENTLER * usual_learning_rate(network.config, card.head)
     plan = plan.changed(learning_rate=plan.learning_rate or usual)
-    attacks = [judge.plan(name, train.task, False) for name in (DEFAULT_ATTACK, *judge.attack)]
-    request = {
-        **{"model": model_identity(*opened), "rows": rows_identity(train.examples)},
-        "held-out rows": rows_identity(held_out.examples),
-        "unlabelled rows": rows_identity(others),
-        **plan.model_dump(mode="json", exclude={"max_clean_loss"}),
-        **judge.model_dump(mode="json", exclude=_NOT_REQUESTED),
-        **flattened({attack.attack: by_content(attack) for attack in attacks}),
-        "precision": str(Runtime.choose(judge).dtype),
-        "code": code_digest(__name__, HARD_EDITS.partition(":")[0], *modules_of(attacks)),
-        "libraries": libraries_digest(),
-    }
+    request = _request(opened, train, held_out, others, judge, plan)
     with folder.training(request) as checkpoints:
         judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)
         first = judging.job("before", model)
@@ -155,6 +154,31 @@ def run_harden(
         details |= {"settings": plan.plain(), **done, "trained_share": share}
         folder.save(network, tokenizer, base_model, details)
     return result
+
+
+def _request(
+    opened: Checkpoint,
+    train: Corpus,
+    test: Corpus,
+    unlabelled: Sequence[Example],
+    judge: AttackOptions,
+    plan: HardeningSettings,
+) -> Request:
+    """Collect what decides the trained weights. The limit on clean loss only decides the blend."""
+    attacks = [judge.plan(name, train.task, False) for name in (DEFAULT_ATTACK, *judge.attack)]
+    inputs = {
+        "model": model_identity(*opened),
+        "rows": rows_identity(train.examples),
+        "held-out rows": rows_identity(test.examples),
+        "unlabelled rows": rows_identity(unlabelled),
+    }
+    settings = {
+        **plan.model_dump(mode="json", exclude={"max_clean_loss"}),
+        **judge.model_dump(mode="json", exclude=_NOT_REQUESTED),
+        **flattened({attack.attack: by_content(attack) for attack in attacks}),
+    }
+    code = code_digest(__name__, HARD_EDITS.partition(":")[0], *modules_of(attacks))
+    return Request(inputs, settings, Runtime.choose(judge).dtype, code)
 
 
 def _validation_rows(train: Corpus, minutes: float, judge: AttackOptions) -> Corpus:

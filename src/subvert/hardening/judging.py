@@ -10,10 +10,10 @@ from pathlib import Path
 from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.data.corpus import Corpus
+from subvert.identity.request import OtherRun
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.terminal import Terminal
-from subvert.storage.output_folder import OtherRun
 
 _TWO_EDIT_ROWS = 100  # at most, since a row costs twice as much as with one edit
 # What later searches cost, in multiples of the old model's. A harder model takes longer to attack.

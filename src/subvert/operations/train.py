@@ -8,7 +8,8 @@ from typing import Any
 import torch
 
 from subvert.data.corpus import Corpus
-from subvert.identity.code import code_digest, libraries_digest
+from subvert.identity.code import code_digest
+from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
 from subvert.models import loading
 from subvert.models.card import ModelCard
@@ -64,12 +65,12 @@ def train(
     network = _new_network(card, seed)
     if getattr(text_config := network.config.get_text_config(), "pad_token_id", None) is None:
         text_config.pad_token_id = tokenizer.pad_token_id
-    identity = {
-        **{"seed": seed, **used, "labels": labels, "rows": rows_identity(examples)},
-        "base model": model_identity(card, network, tokenizer),
-        "precision": str(runtime.dtype),
-        **{"code": code_digest(__name__) + code, "libraries": libraries_digest()},
-    }
+    identity = Request(
+        {"base model": model_identity(card, network, tokenizer), "rows": rows_identity(examples)},
+        {"seed": seed, **used, "labels": labels},
+        runtime.dtype,
+        code_digest(__name__) + code,
+    )
     with folder.training(identity) as checkpoints:
         learner = Learner(network, card, subwords, runtime)
         steps = math.ceil(epochs * math.ceil(len(examples) / settings.batch_size))

@@ -3,19 +3,15 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import pyarrow.parquet as pq
 
 from subvert.errors import InputError
 from subvert.storage import disk, store
-
-
-class OtherRun(InputError):
-    """The folder holds the work of a run that is not known to be this one."""
 
 
 class OutputFolder(ABC):
@@ -105,17 +101,3 @@ def is_same_file(given: object, path: Path) -> bool:
         with suppress(OSError, ValueError, RuntimeError):  # it may be a hub id, or be missing
             return Path(given).expanduser().samefile(path)
     return False
-
-
-def check_same_request(
-    folder: Path, earlier: Mapping[str, Any], request: Mapping[str, Any], remedy: str
-) -> None:
-    """Refuse to mix two runs. A request is flat, so that each difference has a name."""
-    if "code" not in earlier:
-        raise OtherRun(
-            f"Cannot verify that the run in {folder} had this model and these settings, since it "
-            f"does not record them all. {remedy}"
-        )
-    if changed := [key for key in {**request, **earlier} if earlier.get(key) != request.get(key)]:
-        shown = disk.differences(changed, earlier, request)
-        raise OtherRun(f"{folder} holds a run that differs in {shown}. {remedy}")

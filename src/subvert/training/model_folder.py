@@ -2,16 +2,17 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from subvert.errors import InputError, TooMuchCleanLoss
 from subvert.identity.files import file_digest
+from subvert.identity.request import Request
 from subvert.models.lineage import write_lineage
 from subvert.storage import disk
-from subvert.storage.output_folder import OutputFolder, check_same_request
+from subvert.storage.output_folder import OutputFolder
 from subvert.training.checkpoints import FILE_NAME, Checkpoints
 from subvert.training.learner import Diverged
 
@@ -67,13 +68,13 @@ class ModelFolder(OutputFolder):
         return [path for path in self.path.rglob("*") if path.is_file() and not is_expected(path)]
 
     @contextmanager
-    def training(self, request: Mapping[str, Any]) -> Iterator[Checkpoints]:
+    def training(self, request: Request) -> Iterator[Checkpoints]:
         """Hold the folder for this request. Its checkpoint is kept until the block ends well."""
-        checkpoints = Checkpoints(self._progress, request)
+        checkpoints = Checkpoints(self._progress, request.plain())
         with self.claimed():
             disk.check_writable(self._progress)
             disk.remove_partials(self._progress)
-            self._check_checkpoint(checkpoints)
+            self._check_checkpoint(checkpoints, request)
             try:
                 yield checkpoints
             except (Diverged, TooMuchCleanLoss):
@@ -107,12 +108,12 @@ class ModelFolder(OutputFolder):
             shutil.copymode(config, file)
             disk.put_in_place(file, self.path / file.name)
 
-    def _check_checkpoint(self, checkpoints: Checkpoints) -> None:
+    def _check_checkpoint(self, checkpoints: Checkpoints, request: Request) -> None:
         earlier, rejected = checkpoints.earlier_request(), self._progress / _REJECTED
         if earlier and earlier != checkpoints.request:
             if not (self._overwrite or rejected.exists()):
                 remedy = f"Choose another --out, or delete {checkpoints.path} to train afresh."
-                check_same_request(self.path, earlier, checkpoints.request, remedy)
+                request.check_same(earlier, self.path, remedy)
             checkpoints.path.unlink()
         rejected.unlink(missing_ok=True)
 

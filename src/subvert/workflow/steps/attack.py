@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from subvert.data.corpus import Corpus
-from subvert.identity.code import libraries_digest
 from subvert.identity.files import file_digest
+from subvert.identity.request import Request
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
 from subvert.runner.journal import Journal
@@ -25,13 +25,13 @@ def attack_shard(context: JobContext) -> None:
     clean = operation.clean
     operation.clean = clean.on(_rows(job, clean.corpus), job.options.edit_premise)
     print(f"{time.process_time():.1f} processor seconds to load")
-    request = {
-        "job": digest(context.params, context.code),
-        "libraries": libraries_digest(),
-        "precision": str(operation.victim.runtime.dtype),  # by default the machine's own
+    inputs = {
         "models": [model.fingerprint for model in (operation.victim, operation.proxy) if model],
         "files": [file_digest(path) for path in context.inputs if path.suffix == ".parquet"],
     }
+    # The precision is by default the machine's own, so the parameters do not show it.
+    settings, precision = {"job": digest(context.params)}, operation.victim.runtime.dtype
+    request = Request(inputs, settings, precision, digest(context.code)).plain()
     prepared = {rule: Path(path) for rule, path in job.prepared.items()}
     # A job that the scheduler has given up for lost may be running still.
     with disk.sole_writer(scratch, wait=True):
