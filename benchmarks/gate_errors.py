@@ -10,8 +10,15 @@ import pandas as pd
 import typer
 
 from subvert.gating.checks import Answers, make_checks
-from subvert.gating.rules import Decision, Results, against_baseline
+from subvert.gating.rules import (
+    EARLY_LOOKS,
+    Decision,
+    Results,
+    against_baseline,
+    verified_against_floor,
+)
 from subvert.gating.settings import GateSettings
+from subvert.gating.survivors import Survivors
 from subvert.gating.verdict import Verdict
 from subvert.tasks.marks import MarkKind
 
@@ -53,7 +60,12 @@ def answers(labels: np.ndarray, predictions: np.ndarray, survived: np.ndarray) -
         "value": np.tile(said, 3),
     }
     marks = pd.DataFrame(columns | {"failed": False, "token_start": 0, "sampled": True})
-    return Answers(marks, Results(rows, survived, survived, survived), pd.Series(names))
+    return Answers(
+        marks,
+        Survivors(
+            Results(rows, survived, survived, survived), names, np.zeros_like(survived), rows
+        ),
+    )
 
 
 def decisions(scenario: Scenario, rows: int, trials: int, seed: int = 0) -> Counter[Decision]:
@@ -80,7 +92,24 @@ def passes_of_a_loss(rate: float, swapped: float, rows: int, trials: int, seed: 
             Results(np.arange(rows), right, right, right)
             for right in paired_draws(rng, rows, rate, swapped, LOSS)
         )
-        passed += against_baseline(old, new, SETTINGS.tolerance) is Decision.PASS
+        passed += against_baseline(old, new, SETTINGS.tolerance, np.arange(rows)) is Decision.PASS
+    return passed / trials
+
+
+def passes_of_a_floor(floor: float, rows: int, trials: int, seed: int) -> float:
+    """Simulate a model that is just under the floor, and that a search alone never breaks.
+
+    Verification stops at each early look, where its other targets still seem to survive.
+    """
+    rng, places, passed = np.random.default_rng(seed), np.arange(rows), 0
+    stops = [size for size in EARLY_LOOKS if size < rows] + [rows]
+    for _ in range(trials):
+        robust = rng.random(rows) < floor - 1e-9
+        stages = ((robust & (places < stop), robust | (places >= stop)) for stop in stops)
+        looks = (Results(places, left, proven, left) for proven, left in stages)
+        passed += any(
+            verified_against_floor(look, floor, places) is Decision.PASS for look in looks
+        )
     return passed / trials
 
 
@@ -95,6 +124,8 @@ def main(trials: int = 500, seed: int = 0) -> None:
     worse = [*product((0.25, 0.6, 0.9), (0.0, 0.02, 0.1))]
     worst = (max(passes_of_a_loss(*each, n, 4 * trials, seed) for each in worse) for n in sizes)
     table.append([f"{100 * LOSS:g} points worse: passes, at most", *(f"{p:.1%}" for p in worst)])
+    worst = (max(passes_of_a_floor(f, n, 4 * trials, seed) for f in (0.2, 0.5)) for n in sizes)
+    table.append(["Just under a floor: passes, at most", *(f"{p:.1%}" for p in worst)])
     equal = [Scenario(swapped=0.01)]
     equal += [Scenario(swapped=0.05, classes=classes) for classes in CLASS_SHARES]
     for each in equal:

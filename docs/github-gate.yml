@@ -40,36 +40,17 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: |
-          pip install -r requirements.txt
-          { python --version; pip freeze; } > installed.txt
+      - run: pip install -r requirements.txt
 
-      # The cache only saves time. Its key holds the old model, the rows, the libraries and this
-      # file's flags, and on a miss the old model is attacked.
-      - id: cache
-        uses: actions/cache/restore@v5
-        with:
-          path: baseline
-          key: audit-${{ hashFiles('old/model/**', 'test.csv', 'installed.txt', '.github/workflows/robustness.yml') }}
-
+      # The old model is attacked afresh. No cached audit can go missing, and the gate can verify
+      # the old model on just the rows that the new one loses.
       - name: Gate
-        env:
-          BASELINE: ${{ steps.cache.outputs.cache-hit == 'true' && 'baseline' || 'old/model' }}
-        # Runners differ in their processors, and the default precision would differ with them.
         run: |
-          subvert gate model test.csv --baseline "$BASELINE" --limit 500 --precision float32 \
-            --out gate >> "$GITHUB_STEP_SUMMARY"
+          subvert gate model test.csv --baseline old/model --limit 500 --out gate \
+            >> "$GITHUB_STEP_SUMMARY"
 
       - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: gate against the ${{ matrix.name }}
           path: gate
-
-      - if: steps.cache.outputs.cache-hit != 'true'
-        run: cp -r gate/baseline baseline
-      - uses: actions/cache/save@v5
-        if: steps.cache.outputs.cache-hit != 'true'
-        with:
-          path: baseline
-          key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -11,6 +11,7 @@ QUERY_BUDGET = "query budget of"  # starts the reason of a search that ran out o
 SEARCH_ENDED = "the search ended"  # the reason of a survivor that no budget or rule cut short
 # The diagnostic that marks a survivor as drawn for verification.
 IN_THE_SAMPLE = "verification_queries"
+HAND_PICKED = "verified_by_choice"  # a diagnostic of those that were not drawn at random
 MAX_LABELS = 10_000
 NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
 

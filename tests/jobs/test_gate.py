@@ -9,6 +9,7 @@ import subvert as api
 from subvert.reporting.change import Change
 
 ROWS = [(f"lovely {number}", "good") for number in range(60)]
+QUICK = {"settings": {"scalpel": {"alphabet": "x"}}}  # verification takes the same alphabet
 
 
 def steady(texts):
@@ -40,7 +41,7 @@ def test_itself_passes_a_weakened_one_fails_and_a_broken_one_is_inconclusive(
         (tmp_path / "cut", 3, "inconclusive"),
     ]:
         flags = ["--baseline", model, "--out", tmp_path / "gate", "--tolerance", 0.2]
-        flags += ["--set", "scalpel.first_tries=3"]
+        flags += ["--set", "scalpel.first_tries=3", "--set", "scalpel.alphabet=x"]
         status, printed, _ = subvert("gate", candidate, data, *flags)
         assert (status, printed.splitlines()[0]) == (code, f"## Robustness gate: {decision}")
         assert (tmp_path / "gate/gate.md").read_text() == printed
@@ -48,10 +49,10 @@ def test_itself_passes_a_weakened_one_fails_and_a_broken_one_is_inconclusive(
 
 
 def test_equal_clean_accuracy_does_not_hide_a_loss_under_attack():
-    verdict = api.gate(likes_lovely, ROWS, baseline=steady)
+    verdict = api.gate(likes_lovely, ROWS, baseline=steady, **QUICK)
     assert [check.decision for check in verdict.checks] == ["pass", "regression"]
     assert not verdict and verdict.candidate.summary["budget"]["max_edits"] == 1
-    assert api.gate(steady, ROWS, baseline=likes_lovely)
+    assert api.gate(steady, ROWS, baseline=likes_lovely, **QUICK)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_equal_clean_accuracy_does_not_hide_a_loss_under_attack():
     [(steady, 0.9, "pass"), (steady, 0.99, "inconclusive"), (likes_lovely, 0.5, "regression")],
 )
 def test_a_floor_is_held_against_the_interval(function, floor, decision):
-    assert api.gate(function, ROWS, min_accuracy_under_attack=floor).decision == decision
+    assert api.gate(function, ROWS, min_accuracy_under_attack=floor, **QUICK).decision == decision
 
 
 def test_errors_never_make_a_pass_and_alone_make_no_regression():
@@ -72,7 +73,10 @@ def test_errors_never_make_a_pass_and_alone_make_no_regression():
     ]:
         verdict = api.gate(candidate, ROWS, baseline=baseline, min_clean_accuracy=0, tolerance=0.5)
         assert (verdict.decision, verdict.exit_code) == ("inconclusive", 3)
-    assert api.gate(failing_on(one, likes_lovely), ROWS, baseline=steady).decision == "regression"
+    assert (
+        api.gate(failing_on(one, likes_lovely), ROWS, baseline=steady, **QUICK).decision
+        == "regression"
+    )
 
 
 def test_a_gate_needs_labels_and_something_to_compare_with():
@@ -98,7 +102,6 @@ def says_good(texts):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_calls": 200}, "needs max_queries"),
         ({"attack": "pwws"}, "swaps whole words"),
         ({"baseline": says_good}, "would meet scalpel, and the baseline zeroe"),
     ],
@@ -109,7 +112,7 @@ def test_a_gate_that_would_be_unfair_or_toothless_is_refused(options, message):
 
 
 def test_an_old_pass_does_not_linger_and_a_strangers_folder_is_not_taken(tmp_path):
-    assert api.gate(steady, ROWS, baseline=steady, out=tmp_path / "gate")
+    assert api.gate(steady, ROWS, baseline=steady, out=tmp_path / "gate", **QUICK)
     with pytest.raises(api.InputError, match="no data file"):
         api.gate(steady, "absent.csv", baseline=steady, out=tmp_path / "gate")
     assert "inconclusive" in (tmp_path / "gate/gate.md").read_text()

@@ -55,7 +55,7 @@ def failed(verdict):
     return {(c.figure, c.label) for c in verdict.checks if c.decision != "pass"}
 
 
-QUICK = {"attack": "deepwordbug"}
+QUICK = {"settings": {"scalpel": {"alphabet": "x"}}}
 MAIL = classed(ham=60, spam=60)
 
 
@@ -221,7 +221,7 @@ def test_nothing_against_nothing_is_inconclusive_and_something_against_nothing_p
 def test_survivors_that_ran_out_of_queries_are_no_evidence(against):
     verdict = gate(always("ham"), MAIL[:60], attack="zeroe", max_queries=2, **against)
     assert verdict.candidate.summary["survivors"]["out_of_queries"] == 60
-    assert verdict.decision == "inconclusive" and "queries ran out" in verdict.notes[0]
+    assert verdict.decision == "inconclusive" and "--max-queries" in verdict.notes[0]
 
 
 def test_an_error_on_a_row_that_is_not_attacked_bars_a_pass():
@@ -279,7 +279,7 @@ def test_a_network_and_a_function_of_its_scores_meet_the_same_search(zoo, tmp_pa
         scores = outputs(network, texts).softmax(-1).tolist()
         return [dict(zip(("negative", "positive"), own, strict=True)) for own in scores]
 
-    options = {"max_queries": 10, "precision": "float32"}
+    options = {"max_queries": 10, "precision": "float32", "verify": "none"}
     verdict = gate(function, rows, baseline=network, **options)
     assert [a.runs[0].about["access"] for a in (verdict.candidate, verdict.baseline)] == [
         "scores"
@@ -313,7 +313,7 @@ def test_junit_has_times_and_the_figures_as_text(tmp_path):
 def test_the_github_workflow_always_has_a_baseline_that_no_candidate_replaces():
     job = yaml.safe_load((ROOT / "docs/github-gate.yml").read_text())["jobs"]["gate"]
     (step,) = (step for step in job["steps"] if "subvert gate" in step.get("run", ""))
-    assert '--baseline "$BASELINE"' in step["run"] and "|| 'old/model'" in step["env"]["BASELINE"]
+    assert "--baseline old/model" in step["run"] and "if" not in step
     assert not any("gate/candidate" in step.get("run", "") for step in job["steps"])
     assert any(
         each["ref"].startswith("refs/tags/") for each in job["strategy"]["matrix"]["include"]

@@ -48,6 +48,23 @@ def test_the_whole_gate_passes_equal_models_and_not_worse_ones(simulation):
     assert many["pass"] >= 17 and many["regression"] == 0
 
 
+@pytest.mark.parametrize("floor", [0.05, 0.2, 0.5, 0.9])
+def test_all_looks_together_pass_a_floor_that_is_not_met_at_most_once_in_forty(floor):
+    """Add up each look's exact chance, from the fewest proven survivors with which it passes."""
+    places, total = np.arange(300), 0
+    for size in (*(size for size in rules.EARLY_LOOKS if size < 300), 300):
+
+        def passes(count, size=size):
+            # They come last in the sample, where the earlier looks see the fewest of them.
+            proven = (size - count <= places) & (places < size)
+            left = proven | (places >= size)
+            look = rules.Results(places, left, proven, left)
+            return rules.verified_against_floor(look, floor, places) == "pass"
+
+        total += binom.sf(bisect(range(size + 1), False, key=passes) - 1, size, floor)
+    assert 0.005 < total < 0.025
+
+
 def test_the_advised_number_of_rows_is_the_fewest_that_pass():
     fewest = rows_to_rule_out(0.05)
     same = (results([1] * size) for size in (fewest - 1, fewest))

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from subvert.gating import clean_pairing, rules
 from subvert.gating import gate_notes as notes
@@ -12,6 +14,7 @@ from subvert.gating.clean_pairing import CLASS_KINDS, PRECISION, by_class, overa
 from subvert.gating.pairing import ATTACKED, CLEAN, NOISY
 from subvert.gating.rules import Decision, Results
 from subvert.gating.settings import GateSettings
+from subvert.gating.survivors import Survivors
 from subvert.gating.verdict import Check
 from subvert.reporting.change import Change, rate_of
 from subvert.reporting.rates import Rate
@@ -20,31 +23,37 @@ from subvert.tasks.marks import MarkKind
 # With no baseline and no floor for them, clean answers must still be right more often than wrong.
 DEFAULT_CLEAN_FLOOR = 0.5
 
+Places = NDArray[np.int64] | None  # of the targets, in the random order of verification
+
 
 class Answers(NamedTuple):
     """All that a gate knows of one model."""
 
     marks: pd.DataFrame  # of its clean answers, as `clean_marks` gives them
-    attacked: Results
-    attacked_labels: pd.Series  # the class of each attacked target
+    attacked: Survivors
     noisy: Results | None = None
 
 
 def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> list[Check]:
     """Check the overall figures, and then the classes. `old` names its classes as `new` does."""
     tolerance, clean = settings.tolerance, overall(new.marks, MarkKind.TARGET)
-    figures = [
-        (CLEAN, clean, old and overall(old.marks, MarkKind.TARGET)),
-        (ATTACKED, new.attacked, old and old.attacked),
-    ]
     checks = []
-    for figure, ours, theirs in figures:
-        if theirs is not None:
-            checks.append(_against_baseline(figure, theirs, ours, tolerance))
-        if (floor := settings.floor_of(figure)) is not None:
-            checks.append(_against_floor(figure, ours, floor))
+    if old is not None:
+        checks.append(
+            _against_baseline(CLEAN, overall(old.marks, MarkKind.TARGET), clean, tolerance)
+        )
+    if settings.min_clean_accuracy is not None:
+        checks.append(_against_floor(CLEAN, clean, settings.min_clean_accuracy))
+    ours, places = new.attacked, new.attacked.places
+    if old is not None:
+        theirs = old.attacked
+        checks.append(
+            _survivors_against_baseline(theirs.results, ours.beside(theirs), tolerance, places)
+        )
+    if (floor := settings.min_accuracy_under_attack) is not None:
+        checks.append(_survivors_against_floor(ours.results, floor, places is not None, places))
     has_no_clean_rule = old is None and settings.min_clean_accuracy is None
-    if has_no_clean_rule and set(clean.rows) != set(new.attacked.rows):
+    if has_no_clean_rule and set(clean.rows) != set(ours.results.rows):
         checks += _against_default_floor(CLEAN, clean)
     checks += _overall_precision(new, old, settings)
     checks += _class_checks(new, old, settings)
@@ -53,30 +62,63 @@ def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> li
     return checks
 
 
-def _against_baseline(figure: str, old: Results, new: Results, tolerance: float) -> Check:
-    decision = rules.against_baseline(old, new, tolerance)
+def _against_baseline(
+    figure: str, old: Results, new: Results, tolerance: float, places: Places = None
+) -> Check:
+    decision = rules.against_baseline(old, new, tolerance, places)
     change = Change.between(old.counted, new.counted, new.rows)
     check = Check(figure, decision, _rate(new), _rate(old), change)
-    if decision is not Decision.INCONCLUSIVE:
-        return check
-    as_counted = (Results(r.rows, r.counted, r.counted, r.counted) for r in (old, new))
-    if not new.possible.any():
-        return replace(check, reason=notes.nothing_shown(figure))
-    if figure == ATTACKED and (
-        not new.proven.any() or rules.against_baseline(*as_counted, tolerance) is not decision
-    ):
-        return replace(check, reason=notes.UNSETTLED)
-    return replace(check, reason=notes.too_few_rows(tolerance))
+    return _explained(check, new, notes.too_few_rows(tolerance))
 
 
 def _against_floor(figure: str, new: Results, floor: float) -> Check:
     check = Check(figure, rules.against_floor(new, floor), _rate(new), floor=floor)
+    return _explained(check, new, notes.TOO_FEW_ROWS)
+
+
+def _survivors_against_baseline(
+    old: Results, new: Results, tolerance: float, places: Places = None
+) -> Check:
+    check = _against_baseline(ATTACKED, old, new, tolerance, places)
     if check.decision is not Decision.INCONCLUSIVE:
         return check
-    if not new.possible.any():
-        return replace(check, reason=notes.nothing_shown(figure))
-    is_unsettled = figure == ATTACKED and new.unsettled.any()
-    return replace(check, reason=notes.UNSETTLED if is_unsettled else notes.TOO_FEW_ROWS)
+    settled = (Results(r.rows, r.counted, r.counted, r.counted) for r in (old, new))
+    if rules.against_baseline(*settled, tolerance) is check.decision and (
+        new.counted.any() or not new.possible.any()
+    ):
+        return check
+    return replace(check, reason=_why_unsettled(new, old))
+
+
+def _survivors_against_floor(
+    new: Results, floor: float, is_one_edit: bool, places: Places = None
+) -> Check:
+    if not is_one_edit:
+        new = new._replace(proven=np.zeros_like(new.proven))
+    decision = rules.verified_against_floor(new, floor, places)
+    check = Check(ATTACKED, decision, _rate(new), floor=floor)
+    if not is_one_edit:
+        return _explained(check, new, notes.NOT_ONE_EDIT)
+    at_best = rules.verified_against_floor(new._replace(proven=new.possible), floor, places)
+    is_unsettled = at_best is Decision.PASS
+    return _explained(check, new, _why_unsettled(new) if is_unsettled else notes.TOO_FEW_ROWS)
+
+
+def _why_unsettled(new: Results, old: Results | None = None) -> str:
+    if (new.counted & ~new.proven).any():
+        return notes.UNVERIFIED
+    if old is not None and (old.counted & old.unsettled & ~new.counted).any():
+        return notes.BASELINE_UNVERIFIED
+    return notes.UNSETTLED
+
+
+def _explained(check: Check, new: Results, reason: str) -> Check:
+    """Give an inconclusive check its reason."""
+    if check.decision is not Decision.INCONCLUSIVE:
+        return check
+    return replace(
+        check, reason=reason if new.possible.any() else notes.nothing_shown(check.figure)
+    )
 
 
 def _against_default_floor(figure: str, new: Results) -> Iterator[Check]:
@@ -179,22 +221,28 @@ def _unless_lost(check: Check, is_constant: bool) -> Check:
 
 def _prove_each_class(new: Answers, old: Answers | None, settings: GateSettings) -> Iterator[Check]:
     """Hold each class to the rule of the overall figure, as `by_class` asks."""
+    tolerance, attacked = settings.tolerance, new.attacked
 
-    def classes(answers: Answers, figure: str) -> dict[str, Results]:
-        if figure == CLEAN:
-            return by_class(answers.marks, MarkKind.RECALL)
-        labels = new.attacked_labels.to_numpy()
-        return {label: answers.attacked.where(labels == label) for label in sorted(set(labels))}
+    def split(results: Results) -> dict[str, Results]:
+        labels = attacked.labels
+        return {label: results.where(labels == label) for label in sorted(set(labels))}
 
-    for figure in (CLEAN, ATTACKED):
-        ours, tolerance = classes(new, figure), settings.tolerance
-        if old is not None:
-            theirs = classes(old, figure)
-            checks = [_against_baseline(figure, theirs[k], ours[k], tolerance) for k in ours]
-            yield from _corrected(checks, _screen_recall(figure, theirs, ours, tolerance))
-        if (floor := settings.floor_of(figure)) is not None:
-            checks = [_against_floor(figure, own, floor) for own in ours.values()]
-            yield from _corrected(checks, _screen_by_floor(figure, ours, floor, floor))
+    ours = by_class(new.marks, MarkKind.RECALL)
+    if old is not None:
+        theirs = by_class(old.marks, MarkKind.RECALL)
+        checks = [_against_baseline(CLEAN, theirs[k], ours[k], tolerance) for k in ours]
+        yield from _corrected(checks, _screen_recall(CLEAN, theirs, ours, tolerance))
+    if (floor := settings.min_clean_accuracy) is not None:
+        checks = [_against_floor(CLEAN, own, floor) for own in ours.values()]
+        yield from _corrected(checks, _screen_by_floor(CLEAN, ours, floor, floor))
+    if old is not None:
+        ours, theirs = split(attacked.beside(old.attacked)), split(old.attacked.results)
+        checks = [_survivors_against_baseline(theirs[k], ours[k], tolerance) for k in ours]
+        yield from _corrected(checks, _screen_recall(ATTACKED, theirs, ours, tolerance))
+    if (floor := settings.min_accuracy_under_attack) is not None:
+        ours, is_one_edit = split(attacked.results), attacked.places is not None
+        checks = [_survivors_against_floor(own, floor, is_one_edit) for own in ours.values()]
+        yield from _corrected(checks, _screen_by_floor(ATTACKED, ours, floor, floor))
 
 
 def _corrected(checks: Sequence[Check], screened: Sequence[Check]) -> Iterator[Check]:

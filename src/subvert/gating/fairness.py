@@ -30,17 +30,17 @@ def check_comparable(new: AuditJob, old: AuditJob) -> None:
     _check_same_classes(new, old)
 
 
-def equalise_access(new: AuditJob, old: AuditJob, has_floor: bool) -> list[str]:
+def equalise_access(new: AuditJob, old: AuditJob) -> list[str]:
     """Attack both models without gradients if one has none, and return a note if so.
 
     A weaker search leaves more survivors, so a function would seem more robust than its own
-    network. A candidate that must also clear a floor under attack keeps its gradients.
+    network. This is needed only where survivors are not verified.
     """
     attacks = [ATTACKS[name] for name in new.attacks]
     adapts = any(attack.can_do_with and attack.needs is Access.GRADIENTS for attack in attacks)
     weaker, stronger = sorted((new, old), key=lambda job: job.victim.access)
     differ = weaker.victim.access < stronger.victim.access is Access.GRADIENTS
-    if not (adapts and differ) or new.request["proxy"] or (stronger is new and has_floor):
+    if not (adapts and differ) or new.request["proxy"]:
         return []
     stronger.victim.access = Access.SCORES
     return [f"Both models were attacked without gradients, since {weaker.victim.name} gives none."]

@@ -15,9 +15,22 @@ from subvert.tasks.marks import MarkKind
 
 TOO_FEW_ROWS = "There are too few rows to decide. Use more."
 UNSETTLED = (
-    "The result depends on targets that were not really attacked: no edit could be tried, the "
-    "queries ran out, or the baseline's answer may be an error message. Raise the cap that stopped "
-    "the search, choose an attack that suits these texts, or name all of a function's labels."
+    "The result depends on targets that were not really attacked: no edit could be tried, or the "
+    "baseline's answer may be an error message. Raise the cap that stopped the edits, choose an "
+    "attack that suits these texts, or name all of a function's labels."
+)
+UNVERIFIED = (
+    "A pass needs survivors that are proven. The candidate's are not, because the calls or queries "
+    "ran out, --verify is none, or another check has ruled a pass out. Raise --max-calls or "
+    "--max-queries if that is the cause."
+)
+BASELINE_UNVERIFIED = (
+    "The result depends on survivors of the baseline that are not verified. Give --baseline its "
+    "model and not a saved audit, and allow it enough calls and queries."
+)
+NOT_ONE_EDIT = (
+    "Under these caps survivors cannot be verified, so the figure is only an upper bound, and "
+    "clears no floor. Use --max-edits 1 or --preset realistic."
 )
 CLASS_IN_DOUBT = (
     "The candidate may be worse on a class, which has too few rows to decide. Add rows of it."
@@ -75,6 +88,8 @@ def gate_notes(
     )
     others = other_settings(summary["data"])
     yield f"{attack} Other settings: {others}." if others else attack
+    if rules := summary["one_edit_accuracy"]["rules"]:
+        yield f"Survivors are verified against every single edit of these kinds: {rules}."
     classes = marks["label"][marks["kind"] == MarkKind.RECALL].nunique()
     yield (
         f"Clean answers were checked overall and for each class. Rows: {marks['row'].nunique()}. "

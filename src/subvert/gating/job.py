@@ -1,17 +1,19 @@
 """Attack a candidate and its baseline alike, and judge the candidate."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from subvert.audit.job import AuditJob
 from subvert.errors import InputError, ModelError, first_line
-from subvert.gating import fairness
+from subvert.gating import fairness, gate_notes
 from subvert.gating.judging import Tested, judge
 from subvert.gating.saved_baseline import SavedBaseline
 from subvert.gating.settings import GateSettings, judging
 from subvert.gating.verdict import Verdict
-from subvert.operations.model_kinds import Function, GivenModel, SavedNetwork
+from subvert.gating.verifying import Contest
+from subvert.operations.model_kinds import GivenModel, SavedNetwork
 from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -29,7 +31,7 @@ def run_gate(
 ) -> Verdict:
     """Judge the candidate in `out`, which the caller holds. Only the candidate is defended."""
     started = time.perf_counter()
-    _check_request(candidate, baseline, settings, rules)
+    _check_request(baseline, settings, rules)
     settings = judging(settings).changed(overwrite=True)
     # Until it is opened, the folder of an earlier audit looks like a model's.
     saved = SavedBaseline.named(baseline.name) if isinstance(baseline, SavedNetwork) else None
@@ -48,32 +50,40 @@ def run_gate(
             "A gate needs labelled rows: by its own predictions, a model that always says the same "
             "would be perfect. Name them with --label-column."
         )
-    marks, before, remarks = new.clean_marks(), None, []
+    marks, old_marks, before, remarks = new.clean_marks(), None, None, []
     if old is not None:
         fairness.check_comparable(new, old)
         old_marks = fairness.paired_marks(marks, old.clean_marks())
-        fairness.check_mapping(old_marks, settings.map_label)
-        remarks = fairness.equalise_access(new, old, rules.min_accuracy_under_attack is not None)
-        before = Tested(old.run(), old_marks)
+        if not settings.allows_one_edit or settings.verify == "none":
+            remarks = fairness.equalise_access(new, old)
     elif saved is not None:
         before = saved.standing_in(new, bool(settings.noise))
-        fairness.check_mapping(before.marks, settings.map_label)
+        old_marks = before.marks
         remarks = [f"The baseline in {saved.files.folder} was not attacked again."]
-    verdict = judge(Tested(new.run(), marks), before, rules)
+    if old_marks is not None:
+        fairness.check_mapping(old_marks, settings.map_label)
+    with new.searched(), nullcontext() if old is None else old.searched():
+        # A network shares its own flips, also those that its saved audit did not look for.
+        is_same = saved is not None and saved.is_of(new)
+        contest = Contest(new, new if is_same else old or before, old_marks, rules, terminal)
+        contest.settle(settings.verify)
+        if old is not None and old_marks is not None:
+            before = Tested(old.finish(), old_marks)
+        after = Tested(new.finish(), marks)
+        verdict = judge(after, after if is_same else before, rules, contest.places)
+    if gate_notes.UNVERIFIED in verdict.notes and (shortfall := contest.shortfall()):
+        verdict = replace(verdict, remarks=[shortfall, *verdict.remarks])
     seconds = time.perf_counter() - started
     return replace(verdict, remarks=[*verdict.remarks, *remarks], seconds=seconds)
 
 
 def _check_request(
-    candidate: GivenModel, baseline: GivenModel | None, settings: AttackOptions, rules: GateSettings
+    baseline: GivenModel | None, settings: AttackOptions, rules: GateSettings
 ) -> None:
     floors = (rules.min_clean_accuracy, rules.min_accuracy_under_attack)
     if baseline is None and floors == (None, None):
         raise InputError(
             "A gate needs --baseline MODEL, or a floor such as --min-accuracy-under-attack 0.3."
         )
-    capped = (m for m in (candidate, baseline) if isinstance(m, Function) and m.max_calls)
-    if any(capped) and settings.max_queries is None:
-        raise InputError("With max_calls a gate needs max_queries, so that both get the same.")
     if settings.noise and baseline is None:
         raise InputError("The check on noise compares with a baseline. Add one, or drop --noise.")

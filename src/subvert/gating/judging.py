@@ -9,11 +9,13 @@ from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating import gate_notes as notes
 from subvert.gating import pairing
-from subvert.gating.checks import Answers, make_checks
+from subvert.gating.checks import Answers, Places, make_checks
 from subvert.gating.rules import Decision, Results
 from subvert.gating.settings import GateSettings
+from subvert.gating.survivors import Survivors
 from subvert.gating.verdict import Check, Verdict
 from subvert.reporting.noise_loss import is_right
+from subvert.reporting.one_edit import OneEditAccuracy
 from subvert.reporting.rates import Rate
 from subvert.tasks.marks import MarkKind
 
@@ -25,19 +27,36 @@ class Tested(NamedTuple):
     marks: pd.DataFrame
 
 
-def judge(candidate: Tested, baseline: Tested | None, settings: GateSettings) -> Verdict:
-    """Judge the candidate. The baseline's marks must name the classes as the candidate's do."""
+def judge(
+    candidate: Tested, baseline: Tested | None, settings: GateSettings, places: Places = None
+) -> Verdict:
+    """Judge the candidate. The baseline's marks must name the classes as the candidate's do.
+
+    `places` are those of `Survivors`, and are given if the cap is one edit.
+    """
     targets = pairing.target_results(candidate.audit)
-    new, old = _answers(candidate, targets), None
+    new, old = _answers(candidate, Survivors.of(targets, places)), None
     if baseline is not None:
         theirs = pairing.target_results(baseline.audit)
-        old = _answers(baseline, theirs, _may_be_error_messages(theirs, targets, candidate.audit))
+        survivors = Survivors.of(theirs, places)
+        doubted = _may_be_error_messages(theirs, targets, candidate.audit).to_numpy(bool)
+        old = _answers(
+            baseline, survivors.with_results(possible=survivors.results.possible | doubted)
+        )
         has_noise = old.noisy is not None and new.noisy is not None
         if has_noise and not pairing.change_in(pairing.NOISY, baseline.audit, candidate.audit):
             raise InputError(
                 "The baseline met other noisy texts than the candidate. Attack it again."
             )
     checks = make_checks(new, old, settings)
+    if places is not None:
+        ours, before = _one_edit(candidate), _one_edit(baseline)
+        checks = [
+            replace(c, one_edit=ours, baseline_one_edit=before)
+            if c.figure == pairing.ATTACKED
+            else c
+            for c in checks
+        ]
     if not _answered_anything(candidate):
         checks = [replace(check, candidate=Rate(0, 0)) for check in checks]
     if baseline is not None and not _answered_anything(baseline):
@@ -49,27 +68,18 @@ def judge(candidate: Tested, baseline: Tested | None, settings: GateSettings) ->
     return Verdict(checks, list(notes.gate_notes(*audits, candidate.marks, settings)), *audits)
 
 
-def under_attack(targets: pd.DataFrame) -> Results:
-    """Say which targets withstood the attack, and for which of them that is proven."""
-    survived = targets[pairing.ATTACKED].to_numpy(bool)
-    return Results(
-        rows=targets["row"].to_numpy(),
-        counted=survived,
-        proven=survived & ~targets["out_of_queries"].to_numpy(bool),
-        possible=survived | (targets["untried"] | targets["error"]).to_numpy(bool),
-    )
+def _one_edit(model: Tested | None) -> OneEditAccuracy | None:
+    return None if model is None else OneEditAccuracy(**model.audit.summary["one_edit_accuracy"])
 
 
-def _answers(model: Tested, targets: pd.DataFrame, doubted: pd.Series | None = None) -> Answers:
-    attacked, noisy = under_attack(targets), None
-    if doubted is not None:
-        attacked = attacked._replace(possible=attacked.possible | doubted.to_numpy(bool))
+def _answers(model: Tested, attacked: Survivors) -> Answers:
+    noisy = None
     if model.audit.noise is not None:
         draws = model.audit.noise.sort_values(["row", "token_start", "draw"])
         right = is_right(draws).to_numpy(bool)
         unanswered = _unanswered(draws).to_numpy(bool)
         noisy = Results(draws["row"].to_numpy(), right, right, right | unanswered)
-    return Answers(model.marks, attacked, targets["label"], noisy)
+    return Answers(model.marks, attacked, noisy)
 
 
 def _may_be_error_messages(old: pd.DataFrame, new: pd.DataFrame, candidate: Audit) -> pd.Series:

@@ -11,6 +11,7 @@ from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.change import Change
 from subvert.reporting.noise_loss import is_right
+from subvert.reporting.one_edit import in_the_sample, verified_of
 
 CLEAN, ATTACKED, NOISY = "clean_accuracy", "accuracy_under_attack", "accuracy_under_noise"
 FIGURES = {CLEAN: "Clean accuracy", ATTACKED: "Accuracy under attack"}  # every audit has these
@@ -19,7 +20,7 @@ HEADINGS = {**FIGURES, NOISY: "Accuracy under noise"}
 # Keys of an audit's request.
 _OF_THE_MODEL = {"model", "labels", "threshold", "model config", "tokenizer", "defence"}
 _OF_THE_MODEL |= {"own words", "positive"}
-OF_THE_MACHINE = ("precision", "code", "libraries")
+_OF_THE_MACHINE = {"precision", "code", "libraries"}
 _DRAW_KEY = ["row", "token_start", "kind", "rate", "draw"]
 
 
@@ -38,20 +39,27 @@ def value_of(figure: str, audit: Audit) -> float | None:
 
 
 def target_results(audit: Audit) -> pd.DataFrame:
+    """Tabulate an audit as `results_in` does, and add the answers that may be no label."""
+    outcomes = _labelled(audit.runs[-1].outcomes)
+    return results_in(outcomes).assign(
+        unknown_answer=unknown_answers(outcomes, audit.summary["data"])
+    )
+
+
+def results_in(outcomes: pd.DataFrame) -> pd.DataFrame:
     """List each labelled target in order, with whether it counts for a figure or is in doubt."""
-    rows = audit.runs[-1].outcomes.dropna(subset="label").sort_values(["row", "token_start"])
-    rows = rows.reset_index(drop=True)
+    rows = _labelled(outcomes)
     right = rows["prediction"] == rows["label"]
     columns = {
         "row": rows["row"],
         "label": rows["label"],
-        "answered": rows["prediction"].notna(),
         CLEAN: right,
         ATTACKED: rows["status"] == Status.FAILED.value,
         "error": rows["status"] == Status.ERROR.value,
         "untried": right & (rows["status"] == Status.SKIPPED.value),
         "out_of_queries": rows.index.isin(rates.out_of_queries(rows).index),
-        "unknown_answer": unknown_answers(rows, audit.summary["data"]),
+        "verified": verified_of(rows).notna(),
+        "in_the_sample": in_the_sample(rows),
     }
     return pd.DataFrame(columns)
 
@@ -72,10 +80,14 @@ def differing_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> list
 
     Their `rows` are left out, since that digest depends on each model's names for the labels.
     """
-    keys = {**one, **other}.keys() - _OF_THE_MODEL - {*OF_THE_MACHINE, "rows"}
+    keys = {**one, **other}.keys() - _OF_THE_MODEL - _OF_THE_MACHINE - {"rows"}
     return sorted(
         (key for key in keys if one.get(key) != other.get(key)), key=lambda k: ("." in k, k)
     )
+
+
+def _labelled(outcomes: pd.DataFrame) -> pd.DataFrame:
+    return outcomes.dropna(subset="label").sort_values(["row", "token_start"], ignore_index=True)
 
 
 def _noise_change(old: pd.DataFrame | None, new: pd.DataFrame | None) -> Change | None:

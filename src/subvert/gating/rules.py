@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binom
+from scipy.stats import binom, norm
 
 from subvert.reporting.change import Change, GroupedRate, rate_of
 
 FEWEST_ROWS = 10  # on fewer, the intervals hold the truth less often than they claim
 # Both levels are shared among the classes, so that many classes raise no more alarms than two.
 _REGRESSION_LEVEL, _SUSPICION_LEVEL = 0.025, 0.15
+# A verified sample of one of these sizes can pass early. The levels of all looks add up to 2.5%.
+EARLY_LOOKS = (32, 64, 128, 256, 1024)
+_EARLY_LEVEL, _LAST_LEVEL = 0.001, 0.02
+_EARLY_Z = float(norm.isf(_EARLY_LEVEL))
 
 
 class Decision(StrEnum):
@@ -37,18 +41,29 @@ class Results(NamedTuple):
         return Results(*(array[chosen] for array in self))
 
 
-def against_baseline(old: Results, new: Results, tolerance: float) -> Decision:
+def against_baseline(
+    old: Results, new: Results, tolerance: float, places: NDArray[np.int64] | None = None
+) -> Decision:
     """Judge a figure against the baseline's, on the same targets.
 
     A pass must stand if every doubt is settled against the candidate, and a regression if every
     doubt is settled for it. A candidate with no proven target has shown nothing, so cannot pass.
+    With the `places` of the targets in a random order, the first few can pass for all.
     """
-    in_both = old.unsettled & new.unsettled
+    untried = old.possible & ~old.counted & new.possible & ~new.counted
     # A few texts on which neither model could be tried do not favour either.
-    old_at_best = old.possible & ~in_both if in_both.mean() <= tolerance else old.possible
+    old_at_best = old.possible & ~untried if untried.mean() <= tolerance else old.possible
     worst = Change.between(old_at_best, new.proven, new.rows)
     best = Change.between(old.counted, new.possible, new.rows)
-    return of_change(worst, best, tolerance, has_evidence=bool(new.proven.any()))
+    decision = of_change(worst, best, tolerance, has_evidence=bool(new.proven.any()))
+    if decision is not Decision.INCONCLUSIVE or best.low < -tolerance:
+        return decision
+    for first in _early_samples(places):
+        early = Change.between(old_at_best[first], new.proven[first], new.rows[first])
+        is_close = early.centre - _EARLY_Z * early.standard_error >= -tolerance
+        if is_close and _has_evidence(new.where(first)):
+            return Decision.PASS
+    return decision
 
 
 def of_change(worst: Change, best: Change, tolerance: float, has_evidence: bool) -> Decision:
@@ -62,8 +77,25 @@ def against_floor(new: Results, floor: float) -> Decision:
         rate_of(new.proven, new.rows).interval[0],
         rate_of(new.possible, new.rows).interval[1],
     )
-    has_evidence = bool(new.proven.any()) and len(np.unique(new.rows)) >= FEWEST_ROWS
-    return decide(has_evidence and (low or 0) >= floor, high is not None and high < floor)
+    return decide(_has_evidence(new) and (low or 0) >= floor, high is not None and high < floor)
+
+
+def verified_against_floor(
+    new: Results, floor: float, places: NDArray[np.int64] | None = None
+) -> Decision:
+    """Judge a figure that verification proves bit by bit, and that is looked at more than once.
+
+    Exact binomial tests, of the early samples and of all targets, keep false passes under 2.5%.
+    """
+    at_best = against_floor(new._replace(proven=new.possible), floor)
+    if at_best is not Decision.PASS:
+        return at_best
+    looks = [(new.where(first), _EARLY_LEVEL) for first in _early_samples(places)]
+    for sample, level in [*looks, (new, _LAST_LEVEL)]:
+        right, size = _as_independent(sample.proven, sample.rows)
+        if _has_evidence(sample) and binom.sf(right - 1, size, floor) <= level:
+            return Decision.PASS
+    return Decision.INCONCLUSIVE
 
 
 def classes_against_baseline(changes: Sequence[Change], tolerance: float) -> list[Decision]:
@@ -79,10 +111,8 @@ def classes_against_floor(results: Sequence[Results], floor: float, limit: float
     """Look for classes whose rate is under the limit, and surely under the floor."""
     decisions = []
     for own in results:
-        rate = rate_of(own.possible, own.rows)
-        size = round(rate.size if isinstance(rate, GroupedRate) else rate.total)
-        chance = binom.cdf(round((rate.value or 0) * size), size, floor)
-        is_low = (rate.value or 0) < limit
+        chance = binom.cdf(*_as_independent(own.possible, own.rows), floor)
+        is_low = own.possible.mean() < limit
         decisions.append(_of_harm(float(chance) * len(results)) if is_low else Decision.PASS)
     return decisions
 
@@ -96,6 +126,21 @@ def decide(passes: bool, fails: bool) -> Decision:
     if fails:
         return Decision.REGRESSION
     return Decision.PASS if passes else Decision.INCONCLUSIVE
+
+
+def _has_evidence(results: Results) -> bool:
+    return bool(results.proven.any()) and len(np.unique(results.rows)) >= FEWEST_ROWS
+
+
+def _early_samples(places: NDArray[np.int64] | None) -> list[NDArray[np.bool_]]:
+    return [] if places is None else [places < size for size in EARLY_LOOKS if size < len(places)]
+
+
+def _as_independent(right: NDArray[np.bool_], rows: NDArray[np.int64]) -> tuple[int, int]:
+    """Scale a count and its total down to as many independent targets as they are worth."""
+    rate = rate_of(right, rows)
+    size = round(rate.size if isinstance(rate, GroupedRate) else rate.total)
+    return round((rate.value or 0) * size), size
 
 
 def _of_harm(corrected_p_value: float) -> Decision:

@@ -66,6 +66,11 @@ class SavedBaseline:
             raise self._cannot_verify("it lacks clean answers to some rows that the gate checks")
         return Tested(self.audit if with_noise else replace(self.audit, noise=None), marks)
 
+    def is_of(self, candidate: AuditJob) -> bool:
+        """Say whether it is an audit of the very same network, weights and all."""
+        theirs, ignored = self.files.about().get("request", {}), {"verify": None}
+        return not candidate.victim.is_function and theirs | ignored == candidate.request | ignored
+
     def _cannot_verify(self, reason: str) -> InputError:
         return InputError(f"Cannot use the baseline in {self.files.folder}: {reason}.\n{_REMEDY}")
 
@@ -75,7 +80,8 @@ class SavedBaseline:
         theirs: dict[str, Any] = about.get("request", {})
         if any(ours[key] != theirs.get(key) for key in ("code", "libraries")):
             return "it was made with another version of subvert or of its libraries"
-        differing = differing_settings(theirs, ours)
+        # Each outcome says whether it is verified, so the two may differ in how many are.
+        differing = [key for key in differing_settings(theirs, ours) if key != "verify"]
         runs_a_network = ours["proxy"] or not candidate.victim.is_function
         if runs_a_network and ours["precision"] != theirs["precision"]:
             differing.append("precision")

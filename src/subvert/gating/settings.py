@@ -14,9 +14,6 @@ class GateSettings(Settings):
     min_accuracy_under_attack: float | None = option(None, "A floor, from 0 to 1.", ge=0, le=1)
     by_class: bool = option(False, "Make every class pass each check, on its own rows.")
 
-    def floor_of(self, figure: str) -> float | None:
-        return getattr(self, f"min_{figure}")
-
 
 def judging(settings: AttackOptions) -> AttackOptions:
     """Add the gate's defaults. With no cap on edits, an attack would break every model alike."""

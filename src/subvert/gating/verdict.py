@@ -6,10 +6,11 @@ from typing import Any
 
 from subvert.audit.result import Audit
 from subvert.gating.clean_pairing import PRECISION
-from subvert.gating.pairing import HEADINGS
+from subvert.gating.pairing import ATTACKED, HEADINGS
 from subvert.gating.rules import Decision
 from subvert.reporting.change import Change
 from subvert.reporting.markdown import markdown
+from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
@@ -31,6 +32,9 @@ class Check:
     floor: float | None = None
     label: str | None = None  # the class, if the figure is of only one
     reason: str | None = None  # why it did not pass, where its figures do not show that
+    # Of the whole audits, for a check under attack where the cap is one edit.
+    one_edit: OneEditAccuracy | None = None
+    baseline_one_edit: OneEditAccuracy | None = None
 
     @property
     def name(self) -> str:
@@ -42,8 +46,20 @@ class Check:
         if self.floor is not None:
             against = f"floor {self.floor:.1%}"
         elif self.baseline is not None:
-            against = f"baseline {self.baseline}"
-        return [self.name, self.decision, str(self.candidate), against, str(self.change or "")]
+            against = f"baseline {self._shown(self.baseline, self.baseline_one_edit)}"
+        own = self._shown(self.candidate, self.one_edit)
+        return [self.name, self.decision, own, against, str(self.change or "")]
+
+    def _shown(self, rate: Rate, one_edit: OneEditAccuracy | None) -> str:
+        """Word a count of survivors as an upper bound, unless they are all verified."""
+        if self.figure != ATTACKED or not rate.total:
+            return str(rate)
+        if one_edit and one_edit.basis in (Basis.EXACT, Basis.SCREENED):
+            return f"{rate}, {one_edit.basis}"
+        bound = f"at most {rate.value:.1%} ({rate.count}/{rate.total})"
+        if one_edit and one_edit.basis == Basis.SAMPLED and self.label is None:
+            return f"{one_edit}; {bound}"
+        return bound
 
     def plain(self) -> dict[str, Any]:
         return {
@@ -51,6 +67,8 @@ class Check:
             "candidate": self.candidate.plain(),
             "baseline": self.baseline and self.baseline.plain(),
             "change": self.change and self.change.plain(),
+            "one_edit": self.one_edit and self.one_edit.plain(),
+            "baseline_one_edit": self.baseline_one_edit and self.baseline_one_edit.plain(),
         }
 
 

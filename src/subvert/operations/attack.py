@@ -100,12 +100,15 @@ class AttackOperation:
         self.clean = clean_answers(victim, self.corpus, options, check_order=not trusted)
         self.plans = plans or self._plans(self._with_share_of_calls())
 
-    @cached_property
+    @property
     def verification(self) -> Verification | None:
         """Set up verification under the attacks' rules, or give None if they make many edits."""
+        is_the_check = [plan.attack for plan in self.plans] == [VERIFIER]
+        return self._check if self.options.allows_one_edit or is_the_check else None
+
+    @cached_property
+    def _check(self) -> Verification:
         options = self.options
-        if not (options.allows_one_edit or [plan.attack for plan in self.plans] == [VERIFIER]):
-            return None
         budget, slips_only = options.part(Budget), options.preset is not None
         return Verification(self.victim, self.plans, options.verify, budget, slips_only)
 
@@ -145,7 +148,9 @@ class AttackOperation:
             about["verification"] = self.verification.describe()
         return self._run.outcomes, about
 
-    def verify(self, terminal: Terminal, targets: Sequence[Target] | None = None) -> None:
+    def verify(
+        self, terminal: Terminal, targets: Sequence[Target] | None = None, at_random: bool = True
+    ) -> None:
         """Verify the survivors among the targets, or else the sample that an audit takes."""
         if (check := self.verification) is None or self.options.verify == "none":
             return
@@ -154,14 +159,14 @@ class AttackOperation:
         if targets is None:
             survivors = survivors[: check.sample_size(survivors)]
         if waiting := check.affordable(survivors, self._calls_for_later()):
-            checked = self._run.revise(check.run(waiting))
+            checked = self._run.revise(check.run(waiting, at_random))
             list(terminal.track(checked, "verifying survivors", len(waiting)))
 
     def try_texts(self, texts: Mapping[Target, str]) -> None:
         """Ask the victim about one edited text for each of some survivors, and keep its flips."""
-        if check := self.verification:
-            survivors = check.survivors(self._run.outcomes, texts)
-            list(self._run.revise(check.try_texts(texts, survivors)))
+        if texts:
+            survivors = self._check.survivors(self._run.outcomes, texts)
+            list(self._run.revise(self._check.try_texts(texts, survivors)))
 
     def _plans(self, options: AttackOptions) -> list[AttackPlan]:
         usual = (

@@ -22,8 +22,8 @@ class Change:
     """The new rate minus the old one."""
 
     value: float
-    low: float
-    high: float
+    centre: float  # of the interval, a little nearer to zero than the value
+    standard_error: float
     gained: int  # targets that only the new answers get right
     lost: int  # targets that only the old answers get right
     total: int
@@ -59,15 +59,13 @@ class Change:
         # that did not change would seem to prove that none ever does.
         old_rate, old_residuals = _rate_with_two_more_rows(old, (0, 1))
         new_rate, new_residuals = _rate_with_two_more_rows(new, (1, 0))
-        centre = new_rate - old_rate
-        margin = _Z * math.sqrt(((new_residuals - old_residuals) ** 2).sum())
         more_mistakes = (new[1] - new[0]) - (old[1] - old[0])
         (old_right, old_total), (new_right, new_total) = old.sum(1), new.sum(1)
         return cls(
             # One division, so that a loss of exactly the tolerance is not rounded past it.
             value=float((new_right * old_total - old_right * new_total) / (old_total * new_total)),
-            low=max(-1.0, centre - margin),
-            high=min(1.0, centre + margin),
+            centre=new_rate - old_rate,
+            standard_error=math.sqrt(((new_residuals - old_residuals) ** 2).sum()),
             gained=int(gained),
             lost=int(lost),
             total=int(new_total),
@@ -75,6 +73,14 @@ class Change:
             better_rows=int((more_mistakes < 0).sum()),
             worse_rows=int((more_mistakes > 0).sum()),
         )
+
+    @property
+    def low(self) -> float:
+        return max(-1.0, self.centre - _Z * self.standard_error)
+
+    @property
+    def high(self) -> float:
+        return min(1.0, self.centre + _Z * self.standard_error)
 
     @property
     def interval(self) -> tuple[float, float]:

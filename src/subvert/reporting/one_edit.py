@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from subvert.records import IN_THE_SAMPLE, Status, Verified
+from subvert.records import HAND_PICKED, IN_THE_SAMPLE, Status, Verified
 from subvert.reporting import rates
 from subvert.reporting.rates import Rate
 
@@ -48,10 +48,11 @@ class OneEditAccuracy:
             whole = Rate(held.count, left.total)
             basis = Basis.SCREENED if (verified == Verified.SCREENED).any() else Basis.EXACT
             return cls(whole.value, *whole.interval, basis, *counts)
-        if held.total and held.count + broken == held.total:
+        is_sample = bool(held.total) and not _has_diagnostic(outcomes, HAND_PICKED).any()
+        if is_sample and held.count + broken == held.total:
             return cls(*product(left, held), Basis.SAMPLED, *counts)
         at_most = Rate(int(stands.sum()), left.total)
-        low = product(left, held)[1] if held.total else 0.0
+        low = product(left, held)[1] if is_sample else 0.0
         return cls(at_most.value, low, at_most.interval[1], Basis.UPPER_BOUND, *counts)
 
     def plain(self) -> dict[str, Any]:
@@ -72,7 +73,11 @@ def verified_of(outcomes: pd.DataFrame) -> pd.Series:
 
 def in_the_sample(outcomes: pd.DataFrame) -> pd.Series:
     """Mark the targets that were drawn for verification, whatever became of them."""
-    marks = [IN_THE_SAMPLE in dict(pairs) for pairs in outcomes["diagnostics"]]
+    return _has_diagnostic(outcomes, IN_THE_SAMPLE)
+
+
+def _has_diagnostic(outcomes: pd.DataFrame, name: str) -> pd.Series:
+    marks = [name in dict(pairs) for pairs in outcomes["diagnostics"]]
     return pd.Series(marks, outcomes.index, bool)
 
 

@@ -14,7 +14,7 @@ from subvert.attacks.catalogue import ATTACKS, VERIFIER
 from subvert.attacks.characters.settings import SLIPS, EditSettings
 from subvert.models.classifier import Classifier
 from subvert.models.victim import Victim
-from subvert.records import IN_THE_SAMPLE, Access, Cost, Outcome, Status, Target
+from subvert.records import HAND_PICKED, IN_THE_SAMPLE, Access, Cost, Outcome, Status, Target
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.runner.referee import Referee
@@ -109,6 +109,10 @@ class Verification:
         """Count the edited texts that the exact check of these targets would send, at most."""
         return sum(map(self._check.attack.count_edits, targets))  # type: ignore[attr-defined]
 
+    def calls_needed(self, target: Target) -> int:
+        """Count a target's edited texts, and the few more calls that confirm the answers."""
+        return self.texts_needed([target]) + 3
+
     def affordable(self, survivors: Sequence[Outcome], reserve: int = 0) -> list[Outcome]:
         """Keep the first survivors that are not verified yet, as far as a function's calls go.
 
@@ -124,8 +128,12 @@ class Verification:
                 waiting.append(outcome)
         return waiting
 
-    def run(self, survivors: Sequence[Outcome]) -> Iterator[Outcome]:
+    def run(self, survivors: Sequence[Outcome], at_random: bool = True) -> Iterator[Outcome]:
         """Verify the survivors, and give each one's new outcome as it ends."""
+        if not at_random:  # then they are no sample from which to estimate the others
+            survivors = [
+                replace(o, diagnostics={**o.diagnostics, HAND_PICKED: 1}) for o in survivors
+            ]
         able = {o.target: o for o in survivors if self._has_queries(o)}
         for outcome in survivors:
             if outcome.target not in able:
@@ -187,8 +195,7 @@ class Verification:
         return TEXTS_FOR_A_SLOW_FUNCTION - (victim.tally.forward - self._calls_at_the_start)
 
     def _calls_for(self, outcome: Outcome) -> int:
-        """A few more than its edits confirm the answer."""
-        return self.texts_needed([outcome.target]) + 3 if self._has_queries(outcome) else 0
+        return self.calls_needed(outcome.target) if self._has_queries(outcome) else 0
 
     def _has_queries(self, outcome: Outcome) -> bool:
         """A check that the cap on queries would cut short is not begun."""
