@@ -18,7 +18,7 @@ from subvert.gating.rules import (
     verified_against_floor,
 )
 from subvert.gating.settings import GateSettings
-from subvert.gating.survivors import Survivors
+from subvert.gating.survivors import UnderAttack
 from subvert.gating.verdict import Verdict
 from subvert.tasks.marks import MarkKind
 
@@ -62,7 +62,7 @@ def answers(labels: np.ndarray, predictions: np.ndarray, survived: np.ndarray) -
     marks = pd.DataFrame(columns | {"failed": False, "token_start": 0, "sampled": True})
     return Answers(
         marks,
-        Survivors(
+        UnderAttack(
             Results(rows, survived, survived, survived), names, np.zeros_like(survived), rows
         ),
     )

@@ -111,6 +111,4 @@ def test_a_victim_that_is_really_robust_passes(arena):
     texts = [f"The {thing} is {word}." for thing in tiny.THINGS for word in tiny.GOOD[:2]]
     tested = arena(True, texts, Budget())
     assert tested.audit.accuracy_under_attack == rates.Rate(10, 10)
-    assert judging.judge(
-        tested, tested, GateSettings(min_accuracy_under_attack=0.5, tolerance=0.25)
-    )
+    assert judging.judge(tested, tested, GateSettings(tolerance=0.25))

@@ -271,7 +271,7 @@ def test_a_saved_baseline_gives_the_verdict_of_its_model(zoo, tmp_path):
         == len(suite.findall("*/failure"))
         == [*decisions.values()].count("regression")
     )
-    assert api.gate(model, rows, baseline=saved, tolerance=0.4, **given)
+    assert api.gate(model, rows, baseline=saved, tolerance=0.4, **given | {"by_class": False})
     with pytest.raises(InputError, match="did not pass"):
         api.gate(wrong, rows, baseline=tmp_path / "second", **given)
     verdict = tmp_path / "second/gate.json"

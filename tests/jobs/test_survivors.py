@@ -94,7 +94,8 @@ def test_a_flip_that_the_attack_met_before_its_budget_ended_is_a_success():
 @pytest.mark.parametrize(("odd", "decision"), [(3, "pass"), (6, "inconclusive")])
 def test_a_few_targets_with_nothing_to_edit_bar_no_pass_and_many_do(odd, decision):
     rows = [*ROWS * 3, *[("?!", "good")] * odd]
-    assert gate(steady, rows, baseline=steady, attack="deepwordbug").decision == decision
+    options = {"attack": "deepwordbug", "max_edits": 2}  # under which nothing is verified
+    assert gate(steady, rows, baseline=steady, **options).decision == decision
 
 
 def test_targets_that_were_not_attacked_make_no_regression():
@@ -133,7 +134,7 @@ def test_noise_makes_no_pass_and_no_false_success(share, seed):
 def test_noise_does_not_hide_a_regression():
     rows = [(f"lovely soup {n}", "good") for n in range(100)]
     candidate, baseline = noisy(fragile(rows), 0.03, 0), noisy(steady, 0, 0)
-    verdict = gate(candidate, rows, baseline=baseline, labels=["bad", "good"])
+    verdict = gate(candidate, rows, baseline=baseline, labels=["bad", "good"], verify="none")
     assert (verdict.decision, verdict.candidate.accuracy_under_attack.count) == ("regression", 0)
 
 

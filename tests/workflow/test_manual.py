@@ -89,7 +89,7 @@ def test_each_gate_passes_the_sound_model_and_fails_a_wrong_one(words, project, 
     wrong = with_head(zoo, {"negative": (0, 0), "positive": (-1, 0)}, folder=project / "wrong")
     flags = [*unredirected(words)[2:], "--tolerance", "0.25"]  # which ten rows can rule out
     if not {"--attack", "--defence"} & set(flags):  # a short search treats equal models equally
-        flags += ["--set", "scalpel.first_tries=3"]
+        flags += ["--set", "scalpel.first_tries=3", "--set", "scalpel.alphabet=x"]
     # Behind a defence it is another model, which may lose a target that ten rows cannot excuse.
     sound = (0, 3) if "--defence" in flags else (0,)
     for candidate, expected in (("MODEL", sound), (wrong, (1,))):

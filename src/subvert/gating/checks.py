@@ -14,7 +14,7 @@ from subvert.gating.clean_pairing import CLASS_KINDS, PRECISION, by_class, overa
 from subvert.gating.pairing import ATTACKED, CLEAN, NOISY
 from subvert.gating.rules import Decision, Results
 from subvert.gating.settings import GateSettings
-from subvert.gating.survivors import Survivors
+from subvert.gating.survivors import UnderAttack
 from subvert.gating.verdict import Check
 from subvert.reporting.change import Change, rate_of
 from subvert.reporting.rates import Rate
@@ -30,7 +30,7 @@ class Answers(NamedTuple):
     """All that a gate knows of one model."""
 
     marks: pd.DataFrame  # of its clean answers, as `clean_marks` gives them
-    attacked: Survivors
+    attacked: UnderAttack
     noisy: Results | None = None
 
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from subvert.audit.describing import attacks_run, caps
 from subvert.audit.files import AuditFiles
 from subvert.audit.folder import read_audit
 from subvert.audit.result import Audit
-from subvert.audit.summary import attacks_run, caps
 from subvert.errors import InputError
 from subvert.gating import pairing
 from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import percent
+from subvert.reporting.one_edit import Basis
 from subvert.reporting.sheet import Sheet
 
 _HEADINGS = ("Figure", "Audit", "Value", "Change, in points")
@@ -28,7 +29,7 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
     if len(folders) < 2:
         raise InputError("Name at least two audits to compare.")
     audits = [read_audit(AuditFiles(folder)) for folder in folders]
-    requests = [AuditFiles(folder).about().get("request", {}) for folder in folders]
+    requests = [AuditFiles(folder).metadata().request for folder in folders]
     first, notes = audits[0], list[str]()
     targets = pairing.target_keys(first.runs[-1].outcomes)
     for folder, audit, request in zip(folders, audits, requests, strict=True):
@@ -50,15 +51,23 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
             change = None if audit is first else pairing.change_in(figure, first, audit)
             named = {"audit": str(folder), "figure": heading}
             figures.append({**named, "value": value, "change": change and change.bounds()})
-            rows.append([heading, str(folder), percent(value), change.points if change else ""])
+            shown = percent(value)
+            if figure == pairing.ATTACKED and value and not _is_verified(audit):
+                shown = f"at most {shown}"
+            rows.append([heading, str(folder), shown, change.points if change else ""])
     return Comparison(figures, Sheet("Audits side by side", _HEADINGS, rows, 2, notes))
 
 
+def _is_verified(audit: Audit) -> bool:
+    figure = audit.figures.one_edit_accuracy
+    return figure.rules is not None and figure.basis in (Basis.EXACT, Basis.SCREENED)
+
+
 def _describe(folder: Path, audit: Audit, differing: Sequence[str]) -> str:
-    about = audit.summary
+    about = audit.figures
     note = (
-        f"{folder}: {about['model']['name']}, attacked with {attacks_run(about)}. Caps: "
-        f"{caps(about)}. Errors: {about['errors']}. Not attacked: {about['untried']}."
+        f"{folder}: {about.model.name}, attacked with {attacks_run(about)}. Caps: "
+        f"{caps(about)}. Errors: {about.errors}. Not attacked: {about.untried}."
     )
     if differing:
         note += f" Its settings differ from the first audit's in {', '.join(differing[:4])}."

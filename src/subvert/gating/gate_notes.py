@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from subvert.audit.describing import attacks_run, caps, other_settings
 from subvert.audit.result import Audit
-from subvert.audit.summary import attacks_run, caps, other_settings
 from subvert.gating.pairing import ATTACKED
 from subvert.gating.rules import FEWEST_ROWS
 from subvert.gating.settings import GateSettings
@@ -81,15 +81,15 @@ def gate_notes(
     yield from _describe("Candidate", candidate)
     if baseline is not None:
         yield from _describe("Baseline", baseline)
-    summary = candidate.summary
+    figures = candidate.figures
     attack = (
-        f"Attacked with {attacks_run(summary)} on {summary['data']['targets']} targets of "
-        f"{summary['data']['source']}. Goal: {summary['data']['goal']}. Caps: {caps(summary)}."
+        f"Attacked with {attacks_run(figures)} on {figures.data.targets} targets of "
+        f"{figures.data.source}. Goal: {figures.data.goal}. Caps: {caps(figures)}."
     )
-    others = other_settings(summary["data"])
+    others = other_settings(figures)
     yield f"{attack} Other settings: {others}." if others else attack
-    if rules := summary["one_edit_accuracy"]["rules"]:
-        yield f"Survivors are verified against every single edit of these kinds: {rules}."
+    if rules := figures.one_edit_accuracy.rules:
+        yield f"Verification tries every single edit of these kinds: {rules}."
     classes = marks["label"][marks["kind"] == MarkKind.RECALL].nunique()
     yield (
         f"Clean answers were checked overall and for each class. Rows: {marks['row'].nunique()}. "
@@ -105,14 +105,14 @@ def gate_notes(
 
 
 def _describe(role: str, audit: Audit) -> Iterator[str]:
-    about = audit.summary
-    defences = "".join(f", behind {name}" for name in about["data"]["defences"])
-    survivors = str(about["survivors"]["count"])
-    if median := about["survivors"]["median_edited_texts"]:
+    about = audit.figures
+    defences = "".join(f", behind {name}" for name in about.data.defences)
+    survivors = str(about.survivors.count)
+    if median := about.survivors.median_edited_texts:
         survivors += f", after a median of {median:g} edited texts"
     yield (
-        f"{role}: {about['model']['name']} ({about['model']['fingerprint']}){defences}. "
-        f"Errors: {about['errors']}. Skipped: {about['skipped']}. "
-        f"Not attacked: {about['untried']}. Survivors: {survivors}."
+        f"{role}: {about.model.name} ({about.model.fingerprint}){defences}. "
+        f"Errors: {about.errors}. Skipped: {about.skipped}. "
+        f"Not attacked: {about.untried}. Survivors: {survivors}."
     )
-    yield from (f"{role}: {caveat}" for caveat in about["caveats"])
+    yield from (f"{role}: {caveat}" for caveat in about.caveats)

@@ -12,7 +12,7 @@ from subvert.gating import pairing
 from subvert.gating.checks import Answers, Places, make_checks
 from subvert.gating.rules import Decision, Results
 from subvert.gating.settings import GateSettings
-from subvert.gating.survivors import Survivors
+from subvert.gating.survivors import UnderAttack
 from subvert.gating.verdict import Check, Verdict
 from subvert.reporting.noise_loss import is_right
 from subvert.reporting.one_edit import OneEditAccuracy
@@ -32,13 +32,13 @@ def judge(
 ) -> Verdict:
     """Judge the candidate. The baseline's marks must name the classes as the candidate's do.
 
-    `places` are those of `Survivors`, and are given if the cap is one edit.
+    `places` are those of `UnderAttack`, and are given if the cap is one edit.
     """
     targets = pairing.target_results(candidate.audit)
-    new, old = _answers(candidate, Survivors.of(targets, places)), None
+    new, old = _answers(candidate, UnderAttack.of(targets, places)), None
     if baseline is not None:
         theirs = pairing.target_results(baseline.audit)
-        survivors = Survivors.of(theirs, places)
+        survivors = UnderAttack.of(theirs, places)
         doubted = _may_be_error_messages(theirs, targets, candidate.audit).to_numpy(bool)
         old = _answers(
             baseline, survivors.with_results(possible=survivors.results.possible | doubted)
@@ -69,10 +69,10 @@ def judge(
 
 
 def _one_edit(model: Tested | None) -> OneEditAccuracy | None:
-    return None if model is None else OneEditAccuracy(**model.audit.summary["one_edit_accuracy"])
+    return None if model is None else model.audit.figures.one_edit_accuracy
 
 
-def _answers(model: Tested, attacked: Survivors) -> Answers:
+def _answers(model: Tested, attacked: UnderAttack) -> Answers:
     noisy = None
     if model.audit.noise is not None:
         draws = model.audit.noise.sort_values(["row", "token_start", "draw"])
@@ -96,9 +96,9 @@ def _may_be_error_messages(old: pd.DataFrame, new: pd.DataFrame, candidate: Audi
 def _fault(role: str, model: Tested) -> str | None:
     """Describe what makes a model's answers too unreliable for any pass."""
     audit, marks = model
-    if not audit.summary["answers_repeat"]:
+    if not audit.figures.answers_repeat:
         return f"{role}: a model whose answers do not repeat cannot pass."
-    if audit.summary["errors"]:
+    if audit.figures.errors:
         return f"{role}: {notes.commonest_error(audit)}"
     if count := marks["row"][marks["failed"]].nunique():
         return f"{role}: no pass is possible, since it gave no answer for {count} clean rows."

@@ -68,16 +68,16 @@ class SavedBaseline:
 
     def is_of(self, candidate: AuditJob) -> bool:
         """Say whether it is an audit of the very same network, weights and all."""
-        theirs, ignored = self.files.about().get("request", {}), {"verify": None}
+        theirs, ignored = self.files.metadata().request, {"verify": None}
         return not candidate.victim.is_function and theirs | ignored == candidate.request | ignored
 
     def _cannot_verify(self, reason: str) -> InputError:
         return InputError(f"Cannot use the baseline in {self.files.folder}: {reason}.\n{_REMEDY}")
 
     def _difference_in_attack(self, candidate: AuditJob) -> str | None:
-        about = self.files.about()
+        about = self.files.metadata()
         ours: dict[str, Any] = candidate.request
-        theirs: dict[str, Any] = about.get("request", {})
+        theirs: dict[str, Any] = about.request
         if any(ours[key] != theirs.get(key) for key in ("code", "libraries")):
             return "it was made with another version of subvert or of its libraries"
         # Each outcome says whether it is verified, so the two may differ in how many are.
@@ -87,17 +87,17 @@ class SavedBaseline:
             differing.append("precision")
         if differing:
             return f"it differs in {differences(differing, theirs, ours)}"
-        for name, saved in about["attacks"].items():
-            wanted = ATTACKS[name].access(has_proxy=saved["proxy"] is not None)
+        for name, saved in about.attacks.items():
+            wanted = ATTACKS[name].access(has_proxy=saved.proxy is not None)
             access = min(wanted, candidate.victim.access).name.lower()
-            if saved["access"] != access:
-                return f"{name} had its {saved['access']}, and would have the candidate's {access}"
+            if saved.access != access:
+                return f"{name} had its {saved.access}, and would have the candidate's {access}"
         return None
 
     def _has_targets_of(self, candidate: AuditJob) -> bool:
         rows = [{key: getattr(t, key) for key in _KEYS} for t in candidate.clean.targets]
         both = [pd.DataFrame(rows), self.audit.runs[-1].outcomes]
-        labels = self.audit.summary["model"]["labels"]
+        labels = self.audit.figures.model.labels
         if is_anonymous(labels) != is_anonymous(candidate.victim.labels):
             both = [each.assign(label=None) for each in both]  # only one names its classes
         return target_keys(both[0]) == target_keys(both[1])

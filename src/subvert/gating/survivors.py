@@ -10,7 +10,7 @@ from subvert.gating.pairing import ATTACKED
 from subvert.gating.rules import Results
 
 
-class Survivors(NamedTuple):
+class UnderAttack(NamedTuple):
     """One model's results under attack. Each array is (targets,)."""
 
     results: Results
@@ -20,7 +20,7 @@ class Survivors(NamedTuple):
     places: NDArray[np.int64] | None
 
     @classmethod
-    def of(cls, targets: pd.DataFrame, places: NDArray[np.int64] | None) -> "Survivors":
+    def of(cls, targets: pd.DataFrame, places: NDArray[np.int64] | None) -> "UnderAttack":
         """Read a table of `pairing.target_results`.
 
         Under one edit only verification proves a survivor. Under any other cap nothing can, so
@@ -37,10 +37,10 @@ class Survivors(NamedTuple):
         late = ~survived & targets["in_the_sample"].to_numpy(bool)
         return cls(results, targets["label"].to_numpy(object), late, places)
 
-    def with_results(self, **arrays: NDArray[np.bool_]) -> "Survivors":
+    def with_results(self, **arrays: NDArray[np.bool_]) -> "UnderAttack":
         return self._replace(results=self.results._replace(**arrays))  # type: ignore[arg-type]
 
-    def beside(self, baseline: "Survivors") -> Results:
+    def beside(self, baseline: "UnderAttack") -> Results:
         """Give the results to compare with a baseline's.
 
         Verification is stronger than a search. So a target that only verification broke shows no

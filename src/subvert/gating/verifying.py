@@ -13,7 +13,7 @@ from subvert.gating.checks import Answers, make_checks
 from subvert.gating.judging import Tested
 from subvert.gating.rules import Decision
 from subvert.gating.settings import GateSettings
-from subvert.gating.survivors import Survivors
+from subvert.gating.survivors import UnderAttack
 from subvert.gating.verdict import Verdict
 from subvert.operations.terminal import Terminal
 from subvert.records import Status, Target
@@ -95,7 +95,7 @@ class Contest:
             targets = list(compress(_targets(job), lost))
             job.operation.verify(self._terminal, targets, at_random=False)
 
-    def _is_settled(self, new: Survivors, old: Survivors | None) -> bool:
+    def _is_settled(self, new: UnderAttack, old: UnderAttack | None) -> bool:
         """Say whether the verdict is decided, or no further verification could decide it."""
         # While the baseline can still be verified, no loss counts before it has been.
         cautious = new._replace(broken_late=~new.results.counted)
@@ -130,28 +130,28 @@ class Contest:
         fresh = {key: text for _, key, text in tries}
         job.operation.try_texts({t: fresh[_key(t)] for t in _targets(job) if _key(t) in fresh})
 
-    def _both(self) -> tuple[Survivors, Survivors | None]:
+    def _both(self) -> tuple[UnderAttack, UnderAttack | None]:
         return self._survivors(self._new), None if self._old is None else self._survivors(self._old)
 
-    def _survivors(self, model: AuditJob | Tested) -> Survivors:
-        return Survivors.of(pairing.results_in(_outcomes(model)), self.places)
+    def _survivors(self, model: AuditJob | Tested) -> UnderAttack:
+        return UnderAttack.of(pairing.results_in(_outcomes(model)), self.places)
 
-    def _verdict(self, new: Survivors, old: Survivors | None) -> Verdict:
+    def _verdict(self, new: UnderAttack, old: UnderAttack | None) -> Verdict:
         theirs = None if old is None or self._old_marks is None else Answers(self._old_marks, old)
         return Verdict(
             make_checks(Answers(self._new.clean_marks(), new), theirs, self._settings), []
         )
 
-    def _decision(self, new: Survivors, old: Survivors | None) -> Decision:
+    def _decision(self, new: UnderAttack, old: UnderAttack | None) -> Decision:
         return self._verdict(new, old).decision
 
 
-def _as_counted(model: Survivors) -> Survivors:
+def _as_counted(model: UnderAttack) -> UnderAttack:
     """Suppose that every survivor withstands verification."""
     return model.with_results(proven=model.results.counted)
 
 
-def _as_proven(model: Survivors) -> Survivors:
+def _as_proven(model: UnderAttack) -> UnderAttack:
     """Suppose that verification breaks every survivor that it has not reached."""
     _, counted, proven, possible = model.results
     return model.with_results(counted=proven, possible=proven | (possible & ~counted))
