@@ -83,7 +83,7 @@ def test_sets_of_labels_as_people_write_them(zoo, labels):
         ({"score": (1, 0)}, "regression", {}, "with --threshold"),
         ({"score": (1, 0)}, None, {"threshold": 1.5}, "is a probability"),
         (None, None, {"threshold": 0.7}, "--positive"),
-        (None, None, {"drop": "all"}, "one label a text"),
+        (None, None, {"drop": "all"}, "remove --drop"),
         (None, None, {"to_label": "nice"}, "has no label 'nice'"),
         (None, None, {"to_label": "positive", "from_label": 1}, "both name 'positive'"),
     ],

@@ -1,4 +1,4 @@
-"""A model's marks on clean rows, whatever its goal attacks. The gate judges them."""
+"""Mark a model's answers to clean rows for the gate, whichever rows the audit's goal attacks."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A sample of the successes as a workbook, for a person to check that the meaning survived.
+"""Write a sample of the successes as a workbook, for a person to check that the meaning survived.
 
 A workbook that anyone has changed in any way is never replaced or deleted.
 """
@@ -22,7 +22,10 @@ _DATES = re.compile(rb"<dcterms:(created|modified).*?</dcterms:\1>")
 
 
 def write_review(run: Run, usual: Path) -> list[str]:
-    """At `usual` or the next free name, unless one is there. Returns any caveat."""
+    """Write the workbook at `usual` or the next free name, unless it exists already.
+
+    Return a caveat if workbooks of other runs lie beside it.
+    """
     others, book = _reviews_at(usual), _workbook(run)
     own = None
     if book is not None:
@@ -39,6 +42,7 @@ def write_review(run: Run, usual: Path) -> list[str]:
 
 
 def remove_untouched_review(run: Run, usual: Path) -> None:
+    """Delete this run's workbook if it is exactly as it was written."""
     if book := _workbook(run):
         written = _parts_of(io.BytesIO(book))
         for path in _reviews_at(usual):
@@ -52,7 +56,7 @@ def _reviews_at(usual: Path) -> list[Path]:
 
 
 def _workbook(run: Run) -> bytes | None:
-    """It leaves out the automatic check's verdict, which would sway the reader."""
+    """Build the workbook. It leaves out the meaning check's verdict, which would sway a reader."""
     successes = run.successes
     if successes.empty:
         return None
@@ -65,7 +69,7 @@ def _workbook(run: Run) -> bytes | None:
 
 
 def _parts_of(workbook: Path | IO[bytes]) -> dict[str, bytes] | None:
-    """All that it holds, but for the time at which it was written."""
+    """Read the files inside a workbook, without the time at which it was written."""
     try:
         with ZipFile(workbook) as archive:
             return {name: _DATES.sub(b"", archive.read(name)) for name in archive.namelist()}
@@ -74,7 +78,7 @@ def _parts_of(workbook: Path | IO[bytes]) -> dict[str, bytes] | None:
 
 
 def _sample_in(workbook: Path | IO[bytes]) -> Counter[tuple[str, ...]] | None:
-    """The rows under review in any order, whatever a reviewer has added beside them."""
+    """Read the rows under review, ignoring their order and any columns that were added."""
     try:
         header, *rows = load_workbook(workbook).worksheets[0].values
     except Exception:  # it may be any file at all

@@ -1,4 +1,4 @@
-"""The error that users can mend themselves."""
+"""Errors that users can fix themselves, and helpers for their messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ class InputError(Exception):
 
 
 class ModelError(InputError):
-    """A model that is there, and does not load."""
+    """A model was found, but fails to load or to answer."""
 
 
 class TooMuchCleanLoss(InputError):
@@ -17,7 +17,7 @@ class TooMuchCleanLoss(InputError):
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
-    """Names for an error message, quoted and cut short."""
+    """Quote names for an error message, and shorten a long list."""
     quoted = [repr(str(name)[:60]) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return (", ".join(quoted[:most]) + rest) or "none"
@@ -35,4 +35,4 @@ def first_line(error: BaseException) -> str:
 
 
 class NotInstalled(InputError):
-    """It is missing here, or too old. A job's conda environment may have it all the same."""
+    """A dependency is missing here, or too old. A job's conda environment may still have it."""

@@ -1,4 +1,4 @@
-"""A full disk, too little memory or a failed GPU: no fault of the input, so the run just stops."""
+"""Turn bad input, a full disk, too little memory or a failed GPU into a plain message."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ from subvert.errors import InputError, first_line
 
 _NO_ROOM = (
     *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
-    "No usable temporary directory",  # tempfile's words, when its trial write fails in each
+    "No usable temporary directory",  # what tempfile says when every candidate folder is full
 )
 _NOT_ALLOWED = (errno.EROFS, errno.EACCES)
 _NO_MEMORY = ("out of memory", "can't allocate memory", "bad_alloc", "ALLOC_FAILED")
@@ -20,14 +20,16 @@ _KEPT = "Finished work is kept, and the same command goes on from it."
 
 def is_out_of_memory(error: BaseException) -> bool:
     # Torch's CPU allocator raises a plain RuntimeError.
-    told = isinstance(error, RuntimeError) and any(words in str(error) for words in _NO_MEMORY)
-    refused = isinstance(error, OSError) and error.errno == errno.ENOMEM
-    return told or refused or isinstance(error, MemoryError)
+    from_torch = isinstance(error, RuntimeError) and any(
+        words in str(error) for words in _NO_MEMORY
+    )
+    from_system = isinstance(error, OSError) and error.errno == errno.ENOMEM
+    return from_torch or from_system or isinstance(error, MemoryError)
 
 
 def shortage_in(error: BaseException) -> str | None:
-    """What the machine lacks and the remedy, if that is the error's cause."""
-    # Libraries that write from Rust or C++ keep the system's words, and not its number.
+    """If the machine caused this error, say what it lacks and what to do."""
+    # Libraries written in Rust or C++ pass on the system's message, but not its errno.
     if any(words in str(error) for words in _NO_ROOM):
         where = f" at {name}" if (name := getattr(error, "filename", None)) else ""
         return f"The disk is full{where}. Make room.\n{_KEPT}"
@@ -39,7 +41,7 @@ def shortage_in(error: BaseException) -> str | None:
 
 
 def plain_message(error: BaseException) -> str | None:
-    """For an error that the user can mend; None for one that deserves its traceback."""
+    """Give the message for an error that the user can fix. None means that it needs a traceback."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, OSError) and error.errno in _NOT_ALLOWED and error.filename:

@@ -200,7 +200,7 @@ class FunctionVictim(Victim):
         read = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
         logits = self._logits(answers)
         margins = read(logits).tolist()
-        for row in np.flatnonzero(np.equal(margins, 0)):  # the first output wins a tie
+        for row in np.flatnonzero(np.equal(margins, 0)).tolist():  # the first output wins a tie
             margins[row] = -TINY if goal.is_broken(self._prediction(goal, answers[row])) else TINY
         return list(map(Score, margins, read.log_odds(logits).tolist()))
 

@@ -27,7 +27,6 @@ class Victim(ABC):
     is_function = False
     gives_spans = False  # a tagger with a method `spans`, which finds entities by its own rules
     max_calls: int | None = None  # texts that it may be sent in all
-    is_cheap = True  # whether it may be sent very many texts without its owner's word
     answers_repeat = True  # until the runner sees otherwise
     unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip
     true_labels: tuple[str, ...] = ()  # of a function that may answer anything
@@ -35,6 +34,11 @@ class Victim(ABC):
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
     own_words: Sequence[str] = ()  # which the defence keeps
+
+    @property
+    def is_cheap(self) -> bool:
+        """Tell whether it may be sent very many texts without its owner's consent."""
+        return True
 
     @property
     def level(self) -> str:

@@ -1,4 +1,4 @@
-"""What someone does to a word to get it past a filter. The functions are as in `everyday.py`."""
+"""Changes that someone makes to get a word past a filter. They are called as in `everyday.py`."""
 
 from random import Random
 
@@ -8,14 +8,16 @@ from subvert.lexicon.lookalikes import TO_CYRILLIC
 from subvert.noisy_text.everyday import Change, one_of
 
 _LEET = str.maketrans("aeiostAEIOST", "431057431057")
-_UNSEEN = "\u200b\u200c\u200d\u2060\u00ad"
+_INVISIBLE = "\u200b\u200c\u200d\u2060\u00ad"
 _INSIDE = regex.compile(r"(?<=[\p{L}\p{N}])(?=[\p{L}\p{N}])")
 _HARMLESS = "table window street paper today water morning chair river number page garden door"
 
 
 def invisible(word: str, rng: Random) -> str:
     return one_of(
-        word, rng, [(gap.start(), gap.end(), rng.choice(_UNSEEN)) for gap in _INSIDE.finditer(word)]
+        word,
+        rng,
+        [(gap.start(), gap.end(), rng.choice(_INVISIBLE)) for gap in _INSIDE.finditer(word)],
     )
 
 

@@ -1,4 +1,4 @@
-"""One noisy version of a text, with a chosen share of its words changed."""
+"""Draw a noisy version of a text, with a chosen share of its words changed."""
 
 from random import Random
 from typing import NamedTuple
@@ -15,32 +15,36 @@ APPENDED, MIXED = "appended", "mixed"
 USUAL_KINDS = (*EVERYDAY, *DISGUISES, APPENDED)
 KINDS = (*USUAL_KINDS, MIXED)
 _CHANGES = EVERYDAY | DISGUISES | {MIXED: mixed}
-_LONGEST = 100  # characters; a longer run is no word, and is left alone
+_LONGEST = 100  # characters. A longer run without spaces is not a word, and is left alone
 _SPACE = regex.compile(r"\s")
 
 
 class Noisy(NamedTuple):
     text: str
-    words: int  # of the original, as spaces part them
-    changed: int  # or appended
+    words: int  # in the original text, split on spaces
+    changed: int  # the number of words changed or appended
     can_change: bool  # whether the kind has any way to change this text
 
 
 def noisy(text: str, kind: str, rate: float, draw: int, seed: int, keeps_spaces: bool) -> Noisy:
-    """It depends on nothing but these, so a row's place and its neighbours change nothing."""
+    """Add noise to a text. With `keeps_spaces`, the number of its words stays the same.
+
+    The result depends only on the arguments, and so not on the order of the rows.
+    """
     rng, words = Random(digest(seed, text, kind, rate, draw)), chunk_spans(text)
     wanted = int(rate * len(words) + rng.random())  # rounded at random, so that the mean is right
     if kind == APPENDED:
         count = 0 if keeps_spaces else wanted
         return Noisy(
-            text + harmless_words(count, rng), len(words), count, bool(words) > keeps_spaces
+            text + harmless_words(count, rng), len(words), count, bool(words) and not keeps_spaces
         )
     edits: list[Edit] = []
     for start, end in rng.sample(words, len(words)):
-        end += not keeps_spaces and text[end : end + 1] == " "
+        if not keeps_spaces and text[end : end + 1] == " ":
+            end += 1  # so that a change can join this word to the next
         old = text[start:end]
         new = _CHANGES[kind](old, rng) if len(old) <= _LONGEST else old
-        if keeps_spaces and kind == MIXED:  # two of the kinds that it draws from may not fit
+        if keeps_spaces and kind == MIXED:  # it may draw a kind that splits or removes the word
             tries = (new, *(mixed(old, rng) for _ in range(8)))
             new = next(filter(_is_one_token, tries), old)
         if new != old and (not keeps_spaces or _is_one_token(new)):

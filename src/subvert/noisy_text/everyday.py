@@ -1,7 +1,7 @@
-"""What happens to a word by accident.
+"""Changes that happen to a word by accident.
 
-Each function gets a word with its marks and any one space after it, and returns it changed. It
-returns it as it is if it has no way to change it.
+Each function takes a word with its punctuation, and with the space after it if there is one. It
+returns the word changed, or as it was if this kind of change does not apply.
 """
 
 import unicodedata
@@ -18,7 +18,7 @@ Change = Callable[[str, Random], str]
 _LETTER = regex.compile(r"\p{L}(?!\p{M})")
 _TWO_LETTERS = regex.compile(r"(\p{L})(?!\1)\p{L}(?!\p{M})")
 _LETTERS = regex.compile(r"(?<![\p{L}'’])\p{L}+(?![\p{L}'’])")
-_MARKS = regex.compile(
+_PUNCTUATION = regex.compile(
     r"""(?P<of_a_number>
         (?<![\p{L}\p{N}.\-]) (?: [-‐‑–]\p{Sc}?\.? | \. ) (?=\d)  # a sign, or a leading point
         | (?<=\d) \p{P}+ (?=\d) | (?<=\d[eE]) - (?=\d)
@@ -33,6 +33,7 @@ _MISREAD = [way for pair in _PAIRS.split() for way in (pair.split("/"), pair.spl
 
 
 def one_of(word: str, rng: Random, edits: Sequence[tuple[int, int, str]]) -> str:
+    """Apply one of the edits, chosen at random. Each is (start, end, replacement)."""
     if not edits:
         return word
     start, end, new = rng.choice(edits)
@@ -76,6 +77,7 @@ def misspelt(word: str, rng: Random) -> str:
 
 
 def misread(word: str, rng: Random) -> str:
+    """Confuse characters of similar shape, as optical character recognition does."""
     ways = [(old, new) for old, new in _MISREAD if old in word]
     places = ((at, old, new) for old, new in ways for at in range(len(word)))
     return one_of(
@@ -89,7 +91,7 @@ def recased(word: str, rng: Random) -> str:
 
 
 def unpunctuated(word: str, rng: Random) -> str:
-    bare = _MARKS.sub(lambda mark: mark["of_a_number"] or "", word)
+    bare = _PUNCTUATION.sub(lambda mark: mark["of_a_number"] or "", word)
     return bare if bare.strip() else ""
 
 
@@ -100,7 +102,7 @@ def unaccented(word: str, rng: Random) -> str:
 
 
 def respaced(word: str, rng: Random) -> str:
-    """Split the word in two, or join it to the next. A number is not, as 1 2 is not 12."""
+    """Split the word in two, or join it to the next. Numbers are not joined: 1 2 is not 12."""
     split = one_of(
         word, rng, [(gap.start(), gap.end(), " ") for gap in _BETWEEN_LETTERS.finditer(word)]
     )

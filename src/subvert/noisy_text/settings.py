@@ -1,4 +1,4 @@
-"""Which noise to make. docs/noise.md explains each setting."""
+"""The settings of `subvert noise`. docs/noise.md explains each setting."""
 
 from typing import Annotated
 

@@ -11,17 +11,17 @@ from subvert.settings.base import Settings, flattened
 class AttackSettings(Settings):
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
-        """Where the preset, on this task, differs from the fields' defaults."""
+        """Give the values in which a preset differs from the fields' defaults on this task."""
         return {}
 
     @classmethod
     def resolve(cls, overrides: Mapping[str, Any], task: Task, where: str = "") -> Self:
-        """The defaults, then the preset, then the user's own values."""
+        """Build the settings. The user's values override the preset, which overrides defaults."""
         preset = cls.preset_values(overrides.get("preset", "default"), task)
         return cls.parse(_merge(preset, overrides), where)
 
     def changes(self, task: Task) -> dict[str, Any]:
-        """By dotted key, each value that is not the default for this task."""
+        """List each value that is not the default for this task, by its dotted key."""
         try:
             usual = self.resolve({}, task).plain()
         except InputError:  # a plug-in's setting may have no default

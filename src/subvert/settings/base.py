@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from subvert.errors import InputError
 
-# A list, which may be written as its one item
+# Lets a list of one item be written as that item alone.
 Several = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Share = Annotated[float, Field(gt=0, le=1)]
 Similarity = Annotated[float, Field(ge=-1, le=1)]  # a cosine
@@ -27,14 +27,15 @@ class Settings(BaseModel):
             raise InputError("; ".join(problems[:4]) + ".") from None
 
     def plain(self) -> dict[str, Any]:
-        """Built-in values only: all that Snakemake tracks and JSON stores."""
+        """Convert the settings to built-in values, which Snakemake can track and JSON can store."""
         return self.model_dump(mode="json")
 
     def changed(self, **values: Any) -> Self:
+        """Copy the settings with some new values, which are not validated."""
         return self.model_copy(update=values)
 
     def part(self, kind: type[Part]) -> Part:
-        """Those of the settings that another class has too."""
+        """Build another class of settings from the fields that it shares with this one."""
         return kind.parse(self.model_dump(include=set(kind.model_fields)))
 
 
@@ -51,12 +52,12 @@ def _describe(problem: Mapping[str, Any], where: str) -> str:
 
 
 def option(default: Any, text: str, **limits: Any) -> Any:
-    """A setting that is a flag of the command too, with this help."""
+    """Declare a setting that is also a flag of the command, with `text` as its help."""
     return Field(default, description=text, **limits)
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """By dotted key."""
+    """Flatten nested dictionaries into one, with dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = f"{prefix}{key}"

@@ -1,9 +1,8 @@
-"""Classes by name: ours, and those that other packages offer through an entry point."""
+"""Find classes by name: subvert's own, and those that plug-ins offer through an entry point."""
 
 import pkgutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Generic, TypeVar
@@ -14,10 +13,10 @@ Kind = TypeVar("Kind")
 
 
 class Registry(Generic[Kind]):
-    """A class is imported only when it is asked for. A name that subvert has stays subvert's."""
+    """Classes by name, each imported when first asked for. Plug-ins cannot replace built-ins."""
 
     def __init__(self, noun: str, base: type[Kind], ours: Mapping[str, str]) -> None:
-        """`ours` has each one's module and class, within the package `subvert.{noun}s`."""
+        """`ours` maps each built-in name to its module and class within `subvert.{noun}s`."""
         self._noun, self._base, self._group = noun, base, f"subvert.{noun}s"
         self.ours = {name: f"{self._group}.{place}" for name, place in ours.items()}
 
@@ -25,11 +24,14 @@ class Registry(Generic[Kind]):
         return iter({**self.ours, **_installed(self._group, tuple(sys.path))})
 
     def working(self) -> dict[str, type[Kind]]:
-        """A plug-in that does not load stops only those who ask for it by name."""
+        """Load every class. A broken plug-in is left out, and fails only when it is named."""
         found = {}
         for name in self:
-            with suppress(*[InputError] * (name not in self.ours)):
+            try:
                 found[name] = self[name]
+            except InputError:
+                if name in self.ours:
+                    raise
         return found
 
     def __getitem__(self, name: str) -> type[Kind]:
@@ -52,4 +54,5 @@ class Registry(Generic[Kind]):
 
 @cache
 def _installed(group: str, search_path: tuple[str, ...]) -> dict[str, str]:
+    """List a group's entry points. `search_path` is only a key, so a new sys.path is searched."""
     return {p.name.lower(): f"{p.module}:{p.attr}" for p in entry_points(group=group)}

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 @dataclass(frozen=True)
 class Resource:
     kind: Literal["model", "data", "file", "result"]  # a result is the file of a workflow's rule
-    check: str = ""  # module:function, which refuses a bad one before a workflow's first job
+    check: str = ""  # the module:function that checks it before a workflow's first job
     fixed: str = ""  # a name that is neither a path nor on the hub
-    of_proxy: bool = False  # None then stands for the model that the proxy was fine-tuned from
+    of_proxy: bool = False  # whether None means the model that the proxy was fine-tuned from
 
 
 Rename = Callable[[Resource | None, Any], Any]
@@ -22,7 +22,7 @@ DataName = Annotated[str, Resource("data")]
 FileName = Annotated[str, Resource("file")]
 ResultFile = Annotated[str, Resource("result")]
 
-# A plug-in may leave these types out, and only name its settings so.
+# A plug-in may leave these types out. Its resources are then recognised by the settings' names.
 _BY_NAME = {
     r"(.*_)?model|encoder|masked_lm|weights": Resource("model"),
     r".*_(file|folder)|vectors|font": Resource("file"),
@@ -30,7 +30,7 @@ _BY_NAME = {
 
 
 def renamed(value: Any, rename: Rename, resource: Resource | None = None, owner: Any = None) -> Any:
-    """A copy of settings, with each text or None in them replaced by `rename(resource, it)`."""
+    """Copy settings, and replace each string or None in them with `rename(resource, it)`."""
     if isinstance(value, BaseModel):
         owner = type(value)
         parts = {key: renamed(v, rename, _resource(owner, key), owner) for key, v in value}
@@ -45,7 +45,7 @@ def renamed(value: Any, rename: Rename, resource: Resource | None = None, owner:
 
 
 def resources_in(settings: Any) -> list[tuple[Resource, str]]:
-    """Each with its name. One that is left to the proxy has an empty name."""
+    """List each resource with its name, which is empty if the proxy's base model is meant."""
     found: list[tuple[Resource | None, str | None]] = []
     renamed(settings, lambda *pair: found.append(pair))
     return [(kind, name or "") for kind, name in found if kind and (name or kind.of_proxy)]

@@ -11,7 +11,7 @@ VerifyMode = Literal["auto", "screen", "exact", "none"]
 
 
 class Budget(Settings):
-    """Caps for each target. None is no cap."""
+    """Limits on the work for each target. None means no limit."""
 
     max_queries: NonNegativeInt | None = option(None, "Cap on queries a target.")
     max_edits: NonNegativeInt | None = option(None, "Cap on edit distance.")
@@ -20,7 +20,7 @@ class Budget(Settings):
 
 
 class Hardware(Settings):
-    """How the work is computed. None is chosen from the machine."""
+    """How the work is computed. A setting that is None is chosen to suit the machine."""
 
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = option(
         None, "cpu, cuda or cuda:N. Default: a GPU if any."

@@ -1,4 +1,4 @@
-"""Which tasks exist, and which of them some rows or a model have."""
+"""List the tasks, and find the one that some rows or a model belong to."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,7 +16,7 @@ ONE_LABEL, LABEL_SET, TAGS = Rows.head, LabelSetHead(), TaggedRows.head
 
 
 def head_named(architectures: Iterable[str]) -> Head | None:
-    """By the names of a network's classes."""
+    """Find a network's head from the class names in its config."""
     names = " ".join(architectures)
     return next((head for head in (TAGS, ONE_LABEL) if head.architecture in names), None)
 
@@ -27,7 +27,7 @@ def targets_of(corpus: Corpus, edit_premise: bool = False) -> list[Target]:
 
 
 def with_text(example: Example, text: str, edit_premise: bool = False) -> Example:
-    """The row with an attack's text, and its own label or tags."""
+    """Put an attack's text into a row, and keep the row's label or tags."""
     if edit_premise:
         return replace(example, context=text)
     return with_edited_text(example, text)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from subvert.models.subwords import Encoding
     from subvert.models.victim import Victim
 
-ROWS_ASKED = 200  # to tell the order of labels from a model's answers
+ROWS_ASKED = 200  # the rows that a model is asked about, to infer the order of its labels
 COUNTS = ("row", "gold", "clean_found", "clean_right", "attacked_found", "attacked_right")
 
 
@@ -37,7 +37,7 @@ def count_table(rows: Sequence[Sequence[int]], columns: Sequence[str]) -> pa.Tab
 
 
 class ClassGoal(Goal):
-    """Single texts and pairs: any other label, or a chosen one."""
+    """Break a single text or a pair by getting any other label, or a chosen one."""
 
     reads_offsets = False
 
@@ -59,23 +59,25 @@ class LabelMatch(NamedTuple):
     corpus: Corpus  # in the model's terms, with a caveat for each guess
     mapping: Mapping[str, str]  # from the data's labels to the model's
     names: Mapping[str, str] = {}  # the tag of each output whose label does not say it
-    by_order: bool = True  # whether it may rest on both numbering their labels alike
+    by_order: bool = True  # whether the match may assume that both number their labels alike
 
 
 class Head:
+    """How a model for this task answers: its goals, its labels and what it is trained on."""
+
     goal_filter: ClassVar[type[GoalFilter]] = GoalFilter
     tasks: ClassVar[tuple[Task, ...]] = (Task.TEXT, Task.PAIR)
-    architecture = "ForSequenceClassification"  # ends the name of transformers' class
+    architecture = "ForSequenceClassification"  # the suffix of the class's name in transformers
     per_token = False  # whether each position has outputs, or the text as a whole
     gives_sets = False  # whether an answer is a set of labels, and not one of them
-    keeps_spaces = False  # whether an edit must leave them as they are
-    epochs, rate_factor = 3.0, 1  # of fine-tuning
+    keeps_spaces = False  # whether an edit must leave a text's spaces as they are
+    epochs, rate_factor = 3.0, 1  # fine-tuning's default length, and its learning rate's factor
 
     def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:
         return ClassGoal(target, labels)
 
     def classes(self, labels: Iterable[str]) -> list[str]:
-        """What a target may be labelled, where these are the data's or the model's labels."""
+        """List the labels that a target can have, given the data's or the model's labels."""
         return list(labels)
 
     def label_columns(self, labels: Sequence[str]) -> Sequence[str]:
@@ -83,7 +85,7 @@ class Head:
         return ()
 
     def best_outputs(self, logits: Tensor) -> list[list[int]]:
-        """(batch, positions, labels) -> for each row, what `Goal.prediction` reads."""
+        """Turn logits (batch, positions, labels) into each row's input to `Goal.prediction`."""
         return logits.argmax(-1).tolist()
 
     def defended(self, text: str, defence: Callable[[str], str]) -> str:
@@ -102,14 +104,14 @@ class Head:
     def match(
         self, corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
     ) -> LabelMatch:
-        """From the model's labels alone. `given` is the user's own mapping."""
+        """Match the data's labels to the model's by name or index. `given` is --map-label."""
         mapping = label_mapping(corpus, labels, model, given)
         return LabelMatch(with_model_labels(corpus, labels, model, given), mapping)
 
     def match_asking(
         self, victim: Victim, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
-        """As `match`, with the model's answers as a guide where the labels do not settle it."""
+        """Match the labels. If that fails, suggest a mapping from the model's answers."""
         if not labelled:
             return LabelMatch(corpus, {})
         try:
@@ -144,13 +146,13 @@ class Head:
         ]
 
     def relabelled(self, victim: Victim, corpus: Corpus) -> Corpus:
-        """With the model's own answers as the labels."""
+        """Replace the rows' labels with the model's own answers."""
         said = victim.predictions(Rows().targets(corpus), lenient=True)
         pairs = zip(corpus.examples, said, strict=True)
         return replace(corpus, examples=[replace(e, label=label) for e, label in pairs])
 
     def counts(self, victim: Any, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
-        """For each row. A text has one gold label and one answer, so its F1 is its accuracy."""
+        """Count each row's gold, predicted and right labels. With one of each, F1 is accuracy."""
         targets = Rows().targets(corpus.labelled())
         said = zip(targets, victim.predictions(targets), strict=True)
         rows = [(target.row, 1, 1, int(target.label == answer)) for target, answer in said]
@@ -159,38 +161,41 @@ class Head:
     def proxy_labels(
         self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
     ) -> tuple[str, ...] | None:
-        """A proxy's labels as the victim spells them, in their own order. None if unlike."""
+        """Spell a proxy's labels as the victim does, in the proxy's order. None if they differ."""
         if sorted(map(str.casefold, labels)) != sorted(map(str.casefold, victims)):
             return None
         spelling = {label.casefold(): label for label in victims}
         return tuple(label if label in victims else spelling[label.casefold()] for label in labels)
 
     def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
-        """A matched corpus, with the labels that this model should learn to give."""
+        """Give a matched corpus the labels that this model should learn to predict."""
         return corpus.labelled()
 
     def wanted(
         self, example: Example, encoding: Encoding, index: Mapping[str, int]
     ) -> list[tuple[int, int]]:
-        """In training, each answer's position and right output. ALWAYS is no position."""
+        """List the training targets as (position, output). ALWAYS stands for no position."""
         return [(0, index[example.label or ""])]
 
 
 class Rows:
+    """The data of this task: its columns, and the targets in each row."""
+
     task = Task.TEXT
-    head = Head()  # of a model that is trained on them
-    columns: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}  # to Example's fields
+    head = Head()  # the head of a model that is trained on these rows
+    # Each standard column, and the field of `Example` that holds it.
+    columns: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
     cell_type = pa.string()
-    counts: ClassVar[tuple[str, ...]] = ()  # what is kept beside the outcomes
+    counts: ClassVar[tuple[str, ...]] = ()  # the tables of counts that an audit stores
     one_target_a_row = True
-    learns_test_labels = False  # whether a model needs outputs for those that training lacks
+    learns_test_labels = False  # whether a model needs outputs for labels that only test rows have
 
     @property
     def label_flag(self) -> str:
         return f"--{list(self.columns)[-1]}-column"
 
     def example(self, row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
-        """`names` are those of numbered labels."""
+        """Build an example from a row's cells. `names` gives the name of each numbered label."""
         return Example(row, text_in(cell["text"]), label_in(cell.get("label"), names))
 
     def check(self, examples: Sequence[Example], source: str) -> None:
@@ -202,7 +207,7 @@ class Rows:
         ]
 
     def stored(self, rows: Sequence[Example | None]) -> pa.Table:
-        """In the standard columns. None leaves a gap."""
+        """Put rows into a table of the standard columns. None becomes a row of nulls."""
         cells = {name: [e and getattr(e, f) for e in rows] for name, f in self.columns.items()}
         return pa.table({name: pa.array(own, self.cell_type) for name, own in cells.items()})
 

@@ -10,7 +10,7 @@ from subvert.records import Task
 from subvert.tasks.columns import Choice, ReadingModel, pair_flags
 
 _OUTCOME_COLUMNS = {"attack", "status", "text", "adversarial_text"}
-_HALVES = {
+_PAIR_COLUMNS = {
     key(name)
     for pair in (*OTHER_PAIRS, ("premise", "hypothesis"), ("context", "passage"))
     for name in pair
@@ -47,13 +47,16 @@ def _check_distinct(choice: Choice, table: Table, source: object) -> None:
 
 
 def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -> None:
-    """Refuse a column of words or numbers beside one of sentences: a position is easily off."""
+    """Refuse to read words or numbers as the text while another column holds sentences.
+
+    A column that is chosen by its position is easily one off.
+    """
     values = table.first_values
     index = choice.columns[role]
     others = [i for i in range(len(values)) if i not in choice.read and mostly(is_prose, values[i])]
     others += _sentences_as_labels(choice, table)
     if role != "text" and all(value.isdecimal() for value in values[index]):
-        others += [i for i in choice.read if mostly(is_prose, values[i])]  # id, text and label
+        others += [i for i in choice.read if mostly(is_prose, values[i])]  # it may be an id
     if others and values[index] and not any(map(is_prose, values[index])):
         raise InputError(
             f"Column {index + 1} of {source} would be the {role}, and holds "
@@ -72,7 +75,7 @@ def _sentences_as_labels(choice: Choice, table: Table) -> list[int]:
 
 
 def _labels_inside_texts(
-    table: Table, source: object, model: ReadingModel, is_told: bool
+    table: Table, source: object, model: ReadingModel, is_confirmed: bool
 ) -> list[str]:
     """Refuse lines that start or end with a label, unless the user says that they are texts."""
     labels = {label.casefold() for label in model.labels} | set(map(str, range(len(model.labels))))
@@ -84,7 +87,7 @@ def _labels_inside_texts(
                 f"The texts of {source} {side} with a label of the model or its number, which the "
                 "model then reads too. If those are their labels, set them off with a tab."
             )
-            if is_told:
+            if is_confirmed:
                 return [doubt]
             raise InputError(f"{doubt}\nIf they are part of the texts, add --text-column 1.")
     return []
@@ -109,7 +112,7 @@ def _unread_texts(choice: Choice, table: Table, source: object) -> list[str]:
         and (values := table.first_values[index])
         and (
             mostly(is_sentence, values)
-            or name in _HALVES
+            or name in _PAIR_COLUMNS
             or (table.is_named and _NUMBERING.sub("", name) == _NUMBERING.sub("", keys[text]))
         )
     ]

@@ -15,7 +15,7 @@ from subvert.records import Task
 from subvert.tasks.catalogue import TAGS
 from subvert.tasks.classification import Head
 
-_MODELS_OWN = regex.compile("pred|model|output")  # a column of answers, and not of truth
+_MODELS_OWN = regex.compile("pred|model|output")  # names of columns that hold predictions
 
 
 class ReadingModel(Protocol):
@@ -34,9 +34,11 @@ class NoColumn(InputError):
 
 @dataclass(frozen=True)
 class Choice:
+    """A table's task, and the index of each column that is read."""
+
     task: Task
-    columns: Mapping[str, int]  # by standard name. That of the labels or tags may be absent
-    flags: Mapping[str, int]  # in its place, a column of 0 and 1 for each label
+    columns: Mapping[str, int]  # by role. The labels or tags may be absent
+    flags: Mapping[str, int]  # by label, if each label has a column of 0 and 1 instead
     caveats: Sequence[str] = ()
 
     @property
@@ -53,6 +55,7 @@ def choose_columns(
 
 
 def no_column(role: str, source: object, table: Table) -> NoColumn:
+    """Build the error for a role that no column fills, with advice that fits the table."""
     prose = [index for index, values in enumerate(table.first_values) if mostly(is_prose, values)]
     advice = f"Choose one with --{role}-column, by its name or its position from 1."
     if role == "text":
@@ -78,6 +81,7 @@ def pair_flags(table: Table, first: int, second: int) -> str:
 
 
 def _as_argument(table: Table, index: int) -> str:
+    """Write a column as a flag's value: its name if that is safe, and else its position."""
     name = table.header[index]
     is_usable = name.strip() and name.isprintable() and name[0] != "-"
     # A name from a row that may be data would confirm that row as the header.
@@ -140,6 +144,7 @@ class _Chooser:
         return exact or [i for i in self._named(OTHER_NAMES[role].split()) if i not in taken]
 
     def _one(self, role: str, candidates: Sequence[int] | None = None) -> int | None:
+        """Give the only candidate for a role, or None. Several candidates are an error."""
         found = self._candidates(role) if candidates is None else candidates
         if len(found) > 1:
             advice = f"Choose with --{role}-column."
@@ -204,6 +209,7 @@ class _Chooser:
         return self._by_values("text", prose)
 
     def _by_values(self, role: str, candidates: Sequence[int]) -> int | None:
+        """Accept a column for its values and not its name, and say so in a caveat."""
         index = self._one(role, candidates)
         if index is not None:
             self._caveats.append(

@@ -28,7 +28,7 @@ class DecisionRule:
 
     threshold: float | None = None
     positive: str | None = None
-    goal_labels: tuple[str, ...] = ()  # one of which may stand in for `positive`
+    goal_labels: tuple[str, ...] = ()  # if `positive` is not given, one of these may be used
     map_label: Mapping[str, str] = field(default_factory=dict)  # `positive` may be the data's name
     independent: bool = False  # whether a function's scores are known not to be classes
 
@@ -37,7 +37,7 @@ NO_RULE = DecisionRule()
 
 
 class FlagGoal(ClassGoal):
-    """A flagged text gets through, or a harmless one is flagged."""
+    """Get a flagged text through the filter, or get a harmless one flagged."""
 
     def __init__(self, target: Target, labels: tuple[str, ...], positive: str) -> None:
         self._positive = positive
@@ -88,7 +88,7 @@ class FlagHead(Head):
     def proxy_labels(
         self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
     ) -> tuple[str, ...] | None:
-        """A proxy only needs the same positive label."""
+        """Accept any proxy of two labels that has the same positive label."""
         if len(labels) != 2 or not (own := find_label(self.positive, labels)):
             return None
         return tuple(self.positive if label == own else self.negative for label in labels)

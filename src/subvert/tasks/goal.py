@@ -31,8 +31,8 @@ class Goal(ABC):
     """One target, as read by one model's list of labels."""
 
     focus: Span  # the part of the text that the label is about
-    supporting: NDArray[np.bool_]  # (labels,): the model's outputs that speak for the label
-    opposing: NDArray[np.bool_]  # (labels,): and those that an attack would raise
+    supporting: NDArray[np.bool_]  # (labels,): the model's outputs that support the label
+    opposing: NDArray[np.bool_]  # (labels,): the outputs that an attack would raise
     reads_offsets: bool  # whether `clauses` and `prediction` look at the offsets
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
@@ -40,7 +40,7 @@ class Goal(ABC):
         self.labels = labels
 
     def model_input(self, text: str) -> str | tuple[str, str]:
-        """The attacked field beside the frozen one, which no attack ever handles."""
+        """Build the model's input. In a pair, this adds the text that must stay unchanged."""
         context = self.target.context
         if context is None:
             return text
@@ -55,11 +55,11 @@ class Goal(ABC):
         return prediction == wanted if wanted else prediction not in (self.target.label, None)
 
     def is_in_sight(self, seen: Span) -> bool:
-        """Whether a model that reads this part of the clean text can answer at all."""
+        """Say whether a model that reads only this part of the clean text can answer at all."""
         return True
 
     def window(self, seen: Span) -> Span | None:
-        """Where an attack must edit, if the model reads only this part. None leaves the focus."""
+        """Give the span to edit if the model reads only `seen`. None means the goal's focus."""
         return seen
 
     def edits_to(self, text: str) -> list[Edit]:
@@ -73,8 +73,11 @@ class Goal(ABC):
 
     @abstractmethod
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
-        """`offsets` holds each position's span in `text`, and (-1, -1) outside that field."""
+        """Give the clauses that must hold for the label to stand on this text.
+
+        `offsets` holds each position's span in `text`, or (-1, -1) for one outside that text.
+        """
 
     @abstractmethod
     def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str | None:
-        """The label read from each position's best output; None if the model cannot see it."""
+        """Read the label from each position's best output. None if the target is not seen."""

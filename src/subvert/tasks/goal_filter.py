@@ -23,7 +23,10 @@ class GoalOptions(Settings):
     leak: bool = option(False, "Tagging: succeed if a letter or digit of an entity has no tag.")
 
     def in_model_terms(self, labels: Sequence[str], mapping: Mapping[str, str]) -> Self:
-        """Translate a goal's label that only the data has, if no other is mapped to the same."""
+        """Replace a label that only the data has by the model's label that it is mapped to.
+
+        It is left alone if another label of the data is mapped to the same one.
+        """
         meanings = list(mapping.values())
         own = {
             name.casefold(): label
@@ -37,23 +40,26 @@ class GoalOptions(Settings):
 
 
 class GoalFilter:
-    """For a model that gives one label a text. The other tasks override what differs."""
+    """Check the user's goal against a model, and choose the targets that it applies to.
+
+    This class is for a model that gives each text one label. Other tasks override what differs.
+    """
 
     can_drop_all = has_tags = False
     usual_goal = "any other label"
 
     def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
         if options.drop == "all" and not self.can_drop_all:
-            raise InputError(f"{model} gives one label a text. Drop --drop.")
+            raise InputError(f"{model} gives each text one label, so remove --drop.")
         if (options.first_tag or options.leak) and not self.has_tags:
             flag = "--leak" if options.leak else "--first-tag"
-            raise InputError(f"{model} is no tagger. Drop {flag}.")
+            raise InputError(f"{model} is not a tagger, so remove {flag}.")
         if options.first_tag and options.leak:
-            raise InputError("--first-tag and --leak are two goals. Drop one.")
+            raise InputError("--first-tag and --leak are different goals. Remove one.")
         self.from_labels = {model_label(name, labels, model) for name in options.from_label}
         to = options.to_label and model_label(options.to_label, labels, model)
         if to in self.from_labels:
-            raise InputError(f"--from-label and --to-label both name {to!r}. Drop one.")
+            raise InputError(f"--from-label and --to-label both name {to!r}. Remove one.")
         self.spec = GoalSpec(
             to or None,
             drop_all=options.drop == "all",
@@ -65,7 +71,7 @@ class GoalFilter:
         return replace(corpus, examples=[e for e in corpus.examples if self.covers(e.label)])
 
     def applied(self, target: Target) -> Target | None:
-        """None if the goal does not apply to it."""
+        """Give the target this goal, or return None if the goal does not apply to it."""
         return replace(target, aim=self.spec) if self.covers(target.label) else None
 
     def covers(self, label: str | None) -> bool:

@@ -57,7 +57,7 @@ def with_empty_as_no_label(corpus: Corpus) -> Corpus:
 
 
 def by_order_caveats(mapping: Mapping[str, str], given: Iterable[str] = ()) -> list[str]:
-    """One caveat if some labels were matched neither by their names nor as the user says."""
+    """Return a caveat if some labels were matched by order, and not by name or --map-label."""
     told = {name.casefold() for name in given}
     guessed = [
         f"{own}={label}"
@@ -74,7 +74,7 @@ def by_order_caveats(mapping: Mapping[str, str], given: Iterable[str] = ()) -> l
 
 
 def with_minus_one(corpus: Corpus, names: Sequence[str]) -> Corpus:
-    """Where the model or the user names -1, it is a label like any other."""
+    """Treat -1 as a label, and not as unlabelled, if it is among these names."""
     if UNLABELLED not in names:
         return corpus
     marked = corpus.minus_ones
@@ -85,7 +85,7 @@ def with_minus_one(corpus: Corpus, names: Sequence[str]) -> Corpus:
 def label_mapping(
     corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """From each label in the data to the model's: as `given`, by name in any case, or by index."""
+    """Map each label of the data to the model's: as `given`, by name in any case, or by index."""
     used = corpus.used_labels()
     if not is_multi_label(labels):
         return _match(used, corpus, labels, model, given or {})
@@ -175,7 +175,7 @@ def _match(
 
 
 def training_labels(corpora: Iterable[Corpus]) -> list[str]:
-    """The outputs of a model for these rows. Labels that differ only in case are one."""
+    """List the outputs that a model needs for these rows, ignoring the labels' letter case."""
     counts: Counter[str] = Counter()
     declared: list[str] = []
     for corpus in corpora:

@@ -15,7 +15,7 @@ Predictions = Mapping[Target, str | None]
 
 
 class MarkKind(StrEnum):
-    ROW = "row"  # this row was asked about
+    ROW = "row"  # records that the model was asked about this row
     TARGET = "target"  # whether the whole answer to a target is right
     RECALL = "recall"  # whether a class that the data gives was predicted
     PRECISION = "precision"  # whether a class that was predicted is in the data

@@ -13,15 +13,17 @@ from scipy.stats import binomtest
 from subvert.errors import listing
 from subvert.tasks.labels import by_order_caveats
 
-_FAR_BETTER = 0.25  # a share of the rows
-_ABOVE_CHANCE = 0.15  # in mean recall
-_LEVEL = 0.05
+_FAR_BETTER = 0.25  # the least gain that shows a mix-up, as a share of the rows
+_ABOVE_CHANCE = 0.15  # the least lead in mean recall over answers that ignore the text
+_SIGNIFICANCE = 0.05
 
 Answers = Sequence[tuple[str, str]]  # a row's label in the data, and the model's prediction
 
 
 @dataclass(frozen=True)
-class Fit:
+class MappingFit:
+    """A mapping of the data's labels to the model's, and how many answers it makes right."""
+
     mapping: Mapping[str, str]
     right: int
     rows: int
@@ -35,7 +37,7 @@ class Fit:
         return f"{self.right}/{self.rows} are right with {flags}"
 
 
-def best_fit(answers: Answers, labels: Sequence[str]) -> Fit:
+def best_fit(answers: Answers, labels: Sequence[str]) -> MappingFit:
     """Find the one-to-one mapping onto `labels` that gives the best mean recall.
 
     By plain accuracy, a model's favourite answer would be mapped to the commonest label.
@@ -53,12 +55,12 @@ def best_fit(answers: Answers, labels: Sequence[str]) -> Fit:
     mapping = {names[row]: labels[column] for row, column in zip(rows, columns, strict=True)}
     # Answers that ignore the text have a mean recall of one over the number of labels.
     is_informative = len(own) > 1 and _mean_recall(answers, mapping) >= 1 / len(own) + _ABOVE_CHANCE
-    return Fit(mapping, int(table[rows, columns].sum()), len(answers), is_informative)
+    return MappingFit(mapping, int(table[rows, columns].sum()), len(answers), is_informative)
 
 
 def far_better_fit(
     answers: Answers, labels: Sequence[str], current: Mapping[str, str]
-) -> Fit | None:
+) -> MappingFit | None:
     """Find a mapping that beats the current one by far, both over all rows and label by label."""
     if not answers:
         return None
@@ -77,7 +79,11 @@ def far_better_fit(
     old, new = _recalls(answers, current), _recalls(answers, fit.mapping)
     if any(new[name] < old[name] for name in moved):
         return None
-    return fit if binomtest(gained, gained + lost, alternative="greater").pvalue < _LEVEL else None
+    return (
+        fit
+        if binomtest(gained, gained + lost, alternative="greater").pvalue < _SIGNIFICANCE
+        else None
+    )
 
 
 def _recalls(answers: Answers, mapping: Mapping[str, str]) -> dict[str, float]:
@@ -95,7 +101,7 @@ def confirms(answers: Answers, labels: Sequence[str], current: Mapping[str, str]
     right = sum(current[name] == said for name, said in answers)
     if not right or best_fit(answers, labels).right > right:
         return False
-    return bool(binomtest(right, len(answers), 1 / len(labels), "greater").pvalue < _LEVEL)
+    return bool(binomtest(right, len(answers), 1 / len(labels), "greater").pvalue < _SIGNIFICANCE)
 
 
 def order_caveats(

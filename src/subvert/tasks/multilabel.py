@@ -1,4 +1,7 @@
-"""Any number of labels a text. The model's first label is ours: NO_LABEL, at the threshold."""
+"""Models that give a text any number of labels.
+
+subvert puts one more output before the model's own: NO_LABEL, whose logit is the threshold.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +19,7 @@ from subvert.tasks.labels import are_vectors, find_label
 
 
 class LabelSetGoal(Goal):
-    """Multi-label models, whose output 0 is the threshold.
+    """The goal against a multi-label model, whose output 0 is the threshold.
 
     A target is broken when one of its labels falls below the threshold, or when all do. If it has
     no label, or if the user chose one, it is broken when a label rises to the threshold.
@@ -95,7 +98,7 @@ class LabelSetHead(Head):
         mentioned = set().union(*map(split_labels, match.mapping.values()))
         mentioned.update(filter(None, (find_label(n, outputs) for n in corpus.declared_labels)))
         unrated = tuple(label for label in outputs if label not in mentioned)
-        # Rows that are all harmless, and rows with a 0 or 1 for each output, speak of every one.
+        # Every output is rated if all rows are harmless, or if each row has a 0 or 1 for each.
         if not (mentioned and unrated) or (
             match.mapping.keys() - {NO_LABEL} and are_vectors(match.mapping, outputs)
         ):

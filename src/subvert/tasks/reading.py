@@ -1,4 +1,4 @@
-"""From a file or a data set to checked examples of one task."""
+"""Read a file or a data set into checked examples of one task."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +19,10 @@ from subvert.tasks.tagging.span_files import first_text, span_columns, span_corp
 
 
 class MayBeSpans(NoColumn):
-    """A column of spans holds a tagger's labels, and is nothing to a classifier."""
+    """The rows cannot be read until the model is known.
+
+    They have a column of spans, which a tagger takes as its labels and a classifier ignores.
+    """
 
     def __init__(self, text: str) -> None:
         super().__init__("Name the column of labels with --label-column or --tags-column.")
@@ -50,6 +53,7 @@ def corpus_of(
     model: ReadingModel | None = None,
     needs_labels: bool = True,
 ) -> Corpus:
+    """Choose a table's columns, and read its rows as examples."""
     table, chosen = with_plain_columns(table, source, layout.columns)
     if spans := span_columns(table, source, chosen):
         if spans.is_aside and model is None and not needs_labels:
@@ -67,7 +71,7 @@ def corpus_of(
         names = tuple(table.label_names(choice.columns[answer]))
     examples: list[Example] = []
     labels: set[str] = set()
-    texts = len(roles)  # the first cells of each row
+    texts = len(roles)  # each row starts with this many cells of text
     characters, minus_ones, nulls, cut_up = 0, set(), 0, 0
     for row, cells in enumerate(table.rows(choice.read)):
         if table.is_limited and row >= MAX_FILE_ROWS:
@@ -103,7 +107,8 @@ def corpus_of(
     if not examples and table.unconfirmed:
         raise InputError(f"Every row of {source} was skipped, rejected or left unannotated.")
     if not examples:
-        raise InputError(f"{source} has no rows{f' with a value in {read}' * bool(nulls)}.")
+        condition = f" with a value in {read}" if nulls else ""
+        raise InputError(f"{source} has no rows{condition}.")
     ROWS[choice.task].check(examples, source)
     empty = sum(not example.text or example.context == "" for example in examples)
     counted = {

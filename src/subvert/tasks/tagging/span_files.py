@@ -40,7 +40,7 @@ class SpanColumns(NamedTuple):
     other_spans: Sequence[int] = ()  # columns that hold spans too, and are not read
 
 
-class _Row(NamedTuple):
+class _SpanRow(NamedTuple):
     number: int
     text: str
     items: Sequence[Any]  # the spans, as the file has them
@@ -149,7 +149,7 @@ def span_corpus(table: Table, source: str, columns: SpanColumns) -> Corpus:
     )
 
 
-def _rows(table: Table, source: str, columns: SpanColumns) -> Iterator[_Row]:
+def _rows(table: Table, source: str, columns: SpanColumns) -> Iterator[_SpanRow]:
     characters = 0
     for number, (cell, marked) in enumerate(table.rows([columns.text, columns.spans])):
         if number in table.unconfirmed:
@@ -166,10 +166,10 @@ def _rows(table: Table, source: str, columns: SpanColumns) -> Iterator[_Row]:
             raise too_large(
                 source, f"has over {MAX_FILE_ROWS:,} rows or {MAX_FILE_BYTES:,} characters"
             )
-        yield _Row(number, text, items)
+        yield _SpanRow(number, text, items)
 
 
-def _spans_of(row: _Row, counting: Counting, table: Table, source: str) -> list[Found]:
+def _spans_of(row: _SpanRow, counting: Counting, table: Table, source: str) -> list[Found]:
     try:
         spans = spans_in(row.items, row.text, counting=counting)
     except (ValueError, TypeError) as error:
@@ -179,7 +179,7 @@ def _spans_of(row: _Row, counting: Counting, table: Table, source: str) -> list[
 
 
 def _unconfirmed_cuts(
-    row: _Row, spans: Sequence[Found], counting: Counting, table: Table, source: str
+    row: _SpanRow, spans: Sequence[Found], counting: Counting, table: Table, source: str
 ) -> list[tuple[int, str]]:
     """List the spans that cut a word. A row that was counted unlike the others is refused."""
     cuts = [row.text[a:b] for a, b, *_ in spans if cuts_a_word(row.text, a, b)]
