@@ -25,7 +25,7 @@ for command in (noise, harden, measure, replay, export, compare, train, init):
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack the user's letters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not encode all of the user's text
         sys.stdout.reconfigure(errors="backslashreplace")
     keep_freed_memory()
     with plain_errors():

@@ -1,4 +1,4 @@
-"""The commands that take a model: its arguments, one call of the API, and what it prints."""
+"""The commands that take a model. Each declares its arguments, calls the API, and prints."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,8 +67,8 @@ def noise(
 ) -> None:
     """Measure what everyday typos and simple disguises cost. There is no search."""
     given = options.given(flags) | options.given(flags, NoiseSettings)
-    found = subvert.noise(model, data, out=out, labels=labels or (), batch_size=batch_size, **given)
-    display.sheet(found.sheet)
+    cost = subvert.noise(model, data, out=out, labels=labels or (), batch_size=batch_size, **given)
+    display.sheet(cost.sheet)
     print(f"Wrote {out / 'noise.md'}, with noise.json and noise.parquet beside it.")
 
 
@@ -87,7 +87,7 @@ def harden(
 ) -> None:
     """Train a model against attacks on DATA, and judge it by a fresh attack on other rows.
 
-    --attack, --limit (default: 200) and --split are of that judging. --max-edits defaults to 1.
+    --attack, --limit (default: 200) and --split apply to that attack. --max-edits defaults to 1.
     Exits with 1, and writes no model, if it would lose more than --max-clean-loss.
     """
     training, rest = options.given(flags, HardeningSettings), options.given(flags)
@@ -121,7 +121,7 @@ def train(
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     update: Annotated[
-        bool, typer.Option("--update", help="Renew DIR's rules and scripts.")
+        bool, typer.Option("--update", help="Replace DIR's rules and scripts with this version's.")
     ] = False,
 ) -> None:
     """Write the Snakemake workflow, ready to run on the bundled sample."""

@@ -1,4 +1,4 @@
-"""Results in the terminal. Users' text is never read as markup."""
+"""Print results in the terminal. Users' text is never read as markup."""
 
 import typer
 from rich import box
@@ -16,7 +16,7 @@ _NO_RESULT = 3  # the gate's status for "inconclusive"
 
 
 def summary(audit: "subvert.Audit") -> None:
-    from subvert.audit.describing import closing_lines  # pandas is too slow an import for --help
+    from subvert.audit.describing import closing_lines  # importing pandas would slow --help
 
     console = _console()
     for run in audit.runs:

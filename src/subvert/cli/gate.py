@@ -24,7 +24,7 @@ class GateCommand(TyperCommand):
             options.given({name: value or None for name, value in ctx.params.items()})
             return rest
         except Exception as error:
-            if getattr(error, "exit_code", 1):  # not for --help
+            if getattr(error, "exit_code", 1):  # --help also raises, with the exit code 0
                 from subvert.gating.gate_folder import GateFolder
 
                 values = dict(pairwise(words))
@@ -62,7 +62,7 @@ def gate(
         given = options.given(flags) | options.given(flags, GateSettings)
         given |= {"labels": labels or (), "max_calls": max_calls, "batch_size": batch_size}
         verdict = subvert.gate(candidate, data, baseline=baseline, out=out, proxy=proxy, **given)
-    except Exception as error:  # Python's own status for a crash would read as a regression
+    except Exception as error:  # Python exits with 1 on a crash, which would mean a regression
         if plain_message(error):
             raise
         traceback.print_exc()

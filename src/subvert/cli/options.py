@@ -1,4 +1,4 @@
-"""Flags, made from the fields of settings, and their way back into settings."""
+"""Make command-line flags from the fields of settings, and read their values back."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -44,14 +44,16 @@ Labels = Annotated[
     list[str] | None,
     typer.Option(
         "--label",
-        help="Names its numbered labels, in order. May be repeated.",
+        help="Names the function's numbered labels, in order. May be repeated.",
         rich_help_panel=_FUNCTION,
     ),
 ]
 MaxCalls = Annotated[
-    int | None, typer.Option(help="The most texts that it is sent.", rich_help_panel=_FUNCTION)
+    int | None, typer.Option(help="The most texts to send the function.", rich_help_panel=_FUNCTION)
 ]
-BatchSize = Annotated[int, typer.Option(help="Texts in one call.", rich_help_panel=_FUNCTION)]
+BatchSize = Annotated[
+    int, typer.Option(help="How many texts to send in one call.", rich_help_panel=_FUNCTION)
+]
 SHARED: list[type[Settings]] = [SearchOptions, GoalOptions, DataOptions, OutputOptions, Hardware]
 _PANELS = dict(zip(SHARED, ("Attack", "Goal", "Data", "Output", "Hardware"), strict=True))
 _PANELS[ZeroShotOptions] = "Zero-shot"
@@ -60,7 +62,11 @@ _PANELS[ZeroShotOptions] = "Zero-shot"
 def with_flags(
     *kinds: type[Settings], only: str = "", without: str = ""
 ) -> Callable[[Command], Command]:
-    """Give a command's `**flags` each option of these settings. `only` names more of the shared."""
+    """Make a decorator that gives a command a flag for each field of these settings.
+
+    `without` names fields to leave out, and `only` names single fields of `SHARED` to add. Both
+    are lists separated by spaces. The command receives the values in `**flags`.
+    """
 
     def extend(command: Command) -> Command:
         signature = inspect.signature(command)
@@ -78,7 +84,7 @@ def with_flags(
 
 
 def given(flags: Mapping[str, Any], kind: type[Settings] = AttackOptions) -> dict[str, Any]:
-    """As the API's keywords: those flags of these settings that the user wrote."""
+    """Convert the flags of these settings that the user gave into keywords for the API."""
     values = {
         k: value for k, value in flags.items() if value is not None and k in kind.model_fields
     }
@@ -87,13 +93,13 @@ def given(flags: Mapping[str, Any], kind: type[Settings] = AttackOptions) -> dic
 
 def parse_labels(assignments: Sequence[str]) -> dict[str, str]:
     pairs = [assignment.rpartition("=") for assignment in assignments]
-    if not all(own and label for own, _, label in pairs):
+    if not all(data_label and label for data_label, _, label in pairs):
         raise InputError("--map-label takes DATA_LABEL=MODEL_LABEL, such as spam=LABEL_1.")
-    return {own: label for own, _, label in pairs}
+    return {data_label: label for data_label, _, label in pairs}
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
-    """`cwba.glyphs.width=64` becomes {"cwba": {"glyphs": {"width": 64}}}."""
+    """Turn `cwba.glyphs.width=64` into {"cwba": {"glyphs": {"width": 64}}}."""
     overrides: dict[str, Any] = {}
     for assignment in assignments:
         path, equals, text = assignment.partition("=")
@@ -118,7 +124,7 @@ _READERS = {"settings": parse_overrides, "map_label": parse_labels}
 
 
 def _parameter(name: str, field: FieldInfo, panel: str | None) -> inspect.Parameter:
-    """It is None unless it is given, so that the settings' own default holds."""
+    """Declare a field's flag. Its default is None, so that the settings' own default applies."""
     parts, text, default = [field.annotation], field.description or "", field.default
     for part in parts:
         parts += get_args(part)
@@ -128,7 +134,8 @@ def _parameter(name: str, field: FieldInfo, panel: str | None) -> inspect.Parame
     elif default is not None and kind is not bool:
         text += f" Default: {default}."
     flag = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
-    flag += f"/--no-{flag[2:]}" * (kind is bool and default is not False)
+    if kind is bool and default is not False:
+        flag += f"/--no-{flag[2:]}"
     annotation = Annotated[kind | None, typer.Option(flag, help=text, rich_help_panel=panel)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -25,7 +25,9 @@ def measure(folder: Saved, **flags: Any) -> None:
 @options.with_flags(only="positive threshold device")
 def replay(
     folder: Saved,
-    model: Annotated[str | None, typer.Option(help="Default: the one that was attacked.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="The model to ask. Default: the one that was attacked.")
+    ] = None,
     max_failing: Annotated[
         float | None, typer.Option(help="Exit with 1 if the model gets a larger share wrong.")
     ] = None,
@@ -33,32 +35,34 @@ def replay(
     **flags: Any,
 ) -> None:
     """Ask a model afresh about the saved adversarial texts."""
-    found = subvert.replay(folder, model, max_failing=max_failing, **flags)
+    result = subvert.replay(folder, model, max_failing=max_failing, **flags)
     if as_json:
-        print(json.dumps(found.plain(), indent=2))
+        print(json.dumps(result.plain(), indent=2))
     else:
-        _describe(found)
-    raise typer.Exit(int(not found.passes))
+        _describe(result)
+    raise typer.Exit(int(not result.passes))
 
 
-def _describe(found: "Replay") -> None:
-    if found.changed is None:
+def _describe(result: "Replay") -> None:
+    if result.changed is None:
         print(
             "Cannot verify that this is the model that was attacked, since the audit holds no "
             "digest of all its weights. To be sure, run `subvert attack` again with --overwrite."
         )
-    elif found.changed:
+    elif result.changed:
         print(
-            f"The model has changed in its {' and '.join(found.changed)}: its fingerprint was "
-            f"{found.saved_fingerprint}, and is {found.fingerprint}. Only a fresh attack measures "
+            f"The model has changed in its {' and '.join(result.changed)}: its fingerprint was "
+            f"{result.saved_fingerprint}, and is {result.fingerprint}. Only a fresh attack measures "
             "its robustness."
         )
-    print(f"Still fooled by {found.still_fooled} of the saved texts.")
-    if found.already_wrong:
-        print(f"Left out, since the model gets their originals wrong: {found.already_wrong}.")
-    if found.max_failing is not None:
-        verdict = "within" if found.passes else "above"
-        print(f"Failing: {found.failing}, which is {verdict} the limit of {found.max_failing:.1%}.")
+    print(f"Still fooled by {result.still_fooled} of the saved texts.")
+    if result.already_wrong:
+        print(f"Left out, since the model gets their originals wrong: {result.already_wrong}.")
+    if result.max_failing is not None:
+        verdict = "within" if result.passes else "above"
+        print(
+            f"Failing: {result.failing}, which is {verdict} the limit of {result.max_failing:.1%}."
+        )
 
 
 def export(
@@ -68,11 +72,11 @@ def export(
     ] = None,
     data: Annotated[str | None, typer.Option(help="The audit's data, if it has moved.")] = None,
     with_doubtful: Annotated[
-        bool, typer.Option("--with-doubtful", help="Also those that fail the meaning check.")
+        bool, typer.Option("--with-doubtful", help="Include texts that fail the meaning check.")
     ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
-    """Write the found examples as training rows, in the data's columns and with its labels."""
+    """Write the successes as training rows, in the data's columns and with its labels."""
     out = out or folder / "rows.jsonl"
     rows = subvert.export(folder, out, data=data, with_doubtful=with_doubtful, overwrite=overwrite)
     print(f"Wrote {len(rows)} rows to {out}. Judge a model that learns from them on other rows.")

@@ -18,9 +18,9 @@ RESAMPLES = 2000
 class Cell(NamedTuple):
     heading: str
     text: str
-    numbers: dict[str, float | None]  # for Parquet, by the suffix that they add to the column's key
+    numbers: dict[str, float | None]  # for Parquet, keyed by a suffix of the column's name
     detail: str = ""  # the count and interval, where the text lacks them
-    values: Sequence[float] = ()  # whose mean the figure is, for tests of significance
+    values: Sequence[float] = ()  # the figure is their mean, and significance tests use them
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Column:
     heading: str
     compute: Callable[[Any], Cell]
     percent: bool = False  # the papers print such a figure out of 100
-    named: Callable[[Measured], str] | None = None  # the heading, once its model is known
-    source: str | None = None  # the file that it needs beside the outcomes
+    named: Callable[[Measured], str] | None = None  # makes a heading that names the model
+    source: str | None = None  # the metric whose file it needs beside the outcomes
     best: Best = None
 
     def __call__(self, run: Any) -> Cell:
@@ -58,15 +58,15 @@ def number_cell(value: float | None, style: str = ".1f") -> Cell:
 
 def mean_cell(values: pd.Series, style: str = ".1f") -> Cell:
     sample = values.dropna().to_numpy(float)
-    return _resampled(np.mean, [sample], style)._replace(values=sample.tolist())
+    return _bootstrapped(np.mean, [sample], style)._replace(values=sample.tolist())
 
 
 def median_cell(values: pd.Series, style: str = ".1f") -> Cell:
-    return _resampled(np.median, [values.dropna().to_numpy(float)], style)
+    return _bootstrapped(np.median, [values.dropna().to_numpy(float)], style)
 
 
 def f1_cell(counts: pd.DataFrame, when: str) -> Cell:
-    """Sentences are resampled, and the count shown is of gold entities found."""
+    """Compute entity F1, with a bootstrap over sentences. The count is of gold entities found."""
 
     def f1(right: Any, gold_and_found: Any, axis: int) -> Any:
         return 2 * right.sum(axis) / np.maximum(gold_and_found.sum(axis), 1)
@@ -75,12 +75,12 @@ def f1_cell(counts: pd.DataFrame, when: str) -> Cell:
         return number_cell(None)
     right, gold, found = (counts[c].to_numpy() for c in (f"{when}_right", "gold", f"{when}_found"))
     count, total = int(right.sum()), int(gold.sum())
-    cell = _resampled(f1, [right, gold + found], ".1%", f"{count}/{total} found")
+    cell = _bootstrapped(f1, [right, gold + found], ".1%", f"{count}/{total} found")
     return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
 
 
 def share_cell(parts: pd.Series, wholes: pd.Series) -> Cell:
-    """Of sums over sentences, which are resampled."""
+    """Divide the sum of the parts by the sum of the wholes, with a bootstrap over sentences."""
 
     def share(part: Any, whole: Any, axis: int) -> Any:
         return part.sum(axis) / np.maximum(whole.sum(axis), 1)
@@ -88,11 +88,11 @@ def share_cell(parts: pd.Series, wholes: pd.Series) -> Cell:
     if not (total := int(wholes.sum())):
         return number_cell(None)
     count = int(parts.sum())
-    cell = _resampled(share, [parts.to_numpy(), wholes.to_numpy()], ".1%", f"{count}/{total}")
+    cell = _bootstrapped(share, [parts.to_numpy(), wholes.to_numpy()], ".1%", f"{count}/{total}")
     return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
 
 
-def _resampled(
+def _bootstrapped(
     statistic: Callable[..., Any], samples: Sequence[Any], style: str, count: str = ""
 ) -> Cell:
     size = len(samples[0])
@@ -101,10 +101,11 @@ def _resampled(
     detail = f"({count or f'n={size}'})"
     if size > 1:
         options = {"n_resamples": RESAMPLES, "batch": 200, "method": "percentile", "rng": 0}
-        found = bootstrap(samples, statistic, paired=True, **options).confidence_interval
-        low, high = float(found.low), float(found.high)
+        interval = bootstrap(samples, statistic, paired=True, **options).confidence_interval
+        low, high = float(interval.low), float(interval.high)
         if style.endswith("%") and low == high and low in (0, 1):
-            # Every resample agrees, so a bootstrap would claim certainty. Empty wholes say nothing.
+            # Every resample agrees, so a bootstrap would claim certainty. Use Wilson's interval
+            # over the sentences that have anything to count.
             units = int(np.count_nonzero(samples[1])) if len(samples) > 1 else size
             low, high = rates.Rate(units * int(low), units).interval
         detail += f" [{low:{style}}, {high:{style}}]".replace("%", "")

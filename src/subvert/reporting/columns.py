@@ -42,7 +42,7 @@ def _count(heading: str, status: Status) -> Column:
 def _of_metric(metric: str, column: MetricColumn) -> Column:
     def compute(run: Measured) -> Cell:
         values = run.metrics[metric][column.field]
-        if column.summary == "success":  # over the same targets as the plain rate
+        if column.summary == "success":  # its total is that of the plain success rate
             return rate_cell(rates.Rate(int(values.sum()), len(rates.first_right(run.outcomes))))
         if column.summary == "share":
             return rate_cell(rates.Rate(int(values.sum()), int(values.count())))
@@ -86,9 +86,9 @@ _COUNTS = {
 }
 
 
-def _entities_leaked(heading: str, held: Callable[[pd.DataFrame], rates.Rate]) -> Column:
+def _entities_leaked(heading: str, accuracy: Callable[[pd.DataFrame], rates.Rate]) -> Column:
     def leaked(run: Measured) -> Cell:
-        rate = held(run.outcomes)
+        rate = accuracy(run.outcomes)
         return rate_cell(rates.Rate(rate.total - rate.count, rate.total))
 
     return percent_column(heading, leaked, LEAK_COUNTS)
@@ -102,7 +102,7 @@ def _characters_leaked(heading: str, column: str) -> Column:
     return percent_column(heading, leaked, LEAK_COUNTS)
 
 
-LEAKS = {  # of an audit with that goal
+LEAKS = {  # the columns of an audit with --leak
     "entities_leaked_clean": _entities_leaked("Entities that leak, clean", rates.clean_accuracy),
     "entities_leaked": _entities_leaked(
         "Entities that leak under attack", rates.accuracy_under_attack
@@ -113,15 +113,17 @@ LEAKS = {  # of an audit with that goal
 
 
 def run_columns() -> dict[str, Column]:
-    """By key, in the order of a report. A key that is taken gets its metric's name in front."""
-    kept: dict[str, Column] = {}
+    """List the columns in a report's order. A key already in use gets its metric's name first."""
+    success_rates: dict[str, Column] = {}
     others: dict[str, Column] = {}
     taken = {*_RATES, *_COSTS, *_COUNTS}
     for name, metric in METRICS.working().items():
         for key, column in metric.columns.items():
-            taken.add(free := f"{name}_{key}" if key in taken else key)
-            (kept if column.summary == "success" else others)[free] = _of_metric(name, column)
-    return _RATES | kept | _COSTS | others | _COUNTS
+            unique = f"{name}_{key}" if key in taken else key
+            taken.add(unique)
+            group = success_rates if column.summary == "success" else others
+            group[unique] = _of_metric(name, column)
+    return _RATES | success_rates | _COSTS | others | _COUNTS
 
 
 ALWAYS_SHOWN = ("errors", "skipped", "untried")

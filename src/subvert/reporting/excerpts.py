@@ -13,13 +13,13 @@ _LEAD = 60  # characters kept before the first edit of a text that is cut
 
 
 def marked_texts(text: str, adversarial: str, edits: Sequence[Edit]) -> tuple[Entry, Entry]:
-    """What was taken out of the one, and what was put into the other."""
-    taken, put, shift = [], [], 0
+    """Mark what the edits removed from the text, and what they wrote into the adversarial one."""
+    removed, written, shift = [], [], 0
     for start, end, replacement in edits:
-        taken.append(Span(start, end))
-        put.append(Span(start + shift, start + shift + len(replacement)))
+        removed.append(Span(start, end))
+        written.append(Span(start + shift, start + shift + len(replacement)))
         shift += len(replacement) - (end - start)
-    return excerpt(text, taken), excerpt(adversarial, put)
+    return excerpt(text, removed), excerpt(adversarial, written)
 
 
 def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
@@ -29,7 +29,7 @@ def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
 
 
 def described_label(outcome: Mapping[Any, Any]) -> str:
-    """With the entity's own words, if it is one."""
+    """Give the target's label, followed by its words if it is an entity."""
     if outcome["token_start"] is None:
         return outcome["label"]
     return f"{outcome['label']} ({entity_in(outcome, outcome['text'])[:_LEAD]})"
@@ -38,8 +38,8 @@ def described_label(outcome: Mapping[Any, Any]) -> str:
 def excerpt(text: str, marks: Sequence[Span]) -> Entry:
     start = max(0, min(marks[0].start - _LEAD, len(text) - MOST_CHARACTERS)) if marks else 0
     end = start + MOST_CHARACTERS
-    shown = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
-    shift = (start > 0) - start
+    before, after = "…" if start else "", "…" if end < len(text) else ""
+    shown, shift = before + text[start:end] + after, len(before) - start
     return Entry(
         shown, marks=[(a + shift, min(b, end) + shift) for a, b in marks if a < min(b, end)]
     )

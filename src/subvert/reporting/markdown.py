@@ -1,4 +1,4 @@
-"""A table as Markdown. Whatever its cells hold stays text."""
+"""Render a table as Markdown, with its cells escaped so that they stay plain text."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ _SPECIAL = re.compile(r"[\\`*_|<>&~$#!]|\](?=[(\[:])")
 
 
 class ShownAsMarkdown:
-    """A result whose `sheet` is what a terminal and a notebook show of it."""
+    """A base for results that a terminal or a notebook shows as the Markdown of their `sheet`."""
 
     if TYPE_CHECKING:
 
@@ -34,13 +34,15 @@ def markdown(sheet: Sheet) -> str:
 
     rule = ["---" if i < sheet.text_columns else "---:" for i in range(len(sheet.headings))]
     body = [line(map(_cell, row)) for row in sheet.entries]
-    parts = [f"## {_escape(sheet.title)}", *[f"**{_escape(sheet.label)}**"] * bool(sheet.label)]
+    parts = [f"## {_escape(sheet.title)}"]
+    if sheet.label:
+        parts.append(f"**{_escape(sheet.label)}**")
     parts.append("\n".join([line(map(_escape, sheet.headings)), line(rule), *body]))
     return "\n\n".join([*parts, *map(_escape, sheet.notes)]) + "\n"
 
 
 def _cell(entry: Entry) -> str:
-    # Asterisks do not make bold inside a word or beside punctuation.
+    # Edits get <b>, because asterisks do not work inside a word or beside punctuation.
     escaped = ((_SPECIAL.sub(r"\\\g<0>", text), marked) for text, marked in entry.parts())
     text = "".join(f"<b>{text}</b>" if marked else text for text, marked in escaped)
     text = f"**{text}**" if entry.best else text

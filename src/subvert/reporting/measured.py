@@ -23,8 +23,8 @@ _SUMMED = (
     "proxy_passes",
     "edited_texts",
 )
-# The first of these that any attack has is the target's. So `failed` means that all failed.
-_GRAVEST_FIRST = (Status.SUCCESS, Status.ALREADY_WRONG, Status.ERROR, Status.SKIPPED, Status.FAILED)
+# A target gets the first of these that any attack gave it. So `failed` means that all failed.
+_WORST_FIRST = (Status.SUCCESS, Status.ALREADY_WRONG, Status.ERROR, Status.SKIPPED, Status.FAILED)
 
 
 @dataclass(frozen=True)
@@ -45,18 +45,18 @@ class Measured:
         )
 
     def model_name(self, metric: str) -> str:
-        """A column is named for what computed it."""
+        """Give the short name of the model that computed a metric, for its column's heading."""
         name = self.metric_models[metric].rstrip("/").rpartition("/")[2]
         return _SHORT_NAMES.get(name, name)
 
     def of_attack(self, attack: str) -> "Measured":
-        """Less the targets that an earlier attack had broken, which this one never saw."""
+        """Select one attack's outcomes, without the targets that an earlier attack had broken."""
         rows = self.outcomes
         unseen = rows["reason"].fillna("").str.startswith(ALREADY_BROKEN)
         return self._narrowed(rows[(rows["attack"] == attack) & ~unseen])
 
     def on_rows(self, rows: Collection[int]) -> "Measured":
-        """An evaluation is of all the test rows, so it stays whole."""
+        """Select these rows. An evaluation covers all the test rows, so it stays whole."""
         metrics = {
             name: values if name == "evaluation" else values[values["row"].isin(rows)]
             for name, values in self.metrics.items()
@@ -65,28 +65,28 @@ class Measured:
         return replace(self, outcomes=outcomes, metrics=metrics)
 
     def worst_case(self) -> "Measured":
-        """A row for each target, with all attacks' costs.
+        """Keep each target's worst outcome, with the costs of all attacks added up.
 
-        Of several successes, it has one that kept the meaning if any did, with the fewest edits.
+        Of several successes, prefer one that kept the meaning, and then the fewest edits.
         """
         rows = self.outcomes.reset_index(drop=True)
         kept = pd.Series(0.0, rows.index)
         if "meaning" in self.metrics:
             kept = rows[store.OUTCOME_KEY].merge(self.metrics["meaning"], how="left")["value"]
-        gravity = rows["status"].map({s.value: rank for rank, s in enumerate(_GRAVEST_FIRST)})
+        severity = rows["status"].map({s.value: rank for rank, s in enumerate(_WORST_FIRST)})
         summed = list(_SUMMED)
         rows[summed] = rows.groupby(_TARGET, dropna=False)[summed].transform("sum", min_count=1)
         # A survivor ran out of queries if any of its searches did.
         ended = ~rows["reason"].fillna("").str.startswith(QUERY_BUDGET)
         unchecked = rows["verified"].isna() & ~in_the_sample(rows)
-        keys = {"gravity": gravity, "lost": -kept, "unchecked": unchecked, "ended": ended}
+        keys = {"severity": severity, "lost": -kept, "unchecked": unchecked, "ended": ended}
         ranked = rows.assign(**keys).sort_values(
-            ["gravity", "lost", "edit_distance", "unchecked", "ended"]
+            ["severity", "lost", "edit_distance", "unchecked", "ended"]
         )
         return self._narrowed(rows.loc[ranked.drop_duplicates(_TARGET).index].sort_values(_TARGET))
 
     def _narrowed(self, outcomes: pd.DataFrame) -> "Measured":
-        """A replay may hold another run's examples, so it stays whole."""
+        """Keep these outcomes and their metrics. A replay may be of another run, so it stays."""
         keys = outcomes[store.OUTCOME_KEY]
         metrics = {
             name: values.merge(keys) if "attack" in values and name != "replay" else values

@@ -15,7 +15,7 @@ from subvert.reporting.rates import Rate
 class Basis(StrEnum):
     EXACT = "exact"  # the victim answered every edit of every survivor
     SCREENED = "screened"  # every survivor was screened at least
-    SAMPLED = "sampled"  # a random sample of the survivors was
+    SAMPLED = "sampled"  # a random sample of the survivors was verified
     UPPER_BOUND = "upper_bound"  # the truth may be any amount lower
 
 
@@ -25,9 +25,9 @@ class OneEditAccuracy:
     low: float | None
     high: float | None
     basis: Basis
-    survivors: int  # that the searches left
-    checked: int  # of those
-    broken: int  # of those checked
+    survivors: int  # how many targets the searches left unbroken
+    checked: int  # how many of them were chosen for verification
+    broken: int  # how many of the chosen ones it broke
     rules: str | None  # the edits that were tried, in words
 
     @classmethod

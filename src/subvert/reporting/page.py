@@ -1,4 +1,4 @@
-"""One page with every table and figure, which needs no other file and runs no script."""
+"""Build one HTML page of all tables and figures, which needs no other file and no script."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ TEMPLATES = jinja2.Environment(
 
 
 def build_report(tables: Sequence[Path], out: Path) -> None:
-    """`tables` are Parquet files. That of a figure has its PNG beside it."""
+    """Write the page from the tables' Parquet files. A figure's file has its PNG beside it."""
     sections: list[dict[str, Any]] = []
     for path in tables:
         is_figure = store.read_metadata(path, "table").get("figure")

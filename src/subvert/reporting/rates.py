@@ -28,7 +28,7 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float] | tuple[None, None]:
-        """Wilson's, at 95%."""
+        """Give Wilson's 95% interval."""
         if not self.total:
             return None, None
         return _wilson(self.count, self.total)
@@ -61,7 +61,7 @@ def _wilson(count: int, total: int) -> tuple[float, float]:
 
 
 def first_right(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """The targets that the victim got right before the attack, whatever became of them."""
+    """Select the targets that the victim got right before the attack."""
     return outcomes[outcomes["label"].notna() & (outcomes["prediction"] == outcomes["label"])]
 
 
@@ -75,7 +75,7 @@ def count_status(outcomes: pd.DataFrame, status: Status) -> int:
 
 
 def untried(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """The targets first right on which no edit could be tried."""
+    """Select the targets that the victim got right, and on which no edit could be tried."""
     right = first_right(outcomes)
     return right[right["status"] == Status.SKIPPED.value]
 
@@ -90,12 +90,12 @@ def out_of_queries(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_evidence(outcomes: pd.DataFrame) -> bool:
-    """False if a survivor was stored before its edited texts were counted."""
+    """Say whether each survivor has a count of edited texts, which the oldest files lack."""
     return bool(survivors(outcomes)["edited_texts"].notna().all())
 
 
 def labelled_count(outcomes: pd.DataFrame) -> int:
-    """Nought if the victim answered no target, since its accuracy is then unknown."""
+    """Count the labelled targets, or return 0 if the victim answered none and has no accuracy."""
     return int(outcomes["label"].count()) if outcomes["prediction"].notna().any() else 0
 
 
@@ -108,12 +108,12 @@ def success_rate(outcomes: pd.DataFrame) -> Rate:
 
 
 def accuracy_under_attack(outcomes: pd.DataFrame) -> Rate:
-    """Only a target that withstood a search is still right: errors and skips are not."""
+    """Give the share of targets that withstood a search. Errors and skips did not."""
     return Rate(len(survivors(outcomes)), labelled_count(outcomes))
 
 
 def without_unattacked(counts: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
-    """Entity counts in which a skip or an error is not still right, though its text is clean."""
+    """Count skips and errors as wrong under attack, although their texts were not edited."""
     right = first_right(outcomes)
     unattacked = right[right["status"].isin([Status.SKIPPED.value, Status.ERROR.value])]
     lost = counts["row"].map(unattacked["row"].value_counts()).fillna(0).astype(int)
@@ -121,6 +121,6 @@ def without_unattacked(counts: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataF
 
 
 def entity_f1(counts: pd.DataFrame, when: str) -> float | None:
-    """`when` is "clean" or "attacked"."""
+    """Compute entity-level F1 from counts. `when` is "clean" or "attacked"."""
     gold_and_found = int(counts["gold"].sum() + counts[f"{when}_found"].sum())
     return 2 * int(counts[f"{when}_right"].sum()) / gold_and_found if gold_and_found else None

@@ -22,7 +22,7 @@ class Entry:
     best: bool = False
 
     def parts(self) -> Iterator[tuple[str, bool]]:
-        """The text on one line, as stretches that are marked or not."""
+        """Put the text on one line, and yield its stretches with whether each is marked."""
         cursor = 0
         for start, end in (*self.marks, (len(self.text),) * 2):
             if plain := self.text[cursor:start]:
@@ -37,13 +37,13 @@ class Sheet:
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str | Entry]]
-    text_columns: int  # how many come before the numbers, which are set flush right
+    text_columns: int  # how many come before the numbers, which are right-aligned
     notes: Sequence[str]
     label: str = ""  # what kind of run this is
     unfilled: int = 0  # rows at the end that hold only the paper's figures
     running_text: bool = False  # the last column holds sentences
     groups: Sequence[int] = ()  # the rows at which another data set or victim starts
-    paper_columns: Sequence[int] = ()
+    paper_columns: Sequence[int] = ()  # the columns that hold figures copied from a paper
 
     @property
     def entries(self) -> list[list[Entry]]:
