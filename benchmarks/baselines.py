@@ -7,7 +7,7 @@ import typer
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.metrics.catalogue import metric_settings
-from subvert.models.names import BERT
+from subvert.models.helper_models.names import BERT
 from subvert.operations.measure import measure
 from subvert.reporting.columns import run_columns
 from subvert.reporting.measured import Measured

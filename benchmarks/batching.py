@@ -7,8 +7,8 @@ import harness
 import torch
 import typer
 
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.scheduling.scheduler import ONE_AT_A_TIME

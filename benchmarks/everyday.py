@@ -11,7 +11,7 @@ import typer
 
 import subvert
 from subvert.audit import noise_job
-from subvert.models.classifier import Classifier
+from subvert.models.victims.classifier import Classifier
 
 
 def timed(owner: Any, name: str, seconds: dict[str, float]) -> Any:

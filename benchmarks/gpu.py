@@ -9,9 +9,9 @@ import synthetic
 import torch
 import typer
 
-from subvert.models.classifier import Classifier
-from subvert.models.padding import Batch
-from subvert.models.runtime import Runtime, gpu_limits
+from subvert.models.hardware.runtime import Runtime, gpu_limits
+from subvert.models.inputs.padding import Batch
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Status, Target, Task
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack

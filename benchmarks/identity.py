@@ -13,9 +13,9 @@ from transformers import AutoModel
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.identity import code
-from subvert.models import loading
-from subvert.models.card import ModelCard
-from subvert.models.identity import model_identity
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.card import ModelCard
+from subvert.models.checkpoints.identity import model_identity
 from subvert.tasks.catalogue import ONE_LABEL
 
 

@@ -17,9 +17,9 @@ import typer
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.data.corpus import Corpus
-from subvert.models.function_victim import FunctionVictim
-from subvert.models.runtime import Runtime
-from subvert.models.victim import Victim
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.function_victim import FunctionVictim
+from subvert.models.victims.victim import Victim
 from subvert.records import Example, Outcome, Status, Target, Task
 from subvert.settings.run import Budget
 from subvert.tasks.catalogue import targets_of

@@ -10,7 +10,7 @@ import pandas as pd
 import typer
 
 import subvert
-from subvert.models.names import MINILM
+from subvert.models.helper_models.names import MINILM
 from subvert.reporting.noise_loss import is_right
 
 PLAIN = {"loss": "kl", "robustness": 1, "training_edits": 2, "train_on_real_words": True}

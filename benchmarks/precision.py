@@ -7,8 +7,8 @@ import harness
 import numpy as np
 import typer
 
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.settings.run import Hardware
 from subvert.tasks.catalogue import targets_of
 from subvert.tasks.reading import read_corpus

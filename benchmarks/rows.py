@@ -7,7 +7,7 @@ import pandas as pd
 import synthetic
 import typer
 
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
 from subvert.tasks.reading import read_corpus
 
 WORDS = 12

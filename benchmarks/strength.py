@@ -9,8 +9,8 @@ import typer
 from matplotlib.figure import Figure
 
 import subvert
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.reporting import rates
 
 EFFORTS = ((8, 8), (20, 20), (60, 40), (180, 80))  # first_tries and tries; the third is the default

@@ -7,7 +7,7 @@ import transformers as hf
 from safetensors.torch import save_file
 from torchvision.models import resnet50
 
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
 from subvert.operations.train import train
 from subvert.settings.run import Hardware
 from subvert.tasks.reading import read_corpus

@@ -6,7 +6,7 @@ from pathlib import Path
 import harness
 import typer
 
-from subvert.models.names import MINILM
+from subvert.models.helper_models.names import MINILM
 
 
 class Task(StrEnum):

@@ -10,8 +10,8 @@ from filelock import FileLock
 
 import subvert
 from subvert.data.corpus import Corpus
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.operations.train import train as run_training
 from subvert.records import Task
 from subvert.runner.plan import AttackPlan

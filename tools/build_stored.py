@@ -13,7 +13,7 @@ import subvert
 from subvert.attacks.tpgd.pilot import write_pilot
 from subvert.lexicon.glyphs import WIDTH, Glyphs
 from subvert.lexicon.settings import GlyphSettings
-from subvert.models.lineage import write_lineage
+from subvert.models.checkpoints.lineage import write_lineage
 from subvert.records import Outcome, Status, Target
 from subvert.runner.journal import Journal
 from subvert.storage import store

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import subvert
-from subvert.models.lineage import write_lineage
+from subvert.models.checkpoints.lineage import write_lineage
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from tiny import GOOD

@@ -23,7 +23,7 @@ from subvert.gating.settings import GateSettings
 from subvert.gating.verdict import Verdict
 from subvert.hardening.result import Hardening
 from subvert.hardening.settings import HardeningSettings
-from subvert.models.torch_modes import with_gradients
+from subvert.models.hardware.torch_modes import with_gradients
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import (
     MEASURING_OPTIONS,

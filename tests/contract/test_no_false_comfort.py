@@ -14,8 +14,8 @@ from subvert.audit.summary import summarise
 from subvert.data.corpus import Corpus
 from subvert.gating import judging
 from subvert.gating.settings import GateSettings
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.operations.options import AttackOptions
 from subvert.records import Example, Score, Task
 from subvert.reporting import rates

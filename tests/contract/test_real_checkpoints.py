@@ -8,10 +8,10 @@ import transformers as hf
 from subvert.attacks.cwba.splitting import Splitter
 from subvert.lexicon.glyphs import attachable_pieces, cached_glyphs
 from subvert.lexicon.settings import GlyphSettings
-from subvert.models.classifier import Classifier
-from subvert.models.loading import load_tokenizer
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Subwords
+from subvert.models.checkpoints.loading import load_tokenizer
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Subwords
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Status, Target, Task
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack

@@ -14,8 +14,8 @@ import transformers as hf
 
 from subvert.attacks.scalpel import attack
 from subvert.attacks.scalpel import gain_model as belief
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Status, Target, Task
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack

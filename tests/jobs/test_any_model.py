@@ -16,8 +16,8 @@ from toy_files import write_rows
 import subvert as api
 from subvert.errors import InputError
 from subvert.lexicon.keyboard import neighbouring_keys
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.settings.run import Hardware
 
 SMALL = {"scalpel": {"first_tries": 8, "tries": 6, "rounds": 4, "alphabet": "aeiost -"}}

@@ -14,9 +14,9 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from subvert import api
 from subvert.lexicon.glyphs import cached_glyphs
 from subvert.lexicon.settings import GlyphSettings
-from subvert.models.checkpoint import copy_checkpoint
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.checkpoints.checkpoint import copy_checkpoint
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.operations import wrapping
 from subvert.records import Target
 from subvert.scheduling.scheduler import BatchLimits

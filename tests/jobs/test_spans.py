@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import subvert as api
 from subvert.errors import InputError
+from subvert.models.inputs.subwords import Subwords
 from subvert.models.margins import Margins
-from subvert.models.subwords import Subwords
 from subvert.records import Edit, Found, GoalSpec, Target
 from subvert.tasks.catalogue import TAGS, targets_of, with_text
 from subvert.tasks.reading import read_corpus

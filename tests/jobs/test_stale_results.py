@@ -13,9 +13,9 @@ from toy_files import write_rows
 import subvert as api
 from subvert.attacks.tpgd import pilot
 from subvert.audit import request
-from subvert.models.classifier import Classifier
-from subvert.models.lineage import write_lineage
-from subvert.models.runtime import Runtime
+from subvert.models.checkpoints.lineage import write_lineage
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.runner.journal import Journal
 from subvert.storage import store
 from subvert.training import checkpoints

@@ -14,7 +14,7 @@ from heads import counting
 
 import subvert as api
 from subvert.errors import InputError
-from subvert.models.views import GradientView
+from subvert.models.views.access import GradientView
 from subvert.reporting.one_edit import product
 from subvert.reporting.rates import Rate
 from subvert.runner import verification

@@ -13,8 +13,8 @@ from pretend_gpu import DEVICE, PretendGpu
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.data.corpus import Corpus
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime, gpu_limits
+from subvert.models.hardware.runtime import Runtime, gpu_limits
+from subvert.models.victims.classifier import Classifier
 from subvert.operations.train import train
 from subvert.records import Status, Task
 from subvert.scheduling.scheduler import BatchLimits, Scheduler

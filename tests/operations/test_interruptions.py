@@ -18,7 +18,7 @@ from toy_files import write_rows
 import subvert as api
 from subvert.attacks.scalpel.attack import Scalpel
 from subvert.attacks.scalpel.piece_table import KIND
-from subvert.models.classifier import Classifier
+from subvert.models.victims.classifier import Classifier
 from subvert.storage import disk, store
 from subvert.training.learner import Learner
 from subvert.training.robust import RobustTrainer

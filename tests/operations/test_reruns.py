@@ -17,7 +17,7 @@ from huggingface_hub import constants
 
 from subvert.attacks.catalogue import ATTACKS, cheapest_first
 from subvert.metrics.catalogue import METRICS
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
 from subvert.runner.referee import Referee
 from subvert.workflow.config.experiment import DataSpec
 from subvert.workflow.launch import claim

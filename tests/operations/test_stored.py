@@ -10,7 +10,7 @@ from saved import one_weight
 from subvert.attacks.tpgd.pilot import read_pilot
 from subvert.errors import InputError
 from subvert.lexicon.glyphs import Glyphs
-from subvert.models.lineage import base_model_of
+from subvert.models.checkpoints.lineage import base_model_of
 from subvert.records import Status, Target
 from subvert.reporting import sheet
 from subvert.reporting.measured import Measured

@@ -11,7 +11,7 @@ from tiny import GOOD
 
 import subvert as api
 from subvert.gating.saved_baseline import SavedBaseline
-from subvert.models.lineage import base_model_of
+from subvert.models.checkpoints.lineage import base_model_of
 from subvert.reporting.noise_loss import losses
 from subvert.storage import store
 

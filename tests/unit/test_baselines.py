@@ -32,9 +32,9 @@ from subvert.errors import InputError
 from subvert.lexicon.hownet import HowNet
 from subvert.lexicon.vectors import Vectors
 from subvert.lexicon.wordnet import synonyms, synset_lemmas
-from subvert.models.mask_filler import MaskFiller
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Piece, Subwords
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.helper_models.mask_filler import MaskFiller
+from subvert.models.inputs.subwords import Piece, Subwords
 from subvert.records import Score, Span, Status, Target
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Budget

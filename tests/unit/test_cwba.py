@@ -12,7 +12,7 @@ from subvert.errors import InputError
 from subvert.lexicon import glyphs
 from subvert.lexicon.drawing import Pen
 from subvert.lexicon.settings import GlyphSettings
-from subvert.models.subwords import Subwords
+from subvert.models.inputs.subwords import Subwords
 from subvert.records import Edit, Status, Task
 from subvert.text import word_spans
 

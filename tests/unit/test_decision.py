@@ -4,8 +4,8 @@ import pytest
 import torch
 from heads import outputs, with_head
 
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Target
 from subvert.tasks.flagging import DecisionRule
 

@@ -9,8 +9,8 @@ from torch.nn.attention import SDPBackend, _cur_sdpa_kernel_backends
 from torch.overrides import TorchFunctionMode
 
 from subvert.errors import InputError
-from subvert.models import device
-from subvert.models.runtime import Runtime
+from subvert.models.hardware import device
+from subvert.models.hardware.runtime import Runtime
 from subvert.settings.run import Hardware
 
 OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 12040)."

@@ -8,10 +8,10 @@ import tiny
 import torch
 import transformers as hf
 
-from subvert.models.classifier import Classifier, Question
 from subvert.models.families import FAMILIES
-from subvert.models.runtime import Runtime
-from subvert.models.splices import NO_PIECE, Group, Splices, stacked
+from subvert.models.fast_loop.splices import NO_PIECE, Group, Splices, stacked
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier, Question
 from subvert.settings.run import Hardware
 
 LAYERED = [name for name, family in FAMILIES.items() if family.layers]

@@ -10,7 +10,7 @@ from subvert.attacks.tpgd.ascent import Ascent
 from subvert.attacks.tpgd.decoding import PROTECTED, Decoder
 from subvert.attacks.tpgd.description import TpgdSettings
 from subvert.attacks.tpgd.head import load_head
-from subvert.models.subwords import Subwords
+from subvert.models.inputs.subwords import Subwords
 from subvert.records import Status, Task
 from subvert.text import token_spans
 

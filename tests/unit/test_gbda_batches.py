@@ -5,8 +5,8 @@ import torch
 from pretend_gpu import DEVICE, PretendGpu
 
 from subvert.attacks.gbda.fitting import Fitter
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.scheduling.scheduler import BatchLimits
 
 

@@ -6,8 +6,8 @@ from goals import goal_for
 from hypothesis import given
 from hypothesis import strategies as st
 
+from subvert.models.inputs.subwords import Subwords
 from subvert.models.margins import Margins
-from subvert.models.subwords import Subwords
 from subvert.records import Edit, GoalSpec, Score, Target
 from subvert.tasks.tagging.goal import first_pieces
 from subvert.text import token_spans

@@ -24,12 +24,12 @@ from subvert.identity.named import by_content
 from subvert.identity.rows import rows_identity
 from subvert.lexicon import glyphs
 from subvert.lexicon.settings import GlyphSettings
-from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
-from subvert.models.classifier import Classifier
+from subvert.models.checkpoints.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.checkpoints.identity import model_identity, parts_of, same_weights
+from subvert.models.checkpoints.lineage import write_lineage
 from subvert.models.decision import DecisionFunction, Scale
-from subvert.models.identity import model_identity, parts_of, same_weights
-from subvert.models.lineage import write_lineage
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Example, Target
 from subvert.settings.attacks import AttackSettings
 from subvert.workflow.config.experiment import DataSpec

@@ -18,7 +18,7 @@ from subvert.attacks.characters.sites import sites_in_sight
 from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.tpgd.filters import group_by_word
 from subvert.attacks.words import ranking
-from subvert.models.subwords import Encoding, Subwords
+from subvert.models.inputs.subwords import Encoding, Subwords
 from subvert.records import Edit, Span, Target
 from subvert.settings.run import Budget
 

@@ -12,8 +12,8 @@ import transformers as hf
 from safetensors.torch import load_file
 
 from subvert.errors import InputError
-from subvert.models import loading
-from subvert.models.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.checkpoint import copy_checkpoint, load_checkpoint
 
 
 def changed(zoo, tmp_path, **config):

@@ -13,9 +13,9 @@ from stub_server import serving
 from subvert.errors import InputError
 from subvert.metrics.catalogue import metric_settings
 from subvert.metrics.harper import HARPER
-from subvert.models import universal_encoder
-from subvert.models.label_reader import LabelReader
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.helper_models import universal_encoder
+from subvert.models.helper_models.label_reader import LabelReader
 from subvert.operations.measure import check_metric, measure
 from subvert.records import Cost, Outcome, Status, Target
 from subvert.reporting.columns import run_columns
@@ -90,7 +90,7 @@ def test_use_is_downloaded_once_into_a_folder_that_nodes_can_share(zoo, monkeypa
 def test_triton_loads_after_use(zoo):
     """TensorFlow 2.20 and 2.21 end the process here, unless triton came before them."""
     pytest.importorskip("triton")
-    code = "from subvert.models.universal_encoder import *; import sys\n"
+    code = "from subvert.models.helper_models.universal_encoder import *; import sys\n"
     code += "UniversalEncoder(sys.argv[1]); assert 'torch' not in sys.modules; import triton"
     subprocess.run([sys.executable, "-c", code, zoo.saved_model()], check=True)
 

@@ -8,11 +8,11 @@ import torch
 from goals import goal_for
 
 from subvert.errors import InputError
-from subvert.models.classifier import Classifier, Question
 from subvert.models.families import SUPPORTED_TYPES
-from subvert.models.linear import reroute_linear_layers
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Piece, Subwords
+from subvert.models.hardware.linear import reroute_linear_layers
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Piece, Subwords
+from subvert.models.victims.classifier import Classifier, Question
 from subvert.records import SEARCH_ENDED, Status
 from subvert.runner.prepared_attack import proxy_labels
 from subvert.settings.run import Hardware

@@ -7,7 +7,7 @@ import pytest
 
 from subvert.meaning.check import MeaningCheck
 from subvert.meaning.settings import MeaningSettings
-from subvert.models.views import BudgetSpent, GradientView, ScoreView
+from subvert.models.views.access import BudgetSpent, GradientView, ScoreView
 from subvert.records import Access, Edit, Score, Status, Target
 from subvert.runner.referee import Referee
 from subvert.settings.run import Budget

@@ -12,11 +12,11 @@ from goals import goal_for
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.attacks.ties import first_highest, is_lower, lowest, lowest_first
-from subvert.models.classifier import Classifier, Question
 from subvert.models.families import SUPPORTED_TYPES
-from subvert.models.linear import FrozenLinear
-from subvert.models.runtime import Runtime
-from subvert.models.similarity import SentenceEncoder
+from subvert.models.hardware.linear import FrozenLinear
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.helper_models.similarity import SentenceEncoder
+from subvert.models.victims.classifier import Classifier, Question
 from subvert.records import Score, Target
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware

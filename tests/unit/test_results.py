@@ -9,8 +9,8 @@ import transformers as hf
 from seqeval.metrics import f1_score
 
 from subvert.metrics.similarity import SentenceSimilarity
-from subvert.models.language_model import LanguageModel
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.helper_models.language_model import LanguageModel
 from subvert.records import Example
 from subvert.reporting import rates
 from subvert.reporting.columns import run_columns

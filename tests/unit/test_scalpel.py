@@ -17,8 +17,8 @@ from subvert.attacks.scalpel.rounds import Effort
 from subvert.errors import InputError
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.tables import makes_real_word
-from subvert.models.splices import NO_PIECE
-from subvert.models.views import GradientView
+from subvert.models.fast_loop.splices import NO_PIECE
+from subvert.models.views.access import GradientView
 from subvert.records import Edit, Span, Status, Target, Task
 from subvert.settings.run import Budget
 from subvert.text import apply_edits, edit_distance

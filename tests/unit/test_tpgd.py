@@ -11,7 +11,7 @@ from subvert.attacks.tpgd.head import load_head
 from subvert.attacks.tpgd.pilot import choose_layer
 from subvert.errors import InputError
 from subvert.lexicon.wordnet import are_antonyms, synonyms
-from subvert.models.subwords import Piece, Subwords
+from subvert.models.inputs.subwords import Piece, Subwords
 from subvert.records import Edit
 from subvert.runner.prepared_attack import SAME_CHECKPOINT
 from subvert.text import apply_edits

@@ -7,8 +7,8 @@ from commands import ROOT, snakemake
 from manual import commands
 from tiny_papers import papers_config
 
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.tasks.reading import read_corpus
 
 pytestmark = pytest.mark.exhaustive  # a hundred jobs, and a plan of thousands

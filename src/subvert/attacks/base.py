@@ -18,9 +18,9 @@ from subvert.records import Edit, Span, Target, Verified
 from subvert.scheduling.scheduler import Search
 
 if TYPE_CHECKING:  # Planning a workflow imports users' attacks, and should not wait for torch.
-    from subvert.models.classifier import Classifier
-    from subvert.models.runtime import Runtime
-    from subvert.models.views import LabelView
+    from subvert.models.hardware.runtime import Runtime
+    from subvert.models.victims.classifier import Classifier
+    from subvert.models.views.access import LabelView
 
 View = TypeVar("View", bound="LabelView")
 

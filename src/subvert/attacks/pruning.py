@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
-from subvert.models.views import BudgetSpent, LabelView
+from subvert.models.views.access import BudgetSpent, LabelView
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits

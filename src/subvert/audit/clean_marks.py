@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from subvert.data.corpus import Corpus
-from subvert.models.victim import Victim
+from subvert.models.victims.victim import Victim
 from subvert.operations.options import AttackOptions
 from subvert.records import Example, Target
 from subvert.storage import store

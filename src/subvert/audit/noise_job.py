@@ -8,7 +8,7 @@ from subvert.audit.noise_folder import NoiseFolder
 from subvert.audit.noise_result import Noise, NoiseConditions
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.attack import opened_on
 from subvert.operations.clean_answers import clean_answers

@@ -7,8 +7,8 @@ from subvert.identity.code import code_digest
 from subvert.identity.named import by_content
 from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
-from subvert.models.identity import parts_of
-from subvert.models.lineage import likely_base
+from subvert.models.checkpoints.identity import parts_of
+from subvert.models.checkpoints.lineage import likely_base
 from subvert.operations.attack import AttackOperation
 from subvert.runner.plan import modules_of
 from subvert.settings.base import flattened

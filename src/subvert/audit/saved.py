@@ -10,9 +10,9 @@ from subvert.audit.folder import AuditFolder
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.identity.function_file import FunctionFile
-from subvert.models.function_victim import FunctionVictim
-from subvert.models.identity import Parts, parts_of
-from subvert.models.runtime import Runtime
+from subvert.models.checkpoints.identity import Parts, parts_of
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.function_victim import FunctionVictim
 from subvert.operations.clean_answers import inputs_of
 from subvert.operations.model_kinds import Function
 from subvert.operations.opening import Model, open_victim, recognise

@@ -18,7 +18,7 @@ from subvert.audit.job import AuditJob
 from subvert.data.corpus import Corpus
 from subvert.errors import TooMuchCleanLoss
 from subvert.gating.clean_pairing import clean_changes
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
 from subvert.operations.model_kinds import Network
 from subvert.operations.opening import open_victim
 from subvert.operations.options import NO_DEFENCE, AttackOptions

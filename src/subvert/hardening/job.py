@@ -26,13 +26,13 @@ from subvert.identity.code import code_digest
 from subvert.identity.named import by_content
 from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
-from subvert.models import loading
-from subvert.models.card import ModelCard
-from subvert.models.checkpoint import Checkpoint
-from subvert.models.identity import model_identity, note_commit
-from subvert.models.lineage import base_model_of
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Subwords
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.card import ModelCard
+from subvert.models.checkpoints.checkpoint import Checkpoint
+from subvert.models.checkpoints.identity import model_identity, note_commit
+from subvert.models.checkpoints.lineage import base_model_of
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Subwords
 from subvert.operations.model_kinds import GivenModel, Network, SavedNetwork
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely

@@ -8,9 +8,9 @@ import numpy as np
 from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.data.corpus import Corpus
 from subvert.hardening.settings import HardeningSettings
-from subvert.models.checkpoint import Checkpoint
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
+from subvert.models.checkpoints.checkpoint import Checkpoint
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
 from subvert.operations.options import AttackOptions
 from subvert.operations.terminal import Terminal
 from subvert.records import Example, Status

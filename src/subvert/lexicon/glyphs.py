@@ -21,8 +21,8 @@ from subvert.identity.code import computed_path
 from subvert.identity.files import file_digest
 from subvert.lexicon.drawing import Pen
 from subvert.lexicon.settings import GlyphSettings
-from subvert.models.subwords import Subwords
-from subvert.models.torch_modes import full_precision
+from subvert.models.hardware.torch_modes import full_precision
+from subvert.models.inputs.subwords import Subwords
 from subvert.storage import store
 from subvert.storage.cache import digest, read_cached
 

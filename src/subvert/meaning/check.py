@@ -15,8 +15,8 @@ from subvert.meaning.typos import (
     count_negators,
     gains_negating_prefix,
 )
-from subvert.models.entailment import EntailmentModel
-from subvert.models.runtime import Runtime
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.helper_models.entailment import EntailmentModel
 from subvert.scheduling.scheduler import Search
 
 _PASSAGE = 60  # words that the entailment model reads at once

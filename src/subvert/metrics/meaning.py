@@ -16,7 +16,7 @@ class MeaningKept(Metric):
 
     def measure(self, successes: Successes) -> pa.Table:
         from subvert.meaning.check import MeaningCheck
-        from subvert.models.runtime import Runtime
+        from subvert.models.hardware.runtime import Runtime
 
         runtime = Runtime.choose(self.hardware)
         check = MeaningCheck(self.settings, runtime)

@@ -8,7 +8,7 @@ from subvert.metrics.base import (
     Values,
     changes,
 )
-from subvert.models.names import LanguageModelName
+from subvert.models.helper_models.names import LanguageModelName
 
 
 class Perplexity(Metric):
@@ -24,8 +24,8 @@ class Perplexity(Metric):
     }
 
     def measure(self, successes: Successes) -> Values:
-        from subvert.models.language_model import LanguageModel
-        from subvert.models.runtime import Runtime
+        from subvert.models.hardware.runtime import Runtime
+        from subvert.models.helper_models.language_model import LanguageModel
 
         runtime = Runtime.choose(self.hardware)
         model = LanguageModel(self.settings.model, runtime, self.settings.start_token)

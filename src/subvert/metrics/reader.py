@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes
-from subvert.models.names import LanguageModelName
+from subvert.models.helper_models.names import LanguageModelName
 from subvert.tasks.tagging.span_goals import entity_in
 from subvert.tasks.tagging.tags import entity_types
 
@@ -35,8 +35,8 @@ class ModelReader(Metric):
     }
 
     def measure(self, successes: Successes) -> pa.Table:
-        from subvert.models.label_reader import LabelReader
-        from subvert.models.runtime import Runtime
+        from subvert.models.hardware.runtime import Runtime
+        from subvert.models.helper_models.label_reader import LabelReader
 
         choose = cache(LabelReader(self.settings.model, Runtime.choose(self.hardware)).choose)
 

@@ -8,9 +8,9 @@ from subvert.metrics.base import (
     Values,
     distinct_texts,
 )
-from subvert.models.encoders import Encoder, load_encoder
-from subvert.models.names import MINILM, USE, EncoderName
-from subvert.models.universal_encoder import UniversalEncoder
+from subvert.models.helper_models.encoders import Encoder, load_encoder
+from subvert.models.helper_models.names import MINILM, USE, EncoderName
+from subvert.models.helper_models.universal_encoder import UniversalEncoder
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 
 
@@ -25,7 +25,7 @@ class SentenceSimilarity(Metric):
     }
 
     def measure(self, successes: Successes) -> Values:
-        from subvert.models.runtime import Runtime
+        from subvert.models.hardware.runtime import Runtime
 
         runtime = Runtime.choose(self.hardware)
         return _cosines(successes, load_encoder(self.settings.model, runtime), runtime.scheduler())

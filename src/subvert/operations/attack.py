@@ -17,9 +17,9 @@ from subvert.attacks.catalogue import (
 )
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
-from subvert.models.victim import Victim
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
+from subvert.models.victims.victim import Victim
 from subvert.noisy_text.settings import IN_AN_AUDIT
 from subvert.operations.clean_answers import clean_answers
 from subvert.operations.model_kinds import GivenModel

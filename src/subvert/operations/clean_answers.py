@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, listing
 from subvert.lexicon.language import language_caveats
-from subvert.models.function_victim import FunctionVictim
-from subvert.models.victim import Victim
+from subvert.models.victims.function_victim import FunctionVictim
+from subvert.models.victims.victim import Victim
 from subvert.operations.options import AttackOptions
 from subvert.records import Example, Target
 from subvert.reporting.rates import Rate

@@ -11,19 +11,24 @@ from typing import Any
 from subvert.data.corpus import Corpus
 from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError
-from subvert.models import loading
-from subvert.models.adapters import Adapter
-from subvert.models.card import ModelCard
-from subvert.models.checkpoint import Checkpoint, copy_checkpoint, load_checkpoint, load_trained
-from subvert.models.classifier import Classifier
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.adapters import Adapter
+from subvert.models.checkpoints.card import ModelCard
+from subvert.models.checkpoints.checkpoint import (
+    Checkpoint,
+    copy_checkpoint,
+    load_checkpoint,
+    load_trained,
+)
+from subvert.models.checkpoints.identity import model_identity
 from subvert.models.decision import DEFAULT_THRESHOLD
-from subvert.models.function_tagger import FunctionTagger
-from subvert.models.function_victim import FunctionVictim
-from subvert.models.identity import model_identity
-from subvert.models.pipeline_tagger import PipelineTagger
-from subvert.models.runtime import Runtime
-from subvert.models.victim import Victim
-from subvert.models.zero_shot import ZeroShotVictim
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.classifier import Classifier
+from subvert.models.victims.function_tagger import FunctionTagger
+from subvert.models.victims.function_victim import FunctionVictim
+from subvert.models.victims.pipeline_tagger import PipelineTagger
+from subvert.models.victims.victim import Victim
+from subvert.models.victims.zero_shot import ZeroShotVictim
 from subvert.operations import pipelines, wrapping
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from subvert.errors import InputError, listing
-from subvert.models.victim import Victim
+from subvert.models.victims.victim import Victim
 from subvert.noisy_text.drawing import Noisy, noisy
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.clean_answers import CleanAnswers

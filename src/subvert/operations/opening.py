@@ -12,11 +12,11 @@ from subvert.errors import InputError
 from subvert.identity.files import file_digest
 from subvert.identity.function_file import FunctionFile
 from subvert.lexicon.defences import defence_of
-from subvert.models import loading
-from subvert.models.classifier import Classifier
-from subvert.models.runtime import Runtime
-from subvert.models.torch_modes import in_callers_mode
-from subvert.models.victim import Victim
+from subvert.models.checkpoints import loading
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.hardware.torch_modes import in_callers_mode
+from subvert.models.victims.classifier import Classifier
+from subvert.models.victims.victim import Victim
 from subvert.operations import pipelines
 from subvert.operations.importing import among_its_neighbours, imported
 from subvert.operations.model_kinds import (

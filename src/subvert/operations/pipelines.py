@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from subvert.errors import InputError, listing
-from subvert.models import loading
-from subvert.models.checkpoint import Checkpoint, copy_checkpoint
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.checkpoint import Checkpoint, copy_checkpoint
 from subvert.models.decision import needs_a_threshold
-from subvert.models.probing import ignores_padding, replaced_methods
+from subvert.models.victims.probing import ignores_padding, replaced_methods
 from subvert.tasks.flagging import DecisionRule
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from subvert.errors import ModelError, first_line
-from subvert.models.victim import Victim
+from subvert.models.victims.victim import Victim
 from subvert.records import Target
 from subvert.storage import store
 

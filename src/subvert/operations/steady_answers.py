@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from subvert.errors import ModelError, listing
-from subvert.models.victim import Victim
+from subvert.models.victims.victim import Victim
 from subvert.records import Target
 
 Question = tuple[Target, str]  # a target, and the text to ask about

@@ -11,12 +11,12 @@ from subvert.data.corpus import Corpus
 from subvert.identity.code import code_digest
 from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
-from subvert.models import loading
-from subvert.models.card import ModelCard
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.card import ModelCard
+from subvert.models.checkpoints.identity import model_identity
 from subvert.models.families import family_of
-from subvert.models.identity import model_identity
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Subwords
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Subwords
 from subvert.settings.run import Hardware
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.labels import training_labels, with_model_labels

@@ -7,10 +7,10 @@ from typing import Any
 import transformers
 
 from subvert.errors import InputError, listing
-from subvert.models import loading
-from subvert.models.checkpoint import Checkpoint
-from subvert.models.probing import ignores_padding
-from subvert.models.runtime import Runtime
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.checkpoint import Checkpoint
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.victims.probing import ignores_padding
 
 _PAIRS_AT_ONCE = 16
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from subvert.models.names import USE
+from subvert.models.helper_models.names import USE
 from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
 from subvert.reporting.one_edit import in_the_sample
 from subvert.storage import store

@@ -8,11 +8,11 @@ from typing import Any
 from subvert.attacks.base import Toolbox
 from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, attacks_that
 from subvert.errors import InputError, listing
-from subvert.models.card import ModelCard
-from subvert.models.classifier import Classifier
-from subvert.models.identity import same_weights
-from subvert.models.victim import Victim
-from subvert.models.views import Constraint
+from subvert.models.checkpoints.card import ModelCard
+from subvert.models.checkpoints.identity import same_weights
+from subvert.models.victims.classifier import Classifier
+from subvert.models.victims.victim import Victim
+from subvert.models.views.access import Constraint
 from subvert.records import Access, Outcome, Target
 from subvert.runner.plan import AttackPlan
 from subvert.runner.referee import Referee

@@ -12,10 +12,10 @@ from subvert.errors import first_line
 from subvert.errors.messages import shortage_in
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.tables import makes_real_word
-from subvert.models.evidence import Evidence
-from subvert.models.subwords import Encoding
-from subvert.models.victim import Victim
-from subvert.models.views import EDIT_CAP, VIEWS, BudgetSpent, Constraint
+from subvert.models.inputs.subwords import Encoding
+from subvert.models.victims.victim import Victim
+from subvert.models.views.access import EDIT_CAP, VIEWS, BudgetSpent, Constraint
+from subvert.models.views.evidence import Evidence
 from subvert.records import (
     QUERY_BUDGET,
     SEARCH_ENDED,

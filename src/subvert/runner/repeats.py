@@ -1,6 +1,6 @@
 """Check that a victim gives the same answer to the same text, which every verdict relies on."""
 
-from subvert.models.victim import Victim
+from subvert.models.victims.victim import Victim
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from subvert import __version__
-from subvert.models.victim import Victim
+from subvert.models.victims.victim import Victim
 from subvert.records import ALREADY_BROKEN, Outcome, Status, Target
 from subvert.runner.journal import Journal
 from subvert.runner.prepared_attack import PreparedAttack

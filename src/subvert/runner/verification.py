@@ -12,8 +12,8 @@ from typing import Any
 from subvert.attacks.base import Attack, Case, Proposal
 from subvert.attacks.catalogue import ATTACKS, VERIFIER
 from subvert.attacks.characters.settings import SLIPS, EditSettings
-from subvert.models.classifier import Classifier
-from subvert.models.victim import Victim
+from subvert.models.victims.classifier import Classifier
+from subvert.models.victims.victim import Victim
 from subvert.records import HAND_PICKED, IN_THE_SAMPLE, Access, Cost, Outcome, Status, Target
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack

@@ -24,8 +24,8 @@ from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveat
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from subvert.models.subwords import Encoding
-    from subvert.models.victim import Victim
+    from subvert.models.inputs.subwords import Encoding
+    from subvert.models.victims.victim import Victim
 
 ROWS_ASKED = 200  # the rows that a model is asked about, to infer the order of its labels
 COUNTS = ("row", "gold", "clean_found", "clean_right", "attacked_found", "attacked_right")

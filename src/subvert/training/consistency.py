@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from subvert.models.classifier import Classifier
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Example
 from subvert.training.learner import Answered, Learner
 

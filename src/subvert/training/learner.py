@@ -11,13 +11,13 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from subvert.errors import InputError
-from subvert.models.card import ModelCard
-from subvert.models.classifier import Classifier
+from subvert.models.checkpoints.card import ModelCard
 from subvert.models.families import family_of
-from subvert.models.library import inputs_for
-from subvert.models.padding import Batch
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Encoding, Subwords
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.library import inputs_for
+from subvert.models.inputs.padding import Batch
+from subvert.models.inputs.subwords import Encoding, Subwords
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Example, split_labels
 from subvert.tasks.classification import Head
 from subvert.tasks.goal import ALWAYS

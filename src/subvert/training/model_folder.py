@@ -10,7 +10,7 @@ from typing import Any
 from subvert.errors import InputError, TooMuchCleanLoss
 from subvert.identity.files import file_digest
 from subvert.identity.request import Request
-from subvert.models.lineage import write_lineage
+from subvert.models.checkpoints.lineage import write_lineage
 from subvert.storage import disk
 from subvert.storage.output_folder import OutputFolder
 from subvert.training.checkpoints import FILE_NAME, Checkpoints

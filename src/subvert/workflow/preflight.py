@@ -13,8 +13,8 @@ from subvert.errors import InputError, NotInstalled
 from subvert.errors.messages import plain_errors
 from subvert.identity.function_file import FunctionFile
 from subvert.lexicon.language import language_caveats
-from subvert.models import loading
-from subvert.models.card import ModelCard
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.card import ModelCard
 from subvert.operations.measure import check_metric
 from subvert.operations.model_kinds import Function
 from subvert.operations.opening import recognise

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from subvert.models.names import is_use
+from subvert.models.helper_models.names import is_use
 from subvert.settings.resources import resources_in
 from subvert.workflow.config.schema import WorkflowConfig
 

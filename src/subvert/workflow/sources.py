@@ -18,9 +18,9 @@ from subvert.errors import InputError
 from subvert.identity.files import file_digest, files_in
 from subvert.identity.function_file import FunctionFile
 from subvert.identity.named import on_disk, version_of
+from subvert.models.checkpoints.adapters import ADAPTER_CONFIG, is_adapter
+from subvert.models.checkpoints.lineage import base_model_of
 from subvert.models.families import FAMILIES
-from subvert.models.lineage import base_model_of
-from subvert.models.names import ADAPTER_CONFIG, is_adapter
 from subvert.settings.base import Settings
 from subvert.settings.resources import Resource, renamed, resources_in
 from subvert.storage.cache import digest

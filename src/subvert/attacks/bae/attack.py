@@ -6,8 +6,8 @@ from subvert.attacks.words.filters import SimilarityFilter, same_part_of_speech
 from subvert.attacks.words.greedy import greedy_search
 from subvert.attacks.words.ranking import narrowed, rank_words
 from subvert.attacks.words.wording import Wording
-from subvert.models.mask_filler import MaskFiller
-from subvert.models.views import ScoreView
+from subvert.models.helper_models.mask_filler import MaskFiller
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 
 _PIECES_PER_CANDIDATE = 4  # Ask for spare pieces, since not every likely piece is a whole word.

@@ -2,7 +2,7 @@
 
 from subvert.attacks.description import WordsDescription
 from subvert.attacks.words.settings import FilteredSettings
-from subvert.models.names import BERT, MaskedLmName
+from subvert.models.helper_models.names import BERT, MaskedLmName
 
 
 class BaeSettings(FilteredSettings):

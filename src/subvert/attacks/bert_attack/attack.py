@@ -12,8 +12,8 @@ from subvert.attacks.words.ranking import rank_words
 from subvert.attacks.words.wording import Wording
 from subvert.lexicon.stopwords import is_stopword
 from subvert.lexicon.vectors import Vectors
-from subvert.models.mask_filler import MaskFiller
-from subvert.models.views import ScoreView
+from subvert.models.helper_models.mask_filler import MaskFiller
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 
 # For a word of several pieces: how many of its pieces are used, how many choices each one gets, and

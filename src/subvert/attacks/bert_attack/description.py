@@ -5,7 +5,7 @@ from pydantic import PositiveInt
 from subvert.attacks.description import WordsDescription
 from subvert.attacks.words.settings import GreedySettings
 from subvert.lexicon.settings import VectorsFile
-from subvert.models.names import BERT, EncoderName, MaskedLmName
+from subvert.models.helper_models.names import BERT, EncoderName, MaskedLmName
 from subvert.settings.base import Share, Similarity
 
 

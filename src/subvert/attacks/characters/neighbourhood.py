@@ -6,8 +6,8 @@ import numpy as np
 
 from subvert.attacks.characters.sites import Site
 from subvert.attacks.characters.variants import Variants
-from subvert.models.splices import Integers, Splices
-from subvert.models.subwords import Encoding
+from subvert.models.fast_loop.splices import Integers, Splices
+from subvert.models.inputs.subwords import Encoding
 from subvert.records import Edit
 
 

@@ -6,7 +6,7 @@ from subvert.attacks.base import Toolbox
 from subvert.attacks.characters.rules import Rules
 from subvert.attacks.characters.settings import EditSettings
 from subvert.lexicon.glyphs import lookalike_table
-from subvert.models.classifier import Classifier
+from subvert.models.victims.classifier import Classifier
 
 
 def prepared_rules(

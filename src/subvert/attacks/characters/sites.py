@@ -10,7 +10,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from subvert.models.subwords import Encoding
+from subvert.models.inputs.subwords import Encoding
 from subvert.records import Span
 from subvert.text import GRAPHEME
 

@@ -17,9 +17,9 @@ from subvert.attacks.characters.neighbourhood import Neighbourhood
 from subvert.attacks.characters.sites import Site
 from subvert.attacks.characters.variants import Variants
 from subvert.attacks.ties import lowest_first
-from subvert.models.splices import NO_PIECE, Integers, Splices
-from subvert.models.traces import Trace
-from subvert.models.views import GradientView, ScoreView
+from subvert.models.fast_loop.splices import NO_PIECE, Integers, Splices
+from subvert.models.fast_loop.traces import Trace
+from subvert.models.views.access import GradientView, ScoreView
 from subvert.scheduling.scheduler import Search
 
 _NEIGHBOURS = 2  # tokens on each side of a change, which a finer estimate computes too

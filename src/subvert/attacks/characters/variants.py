@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from subvert.attacks.characters.rules import Rules
 from subvert.attacks.characters.sites import Site
 from subvert.lexicon.tables import makes_real_word
-from subvert.models.splices import NO_PIECE, Splices
-from subvert.models.subwords import Encoding
+from subvert.models.fast_loop.splices import NO_PIECE, Splices
+from subvert.models.inputs.subwords import Encoding
 from subvert.records import Edit, Span
 
 SWAP = -1  # in place of a code point

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from subvert.attacks.base import Attack, Case, Proposal, Toolbox
 from subvert.attacks.charmer.description import CharmerDescription, CharmerSettings
 from subvert.attacks.ties import lowest, lowest_first
-from subvert.models.views import BudgetSpent, ScoreView
+from subvert.models.views.access import BudgetSpent, ScoreView
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits, edits_between, words_of

@@ -17,11 +17,11 @@ from subvert.attacks.pruning import prune
 from subvert.attacks.ties import lowest_first
 from subvert.errors import InputError
 from subvert.lexicon.glyphs import Glyphs, attachable_pieces, cached_glyphs
-from subvert.models.classifier import Question
-from subvert.models.loading import load_subwords
-from subvert.models.runtime import Runtime
-from subvert.models.subwords import Encoding
-from subvert.models.views import GradientView
+from subvert.models.checkpoints.loading import load_subwords
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Encoding
+from subvert.models.victims.classifier import Question
+from subvert.models.views.access import GradientView
 from subvert.records import Edit, Span
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Hardware

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from subvert.models.classifier import Classifier, Question
+from subvert.models.victims.classifier import Classifier, Question
 
 _Sample = tuple[int, tuple[int, ...]]  # a text's number, and a piece for each of its slots
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from subvert.models.linear import FrozenLinear
+from subvert.models.hardware.linear import FrozenLinear
 
 
 def straight_through(weights: Tensor, top_only: bool = False) -> Tensor:

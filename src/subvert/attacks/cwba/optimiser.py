@@ -16,7 +16,7 @@ from subvert.attacks.cwba.hard_samples import HardSamples
 from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, margin_loss
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.glyphs import Glyphs
-from subvert.models.classifier import Classifier, Question
+from subvert.models.victims.classifier import Classifier, Question
 
 _ADAM_DECAYS = (0.9, 0.999)
 _ADAM_EPSILON = 1e-8

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from subvert.attacks.cwba.splitting import Slot, SplitWord
-from subvert.models.subwords import Subwords
+from subvert.models.inputs.subwords import Subwords
 from subvert.records import Edit, Span
 from subvert.text import apply_edits
 

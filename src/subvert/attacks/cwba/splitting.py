@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from subvert.models.subwords import NO_SPAN, Encoding, Piece, Subwords, Tokens
+from subvert.models.inputs.subwords import NO_SPAN, Encoding, Piece, Subwords, Tokens
 from subvert.records import Span
 
 _LONGEST_WORD = 100  # WordPiece reads any word of more characters as the unknown token.

@@ -10,7 +10,7 @@ from subvert.attacks.words.greedy import greedy_search
 from subvert.attacks.words.ranking import narrowed, rank_words
 from subvert.attacks.words.wording import Wording
 from subvert.lexicon.stopwords import STOPWORDS
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 from subvert.text import GRAPHEME, edit_distance
 

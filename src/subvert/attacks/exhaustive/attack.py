@@ -15,9 +15,9 @@ from subvert.attacks.characters.variants import Expander
 from subvert.attacks.exhaustive.description import ExhaustiveDescription, ExhaustiveSettings
 from subvert.attacks.exhaustive.screening import screen
 from subvert.lexicon.tables import makes_real_word
-from subvert.models.classifier import Classifier
-from subvert.models.evidence import text_key
-from subvert.models.views import GradientView, LabelView
+from subvert.models.victims.classifier import Classifier
+from subvert.models.views.access import GradientView, LabelView
+from subvert.models.views.evidence import text_key
 from subvert.records import Edit, Span, Target, Verified
 from subvert.scheduling.scheduler import Search
 from subvert.text import words_of

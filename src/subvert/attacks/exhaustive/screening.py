@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subvert.attacks.characters.staged_search import Stage, StagedSearch
-from subvert.models.splices import Integers
+from subvert.models.fast_loop.splices import Integers
 from subvert.scheduling.scheduler import Search
 
 _FEW_EDITS = 1500  # so few share too few pieces for a rough estimate to save work

@@ -5,9 +5,9 @@ from subvert.attacks.gbda.constraints import SoftConstraints
 from subvert.attacks.gbda.description import GbdaDescription, GbdaSettings
 from subvert.attacks.gbda.fitting import Fitter, Problem
 from subvert.attacks.gbda.writing import editable_positions, written_edits
-from subvert.models.classifier import Question
-from subvert.models.subwords import NO_SPAN
-from subvert.models.views import LabelView
+from subvert.models.inputs.subwords import NO_SPAN
+from subvert.models.victims.classifier import Question
+from subvert.models.views.access import LabelView
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
 

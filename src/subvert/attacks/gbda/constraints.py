@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 
 from subvert.attacks.gbda.description import GbdaSettings
-from subvert.models import loading
-from subvert.models.classifier import Classifier
-from subvert.models.language_model import load_causal_network
-from subvert.models.linear import FrozenLinear
-from subvert.models.padding import causal_bias
-from subvert.models.subwords import Subwords
+from subvert.models.checkpoints import loading
+from subvert.models.hardware.linear import FrozenLinear
+from subvert.models.helper_models.language_model import load_causal_network
+from subvert.models.inputs.padding import causal_bias
+from subvert.models.inputs.subwords import Subwords
+from subvert.models.victims.classifier import Classifier
 from subvert.scheduling.scheduler import Tally
 from subvert.tasks.reading import read_training_rows
 

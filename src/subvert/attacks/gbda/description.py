@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from subvert.attacks.description import TRAINING_ROWS, WordsDescription
-from subvert.models.names import LanguageModelName
+from subvert.models.helper_models.names import LanguageModelName
 from subvert.records import Access, Task
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.resources import Resource

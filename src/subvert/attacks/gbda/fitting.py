@@ -11,8 +11,8 @@ from torch import Tensor
 from subvert.attacks.gbda.constraints import SoftConstraints
 from subvert.attacks.gbda.description import GbdaSettings
 from subvert.attacks.relaxation import NEVER, gumbel_noise, gumbel_softmax, margin_loss
-from subvert.models.classifier import Classifier, Question
-from subvert.models.linear import FrozenLinear
+from subvert.models.hardware.linear import FrozenLinear
+from subvert.models.victims.classifier import Classifier, Question
 
 # A length so large that the text gets a batch to itself. On a CPU, one text's samples fill a batch.
 _OWN_BATCH = 10**9

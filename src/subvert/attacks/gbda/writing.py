@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from subvert.models.subwords import Encoding, Subwords
+from subvert.models.inputs.subwords import Encoding, Subwords
 from subvert.records import Edit
 from subvert.text import copy_case
 

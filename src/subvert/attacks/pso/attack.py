@@ -11,7 +11,7 @@ from subvert.attacks.words.wording import Wording
 from subvert.lexicon import grammar, wordnet
 from subvert.lexicon.hownet import HowNet
 from subvert.lexicon.tables import common_words, related_words
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 
 

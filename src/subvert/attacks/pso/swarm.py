@@ -15,8 +15,8 @@ from subvert.attacks.base import Case
 from subvert.attacks.pso.description import PsoSettings
 from subvert.attacks.ties import TOLERANCE, first_highest, lowest
 from subvert.attacks.words.wording import Wording
-from subvert.models.evidence import text_key
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
+from subvert.models.views.evidence import text_key
 from subvert.scheduling.scheduler import Search
 
 Particles = NDArray[np.int64]  # (particles, positions), or (positions,) for one

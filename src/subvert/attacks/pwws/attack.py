@@ -12,7 +12,7 @@ from subvert.attacks.words.ranking import narrowed, probe_words
 from subvert.attacks.words.settings import GreedySettings
 from subvert.attacks.words.wording import Wording
 from subvert.lexicon.wordnet import synset_lemmas
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 
 

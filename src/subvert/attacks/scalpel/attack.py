@@ -38,8 +38,8 @@ from subvert.attacks.scalpel.word_pieces import WordPieces
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.edit_kinds import is_swap
 from subvert.lexicon.tables import makes_real_word
-from subvert.models.classifier import Saliency
-from subvert.models.views import BudgetSpent, GradientView, LabelView, ScoreView
+from subvert.models.victims.classifier import Saliency
+from subvert.models.views.access import BudgetSpent, GradientView, LabelView, ScoreView
 from subvert.records import Cost, Edit, Span
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget

@@ -12,7 +12,7 @@ from subvert.attacks.scalpel import gain_model
 from subvert.attacks.scalpel.gain_model import Floats
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.word_pieces import lengths_of
-from subvert.models.splices import NO_PIECE
+from subvert.models.fast_loop.splices import NO_PIECE
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 

@@ -10,8 +10,8 @@ from subvert.attacks.scalpel.candidates import Shortlister, harm_by_table
 from subvert.attacks.scalpel.description import ScalpelSettings
 from subvert.attacks.scalpel.staged_round import open_sites
 from subvert.attacks.ties import lowest_first
-from subvert.models.classifier import Classifier
-from subvert.models.views import VIEWS, ScoreView
+from subvert.models.victims.classifier import Classifier
+from subvert.models.views.access import VIEWS, ScoreView
 from subvert.records import Cost, Edit, Target
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget

@@ -10,8 +10,8 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from subvert.identity.code import computed_path
-from subvert.models.classifier import Classifier
-from subvert.models.subwords import NO_SPAN, Tokens
+from subvert.models.inputs.subwords import NO_SPAN, Tokens
+from subvert.models.victims.classifier import Classifier
 from subvert.scheduling.scheduler import Operation, Search, Tally
 from subvert.storage import store
 from subvert.storage.cache import read_cached

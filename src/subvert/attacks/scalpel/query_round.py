@@ -4,7 +4,7 @@ from math import inf, isfinite
 
 from subvert.attacks.scalpel.rounds import FIRST_SITES, Effort, Tried
 from subvert.attacks.scalpel.shortlist import Shortlist
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 
 _TRIES_PER_WIDENING = 12  # a long round asks several at once, which keeps batches full

@@ -8,7 +8,7 @@ from subvert.attacks.characters.sites import Site
 from subvert.attacks.scalpel.gain_model import Floats
 from subvert.attacks.ties import lowest_first
 from subvert.lexicon.stopwords import is_stopword
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 from subvert.text import words_of
 

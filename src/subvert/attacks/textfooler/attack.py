@@ -8,7 +8,7 @@ from subvert.attacks.words.ranking import narrowed, rank_words
 from subvert.attacks.words.wording import Wording
 from subvert.lexicon.tables import related_words
 from subvert.lexicon.vectors import Vectors
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.scheduling.scheduler import Search
 
 

@@ -13,9 +13,9 @@ from subvert.attacks.tpgd import losses
 from subvert.attacks.tpgd.decoding import FROZEN, PROTECTED, Decoder, EditableText
 from subvert.attacks.tpgd.description import TpgdSettings
 from subvert.errors import InputError
-from subvert.models.classifier import Classifier
-from subvert.models.padding import Batch
-from subvert.models.subwords import Tokens
+from subvert.models.inputs.padding import Batch
+from subvert.models.inputs.subwords import Tokens
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 

@@ -14,12 +14,12 @@ from subvert.attacks.tpgd.head import load_head, masked_lm_name
 from subvert.errors import InputError
 from subvert.identity.code import computed_path
 from subvert.identity.named import by_content
-from subvert.models.classifier import Classifier
-from subvert.models.encoders import load_encoder
-from subvert.models.lineage import base_model_of
-from subvert.models.names import USE_TITLE, is_use
-from subvert.models.runtime import Runtime
-from subvert.models.views import BudgetSpent, LabelView
+from subvert.models.checkpoints.lineage import base_model_of
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.helper_models.encoders import load_encoder
+from subvert.models.helper_models.names import USE_TITLE, is_use
+from subvert.models.victims.classifier import Classifier
+from subvert.models.views.access import BudgetSpent, LabelView
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Hardware

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from subvert.lexicon.stopwords import STOPWORDS
-from subvert.models.subwords import NO_SPAN, Encoding, Piece, Subwords
+from subvert.models.inputs.subwords import NO_SPAN, Encoding, Piece, Subwords
 from subvert.records import Edit
 from subvert.text import copy_case
 

@@ -9,7 +9,7 @@ from subvert.attacks.description import (
     RunInputs,
     WordsDescription,
 )
-from subvert.models.names import MINILM, EncoderName, ProxyBaseName
+from subvert.models.helper_models.names import MINILM, EncoderName, ProxyBaseName
 from subvert.records import Access, Task
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.base import Similarity

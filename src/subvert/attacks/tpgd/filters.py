@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subvert.lexicon.wordnet import are_antonyms
-from subvert.models.encoders import Encoder
+from subvert.models.helper_models.encoders import Encoder
 from subvert.records import Edit, Span
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits, word_spans

@@ -3,11 +3,11 @@
 from torch import nn
 
 from subvert.errors import InputError
-from subvert.models import loading
-from subvert.models.classifier import Classifier
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.lineage import likely_base
 from subvert.models.families import family_of
-from subvert.models.lineage import likely_base
-from subvert.models.masked_lm import pretrained_head
+from subvert.models.helper_models.masked_lm import pretrained_head
+from subvert.models.victims.classifier import Classifier
 
 
 def masked_lm_name(model: Classifier, chosen: str | None) -> str:

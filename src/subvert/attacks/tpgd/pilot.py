@@ -10,8 +10,8 @@ import pyarrow as pa
 from subvert.attacks.tpgd.ascent import Ascent, Restart
 from subvert.attacks.tpgd.decoding import EditableText
 from subvert.errors import InputError
-from subvert.models.classifier import Classifier
-from subvert.models.encoders import Encoder
+from subvert.models.helper_models.encoders import Encoder
+from subvert.models.victims.classifier import Classifier
 from subvert.records import Target
 from subvert.scheduling.scheduler import Search
 from subvert.storage import store

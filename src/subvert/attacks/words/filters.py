@@ -6,8 +6,8 @@ from subvert.attacks.base import Toolbox
 from subvert.attacks.ties import COSINE_TOLERANCE, lowest_first
 from subvert.attacks.words.wording import Wording
 from subvert.lexicon.grammar import penn_tags, word_class
-from subvert.models.encoders import load_encoder
-from subvert.models.names import USE_TITLE, is_use
+from subvert.models.helper_models.encoders import load_encoder
+from subvert.models.helper_models.names import USE_TITLE, is_use
 from subvert.scheduling.scheduler import Search
 
 _TAGGING_WINDOW = 9  # words

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from subvert.attacks.base import Case, NothingToEdit, Proposal
 from subvert.attacks.ties import is_lower, lowest
 from subvert.attacks.words.wording import Wording
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.records import Score
 from subvert.scheduling.scheduler import Search
 

@@ -12,7 +12,7 @@ import numpy as np
 from subvert.attacks.base import Case
 from subvert.attacks.ties import lowest_first
 from subvert.attacks.words.wording import Wording
-from subvert.models.views import ScoreView
+from subvert.models.views.access import ScoreView
 from subvert.records import Edit, Score
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits

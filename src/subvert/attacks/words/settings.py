@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, PositiveInt
 
-from subvert.models.names import MINILM, EncoderName, is_use
+from subvert.models.helper_models.names import MINILM, EncoderName, is_use
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.base import Similarity
 

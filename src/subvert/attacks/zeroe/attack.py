@@ -9,7 +9,7 @@ from subvert.attacks.zeroe.description import ZeroeDescription, ZeroeSettings
 from subvert.lexicon.drawing import Pen
 from subvert.lexicon.settings import GlyphSettings
 from subvert.lexicon.vectors import Vectors
-from subvert.models.views import LabelView
+from subvert.models.views.access import LabelView
 from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import GRAPHEME, apply_edits, is_visible

@@ -26,7 +26,7 @@ from subvert.tasks.tagging.tags import entities, entities_of
 from subvert.text import apply_edits
 
 if TYPE_CHECKING:
-    from subvert.models.classifier import Classifier
+    from subvert.models.victims.classifier import Classifier
 
 SuccessRows = Sequence[Mapping[str, Any]]
 _ANSWERS_AT_ONCE = 128  # each may list thousands of spans

@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow as pa
 import regex
 
-from subvert.models import loading
+from subvert.models.checkpoints import loading
 from subvert.storage import store
 from subvert.workflow.jobs import PiecesJob
 from subvert.workflow.running import JobContext

@@ -1,0 +1,1 @@
+"""Open a checkpoint: its config, tokenizer, weights and adapter, and what identifies it."""

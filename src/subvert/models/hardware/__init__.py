@@ -1,0 +1,1 @@
+"""Choose the device, the precision and the kernels that networks run on."""

@@ -1,0 +1,89 @@
+"""Hardware settings, made definite for this machine."""
+
+import platform
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from subvert.models.hardware.device import choose_device
+from subvert.models.hardware.linear import HAS_FAST_BFLOAT16
+from subvert.scheduling.scheduler import BatchLimits, Scheduler
+from subvert.settings.run import Hardware
+
+# For a token's pass forward and back through a base-size model, with T-PGD's logits over the
+# vocabulary, and as much again to spare. A larger model overruns it once, and its batches halve.
+_BYTES_A_TOKEN = 2 * 2**20
+_MOST_TOKENS = 2**16
+_HAS_BFLOAT16 = (8, 0)  # Ampere; older cards emulate it
+
+
+def gpu_limits(free_bytes: int) -> BatchLimits:
+    """A GPU is idle on small batches, and padding costs it little."""
+    tokens = min(_MOST_TOKENS, max(BatchLimits().tokens, free_bytes // _BYTES_A_TOKEN))
+    return BatchLimits(
+        searches=max(BatchLimits().searches, tokens // 32), tokens=tokens, padding=tokens // 8
+    )
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    dtype: torch.dtype  # of the search
+    limits: BatchLimits
+
+    @classmethod
+    def choose(cls, hardware: Hardware | None = None) -> "Runtime":
+        hardware = hardware or Hardware()
+        device = choose_device(hardware.device)
+        on_gpu = device.type == "cuda"
+        if on_gpu:
+            # Torch prefers it on H100 and B200, where it builds a plan for each new shape of
+            # batch. Most of a search's batches have a new shape. The other kernels need no plan.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        fast = (
+            torch.cuda.get_device_capability(device) >= _HAS_BFLOAT16
+            if on_gpu
+            else HAS_FAST_BFLOAT16
+        )
+        usual = "bfloat16" if fast else "float32"
+        limits = gpu_limits(torch.cuda.mem_get_info(device)[0]) if on_gpu else BatchLimits()
+        return cls(
+            device,
+            getattr(
+                torch, usual if hardware.precision in (None, "auto") else str(hardware.precision)
+            ),
+            replace(
+                limits,
+                tokens=hardware.batch_tokens or limits.tokens,
+                searches=hardware.searches or limits.searches,
+            ),
+        )
+
+    @property
+    def exact_dtype(self) -> torch.dtype:
+        """For verdicts and optimiser state, which never use less than float32."""
+        return torch.promote_types(self.dtype, torch.float32)
+
+    def scheduler(self) -> Scheduler:
+        return Scheduler(self.limits)
+
+    def describe(self) -> dict[str, Any]:
+        on_gpu = self.device.type == "cuda"
+        return {
+            "device": torch.cuda.get_device_name(self.device) if on_gpu else platform.machine(),
+            "processor": _processor(),
+            "threads": torch.get_num_threads(),
+            "precision": str(self.dtype).removeprefix("torch."),
+        }
+
+
+def _processor() -> str:
+    """Linux's `platform.processor` gives no model."""
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{model[1] if model else platform.processor()}, {torch.backends.cpu.get_cpu_capability()}"
+    )

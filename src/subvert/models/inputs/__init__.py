@@ -1,0 +1,1 @@
+"""Turn texts into tokens, and tokens into the padded batches that a network reads."""

@@ -1,0 +1,1 @@
+"""The models under attack: networks, pipelines and functions, behind one interface."""

@@ -1,0 +1,312 @@
+"""A fine-tuned classifier or tagger, as victim or proxy."""
+
+import copy
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.card import ModelCard
+from subvert.models.checkpoints.checkpoint import copy_checkpoint, load_checkpoint
+from subvert.models.checkpoints.identity import is_stock, model_identity, revision_of
+from subvert.models.decision import Scale
+from subvert.models.families import family_of
+from subvert.models.fast_loop.estimates import Estimator
+from subvert.models.fast_loop.layered import LayeredNetwork, Output
+from subvert.models.fast_loop.splices import Group
+from subvert.models.fast_loop.traces import Recorder, Trace
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.hardware.torch_modes import full_precision
+from subvert.models.inputs.attention import make_padding_harmless
+from subvert.models.inputs.library import inputs_for
+from subvert.models.inputs.padding import Batch, with_mask_as_bias
+from subvert.models.inputs.subwords import Encoding, Subwords, Tokens
+from subvert.models.margins import Margins
+from subvert.models.victims.probing import Abilities, Probe, check_tokenization, embedding_table
+from subvert.models.victims.victim import Victim
+from subvert.records import Access, Score
+from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.tasks.flagging import NO_RULE, DecisionRule
+from subvert.tasks.goal import CERTAIN, Clauses, Goal
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+# Margins between these are scored again by the user's own network, since rounding may have set
+# their sign. bfloat16 products moved DistilBERT's by 0.007 on average, and by 0.1 at most.
+_IN_DOUBT = {torch.bfloat16: (-2.0, 0.5), torch.float32: (-1e-4, 1e-4), torch.float64: (0, 0)}
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Tokens, and how to read a margin from the model's answer."""
+
+    tokens: Tokens
+    clauses: Clauses
+
+    @classmethod
+    def about(cls, goal: Goal, text: str, encoding: Encoding) -> "Question":
+        offsets = encoding.offsets if goal.reads_offsets else ()
+        return cls(encoding.tokens, goal.clauses(text, offsets))
+
+    def __len__(self) -> int:
+        return len(self.tokens.ids)
+
+
+class Saliency(NamedTuple):
+    score: Score
+    norms: NDArray[np.floating]  # (positions,): of the margin's gradient at each embedding
+    trace: Trace | None = None
+
+
+class Classifier(Victim):
+    def __init__(self, card: ModelCard, network: Any, tokenizer: Any, runtime: Runtime) -> None:
+        self.name, self.labels, self.head = card.name, card.labels, card.head
+        self.family = family_of(network.config)
+        self.runtime, self.decision = runtime, card.decision
+        self.subwords = Subwords(tokenizer, loading.window_of_network(network, tokenizer))
+        check_tokenization(self.name, tokenizer, self.subwords)
+        self.fingerprint = model_identity(card, network, tokenizer)
+        self.caveats = card.caveats
+        self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
+        self.tally = Tally()
+        probe = Probe(self.name, self.network, self.subwords, self.head.per_token)
+        self.layered = self._layered_network(probe)
+        self._can = Abilities() if self.layered else probe.abilities()
+        self.access = Access.GRADIENTS if self._can.gradients else Access.SCORES
+        self._may_pad = self._allow_padding(probe)
+
+        self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids), exact=True)
+        self.score = self.operation(self._score, len)
+        self.score_exactly = self.operation(partial(self._score, exact=True), len, exact=True)
+        self.saliency = self.operation(partial(self._saliency, traced=False), len)
+        self.trace = self.operation(partial(self._saliency, traced=True), len)
+        if self.layered is not None:
+            first = self.network.config.pad_token_id + 1 if self.family.skips_positions else 0
+            self._estimator = Estimator(self.layered, first, self.subwords)
+            share = self._estimator.share
+            self.estimate = Operation(
+                self._estimate, len, self.tally, needs_padding=False, share=share
+            )
+
+    @classmethod
+    def load(cls, name: str, runtime: Runtime, rule: DecisionRule = NO_RULE) -> "Classifier":
+        return cls(*load_checkpoint(name, rule), runtime)
+
+    @classmethod
+    def copy_of(
+        cls, network: Any, tokenizer: Any, runtime: Runtime, rule: DecisionRule = NO_RULE
+    ) -> "Classifier":
+        return cls(*copy_checkpoint(network, tokenizer, rule), runtime)
+
+    def take_weights(self, network: Any) -> None:
+        """Of a like network that is being trained. No cached work then counts as its own."""
+        self.network.load_state_dict(network.state_dict())
+        self.fingerprint = uuid.uuid4().hex[:16]
+        for derived in ("search_network", "embeddings"):
+            self.__dict__.pop(derived, None)
+        if self.layered:
+            self.layered.read_weights()
+
+    @cached_property
+    def search_network(self) -> Any:
+        """The library's network, in the precision of the search unless our own loop runs it."""
+        if self.layered or self.runtime.dtype == self.runtime.exact_dtype:
+            return self.network
+        return copy.deepcopy(self.network).to(self.runtime.dtype)
+
+    @cached_property
+    def embeddings(self) -> Tensor:
+        """(vocabulary, width)"""
+        return embedding_table(self.network)
+
+    @property
+    def level(self) -> str:
+        if self.layered:
+            return "gradients and local estimates"
+        if self._can.gradients:
+            return "gradients"
+        return "scores, since it gives no gradients at its embeddings"
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Return the names of its outputs, if they are classes."""
+        if self.decision is None:
+            return self.labels
+        return self.decision.outputs if self.decision.scale is Scale.SOFTMAX else ()
+
+    @property
+    def can_estimate(self) -> bool:
+        """A defence changes which pieces an edit gives, so only a full pass tells of it."""
+        return self.layered is not None and self.defence is None
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "revision": revision_of(self.network)}
+
+    def window(self, goal: Goal, text: str) -> Encoding:
+        return self.encode(goal, [text])[0]
+
+    def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
+        text = self.defended(text)
+        encoding = self.window(goals[0], text)
+        if not encoding.tokens.ids:
+            return [None] * len(goals)
+        (best,) = yield from self.predict([encoding.tokens])
+        return [goal.prediction(text, encoding.offsets, best) for goal in goals]
+
+    def questions(self, goal: Goal, texts: Sequence[str]) -> list[Question]:
+        texts = [self.defended(text) for text in texts]
+        return list(map(partial(Question.about, goal), texts, self.encode(goal, texts)))
+
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
+        questions = self.questions(goal, texts)
+        # With no control tokens an empty text has no pieces, and so gets no answer.
+        found = iter((yield from self.score(list(filter(len, questions)))))
+        scores = [next(found) if len(each) else Score(CERTAIN, CERTAIN) for each in questions]
+        doubtful = [index for index, score in enumerate(scores) if self.is_in_doubt(score)]
+        exact = yield from self.score_exactly([questions[index] for index in doubtful])
+        for index, score in zip(doubtful, exact, strict=True):
+            scores[index] = score
+        return scores
+
+    def is_in_doubt(self, score: Score) -> bool:
+        low, high = _IN_DOUBT[self.runtime.dtype]
+        # The library's own bfloat16 rounds every sum too, so none of its flips is believed.
+        is_coarse = self.search_network is not self.network
+        return (is_coarse or low < score.margin) and score.margin < high
+
+    def operation(
+        self,
+        run: Callable[[Sequence[In]], Sequence[Out]],
+        length: Callable[[In], int],
+        helper: Tally | None = None,
+        exact: bool = False,
+    ) -> Operation[In, Out]:
+        """Batched work whose passes count against this model."""
+        is_ours = self.layered is not None and not exact
+        packs, may_pad = is_ours and self.runtime.device.type == "cpu", is_ours or self._may_pad
+        return Operation(run, length, self.tally, helper or Tally(), may_pad, not packs)
+
+    def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
+        return self.subwords.encode([self.model_input(goal, t) for t in texts], goal.field_index)
+
+    def pad(self, sequences: Sequence[Tokens]) -> Batch:
+        return Batch.of(sequences, self.subwords, self.runtime.device)
+
+    def margins_of(self, questions: Sequence[Question]) -> Margins:
+        return Margins([question.clauses for question in questions], self.runtime.device)
+
+    def forward(
+        self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False, **options: Any
+    ) -> Any:
+        """The network's output. Every full pass goes through here, and is counted."""
+        if self.layered and not exact:
+            with full_precision():
+                output = self.layered(batch, embeddings, **options)
+        else:
+            network = self.network if exact else self.search_network
+            output = self._by_the_library(network, batch, embeddings, **options)
+        self.tally.forward += len(batch.ids)
+        if output.logits.requires_grad:
+            output.logits.register_hook(self._count_backward)
+        return output
+
+    def logits(
+        self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False, **options: Any
+    ) -> Tensor:
+        """Run the network: (batch, positions, labels). A classifier has one position."""
+        logits = self.label_logits(self.forward(batch, embeddings, exact, **options).logits)
+        return logits if self.head.per_token else logits[:, None]
+
+    def label_logits(self, outputs: Tensor) -> Tensor:
+        """Apply any threshold, differentiably: (..., outputs) -> (..., labels)."""
+        outputs = outputs.to(self.runtime.exact_dtype)
+        return self.decision.logits(outputs) if self.decision else outputs
+
+    def _by_the_library(
+        self, network: Any, batch: Batch, embeddings: Tensor | None, **options: Any
+    ) -> Any:
+        soft = None if embeddings is None else embeddings.to(network.dtype)
+        with full_precision(), inputs_for(network, batch, self.head.per_token, soft) as inputs:
+            # These two spare a GPU a wait. They hold only for a network that our loop can run.
+            if self.layered and not batch.has_padding:
+                del inputs["attention_mask"]
+            elif self.layered and not batch.ids.is_cpu and self.family.usual_attention:
+                inputs = with_mask_as_bias(inputs, network.dtype)
+            if self._can.batches and not (self.family.rounds_by_batch and batch.ids.is_cpu):
+                return network(**inputs, **options)
+            rows = [{k: v[r : r + 1] for k, v in inputs.items()} for r in range(len(batch.ids))]
+            return Output(torch.cat([network(**row).logits for row in rows]))
+
+    def _layered_network(self, probe: Probe) -> LayeredNetwork | None:
+        """Build our loop over the layers, unless it would differ from the library's own pass."""
+        layers, runtime = self.family.layers, self.runtime
+        if not (layers and layers.fits(self.network.config) and is_stock(self.network)):
+            return None
+        build = partial(LayeredNetwork, self.network, layers, self.head.per_token)
+        loop = build(runtime.exact_dtype)  # bfloat16's rounding would hide a small difference
+        if not probe.agrees_with_loop(loop):
+            return None
+        return loop if runtime.dtype == runtime.exact_dtype else build(runtime.dtype)
+
+    def _allow_padding(self, probe: Probe) -> bool:
+        """Set the library's pass up for padded batches, and return whether they are safe."""
+        if not self.layered:  # on a CPU, padding would move the last bits of its answers
+            return self._can.pads and self.runtime.device.type != "cpu"
+        forward = torch.no_grad()(partial(self._by_the_library, self.network, embeddings=None))
+        return make_padding_harmless(self.network) and probe.agrees_with(forward)
+
+    def _count_backward(self, gradient: Tensor) -> None:
+        self.tally.backward += len(gradient)
+
+    @torch.no_grad()
+    def _predict(self, sequences: Sequence[Tokens]) -> list[list[int]]:
+        return self.head.best_outputs(_finite(self.logits(self.pad(sequences), exact=True)))
+
+    @torch.no_grad()
+    def _score(self, questions: Sequence[Question], exact: bool = False) -> list[Score]:
+        logits = self.logits(self.pad([question.tokens for question in questions]), exact=exact)
+        margins = self.margins_of(questions)
+        both = torch.stack([margins(logits), margins.log_odds(logits)], dim=1)
+        # Rounded, so that in float64 texts with the same tokens tie, whatever batch they are in.
+        return [Score(*row) for row in _finite(both.float()).tolist()]
+
+    @torch.enable_grad()
+    def _saliency(self, questions: Sequence[Question], traced: bool) -> list[Saliency]:
+        batch = self.pad([question.tokens for question in questions])
+        recorder = Recorder(self.layered) if self.layered and traced else None
+        embeddings = self.embeddings[batch.ids].requires_grad_()  # (batch, length, width)
+        watching = {"watcher": recorder} if recorder else {}
+        read, logits = self.margins_of(questions), self.logits(batch, embeddings, False, **watching)
+        margins = read(logits)
+        leaves = [embeddings, *(recorder.attended if recorder else ())]
+        gradient, *inner = torch.autograd.grad(margins.sum(), leaves)
+        norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
+        scores = map(Score, margins.tolist(), read.log_odds(logits).tolist())
+        texts = [(question.tokens, question.clauses) for question in questions]
+        traces = recorder.traces(texts, inner) if recorder else [None] * len(texts)
+        return [
+            Saliency(score, own[: len(question)], trace)
+            for score, own, question, trace in zip(scores, norms, questions, traces, strict=True)
+        ]
+
+    def _estimate(self, groups: Sequence[Group]) -> list[NDArray[np.floating]]:
+        logits, effects = self._estimator.logits(groups)
+        clauses = [group.clauses for group in groups for _ in range(effects.shape[1])]
+        read = Margins(clauses, self.runtime.device)(self.label_logits(logits.flatten(0, 1)))
+        margins = (read.view(effects.shape) + effects).nan_to_num(CERTAIN).cpu().numpy()
+        self.tally.partial += sum(map(self._estimator.share, groups))
+        return [own[: len(group.pieces)] for own, group in zip(margins, groups, strict=True)]
+
+
+def _finite(values: Tensor) -> Tensor:
+    if not values.isfinite().all():
+        raise ArithmeticError("the model gave NaN or infinity")
+    return values

@@ -1,0 +1,125 @@
+"""What the runner needs of a victim, whether that is a network or a function."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from subvert.models.decision import DecisionFunction
+from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Encoding
+from subvert.records import Access, Score, Target
+from subvert.scheduling.scheduler import Search, Tally
+from subvert.tasks.classification import Head
+from subvert.tasks.goal import Goal
+from subvert.tasks.goal_filter import GoalFilter
+
+
+class Victim(ABC):
+    name: str
+    labels: tuple[str, ...]
+    head: Head
+    fingerprint: str
+    access: Access  # the most that it can tell an attack
+    decision: DecisionFunction | None = None  # None: the highest output wins
+    runtime: Runtime
+    tally: Tally
+    is_function = False
+    gives_spans = False  # a tagger with a method `spans`, which finds entities by its own rules
+    max_calls: int | None = None  # texts that it may be sent in all
+    answers_repeat = True  # until the runner sees otherwise
+    unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip
+    true_labels: tuple[str, ...] = ()  # of a function that may answer anything
+    caveats: tuple[str, ...] = ()  # what was guessed about it
+    tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
+    defence: Callable[[str], str] | None = None  # mends each text before the model reads it
+    own_words: Sequence[str] = ()  # which the defence keeps
+
+    @property
+    def is_cheap(self) -> bool:
+        """Tell whether it may be sent very many texts without its owner's consent."""
+        return True
+
+    @property
+    def level(self) -> str:
+        """What an attack can have of it, in words."""
+        return self.access.name.lower()
+
+    @property
+    def threshold(self) -> float | None:
+        return self.decision.threshold if self.decision else None
+
+    @property
+    def positive(self) -> str | None:
+        """Return the label that it flags, if it is audited as a filter."""
+        return self.decision.positive if self.decision else None
+
+    @abstractmethod
+    def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
+        """From one fresh pass in full precision. None where a target is out of its sight."""
+
+    def answer(self, goal: Goal, text: str) -> Search[str | None]:
+        return (yield from self.answers([goal], text))[0]
+
+    @abstractmethod
+    def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]: ...
+
+    def goal(self, target: Target) -> Goal:
+        return self.head.goal(target, self.labels)
+
+    def predictions(
+        self, targets: Sequence[Target], texts: Sequence[str] | None = None, lenient: bool = False
+    ) -> list[str | None]:
+        """For each target, on its own text or else on `texts`. If `lenient`, a failure is None."""
+        given = [target.text for target in targets] if texts is None else texts
+        groups: dict[object, list[int]] = {}  # one pass answers for all of a row's targets
+        for index in sorted(range(len(targets)), key=lambda index: len(targets[index].text)):
+            groups.setdefault(
+                (targets[index].row, targets[index].context, given[index]), []
+            ).append(index)
+
+        def ask(group: list[int]) -> Search[Iterable[tuple[int, str | None]]]:
+            try:
+                goals = [self.goal(targets[index]) for index in group]
+                return zip(group, (yield from self.answers(goals, given[group[0]])), strict=True)
+            except Exception:
+                if not lenient:
+                    raise
+                return [(index, None) for index in group]
+
+        found = dict(chain.from_iterable(self.runtime.scheduler().run(map(ask, groups.values()))))
+        return [found[index] for index in range(len(targets))]
+
+    def window(self, goal: Goal, text: str) -> Encoding | None:
+        """How the text fits the model, where that is known."""
+        return None
+
+    def name_tags(self, names: Mapping[str, str]) -> None:
+        self.labels = tuple(names.get(label, label) for label in self.labels)
+        self.tag_names = names
+
+    def describe(self) -> dict[str, Any]:
+        about: dict[str, Any] = {
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "labels": list(self.labels),
+            "level": self.level,
+        }
+        about |= {"tag_names": dict(self.tag_names)} if self.tag_names else {}
+        decided = {"threshold": self.threshold, "positive": self.positive}
+        return about | {key: value for key, value in decided.items() if value is not None}
+
+    def describe_goal(self, goal: GoalFilter) -> str:
+        """Put a goal into words, with the threshold at which it is judged."""
+        return f"{goal}; {self.decision}" if self.decision else str(goal)
+
+    def model_input(self, goal: Goal, text: str) -> str | tuple[str, str]:
+        """As the goal's, with a pair's frozen field behind the defence."""
+        given = goal.model_input(text)
+        if self.defence is None or isinstance(given, str):
+            return given
+        frozen = self.defended(given[1 - goal.field_index])
+        return (frozen, text) if goal.field_index else (text, frozen)
+
+    def defended(self, text: str) -> str:
+        return text if self.defence is None else self.head.defended(text, self.defence)
