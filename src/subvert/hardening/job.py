@@ -127,7 +127,7 @@ def run_harden(
         )
         old_weights = copy_weights(network)
         window = min(loading.window_of(network.config, tokenizer), plan.max_length)
-        learner = Learner(network, card, Subwords(tokenizer, window), Runtime.choose(judge))
+        learner = Learner(network, opened.card, Subwords(tokenizer, window), Runtime.choose(judge))
         if plan.method == "rounds":
             done = train_in_rounds(opened, learner, train, judge, plan, checkpoints, terminal)
         else:
