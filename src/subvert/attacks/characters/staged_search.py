@@ -88,9 +88,14 @@ class StagedSearch:
                 chosen.append(row)
         return list(dict.fromkeys(chosen))
 
-    def promote(self, by: Stage, to: Stage, count: int, each_site: int = 0) -> Search[Integers]:
-        """Score the best edits of one stage at a later one. Return those that are new to it."""
-        return (yield from self.score(to, self.best(self.scores[by], count, each_site)))
+    def waiting(self, by: Stage, to: Stage, among: NDArray[np.bool_]) -> NDArray[np.floating]:
+        """Give the scores `by` one stage of those edits that have not gone `to` another yet."""
+        return np.where(among & np.isnan(self.scores[to]), self.scores[by], np.nan)
+
+    def draw(self, site: int, stage: Stage, count: int, rng: np.random.Generator) -> list[int]:
+        """Draw edits of one site at random, among those with no score at this stage."""
+        rows = np.flatnonzero((self.edits.site_of == site) & np.isnan(self.scores[stage]))
+        return self.allowed(rng.permutation(rows).tolist(), count)
 
     def score(self, stage: Stage, rows: Sequence[int] | Integers) -> Search[Integers]:
         """Score those of the rows that have no score at this stage yet, and return them."""

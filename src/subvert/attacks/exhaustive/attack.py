@@ -27,7 +27,7 @@ _FEWEST_QUERIES_TO_SCREEN = 16  # with fewer, hardly any estimate could be check
 _LONGEST_WORD = 20  # an edit so far past the model's window can still change its last piece
 
 
-class Slot(NamedTuple):
+class Choice(NamedTuple):
     """A character or a gap between two, and all that may be written there."""
 
     start: int
@@ -52,16 +52,16 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
         if words_left_out:
             case.diagnostics["words_left_out"] = words_left_out
         questions = _Questions(case, self._model, self._settings.forbid_real_words)
-        slots, basis = self._slots(case.text, region), Verified.EXACT
+        choices, basis = self._choices(case.text, region), Verified.EXACT
         can_screen = self._model and self._model.can_estimate
         if can_screen and case.victim.queries_left >= _FEWEST_QUERIES_TO_SCREEN:
             flip, screened = yield from self._screen(case, region, questions)
             if flip:
                 return [flip]
             if screened and self._settings.screen:
-                slots, basis = self._not_screened(case, slots, screened), Verified.SCREENED
+                choices, basis = self._not_screened(case, choices, screened), Verified.SCREENED
         # Sites are tokenised by themselves, so only this list is sure to be whole.
-        waiting, size = _in_turns(slots), _FEWEST_AT_ONCE
+        waiting, size = _in_turns(choices), _FEWEST_AT_ONCE
         while batch := list(islice(waiting, size)):
             edits = {case.text[:a] + new + case.text[b:]: (a, b, new) for a, b, new in batch}
             if flips := (yield from questions.fooling(edits)):
@@ -73,7 +73,7 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
     def count_edits(self, target: Target) -> int:
         """Count the texts that the exact check would send a function, at most."""
         region = Span(0, min(len(target.text), self._settings.max_characters))
-        return sum(len(slot.symbols) for slot in self._slots(target.text, region))
+        return sum(len(choice.symbols) for choice in self._choices(target.text, region))
 
     def _region(self, text: str, focus: Span, sight: Span | None) -> tuple[Span, int]:
         """Choose the part of the text to edit, and count the words in sight that it leaves out."""
@@ -84,11 +84,11 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
             return Span(start, end), left_out
         return Span(max(0, start - _LONGEST_WORD), min(len(text), end + _LONGEST_WORD)), 0
 
-    def _slots(self, text: str, region: Span) -> list[Slot]:
+    def _choices(self, text: str, region: Span) -> list[Choice]:
         """List every edit that the settings allow."""
         blocked = self._rules.protected_spans(text)
         return [
-            Slot(a, b, symbols)
+            Choice(a, b, symbols)
             for a, b, symbols in self._rules.all_choices(text, region)
             if symbols and not any(start <= b and a <= end for start, end in blocked)
         ]
@@ -114,8 +114,8 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
         return None, sites if is_trusted else []
 
     def _not_screened(
-        self, case: Case[LabelView], slots: Sequence[Slot], sites: Sequence[Site]
-    ) -> list[Slot]:
+        self, case: Case[LabelView], choices: Sequence[Choice], sites: Sequence[Site]
+    ) -> list[Choice]:
         """Keep the edits that lie in no site, and those that split or join an entity's words.
 
         The second kind changes which positions the goal reads, which no estimate follows.
@@ -125,13 +125,13 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
             in_a_site[2 * site.region.start : 2 * site.region.end + 1] = True
         reads_words, focus = cast(GradientView, case.victim).goal.reads_offsets, case.focus
         left = []
-        for start, end, symbols in slots:
+        for start, end, symbols in choices:
             if not in_a_site[2 * start : 2 * end + 1].all():
-                left.append(Slot(start, end, symbols))
+                left.append(Choice(start, end, symbols))
             elif reads_words and focus.start <= end and start <= focus.end:
                 in_a_word = case.text[start:end].isalnum() or start == end
                 splitting = [each for each in symbols if not (in_a_word and each.isalnum())]
-                left.append(Slot(start, end, splitting))
+                left.append(Choice(start, end, splitting))
         return left
 
 
@@ -183,9 +183,9 @@ class _Questions:
         ]
 
 
-def _in_turns(slots: Sequence[Slot]) -> Iterator[tuple[int, int, str]]:
-    """Give each slot one symbol a turn, since a weak word falls to most of its edits."""
-    for turn in range(max((len(slot.symbols) for slot in slots), default=0)):
-        for number, (start, end, symbols) in enumerate(slots):
+def _in_turns(choices: Sequence[Choice]) -> Iterator[tuple[int, int, str]]:
+    """Give each place one symbol a turn, since a weak word falls to most of its edits."""
+    for turn in range(max((len(choice.symbols) for choice in choices), default=0)):
+        for number, (start, end, symbols) in enumerate(choices):
             if turn < len(symbols):
                 yield start, end, symbols[(turn + number) % len(symbols)]

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subvert.attacks.characters.staged_search import Stage, StagedSearch
-from subvert.models.fast_loop.splices import Integers
 from subvert.scheduling.scheduler import Search
 
 _FEW_EDITS = 1500  # so few share too few pieces for a rough estimate to save work
@@ -50,14 +49,14 @@ def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
 
 def _sample(
     search: StagedSearch, in_doubt: NDArray[np.bool_], wave: int, rng: np.random.Generator
-) -> Integers:
+) -> list[int]:
     """Draw edits that have had no full pass from each site in doubt, by the site's size."""
-    site_of, drawn = search.edits.site_of, []
-    for site in np.unique(site_of[in_doubt]):
-        rows = rng.permutation(np.flatnonzero(site_of == site))
-        waiting = rows[np.isnan(search.scores[Stage.FULL, rows])].tolist()
-        drawn += search.allowed(waiting, ceil(len(rows) / _EDITS_A_DRAW) << (wave - 1))
-    return np.array(drawn, int)
+    drawn = []
+    for site, size in zip(
+        *np.unique(search.edits.site_of[in_doubt], return_counts=True), strict=True
+    ):
+        drawn += search.draw(site, Stage.FULL, ceil(size / _EDITS_A_DRAW) << (wave - 1), rng)
+    return drawn
 
 
 def _beats_chance(chosen: NDArray[np.floating], drawn: NDArray[np.floating]) -> bool:

@@ -46,6 +46,7 @@ from subvert.settings.run import Budget
 from subvert.text import apply_edits, single_character_edits
 
 _TABLE = "piece scores"
+_SHALLOW = 12  # layers
 _SHORTEST_ROUND = 5
 _EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it is
 
@@ -96,8 +97,10 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
             if found and found.trace and isinstance(guide, GradientView):
                 edits = Neighbourhood(draft.text, guide.encoding(draft.text))
                 search = StagedSearch(edits, guide, found.trace, allows)
-                staged = StagedRound(search, sites, effort, found.score.margin)
-                tried = yield from staged.run(settings.estimates_per_try)
+                staged = StagedRound(search, sites, effort, found.score.margin, case.rng)
+                tried = yield from staged.run(
+                    settings.estimates_per_try, len(found.trace.layers) > _SHALLOW
+                )
                 has_candidates = bool(len(edits))
             else:
                 if margin is None:  # after any gradient pass, which has worked it out already

@@ -49,7 +49,9 @@ class HardEdits(Scalpel):
         yield from open_sites(search, sites, 1 + count // _CANDIDATES_A_SITE)
         stage = Stage.ESTIMATE if trace else Stage.FULL
         count = count if trace else max(2, count // _ESTIMATES_A_PASS)
-        likeliest = search.best(search.scores[Stage.PRIOR], round(_LIKELIEST * count))
+        prior, share = search.scores[Stage.PRIOR], round(_LIKELIEST * count)
+        spread = [*search.best(prior, 0, each_site=1), *search.best(prior, share)]
+        likeliest = list(dict.fromkeys(spread))[:share]
         drawn = rng.permutation(np.setdiff1d(search.scored(Stage.PRIOR), likeliest)).tolist()
         yield from search.score(stage, likeliest + search.allowed(drawn, count - len(likeliest)))
         return list(map(edits.edit, search.best(search.scores[stage], 0, each_site=1)))

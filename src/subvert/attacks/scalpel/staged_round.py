@@ -11,6 +11,7 @@ from subvert.attacks.characters.staged_search import Stage, StagedSearch
 from subvert.attacks.scalpel.candidates import Candidates
 from subvert.attacks.scalpel.gain_model import Floats, prior_mean
 from subvert.attacks.scalpel.rounds import FIRST_SITES, Effort, Tried
+from subvert.attacks.ties import lowest_first
 from subvert.scheduling.scheduler import Search
 
 _FEWEST_ESTIMATES, _MOST_ESTIMATES = 8, 32  # in one step
@@ -21,11 +22,9 @@ _PROMISING, _LIKELY = 0.75, 0.5  # shares of the margin that an estimate leaves
 _LAST_CHECKS = 2
 _TRIES_A_QUERY = 8  # under a budget: estimates are no queries, but few could be checked
 _FINAL_CHECKS = 8  # times as many, in the round that decides whether a target survives
-_CROWDING = 0.5
-_EVIDENCE = 1.0
-_DISTRUST = 9e9
-_PROBED, _EXPLOITED = 12, 8
-_ROUGH_SITES = 0
+_CROWDING = 0.5  # the prior worsens by this times the log of an edit's rank in its site
+_CONTRADICTED = 0.6  # an error of the estimates, as `_error` measures it
+_TRIES_A_PROBED_SITE, _FIRST_PROBES = 4, 2
 
 
 def open_sites(
@@ -52,19 +51,20 @@ class StagedRound:
         sites: Iterator[Search[Candidates]],
         effort: Effort,
         margin: float,
+        rng: np.random.Generator,
     ) -> None:
         """`sites` gives each site's candidates, heaviest first. It is read only as needed."""
         self._search, self._sites, self._effort, self._margin = search, sites, effort, margin
+        self._rng = rng
 
-    def run(self, estimates_a_try: int) -> Search[list[Tried]]:
+    def run(self, estimates_a_try: int, is_deep: bool) -> Search[list[Tried]]:
+        """A deep network's estimates miss most of what an edit does through other words."""
         search, effort = self._search, self._effort
         yield from self._estimate_the_likeliest(estimates_a_try)
         last = _LAST_CHECKS * (_FINAL_CHECKS if effort.is_final else 1)
         yield from self._check(search.best(self._estimates(), last), inf, effort.most)
-        if _ROUGH_SITES and not self._has_flipped:
-            yield from self._search_whole_sites()
-        if not self._has_flipped and self._error() > _DISTRUST:
-            yield from self._ask_site_by_site()
+        if effort.is_final or is_deep or self._error() > _CONTRADICTED:
+            yield from self._probe_sites(effort.tries // _TRIES_A_PROBED_SITE)
         edits, margins = search.edits, search.scores[Stage.FULL]
         return [
             Tried(edits.sites[edits.site_of[row]][0], edits.edit(row), float(margins[row]))
@@ -97,9 +97,7 @@ class StagedRound:
         search, wanted = self._search, FIRST_SITES + estimated // _ESTIMATES_A_SITE
         while True:
             yield from open_sites(search, self._sites, wanted)
-            prior = (
-                search.scores[Stage.PRIOR] - _EVIDENCE * self._site_falls()[search.edits.site_of]
-            )
+            prior = search.scores[Stage.PRIOR] - self._site_falls()[search.edits.site_of]
             waiting = np.where(np.isnan(search.scores[Stage.ESTIMATE]), prior, np.nan)
             if (rows := search.best(waiting, count)) or len(search.edits.sites) < wanted:
                 return rows
@@ -115,26 +113,26 @@ class StagedRound:
         np.maximum.at(falls, search.edits.site_of[rows], self._margin - known)
         return np.sqrt(falls / falls.max()) if falls.any() else falls
 
-    def _search_whole_sites(self) -> Search[None]:
-        search = self._search
-        sites = np.argsort(-self._site_falls(), kind="stable")[:_ROUGH_SITES]
-        yield from search.score(Stage.ROUGH, np.flatnonzero(np.isin(search.edits.site_of, sites)))
-        yield from search.promote(Stage.ROUGH, Stage.ESTIMATE, 64, 16)
-        yield from self._refine(search.best(self._estimates(), 32))
-        yield from self._check(search.best(self._estimates(), 16), inf, self._effort.most)
+    def _probe_sites(self, count: int) -> Search[None]:
+        """Let full passes rank the heaviest words, as the estimates may be wrong about some.
 
-    def _ask_site_by_site(self) -> Search[None]:
-        """Let full passes rank the sites, and the estimates only the edits within one."""
-        search, most = self._search, self._effort.most
-        yield from self._check(search.best(self._estimates(), 0, 1)[:_PROBED], inf, most)
-        for _ in range(_EXPLOITED):
-            errors = search.scores[Stage.FULL] - self._estimates()
-            rows = np.flatnonzero(np.isfinite(errors))
-            shifts = np.full(len(search.edits.sites), np.nan)
-            np.fmin.at(shifts, search.edits.site_of[rows], errors[rows])
-            corrected = self._estimates() + shifts[search.edits.site_of]
-            waiting = np.where(np.isnan(search.scores[Stage.FULL]), corrected, np.nan)
-            yield from self._check(search.best(waiting, 1), inf, most)
+        Each step refines a few more edits of each word, drawn at random or estimated best, and
+        checks the best half. The best words go on to the next step, which is twice as large.
+        """
+        search, site_of = self._search, self._search.edits.site_of
+        sites = [at for at, (site, _) in enumerate(search.edits.sites) if not site.is_gap][:count]
+        size, one_in = _FIRST_PROBES, 2 if self._effort.is_final else 3  # of the words goes on
+        while sites and not self._has_flipped and self._checks < self._effort.most:
+            is_live = np.isin(site_of, sites)
+            drawn = [row for at in sites for row in search.draw(at, Stage.FINER, size, self._rng)]
+            unrefined = search.waiting(Stage.ESTIMATE, Stage.FINER, is_live)
+            yield from search.score(Stage.FINER, search.best(unrefined, 0, size // 2) + drawn)
+            unchecked = search.waiting(Stage.FINER, Stage.FULL, is_live)
+            yield from self._check(search.best(unchecked, 0, size // 2), inf, self._effort.most)
+            lowest = np.full(len(search.edits.sites), inf)
+            np.fmin.at(lowest, site_of, search.scores[Stage.FULL])
+            sites = lowest_first(sites, lowest.__getitem__)[: len(sites) // one_in]
+            size *= 2
 
     def _error(self) -> float:
         """Give the estimates' mean error on the checked edits, as a share of their mean fall."""
@@ -156,9 +154,12 @@ class StagedRound:
         """Give a full pass to each that is estimated `below`, up to the round's `most`."""
         search = self._search
         for row in rows:
-            asked = np.count_nonzero(~np.isnan(search.scores[Stage.FULL]))
-            if not self._has_flipped and self._estimates()[row] < below and asked < most:
+            if not self._has_flipped and self._estimates()[row] < below and self._checks < most:
                 yield from search.score(Stage.FULL, [row])
+
+    @property
+    def _checks(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self._search.scores[Stage.FULL])))
 
     @property
     def _has_flipped(self) -> bool:
