@@ -12,7 +12,7 @@ from subvert.reporting.rates import UNCOUNTED
 
 def unknown_answers(outcomes: pd.DataFrame, survey: Survey) -> pd.Series:
     """Give each outcome's adversarial answer if it is not a known label, and null otherwise."""
-    answers, known = outcomes["adversarial_prediction"], survey.get("known_labels")
+    answers, known = outcomes["adversarial_prediction"], survey.known_labels
     return answers.where(answers.notna() & ~answers.isin(known or ()) & (known is not None))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from pydantic import ValidationError
@@ -102,14 +102,11 @@ class AuditFiles:
             *metrics,
         ]
 
-    def about(self) -> dict[str, Any]:
+    def metadata(self) -> AuditMetadata:
         if not self.outcomes.is_file():
             raise InputError(f"There is no {self.outcomes}. Run `subvert attack` first.")
-        return store.read_metadata(self.outcomes, "outcomes")
-
-    def metadata(self) -> AuditMetadata:
         try:
-            return AuditMetadata.model_validate(self.about())
+            return AuditMetadata.model_validate(store.read_metadata(self.outcomes, "outcomes"))
         except ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
             raise InputError(

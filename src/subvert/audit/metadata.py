@@ -17,12 +17,6 @@ class _Stored(BaseModel):
     def plain(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return getattr(self, key, default)
-
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self, key)
-
 
 class ModelRecord(_Stored):
     """A victim or a proxy, as `Victim.describe` gives it."""

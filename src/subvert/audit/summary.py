@@ -1,6 +1,5 @@
 """An audit's summary, of which summary.json, the report and the terminal's lines are views."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Any
@@ -47,30 +46,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value
-
-
-# The same descriptions as in describing.py, from the mapping.
-
-
-def attacks_run(summary: Mapping[str, Any]) -> str:
-    def described(changed: Mapping[str, Any] | None) -> str:
-        if changed is None:
-            return "its settings are in the metadata of outcomes.parquet"
-        return _assignments(changed) or "default settings"
-
-    return ", ".join(f"{name} ({described(c)})" for name, c in summary["changed_settings"].items())
-
-
-def caps(summary: Mapping[str, Any]) -> str:
-    from subvert.audit.describing import _BUDGETS
-
-    given = {key: value for key, value in summary["budget"].items() if value is not None}
-    return ", ".join(_BUDGETS[key].format(value) for key, value in given.items()) or "none"
-
-
-def other_settings(facts: Mapping[str, Any]) -> str:
-    return _assignments(facts.get("changed_settings", {}))
-
-
-def _assignments(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in settings.items())

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from subvert.records import Cost
 from subvert.scheduling.deadline import Deadline
-from subvert.scheduling.scheduler import Request, Search, Tally
+from subvert.scheduling.scheduler import ModelRequest, Search, Tally
 
 Result = TypeVar("Result")
 
@@ -17,7 +17,7 @@ def charge(
     """Run a search, add its passes to `cost`, and count its time against the deadline."""
     clock = deadline or Deadline()
 
-    def resume(step: Callable[[Any], Request], value: Any) -> Request:
+    def resume(step: Callable[[Any], ModelRequest], value: Any) -> ModelRequest:
         # Any pass made while the search's own code runs did not go through a request: the attack
         # called the victim directly. It is charged too.
         before = replace(victim)

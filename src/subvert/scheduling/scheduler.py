@@ -1,6 +1,6 @@
 """The scheduler: many searches at once, their model work pooled into batches.
 
-A search is a generator. It yields a `Request` when it needs a model and is resumed with the
+A search is a generator. It yields a `ModelRequest` when it needs a model and is resumed with the
 answers, so it reads as plain code for one example: `answers = yield from operation(items)`.
 """
 
@@ -16,7 +16,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 Result = TypeVar("Result")
 
-Search: TypeAlias = Generator["Request", list[Any], Result]
+Search: TypeAlias = Generator["ModelRequest", list[Any], Result]
 
 
 @dataclass(eq=False, slots=True)
@@ -50,11 +50,11 @@ class Operation(Generic[In, Out]):
     weight: Callable[[Out], int] | None = None  # a batch's passes are shared out in this proportion
 
     def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
-        return (yield Request(self, items)) if items else []
+        return (yield ModelRequest(self, items)) if items else []
 
 
 @dataclass(slots=True)
-class Request:
+class ModelRequest:
     """What a search waits for. The scheduler fills in the answers and what they cost."""
 
     operation: Operation[Any, Any]
@@ -81,7 +81,7 @@ class BatchLimits:
 _MOST_TURNS = 6
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
 
-_Place: TypeAlias = tuple[Request, int]
+_Place: TypeAlias = tuple[ModelRequest, int]
 
 
 class Scheduler:
@@ -92,12 +92,12 @@ class Scheduler:
     def run(self, searches: Iterable[Search[Result]]) -> Iterator[Result]:
         """Each search's result, as it ends. An item's error is raised inside its own search."""
         unstarted = iter(searches)
-        waiting: deque[tuple[Search[Result], Request]] = deque()  # oldest first
-        held: list[tuple[Search[Result], Request]] = []  # until their operation has more to do
+        waiting: deque[tuple[Search[Result], ModelRequest]] = deque()  # oldest first
+        held: list[tuple[Search[Result], ModelRequest]] = []  # until their operation has more to do
         while True:
             # A turn serves the oldest searches, and no more of them than fill a batch. They then
             # end one after another, and a run that is killed loses the work of only a few.
-            turn: list[tuple[Search[Result], Request]] = []
+            turn: list[tuple[Search[Result], ModelRequest]] = []
             tokens = 0
             while True:
                 if waiting:
@@ -139,7 +139,7 @@ class Scheduler:
         """One operation over many items, outside any search."""
         return next(self.run([operation(items)]))
 
-    def _due(self, requests: list[Request]) -> set[Operation[Any, Any]]:
+    def _due(self, requests: list[ModelRequest]) -> set[Operation[Any, Any]]:
         """A small batch costs as much as reading the weights, so it waits a few turns to grow."""
         tokens, due = Counter[Operation[Any, Any]](), set()
         for request in requests:
@@ -152,7 +152,7 @@ class Scheduler:
                 due.add(request.operation)
         return due | {tokens.most_common(1)[0][0]}
 
-    def _serve(self, requests: list[Request]) -> None:
+    def _serve(self, requests: list[ModelRequest]) -> None:
         pools: dict[Operation[Any, Any], list[_Place]] = defaultdict(list)
         for request in requests:
             request.answers = [None] * len(request.items)
@@ -216,5 +216,5 @@ class Scheduler:
         return True
 
 
-def _resume(search: Search[Any], answered: Request) -> Request:
+def _resume(search: Search[Any], answered: ModelRequest) -> ModelRequest:
     return search.throw(answered.error) if answered.error else search.send(answered.answers)

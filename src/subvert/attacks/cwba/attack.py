@@ -12,7 +12,7 @@ from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.cwba.description import CwbaDescription, CwbaSettings, GlyphVectors
 from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.cwba.retokenising import count_retokenised
-from subvert.attacks.cwba.splitting import Slot, Splitter, SplitWord, resplit
+from subvert.attacks.cwba.splitting import PieceSlot, Splitter, SplitWord, resplit
 from subvert.attacks.pruning import prune
 from subvert.attacks.ties import lowest_first
 from subvert.errors import InputError
@@ -165,7 +165,7 @@ class Cwba(CwbaDescription, Attack[GradientView]):
         return None
 
     def _spell(
-        self, text: str, slots: Sequence[Slot], choices: Sequence[Sequence[int]]
+        self, text: str, slots: Sequence[PieceSlot], choices: Sequence[Sequence[int]]
     ) -> Iterator[tuple[str, _SlotEdits, Sequence[int]]]:
         """Write out each choice of pieces as a text with its edits, in the order to try them."""
         spelled = []
@@ -177,7 +177,7 @@ class Cwba(CwbaDescription, Attack[GradientView]):
             spelled.sort(key=lambda spelling: edit_distance(text, spelling[0]))
         yield from spelled
 
-    def _edits(self, text: str, slot: Slot, piece: int) -> list[Edit]:
+    def _edits(self, text: str, slot: PieceSlot, piece: int) -> list[Edit]:
         """List the edits that write attachable piece number `piece` into the slot."""
         if piece == self._piece_number[slot.piece_id]:
             return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from subvert.attacks.cwba.splitting import Slot, SplitWord
+from subvert.attacks.cwba.splitting import PieceSlot, SplitWord
 from subvert.models.inputs.subwords import Subwords
 from subvert.records import Edit, Span
 from subvert.text import apply_edits
@@ -12,7 +12,7 @@ def count_retokenised(
     text: str,
     edits: Sequence[Edit],
     words: Sequence[SplitWord],
-    chosen: Mapping[Slot, int],
+    chosen: Mapping[PieceSlot, int],
     subwords: Subwords,
 ) -> dict[str, float]:
     """Count the words that got a new piece, and those of them that then tokenise differently.

@@ -10,7 +10,7 @@ from subvert.records import Span
 _LONGEST_WORD = 100  # WordPiece reads any word of more characters as the unknown token.
 
 
-class Slot(NamedTuple):
+class PieceSlot(NamedTuple):
     """Marks a piece in the middle of a word, which the search may replace."""
 
     span: Span
@@ -21,7 +21,7 @@ class Slot(NamedTuple):
 class SplitWord:
     positions: range  # of the pieces that the victim's tokenizer gives the word
     start_id: int
-    slots: tuple[Slot, ...]
+    slots: tuple[PieceSlot, ...]
     end_id: int | None  # None in a word of two letters
     span: Span
 
@@ -65,16 +65,16 @@ class Splitter:
             return None
         return SplitWord(range(positions[0], positions[-1] + 1), start_id, slots, end_id, word)
 
-    def _slots(self, text: str, start: int, end: int) -> tuple[Slot, ...]:
+    def _slots(self, text: str, start: int, end: int) -> tuple[PieceSlot, ...]:
         """Split a word's middle into slots, longest match first, as WordPiece does.
 
         Returns no slots if some part of it matches no attachable piece.
         """
-        slots: list[Slot] = []
+        slots: list[PieceSlot] = []
         while start < end:
             for stop in range(end, start, -1):
                 if (piece_id := self._attachable_id(text[start:stop])) is not None:
-                    slots.append(Slot(Span(start, stop), piece_id))
+                    slots.append(PieceSlot(Span(start, stop), piece_id))
                     break
             else:
                 return ()
@@ -92,14 +92,14 @@ class Resplit(NamedTuple):
     tokens: Tokens
     offsets: list[tuple[int, int]]
     slot_positions: list[int]
-    slots: list[Slot]
+    slots: list[PieceSlot]
 
 
 def resplit(encoding: Encoding, words: Sequence[SplitWord], window: int) -> Resplit:
     """Rebuild the model's input with these words in their new pieces, cut to fit the window."""
     by_first = {word.positions[0]: word for word in words}
     replaced = {position for word in words for position in word.positions}
-    rows: list[tuple[int, int, tuple[int, int], Slot | None]] = []
+    rows: list[tuple[int, int, tuple[int, int], PieceSlot | None]] = []
     for position, offset in enumerate(encoding.offsets):
         type_id = encoding.tokens.type_ids[position]
         if word := by_first.get(position):
