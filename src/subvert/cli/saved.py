@@ -52,8 +52,8 @@ def _describe(result: "Replay") -> None:
     elif result.changed:
         print(
             f"The model has changed in its {' and '.join(result.changed)}: its fingerprint was "
-            f"{result.saved_fingerprint}, and is {result.fingerprint}. Only a fresh attack measures "
-            "its robustness."
+            f"{result.saved_fingerprint}, and is {result.fingerprint}. Only a fresh attack "
+            "measures its robustness."
         )
     print(f"Still fooled by {result.still_fooled} of the saved texts.")
     if result.already_wrong:
