@@ -11,7 +11,7 @@ from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.change import Change
 from subvert.reporting.noise_loss import is_right
-from subvert.reporting.one_edit import in_the_sample, verified_of
+from subvert.reporting.one_edit import in_the_sample
 
 CLEAN, ATTACKED, NOISY = "clean_accuracy", "accuracy_under_attack", "accuracy_under_noise"
 FIGURES = {CLEAN: "Clean accuracy", ATTACKED: "Accuracy under attack"}  # every audit has these
@@ -56,7 +56,7 @@ def results_in(outcomes: pd.DataFrame) -> pd.DataFrame:
         "error": rows["status"] == Status.ERROR.value,
         "untried": right & (rows["status"] == Status.SKIPPED.value),
         "out_of_queries": rows.index.isin(rates.out_of_queries(rows).index),
-        "verified": verified_of(rows).notna(),
+        "verified": rows["verified"].notna(),
         "in_the_sample": in_the_sample(rows),
     }
     return pd.DataFrame(columns)

@@ -33,7 +33,7 @@ class OneEditAccuracy:
     @classmethod
     def of(cls, outcomes: pd.DataFrame, rules: str | None = None) -> "OneEditAccuracy":
         """Work it out from one row a target. `rules` are given if each search made one edit."""
-        status, verified = outcomes["status"], verified_of(outcomes)
+        status, verified = outcomes["status"], outcomes["verified"]
         stands = status == Status.FAILED.value
         if rules is None:  # a success with more edits says nothing about one
             stands |= outcomes["edit_distance"] > 1
@@ -64,11 +64,6 @@ class OneEditAccuracy:
         if self.basis == Basis.UPPER_BOUND:
             return f"at most {self.value:.1%}"
         return f"{self.value:.1%} [{100 * self.low:.1f}, {100 * self.high:.1f}], {self.basis}"
-
-
-def verified_of(outcomes: pd.DataFrame) -> pd.Series:
-    """Give the column `verified`, which outcomes stored before it existed lack."""
-    return outcomes.reindex(columns=["verified"])["verified"]
 
 
 def in_the_sample(outcomes: pd.DataFrame) -> pd.Series:
