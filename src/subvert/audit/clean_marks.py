@@ -17,7 +17,6 @@ from subvert.storage.cache import digest
 from subvert.tasks.catalogue import targets_of
 from subvert.tasks.marks import Mark, MarkKind, Predictions, classes_in, span_marks, target_marks
 
-CLEAN_MARKS = "clean_marks"  # the name of their file among an audit's metrics
 ROWS_OF_A_CLASS = 20
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK
-from subvert.audit.clean_marks import CLEAN_MARKS, clean_marks, narrows, write_marks
+from subvert.audit.clean_marks import clean_marks, narrows, write_marks
 from subvert.audit.describing import opening_lines
 from subvert.audit.folder import AuditFolder
 from subvert.audit.metadata import AuditMetadata, ModelRecord, Survey
@@ -124,7 +124,6 @@ class AuditJob:
     def _write_outcomes(self) -> None:
         folder = self._folder
         outcomes, of_the_run = self.operation.results()
-        folder.files.metric(CLEAN_MARKS).unlink(missing_ok=True)
         folder.write_outcomes(outcomes, self._metadata(of_the_run))
         has_errors = any(outcome.status is Status.ERROR for outcome in outcomes)
         if ROWS[self.clean.sample.task].counts and not has_errors:
@@ -174,7 +173,7 @@ class AuditJob:
 
         Unless a gate asked for them, they must be nearly free: a function gets no further call.
         """
-        path, clean = self._folder.files.metric(CLEAN_MARKS), self.clean
+        path, clean = self._folder.files.clean_marks, self.clean
         answered_all = len(clean.predictions) >= sum(bool(t.label) for t in clean.targets)
         is_cheap = not narrows(self._options) and (answered_all or not self.victim.is_function)
         is_wanted = self._marks is not None or (clean.mapping is not None and is_cheap)

@@ -64,8 +64,8 @@ def nothing_shown(figure: str) -> str:
     if figure != ATTACKED:
         return "The candidate got no target right, so there is no evidence for a pass."
     return (
-        "The candidate withstood the attack on no target, so there is no evidence that it is "
-        "robust, even if the baseline did no better."
+        "A figure under attack is zero, so there is no evidence that the candidate is robust, even "
+        "if the baseline did no better."
     )
 
 

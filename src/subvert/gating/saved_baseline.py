@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from subvert.attacks.catalogue import ATTACKS
-from subvert.audit.clean_marks import CLEAN_MARKS
 from subvert.audit.files import AuditFiles
 from subvert.audit.folder import read_audit
 from subvert.audit.job import AuditJob
@@ -58,7 +57,7 @@ class SavedBaseline:
             raise self._cannot_verify("it is of other rows, or names their labels otherwise")
         if with_noise and self.audit.noise is None:
             raise self._cannot_verify("it was not measured under noise")
-        marks, path = None, self.files.metric(CLEAN_MARKS)
+        marks, path = None, self.files.clean_marks
         if path.exists():
             saved = store.read_table(path, "marks").to_pandas()
             marks = with_names_of(candidate.clean_marks(), saved)

@@ -52,7 +52,7 @@ class Check:
 
     def _shown(self, rate: Rate, one_edit: OneEditAccuracy | None) -> str:
         """Word a count of survivors as an upper bound, unless they are all verified."""
-        if self.figure != ATTACKED or not rate.total:
+        if self.figure != ATTACKED or not rate.count:
             return str(rate)
         if one_edit and one_edit.basis in (Basis.EXACT, Basis.SCREENED):
             return f"{rate}, {one_edit.basis}"
