@@ -82,8 +82,8 @@ def _survivors_against_baseline(
     check = _against_baseline(ATTACKED, old, new, tolerance, places)
     if check.decision is not Decision.INCONCLUSIVE:
         return check
-    settled = (Results(r.rows, r.counted, r.counted, r.counted) for r in (old, new))
-    if rules.against_baseline(*settled, tolerance) is check.decision and (
+    before, after = (Results(r.rows, r.counted, r.counted, r.counted) for r in (old, new))
+    if rules.against_baseline(before, after, tolerance) is check.decision and (
         new.counted.any() or not new.possible.any()
     ):
         return check

@@ -38,7 +38,7 @@ class Results(NamedTuple):
         return self.possible & ~self.proven
 
     def where(self, chosen: NDArray[np.bool_]) -> "Results":
-        return Results(*(array[chosen] for array in self))
+        return Results._make(array[chosen] for array in self)
 
 
 def against_baseline(

@@ -47,7 +47,7 @@ class OneEditAccuracy:
         if held.count == stands.sum():
             whole = Rate(held.count, left.total)
             basis = Basis.SCREENED if (verified == Verified.SCREENED).any() else Basis.EXACT
-            return cls(whole.value, *whole.interval, basis, *counts)
+            return cls(whole.value, whole.interval[0], whole.interval[1], basis, *counts)
         is_sample = bool(held.total) and not _has_diagnostic(outcomes, HAND_PICKED).any()
         if is_sample and held.count + broken == held.total:
             return cls(*product(left, held), Basis.SAMPLED, *counts)

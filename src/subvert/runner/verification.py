@@ -107,7 +107,7 @@ class Verification:
 
     def texts_needed(self, targets: Iterable[Target]) -> int:
         """Count the edited texts that the exact check of these targets would send, at most."""
-        return sum(map(self._check.attack.count_edits, targets))  # type: ignore[attr-defined]
+        return sum(map(self._check.attack.count_edits, targets))
 
     def calls_needed(self, target: Target) -> int:
         """Count a target's edited texts, and the few more calls that confirm the answers."""
