@@ -86,12 +86,12 @@ def attack(name: str, model: object, data: object, *flags: object, **environment
     return Result(store.read_table(path, "outcomes").to_pandas(), about["seconds"], peak, about)
 
 
-def trained(name: str, base: str, data: Path, rows: int) -> Path:
-    """`subvert train` with its defaults, unless an earlier benchmark has made this model."""
+def trained(name: str, base: str, data: Path, rows: int, *flags: object) -> Path:
+    """Run `subvert train`, unless an earlier benchmark has made this model."""
     folder = OUT / "models" / name
     if not (folder / "config.json").exists():
         command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
-        peak_megabytes([*command, "--out", folder])
+        peak_megabytes([*command, *flags, "--out", folder])
     return folder
 
 
@@ -105,6 +105,12 @@ def split_test(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     file = data / "sst2/test.parquet"
     rows, order = pd.read_parquet(file), sampled(file)
     return rows.iloc[order[:200]], rows.iloc[order[200:]]
+
+
+def short_rows(data: Path, count: int, longest: int) -> pd.DataFrame:
+    """Take test rows that no choice has used. Trying every edit grows with the length squared."""
+    rows = split_test(data)[1]
+    return rows[rows["text"].str.len() <= longest].head(count)
 
 
 def against(scalpel: Result, charmer: Result) -> str:

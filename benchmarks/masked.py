@@ -66,8 +66,7 @@ def wrappers(network: Any, tokenizer: Any) -> dict[str, Any]:
 
 def main(data: Path, rows: int = 100, longest: int = 55) -> None:
     """DATA is a folder with sst2/{train,test}.parquet."""
-    test = harness.split_test(data)[1]
-    test = test[test["text"].str.len() <= longest].head(rows)
+    test = harness.short_rows(data, rows, longest)
     models, table = wrappers(*small_model(data)), []
     truth = subvert.attack(models["as it is"], test, verify="exact", **ONE_EDIT)
     floor = round(truth.accuracy_under_attack.value + 0.02, 2)

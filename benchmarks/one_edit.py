@@ -27,19 +27,13 @@ def survivors(
     return rows.iloc[result.outcomes.query("status == 'failed'")["row"]], result
 
 
-def short_rows(data: Path, count: int, longest: int) -> pd.DataFrame:
-    """Take test rows that no choice has used. The exact check grows with the length squared."""
-    rows = harness.split_test(data)[1]
-    return rows[rows["text"].str.len() <= longest].head(count)
-
-
 @app.command()
-def truth(data: Path, name: str, model: str, rows: int = 60, longest: int = 50) -> None:
+def truth(data: Path, name: str, model: str, rows: int = 60, longest: int = 42) -> None:
     """Run scalpel, the screen on what it leaves, and the exact check on what that leaves.
 
     The exact check takes by far the longest, so its result is stored under NAME and used again.
     """
-    left = chosen = short_rows(data, rows, longest)
+    left = chosen = harness.short_rows(data, rows, longest)
     file, stages = STORED / f"{name}.parquet", {"scalpel": (), "screen": SCREEN}
     table, held = [], {"exact": pd.read_parquet(file)["exact"].to_numpy()} if file.exists() else {}
     for stage, flags in (stages if held else stages | {"exact": SCREEN[:2]}).items():

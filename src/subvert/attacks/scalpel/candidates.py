@@ -47,7 +47,7 @@ class Shortlister:
     def shortlist(
         self, site: Site, key: int, weight: float, variants: Variants, free: NDArray[np.bool_]
     ) -> Search[Candidates]:
-        """`key` names the site across rounds, and `free` (variants,) marks the allowed edits."""
+        """Shortlist the edits that are `free` (variants,). `key` names the site across rounds."""
         pieces, old = variants.pieces, variants.old_pieces
         matches = pieces[:, :, None] == old  # (variants, most pieces, old pieces)
         is_new, is_lost = (pieces != NO_PIECE) & ~matches.any(2), ~matches.any(1)
@@ -107,6 +107,6 @@ def harm_by_table(table: PieceTable | None, goal: Goal) -> Harm:
 
 
 def harm_by_length(old: Pieces, new: Pieces) -> Search[tuple[Floats, Floats]]:
-    """With no model to ask: a whole word may mean something, and a few letters seldom do."""
+    """Guess without a model: a whole word may mean something, and a few letters seldom do."""
     yield from ()
     return np.zeros(len(old)), _WORDS_HARM * (lengths_of(new) > 1)

@@ -23,19 +23,19 @@ class Draft:
         return cls(text, text, np.arange(len(text)))
 
     def after(self, edit: Edit) -> "Draft":
-        """`edit` indexes the current text."""
+        """Apply an edit, whose span indexes the current text."""
         written = np.full(len(edit.replacement), _WRITTEN)
         origins = np.concatenate([self.origins[: edit.start], written, self.origins[edit.end :]])
         return Draft(self.original, apply_edits(self.text, [edit]), origins)
 
     def locate(self, span: Span) -> Span:
-        """Where a span of the original lies now, with all that was written at its ends."""
+        """Find where a span of the original lies now, with all that was written at its ends."""
         now, before = self._kept
         first, last = np.searchsorted(before, span)
         return Span(int(now[first - 1]) + 1, int(now[last]))
 
     def edits(self) -> list[Edit]:
-        """The whole change, as edits of the original."""
+        """Give the whole change, as edits of the original."""
         now, before = self._kept
         breaks = np.flatnonzero((np.diff(now) > 1) | (np.diff(before) > 1))
         edits = [
@@ -46,6 +46,6 @@ class Draft:
 
     @cached_property
     def _kept(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The untouched characters' indices now and before, with a sentinel at either end."""
+        """Give the untouched characters' indices now and before, between two sentinels."""
         now = np.flatnonzero(self.origins != _WRITTEN)
         return np.r_[-1, now, len(self.text)], np.r_[-1, self.origins[now], len(self.original)]

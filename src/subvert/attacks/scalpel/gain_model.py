@@ -63,7 +63,7 @@ class GainModel:
         self._ages = np.concatenate([self._ages, np.zeros(len(gains))])
 
     def predict(self, features: Floats, traits: NDArray[np.int64]) -> tuple[Floats, Floats]:
-        """Each candidate's expected gain in this round, and its standard deviation."""
+        """Predict each candidate's gain in this round, and its standard deviation."""
         mean = prior_mean(features)
         variance = np.square(features * _SPREADS).sum(1) + _SHARED.sum()
         if len(self._ages):
@@ -78,7 +78,7 @@ class GainModel:
         return mean, np.sqrt(variance.clip(_NOISE))
 
     def _covariance(self, features: Floats, traits: NDArray[np.int64], ages: Floats) -> Tensor:
-        """(answers, candidates). Torch multiplies, since numpy's threads would fight its own."""
+        """Give (answers, candidates). Torch multiplies, or NumPy's threads would compete."""
         covariance = torch.from_numpy(self._features * _SPREADS**2) @ torch.from_numpy(features).T
         values = covariance.numpy()
         for column, shared in enumerate(_SHARED):

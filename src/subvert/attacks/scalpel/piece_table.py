@@ -53,7 +53,7 @@ class PieceTable:
         return self._scale
 
     def save(self) -> tuple[int, float]:
-        """Returns the passes and seconds that went on new pieces since the last save."""
+        """Save the table, and return the passes and seconds spent on it since the last save."""
         spent, self._passes, self._seconds = (self._passes, self._seconds), 0, 0.0
         if spent[0]:
             self._write()

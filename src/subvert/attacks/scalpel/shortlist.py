@@ -13,6 +13,8 @@ from subvert.records import Edit
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
 
+_OPTIMISM = 2.5  # standard deviations
+
 
 class Shortlist:
     def __init__(
@@ -46,7 +48,7 @@ class Shortlist:
         )
 
     def open(self, count: int) -> Search[bool]:
-        """Widen the field to `count` sites. False if that adds none."""
+        """Open sites until there are `count`. Return False if that adds none."""
         sites = []
         for shortlisting in islice(self._sites, max(0, count - self._opened)):
             sites.append((yield from shortlisting))
@@ -58,17 +60,17 @@ class Shortlist:
             self._untried = np.r_[self._untried, np.ones(len(self.rows) - len(self._untried), bool)]
         return bool(sites)
 
-    def choose(self, count: int, crowding: float, optimism: float) -> Search[list[int]]:
-        """Up to `count` allowed rows. Each lowers the hope for its site's others by `crowding`."""
+    def choose(self, count: int) -> Search[list[int]]:
+        """Choose up to `count` allowed rows with the best optimistic gain, one from a site."""
         chosen: list[int] = []
         while not chosen and (self._untried.any() or (yield from self.open(self._opened + 1))):
             rows = np.flatnonzero(self._untried)
             mean, spread = self._gains.predict(self._features[rows], self._traits[rows])
-            hope, sites = mean + optimism * spread, self._traits[rows, 0]
+            hope, sites = mean + _OPTIMISM * spread, self._traits[rows, 0]
             while len(chosen) < count and np.isfinite(hope).any():
                 best = first_highest(hope)
                 self._untried[rows[best]], hope[best] = False, -np.inf
                 if self._allows(self.text(rows[best])):
                     chosen.append(int(rows[best]))
-                    hope[sites == sites[best]] -= crowding
+                    hope[sites == sites[best]] = -np.inf
         return chosen

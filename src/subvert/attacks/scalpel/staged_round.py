@@ -58,11 +58,12 @@ class StagedRound:
         self._rng = rng
 
     def run(self, estimates_a_try: int, is_deep: bool) -> Search[list[Tried]]:
-        """A deep network's estimates miss most of what an edit does through other words."""
+        """Search for the best edit, and list those that got a full pass."""
         search, effort = self._search, self._effort
         yield from self._estimate_the_likeliest(estimates_a_try)
         last = _LAST_CHECKS * (_FINAL_CHECKS if effort.is_final else 1)
         yield from self._check(search.best(self._estimates(), last), inf, effort.most)
+        # A deep network's estimates miss most of what an edit does through other words.
         if effort.is_final or is_deep or self._error() > _CONTRADICTED:
             yield from self._probe_sites(effort.tries // _TRIES_A_PROBED_SITE)
         edits, margins = search.edits, search.scores[Stage.FULL]
@@ -104,7 +105,7 @@ class StagedRound:
             wanted += FIRST_SITES
 
     def _site_falls(self) -> Floats:
-        """(sites,): each one's largest fall of the margin so far, as a share of the largest."""
+        """Give each site's largest fall of the margin so far, as a share of the largest."""
         search = self._search
         falls = np.zeros(len(search.edits.sites))
         rows = search.scored(Stage.ESTIMATE)
@@ -142,7 +143,7 @@ class StagedRound:
         return float(abs(full - estimates).sum() / moved) if moved else 1.0
 
     def _estimates(self) -> Floats:
-        """(rows,): the finest estimate that each edit has, or NaN."""
+        """Give the finest estimate that each edit has, or NaN."""
         rough, finer = self._search.scores[[Stage.ESTIMATE, Stage.FINER]]
         return np.where(np.isnan(finer), rough, finer)
 

@@ -19,7 +19,7 @@ _LIGHTEST_BLOCK = -3.0
 
 
 def guessed_weights(victim: ScoreView, text: str, sites: Sequence[Site]) -> Search[Floats]:
-    """(sites,): content words first. In a long text, those in the blocks that the label needs.
+    """Weigh content words highest and, in a long text, the blocks that the label depends on.
 
     Blocks are probed only under a budget that would not miss those queries.
     """

@@ -34,17 +34,20 @@ def lengths_of(pieces: NDArray[np.int32]) -> NDArray[np.int32]:
 
 @lru_cache(maxsize=2**14)
 def _pieces(run: str) -> tuple[int, ...]:
-    """What lies between the words is one piece."""
+    """Split a run into known words. Each stretch between them is one piece."""
     words, found, start, loose = common_words(), [], 0, 0
     while start < len(run):
         ends = range(min(len(run), start + _LONGEST), start + _SHORTEST_WORD - 1, -1)
         if end := next((end for end in ends if run[start:end] in words), 0):
-            found += [_id(run[loose:start], loose, 1)] * (loose < start)
+            if loose < start:
+                found.append(_id(run[loose:start], loose, 1))
             found.append(_id(run[start:end], start, end - start))
             start = loose = end
         else:
             start += 1
-    return (*found, *[_id(run[loose:], loose, 1)] * (loose < len(run)))
+    if loose < len(run):
+        found.append(_id(run[loose:], loose, 1))
+    return tuple(found)
 
 
 def _id(piece: str, start: int, length: int) -> int:
