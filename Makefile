@@ -4,10 +4,18 @@ READY := .venv/.installed
 EXTRAS := .venv/.extras
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 15
 
+# `make gpu` builds no environment, since a GPU node often has torch and no network.
+GPU_PYTHON := PYTHONPATH=src:.venv-wheels $(if $(wildcard $(READY)),$(BIN)/python,$(PYTHON))
+# What an environment with torch and transformers usually lacks.
+WHEELS := annotated-types confusable-homoglyphs defusedxml et-xmlfile fontpkg fontpkg-arimo \
+	lemminflect nltk openpyxl platformdirs pydantic pydantic-core rapidfuzz symspellpy textblob \
+	typing-extensions typing-inspection
+NODE_PYTHON ?= 3.12
+
 # With it, each process could have to compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all lint setup gpu cluster
+.PHONY: run test test-all lint setup gpu wheels cluster
 
 run: $(READY)
 	$(BIN)/snakemake --cores all
@@ -21,11 +29,21 @@ test: $(READY)
 test-all: $(EXTRAS)
 	$(PYTEST) --exhaustive
 
-# Needs no model hub. docs/cluster.md
-gpu: $(READY)
-	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA device.")'
-	$(BIN)/pytest --exhaustive -m gpu tests/operations/test_devices.py
-	$(BIN)/python benchmarks/gpu.py
+# Needs no network. docs/cluster.md
+gpu: $(if $(wildcard wheels/*.whl),.venv-wheels)
+	$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA device.")'
+	$(GPU_PYTHON) -m pytest --exhaustive -m gpu tests/operations/test_devices.py
+	$(GPU_PYTHON) benchmarks/gpu.py
+
+# Run this where there is a network, and copy the folder to the node with the rest.
+wheels:
+	rm -rf wheels
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary :all: --python-version $(NODE_PYTHON) \
+		--constraint constraints.txt --dest wheels $(WHEELS)
+
+.venv-wheels: $(wildcard wheels/*.whl)
+	rm -rf $@
+	$(GPU_PYTHON) -m pip install --quiet --no-index --no-deps --target $@ $^
 
 # Needs root, and the servers that docs/cluster.md lists.
 cluster: $(EXTRAS)

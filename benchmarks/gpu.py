@@ -1,6 +1,7 @@
-"""Examples a second in batches, against one example at a time on the same device."""
+"""Examples a second in batches and one at a time, and the seconds of a sentence's exact check."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median
 from typing import Annotated, Any
 
@@ -25,11 +26,18 @@ BUDGET = Budget(max_queries=200)
 
 @dataclass(frozen=True)
 class Timing:
-    """In examples a second. A user gets the first run; the second meets no new shape of batch."""
+    """Examples a second. A user gets the first run, and the second meets no new shape of batch."""
 
     first: float
     second: float
     shapes: list[tuple[int, int]]  # (sequences, length) of each pass in the first run
+
+
+def compile_search(model: Classifier) -> None:
+    """Compile the layers of our own loop. A search does not call the library's network."""
+    for block in set(model.layered.blocks):
+        block.project = torch.compile(block.project, dynamic=True)
+        block.finish = torch.compile(block.finish, dynamic=True)
 
 
 def timed(
@@ -38,7 +46,7 @@ def timed(
     victim, proxy = Classifier.load(model, runtime), Classifier.load(model, runtime)
     searched = proxy if plan.attack == "tpgd" else victim
     if jit:
-        searched.search_network.compile(dynamic=True)
+        compile_search(searched)
     prepared_attack = PreparedAttack(plan, victim, proxy if plan.attack == "tpgd" else None)
     forward, shapes = searched.forward, []
 
@@ -58,9 +66,27 @@ def timed(
     return Timing(first, rate(), first_shapes)
 
 
+def exact_checks(victim: Classifier, targets: list[Target], count: int) -> list[list[str]]:
+    """Time the check of every single edit, for sentences that scalpel cannot break with one."""
+    one_edit = Budget(max_edits=1)
+    scalpel, check = (
+        PreparedAttack(AttackPlan.resolve(name, {}, Task.TEXT, False, budget=one_edit), victim)
+        for name in ("scalpel", "exhaustive")
+    )
+    survivors = (o.target for o in scalpel.run(targets) if o.status is Status.FAILED)
+    table = []
+    for target in islice(survivors, count):
+        check.seconds = 0.0
+        (outcome,) = check.run([target])
+        counts = (target.row, len(target.text), outcome.cost.queries)
+        table.append([*(f"{n:,}" for n in counts), outcome.status, f"{check.seconds:.2f}"])
+    return table
+
+
 def main(
     rows: int = 512,
     single_rows: int = 16,
+    checks: Annotated[int, typer.Option(help="Sentences to check exactly.")] = 5,
     layers: int = 12,
     width: int = 768,
     attack: Annotated[list[str] | None, typer.Option(help="Only these attacks.")] = None,
@@ -68,7 +94,7 @@ def main(
     cudnn: Annotated[bool, typer.Option(help="Let attention run on cuDNN.")] = False,
     gigabytes: Annotated[int, typer.Option(help="Cut batches for a GPU of this size.")] = 0,
 ) -> None:
-    """The defaults are BERT-base's sizes."""
+    """Run the attacks on a model that is built from its config, by default BERT-base's."""
     runtime, folder = Runtime.choose(), harness.OUT / f"models/synthetic-{layers}x{width}"
     if gigabytes:
         runtime = replace(runtime, limits=gpu_limits(gigabytes * 2**30))
@@ -100,7 +126,9 @@ def main(
         tokens = median(sequences * length for sequences, length in batched.shapes)
         counts = (len(batched.shapes), len(set(batched.shapes)), tokens)
         table.append([*cells, *(f"{count:,.0f}" for count in counts)])
-    headings = ["Attack", "One at a time", "Batched", "Batched again", *["Compiled"] * jit]
+    headings = ["Attack", "One at a time", "Batched", "Batched again"]
+    if jit:
+        headings.append("Compiled")
     harness.report(
         f"Examples a second, {layers} layers of width {width}",
         [*headings, "Ratio", "Batches", "Shapes", "Median tokens"],
@@ -109,6 +137,12 @@ def main(
         "One at a time still sends one example's candidates as a batch.",
         "The ratio and the counts are of first runs. If the second run is much faster than "
         "the first, a kernel is paying for each new shape.",
+    )
+    harness.report(
+        "The exact check of one sentence",
+        ["Row", "Characters", "Queries", "Status", "Seconds"],
+        exact_checks(Classifier.load(model, runtime), targets, checks),
+        "Each sentence is checked by itself, tokenising included. A success ends a check early.",
     )
 
 

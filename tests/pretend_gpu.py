@@ -30,9 +30,11 @@ class PretendGpu(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.waits = []
+        self.calls = 0  # of functions and methods; reading a tensor's attribute is not one
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, function.__name__
+        self.calls += name != "__get__"
         leaves = tree_leaves((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         placed = any(map(is_on_device, tensors))

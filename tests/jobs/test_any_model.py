@@ -91,7 +91,9 @@ def test_an_untested_architecture_is_attacked_at_the_level_that_its_report_state
 def test_the_probe_sees_that_padding_changes_an_answer():
     runtime = Runtime.choose(Hardware(device="cpu"))
     pads = {
-        kind: Classifier.copy_of(*random_classifier(kind, **OTHERS[kind][0]), runtime)._can.pads
+        kind: Classifier.copy_of(
+            *random_classifier(kind, **OTHERS[kind][0]), runtime
+        )._abilities.pads
         for kind in ("fnet", "roformer", "gpt_neox")
     }
     assert pads == {"fnet": False, "roformer": True, "gpt_neox": False}  # the last, as embeddings

@@ -4,19 +4,24 @@ import os
 import subprocess
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
 
+import numpy as np
 import pytest
 import tiny
 import torch
+import transformers as hf
+from commands import ROOT
+from goals import goal_for
 from pretend_gpu import DEVICE, PretendGpu
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.data.corpus import Corpus
+from subvert.models.families import SUPPORTED_TYPES
+from subvert.models.fast_loop.splices import NO_PIECE, Group, Splices
 from subvert.models.hardware.runtime import Runtime, gpu_limits
 from subvert.models.victims.classifier import Classifier
 from subvert.operations.train import train
-from subvert.records import Status, Task
+from subvert.records import Status, Target, Task
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
 from subvert.training.settings import TrainRequest
@@ -25,14 +30,19 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA de
 ON_GPU = [pytest.mark.gpu, needs_gpu]
 SLOW = pytest.mark.exhaustive
 QUICK_ATTACKS = ("scalpel", "cwba", "tpgd", "gbda", "bae")
+QUICK_FAMILIES = ("bert", "modernbert", "mpnet", "llama")
+
+
+def host(precision):
+    return Runtime.choose(Hardware(device="cpu", precision=precision))
 
 
 @pytest.fixture(params=["pretended", pytest.param("cuda", marks=ON_GPU)])
 def device(request):
-    """A runtime, and the context in which to use it."""
+    """Give a function from a precision to a runtime, and the context in which to use that."""
     if request.param == "cuda":
-        return Runtime.choose(Hardware(device="cuda")), nullcontext()
-    return Runtime(DEVICE, torch.float32, BatchLimits()), PretendGpu()
+        return lambda name: Runtime.choose(Hardware(device="cuda", precision=name)), nullcontext()
+    return lambda name: Runtime(DEVICE, getattr(torch, name), BatchLimits()), PretendGpu()
 
 
 def campaign_on(runtime, zoo, attack, family="bert", task="text", **overrides):
@@ -40,13 +50,6 @@ def campaign_on(runtime, zoo, attack, family="bert", task="text", **overrides):
     needs_proxy = ATTACKS[attack].proxy == "required"
     proxy = Classifier.load(zoo.trained(family, task), runtime) if needs_proxy else None
     return zoo.prepared_attack(attack, victim, task, proxy, **overrides)
-
-
-def warm(zoo, attack, family="bert", task="text", **overrides):
-    """Builds the models and fills the caches on the host."""
-    return campaign_on(
-        Runtime.choose(Hardware(device="cpu")), zoo, attack, family, task, **overrides
-    )
 
 
 def test_the_pretended_gpu_is_strict():
@@ -63,33 +66,63 @@ def test_the_pretended_gpu_is_strict():
 @pytest.mark.parametrize(
     "attack", [pytest.param(a, marks=[] if a in QUICK_ATTACKS else SLOW) for a in ATTACKS]
 )
-def test_each_attack_keeps_its_tensors_on_the_device(zoo, device, attack):
-    runtime, context = device
-    targets = zoo.targets("text", 3)
-    expected = list(warm(zoo, attack).run(targets))
+def test_each_attack_finds_the_same_texts_as_on_the_host(zoo, device, attack):
+    """Both search in float64, since float32's rounding can grow over an optimiser's steps."""
+    runtime_in, context = device
+
+    def results(runtime):
+        outcomes = campaign_on(runtime, zoo, attack).run(zoo.targets("text", 3))
+        return {o.target: (o.status, o.reason, o.prediction, o.edits) for o in outcomes}
+
+    expected = results(host("float64"))
     with context:
-        outcomes = list(campaign_on(runtime, zoo, attack).run(targets))
+        assert results(runtime_in("float64")) == expected
+    assert Status.ERROR not in {status for status, *_ in expected.values()}
+
+
+@SLOW
+@pytest.mark.parametrize("attack", list(ATTACKS))
+def test_each_attack_runs_in_bfloat16_and_the_host_confirms_its_successes(zoo, device, attack):
+    runtime_in, context = device
+    campaign_on(host("float32"), zoo, attack)  # builds the models
+    with context:
+        outcomes = list(
+            campaign_on(runtime_in("bfloat16"), zoo, attack).run(zoo.targets("text", 3))
+        )
     assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
-    assert {o.target: o.prediction for o in outcomes} == {o.target: o.prediction for o in expected}
+    broken = [o for o in outcomes if o.status is Status.SUCCESS]
+    texts = [o.adversarial_text for o in broken]
+    answers = zoo.load("bert", "text", device="cpu").predictions([o.target for o in broken], texts)
+    assert answers == [o.adversarial_prediction for o in broken]
 
 
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("family", [*tiny.FAMILIES, "distilbert", "electra", "deberta-v2"])
-def test_padded_batches_score_as_on_the_host(zoo, device, family):
-    runtime, context = device
-    model = zoo.trained(family, "text")
+@pytest.mark.parametrize(
+    "family", [pytest.param(f, marks=[] if f in QUICK_FAMILIES else SLOW) for f in SUPPORTED_TYPES]
+)
+def test_padded_batches_give_the_hosts_margins_gradients_and_estimates(device, family):
+    runtime_in, context = device
+    torch.manual_seed(0)
+    words = tiny.tokenizer(family)
+    config = tiny.config(family, words)
+    config.initializer_range = 0.2
+    network = hf.AutoModelForSequenceClassification.from_config(config)
     texts = [example.text for example in tiny.examples("text", 6)]
+    splices = Splices(np.array([1, 2]), np.array([2, 2]), np.array([[40, 41], [42, NO_PIECE]]))
 
-    def logits(runtime):
-        victim = Classifier.load(model, replace(runtime, dtype=torch.float32))
-        batch = victim.pad([encoding.tokens for encoding in victim.subwords.encode(texts)])
-        assert batch.has_padding
-        return victim.logits(batch).cpu()
+    def numbers(runtime):
+        victim = Classifier.copy_of(network, words, runtime)
+        questions = victim.questions(goal_for(Target(0, "a", "LABEL_0"), victim.labels), texts)
+        assert len(set(map(len, questions))) > 1
+        traced = victim.trace.run(questions)
+        found = [victim.score.run(questions), victim.score_exactly.run(questions)]
+        found += [each.norms for each in traced]
+        if victim.family.layers:
+            found += victim.estimate.run([Group(each.trace, splices) for each in traced])
+        return np.concatenate([np.ravel(each) for each in found])
 
-    expected = logits(Runtime.choose(Hardware(device="cpu")))
+    expected = numbers(host("float32"))
     with context:
-        found = logits(runtime)
-    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+        assert numbers(runtime_in("float32")) == pytest.approx(expected, abs=1e-3, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +137,7 @@ def test_padded_batches_score_as_on_the_host(zoo, device, family):
 )
 def test_the_host_never_waits_inside_an_optimiser_step(zoo, monkeypatch, attack, family, task):
     """From one backward pass to the next, within one request."""
-    warm(zoo, attack, family, task)
+    campaign_on(host("float32"), zoo, attack, family, task)  # builds the models, fills the caches
     gpu, count_backward, between = PretendGpu(), Classifier._count_backward, []
     try_batch, marks = Scheduler._try_batch, []
 
@@ -127,33 +160,63 @@ def test_the_host_never_waits_inside_an_optimiser_step(zoo, monkeypatch, attack,
     assert between and not any(between), between
 
 
-@pytest.mark.gpu
-@needs_gpu
-def test_a_gpu_trains_and_searches_in_bfloat16(zoo, tmp_path):
-    runtime = Runtime.choose()
+@pytest.mark.parametrize(
+    "name", [pytest.param("cpu", marks=SLOW), pytest.param("cuda", marks=ON_GPU)]
+)
+def test_training_and_searching_in_bfloat16(zoo, tmp_path, name):
+    hardware = Hardware(device=name, precision="bfloat16")
     corpus = Corpus("toy", Task.TEXT, tiny.examples("text", 160))
-    train(TrainRequest(base=zoo.base("bert"), training={"learning_rate": 6e-3}), corpus, tmp_path)
-    victim = Classifier.load(str(tmp_path), runtime)
-    outcomes = list(zoo.prepared_attack("scalpel", victim, "text").run(zoo.targets("text", 8)))
+    request = TrainRequest(base=zoo.base("bert"), training={"learning_rate": 6e-3, "epochs": 6})
+    train(request, corpus, tmp_path, hardware)
+    victim, targets = (
+        Classifier.load(str(tmp_path), Runtime.choose(hardware)),
+        zoo.targets("text", 8),
+    )
+    assert victim.predictions(targets) == [target.label for target in targets]
+    assert {target.label for target in targets} == set(tiny.LABELS)
+    outcomes = zoo.prepared_attack("scalpel", victim, "text").run(targets)
     assert Status.SUCCESS in {outcome.status for outcome in outcomes}
-    fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    assert victim.runtime.dtype == (torch.bfloat16 if fast else torch.float32)
     assert victim.network.dtype == torch.float32
 
 
 @pytest.mark.gpu
 @needs_gpu
+def test_a_gpu_searches_in_bfloat16_if_it_has_that():
+    is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    assert Runtime.choose().dtype == (torch.bfloat16 if is_native else torch.float32)
+
+
+@pytest.mark.gpu
+@needs_gpu
 def test_no_attention_runs_on_cudnn(zoo):
-    prepared_attack = campaign_on(Runtime.choose(), zoo, "scalpel")
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        list(prepared_attack.run(zoo.targets("text", 4)))
-    attention = {event.key for event in profile.key_averages() if "attention" in event.key}
-    assert attention and not any("cudnn" in name for name in attention)
+    """BAE's masked LM attends in bfloat16. cuDNN takes no float32, as in a victim's attention."""
+
+    def uses_cudnn(runtime):
+        prepared_attack = campaign_on(runtime, zoo, "bae")
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+            list(prepared_attack.run(zoo.targets("text", 4)))
+        return any("cudnn_attention" in event.key for event in profile.key_averages())
+
+    runtime = Runtime.choose()
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    if not uses_cudnn(runtime):
+        pytest.skip("torch does not choose cuDNN on this card anyway")
+    assert not uses_cudnn(Runtime.choose())
+
+
+def test_make_gpu_needs_no_network(tmp_path):
+    (tmp_path / "wheels").mkdir()
+    (tmp_path / "wheels/some.whl").touch()
+    dry_run = ["make", "--dry-run", "--file", ROOT / "Makefile", "gpu", "PYTHON=their-python"]
+    commands = subprocess.check_output(dry_run, cwd=tmp_path, text=True).splitlines()
+    assert all("--no-index" in command for command in commands if "pip " in command)
+    assert any("their-python benchmarks/gpu.py" in command for command in commands)
 
 
 def test_batches_follow_the_free_memory():
     small, medium, large = (gpu_limits(gigabytes * 2**30) for gigabytes in (1, 16, 80))
     assert BatchLimits().tokens == small.tokens < medium.tokens == large.tokens // 5
+    assert large.kept_bytes == 5 * medium.kept_bytes <= 80 * 2**30 // 4
 
 
 def test_jobs_that_run_together_get_a_gpu_each_and_a_third_waits(tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -78,6 +80,51 @@ def test_a_batch_out_of_memory_is_halved_and_later_ones_start_small():
     failures.clear()
     assert scheduler.map(operation, [5] * 8) == [10] * 8
     assert failures == []
+
+
+def test_batches_grow_again_once_a_shortage_has_passed():
+    batches, room = [], [2]
+
+    def fails(items):
+        if len(items) > room[0]:
+            raise RuntimeError("CUDA out of memory")
+
+    operation, scheduler = doubler(batches, fails), Scheduler(BatchLimits(tokens=80))
+    scheduler.map(operation, [5] * 16)
+    room[0] = 100
+    scheduler.map(operation, [5] * 400)
+    assert len(batches[8]) == 2 and max(map(len, batches)) == 16
+
+
+def test_a_lasting_shortage_is_tried_ever_more_seldom():
+    batches, failures = [], []
+
+    def fails(items):
+        if len(items) > 2:
+            failures.append(len(batches))
+            raise RuntimeError("CUDA out of memory")
+
+    Scheduler(BatchLimits(tokens=20)).map(doubler(batches, fails), [5] * 2000)
+    assert len(batches) == 1000 and 2 < len(failures) <= 7
+
+
+@given(st.lists(st.tuples(st.integers(1, 30), st.integers(1, 8)), max_size=30), st.integers(1, 90))
+def test_live_searches_keep_no_more_memory_than_their_budget(scripts, budget):
+    """Each keeps its first answer while it sends small requests, which fill no batch."""
+    kept, small = {}, doubler([])
+    tracing = replace(doubler([]), kept_bytes=lambda item: item)
+
+    def search(index, size, rounds):
+        yield from tracing([size])
+        kept[index] = size
+        assert len(kept) == 1 or sum(kept.values()) <= budget
+        for _ in range(rounds):
+            yield from small([1])
+        return kept.pop(index)
+
+    searches = (search(index, *script) for index, script in enumerate(scripts))
+    found = Scheduler(BatchLimits(kept_bytes=budget)).in_order(searches)
+    assert found == [size for size, _ in scripts]
 
 
 def test_an_error_reaches_only_the_search_that_caused_it():

@@ -20,6 +20,7 @@ from subvert.models.victims.classifier import Classifier, Question
 from subvert.records import Score, Target
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
+from subvert.tasks.goal import CERTAIN
 
 on_onednn = pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"),
@@ -134,9 +135,15 @@ def test_outcomes_in_float32_ignore_the_batching(zoo, attack):
     assert run(zoo, attack, singly, targets) == together
 
 
-def test_of_near_ties_the_first_wins():
+@pytest.mark.parametrize("scale", [1, 1e-6, 1e6])
+def test_of_near_ties_the_first_wins(scale):
     values = {"a": 2.0, "b": 1.000003, "c": 0.999998, "d": 1.001}
+    values = {name: value * scale for name, value in values.items()}
     assert lowest(values, values.get) == "b"
     assert lowest_first(values, values.get) == ["b", "c", "d", "a"]
-    assert first_highest(np.array([-np.inf, 5.0, 5.000004])) == 1
-    assert is_lower(1.0, 1.001) and not is_lower(0.999998, 1.000003)
+    assert first_highest(np.array([-np.inf, 5.0, 5.000004]) * scale) == 1
+    assert is_lower(scale, values["d"]) and not is_lower(values["c"], values["b"])
+
+
+def test_a_text_with_no_answer_does_not_widen_the_tolerance():
+    assert lowest_first([CERTAIN, 1.001, 1.0], float) == [1.0, 1.001, CERTAIN]

@@ -1,6 +1,7 @@
 """The scripts of benchmarks/, at toy size. Nothing here looks at a time."""
 
 import ast
+import importlib
 import multiprocessing
 import os
 import re
@@ -38,7 +39,7 @@ RUNS = [
     slow("strength.py data one-edit --rows 1", 2),
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
     slow("defences.py data --rows 1 --noise-rows 2", 4),
-    slow("gpu.py --rows 2 --single-rows 1 --layers 1 --width 32 --attack scalpel", 1),
+    slow("gpu.py --rows 2 --single-rows 1 --checks 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("lengths.py zeroe --characters 100 --tokens 16 --victim network", 1),
     slow("leaks.py data --rows 2", 2),
     slow(
@@ -108,6 +109,20 @@ def test_a_benchmark_prints_its_table(project, command, rows):
     assert code == 0, printed[-3000:]
     first_table = re.search(r"(^\|.*\n)+", printed, re.M)[0]
     assert len(first_table.splitlines()) == 2 + rows, printed
+
+
+def test_the_gpu_benchmark_compiles_code_that_a_search_calls(zoo, monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    called = set()
+
+    def compiled(function, **options):
+        return lambda *arguments: called.add(function.__name__) or function(*arguments)
+
+    monkeypatch.setattr("torch.compile", compiled)
+    victim = zoo.load("bert", "text")
+    importlib.import_module("gpu").compile_search(victim)
+    list(zoo.prepared_attack("deepwordbug", victim, "text").run(zoo.targets("text", 1)))
+    assert called == {"project", "finish"}
 
 
 def test_the_identity_benchmark_times_a_model_and_the_code(project):

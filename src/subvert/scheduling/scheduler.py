@@ -21,7 +21,7 @@ Search: TypeAlias = Generator["ModelRequest", list[Any], Result]
 
 @dataclass(eq=False, slots=True)
 class Tally:
-    """Sequences sent through one model. The model raises the counts itself."""
+    """Counts the sequences sent through one model. The model adds to the counts itself."""
 
     forward: int = 0
     backward: int = 0
@@ -36,18 +36,19 @@ class Tally:
 class Operation(Generic[In, Out]):
     """Work that one model does on a batch.
 
-    `run` must leave its items unchanged, since a batch that fails is split and tried again, and
-    must send each item through the model equally often, unless it has a `weight`.
+    `run` must leave its items unchanged, since a batch that fails is split and tried again. Unless
+    there is a `weight`, it must send each item through the model equally often.
     """
 
     run: Callable[[Sequence[In]], Sequence[Out]]
     length: Callable[[In], int]
     tally: Tally
-    helper: Tally = field(default_factory=Tally)  # of a second model that `run` also calls
+    helper: Tally = field(default_factory=Tally)  # counts a second model that `run` also calls
     may_pad: bool = True  # if not, a batch holds items of one length
     needs_padding: bool = True  # if not, items of any length go together at no cost
     share: Callable[[In], float] | None = None  # the partial passes that an item takes
     weight: Callable[[Out], int] | None = None  # a batch's passes are shared out in this proportion
+    kept_bytes: Callable[[In], int] | None = None  # the memory that a search keeps of an answer
 
     def __call__(self, items: Sequence[In]) -> Search[list[Out]]:
         return (yield ModelRequest(self, items)) if items else []
@@ -64,7 +65,12 @@ class ModelRequest:
     helper_passes: float = 0
     seconds: float = 0.0
     error: Exception | None = None
-    turns: int = 0  # that it has waited
+    turns: int = 0  # how many it has waited
+    kept_bytes: int = field(init=False)  # the memory that its search holds once it is answered
+
+    def __post_init__(self) -> None:
+        size_of = self.operation.kept_bytes
+        self.kept_bytes = sum(map(size_of, self.items)) if size_of else 0
 
     @property
     def tokens(self) -> int:
@@ -76,33 +82,64 @@ class BatchLimits:
     searches: int = 128  # alive at once
     tokens: int = 1024  # in a batch, padding included
     padding: int = 48  # more wasted tokens than this cost more than starting another batch
+    kept_bytes: int = 2**29  # for what all live searches keep between requests, such as traces
 
 
-_MOST_TURNS = 6
+_MOST_TURNS = 6  # a request waits no longer for its batch to fill
+_BATCHES_TO_RECOVER = 16
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
 
 _Place: TypeAlias = tuple[ModelRequest, int]
 
 
+class _TokenLimit:
+    """The size of one operation's batches. It falls when memory runs out, and recovers later.
+
+    A shortage may pass, as when another program leaves the GPU. If it does not, each failed
+    attempt to grow doubles the wait for the next.
+    """
+
+    def __init__(self, most: int) -> None:
+        self.tokens = self._most = most
+        self._wait, self._successes, self._has_grown = _BATCHES_TO_RECOVER, 0, False
+
+    def note_shortage(self, tokens: int) -> None:
+        if self._has_grown:
+            self._wait *= 2
+        self.tokens = min(self.tokens, max(1, tokens // 2))
+        self._successes, self._has_grown = 0, False
+
+    def note_success(self) -> None:
+        self._successes += 1
+        if self._successes >= self._wait and self.tokens < self._most:
+            self.tokens = min(self._most, 2 * self.tokens)
+            self._successes, self._has_grown = 0, True
+
+
 class Scheduler:
     def __init__(self, limits: BatchLimits) -> None:
         self._limits = limits
-        self._tokens_that_fit: dict[Operation[Any, Any], int] = {}
+        self._token_limits = defaultdict[Operation[Any, Any], _TokenLimit](
+            lambda: _TokenLimit(limits.tokens)
+        )
 
     def run(self, searches: Iterable[Search[Result]]) -> Iterator[Result]:
-        """Each search's result, as it ends. An item's error is raised inside its own search."""
+        """Yield each search's result as it ends. An item's error is raised inside its search."""
         unstarted = iter(searches)
         waiting: deque[tuple[Search[Result], ModelRequest]] = deque()  # oldest first
         held: list[tuple[Search[Result], ModelRequest]] = []  # until their operation has more to do
         while True:
-            # A turn serves the oldest searches, and no more of them than fill a batch. They then
-            # end one after another, and a run that is killed loses the work of only a few.
+            # A turn serves the oldest searches, and only as many as fit a batch and the memory.
+            # They then end one after another, so a run that is killed loses the work of only a few.
             turn: list[tuple[Search[Result], ModelRequest]] = []
-            tokens = 0
+            tokens, kept = 0, sum(request.kept_bytes for _, request in held)
             while True:
                 if waiting:
                     tokens += waiting[0][1].tokens
+                    kept += waiting[0][1].kept_bytes
                     if turn and tokens > self._limits.tokens:
+                        break
+                    if (turn or held) and kept > self._limits.kept_bytes:
                         break
                     turn.append(waiting.popleft())
                 elif len(turn) + len(held) < self._limits.searches and (
@@ -127,7 +164,7 @@ class Scheduler:
                     yield end.value
 
     def in_order(self, searches: Iterable[Search[Result]]) -> list[Result]:
-        """All the results, in the order of their searches."""
+        """Run the searches, and return their results in the same order."""
 
         def numbered(number: int, search: Search[Result]) -> Search[tuple[int, Result]]:
             return number, (yield from search)
@@ -136,11 +173,14 @@ class Scheduler:
         return [found[number] for number in range(len(found))]
 
     def map(self, operation: Operation[In, Out], items: Sequence[In]) -> list[Out]:
-        """One operation over many items, outside any search."""
+        """Run one operation on many items, outside any search."""
         return next(self.run([operation(items)]))
 
     def _due(self, requests: list[ModelRequest]) -> set[Operation[Any, Any]]:
-        """A small batch costs as much as reading the weights, so it waits a few turns to grow."""
+        """Choose the operations to run in this turn.
+
+        Even a small batch has to read all the weights, so it waits a few turns for more items.
+        """
         tokens, due = Counter[Operation[Any, Any]](), set()
         for request in requests:
             tokens[request.operation] += request.tokens
@@ -167,7 +207,7 @@ class Scheduler:
         real_tokens = 0
         most_padding = self._limits.padding if operation.may_pad else 0
         for length, place in sorted(zip(lengths, places, strict=True), key=lambda pair: pair[0]):
-            most_tokens = self._tokens_that_fit.get(operation, self._limits.tokens)
+            most_tokens = self._token_limits[operation].tokens
             padded_tokens = len(batch) * length if operation.needs_padding else real_tokens
             if batch and (
                 padded_tokens + length > most_tokens or padded_tokens - real_tokens > most_padding
@@ -188,7 +228,7 @@ class Scheduler:
         self._run_batch(operation, batch[half:])
 
     def _try_batch(self, operation: Operation[Any, Any], batch: list[_Place]) -> bool:
-        """False if the batch failed and can be split."""
+        """Run a batch and share out its cost. Return False if it failed and can be split."""
         items = [request.items[index] for request, index in batch]
         tally = operation.tally
         forward, backward, helped = tally.forward, tally.backward, operation.helper.total
@@ -199,8 +239,11 @@ class Scheduler:
             if len(batch) == 1:
                 batch[0][0].error = error
             elif is_out_of_memory(error):
-                self._tokens_that_fit[operation] = len(items) * operation.length(items[-1]) // 2
+                lengths = [operation.length(item) for item in items]
+                tokens = len(items) * max(lengths) if operation.needs_padding else sum(lengths)
+                self._token_limits[operation].note_shortage(tokens)
             return len(batch) == 1
+        self._token_limits[operation].note_success()
         seconds = time.perf_counter() - started
         weights = [operation.weight(answer) if operation.weight else 1 for answer in answers]
         whole = sum(weights)
@@ -217,4 +260,7 @@ class Scheduler:
 
 
 def _resume(search: Search[Any], answered: ModelRequest) -> ModelRequest:
-    return search.throw(answered.error) if answered.error else search.send(answered.answers)
+    request = search.throw(answered.error) if answered.error else search.send(answered.answers)
+    # A search may hold a trace until it ends, or until its next one takes that trace's place.
+    request.kept_bytes = max(request.kept_bytes, answered.kept_bytes)
+    return request

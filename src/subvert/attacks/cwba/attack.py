@@ -14,7 +14,7 @@ from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import PieceSlot, Splitter, SplitWord, resplit
 from subvert.attacks.pruning import prune
-from subvert.attacks.ties import lowest_first
+from subvert.attacks.ties import LOG_TOLERANCE, lowest_first
 from subvert.errors import InputError
 from subvert.lexicon.glyphs import Glyphs, attachable_pieces, cached_glyphs
 from subvert.models.checkpoints.loading import load_subwords
@@ -94,7 +94,7 @@ class Cwba(CwbaDescription, Attack[GradientView]):
             word: float(norms[positions].mean()) for word, positions in pieces.items() if positions
         }
         # A confident model's gradients are all tiny. Taking logs makes ties depend on their ratio.
-        ranked = lowest_first(means, lambda word: -math.log(means[word] + 1e-30))
+        ranked = lowest_first(means, lambda word: -math.log(means[word] + 1e-30), LOG_TOLERANCE)
         is_random = self._settings.word_selection == "random"
         if is_random:
             ranked = [words[index] for index in case.rng.permutation(len(words))]

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from subvert.attacks.base import Case
 from subvert.attacks.pso.description import PsoSettings
-from subvert.attacks.ties import TOLERANCE, first_highest, lowest
+from subvert.attacks.ties import LOG_TOLERANCE, first_highest, lowest
 from subvert.attacks.words.wording import Wording
 from subvert.models.views.access import ScoreView
 from subvert.models.views.evidence import text_key
@@ -67,7 +67,7 @@ class Swarm:
         own_bests, own_fitness = particles.copy(), fitness.copy()
         for iteration in range(iterations):
             inertia = _HIGH - (_HIGH - _LOW) * iteration / iterations
-            global_best = own_bests[first_highest(_log(own_fitness))]
+            global_best = own_bests[first_highest(_log(own_fitness), LOG_TOLERANCE)]
             velocities = accelerate(velocities, particles, own_bests, global_best, inertia=inertia)
             for destination, chance in (
                 (own_bests, inertia),
@@ -81,7 +81,7 @@ class Swarm:
             for row in np.flatnonzero(rng.random(count) < 1 - _MUTATION_DECAY * changed):
                 mutants, scores = yield from self._mutants(particles[row], fitness[row], 1)
                 particles[row], fitness[row] = mutants[0], scores[0]
-            better = _log(fitness) > _log(own_fitness) + TOLERANCE
+            better = _log(fitness) > _log(own_fitness) + LOG_TOLERANCE
             own_bests[better], own_fitness[better] = particles[better], fitness[better]
 
     def _mutants(
@@ -106,8 +106,8 @@ class Swarm:
         scores = yield from self._fitness(neighbours)
         logs = _log(scores)
         by_position = np.split(np.arange(len(moves)), np.flatnonzero(np.diff(positions)) + 1)
-        bests = np.array([rows[first_highest(logs[rows])] for rows in by_position])
-        gains = np.where(logs[bests] > _log(fitness) + TOLERANCE, scores[bests] - fitness, 0)
+        bests = np.array([rows[first_highest(logs[rows], LOG_TOLERANCE)] for rows in by_position])
+        gains = np.where(logs[bests] > _log(fitness) + LOG_TOLERANCE, scores[bests] - fitness, 0)
         drawn = self._rng.choice(bests, count, p=gains / gains.sum() if gains.any() else None)
         return neighbours[drawn], scores[drawn]
 

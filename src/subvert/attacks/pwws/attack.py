@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal
 from subvert.attacks.pwws.description import PwwsDescription
-from subvert.attacks.ties import is_lower, lowest_first
+from subvert.attacks.ties import LOG_TOLERANCE, is_lower, lowest_first
 from subvert.attacks.words.greedy import greedy_search, score_options, strongest
 from subvert.attacks.words.ranking import narrowed, probe_words
 from subvert.attacks.words.settings import GreedySettings
@@ -37,7 +37,9 @@ class Pwws(PwwsDescription, Attack[ScoreView]):
                 priorities[index] = saliency * fall
         # A confident model's priorities are all tiny. Like a log, asinh makes ties depend on their
         # ratio, and it also accepts zero and negative values.
-        order = lowest_first(priorities, lambda index: -math.asinh(priorities[index] * 1e30))
+        order = lowest_first(
+            priorities, lambda index: -math.asinh(priorities[index] * 1e30), LOG_TOLERANCE
+        )
         return (yield from greedy_search(case, wording, order, _options))
 
 

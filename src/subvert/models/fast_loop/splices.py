@@ -96,7 +96,7 @@ class Group:
         self.clauses = trace.clauses._replace(positions=pairs)
 
     def __len__(self) -> int:
-        """Its share of a batch. The trace counts too, which bounds how many are alive at once."""
+        """Count its tokens in a batch, with some more for its copy of each layer of the trace."""
         return self.tokens + self.hidden.shape[1] // 4
 
 

@@ -37,6 +37,15 @@ class Trace:
     pooled: Tensor | None = None  # (length, width): the last states, if the head takes their mean
 
 
+def bytes_a_token(network: LayeredNetwork) -> int:
+    """Work out the memory that a trace keeps for each token of its text."""
+    config, embeddings = network.network.config, network.network.get_input_embeddings().weight
+    numbers = sum(4 * block.width + 2 * config.num_attention_heads for block in network.blocks)
+    if network.pooling == "mean":
+        numbers += config.hidden_size
+    return numbers * embeddings.element_size()
+
+
 class Recorder:
     """Watches one batch's attention, and makes each text's trace from its gradients."""
 
@@ -70,7 +79,7 @@ class Recorder:
 
         def by_text(packed: Tensor) -> Sequence[Tensor]:
             # Copies, so that one long search does not keep its whole batch in memory.
-            return torch.split_with_sizes_copy(packed, sizes)[::2]
+            return torch.ops.aten.split_with_sizes_copy(packed, sizes)[::2]
 
         layers = [by_text(self._kept(depth, gradient)) for depth, gradient in enumerate(gradients)]
         pooled = [None] * len(texts) if self._pooled is None else by_text(self._pooled)

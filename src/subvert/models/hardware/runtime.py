@@ -1,4 +1,4 @@
-"""Hardware settings, made definite for this machine."""
+"""Turn the hardware settings into a device, a precision and batch limits for this machine."""
 
 import platform
 import re
@@ -13,18 +13,21 @@ from subvert.models.hardware.linear import HAS_FAST_BFLOAT16
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
 
-# For a token's pass forward and back through a base-size model, with T-PGD's logits over the
-# vocabulary, and as much again to spare. A larger model overruns it once, and its batches halve.
+# About twice what one token needs in a pass forward and back through a base-size model, with
+# T-PGD's logits over the vocabulary. A larger model runs out of memory, and its batches are halved.
 _BYTES_A_TOKEN = 2 * 2**20
 _MOST_TOKENS = 2**16
-_HAS_BFLOAT16 = (8, 0)  # Ampere; older cards emulate it
+_AMPERE = (8, 0)  # the first compute capability with native bfloat16
 
 
 def gpu_limits(free_bytes: int) -> BatchLimits:
-    """A GPU is idle on small batches, and padding costs it little."""
+    """Size the batches by the free memory. Small ones leave a GPU idle, and padding is cheap."""
     tokens = min(_MOST_TOKENS, max(BatchLimits().tokens, free_bytes // _BYTES_A_TOKEN))
     return BatchLimits(
-        searches=max(BatchLimits().searches, tokens // 32), tokens=tokens, padding=tokens // 8
+        searches=max(BatchLimits().searches, tokens // 32),
+        tokens=tokens,
+        padding=tokens // 8,
+        kept_bytes=free_bytes // 8,  # twice this while each search makes its next trace
     )
 
 
@@ -40,21 +43,19 @@ class Runtime:
         device = choose_device(hardware.device)
         on_gpu = device.type == "cuda"
         if on_gpu:
-            # Torch prefers it on H100 and B200, where it builds a plan for each new shape of
-            # batch. Most of a search's batches have a new shape. The other kernels need no plan.
+            # Torch prefers cuDNN's attention on H100 and B200. It builds a plan for each new shape
+            # of batch, and most of a search's batches have a new shape. Other kernels need no plan.
             torch.backends.cuda.enable_cudnn_sdp(False)
-        fast = (
-            torch.cuda.get_device_capability(device) >= _HAS_BFLOAT16
-            if on_gpu
-            else HAS_FAST_BFLOAT16
+        has_bfloat16 = (
+            torch.cuda.get_device_capability(device) >= _AMPERE if on_gpu else HAS_FAST_BFLOAT16
         )
-        usual = "bfloat16" if fast else "float32"
+        precision = hardware.precision
+        if precision in (None, "auto"):
+            precision = "bfloat16" if has_bfloat16 else "float32"
         limits = gpu_limits(torch.cuda.mem_get_info(device)[0]) if on_gpu else BatchLimits()
         return cls(
             device,
-            getattr(
-                torch, usual if hardware.precision in (None, "auto") else str(hardware.precision)
-            ),
+            getattr(torch, str(precision)),
             replace(
                 limits,
                 tokens=hardware.batch_tokens or limits.tokens,
@@ -64,7 +65,7 @@ class Runtime:
 
     @property
     def exact_dtype(self) -> torch.dtype:
-        """For verdicts and optimiser state, which never use less than float32."""
+        """Return the precision of verdicts and optimiser state, which is at least float32."""
         return torch.promote_types(self.dtype, torch.float32)
 
     def scheduler(self) -> Scheduler:
@@ -81,7 +82,7 @@ class Runtime:
 
 
 def _processor() -> str:
-    """Linux's `platform.processor` gives no model."""
+    """Name the processor. On Linux, `platform.processor` does not give its model."""
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return (

@@ -85,10 +85,15 @@ class Subwords:
         self.uses_type_ids = "token_type_ids" in tokenizer.model_input_names
 
     def encode(
-        self, inputs: Sequence[str | tuple[str, str]], field_index: int = 0
+        self,
+        inputs: Sequence[str | tuple[str, str]],
+        field_index: int = 0,
+        with_offsets: bool = True,
     ) -> list[Encoding]:
+        """Tokenise texts or pairs. Without offsets it is faster, but only `tokens` is valid."""
         needed = [self._head(i) if isinstance(i, str) else self._heads(*i) for i in inputs]
-        return [Encoding(encoding, field_index) for encoding in self._backend.encode_batch(needed)]
+        encode = self._backend.encode_batch if with_offsets else self._backend.encode_batch_fast
+        return [Encoding(encoding, field_index) for encoding in encode(needed)]
 
     def first_ids(self, text: str) -> list[int]:
         """As `bare_ids`: a window's worth from the text's start, whichever side is truncated."""

@@ -3,7 +3,7 @@
 import copy
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +21,7 @@ from subvert.models.families import family_of
 from subvert.models.fast_loop.estimates import Estimator
 from subvert.models.fast_loop.layered import LayeredNetwork, Output
 from subvert.models.fast_loop.splices import Group
-from subvert.models.fast_loop.traces import Recorder, Trace
+from subvert.models.fast_loop.traces import Recorder, Trace, bytes_a_token
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.hardware.torch_modes import full_precision
 from subvert.models.inputs.attention import make_padding_harmless
@@ -39,14 +39,17 @@ from subvert.tasks.goal import CERTAIN, Clauses, Goal
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-# Margins between these are scored again by the user's own network, since rounding may have set
-# their sign. bfloat16 products moved DistilBERT's by 0.007 on average, and by 0.1 at most.
-_IN_DOUBT = {torch.bfloat16: (-2.0, 0.5), torch.float32: (-1e-4, 1e-4), torch.float64: (0, 0)}
+# These two are shares of the network's logit scale, which is about 4 for DistilBERT. There,
+# bfloat16 products moved margins by 0.007 on average, and by 0.1 at most.
+# A margin in this range is scored again in full precision, since rounding may have set its sign.
+_IN_DOUBT = {torch.bfloat16: (-0.5, 0.12), torch.float32: (-3e-5, 3e-5), torch.float64: (0, 0)}
+# So are the margins this near to the lowest, where a batch's rounding could change their order.
+_NEAR_TIE = 0.025
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """Tokens, and how to read a margin from the model's answer."""
+    """One input's tokens, and the clauses that turn the model's answer into a margin."""
 
     tokens: Tokens
     clauses: Clauses
@@ -62,11 +65,13 @@ class Question:
 
 class Saliency(NamedTuple):
     score: Score
-    norms: NDArray[np.floating]  # (positions,): of the margin's gradient at each embedding
+    norms: NDArray[np.floating]  # (positions,): the size of the margin's gradient at each token
     trace: Trace | None = None
 
 
 class Classifier(Victim):
+    """A frozen network, with a batched operation for each kind of pass that a search needs."""
+
     def __init__(self, card: ModelCard, network: Any, tokenizer: Any, runtime: Runtime) -> None:
         self.name, self.labels, self.head = card.name, card.labels, card.head
         self.family = family_of(network.config)
@@ -78,9 +83,10 @@ class Classifier(Victim):
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self.tally = Tally()
         probe = Probe(self.name, self.network, self.subwords, self.head.per_token)
+        self._logit_scale = probe.logit_scale()
         self.layered = self._layered_network(probe)
-        self._can = Abilities() if self.layered else probe.abilities()
-        self.access = Access.GRADIENTS if self._can.gradients else Access.SCORES
+        self._abilities = Abilities() if self.layered else probe.abilities()
+        self.access = Access.GRADIENTS if self._abilities.gradients else Access.SCORES
         self._may_pad = self._allow_padding(probe)
 
         self.predict = self.operation(self._predict, lambda tokens: len(tokens.ids), exact=True)
@@ -89,6 +95,8 @@ class Classifier(Victim):
         self.saliency = self.operation(partial(self._saliency, traced=False), len)
         self.trace = self.operation(partial(self._saliency, traced=True), len)
         if self.layered is not None:
+            per_token = bytes_a_token(self.layered)
+            self.trace = replace(self.trace, kept_bytes=lambda question: len(question) * per_token)
             first = self.network.config.pad_token_id + 1 if self.family.skips_positions else 0
             self._estimator = Estimator(self.layered, first, self.subwords)
             share = self._estimator.share
@@ -107,7 +115,7 @@ class Classifier(Victim):
         return cls(*copy_checkpoint(network, tokenizer, rule), runtime)
 
     def take_weights(self, network: Any) -> None:
-        """Of a like network that is being trained. No cached work then counts as its own."""
+        """Copy the weights of a network in training. The new fingerprint voids any cached work."""
         self.network.load_state_dict(network.state_dict())
         self.fingerprint = uuid.uuid4().hex[:16]
         for derived in ("search_network", "embeddings"):
@@ -117,21 +125,21 @@ class Classifier(Victim):
 
     @cached_property
     def search_network(self) -> Any:
-        """The library's network, in the precision of the search unless our own loop runs it."""
+        """Return the library's network, cast to the search's precision unless our loop runs it."""
         if self.layered or self.runtime.dtype == self.runtime.exact_dtype:
             return self.network
         return copy.deepcopy(self.network).to(self.runtime.dtype)
 
     @cached_property
     def embeddings(self) -> Tensor:
-        """(vocabulary, width)"""
+        """Return the input embeddings: (vocabulary, width)."""
         return embedding_table(self.network)
 
     @property
     def level(self) -> str:
         if self.layered:
             return "gradients and local estimates"
-        if self._can.gradients:
+        if self._abilities.gradients:
             return "gradients"
         return "scores, since it gives no gradients at its embeddings"
 
@@ -144,7 +152,7 @@ class Classifier(Victim):
 
     @property
     def can_estimate(self) -> bool:
-        """A defence changes which pieces an edit gives, so only a full pass tells of it."""
+        """Tell whether edits can be estimated. A defence rewrites them, which no estimate sees."""
         return self.layered is not None and self.defence is None
 
     def describe(self) -> dict[str, Any]:
@@ -163,24 +171,41 @@ class Classifier(Victim):
 
     def questions(self, goal: Goal, texts: Sequence[str]) -> list[Question]:
         texts = [self.defended(text) for text in texts]
-        return list(map(partial(Question.about, goal), texts, self.encode(goal, texts)))
+        encodings = self.encode(goal, texts, with_offsets=goal.reads_offsets)
+        return list(map(partial(Question.about, goal), texts, encodings))
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         questions = self.questions(goal, texts)
         # With no control tokens an empty text has no pieces, and so gets no answer.
         found = iter((yield from self.score(list(filter(len, questions)))))
         scores = [next(found) if len(each) else Score(CERTAIN, CERTAIN) for each in questions]
-        doubtful = [index for index, score in enumerate(scores) if self.is_in_doubt(score)]
+        tied = self._tied_for_lowest(scores)
+        doubtful = [i for i, score in enumerate(scores) if i in tied or self.is_in_doubt(score)]
         exact = yield from self.score_exactly([questions[index] for index in doubtful])
         for index, score in zip(doubtful, exact, strict=True):
             scores[index] = score
         return scores
 
     def is_in_doubt(self, score: Score) -> bool:
-        low, high = _IN_DOUBT[self.runtime.dtype]
+        """Tell whether rounding in the search's precision may have set the margin's sign."""
+        low, high = (share * self._logit_scale for share in _IN_DOUBT[self.runtime.dtype])
         # The library's own bfloat16 rounds every sum too, so none of its flips is believed.
         is_coarse = self.search_network is not self.network
-        return (is_coarse or low < score.margin) and score.margin < high
+        is_answered = abs(score.margin) != CERTAIN
+        return is_answered and (is_coarse or low < score.margin) and score.margin < high
+
+    def _tied_for_lowest(self, scores: Sequence[Score]) -> set[int]:
+        """Find the texts that may be the strongest, if bfloat16's rounding would choose among them.
+
+        On a GPU that rounding depends on the other texts in the batch. A wider tolerance for ties
+        would not help: it has an edge too, and it would hide a confident model's small differences.
+        """
+        if self.runtime.dtype == self.runtime.exact_dtype or self.embeddings.is_cpu:
+            return set()
+        margins = {i: s.margin for i, s in enumerate(scores) if abs(s.margin) != CERTAIN}
+        limit = min(margins.values(), default=0) + _NEAR_TIE * self._logit_scale
+        tied = {index for index, margin in margins.items() if margin <= limit}
+        return tied if len(tied) > 1 else set()
 
     def operation(
         self,
@@ -189,13 +214,15 @@ class Classifier(Victim):
         helper: Tally | None = None,
         exact: bool = False,
     ) -> Operation[In, Out]:
-        """Batched work whose passes count against this model."""
-        is_ours = self.layered is not None and not exact
-        packs, may_pad = is_ours and self.runtime.device.type == "cpu", is_ours or self._may_pad
+        """Make a batched operation whose passes are counted as this model's."""
+        uses_loop = self.layered is not None and not exact
+        packs = uses_loop and self.runtime.device.type == "cpu"
+        may_pad = uses_loop or self._may_pad
         return Operation(run, length, self.tally, helper or Tally(), may_pad, not packs)
 
-    def encode(self, goal: Goal, texts: Sequence[str]) -> list[Encoding]:
-        return self.subwords.encode([self.model_input(goal, t) for t in texts], goal.field_index)
+    def encode(self, goal: Goal, texts: Sequence[str], with_offsets: bool = True) -> list[Encoding]:
+        inputs = [self.model_input(goal, text) for text in texts]
+        return self.subwords.encode(inputs, goal.field_index, with_offsets)
 
     def pad(self, sequences: Sequence[Tokens]) -> Batch:
         return Batch.of(sequences, self.subwords, self.runtime.device)
@@ -206,7 +233,7 @@ class Classifier(Victim):
     def forward(
         self, batch: Batch, embeddings: Tensor | None = None, exact: bool = False, **options: Any
     ) -> Any:
-        """The network's output. Every full pass goes through here, and is counted."""
+        """Run the network. Every full pass goes through here, and is counted."""
         if self.layered and not exact:
             with full_precision():
                 output = self.layered(batch, embeddings, **options)
@@ -235,12 +262,13 @@ class Classifier(Victim):
     ) -> Any:
         soft = None if embeddings is None else embeddings.to(network.dtype)
         with full_precision(), inputs_for(network, batch, self.head.per_token, soft) as inputs:
-            # These two spare a GPU a wait. They hold only for a network that our loop can run.
+            # transformers reads a plain mask back from the GPU, which makes the host wait. These
+            # two ways round that are safe only for a network that our loop can run.
             if self.layered and not batch.has_padding:
                 del inputs["attention_mask"]
             elif self.layered and not batch.ids.is_cpu and self.family.usual_attention:
                 inputs = with_mask_as_bias(inputs, network.dtype)
-            if self._can.batches and not (self.family.rounds_by_batch and batch.ids.is_cpu):
+            if self._abilities.batches and not (self.family.rounds_by_batch and batch.ids.is_cpu):
                 return network(**inputs, **options)
             rows = [{k: v[r : r + 1] for k, v in inputs.items()} for r in range(len(batch.ids))]
             return Output(torch.cat([network(**row).logits for row in rows]))
@@ -259,7 +287,7 @@ class Classifier(Victim):
     def _allow_padding(self, probe: Probe) -> bool:
         """Set the library's pass up for padded batches, and return whether they are safe."""
         if not self.layered:  # on a CPU, padding would move the last bits of its answers
-            return self._can.pads and self.runtime.device.type != "cpu"
+            return self._abilities.pads and self.runtime.device.type != "cpu"
         forward = torch.no_grad()(partial(self._by_the_library, self.network, embeddings=None))
         return make_padding_harmless(self.network) and probe.agrees_with(forward)
 

@@ -66,6 +66,23 @@ class Probe:
                 "If it needs more than a text, wrap it in a function from texts to scores."
             ) from error
 
+    def logit_scale(self) -> float:
+        """Measure how large the network's logits can be, which sets how far rounding moves them.
+
+        The logits of two texts may happen to be near zero. So this also adds up the sizes of the
+        last layer's terms, which cannot cancel.
+        """
+        sizes = [self._logits.abs().max()]
+
+        def measure(layer: Any, inputs: Sequence[Tensor], output: Tensor) -> None:
+            sizes.append((inputs[0].abs() @ layer.weight.abs().T).max())
+
+        linear = [layer for layer in self._network.modules() if isinstance(layer, torch.nn.Linear)]
+        if linear and linear[-1].out_features == self._logits.shape[-1]:
+            with linear[-1].register_forward_hook(measure):
+                self._alone(self._texts[1])
+        return float(max(sizes))
+
     def agrees_with(self, forward: Callable[[Batch], Any]) -> bool:
         """Check that a way of running the network gives the same logits in a padded batch."""
         return _holds(lambda: are_close(self._rows(self._texts, forward), self._logits))
