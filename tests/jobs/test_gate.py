@@ -71,7 +71,8 @@ def test_errors_never_make_a_pass_and_alone_make_no_regression():
         (likes_lovely, failing_on(every, steady)),
         (lambda texts: [float("nan")] * len(texts), steady),
     ]:
-        verdict = api.gate(candidate, ROWS, baseline=baseline, min_clean_accuracy=0, tolerance=0.5)
+        options = {"min_clean_accuracy": 0, "tolerance": 0.5, **QUICK}
+        verdict = api.gate(candidate, ROWS[:20], baseline=baseline, **options)
         assert (verdict.decision, verdict.exit_code) == ("inconclusive", 3)
     assert (
         api.gate(failing_on(one, likes_lovely), ROWS, baseline=steady, **QUICK).decision

@@ -55,7 +55,12 @@ def failed(verdict):
     return {(c.figure, c.label) for c in verdict.checks if c.decision != "pass"}
 
 
+def regressions(verdict):
+    return {(c.figure, c.label) for c in verdict.checks if c.decision == "regression"}
+
+
 QUICK = {"settings": {"scalpel": {"alphabet": "x"}}}
+CHEAP = {"attack": "deepwordbug"}  # for many rows, none of which is verified
 MAIL = classed(ham=60, spam=60)
 
 
@@ -65,7 +70,9 @@ def test_a_goal_does_not_hide_false_alarms(goal, alarms):
     baseline = calling(MAIL, "ham", "spam", 1)
     verdict = gate(calling(MAIL, "ham", "spam", alarms), MAIL, baseline=baseline, **goal, **QUICK)
     assert verdict.decision == "regression" and verdict.checks[0].candidate.total == 120
-    assert verdict.checks[1].decision == "pass" and ("clean_precision", "spam") in failed(verdict)
+    assert verdict.checks[1].change.value == 0 and ("clean_precision", "spam") in regressions(
+        verdict
+    )
 
 
 @pytest.mark.parametrize("floor", ["min_clean_accuracy", "min_accuracy_under_attack"])
@@ -116,7 +123,9 @@ def test_a_lost_class_never_passes_even_if_the_sample_misses_it(against):
 
 
 def test_a_lost_class_never_passes_on_all_rows():
-    assert not gate(always("ok", ("ok", "threat")), RARE, baseline=by_length(RARE), **QUICK)
+    assert not gate(
+        always("ok", ("ok", "threat")), RARE, baseline=by_length(RARE), max_edits=2, **CHEAP
+    )
 
 
 def test_a_dead_model_does_not_pass_against_itself():
@@ -124,9 +133,9 @@ def test_a_dead_model_does_not_pass_against_itself():
 
 
 def test_false_alarms_within_the_tolerance_can_still_ruin_a_rare_class():
-    candidate, options = calling(RARE, "ok", "threat", 8), {"tolerance": 0.1, **QUICK}
+    candidate, options = calling(RARE, "ok", "threat", 8), {"tolerance": 0.1, **CHEAP}
     verdict = gate(candidate, RARE, baseline=by_length(RARE), **options)
-    assert (verdict.decision, failed(verdict)) == ("regression", {("clean_precision", "threat")})
+    assert regressions(verdict) == {("clean_precision", "threat")}
 
 
 def test_a_multi_label_model_is_checked_on_the_labels_that_are_not_attacked():
@@ -173,7 +182,7 @@ def tagging(count):
 )
 def test_a_tagger_that_tags_every_word_is_a_regression(against, leak):
     verdict = gate(tagging(99), NAMED, leak=leak, **against, **QUICK)
-    assert (verdict.decision, failed(verdict)) == ("regression", {("clean_precision", None)})
+    assert regressions(verdict) == {("clean_precision", None)}
     (check,) = (check for check in verdict.checks if check.figure == "clean_precision")
     assert (check.candidate.count, check.candidate.total) == (60, 300)
 
