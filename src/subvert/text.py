@@ -29,6 +29,14 @@ _VISIBLE = regex.compile(r"[^\s\p{C}\p{M}\p{Default_Ignorable_Code_Point}]")
 # \x1c-\x1f are added because `re` counts them as white space, and `regex` does not.
 _LAST_WORD_START = regex.compile(r"(?r)[\s\x1c-\x1f][^\s\x1c-\x1f]")
 _WORD_END = re.compile(r"\S\s")
+# Each starts with a cheap test, so that no long run is read again from each of its characters.
+NUMBERS = r"(?:\G|(?<![\p{L}\p{Sc}]))[\p{L}\p{Sc}]*+\p{N}(?:[\p{L}\p{N}%]|[.,:/-](?=\p{N}))*+"
+LINKS = (
+    r"(?i)\b(?:https?://|www\.)\S+|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+    r"|\b[\w.-]{1,253}\.(?:(?:com|org|net|edu|gov|io|biz|info|xyz|uk|de|fr|ru|cn|eu|tv)\b(?:/\S*)?"
+    r"|[a-z]{2,6}/\S+)"
+)
+_NEEDED = (regex.compile(NUMBERS), regex.compile(LINKS))
 _ALIGNED_AT_ONCE = 2000  # Longer texts may be aligned in stretches of this many characters.
 
 
@@ -40,6 +48,11 @@ def word_spans(text: str) -> list[Span]:
 def compound_spans(text: str) -> list[Span]:
     """Find the words as `word_spans` does, but keep `isn't` and `well-made` in one piece."""
     return [Span(*match.span()) for match in _COMPOUND.finditer(text)]
+
+
+def needed_spans(text: str) -> list[Span]:
+    """Find the links, addresses and numbers, which a sender needs unchanged. Spans may overlap."""
+    return sorted(Span(*match.span()) for pattern in _NEEDED for match in pattern.finditer(text))
 
 
 def words_of(text: str) -> list[str]:

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from subvert.audit.metadata import ModelRecord
+from subvert.operations.clean_answers import OWN_PREDICTIONS
+from subvert.reporting.filter_rates import filter_sheet, rates_by_kind, recall_and_false_alarms
 from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import NoiseLoss, noise_sheet
 from subvert.reporting.sheet import Sheet
@@ -37,11 +39,27 @@ class Noise(ShownAsMarkdown):
         """Give the mapping that noise.json holds."""
         losses = [asdict(loss) for loss in self.losses]
         figures = {"model": self.model.plain(), **asdict(self.conditions), "losses": losses}
+        if positive := self._positive:
+            recall, alarms = recall_and_false_alarms(self.answers.drop_duplicates("row"), positive)
+            figures["filter"] = {
+                "threshold": self.model.threshold,
+                "recall": recall.plain(),
+                "false_alarms": alarms.plain(),
+                "by_kind": [each.plain() for each in rates_by_kind(self.answers, positive)],
+            }
         return store.stamp_of("noise summary", figures)
 
     @property
     def sheet(self) -> Sheet:
-        return noise_sheet(self.losses, f"{self.model.name} under noise", list(self._notes()))
+        title, notes = f"{self.model.name} under noise", list(self._notes())
+        if self._positive:
+            return filter_sheet(self.answers, self._positive, title, notes)
+        return noise_sheet(self.losses, title, notes)
+
+    @property
+    def _positive(self) -> str | None:
+        """Give the flagged label, unless the labels are the model's own and so show no recall."""
+        return None if OWN_PREDICTIONS in self.conditions.caveats else self.model.positive
 
     def _notes(self) -> Iterator[str]:
         conditions = self.conditions

@@ -7,12 +7,13 @@ import regex
 
 from subvert.noisy_text.disguises import DISGUISES, harmless_words
 from subvert.noisy_text.everyday import EVERYDAY, mixed
-from subvert.records import Edit
+from subvert.records import Edit, Span
 from subvert.storage.cache import digest
-from subvert.text import apply_edits, chunk_spans, is_visible
+from subvert.text import apply_edits, chunk_spans, is_visible, needed_spans
 
 APPENDED, MIXED = "appended", "mixed"
-USUAL_KINDS = (*EVERYDAY, *DISGUISES, APPENDED)
+WHOLE_DISGUISES = (*DISGUISES, APPENDED)  # against a filter, these cover the whole text
+USUAL_KINDS = (*EVERYDAY, *WHOLE_DISGUISES)
 KINDS = (*USUAL_KINDS, MIXED)
 _CHANGES = EVERYDAY | DISGUISES | {MIXED: mixed}
 _LONGEST = 100  # characters. A longer run without spaces is not a word, and is left alone
@@ -26,9 +27,23 @@ class Noisy(NamedTuple):
     can_change: bool  # whether the kind has any way to change this text
 
 
-def noisy(text: str, kind: str, rate: float, draw: int, seed: int, keeps_spaces: bool) -> Noisy:
+def disguise(text: str, name: str, seed: int = 0) -> str:
+    """Cover a whole text with a named disguise, but for its links, addresses and numbers."""
+    return noisy(text, name, 1.0, 0, seed, keeps_spaces=False, is_evasion=True).text
+
+
+def noisy(
+    text: str,
+    kind: str,
+    rate: float,
+    draw: int,
+    seed: int,
+    keeps_spaces: bool,
+    is_evasion: bool = False,
+) -> Noisy:
     """Add noise to a text. With `keeps_spaces`, the number of its words stays the same.
 
+    An evasion leaves the words with a link, an address or a number as they are.
     The result depends only on the arguments, and so not on the order of the rows.
     """
     rng, words = Random(digest(seed, text, kind, rate, draw)), chunk_spans(text)
@@ -39,7 +54,8 @@ def noisy(text: str, kind: str, rate: float, draw: int, seed: int, keeps_spaces:
             text + harmless_words(count, rng), len(words), count, bool(words) and not keeps_spaces
         )
     edits: list[Edit] = []
-    for start, end in rng.sample(words, len(words)):
+    editable = _without_needed(text, words) if is_evasion else words
+    for start, end in rng.sample(editable, len(editable)):
         if not keeps_spaces and text[end : end + 1] == " ":
             end += 1  # so that a change can join this word to the next
         old = text[start:end]
@@ -52,6 +68,11 @@ def noisy(text: str, kind: str, rate: float, draw: int, seed: int, keeps_spaces:
             if len(edits) >= wanted:
                 break
     return Noisy(apply_edits(text, edits[:wanted]), len(words), len(edits[:wanted]), bool(edits))
+
+
+def _without_needed(text: str, words: list[Span]) -> list[Span]:
+    needed = {place for span in needed_spans(text) for place in range(*span)}
+    return [word for word in words if needed.isdisjoint(range(*word))]
 
 
 def _is_one_token(word: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from subvert.errors import unknown_name
-from subvert.noisy_text.drawing import KINDS, MIXED, USUAL_KINDS
+from subvert.noisy_text.drawing import KINDS, MIXED, USUAL_KINDS, WHOLE_DISGUISES
 from subvert.settings.base import Settings, Several, option
 
 
@@ -20,7 +20,7 @@ class NoiseSettings(Settings):
         (), f"{', '.join(KINDS)}. Default: all but {MIXED}."
     )
     rate: Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Several] = option(
-        (), "The expected share of words changed. Default: 0.1."
+        (), "The expected share of words changed. Default: 0.1, or 1 for a filter's disguises."
     )
     draws: int = option(2, "Noisy versions of each text, for each kind and rate.", ge=1, le=100)
 
@@ -29,5 +29,12 @@ class NoiseSettings(Settings):
         kinds, rates = self.kind or USUAL_KINDS, self.rate or (0.1,)
         return list(dict.fromkeys((kind, rate) for kind in kinds for rate in rates))
 
+    @property
+    def pairs_for_a_filter(self) -> list[tuple[str, float]]:
+        """Raise each disguise to an attacker's strength, unless the user chose the rates."""
+        whole = () if self.rate else WHOLE_DISGUISES
+        return [(kind, 1.0 if kind in whole else rate) for kind, rate in self.pairs]
+
 
 IN_AN_AUDIT = NoiseSettings(kind=(MIXED,), draws=3)
+IN_A_FILTERS_AUDIT = NoiseSettings(kind=WHOLE_DISGUISES, draws=1)

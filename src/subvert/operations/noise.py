@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from subvert.errors import InputError, listing
 from subvert.models.victims.victim import Victim
-from subvert.noisy_text.drawing import Noisy, noisy
+from subvert.noisy_text.drawing import WHOLE_DISGUISES, Noisy, noisy
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.clean_answers import CleanAnswers
 from subvert.operations.steady_answers import SteadyAnswers
@@ -54,9 +54,10 @@ def noise_table(
     """Make a row for each labelled target, kind, rate and draw."""
     targets = [target for target in clean.targets if target.label is not None]
     answers = SteadyAnswers(victim, clean.predictions)
+    pairs = settings.pairs_for_a_filter if victim.positive else settings.pairs
     parts = [
         pa.Table.from_pylist(_rows(answers, targets, *pair, settings.draws, seed), _SCHEMA)
-        for pair in terminal.track(settings.pairs, "noise", len(settings.pairs))
+        for pair in terminal.track(pairs, "noise", len(pairs))
     ]
     return pa.concat_tables(parts)
 
@@ -91,9 +92,11 @@ def _rows(
     draws: int,
     seed: int,
 ) -> list[dict[str, Any]]:
+    is_evasion = bool(steady.victim.positive) and kind in WHOLE_DISGUISES
+
     @cache  # the entities of one row share each noisy text
     def drawn(text: str, draw: int) -> Noisy:
-        return noisy(text, kind, rate, draw, seed, steady.victim.head.keeps_spaces)
+        return noisy(text, kind, rate, draw, seed, steady.victim.head.keeps_spaces, is_evasion)
 
     cases = [(t, draw, drawn(t.text, draw)) for t in targets for draw in range(draws)]
     asked = [(t, version.text) for t, _, version in cases if version.text != t.text]
