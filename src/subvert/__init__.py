@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         own_words,
         replay,
         train,
+        tricks,
     )
     from subvert.audit.result import Audit
     from subvert.gating.verdict import Verdict
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Audit", "Hardening", "InputError", "TooMuchCleanLoss", "Verdict"]
 __all__ += ["attack", "defend", "gate", "harden", "measure", "replay", "train"]
-__all__ += ["compare", "export", "meaning_kept", "noise", "own_words"]
+__all__ += ["compare", "export", "meaning_kept", "noise", "own_words", "tricks"]
 
 
 def __getattr__(name: str) -> Any:

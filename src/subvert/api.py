@@ -13,9 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from subvert.attacks.tricks.settings import TrickSettings
 from subvert.audit.noise_folder import NoiseFolder
 from subvert.audit.noise_result import Noise
 from subvert.audit.result import Audit
+from subvert.audit.tricks_result import Tricks, TricksFolder
 from subvert.data.table import MAX_TEXT_LENGTH
 from subvert.errors import InputError
 from subvert.gating.gate_folder import GateFolder
@@ -29,6 +31,7 @@ from subvert.operations.options import (
     MEASURING_OPTIONS,
     NOISE_OPTIONS,
     TRAINING_OPTIONS,
+    TRICK_OPTIONS,
     AttackOptions,
 )
 from subvert.operations.source import Data, Source
@@ -104,6 +107,33 @@ def noise(
 
         victim = recognise(model).called_as(labels, None, batch_size)
         return run_noise(victim, source, shared, settings, folder, Terminal(quiet))
+
+
+@with_gradients
+def tricks(
+    model: Model,
+    data: Data,
+    *,
+    out: PathLike | None = None,
+    max_words: int = TrickSettings().max_words,
+    labels: Sequence[str] = (),
+    max_calls: int | None = None,
+    batch_size: int = 32,
+    quiet: bool = False,
+    **options: Any,
+) -> Tricks:
+    """Find single changes that break many texts of a class, and measure them on other rows."""
+    settings, terminal = TrickSettings.parse({"max_words": max_words}), Terminal(quiet)
+    shared = AttackOptions.parse_for("tricks", TRICK_OPTIONS, options)
+    with _folder(out) as path:
+        folder = TricksFolder(path, [data, *shared.words_from], shared.overwrite, terminal.note)
+        folder.check()
+        source = Source(data, shared)
+        from subvert.audit.tricks_job import run_tricks
+        from subvert.operations.opening import recognise
+
+        victim = recognise(model).called_as(labels, max_calls, batch_size)
+        return run_tricks(victim, source, shared, settings, folder, terminal)
 
 
 @with_gradients

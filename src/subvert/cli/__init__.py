@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from subvert.cli.commands import attack, harden, init, noise, train, try_text
+from subvert.cli.commands import attack, harden, init, noise, train, tricks, try_text
 from subvert.cli.gate import GateCommand, gate
 from subvert.cli.saved import compare, export, measure, replay
 from subvert.errors.messages import plain_errors
@@ -20,7 +20,7 @@ app = typer.Typer(
 app.command()(attack)
 app.command("try")(try_text)
 app.command(cls=GateCommand)(gate)
-for command in (noise, harden, measure, replay, export, compare, train, init):
+for command in (noise, tricks, harden, measure, replay, export, compare, train, init):
     app.command()(command)
 
 

@@ -6,10 +6,17 @@ from typing import Annotated, Any
 import typer
 
 import subvert
+from subvert.attacks.tricks.settings import TrickSettings
 from subvert.cli import display, options
 from subvert.hardening.settings import HardeningSettings
 from subvert.noisy_text.settings import NoiseSettings
-from subvert.operations.options import NOISE_OPTIONS, DataOptions, SearchOptions, ZeroShotOptions
+from subvert.operations.options import (
+    NOISE_OPTIONS,
+    TRICK_OPTIONS,
+    DataOptions,
+    SearchOptions,
+    ZeroShotOptions,
+)
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
 from subvert.training.settings import TrainingSettings
@@ -70,6 +77,23 @@ def noise(
     cost = subvert.noise(model, data, out=out, labels=labels or (), batch_size=batch_size, **given)
     display.sheet(cost.sheet)
     print(f"Wrote {out / 'noise.md'}, with noise.json and noise.parquet beside it.")
+
+
+@options.with_flags(TrickSettings, ZeroShotOptions, only=" ".join(TRICK_OPTIONS))
+def tricks(
+    model: options.Model,
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="The folder for tricks.json and its table.")],
+    labels: options.Labels = None,
+    max_calls: options.MaxCalls = None,
+    batch_size: options.BatchSize = 32,
+    **flags: Any,
+) -> None:
+    """Find one change, such as a few added words, that gets many texts past a model."""
+    given = options.given(flags) | options.given(flags, TrickSettings)
+    given |= {"labels": labels or (), "max_calls": max_calls, "batch_size": batch_size}
+    display.sheet(subvert.tricks(model, data, out=out, **given).sheet)
+    print(f"Wrote {out / 'tricks.json'}, with tricks.md beside it.")
 
 
 @options.with_flags(HardeningSettings, *options.SHARED, without="own_predictions overwrite")

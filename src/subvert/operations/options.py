@@ -116,6 +116,7 @@ NOISE_OPTIONS = {
     *("seed", "edit_premise", "positive", "threshold", "from_label", "first_tag", "leak"),
     "overwrite",
 }
+TRICK_OPTIONS = NOISE_OPTIONS - {"edit_premise", "first_tag", "leak"}
 TRAINING_OPTIONS = {*DataOptions.model_fields, *Hardware.model_fields, "seed"}
 TRAINING_OPTIONS -= {"map_label", "own_predictions"}
 MEASURING_OPTIONS = {*Hardware.model_fields, "metric", "settings"}
