@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from subvert.models.hardware.runtime import Runtime, gpu_limits
 from subvert.models.victims.classifier import Classifier
 from subvert.operations.train import train
 from subvert.records import Status, Target, Task
-from subvert.scheduling.scheduler import BatchLimits, Scheduler
+from subvert.scheduling.scheduler import ONE_AT_A_TIME, BatchLimits, Scheduler
 from subvert.settings.run import Hardware
 from subvert.training.settings import TrainRequest
 
@@ -30,6 +31,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA de
 ON_GPU = [pytest.mark.gpu, needs_gpu]
 SLOW = pytest.mark.exhaustive
 QUICK_ATTACKS = ("scalpel", "cwba", "tpgd", "gbda", "bae")
+DRAW_ON_THE_DEVICE = ("cwba", "tpgd", "gbda")
 QUICK_FAMILIES = ("bert", "modernbert", "mpnet", "llama")
 
 
@@ -67,17 +69,26 @@ def test_the_pretended_gpu_is_strict():
     "attack", [pytest.param(a, marks=[] if a in QUICK_ATTACKS else SLOW) for a in ATTACKS]
 )
 def test_each_attack_finds_the_same_texts_as_on_the_host(zoo, device, attack):
-    """Both search in float64, since float32's rounding can grow over an optimiser's steps."""
+    """Both search in float64, since float32's rounding can grow over an optimiser's steps.
+
+    CUDA draws other random numbers than the host. So an attack that draws there is compared with
+    the host on its clean answers, and otherwise with its own results on one text at a time.
+    """
     runtime_in, context = device
 
     def results(runtime):
         outcomes = campaign_on(runtime, zoo, attack).run(zoo.targets("text", 3))
-        return {o.target: (o.status, o.reason, o.prediction, o.edits) for o in outcomes}
+        return {o.target: (o.prediction, o.status, o.reason, o.edits) for o in outcomes}
 
     expected = results(host("float64"))
     with context:
-        assert results(runtime_in("float64")) == expected
-    assert Status.ERROR not in {status for status, *_ in expected.values()}
+        runtime = runtime_in("float64")
+        found = results(runtime)
+    if runtime.device.type == "cuda" and attack in DRAW_ON_THE_DEVICE:
+        assert all(found[target][0] == expected[target][0] for target in expected)
+        expected = results(replace(runtime, limits=ONE_AT_A_TIME))
+    assert found == expected
+    assert Status.ERROR not in {status for _, status, *_ in found.values()}
 
 
 @SLOW

@@ -42,6 +42,11 @@ def test_only_an_attacks_own_folder_imports_from_it():
         assert found and all(file.startswith(folder) for file in found), found
 
 
+def test_the_tasks_import_no_model_even_for_its_type():
+    found = files_with(lambda n: isinstance(n, ast.ImportFrom) and "subvert.models" in n.module)
+    assert found and not [file for file in found if file.startswith("tasks/")]
+
+
 def test_only_the_tasks_ask_which_task_it_is():
     def asks(node):
         words = ast.unparse(node) if isinstance(node, ast.Compare | ast.Call) else ""

@@ -16,6 +16,7 @@ from subvert.data.cells import label_in, text_in
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, first_line
 from subvert.records import Example, Span, Target, Task
+from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.goal import Clauses, Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter, GoalOptions
 from subvert.tasks.labels import UnknownLabels, is_anonymous, label_mapping, with_model_labels
@@ -23,9 +24,6 @@ from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveat
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from subvert.models.inputs.subwords import Encoding
-    from subvert.models.victims.victim import Victim
 
 ROWS_ASKED = 200  # the rows that a model is asked about, to infer the order of its labels
 COUNTS = ("row", "gold", "clean_found", "clean_right", "attacked_found", "attacked_right")
@@ -109,7 +107,7 @@ class Head:
         return LabelMatch(with_model_labels(corpus, labels, model, given), mapping)
 
     def match_asking(
-        self, victim: Victim, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
+        self, victim: AskedModel, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
         """Match the labels. If that fails, suggest a mapping from the model's answers."""
         if not labelled:
@@ -125,7 +123,7 @@ class Head:
             raise InputError(f"{first_line(error)}\nOf some rows, {fit}") from None
 
     def order_doubts(
-        self, victim: Victim, answers: Answers, mapping: Mapping[str, str], may_refuse: bool
+        self, victim: AskedModel, answers: Answers, mapping: Mapping[str, str], may_refuse: bool
     ) -> list[str]:
         """Return caveats, or raise an error, if the clean answers do not bear the mapping out."""
         if not (better := far_better_fit(answers, victim.labels, mapping)):
@@ -145,13 +143,13 @@ class Head:
             "order of `labels` for a function."
         ]
 
-    def relabelled(self, victim: Victim, corpus: Corpus) -> Corpus:
+    def relabelled(self, victim: AskedModel, corpus: Corpus) -> Corpus:
         """Replace the rows' labels with the model's own answers."""
         said = victim.predictions(Rows().targets(corpus), lenient=True)
         pairs = zip(corpus.examples, said, strict=True)
         return replace(corpus, examples=[replace(e, label=label) for e, label in pairs])
 
-    def counts(self, victim: Any, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
+    def counts(self, victim: AskedModel, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
         """Count each row's gold, predicted and right labels. With one of each, F1 is accuracy."""
         targets = Rows().targets(corpus.labelled())
         said = zip(targets, victim.predictions(targets), strict=True)
@@ -172,7 +170,7 @@ class Head:
         return corpus.labelled()
 
     def wanted(
-        self, example: Example, encoding: Encoding, index: Mapping[str, int]
+        self, example: Example, offsets: Offsets, index: Mapping[str, int]
     ) -> list[tuple[int, int]]:
         """List the training targets as (position, output). ALWAYS stands for no position."""
         return [(0, index[example.label or ""])]

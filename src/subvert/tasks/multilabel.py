@@ -12,6 +12,7 @@ import numpy as np
 from subvert.data.corpus import Corpus
 from subvert.errors import listing
 from subvert.records import NO_LABEL, Span, Target, join_labels, split_labels
+from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import Head, LabelMatch
 from subvert.tasks.goal import Clauses, Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter, GoalOptions
@@ -112,7 +113,7 @@ class LabelSetHead(Head):
         return [(row > row[0]).nonzero()[:, 0].tolist() for row in logits[:, 0].cpu()]
 
     def match_asking(
-        self, victim: Any, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
+        self, victim: AskedModel, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
         """Match by the labels alone, since answers cannot show the order of sets of labels."""
         if not labelled:

@@ -102,8 +102,8 @@ class Learner:
             return Answered(log_chances, wanted, wanted.new_tensor(is_rated).bool(), states)
         logits = logits.view(len(logits), -1, logits.shape[-1])  # (examples, positions, labels)
         answers = (
-            torch.tensor(self._card.head.wanted(*pair, self._index)).view(-1, 2).long()
-            for pair in zip(examples, encodings, strict=True)
+            torch.tensor(self._card.head.wanted(e, each.offsets, self._index)).view(-1, 2).long()
+            for e, each in zip(examples, encodings, strict=True)
         )
         places, wanted = pad_sequence(list(answers), True, ALWAYS).to(device).unbind(-1)
         read = logits.take_along_dim(places.clamp(min=0)[..., None], 1)

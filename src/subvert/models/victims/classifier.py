@@ -34,7 +34,7 @@ from subvert.models.victims.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
 from subvert.tasks.flagging import NO_RULE, DecisionRule
-from subvert.tasks.goal import CERTAIN, Clauses, Goal
+from subvert.tasks.goal import CERTAIN, Clauses, Goal, Offsets
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -168,6 +168,11 @@ class Classifier(Victim):
             return [None] * len(goals)
         (best,) = yield from self.predict([encoding.tokens])
         return [goal.prediction(text, encoding.offsets, best) for goal in goals]
+
+    def piece_outputs(self, texts: Sequence[str]) -> list[tuple[Offsets, list[int]]]:
+        encodings = self.subwords.encode(texts)
+        answers = self.runtime.scheduler().map(self.predict, [each.tokens for each in encodings])
+        return [(each.offsets, best) for each, best in zip(encodings, answers, strict=True)]
 
     def questions(self, goal: Goal, texts: Sequence[str]) -> list[Question]:
         texts = [self.defended(text) for text in texts]

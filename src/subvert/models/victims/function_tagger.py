@@ -49,7 +49,6 @@ class FunctionTagger(FunctionVictim):
         return span_goal(target, self.labels)
 
     def spans(self, text: str, target: object = None) -> Search[SpanAnswer]:
-        """Find the entities in a text that has already passed through any defence."""
         if text in self._known:
             return self._known[text]
         return cast(SpanAnswer, (yield from self._ask([text], target))[0])

@@ -69,7 +69,6 @@ class PipelineTagger(Classifier):
         return span_goal(target, self.labels)
 
     def spans(self, text: str) -> Search[list[Found]]:
-        """Find the entities in a text that has already passed through any defence."""
         return (yield from self._tag([text], self.subwords.encode([text])))[0].spans
 
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:

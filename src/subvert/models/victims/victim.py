@@ -11,8 +11,9 @@ from subvert.models.inputs.subwords import Encoding
 from subvert.records import Access, Score, Target
 from subvert.scheduling.scheduler import Search, Tally
 from subvert.tasks.classification import Head
-from subvert.tasks.goal import Goal
+from subvert.tasks.goal import Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter
+from subvert.tasks.tagging.span_goals import Spans
 
 
 class Victim(ABC):
@@ -89,6 +90,17 @@ class Victim(ABC):
 
         found = dict(chain.from_iterable(self.runtime.scheduler().run(map(ask, groups.values()))))
         return [found[index] for index in range(len(targets))]
+
+    def spans(self, text: str) -> Search[Spans]:
+        """Find the entities in a text that has already passed through any defence."""
+        raise NotImplementedError(f"{self.name} gives no spans of its own")
+
+    def own_spans(self, texts: Sequence[str]) -> list[Spans]:
+        return self.runtime.scheduler().in_order(map(self.spans, texts))
+
+    def piece_outputs(self, texts: Sequence[str]) -> list[tuple[Offsets, list[int]]]:
+        """For each defended text, give a network's pieces and its best output at each."""
+        raise NotImplementedError(f"{self.name} is no network")
 
     def window(self, goal: Goal, text: str) -> Encoding | None:
         """How the text fits the model, where that is known."""

@@ -1,15 +1,14 @@
 """Counts for F1 and for leaks, from fresh predictions on whole texts, clean and attacked."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from subvert.records import Edit, Example, Found, Span, Target
+from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import COUNTS, count_table
 from subvert.tasks.goal import ALWAYS, Offsets
 from subvert.tasks.tagging.goal import first_pieces, token_tags
@@ -25,15 +24,12 @@ from subvert.tasks.tagging.span_goals import LeakGoal, SpanGoal, Spans
 from subvert.tasks.tagging.tags import entities, entities_of
 from subvert.text import apply_edits
 
-if TYPE_CHECKING:
-    from subvert.models.victims.classifier import Classifier
-
 SuccessRows = Sequence[Mapping[str, Any]]
 _ANSWERS_AT_ONCE = 128  # each may list thousands of spans
 
 
 def entity_counts(
-    tagger: Classifier, examples: Sequence[Example], successes: SuccessRows
+    tagger: AskedModel, examples: Sequence[Example], successes: SuccessRows
 ) -> pa.Table:
     """Count each sentence's gold, found and correct entities, clean and under attack.
 
@@ -52,7 +48,7 @@ def entity_counts(
     return count_table(rows, COUNTS)
 
 
-def leak_counts(tagger: Classifier, targets: Sequence[Target], successes: SuccessRows) -> pa.Table:
+def leak_counts(tagger: AskedModel, targets: Sequence[Target], successes: SuccessRows) -> pa.Table:
     """Count each entity's letters and digits, and those with no tag, clean and under attack."""
     attacked = {(row["row"], row["token_start"]): row["adversarial_text"] for row in successes}
     sharing: dict[tuple[int, str], list[Target]] = defaultdict(list)  # who needs each answer
@@ -91,7 +87,7 @@ def merged_text(example: Example, successes: SuccessRows) -> str:
 
 
 def _counted(
-    tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
+    tagger: AskedModel, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[tuple[int, int]]:
     """Count for each row how many entities are found, and how many of those are right."""
     if not _is_by_characters(tagger, examples):
@@ -106,12 +102,12 @@ def _counted(
     return counts
 
 
-def _is_by_characters(tagger: Classifier, rows: Sequence[Example]) -> bool:
+def _is_by_characters(tagger: AskedModel, rows: Sequence[Example]) -> bool:
     return tagger.gives_spans or any(row.is_raw for row in rows)
 
 
 def predicted_tags(
-    tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
+    tagger: AskedModel, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[list[str]]:
     """Predict each row's tags, spelt with prefixes so that they mean the same in any scheme."""
     if _is_by_characters(tagger, examples):
@@ -128,17 +124,16 @@ def predicted_tags(
 
 
 def found_spans(
-    tagger: Any, rows: Sequence[Example | Target], texts: Sequence[str]
+    tagger: AskedModel, rows: Sequence[Example | Target], texts: Sequence[str]
 ) -> list[tuple[str, Spans]]:
     """Ask the tagger about each text. Returns the text as it read it, and the entities it found."""
-    texts, scheduler = [tagger.defended(text) for text in texts], tagger.runtime.scheduler()
+    texts = [tagger.defended(text) for text in texts]
     if tagger.gives_spans:
-        return list(zip(texts, scheduler.in_order(map(tagger.spans, texts)), strict=True))
-    encodings, found = tagger.subwords.encode(texts), list[tuple[str, Spans]]()
-    answers = scheduler.map(tagger.predict, [encoding.tokens for encoding in encodings])
-    for row, text, encoding, best in zip(rows, texts, encodings, answers, strict=True):
-        words = _words_in_sight(text, encoding.offsets) if row.is_raw else row_spans(row, text)
-        found.append((text, first_piece_spans(words, text, encoding.offsets, best, tagger.labels)))
+        return list(zip(texts, tagger.own_spans(texts), strict=True))
+    found = list[tuple[str, Spans]]()
+    for row, text, (offsets, best) in zip(rows, texts, tagger.piece_outputs(texts), strict=True):
+        words = _words_in_sight(text, offsets) if row.is_raw else row_spans(row, text)
+        found.append((text, first_piece_spans(words, text, offsets, best, tagger.labels)))
     return found
 
 
@@ -161,13 +156,12 @@ def first_piece_spans(
 
 
 def pieces_and_outputs(
-    tagger: Classifier, examples: Sequence[Example], texts: Sequence[str]
+    tagger: AskedModel, examples: Sequence[Example], texts: Sequence[str]
 ) -> list[tuple[list[int], list[int]]]:
     """Find for each row its tokens' first positions, and the best output at every position."""
     texts = [tagger.defended(text) for text in texts]
-    encodings = tagger.subwords.encode(texts)
-    answers = tagger.runtime.scheduler().map(tagger.predict, [e.tokens for e in encodings])
+    answers = tagger.piece_outputs(texts)
     return [
-        (first_pieces(row_spans(example, text), encoding.offsets), best)
-        for example, text, encoding, best in zip(examples, texts, encodings, answers, strict=True)
+        (first_pieces(row_spans(example, text), offsets), best)
+        for example, text, (offsets, best) in zip(examples, texts, answers, strict=True)
     ]

@@ -10,8 +10,9 @@ import pyarrow as pa
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, first_line
 from subvert.records import Example, Target, Task
+from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import ROWS_ASKED, Head, LabelMatch
-from subvert.tasks.goal import ALWAYS, Goal
+from subvert.tasks.goal import ALWAYS, Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter, GoalOptions
 from subvert.tasks.labels import UnknownLabels, is_anonymous
 from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
@@ -97,7 +98,7 @@ class TagHead(Head):
         return match_tags(corpus, labels, model, given)
 
     def match_asking(
-        self, victim: Any, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
+        self, victim: AskedModel, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
         """Match the data's tags, and name any outputs whose labels are only numbers."""
         labels = victim.labels
@@ -129,12 +130,12 @@ class TagHead(Head):
         victim.name_tags(match.names)
         return match
 
-    def relabelled(self, victim: Any, corpus: Corpus) -> Corpus:
+    def relabelled(self, victim: AskedModel, corpus: Corpus) -> Corpus:
         tags = predicted_tags(victim, corpus.examples, [e.text for e in corpus.examples])
         pairs = zip(corpus.examples, tags, strict=True)
         return replace(corpus, examples=[replace(e, tags=tuple(own)) for e, own in pairs])
 
-    def counts(self, victim: Any, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
+    def counts(self, victim: AskedModel, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
         return entity_counts(victim, corpus.examples, successes)
 
     def proxy_labels(
@@ -147,14 +148,14 @@ class TagHead(Head):
         return in_model_scheme(corpus, labels, model).labelled()
 
     def wanted(
-        self, example: Example, encoding: Any, index: Mapping[str, int]
+        self, example: Example, offsets: Offsets, index: Mapping[str, int]
     ) -> list[tuple[int, int]]:
         """List each token's first position, with the output that training wants there."""
-        pieces = first_pieces(row_spans(example), encoding.offsets)
+        pieces = first_pieces(row_spans(example), offsets)
         return [(piece, index[tag]) for piece, tag in zip(pieces, example.tags, strict=True)]
 
 
-def _answers(tagger: Any, corpus: Corpus) -> Answers:
+def _answers(tagger: AskedModel, corpus: Corpus) -> Answers:
     """Pair the data's tag with the model's label, for the tokens of some rows."""
     rows = corpus.sample(ROWS_ASKED, 0).examples
     said = pieces_and_outputs(tagger, rows, [row.text for row in rows])
