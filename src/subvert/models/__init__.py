@@ -1,1 +1,1 @@
-"""Hugging Face models as operations for the scheduler."""
+"""Open models and run them, as batched operations for the scheduler."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 
-def _by_its_module(base: Any, inputs: dict[str, Any]) -> Any:
+def _embeddings_module(base: Any, inputs: dict[str, Any]) -> Any:
     if not hasattr(base.embeddings, "token_type_embeddings"):
         inputs.pop("token_type_ids", None)
     return base.embeddings(**inputs)
@@ -13,31 +13,33 @@ def _by_its_module(base: Any, inputs: dict[str, Any]) -> Any:
 
 @dataclass(frozen=True)
 class Layers:
-    """Where the parts of a network lie, so that `layered.py` can run them itself.
+    """Says where a network's parts are, so that `fast_loop` can run them itself.
 
     Each block is attention, a sum with its input and a norm, and then the same with a feed-forward
     part. The defaults are BERT's.
     """
 
     blocks: Callable[[Any], Sequence[Any]]  # from the base model
-    # In a block: query+key+value, output, norm, up, activation, down, norm. One module may stand
-    # for a sum. An `up` that is twice as wide as `down` holds a gate, and then what it passes.
+    # The modules of a block: query+key+value, output, norm, up, activation, down, norm. One fused
+    # module may replace those joined by +. An `up` twice as wide as `down` starts with a gate.
     parts: str
     classify: Callable[[Any, Any], Any]  # the network and (texts, 1, width) -> (texts, labels)
     tag: Callable[[Any, Any], Any] = lambda network, states: network.classifier(states)
     pooling: Callable[[Any], str] = lambda config: "first"  # or "last", or "mean"
-    embed: Callable[[Any, dict[str, Any]], Any] = _by_its_module  # the base model, and its inputs
+    embed: Callable[[Any, dict[str, Any]], Any] = (
+        _embeddings_module  # the base model, and its inputs
+    )
     widen: str = ""  # in the base model, if it has one: from the embeddings' width to the blocks'
     last_norm: str = ""  # in the base model. With one, each block's norms come before its parts
-    head_norms: str = ""  # in a block: of each head's query, and of its key
+    head_norms: str = ""  # in a block: the norms of each head's query and key
     is_causal: bool = False
-    # Of the base model and a layer's index: how many places away a token still attends,
-    reach: Callable[[Any, int], int | None] = lambda base, depth: None
-    # and the frequencies and the scale of its rotary positions.
+    # From the base model and a layer's index: the farthest distance at which a token attends.
+    window: Callable[[Any, int], int | None] = lambda base, depth: None
+    # From the same: the frequencies and the scale of its rotary embedding.
     rotary: Callable[[Any, int], tuple[Any, float]] | None = None
-    # Of the base model and distances (queries, keys): what attention adds, (queries, keys, heads).
+    # From the base model and distances (queries, keys): attention's bias, (queries, keys, heads).
     distance_bias: Callable[[Any, Any], Any] | None = None
-    # False for a config that differs only on long texts. `probing.py` finds any other difference.
+    # False if our loop would differ only on long texts, which the probe's short texts cannot show.
     fits: Callable[[Any], bool] = lambda config: True
 
 
@@ -90,7 +92,7 @@ def _rotary_by_layer(base: Any, depth: int) -> tuple[Any, float]:
 
 
 def _has_fixed_frequencies(*settings: Mapping[str, Any]) -> bool:
-    """Others change with the length of the longest text in a batch."""
+    """Rule out rotary embeddings that change with the length of a batch's longest text."""
     return all(each["rope_type"] in ("default", "linear", "llama3", "yarn") for each in settings)
 
 
@@ -102,20 +104,20 @@ _MODERNBERT = Layers(
     pooling=lambda config: "mean" if config.classifier_pooling == "mean" else "first",
     embed=lambda base, inputs: base.embeddings(inputs["input_ids"], inputs.get("inputs_embeds")),
     last_norm="final_norm",
-    reach=lambda base, d: base.config.sliding_window if _is_sliding(base.config, d) else None,
+    window=lambda base, d: base.config.sliding_window if _is_sliding(base.config, d) else None,
     rotary=_rotary_by_layer,
     fits=lambda config: _has_fixed_frequencies(*config.rope_parameters.values()),
 )
 
 
-def _pieces_alone(base: Any, inputs: dict[str, Any]) -> Any:
+def _token_embeddings(base: Any, inputs: dict[str, Any]) -> Any:
     given = inputs.get("inputs_embeds")
     return base.get_input_embeddings()(inputs["input_ids"]) if given is None else given
 
 
 def _gpt2_embeddings(base: Any, inputs: dict[str, Any]) -> Any:
-    states, places = _pieces_alone(base, inputs), inputs.get("position_ids")
-    states = states + base.wpe.weight[slice(states.shape[1]) if places is None else places]
+    states, positions = _token_embeddings(base, inputs), inputs.get("position_ids")
+    states = states + base.wpe.weight[slice(states.shape[1]) if positions is None else positions]
     return states + base.wte(inputs["token_type_ids"]) if "token_type_ids" in inputs else states
 
 
@@ -130,7 +132,7 @@ _GPT2 = Layers(
 )
 
 
-def _reach_back(base: Any, depth: int) -> int | None:
+def _causal_window(base: Any, depth: int) -> int | None:
     window = getattr(base.config, "sliding_window", None)
     return window - 1 if window and _is_sliding(base.config, depth) else None
 
@@ -141,25 +143,25 @@ _LLAMA = replace(
     parts="self_attn.q_proj+self_attn.k_proj+self_attn.v_proj self_attn.o_proj input_layernorm "
     "mlp.gate_proj+mlp.up_proj mlp.act_fn mlp.down_proj post_attention_layernorm",
     tag=lambda network, states: network.score(states),
-    embed=_pieces_alone,
+    embed=_token_embeddings,
     last_norm="norm",
     rotary=lambda base, depth: (base.rotary_emb.inv_freq, base.rotary_emb.attention_scaling),
     fits=lambda config: _has_fixed_frequencies(config.rope_parameters),
 )
-_SLIDING_LLAMA = replace(_LLAMA, reach=_reach_back)
+_SLIDING_LLAMA = replace(_LLAMA, window=_causal_window)
 
 
 @dataclass(frozen=True)
 class Family:
     layers: Layers | None = None  # without them, every candidate takes the library's full pass
     is_tested: bool = True  # if not, its head may be a decoder's
-    usual_attention: bool = True  # by the library's function, over all tokens, with a mask or bias
+    usual_attention: bool = True  # it calls the library's shared function, on all tokens
     pads_left: bool = False  # its classifier reads the last position, whatever the mask says
-    rounds_by_batch: bool = False  # on a CPU; so its rows go through one by one
+    rounds_by_batch: bool = False  # its rounding on a CPU depends on the batch, so rows go singly
     skips_positions: bool = False  # its window is shorter: positions start after the padding id
     masked_lm_head: tuple[str, ...] = ()  # the modules from hidden states to logits
     learning_rate: float = 5e-5  # for fine-tuning at a width of 768
-    # For public checkpoints, which do not name their base. By vocabulary size, width and layers.
+    # Public checkpoints do not name their base, so it is looked up by vocabulary, width and layers.
     bases: Mapping[tuple[int, int, int], str] = field(default_factory=dict)
 
 

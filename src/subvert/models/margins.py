@@ -1,4 +1,4 @@
-"""The differentiable margins of a batch, from each target's clauses."""
+"""Compute a batch's differentiable margins from its logits and each target's clauses."""
 
 from collections.abc import Callable, Sequence
 
@@ -27,14 +27,14 @@ class Margins:
         )
 
     def __call__(self, logits: torch.Tensor) -> torch.Tensor:
-        """(batch, positions, labels) -> (batch,). A classifier has one position.
+        """Compute the margins: (batch, positions, labels) -> (batch,).
 
-        The clauses of one target also serve a whole batch of its texts.
+        A classifier has one position. One target's clauses also serve a whole batch of its texts.
         """
         return self._weakest_lead(logits, torch.amax)
 
     def log_odds(self, logits: torch.Tensor) -> torch.Tensor:
-        """As the margin, but against all rivals together: logit P(label) for a classifier."""
+        """Compute the lead over all rivals together. For a classifier that is logit P(label)."""
         return self._weakest_lead(logits, torch.logsumexp)
 
     def _weakest_lead(

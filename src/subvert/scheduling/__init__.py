@@ -1,1 +1,1 @@
-"""Whose turn it is: searches for a model, jobs for a GPU."""
+"""Share the hardware: batch the searches' requests, limit their time, and assign GPUs."""

@@ -3,11 +3,11 @@
 import ctypes
 import platform
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for them
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's numbers for these options
 
 
 def keep_freed_memory() -> None:
-    """glibc would hand each large tensor back, and every page of the next would be faulted in."""
+    """Stop glibc returning each large tensor's memory, which the next one must fault in again."""
     if platform.libc_ver()[0] == "glibc":
         set_option = ctypes.CDLL(None).mallopt
         set_option(_MMAP_THRESHOLD, 32 * 2**20)

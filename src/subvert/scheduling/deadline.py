@@ -1,4 +1,4 @@
-"""The time that one search has left."""
+"""Limit the time that one search may take."""
 
 import signal
 import threading
@@ -12,11 +12,11 @@ _LONGEST_ALARM = 1e8  # seconds; the system's timer overflows not far above
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, so that an attack cannot swallow it by accident."""
+    """Ends a search. It is no Exception, so that an attack cannot swallow it by accident."""
 
 
 class NoAnswerInTime(TimeoutError):
-    """A call to a function took all the time of the targets that it was for."""
+    """A call to a function used up the time of all the targets that it served."""
 
 
 class Deadline:
@@ -32,13 +32,13 @@ class Deadline:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Code that never asks for the model is interrupted too, where an alarm can be set."""
+        """Charge the block's time. Where an alarm can be set, interrupt it when time runs out."""
         started = time.perf_counter()
         on_main_thread = threading.current_thread() is threading.main_thread()
         if self._left > _LONGEST_ALARM or not (on_main_thread and hasattr(signal, "setitimer")):
             yield
         else:
-            handler = signal.signal(signal.SIGALRM, _ring)
+            handler = signal.signal(signal.SIGALRM, _on_alarm)
             timer = signal.getitimer(signal.ITIMER_REAL)
             try:
                 signal.setitimer(signal.ITIMER_REAL, self._left)
@@ -49,5 +49,5 @@ class Deadline:
         self.spend(time.perf_counter() - started)
 
 
-def _ring(*_: object) -> NoReturn:
+def _on_alarm(*_: object) -> NoReturn:
     raise OutOfTime

@@ -1,4 +1,4 @@
-"""Which GPUs this machine has, and one of them for each job. Torch is not needed for that."""
+"""List this machine's GPUs and give each job one of them, without importing torch."""
 
 import getpass
 import os
@@ -17,7 +17,7 @@ _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
 def visible_gpus() -> list[str]:
-    if _VISIBLE in os.environ:  # CUDA reads it up to the first id that is none, such as -1
+    if _VISIBLE in os.environ:  # CUDA stops reading it at the first invalid id, such as -1
         ids = (part.strip() for part in os.environ[_VISIBLE].split(","))
         return list(takewhile(lambda name: name[:1].isdigit() or name[:3] in ("GPU", "MIG"), ids))
     if not shutil.which("nvidia-smi"):

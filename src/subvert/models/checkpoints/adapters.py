@@ -22,7 +22,7 @@ _LAST_LAYER = regex.compile(
 
 
 def is_adapter(name: str) -> bool:
-    """A folder that holds a PEFT adapter, and no whole model."""
+    """Tell whether `name` is a folder that holds a PEFT adapter, and no whole model."""
     folder = Path(name)
     return (folder / ADAPTER_CONFIG).is_file() and not any(folder.glob("model*.safetensors"))
 
@@ -30,10 +30,10 @@ def is_adapter(name: str) -> bool:
 class Adapter(NamedTuple):
     folder: Path
     base: str
-    revision: str | None  # of the base
-    architecture: str | None  # None where the base's own config must tell
-    prefix: str  # which PEFT puts before the names of the network's weights
-    shapes: dict[str, list[int]]  # of its weights, by their names in the whole network
+    revision: str | None  # the base model's
+    architecture: str | None  # None if only the base's config names it
+    prefix: str  # what PEFT puts before the names of the network's weights
+    shapes: dict[str, list[int]]  # each weight's shape, by its name in the whole network
 
     @classmethod
     def read(cls, name: str) -> "Adapter | None":
@@ -77,7 +77,7 @@ class Adapter(NamedTuple):
 
     @property
     def may_be_multi_label(self) -> bool:
-        """Tell whether it has a head for texts, of which nothing says how it was trained."""
+        """Tell whether it classifies texts, with no config to say how many labels each gets."""
         is_tagger = _HEADS["TOKEN_CLS"] in (self.architecture or "")
         return self.outputs > 1 and not is_tagger and not self.has(CONFIG)
 
@@ -129,7 +129,7 @@ class Adapter(NamedTuple):
                 "merged model."
             )
         try:
-            with warnings.catch_warnings(action="ignore"):  # of missing weights, refused below
+            with warnings.catch_warnings(action="ignore"):  # missing weights are refused below
                 adapted = peft.PeftModel.from_pretrained(network, self.folder, torch_device="cpu")
                 wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
         except (ValueError, KeyError, TypeError, RuntimeError) as error:

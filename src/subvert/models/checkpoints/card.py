@@ -1,4 +1,4 @@
-"""What a model's config alone tells, so that bad input is refused before the weights load."""
+"""Describe a model from its config alone, so that bad input is refused before weights load."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -21,13 +21,13 @@ from subvert.tasks.flagging import NO_RULE, DecisionRule
 
 @dataclass(frozen=True)
 class ModelCard:
-    """`labels` are those of the audit. Under a `decision` they may differ from the outputs."""
+    """Holds the audit's labels for a model. With a `decision` they may differ from its outputs."""
 
     name: str
     labels: tuple[str, ...]
     head: Head
     decision: DecisionFunction | None = None  # None: the highest output wins
-    caveats: tuple[str, ...] = ()  # what was guessed about it
+    caveats: tuple[str, ...] = ()  # a sentence for each thing that had to be guessed
 
     @classmethod
     def read(cls, name: str, rule: DecisionRule = NO_RULE) -> "ModelCard":
@@ -91,7 +91,7 @@ def _labels_of(name: str, config: Any) -> tuple[str, ...]:
     labels = tuple(str(names[index]) for index in range(len(names)))
     if twice := [label for label, count in Counter(labels).items() if count > 1]:
         raise InputError(
-            f"The id2label of {name} gives {listing(twice)} to several outputs. Name each apart."
+            f"The id2label of {name} gives {listing(twice)} to several outputs. Rename them."
         )
     if odd := [label for label in labels if label.strip() in ("", NO_LABEL)]:
         raise InputError(

@@ -1,4 +1,4 @@
-"""What tells one loaded model from another: all that can move its answers, and not its place."""
+"""Fingerprint a loaded model by all that can change its answers, and not by where it is kept."""
 
 import copy
 import json
@@ -14,7 +14,7 @@ from torch.nn import Linear
 from subvert.identity.hub import downloaded_commit, downloaded_commits
 from subvert.models.checkpoints.card import ModelCard
 
-# How and where it was saved or loaded. The network's class and its tensors' types count instead.
+# These only say how it was saved or loaded. The network's class and tensor types count instead.
 _NOT_OF_THE_CONFIG = ("_name_or_path", "transformers_version", "architectures", "dtype")
 _NOT_OF_THE_TOKENIZER = ("name_or_path", "is_local", "local_files_only")
 # A call's own truncation and padding stay behind in a tokenizer, and are saved with it.
@@ -22,7 +22,12 @@ _OF_THE_LAST_CALL = (
     *("truncation", "padding", "max_length", "stride", "truncation_strategy"),
     "pad_to_multiple_of",
 )
-_IN_THE_DEFINITION = ("_file", "_token", "_tokens", "_decoder")  # endings of keywords
+_IN_THE_DEFINITION = (
+    "_file",
+    "_token",
+    "_tokens",
+    "_decoder",
+)  # endings of keywords that it repeats
 _TOKENIZER_ATTRIBUTES = (
     *("model_max_length", "truncation_side", "padding_side", "model_input_names"),
     *("split_special_tokens", "special_tokens_map", "all_special_ids", "pad_token_type_id"),
@@ -38,7 +43,7 @@ class Parts(NamedTuple):
 
 
 def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
-    """Its `Parts`, joined. A network that runs code of the user's own never counts as the same."""
+    """Join its `Parts`. A network that runs the user's own code gets a new identity each time."""
     if not runs_known_code(network):
         return uuid.uuid4().hex[:16]
     config = json.loads(network.config.to_json_string(use_diff=False))
@@ -63,10 +68,10 @@ def runs_known_code(network: torch.nn.Module) -> bool:
 
 
 def is_stock(network: torch.nn.Module) -> bool:
-    """Whether it has just the layers that its config would build, and no code of the user's."""
+    """Tell whether it has just the layers that its config builds, and none of the user's code."""
 
     def shape(model: torch.nn.Module) -> list[object]:
-        # Ours is a subclass of torch's linear layer.
+        # Our oneDNN layer is a subclass of torch's linear layer, and counts as that.
         kinds = (Linear if isinstance(m, Linear) else type(m) for m in model.modules())
         return [*kinds, *((name, p.shape) for name, p in model.named_parameters())]
 
@@ -77,19 +82,19 @@ def is_stock(network: torch.nn.Module) -> bool:
 
 
 def parts_of(fingerprint: str) -> Parts | None:
-    """None if it proves nothing: a function's, or an older one, made from a sample of weights."""
+    """Split a fingerprint. Return None for a function's, or an old one from sampled weights."""
     parts = fingerprint.split("-")
     return Parts(*parts) if len(parts) == len(Parts._fields) else None
 
 
 def same_weights(one: str, other: str) -> bool:
-    """Of two fingerprints."""
+    """Tell whether two fingerprints prove that the weights are the same."""
     first, second = parts_of(one), parts_of(other)
     return first is not None and second is not None and first.weights == second.weights
 
 
 def weights_fingerprint(network: torch.nn.Module) -> str:
-    """Of every byte of every weight and buffer."""
+    """Hash every byte of every weight and buffer."""
     found = xxhash.xxh3_128()
     tensors = {**dict(network.named_buffers()), **network.state_dict()}
     for name, tensor in tensors.items():
@@ -110,12 +115,12 @@ def tokenizer_identity(tokenizer: Any) -> str:
 
 
 def note_commit(network: Any, name: str) -> None:
-    """For a network that has just been loaded from the main branch of `name`, or from a folder."""
+    """Record the commit of a network that has just been loaded from `name`. A folder has none."""
     network.hub_commit = None if Path(name).is_dir() else downloaded_commit(name)
 
 
 def revision_of(network: Any) -> str | None:
-    """The hub commit that it came from. None for a folder, and where it cannot be told."""
+    """Return the hub commit that it came from, or None for a folder or an unknown commit."""
     if hasattr(network, "hub_commit"):
         return network.hub_commit
     # The user loaded it, and transformers does not say at which commit.

@@ -31,6 +31,6 @@ def base_model_of(model: str) -> str | None:
 
 
 def likely_base(model: str, config: Any) -> str | None:
-    """The one that its note names, or else the usual one of its shape."""
+    """Name the base model that its note records, or else the usual one with its shape."""
     shape = (config.vocab_size, config.hidden_size, config.num_hidden_layers)
     return base_model_of(model) or family_of(config).bases.get(shape)

@@ -19,7 +19,7 @@ from subvert.models.hardware.linear import reroute_linear_layers
 from subvert.models.inputs.subwords import Subwords
 from subvert.tasks.classification import Head
 
-NO_LIMIT = 10**30  # as the library marks a tokenizer that names none
+NO_LIMIT = 10**30  # transformers' model_max_length for a tokenizer that sets none
 DEFAULT_WINDOW = 512
 _AS_A_FUNCTION = "Any model can be attacked as a function, named as in serve.py:predict."
 # The config's own class keeps the head, which AutoModel would drop.
@@ -264,7 +264,10 @@ def window_of(config: Any, tokenizer: Any) -> int:
 
 
 def window_of_network(network: Any, tokenizer: Any) -> int:
-    """An untested family shows by its weights whether positions start after the padding id."""
+    """Return the most tokens that it reads, without a prompt's tokens and unused positions.
+
+    In an untested family, only the weights show that positions start after the padding id.
+    """
     virtual = getattr(getattr(network, "active_peft_config", None), "num_virtual_tokens", 0)
     window = min(
         window_of(network.config, tokenizer), (positions_of(network.config) or NO_LIMIT) - virtual
@@ -276,7 +279,7 @@ def window_of_network(network: Any, tokenizer: Any) -> int:
 
 
 def positions_of(config: Any) -> int | None:
-    """Return how many positions the network has, or None if it has no limit, as XLNet."""
+    """Return how many positions the network has, or None if it has no limit, like XLNet."""
     positions = getattr(config.get_text_config(), "max_position_embeddings", None) or -1
     if family_of(config).skips_positions:
         positions -= config.pad_token_id + 1

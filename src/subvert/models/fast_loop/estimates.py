@@ -51,8 +51,8 @@ class _Layout:
             self.reads,  # (groups, candidates, read positions): tokens
             self.sources,  # (groups, length): into the traces' tokens, end to end
             self.visible,  # (groups, candidates, length): the kept tokens that it attends to
-            self.gone,  # (groups, gone): the positions that some candidate does without
-            self.drops,  # (groups, candidates, gone): whether this candidate does
+            self.gone,  # (groups, gone): the kept positions that some candidate hides
+            self.drops,  # (groups, candidates, gone): whether this candidate hides each
             self.ends,  # (groups, candidates)
             self.growths,  # (groups, candidates)
         ) = _uploaded(
@@ -97,7 +97,7 @@ class _LocalAttention:
     def __init__(self, layout: _Layout, positions: Positions, like: Tensor) -> None:
         self._layout, first = layout, layout.traces[0]
         # In the last layer only the computed tokens reach the head, unless it pools them all.
-        self._layers_felt = len(first.layers) - (first.pooled is None)
+        self._layers_with_effects = len(first.layers) - (first.pooled is None)
         self._visible = layout.visible[:, None].to(like.dtype)
         self._in_use = layout.in_use[:, None].to(like.dtype)
         self._drops = layout.drops[:, None].to(like.dtype)
@@ -120,9 +120,10 @@ class _LocalAttention:
                 layout.gone[..., None] - old,
             )
         )
-        self._turn_back, self._moved = None, moved[:, None, :, None]
-        if positions.turns:
-            self._turn_back = positions.turner(-layout.of_tokens(layout.growths[..., None]), False)
+        self._rotate_back, self._moved = None, moved[:, None, :, None]
+        if positions.is_rotary:
+            shifts = -layout.of_tokens(layout.growths[..., None])
+            self._rotate_back = positions.rotation(shifts, scaled=False)
 
     def __call__(self, depth: int, projected: Tensor) -> Tensor:
         """(tokens, 3, heads, width) -> (tokens, heads, width)"""
@@ -132,12 +133,13 @@ class _LocalAttention:
         queries, keys, values = self._by_slot(projected)
         to_kept = _products(queries, kept.keys)
         from_kept = _products(keys, kept.queries)
-        if self._turn_back:  # a token turned back is as far from a moved one as it should be
-            turned = self._turn_back(depth, projected[:, :2].movedim(0, 2)).movedim(2, 0)
-            turned_queries, turned_keys = self._by_slot(turned)
-            to_kept = _products(turned_queries, kept.keys).where(self._moved, to_kept)
-            from_kept = _products(turned_keys, kept.queries).where(self._moved, from_kept)
-        if depth < self._layers_felt:
+        # Rotating the new tokens back gives the same distances as moving the kept ones on.
+        if self._rotate_back:
+            rotated = self._rotate_back(depth, projected[:, :2].movedim(0, 2)).movedim(2, 0)
+            rotated_queries, rotated_keys = self._by_slot(rotated)
+            to_kept = _products(rotated_queries, kept.keys).where(self._moved, to_kept)
+            from_kept = _products(rotated_keys, kept.queries).where(self._moved, from_kept)
+        if depth < self._layers_with_effects:
             self._add_effects(depth, kept, from_kept, values)
 
         scale = queries.shape[-1] ** -0.5

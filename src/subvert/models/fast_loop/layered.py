@@ -1,4 +1,4 @@
-"""A network's own weights, run by our own loop over its layers, for a search's passes.
+"""Run a network's weights through our own loop over its layers, for a search's passes.
 
 It reads no padding on a CPU, makes queries, keys and values in one product, and finishes the last
 layer only where the head reads it. Only the products take the search's precision: sums, norms and
@@ -17,12 +17,11 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from subvert.models.families import Layers
 from subvert.models.fast_loop.positions import UNSEEN, Bias, Positions
-from subvert.models.hardware.linear import FrozenLinear, in_whole_steps
+from subvert.models.hardware.linear import FrozenLinear, pad_rows
 from subvert.models.inputs.padding import Batch
 
-Attend = Callable[
-    [int, Tensor], Tensor
-]  # a layer's index, (tokens, 3, heads, width) -> (tokens, ...)
+# From a layer's index and (tokens, 3, heads, width) to (tokens, heads, width).
+Attend = Callable[[int, Tensor], Tensor]
 _GELUS = {"GELUActivation": "none", "NewGELUActivation": "tanh"}
 _QUERIES_AT_ONCE = 512  # so that a long text's attention is never held whole
 
@@ -33,6 +32,8 @@ class Output(NamedTuple):
 
 
 class Block:
+    """One transformer layer, in two halves: before attention and after it."""
+
     def __init__(self, block: Any, layers: Layers, heads: int, dtype: torch.dtype) -> None:
         qkv, output, (self._norm,), up, (self._activation,), down, (self._last_norm,) = (
             [attrgetter(name)(block) for name in part.split("+")] for part in layers.parts.split()
@@ -43,24 +44,26 @@ class Block:
         products = [_joined(same, dtype) for same in (qkv, output, up, down)]
         self._qkv, self._output, self._up, self._down = products
         self._is_gated = len(self._up.weight) > self._down.weight.shape[1]
-        self.width = self._output.weight.shape[1]  # of all heads' queries
-        self.products = sum(product.weight.numel() for product in products)  # for a token
+        self.width = self._output.weight.shape[1]  # of the queries, over all heads
+        self.products = sum(
+            product.weight.numel() for product in products
+        )  # multiplications a token
 
     def project(self, states: Tensor) -> Tensor:
-        """(tokens, width) -> (tokens, 3, heads, width of a head)"""
+        """Make queries, keys and values: (tokens, width) -> (tokens, 3, heads, head width)."""
         read = self._norm(states) if self._norms_first else states
-        found = self._qkv(read.to(self._dtype)).to(states.dtype)
-        found = found.unflatten(1, (-1, self.width // self._heads))
-        shared = (found.shape[1] - self._heads) // 2  # heads of keys, which may each serve several
-        if shared == self._heads and not self._head_norms:
-            return found.unflatten(1, (3, -1))
-        qkv = list(found.split([self._heads, shared, shared], 1))
+        joined = self._qkv(read.to(self._dtype)).to(states.dtype)
+        joined = joined.unflatten(1, (-1, self.width // self._heads))
+        kv_heads = (joined.shape[1] - self._heads) // 2  # fewer under grouped-query attention
+        if kv_heads == self._heads and not self._head_norms:
+            return joined.unflatten(1, (3, -1))
+        qkv = list(joined.split([self._heads, kv_heads, kv_heads], 1))
         for index, norm in enumerate(self._head_norms):
             qkv[index] = norm(qkv[index])
         return torch.stack([x.repeat_interleave(self._heads // x.shape[1], 1) for x in qkv], 1)
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
-        """All that follows attention. Both are (tokens, width)."""
+        """Run all that follows attention. Both arguments and the result are (tokens, width)."""
         states = states + self._output(attended.to(self._dtype))
         if self._norms_first:
             return states + self._feed_forward(self._last_norm(states))
@@ -70,7 +73,7 @@ class Block:
     def _feed_forward(self, states: Tensor) -> Tensor:
         low = states.to(self._dtype)
         if self._is_gated:
-            # Copies, or a vector's last lanes would round by its place in the batch.
+            # Without these copies, a row's rounding would depend on its place in the batch.
             gate, wide = (half.contiguous() for half in self._up(low).chunk(2, -1))
             return self._down(self._activation(gate) * wide)
         if self._gelu:
@@ -79,7 +82,7 @@ class Block:
 
 
 def _joined(modules: Sequence[Any], dtype: torch.dtype) -> FrozenLinear:
-    """Their outputs side by side. GPT-2 keeps its weights transposed."""
+    """Fuse linear layers, with their outputs side by side. GPT-2's weights are transposed."""
 
     def join(tensors: list[Tensor]) -> Tensor:
         return (torch.cat(tensors) if len(tensors) > 1 else tensors[0]).to(dtype)
@@ -91,10 +94,10 @@ def _joined(modules: Sequence[Any], dtype: torch.dtype) -> FrozenLinear:
 
 
 class Packing:
-    """A batch's tokens end to end. A GPU keeps the padding, which costs less than more kernels."""
+    """Lays a batch's tokens end to end. A GPU keeps the padding, which is cheaper than kernels."""
 
     def __init__(self, batch: Batch, positions: Positions, like: Tensor) -> None:
-        self.bias: Callable[[int], Bias] = cache(lambda length: positions.own_bias(length, like))
+        self.bias: Callable[[int], Bias] = cache(lambda length: positions.text_bias(length, like))
         self._shape, self._rows, self._mask = batch.ids.shape, None, None
         count, length = self._shape
         self.lengths = batch.lengths if batch.ids.is_cpu else [length] * count
@@ -112,13 +115,13 @@ class Packing:
         flat = padded.flatten(0, 1)
         return flat if self._rows is None else flat.index_select(0, self._rows)
 
-    def places(self) -> Tensor:
-        """(tokens,): each one's place in its text."""
-        places = torch.arange(self._shape[1], device=self._real.device)
-        return self.pack(places.expand(self._shape))
+    def positions(self) -> Tensor:
+        """Give each token's position in its text: (tokens,)."""
+        positions = torch.arange(self._shape[1], device=self._real.device)
+        return self.pack(positions.expand(self._shape))
 
     def means(self, flat: Tensor) -> Tensor:
-        """(tokens, width) -> (batch, width)"""
+        """Average each text's tokens: (tokens, width) -> (batch, width)."""
         if flat.is_cpu:
             return torch.stack([own.mean(0) for own in flat.split(list(self.lengths))])
         return (self.unpack(flat) * self._real[..., None]).sum(1) / self._real.sum(1, keepdim=True)
@@ -135,7 +138,7 @@ class Packing:
         return self._by_text(scaled_dot_product_attention, depth, projected)
 
     def log_sums(self, depth: int, projected: Tensor) -> Tensor:
-        """(tokens, 3, heads, width) -> (tokens, heads, 1): the log of softmax's denominator."""
+        """Give softmax's log denominator: (tokens, 3, heads, width) -> (tokens, heads, 1)."""
         return self._by_text(_log_sums, depth, projected)
 
     def _by_text(self, attention: Callable[..., Tensor], depth: int, projected: Tensor) -> Tensor:
@@ -164,12 +167,12 @@ def _log_sums(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None
 
 
 class Watcher(Protocol):
-    """Looks on at one pass."""
+    """Observes one pass, as a trace's recorder does."""
 
     def watch(self, packing: Packing) -> Attend: ...
 
     def keep(self, states: Tensor) -> None:
-        """Gets those that the head pools, if it takes their mean: (tokens, width)."""
+        """Receive the last states (tokens, width), if the head takes their mean."""
 
 
 class LayeredNetwork:
@@ -182,14 +185,14 @@ class LayeredNetwork:
         self._last_norm = modules[layers.last_norm] if layers.last_norm else None
 
     def read_weights(self) -> None:
-        """The blocks hold copies, which a change to the network's weights leaves behind."""
+        """Build the blocks. They hold copies, so call this again when the weights change."""
         base, heads = self.network.base_model, self.network.config.num_attention_heads
         block_of = cache(lambda block: Block(block, self._layers, heads, self._dtype))
-        self.blocks = [block_of(block) for block in self._layers.blocks(base)]  # ALBERT's repeat
+        self.blocks = [block_of(block) for block in self._layers.blocks(base)]  # ALBERT reuses one
         self.positions = Positions(base, self._layers, len(self.blocks))
 
     def embed(self, **inputs: Any) -> Tensor:
-        """As the library does it: (batch, length, width)."""
+        """Embed the inputs as the library does: (batch, length, width)."""
         inputs.pop("attention_mask", None)
         states = self._layers.embed(self.network.base_model, {"input_ids": None, **inputs})
         return self._widen(states) if self._widen else states
@@ -197,39 +200,39 @@ class LayeredNetwork:
     def run(
         self,
         states: Tensor,
-        places: Callable[[], Tensor],
+        positions: Callable[[], Tensor],
         attend: Attend,
         wanted: Tensor | None,
         shift: Tensor | None = None,
     ) -> list[Tensor]:
-        """The states after each layer, each (tokens, width). The last holds only `wanted` rows.
+        """Return each layer's output, (tokens, width). The last holds only the `wanted` rows.
 
         `shift` is added to what the first attention reads, and not to the residual stream.
         """
-        count, found = len(states), list[Tensor]()
-        turn = self.positions.turner(places()) if self.positions.turns else None
-        states = in_whole_steps(states)  # once, and not for each product
+        count, outputs = len(states), list[Tensor]()
+        rotate = self.positions.rotation(positions()) if self.positions.is_rotary else None
+        states = pad_rows(states)  # once, and not for each product
         for depth, block in enumerate(self.blocks):
-            read = states if depth or shift is None else states + in_whole_steps(shift)
+            read = states if depth or shift is None else states + pad_rows(shift)
             projected = block.project(read)[:count]
-            if turn:
-                turned = turn(depth, projected[:, :2].movedim(0, 2)).movedim(2, 0)
-                projected = torch.cat([turned, projected[:, 2:]], 1)
+            if rotate:
+                rotated = rotate(depth, projected[:, :2].movedim(0, 2)).movedim(2, 0)
+                projected = torch.cat([rotated, projected[:, 2:]], 1)
             attended = attend(depth, projected).flatten(1)
             if wanted is not None and depth == len(self.blocks) - 1:
                 states, attended, count = states[wanted], attended[wanted], len(wanted)
-            states = block.finish(in_whole_steps(states), in_whole_steps(attended))
-            found = [*found, states[:count]] if states.requires_grad else [states[:count]]
-        return [*found[:-1], self._last_norm(found[-1])] if self._last_norm else found
+            states = block.finish(pad_rows(states), pad_rows(attended))
+            outputs = [*outputs, states[:count]] if states.requires_grad else [states[:count]]
+        return [*outputs[:-1], self._last_norm(outputs[-1])] if self._last_norm else outputs
 
     def read(self, states: Tensor) -> Tensor:
-        """The head: (tokens or texts, width) -> (tokens or texts, labels)"""
+        """Apply the head: (tokens or texts, width) -> (tokens or texts, labels)."""
         if self.pooling is None:
             return self._layers.tag(self.network, states)
         return self._layers.classify(self.network, states[:, None])
 
-    def last_places(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """(batch, length) twice -> (batch,). A decoder's head passes over its padding token."""
+    def last_positions(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """Find what a decoder's head reads, the last token that is not padding: (batch,)."""
         pad = self.network.config.pad_token_id
         real = mask if pad is None else mask * (ids != pad)
         return (real * torch.arange(ids.shape[1], device=ids.device)).argmax(1)
@@ -242,17 +245,17 @@ class LayeredNetwork:
         watcher: Watcher | None = None,
         into_attention: Tensor | None = None,
     ) -> Output:
-        """Hidden states are only kept under a gradient."""
+        """Run a batch. The inner layers' hidden states are kept only under a gradient."""
         embedded = self.embed(**batch.inputs(embeddings))
         packing = Packing(batch, self.positions, embedded)
         whole = self.pooling in (None, "mean") or output_hidden_states
         shift = None if into_attention is None else packing.pack(into_attention)
         pooled = packing.firsts
         if self.pooling == "last":
-            pooled = pooled + self.last_places(batch.ids, batch.mask)
+            pooled = pooled + self.last_positions(batch.ids, batch.mask)
         attend = watcher.watch(packing) if watcher else packing.attend
         *states, last = self.run(
-            packing.pack(embedded), packing.places, attend, None if whole else pooled, shift
+            packing.pack(embedded), packing.positions, attend, None if whole else pooled, shift
         )
         hidden = [embedded, *map(packing.unpack, [*states, last])] if output_hidden_states else ()
         if self.pooling is None:

@@ -74,7 +74,7 @@ class Group:
         again = (np.maximum(starts - left, 1) <= old) & (old < ends + right) & ~replaced
         owners, columns = np.nonzero(kept >= 0)
         again[owners, kept[owners, columns]] = True
-        self.hidden = replaced | again  # (candidates, length): whose kept keys it does without
+        self.hidden = replaced | again  # (candidates, length): the kept tokens that it ignores
 
         slot_of = counts + again.cumsum(1) - 1  # (candidates, length)
         self.reads = np.where(kept >= 0, slot_of[candidates, kept], new_piece)  # (candidates, read)

@@ -18,7 +18,7 @@ class KeptLayer(NamedTuple):
     queries: Tensor  # (..., width), scaled as in attention
     keys: Tensor  # (..., width)
     values: Tensor  # (..., width)
-    gradients: Tensor  # (..., width): of the margin, at attention's output
+    gradients: Tensor  # (..., width): the margin's gradient at attention's output
     log_sums: Tensor  # (..., 1): the log of the sum of each query's attention weights
     baselines: Tensor  # (..., 1): the dot product of each gradient with its own output
 

@@ -1,4 +1,4 @@
-"""Choose the device, and say why a GPU cannot be used. Torch counts a card that it cannot run."""
+"""Choose the device, and say why if a GPU cannot be used. Torch lists unusable cards too."""
 
 import logging
 import warnings
@@ -14,7 +14,7 @@ _USE_THE_CPU = "For the CPU, give --device cpu, or `hardware: {device: cpu}` in 
 
 
 def choose_device(asked: str | None) -> torch.device:
-    """A GPU that is asked for must work. Otherwise one that does not is passed over, aloud."""
+    """Choose a device. A broken GPU is an error if it was asked for, and else only a warning."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "CUDA initialization")  # the fault below says the same
         if asked == "cpu" or not (asked or torch.cuda.device_count() or visible_gpus()):
@@ -36,7 +36,7 @@ def _fault_of(device: torch.device) -> str | None:
     try:
         # A driver that is too old fails at the start, and a card that is too old at a kernel.
         (torch.ones(1, device=device) + 1).item()
-    except (RuntimeError, AssertionError) as error:  # the second, from a build without CUDA
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
         if is_out_of_memory(error):
             raise
         return f"Torch says: {first_line(error)}\n{_requirement()}"

@@ -1,4 +1,4 @@
-"""Linear layers on oneDNN.
+"""Run linear layers on oneDNN.
 
 Torch sends float32 products to MKL, which on AMD processors runs at under half oneDNN's rate.
 Linear layers are nearly all of a transformer's arithmetic, so they are rerouted here. Frozen
@@ -25,17 +25,17 @@ _DTYPES = [torch.float32] if _AVAILABLE else []
 if _AVAILABLE and torch.ops.mkldnn._is_mkldnn_bf16_supported():
     _DTYPES.append(torch.bfloat16)
 # Without AVX-512 the two libraries are level, and MKL spares training's products a transposition.
-_WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 256  # a hint for the packed layout; any count of rows works with it
-# oneDNN keeps a kernel for each count of rows, and the one for a lone row rounds otherwise.
-# Each takes time to build and megabytes to keep, so the steps grow with the count.
+# oneDNN builds a kernel for each count of rows, and the one for a single row rounds differently.
+# Kernels take time to build and megabytes to keep, so counts are rounded up, in growing steps.
 _ROW_STEP, _ROWS_A_DOUBLING = 8, 192
 # Elsewhere bfloat16 is emulated, at a fifth of float32's speed.
 HAS_FAST_BFLOAT16 = torch.bfloat16 in _DTYPES and torch.cpu._is_avx512_bf16_supported()
 
 
 class FrozenLinear:
-    """(..., in) -> (..., out) by a fixed (out, in) matrix. Differentiable in its input."""
+    """Maps (..., in) to (..., out) by a fixed (out, in) matrix. Differentiable in its input."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.weight, self.bias = weight, bias
@@ -48,7 +48,7 @@ class FrozenLinear:
         return _product(inputs, self.packed, self.bias)
 
     def then_gelu(self, inputs: Tensor, approximate: str) -> Tensor:
-        """In one kernel, where no gradient is needed."""
+        """Apply the layer and then GELU, in one kernel if no gradient is needed."""
         if _suits_onednn(inputs) and not inputs.requires_grad:
             return _product(inputs, self.packed, self.bias, approximate)
         return nn.functional.gelu(self(inputs), approximate=approximate)
@@ -63,7 +63,7 @@ class FrozenLinear:
 
 
 def reroute_linear_layers(network: nn.Module) -> None:
-    """The weights, and so any saved checkpoint, stay as they are."""
+    """Make the network's linear layers use oneDNN. Its weights and checkpoints do not change."""
     for module in network.modules():
         if type(module) is nn.Linear:
             module.__class__ = _Linear
@@ -77,7 +77,7 @@ class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not _suits_onednn(input) or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
-        if self.weight.requires_grad and not _WIDE:
+        if self.weight.requires_grad and not _HAS_AVX512:
             return super().forward(input)
         if self.weight.requires_grad:
             return _TrainedProduct.apply(input, self.weight, self.bias)
@@ -87,8 +87,8 @@ class _Linear(nn.Linear):
         return _FROZEN[self][1](input)
 
 
-def in_whole_steps(rows: Tensor) -> Tensor:
-    """(rows, width), with zeros after them up to a count that oneDNN has a kernel for."""
+def pad_rows(rows: Tensor) -> Tensor:
+    """Pad (rows, width) with rows of zeros, up to one of the counts that we give oneDNN."""
     step = _ROW_STEP << min(3, (len(rows) // _ROWS_A_DOUBLING).bit_length())
     spare = -len(rows) % step if rows.is_cpu else 0
     return torch.cat([rows, rows.new_zeros(spare, rows.shape[1])]) if spare else rows
@@ -104,7 +104,7 @@ def _pack(weight: Tensor) -> Tensor:
 
 def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: str = "") -> Tensor:
     rows = inputs.reshape(-1, inputs.shape[-1])
-    padded = in_whole_steps(rows).contiguous()
+    padded = pad_rows(rows).contiguous()
     out = torch.ops.mkldnn._linear_pointwise(
         padded, weight, bias, "gelu" if gelu else "none", [], gelu
     )

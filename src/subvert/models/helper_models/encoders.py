@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Encoder(Protocol):
     def vectors(self, texts: Sequence[str]) -> Search[list[NDArray[np.floating]]]:
-        """A unit vector for each text, so that a dot product is the similarity."""
+        """Encode each text as a unit vector, so that a dot product is the similarity."""
 
 
 def load_encoder(name: str, runtime: "Runtime") -> Encoder:

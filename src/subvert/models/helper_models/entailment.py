@@ -1,4 +1,4 @@
-"""How surely one text follows from another, by a model trained for inference."""
+"""Judge whether one text follows from another, with a natural language inference model."""
 
 from collections.abc import Sequence
 
@@ -27,5 +27,5 @@ class EntailmentModel(HelperNetwork):
         )
 
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> Search[list[float]]:
-        """That each pair's second text follows from its first."""
+        """Give the probability that each pair's second text follows from its first."""
         return self._judge([encoding.tokens for encoding in self.subwords.encode(pairs)])

@@ -22,28 +22,28 @@ class LabelReader:
 
     @torch.no_grad()
     def choose(self, question: str, answers: Sequence[str]) -> int:
-        """The index of the answer that the model is likeliest to write. A long question is cut."""
+        """Return the index of the answer that the model would write. A long question is cut."""
         asked = self._tokenizer(question, truncation=True, max_length=_MOST_TOKENS).input_ids
         ids = torch.tensor([asked], device=self._device)
         states = self._network.get_encoder()(input_ids=ids).last_hidden_state  # (1, length, width)
         written = self._tokenizer(list(answers)).input_ids
-        # An answer costs at least what its first token does, so most need no pass of their own.
-        opening = self._surprises(states, [written[0][:1]])[0, 0]  # (vocabulary,)
-        floors = [float(opening[tokens[0]]) for tokens in written]
-        order = sorted(range(len(answers)), key=floors.__getitem__)
+        # An answer's loss is at least its first token's, so most need no pass of their own.
+        first_losses = self._losses(states, [written[0][:1]])[0, 0]  # (vocabulary,)
+        lower_bounds = [float(first_losses[tokens[0]]) for tokens in written]
+        order = sorted(range(len(answers)), key=lower_bounds.__getitem__)
         best = (math.inf, 0)
         for start in range(0, len(order), _ANSWERS_AT_ONCE):
             some = order[start : start + _ANSWERS_AT_ONCE]
-            if floors[some[0]] > best[0]:
+            if lower_bounds[some[0]] > best[0]:
                 break
-            surprises = self._surprises(states, [written[index] for index in some])
-            for index, each in zip(some, surprises, strict=True):
+            losses = self._losses(states, [written[index] for index in some])
+            for index, each in zip(some, losses, strict=True):
                 tokens = written[index]
                 best = min(best, (float(each[range(len(tokens)), tokens].sum()), index))
         return best[1]
 
-    def _surprises(self, states: torch.Tensor, written: list[list[int]]) -> torch.Tensor:
-        """(answers, tokens, vocabulary): each token's negative log probability at each step."""
+    def _losses(self, states: torch.Tensor, written: list[list[int]]) -> torch.Tensor:
+        """Give the negative log probabilities at each step: (answers, tokens, vocabulary)."""
         ids = pad_sequence([torch.tensor(tokens) for tokens in written], batch_first=True)
         logits = self._network(
             encoder_outputs=(states.expand(len(written), -1, -1),),
@@ -52,5 +52,5 @@ class LabelReader:
             ),
             use_cache=False,
         ).logits
-        surprises: torch.Tensor = -logits.log_softmax(-1)
-        return surprises
+        losses: torch.Tensor = -logits.log_softmax(-1)
+        return losses

@@ -1,4 +1,4 @@
-"""Perplexity under a causal language model such as GPT-2."""
+"""Measure perplexity under a causal language model such as GPT-2."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from subvert.scheduling.scheduler import Operation, Search, Tally
 
 
 def load_causal_network(name: str) -> Any:
-    """GPT-2's transposed `Conv1D` layers become linear ones, which run on oneDNN."""
+    """Load a causal LM. GPT-2's `Conv1D` layers become linear ones, which run on oneDNN."""
     network, _ = loading.load_network(AutoModelForCausalLM, name)
     for path, module in list(network.named_modules()):
         if isinstance(module, Conv1D):
@@ -30,15 +30,15 @@ def load_causal_network(name: str) -> Any:
 class LanguageModel:
     def __init__(self, name: str, runtime: Runtime, start_token: bool = True) -> None:
         self._tokenizer = loading.load_tokenizer(name)
-        self._start = [self._tokenizer.bos_token_id] * start_token
+        self._start = [self._tokenizer.bos_token_id] if start_token else []
         network = load_causal_network(name)
         self._network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self._window = loading.window_of(network.config, self._tokenizer)
         self._device = runtime.device
-        self._surprise: Operation[list[int], float] = Operation(self._run, len, Tally())
+        self._loss: Operation[list[int], float] = Operation(self._run, len, Tally())
 
     def perplexity(self, text: str) -> Search[float | None]:
-        """None for a text with no token to score.
+        """Measure a text's perplexity. Return None if it has no token to score.
 
         Each token is scored once, given those before it. A long text is read in consecutive
         windows.
@@ -48,12 +48,12 @@ class LanguageModel:
         if (scored := len(sequence) - 1) < 1:
             return None
         starts = range(0, scored, self._window - 1)
-        surprises = yield from self._surprise([sequence[s : s + self._window] for s in starts])
-        return math.exp(sum(surprises) / scored)
+        losses = yield from self._loss([sequence[s : s + self._window] for s in starts])
+        return math.exp(sum(losses) / scored)
 
     @torch.no_grad()
     def _run(self, windows: Sequence[list[int]]) -> list[float]:
-        """The summed negative log-likelihood of all but each window's first token."""
+        """Sum the negative log-likelihood of each window's tokens after the first."""
         rows = [torch.tensor(window, device=self._device) for window in windows]
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)  # (batch, length)
         # Padding follows the text, so causal attention never sees it.

@@ -1,4 +1,4 @@
-"""A pretrained masked LM, asked which pieces could stand at a position."""
+"""Ask a pretrained masked LM which pieces could stand at a position."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -22,7 +22,7 @@ class _Blank(NamedTuple):
 
 class MaskFiller(HelperNetwork):
     def __init__(self, name: str, count: int, runtime: Runtime) -> None:
-        """Each position gets its `count` likeliest pieces."""
+        """Load a model that proposes the `count` likeliest pieces for a position."""
         body, head = load_body_and_head(
             name, ". Name a model such as google-bert/bert-base-uncased."
         )
@@ -36,12 +36,12 @@ class MaskFiller(HelperNetwork):
         self.surprise = self.operation(self._run_surprise, len)
 
     def likeliest(self, tokens: Tokens, positions: Sequence[int]) -> Search[list[list[int]]]:
-        """For each position, with nothing masked."""
+        """List the likeliest pieces at each position, with nothing masked."""
         (found,) = yield from self._fill([_Blank(tokens, positions)])
         return found
 
     def between(self, left: str, right: str) -> Search[list[int]]:
-        """For a mask between two texts, each cut to fit the window."""
+        """List the likeliest pieces for a mask between two texts, each cut to fit the window."""
         before = self.subwords.last_ids(left.rstrip(" "))
         after = self.subwords.first_ids(right)
         room = self.subwords.window - 3
@@ -51,11 +51,11 @@ class MaskFiller(HelperNetwork):
         return found
 
     def whole_words(self, pieces: Sequence[int]) -> list[str]:
-        """Those of the pieces that are a word by themselves."""
+        """Spell the pieces that are a word by themselves."""
         return [word for piece in pieces if (word := self.spell([piece]))]
 
     def spell(self, pieces: Sequence[int]) -> str | None:
-        """The one word that the pieces make, if they do."""
+        """Join the pieces into one word. Return None if they do not make exactly one."""
         found = [self.subwords.pieces[i] for i in pieces if i in self.subwords.pieces]
         if len(found) < len(pieces) or not found[0].starts_word:
             return None
@@ -72,7 +72,7 @@ class MaskFiller(HelperNetwork):
         return [part.tolist() for part in best.split([len(b.positions) for b in blanks])]
 
     def _run_surprise(self, words: Sequence[Sequence[int]]) -> list[float]:
-        """The mean cross-entropy of each run of pieces, read alone and unmasked."""
+        """Compute the mean cross-entropy of each word's pieces, read alone and unmasked."""
         states = self.forward([Tokens(ids, [0] * len(ids)) for ids in words]).last_hidden_state
         logits = self._head(states).float()  # (words, pieces, vocabulary)
         loss = torch.nn.functional.cross_entropy

@@ -1,4 +1,4 @@
-"""A pretrained masked LM, as its body and its head."""
+"""Load a pretrained masked LM as two parts, its body and its head."""
 
 from torch import nn
 from transformers import AutoModelForMaskedLM

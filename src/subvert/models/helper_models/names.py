@@ -1,4 +1,4 @@
-"""How settings name the models that attacks and metrics bring along."""
+"""The default helper models, and the types of the settings that name one."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,5 +22,5 @@ ProxyBaseName = Annotated[str | None, Resource("model", _HAS_HEAD, of_proxy=True
 
 
 def is_use(name: str) -> bool:
-    """Any folder with a TensorFlow SavedModel is taken for a copy of USE."""
+    """Tell whether this names USE. Any folder with a TensorFlow SavedModel counts as a copy."""
     return name.lower() == USE or (Path(name) / "saved_model.pb").is_file()

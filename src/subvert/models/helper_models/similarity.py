@@ -24,6 +24,6 @@ class SentenceEncoder(HelperNetwork):
 
     def _run(self, sequences: Sequence[Tokens]) -> list[NDArray[np.floating]]:
         rows = zip(self.forward(sequences).last_hidden_state.cpu(), sequences, strict=True)
-        # Row by row, since a sum over padding too would round by the batch.
+        # Each row is summed by itself, since with padding the rounding would depend on the batch.
         pooled = torch.stack([row[: len(tokens.ids)].sum(0) for row, tokens in rows])
         return list(torch.nn.functional.normalize(pooled, dim=-1).numpy())

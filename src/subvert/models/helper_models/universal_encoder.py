@@ -62,7 +62,7 @@ def _tensorflow_hub() -> Any:
 
 
 def _downloaded(hub: Any) -> str:
-    """Version 4's folder. The library would choose the temporary one, which no node shares."""
+    """Download version 4 into our cache. The library's default folder is local to one node."""
     folder = os.environ[_CACHE] = os.environ.get(_CACHE) or str(cache_path("tfhub", VERSION_4))
     try:
         return hub.resolve(VERSION_4)

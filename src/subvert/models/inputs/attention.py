@@ -19,7 +19,7 @@ _USUAL = AttentionInterface()["sdpa"]
 
 
 def make_padding_harmless(network: Any) -> bool:
-    """Returns whether a frozen network's batches may be padded.
+    """Switch a frozen network to this attention, and return whether its batches may be padded.
 
     On a GPU they always may: its products depend on the size of the batch in any case.
     """
@@ -34,7 +34,7 @@ def make_padding_harmless(network: Any) -> bool:
 def _attend(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **rest: Any
 ) -> tuple[Tensor, None]:
-    """Three of (batch, heads, length, width) -> (batch, length, heads, width)."""
+    """Skip the padding: 3 of (batch, heads, length, width) -> (batch, length, heads, width)."""
     if mask is None or mask.dtype != torch.bool:
         return _USUAL(module, query, key, value, mask, **rest)
     lengths = mask[:, 0, -1].sum(-1).tolist()  # padding is on the right

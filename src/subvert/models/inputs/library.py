@@ -1,4 +1,4 @@
-"""A batch through the library's own forward pass, whatever way its head finds a text's end."""
+"""Prepare a batch for the library's own forward pass, however its head finds a text's end."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,9 +28,9 @@ def inputs_for(
     # A decoder's head reads the last id that is not its config's padding, and takes no batch if
     # there is none. An id that ends none of these texts then serves as one.
     config = network.config.get_text_config()
-    own: Any = getattr(config, "pad_token_id", None)
-    pad = own
-    if own is None or own < 0:
+    configured: Any = getattr(config, "pad_token_id", None)
+    pad = configured
+    if configured is None or configured < 0:
         ends = {ids[n - 1] for ids, n in zip(batch.ids.tolist(), batch.lengths, strict=True)}
         pad = next(piece for piece in count() if piece not in ends)
     if "input_ids" in inputs:
@@ -39,4 +39,4 @@ def inputs_for(
     try:
         yield inputs
     finally:
-        config.pad_token_id = own
+        config.pad_token_id = configured

@@ -1,4 +1,4 @@
-"""Sequences of ids as padded tensors, and the one way that they enter a network."""
+"""Pad sequences of ids into tensors, and turn those into a network's arguments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from subvert.models.inputs.subwords import Subwords, Tokens
 
 @dataclass(frozen=True)
 class Batch:
-    """Padded on the right, so a position means the same as in the sequence alone."""
+    """Sequences padded on the right, so that a position means the same as in one alone."""
 
     ids: Tensor  # (batch, length)
     type_ids: Tensor | None  # (batch, length)
@@ -37,7 +37,7 @@ class Batch:
         return cls(ids, type_ids if subwords.uses_type_ids else None, mask, lengths)
 
     def inputs(self, embeddings: Tensor | None = None) -> dict[str, Any]:
-        """Keyword arguments for a network. `embeddings` (batch, length, width) replace the ids."""
+        """Give a network's keyword arguments. `embeddings` (batch, length, width) replace ids."""
         inputs = {"input_ids": self.ids} if embeddings is None else {"inputs_embeds": embeddings}
         if self.has_padding:
             inputs["attention_mask"] = self.mask
@@ -47,7 +47,7 @@ class Batch:
 
 
 def with_mask_as_bias(inputs: dict[str, Tensor], dtype: torch.dtype) -> dict[str, Tensor]:
-    """As (batch, 1, 1, length). Given a plain mask, transformers reads it back from the GPU."""
+    """Make the mask a bias (batch, 1, 1, length). A plain one would be read back from the GPU."""
     if (mask := inputs.get("attention_mask")) is None:
         return inputs
     bias = (1 - mask[:, None, None].to(dtype)) * torch.finfo(dtype).min
@@ -55,13 +55,13 @@ def with_mask_as_bias(inputs: dict[str, Tensor], dtype: torch.dtype) -> dict[str
 
 
 def causal_bias(embeddings: Tensor) -> Tensor:
-    """(batch, length, width) -> (1, 1, length, length), for the same reason."""
+    """Make a causal mask as a bias too: (batch, length, width) -> (1, 1, length, length)."""
     length = embeddings.shape[1]
     return embeddings.new_full((1, 1, length, length), torch.finfo(embeddings.dtype).min).triu(1)
 
 
 def move_padding_left(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-    """For a classifier that reads the last position whatever the mask says."""
+    """Move the padding left, for a head that reads the last position whatever the mask says."""
     mask = inputs.get("attention_mask")
     if mask is None:
         return inputs

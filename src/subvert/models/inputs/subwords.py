@@ -1,4 +1,4 @@
-"""One face for WordPiece, byte-level BPE and SentencePiece."""
+"""One interface to WordPiece, byte-level BPE and SentencePiece tokenizers."""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from subvert.records import Span
 
 NO_SPAN = (-1, -1)
 _BREAK = regex.compile(r"[\s\u3001\u3002\uff0c]")  # a space, or a Chinese comma or full stop
-_SPARE_TOKENS = 16  # past the window, so that the cut changes none inside it
+_SPARE_TOKENS = 16  # kept past the window, so that a cut changes none inside it
 _LONGEST_PIECE = 20  # characters, nearly always
 _UNWRITABLE = regex.compile(r"[\s\p{C}\ufffd]|^\[unused\d+\]$|^<0x..>$")
 
@@ -44,19 +44,19 @@ class Encoding:
 
     @cached_property
     def offsets(self) -> list[tuple[int, int]]:
-        """Each position's span in the attacked field; NO_SPAN for all other positions."""
+        """Give each position's span in the attacked field, and NO_SPAN for all other positions."""
         pairs = zip(self._encoding.offsets, self._encoding.sequence_ids, strict=True)
         return [span if field == self._field_index else NO_SPAN for span, field in pairs]
 
     @property
     def seen_span(self) -> Span:
-        """The part of the attacked field that fits the model's window."""
+        """Give the part of the attacked field that fits the model's window."""
         spans = [span for span in self.offsets if span != NO_SPAN]
         return Span(spans[0][0], spans[-1][1]) if spans else Span(0, 0)
 
     @property
     def context_length(self) -> int:
-        """Positions outside the attacked field: control tokens, and a pair's other text."""
+        """Count positions outside the attacked field: control tokens and a pair's other text."""
         return self.offsets.count(NO_SPAN)
 
     def positions_in(self, span: Span) -> list[int]:
@@ -75,13 +75,14 @@ class Subwords:
         self.name: str = tokenizer.name_or_path
         self.window = window
         self._keeps_start = tokenizer.truncation_side == "right"
-        # A search's texts share their start, or their frozen field.
+        # The count is cached, since a search's texts share their start or their frozen field.
         self._count = lru_cache(maxsize=64)(lambda text: len(self._uncut_ids(text)))
         self.pad_id: int = tokenizer.pad_token_id or 0
         self.mask_id: int | None = tokenizer.mask_token_id
-        # Llama's and Gemma's mark spaces as they normalise, and may put a mark before each text.
+        # Llama's and Gemma's normalisers replace spaces by a mark, and may put one before a text.
         sample = self._backend.normalizer.normalize_str("a a") if self._backend.normalizer else ""
-        self._marks_spaces, self._prefix = "▁" in sample, "▁" * sample.startswith("▁")
+        self._marks_spaces = "▁" in sample
+        self._prefix = "▁" if sample.startswith("▁") else ""
         self.uses_type_ids = "token_type_ids" in tokenizer.model_input_names
 
     def encode(
@@ -91,35 +92,39 @@ class Subwords:
         with_offsets: bool = True,
     ) -> list[Encoding]:
         """Tokenise texts or pairs. Without offsets it is faster, but only `tokens` is valid."""
-        needed = [self._head(i) if isinstance(i, str) else self._heads(*i) for i in inputs]
+        needed = [
+            self._shortened(i) if isinstance(i, str) else self._shortened_pair(*i) for i in inputs
+        ]
         encode = self._backend.encode_batch if with_offsets else self._backend.encode_batch_fast
         return [Encoding(encoding, field_index) for encoding in encode(needed)]
 
     def first_ids(self, text: str) -> list[int]:
-        """As `bare_ids`: a window's worth from the text's start, whichever side is truncated."""
+        """Tokenise a window's worth of the text's start, with no control tokens."""
         return self._uncut_ids(text[: _LONGEST_PIECE * self.window])[: self.window]
 
     def last_ids(self, text: str) -> list[int]:
         return self._uncut_ids(text[-_LONGEST_PIECE * self.window :])[-self.window :]
 
-    def _head(self, text: str, more: int = 0) -> str:
-        """A start of the text, up to a break, that fills the window just as the whole does."""
+    def _shortened(self, text: str, more: int = 0) -> str:
+        """Cut a long text at a break past the window, so that the rest is not tokenised."""
         wanted = max(self.window, more) + _SPARE_TOKENS
         stop = 6 * wanted  # about enough characters of English
         while self._keeps_start and (found := _BREAK.search(text, stop, max(stop, len(text) // 2))):
-            if self._count(head := text[: found.start()]) >= wanted:
-                return head
+            if self._count(start := text[: found.start()]) >= wanted:
+                return start
             stop = 2 * found.start()
         return text
 
-    def _heads(self, first: str, second: str) -> tuple[str, str]:
-        """The library builds every pairing of two fields' overflows, which is quadratic."""
-        heads = [self._head(first), self._head(second)]
-        if heads != [first, second] and min(map(self._count, heads)) > self.window // 2 - 3:
+    def _shortened_pair(self, first: str, second: str) -> tuple[str, str]:
+        """Cut both texts of a pair. The library pairs all their overflows, which is quadratic."""
+        starts = [self._shortened(first), self._shortened(second)]
+        if starts != [first, second] and min(map(self._count, starts)) > self.window // 2 - 3:
             # The longer field gets the window's odd place, so it must stay the longer.
             longer = int(self._count(first) <= self._count(second))
-            heads[longer] = self._head((first, second)[longer], self._count(heads[1 - longer]))
-        return heads[0], heads[1]
+            starts[longer] = self._shortened(
+                (first, second)[longer], self._count(starts[1 - longer])
+            )
+        return starts[0], starts[1]
 
     def _uncut_ids(self, text: str) -> list[int]:
         return self._uncut.encode_batch_fast([text], add_special_tokens=False)[0].ids
@@ -133,11 +138,11 @@ class Subwords:
         return backend
 
     def bare_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """With no control tokens round them, and no offsets worked out."""
+        """Tokenise the texts with no control tokens round them, and no offsets."""
         return [e.ids for e in self._backend.encode_batch_fast(texts, add_special_tokens=False)]
 
     def is_its_span(self, piece_id: int, span_text: str) -> bool:
-        """False for an unknown token, a part byte or a ligature, which cannot be spliced over."""
+        """Tell whether a piece spells its span. An unknown token, byte or ligature does not."""
         piece = self.pieces.get(piece_id)
         return piece is not None and "" != piece.text == self.normalise(span_text.lstrip())
 
@@ -156,7 +161,7 @@ class Subwords:
 
     @cached_property
     def pieces(self) -> dict[int, Piece]:
-        """By id, the pieces that can be written into a text: no control tokens or part bytes."""
+        """Map ids to the pieces that can be written in a text: no control tokens or lone bytes."""
         read = self._piece_reader()
         found = sorted((i, read(token)) for token, i in self.vocabulary.items())
         return {

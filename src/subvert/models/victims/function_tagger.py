@@ -18,7 +18,7 @@ from subvert.tasks.goal import Goal
 from subvert.tasks.tagging.span_goals import Reading, SpanGoal, span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 
-_SUREST = 1 - 1e-6
+_HIGHEST_SCORE = 1 - 1e-6
 _SPANS_WEIGHED = 8  # the last ones of an answer, which a wrong unit shifts the most
 
 
@@ -26,13 +26,13 @@ def score_of_reading(goal: Goal, reading: Reading) -> Score:
     """Make a margin from a tagger's spans: -1 if the target is broken, else by their score."""
     if goal.is_broken(reading.prediction):
         return Score(-1.0, -1.0)
-    margin = float(logit((1 + min(max(reading.score, 0.01), _SUREST)) / 2))
+    margin = float(logit((1 + min(max(reading.score, 0.01), _HIGHEST_SCORE)) / 2))
     return Score(margin, margin)
 
 
 class FunctionTagger(FunctionVictim):
     head, gives_spans = TAGS, True
-    _counting: Counting | None = None  # of its offsets; None until the clean answers are in
+    _counting: Counting | None = None  # its offsets' unit; None until the clean answers are in
     _untested: Sequence[Counting] = ()  # other units, which the clean answers did not rule out
 
     @property
@@ -42,7 +42,7 @@ class FunctionTagger(FunctionVictim):
 
     @property
     def _known(self) -> dict[Input, SpanAnswer]:
-        """The function's answers to the clean texts."""
+        """Return the function's answers to the clean texts."""
         return cast(dict[Input, SpanAnswer], self._clean)
 
     def goal(self, target: Target) -> SpanGoal:
@@ -69,7 +69,7 @@ class FunctionTagger(FunctionVictim):
         return [score_of_reading(goal, reading) for reading in readings]
 
     def _learn(self, expected: Iterable[str]) -> None:
-        """`expected` are the data's types, under any names that the user maps them to."""
+        """Learn its entity types. `expected` are the data's, after the user's mapping."""
         self._read_once: set[str] = set()
         self._learn_counting()
         named = entity_types(self._names) if OUTSIDE in self._names else self._names

@@ -32,10 +32,10 @@ from subvert.tasks.goal import CERTAIN, Goal
 from subvert.tasks.labels import means_harmless
 
 Input: TypeAlias = str | tuple[str, str]
-_Asked: TypeAlias = tuple[Input, object]  # with whatever stands for its target
+_Asked: TypeAlias = tuple[Input, object]  # an input, and any object that identifies its target
 _MOST_FAILURES = 16
-_MOST_DEADLINES = 4  # that one call may take, however many targets it serves
-_FAST_SECONDS = 2e-3  # a text
+_MOST_DEADLINES = 4  # a call gets at most this many targets' time, however many it serves
+_FAST_SECONDS = 2e-3  # for each text
 _MOST_WAITING, _A_MOMENT = 5, 1e-3  # a local call takes at most so many times its processor time
 
 
@@ -77,7 +77,7 @@ class FunctionVictim(Victim):
         self._too_slow: set[Input] = set()  # clean texts, which need not be waited for again
         self.unusable_answers: set[str] = set()
         self._calls = self._cheap_calls = 0
-        self._failures = 0  # of single texts, in a row
+        self._failures = 0  # single texts that have failed in a row
         self._answered: Input | None = None  # a text that it has answered
         self._fatal: Exception | None = None
         self._gives_spans = False
@@ -146,7 +146,7 @@ class FunctionVictim(Victim):
         self.true_labels = self._names or tuple(vouched) or self.labels
 
     def _check_other_answers(self, in_data: Container[str]) -> None:
-        """Make sure that an answer which the data lacks is no other word for the positive label."""
+        """Check that an answer which the data lacks is not a synonym of the positive label."""
         answers = set(map(str, self._clean.values()))
         strange = sorted(
             answer
@@ -231,7 +231,7 @@ class FunctionVictim(Victim):
         raise NoAnswerInTime(f"no answer within {self.max_seconds:g} seconds a target")
 
     def _send(self, asked: Sequence[_Asked]) -> Sequence[Answer | None]:
-        """None for each if time ran out: an error would have the batch halved, and sent again."""
+        """Call the function. A timeout gives None for each text, since an error is retried."""
         if self._fatal is not None:
             raise self._fatal.with_traceback(None)
         targets = len({id(target) for _, target in asked})
@@ -245,7 +245,7 @@ class FunctionVictim(Victim):
             raise
 
     def _count_failures(self, count: int, error: Exception) -> None:
-        """After many, a text that it once answered tells a dead function from hard texts."""
+        """Count failures. After many, resend an answered text to see if the function is dead."""
         self._failures += count
         if self._failures >= _MOST_FAILURES and self._answered is not None:
             with suppress(Exception):

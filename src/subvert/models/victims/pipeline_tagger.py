@@ -27,7 +27,7 @@ from subvert.tasks.tagging.raw_text import words_in
 from subvert.tasks.tagging.span_goals import SpanGoal, span_goal
 from subvert.tasks.tagging.tags import OUTSIDE, read_tags
 
-_TRIAL_TAGGINGS = 4  # of each awkward text
+_TRIAL_TAGGINGS = 4  # random taggings of each awkward text
 
 
 class _Tagging(NamedTuple):
@@ -119,7 +119,7 @@ class PipelineTagger(Classifier):
             "special_tokens_mask": torch.tensor([[span == NO_SPAN for span in encoding.offsets]]),
         }
         options = pipeline._postprocess_params | {"ignore_labels": [OUTSIDE]}
-        with warnings.catch_warnings(action="ignore"):  # that it finds words by their spaces
+        with warnings.catch_warnings(action="ignore"):  # it warns of its rule for words
             entities = pipeline.postprocess([outputs], **options)
         return spans_in(entities, text, checks_quotes=False)
 

@@ -26,15 +26,15 @@ class Victim(ABC):
     runtime: Runtime
     tally: Tally
     is_function = False
-    gives_spans = False  # a tagger with a method `spans`, which finds entities by its own rules
-    max_calls: int | None = None  # texts that it may be sent in all
+    gives_spans = False  # whether it is a tagger that finds entities by its own rules
+    max_calls: int | None = None  # the most texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
-    unusable_answers: set[str] | None = None  # of a function: neither a label nor a flip
-    true_labels: tuple[str, ...] = ()  # of a function that may answer anything
-    caveats: tuple[str, ...] = ()  # what was guessed about it
+    unusable_answers: set[str] | None = None  # a function's that are no label and no flip
+    true_labels: tuple[str, ...] = ()  # the labels that are trusted, if it may answer anything
+    caveats: tuple[str, ...] = ()  # a sentence for each thing that had to be guessed
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
-    own_words: Sequence[str] = ()  # which the defence keeps
+    own_words: Sequence[str] = ()  # words that the defence leaves alone
 
     @property
     def is_cheap(self) -> bool:
@@ -43,7 +43,7 @@ class Victim(ABC):
 
     @property
     def level(self) -> str:
-        """What an attack can have of it, in words."""
+        """Say in words what an attack can get from it."""
         return self.access.name.lower()
 
     @property
@@ -57,7 +57,7 @@ class Victim(ABC):
 
     @abstractmethod
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
-        """From one fresh pass in full precision. None where a target is out of its sight."""
+        """Answer all goals from one fresh pass in full precision. An unseen target gets None."""
 
     def answer(self, goal: Goal, text: str) -> Search[str | None]:
         return (yield from self.answers([goal], text))[0]
@@ -71,7 +71,7 @@ class Victim(ABC):
     def predictions(
         self, targets: Sequence[Target], texts: Sequence[str] | None = None, lenient: bool = False
     ) -> list[str | None]:
-        """For each target, on its own text or else on `texts`. If `lenient`, a failure is None."""
+        """Predict each target on its text, or on `texts`. If `lenient`, a failure gives None."""
         given = [target.text for target in targets] if texts is None else texts
         groups: dict[object, list[int]] = {}  # one pass answers for all of a row's targets
         for index in sorted(range(len(targets)), key=lambda index: len(targets[index].text)):
@@ -103,7 +103,7 @@ class Victim(ABC):
         raise NotImplementedError(f"{self.name} is no network")
 
     def window(self, goal: Goal, text: str) -> Encoding | None:
-        """How the text fits the model, where that is known."""
+        """Tokenise the text to show how much of it the model reads, if that can be known."""
         return None
 
     def name_tags(self, names: Mapping[str, str]) -> None:
@@ -126,7 +126,7 @@ class Victim(ABC):
         return f"{goal}; {self.decision}" if self.decision else str(goal)
 
     def model_input(self, goal: Goal, text: str) -> str | tuple[str, str]:
-        """As the goal's, with a pair's frozen field behind the defence."""
+        """Build the model's input. A pair's frozen field passes through the defence too."""
         given = goal.model_input(text)
         if self.defence is None or isinstance(given, str):
             return given

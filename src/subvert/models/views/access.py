@@ -38,10 +38,10 @@ class Constraint(Protocol):
     """A further demand on a success."""
 
     def rules_out(self, original: str, text: str) -> bool:
-        """The part that needs no model, applied before a query is spent."""
+        """Apply the part of the test that needs no model, before a query is spent."""
 
     def keeps(self, original: str, texts: Sequence[str]) -> Search[list[bool]]:
-        """The whole test, applied to texts that fool the victim."""
+        """Apply the whole test to texts that fool the victim."""
 
 
 class LabelView:
@@ -71,17 +71,17 @@ class LabelView:
 
     @property
     def has_constraint(self) -> bool:
-        """Whether a text that fools the victim may still be no success."""
+        """Tell whether a text that fools the victim may still be no success."""
         return self._constraint is not None
 
     def permits(self, text: str) -> bool:
-        """Whether the text is within the edit budget, the task's rules and any constraint's."""
+        """Tell whether the edit budget, the task's rules and any constraint allow the text."""
         if rule := self._rule_against(text):
             self._evidence.refusals[rule] += 1
         return rule is None
 
     def fooling(self, texts: Iterable[str]) -> Search[list[str]]:
-        """Those of the texts that break the target, in the order given."""
+        """Return the texts that break the target, in the order given."""
         scores = yield from self._try(texts)
         return [text for text, score in scores.items() if score.margin < 0]
 
@@ -130,15 +130,15 @@ class LabelView:
 
 class ScoreView(LabelView):
     def scores(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
-        """By text. Those that are not permitted, or beyond the query budget, are left out."""
+        """Score the texts. Any that is not permitted, or beyond the query budget, is left out."""
         return (yield from self._try(texts))
 
     def margins(self, texts: Iterable[str]) -> Search[dict[str, float]]:
-        """As `scores`: the true label's lead in logits, negative where the target is broken."""
+        """Give just the margins: the true label's lead in logits, negative if it is broken."""
         return {text: score.margin for text, score in (yield from self._try(texts)).items()}
 
     def probes(self, texts: Iterable[str]) -> Search[dict[str, Score]]:
-        """For texts that only rank words: each is a query, but may exceed the edit budget."""
+        """Score texts that only rank words. Each is a query, but may exceed the edit budget."""
         return (yield from self._ask(filter(self._goal.admits_text, texts)))
 
 
@@ -153,15 +153,15 @@ class GradientView(ScoreView):
         return self._model.window(self._goal, text)
 
     def saliency(self, text: str) -> Search[tuple[Encoding, NDArray[np.floating]]]:
-        """The text's pieces, and the norm of the margin's gradient at each.
+        """Give the text's pieces, and the norm of the margin's gradient at each.
 
-        A defence has no gradient, so this is of the model behind it.
+        A defence has no gradient, so the gradient is that of the model behind it.
         """
         encoding, found = yield from self.gradients(text)
         return encoding, found.norms
 
     def gradients(self, text: str, traced: bool = False) -> Search[tuple[Encoding, Saliency]]:
-        """If `traced`, with what `estimates` needs."""
+        """Pass the text forward and back. If `traced`, also keep what `estimates` needs."""
         encoding = self.encoding(text)
         operation = self._model.trace if traced else self._model.saliency
         (found,) = yield from operation([Question.about(self._goal, text, encoding)])

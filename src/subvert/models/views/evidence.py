@@ -1,4 +1,4 @@
-"""What a search really showed of the victim, whatever the attack says at its end."""
+"""Record what the victim really answered in a search, whatever the attack claims at its end."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ _HARDEST_KEPT = 6
 
 
 class Evidence:
-    """Kept by a target's view, and read by the runner alone."""
+    """Holds one target's answers. Its view adds to them, and only the runner reads them."""
 
     def __init__(self, original: str, window: Span | None = None) -> None:
         """`window` is the part of the text that the model reads, if that is not all of it."""
@@ -27,13 +27,13 @@ class Evidence:
         self._withstood: set[bytes] = set()
         self._hardest: dict[str, float] = {}
         self._nearest_flip: tuple[float, str | None] = inf, None
-        self.refusals = Counter[str]()  # of texts that the victim was not asked about, by the rule
+        self.refusals = Counter[str]()  # for each rule, how many texts it ruled out
         self.original_flipped = False
         self.tie: str | None = None  # the first text on which two labels scored the same
 
     @property
     def edited_texts(self) -> int:
-        """Distinct ones that the victim answered, and that could have counted as a success."""
+        """Count the distinct edited texts that were answered, and could have been a success."""
         return len(self._flips | self._withstood)
 
     @property
@@ -52,7 +52,7 @@ class Evidence:
         return text_key(text) in self._flips
 
     def add(self, margins: Mapping[str, float]) -> None:
-        """The victim's answers to texts that the caps and rules allow."""
+        """Record the victim's margins on texts that the caps and rules allow."""
         both = self._hardest | dict(margins)
         self._hardest = dict(nsmallest(_HARDEST_KEPT, both.items(), key=lambda pair: pair[1]))
         for text, margin in margins.items():
@@ -81,5 +81,5 @@ class Evidence:
 
 
 def text_key(text: str) -> bytes:
-    """A digest, since long texts would fill the memory."""
+    """Hash a text for use as a key, since long texts would fill the memory."""
     return blake2b(text.encode(), digest_size=16).digest()
