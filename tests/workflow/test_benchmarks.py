@@ -15,6 +15,8 @@ from commands import ROOT
 from hub_names import SST2, link_tiny_models
 from toy_files import write_rows
 
+from subvert.records import Target
+
 FOLDER = ROOT / "benchmarks"
 # The first runs under TextAttack's own Python, and the second hands its arguments to Snakemake.
 NO_HELP = ("textattack_side.py", "overhead.py")
@@ -123,6 +125,17 @@ def test_the_gpu_benchmark_compiles_code_that_a_search_calls(zoo, monkeypatch):
     importlib.import_module("gpu").compile_search(victim)
     list(zoo.prepared_attack("deepwordbug", victim, "text").run(zoo.targets("text", 1)))
     assert called == {"project", "finish"}
+
+
+def test_the_gpu_benchmark_times_the_exact_check_of_a_survivor(zoo, monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    victim = zoo.load("bert", "text")
+    victim.network.classifier.bias[0] += 1000  # so that no edit breaks a negative text
+    targets = [Target(row, "bad", "negative") for row in range(2)]
+    ((_, characters, queries, status, _),) = importlib.import_module("gpu").exact_checks(
+        victim, targets, 1
+    )
+    assert (characters, status) == ("3", "failed") and int(queries) > 100
 
 
 def test_the_identity_benchmark_times_a_model_and_the_code(project):

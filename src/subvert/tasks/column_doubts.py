@@ -7,7 +7,7 @@ from subvert.data.table import Table
 from subvert.data.values import is_prose, is_sentence, mostly
 from subvert.errors import InputError, listing
 from subvert.records import Task
-from subvert.tasks.columns import Choice, ReadingModel, pair_flags
+from subvert.tasks.columns import ColumnChoice, ReadingModel, pair_flags
 
 _OUTCOME_COLUMNS = {"attack", "status", "text", "adversarial_text"}
 _PAIR_COLUMNS = {
@@ -19,7 +19,7 @@ _NUMBERING = regex.compile(r"\d|[ab]$")  # what tells `#1 String` from `#2 Strin
 
 
 def doubts_about(
-    choice: Choice, table: Table, source: object, chosen: Chosen, model: ReadingModel | None
+    choice: ColumnChoice, table: Table, source: object, chosen: Chosen, model: ReadingModel | None
 ) -> list[str]:
     """Return caveats about the choice, and refuse one that would attack labels as texts."""
     _check_distinct(choice, table, source)
@@ -38,7 +38,7 @@ def doubts_about(
     return _unread_texts(choice, table, source)
 
 
-def _check_distinct(choice: Choice, table: Table, source: object) -> None:
+def _check_distinct(choice: ColumnChoice, table: Table, source: object) -> None:
     for index in choice.columns.values():
         if len(roles := [role for role, own in choice.columns.items() if own == index]) > 1:
             raise InputError(
@@ -46,7 +46,7 @@ def _check_distinct(choice: Choice, table: Table, source: object) -> None:
             )
 
 
-def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -> None:
+def _check_holds_text(role: str, choice: ColumnChoice, table: Table, source: object) -> None:
     """Refuse to read words or numbers as the text while another column holds sentences.
 
     A column that is chosen by its position is easily one off.
@@ -66,7 +66,7 @@ def _check_holds_text(role: str, choice: Choice, table: Table, source: object) -
         )
 
 
-def _sentences_as_labels(choice: Choice, table: Table) -> list[int]:
+def _sentences_as_labels(choice: ColumnChoice, table: Table) -> list[int]:
     """Return the column of labels in a list, if it seems to hold texts instead."""
     if (index := choice.columns.get("label")) is None:
         return []
@@ -103,7 +103,7 @@ def _check_outcomes(table: Table, source: object, chosen: Chosen) -> None:
         )
 
 
-def _unread_texts(choice: Choice, table: Table, source: object) -> list[str]:
+def _unread_texts(choice: ColumnChoice, table: Table, source: object) -> list[str]:
     text, keys = choice.columns["text"], list(map(key, table.header))
     others = [
         index

@@ -33,7 +33,7 @@ class NoColumn(InputError):
 
 
 @dataclass(frozen=True)
-class Choice:
+class ColumnChoice:
     """A table's task, and the index of each column that is read."""
 
     task: Task
@@ -48,9 +48,9 @@ class Choice:
 
 def choose_columns(
     table: Table, source: object, chosen: Chosen, model: ReadingModel | None
-) -> Choice:
+) -> ColumnChoice:
     if table.roles:
-        return Choice(Task.TAGGING if "tokens" in table.roles else Task.TEXT, table.roles, {})
+        return ColumnChoice(Task.TAGGING if "tokens" in table.roles else Task.TEXT, table.roles, {})
     return _Chooser(table, source, chosen, model).choose()
 
 
@@ -110,7 +110,7 @@ class _Chooser:
         self._chosen = {role: place_of(own, table.header, source) for role, own in chosen.items()}
         self._caveats: list[str] = []
 
-    def choose(self) -> Choice:
+    def choose(self) -> ColumnChoice:
         wants_tags = self._model.head is TAGS if self._model else None
         if wants_tags is None and self._chosen.keys() & {"text", "premise", "hypothesis"}:
             wants_tags = False
@@ -120,7 +120,7 @@ class _Chooser:
             tokens = self._one("text")
         tags = self._one("tags") if tokens is not None else None
         if tokens is not None and (tags is not None or wants_tags):
-            return Choice(Task.TAGGING, _present(tokens=tokens, tags=tags), {})
+            return ColumnChoice(Task.TAGGING, _present(tokens=tokens, tags=tags), {})
         texts = self._pair() or _present(text=self._one("text"))
         label = self._label(texts.values())
         flags = self._flags() if label is None else {}
@@ -128,9 +128,9 @@ class _Chooser:
             texts = _present(text=self._only_prose([label, *flags.values()]))
         if texts:
             task = Task.TEXT if "text" in texts else Task.PAIR
-            return Choice(task, {**texts, **_present(label=label)}, flags, self._caveats)
+            return ColumnChoice(task, {**texts, **_present(label=label)}, flags, self._caveats)
         if (tokens := self._one("tokens")) is not None:
-            return Choice(Task.TAGGING, _present(tokens=tokens, tags=self._one("tags")), {})
+            return ColumnChoice(Task.TAGGING, _present(tokens=tokens, tags=self._one("tags")), {})
         raise no_column("text", self._source, self._table)
 
     def _named(self, names: Iterable[str]) -> list[int]:

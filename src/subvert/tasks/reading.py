@@ -14,7 +14,7 @@ from subvert.errors import InputError, listing
 from subvert.records import MAX_LABELS, NO_LABEL, Example, join_labels
 from subvert.tasks.catalogue import ROWS
 from subvert.tasks.column_doubts import doubts_about
-from subvert.tasks.columns import Choice, NoColumn, ReadingModel, choose_columns, no_column
+from subvert.tasks.columns import ColumnChoice, NoColumn, ReadingModel, choose_columns, no_column
 from subvert.tasks.tagging.span_files import first_text, span_columns, span_corpus
 
 
@@ -135,7 +135,7 @@ def corpus_of(
     )
 
 
-def _example(row: int, cells: Sequence[Any], choice: Choice, names: Sequence[str]) -> Example:
+def _example(row: int, cells: Sequence[Any], choice: ColumnChoice, names: Sequence[str]) -> Example:
     example = ROWS[choice.task].example(row, dict(zip(choice.columns, cells, strict=False)), names)
     flags = cells[len(choice.columns) :]
     if not flags:
