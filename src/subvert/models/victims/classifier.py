@@ -29,7 +29,12 @@ from subvert.models.inputs.library import inputs_for
 from subvert.models.inputs.padding import Batch, with_mask_as_bias
 from subvert.models.inputs.subwords import Encoding, Subwords, Tokens
 from subvert.models.margins import Margins
-from subvert.models.victims.probing import Abilities, Probe, check_tokenization, embedding_table
+from subvert.models.victims.probing import (
+    Abilities,
+    NetworkProbe,
+    check_tokenization,
+    embedding_table,
+)
 from subvert.models.victims.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
@@ -82,7 +87,7 @@ class Classifier(Victim):
         self.caveats = card.caveats
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self.tally = Tally()
-        probe = Probe(self.name, self.network, self.subwords, self.head.per_token)
+        probe = NetworkProbe(self.name, self.network, self.subwords, self.head.per_token)
         self._logit_scale = probe.logit_scale()
         self.layered = self._layered_network(probe)
         self._abilities = Abilities() if self.layered else probe.abilities()
@@ -278,7 +283,7 @@ class Classifier(Victim):
             rows = [{k: v[r : r + 1] for k, v in inputs.items()} for r in range(len(batch.ids))]
             return Output(torch.cat([network(**row).logits for row in rows]))
 
-    def _layered_network(self, probe: Probe) -> LayeredNetwork | None:
+    def _layered_network(self, probe: NetworkProbe) -> LayeredNetwork | None:
         """Build our loop over the layers, unless it would differ from the library's own pass."""
         layers, runtime = self.family.layers, self.runtime
         if not (layers and layers.fits(self.network.config) and is_stock(self.network)):
@@ -289,7 +294,7 @@ class Classifier(Victim):
             return None
         return loop if runtime.dtype == runtime.exact_dtype else build(runtime.dtype)
 
-    def _allow_padding(self, probe: Probe) -> bool:
+    def _allow_padding(self, probe: NetworkProbe) -> bool:
         """Set the library's pass up for padded batches, and return whether they are safe."""
         if not self.layered:  # on a CPU, padding would move the last bits of its answers
             return self._abilities.pads and self.runtime.device.type != "cpu"

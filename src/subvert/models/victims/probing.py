@@ -41,7 +41,7 @@ class Abilities(NamedTuple):
     gradients: bool = True  # it takes embeddings for ids, and its answer has a gradient at them
 
 
-class Probe:
+class NetworkProbe:
     """Holds a frozen network's answers to some texts, each sent alone, to compare others with."""
 
     def __init__(self, name: str, network: Any, subwords: Subwords, per_token: bool) -> None:
