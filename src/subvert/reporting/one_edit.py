@@ -41,7 +41,7 @@ class OneEditAccuracy:
         left = Rate(int((stands | drawn).sum()), rates.labelled_count(outcomes))
         held = Rate(int(verified.notna().sum()), int(drawn.sum()))
         broken = int((drawn & ~stands).sum())
-        counts = left.count, held.total, broken, rules
+        counts: tuple[int, int, int, str | None] = left.count, held.total, broken, rules
         if not left.total:
             return cls(None, None, None, Basis.UPPER_BOUND, *counts)
         if held.count == stands.sum():
@@ -50,7 +50,8 @@ class OneEditAccuracy:
             return cls(whole.value, whole.interval[0], whole.interval[1], basis, *counts)
         is_sample = bool(held.total) and not _has_diagnostic(outcomes, HAND_PICKED).any()
         if is_sample and held.count + broken == held.total:
-            return cls(*product(left, held), Basis.SAMPLED, *counts)
+            value, low, high = product(left, held)
+            return cls(value, low, high, Basis.SAMPLED, *counts)
         at_most = Rate(int(stands.sum()), left.total)
         low = product(left, held)[1] if is_sample else 0.0
         return cls(at_most.value, low, at_most.interval[1], Basis.UPPER_BOUND, *counts)
