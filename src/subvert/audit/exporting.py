@@ -85,8 +85,21 @@ def _edited_rows(corpus: Corpus, successes: pd.DataFrame, edits_premise: bool) -
         own = by_row.get(row)
         if own is None or text != (own.context if edits_premise else own.text):
             raise InputError(f"Row {row} of {corpus.source} is not what was attacked.")
-        edited.append(with_text(own, adversarial_text, edits_premise))
+        new = with_text(own, adversarial_text, edits_premise)
+        if own.is_raw or not own.tokens or _has_whole_tokens(new, own):
+            edited.append(new)
+    if left_out := len(texts) - len(edited):
+        Terminal().note(
+            f"Left out {left_out:,} of the {len(texts):,} texts, since their edits join or delete "
+            "tokens, which a row of tokens and tags cannot hold."
+        )
     return edited
+
+
+def _has_whole_tokens(edited: Example, original: Example) -> bool:
+    pairs = zip(edited.tokens, original.tokens, strict=True)
+    is_emptied = any(old.strip() and not new.strip() for new, old in pairs)
+    return " ".join(edited.tokens) == edited.text and not is_emptied
 
 
 def _in_own_columns(

@@ -37,6 +37,12 @@ class Audit:
         return self.figures.accuracy_under_attack
 
     @property
+    def is_upper_bound(self) -> bool:
+        """Say whether the accuracy under attack counts survivors that are not verified."""
+        figures = self.figures
+        return bool(figures.survivors.count) and not figures.one_edit_accuracy.is_verified
+
+    @property
     def success_rate(self) -> rates.Rate:
         return self.figures.success
 
@@ -56,8 +62,9 @@ class Audit:
         return opening_html(self.runs, self.figures)
 
     def __repr__(self) -> str:
+        bound = "at most " if self.is_upper_bound else ""
         return (
-            f"Audit(clean accuracy {self.clean_accuracy}, under attack "
+            f"Audit(clean accuracy {self.clean_accuracy}, under attack {bound}"
             f"{self.accuracy_under_attack}, {self.figures.errors} errors, "
             f"{self.figures.untried} not attacked)"
         )

@@ -13,6 +13,13 @@ from subvert.reporting.sheet import Entry, Sheet
 from subvert.text import show_invisible
 
 _NO_RESULT = 3  # the gate's status for "inconclusive"
+# The words before each figure that a stronger search could make worse.
+_BOUNDS = {
+    "accuracy_under_attack": "at most",
+    "f1_under_attack": "at most",
+    "entities_leaked": "at least",
+    "characters_leaked": "at least",
+}
 
 
 def summary(audit: "subvert.Audit") -> None:
@@ -21,8 +28,11 @@ def summary(audit: "subvert.Audit") -> None:
     console = _console()
     for run in audit.runs:
         table = Table(run.name, "")
-        for cell in run.cells().values():
-            table.add_row(cell.heading, cell.text)
+        # Of several attacks, only their worst case holds all that verification has found.
+        is_bound = audit.is_upper_bound or run is not audit.runs[-1]
+        for key, cell in run.cells().items():
+            text = f"{_BOUNDS[key]} {cell.text}" if is_bound and key in _BOUNDS else cell.text
+            table.add_row(cell.heading, text)
         table.add_row("Seconds", f"{run.about.seconds:.1f}")
         for name, seconds in run.about.one_off_seconds.items():
             table.add_row(f"Seconds for {name}", f"{seconds:.1f}")
@@ -85,6 +95,7 @@ def examples(audit: "subvert.Audit") -> None:
             ending = f"{outcome['status']}: {outcome['reason'] or 'no attack was needed'}"
             if outcome["status"] == Status.FAILED:
                 ending += f", and none of {outcome['edited_texts']:.0f} edited texts fools it"
+                ending += f" (verified: {outcome['verified'] or 'no'})"
         console.print(table)
         ending = f"{outcome['attack']}, queries: {outcome['queries']}, {ending}"
         console.print(f"{show_invisible(ending)}\n", style="dim")

@@ -13,7 +13,6 @@ from subvert.errors import InputError
 from subvert.gating import pairing
 from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import percent
-from subvert.reporting.one_edit import Basis
 from subvert.reporting.sheet import Sheet
 
 _HEADINGS = ("Figure", "Audit", "Value", "Change, in points")
@@ -52,15 +51,10 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
             named = {"audit": str(folder), "figure": heading}
             figures.append({**named, "value": value, "change": change and change.bounds()})
             shown = percent(value)
-            if figure == pairing.ATTACKED and value and not _is_verified(audit):
+            if figure == pairing.ATTACKED and audit.is_upper_bound:
                 shown = f"at most {shown}"
             rows.append([heading, str(folder), shown, change.points if change else ""])
     return Comparison(figures, Sheet("Audits side by side", _HEADINGS, rows, 2, notes))
-
-
-def _is_verified(audit: Audit) -> bool:
-    figure = audit.figures.one_edit_accuracy
-    return figure.rules is not None and figure.basis in (Basis.EXACT, Basis.SCREENED)
 
 
 def _describe(folder: Path, audit: Audit, differing: Sequence[str]) -> str:

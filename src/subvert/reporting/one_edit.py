@@ -48,13 +48,20 @@ class OneEditAccuracy:
             whole = Rate(held.count, left.total)
             basis = Basis.SCREENED if (verified == Verified.SCREENED).any() else Basis.EXACT
             return cls(whole.value, whole.interval[0], whole.interval[1], basis, *counts)
-        is_sample = bool(held.total) and not _has_diagnostic(outcomes, HAND_PICKED).any()
+        # Under a cap, the exhaustive check finishes only the short texts, which are no sample.
+        is_random = in_the_sample(outcomes) & ~_has_diagnostic(outcomes, HAND_PICKED)
+        is_sample = bool(held.total) and is_random[drawn].all()
         if is_sample and held.count + broken == held.total:
             value, low, high = product(left, held)
             return cls(value, low, high, Basis.SAMPLED, *counts)
         at_most = Rate(int(stands.sum()), left.total)
         low = product(left, held)[1] if is_sample else 0.0
         return cls(at_most.value, low, at_most.interval[1], Basis.UPPER_BOUND, *counts)
+
+    @property
+    def is_verified(self) -> bool:
+        """Say whether the searches made one edit, and all their survivors were verified."""
+        return self.rules is not None and self.basis in (Basis.EXACT, Basis.SCREENED)
 
     def plain(self) -> dict[str, Any]:
         return asdict(self) | {"basis": str(self.basis)}

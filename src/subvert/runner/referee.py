@@ -157,7 +157,9 @@ class Referee:
         if not evidence.withstood:
             return Status.SKIPPED, self._why_untried(reason, evidence)
         yield from charged(self._repeats.of_survivor(goal, case.victim.queries_left))
-        outcome.verified = verified
+        # A function's answer that is no label, such as `rate limited`, may stand in for a flip.
+        if not (self._victim.is_function and evidence.lacks_answers):
+            outcome.verified = verified
         return Status.FAILED, SEARCH_ENDED if reason == _NOTHING_TO_EDIT else reason
 
     def _claims(

@@ -48,7 +48,9 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
             self._expander = Expander(self._model.subwords, self._rules, settings.forbid_real_words)
 
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
-        region, words_left_out = self._region(case.text, case.focus, case.sight)
+        # A defence may shorten the text, and so bring more of it into the model's window.
+        sight = None if self._model and self._model.defence else case.sight
+        region, words_left_out = self._region(case.text, case.focus, sight)
         if words_left_out:
             case.diagnostics["words_left_out"] = words_left_out
         questions = _Questions(case, self._model, self._settings.forbid_real_words)

@@ -29,6 +29,7 @@ class Evidence:
         self._nearest_flip: tuple[float, str | None] = inf, None
         self.refusals = Counter[str]()  # for each rule, how many texts it ruled out
         self.original_flipped = False
+        self.lacks_answers = False  # whether some edited text got no answer about the target
         self.tie: str | None = None  # the first text on which two labels scored the same
 
     @property
@@ -58,6 +59,7 @@ class Evidence:
         for text, margin in margins.items():
             if margin == CERTAIN:  # the entity is out of sight, or the answer is no label
                 self.refusals["the need for an answer about the target"] += 1
+                self.lacks_answers = True
             elif margin == 0 and text != self._original:  # only a prediction shows who wins
                 self.tie = self.tie or text
             else:
