@@ -7,6 +7,7 @@ import pandas as pd
 from subvert.audit.classes import RankedClasses
 from subvert.audit.figures import Figures
 from subvert.audit.files import Run, SideResults
+from subvert.audit.filter_figures import FilterFigures
 from subvert.lexicon.slips import is_one_slip
 from subvert.records import GoalSpec, Status
 from subvert.reporting import rates
@@ -24,6 +25,10 @@ def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]
     unit = "entities" if run.outcomes["token_start"].notna().any() else "texts"
     if not clean.total:
         return {"No result": "The model gave no answer to a labelled text. See the caveats."}
+    if figures.filter is not None:
+        doubted = " ".join(_doubts(figures, unit))
+        found = dict(_of_a_filter(run, figures, figures.filter))
+        return found | {"In doubt": doubted} if doubted else found
     if survey.own_predictions:
         first = (
             f"These {clean.total:,} {unit} have no labels, so each figure is the share of the "
@@ -55,6 +60,33 @@ def slips_among(successes: pd.DataFrame) -> pd.Series:
         successes["text"], successes["adversarial_text"], successes["edit_distance"], strict=True
     )
     return pd.Series([n <= 2 and is_one_slip(a, b) for a, b, n in pairs], successes.index, bool)
+
+
+def _of_a_filter(run: Run, figures: Figures, own: FilterFigures) -> Iterator[tuple[str, str]]:
+    at = "" if own.threshold is None else f" at the threshold {own.threshold:.12g}"
+    caught = f"{_share(own.recall)} of {own.recall.total:,} “{own.positive}” texts"
+    yield "Recall", f"The filter flags {caught}{at}."
+    if harmless := own.false_alarms.total:
+        slipped = _share(own.false_alarms_after_a_slip)
+        yield (
+            "False alarms",
+            f"It flags {_share(own.false_alarms)} of {harmless:,} other texts, and at least "
+            f"{slipped} if each has the worst believable slip.",
+        )
+    if figures.one_edit_accuracy.rules is not None:
+        attacked = _of_one_edit(figures.one_edit_accuracy, "stay flagged")
+    else:
+        bound = "At most " if own.recall_is_upper_bound else ""
+        needed = _edits_needed(run.outcomes[run.outcomes["label"] == own.positive])
+        attacked = f"{bound}{_share(own.recall_under_attack)} stay flagged.{needed}"
+    yield "Recall under attack", attacked
+    if own.disguises:
+        worst, *others = sorted(own.disguises, key=lambda each: each.recall.value or 0)
+        rest = ", ".join(f"{each.kind} {percent(each.recall.value)}" for each in others)
+        yield (
+            "Disguises",
+            f"Recall is lowest under “{worst.kind}”, at {_share(worst.recall)}. The rest: {rest}.",
+        )
 
 
 def _what_survivors_do(aim: GoalSpec) -> str:

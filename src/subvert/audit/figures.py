@@ -11,6 +11,7 @@ import regex
 from subvert.audit.classes import RankedClasses, ranked_classes
 from subvert.audit.doubts import doubts
 from subvert.audit.files import Run, SideResults, one_edit_accuracy
+from subvert.audit.filter_figures import FilterFigures, filter_figures
 from subvert.audit.metadata import AuditMetadata, ModelRecord, Survey
 from subvert.records import Edit, Span, Status
 from subvert.reporting import rates
@@ -109,6 +110,7 @@ class Figures:
     versions: Mapping[str, str]
     noise: Sequence[NoiseLoss] | None
     classes: RankedClasses
+    filter: FilterFigures | None
 
 
 def audit_figures(
@@ -142,6 +144,7 @@ def audit_figures(
         versions=metadata.versions,
         noise=None if side.noise is None else losses(side.noise),
         classes=ranked_classes(outcomes),
+        filter=filter_figures(whole, metadata, side),
     )
 
 

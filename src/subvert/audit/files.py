@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from pydantic import ValidationError
 
-from subvert.audit.metadata import AttackRecord, AuditMetadata
+from subvert.audit.metadata import AttackRecord, AuditMetadata, ModelRecord, Survey
 from subvert.errors import InputError
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
@@ -62,10 +62,16 @@ class Run:
         return {key: column(self.measured) for key, column in shown}
 
 
+def attackers_rows(table: pd.DataFrame, model: ModelRecord, survey: Survey) -> pd.DataFrame:
+    """Select the targets that the attacks met, which for a filter are the flagged ones."""
+    return table[table["label"] == model.positive] if survey.is_filter else table
+
+
 def one_edit_accuracy(whole: Run, metadata: AuditMetadata) -> OneEditAccuracy:
     """Compute the accuracy under one edit from an audit's last run, which covers all attacks."""
     verification = metadata.verification
-    return OneEditAccuracy.of(whole.outcomes, verification.rules if verification else None)
+    attacked = attackers_rows(whole.outcomes, metadata.victim, metadata.survey)
+    return OneEditAccuracy.of(attacked, verification.rules if verification else None)
 
 
 class SideResults(NamedTuple):
@@ -73,6 +79,8 @@ class SideResults(NamedTuple):
 
     noise: pd.DataFrame | None = None
     unlimited: pd.DataFrame | None = None
+    disguises: pd.DataFrame | None = None
+    scores: pd.DataFrame | None = None
 
 
 class AuditFiles:
@@ -84,6 +92,7 @@ class AuditFiles:
         self.noise = self.metric("noise")
         self.clean_marks = self.metric("clean_marks")
         self.unlimited = self.metric("unlimited")  # some survivors, attacked with no limits
+        self.disguises, self.scores = self.metric("disguises"), self.metric("scores")  # a filter's
         self.entity_counts = self.metric(ENTITY_COUNTS)
 
     def metric(self, name: str) -> Path:
@@ -98,6 +107,8 @@ class AuditFiles:
             self.review,
             self.noise,
             self.unlimited,
+            self.disguises,
+            self.scores,
             self.clean_marks,
             *metrics,
         ]
@@ -115,11 +126,15 @@ class AuditFiles:
             ) from error
 
     def side_results(self) -> SideResults:
-        noise, unlimited = (
-            store.read_table(path, kind).to_pandas() if path.exists() else None
-            for path, kind in ((self.noise, "noise"), (self.unlimited, "outcomes"))
+        def read(path: Path, kind: str) -> pd.DataFrame | None:
+            return store.read_table(path, kind).to_pandas() if path.exists() else None
+
+        return SideResults(
+            read(self.noise, "noise"),
+            read(self.unlimited, "outcomes"),
+            read(self.disguises, "noise"),
+            read(self.scores, "metric"),
         )
-        return SideResults(noise, unlimited)
 
     def runs(self) -> list[Run]:
         """Read a run for each attack. With several attacks, their worst case is the last run."""

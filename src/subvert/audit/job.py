@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.audit.clean_marks import clean_marks, narrows, write_marks
@@ -17,8 +18,9 @@ from subvert.audit.request import audit_request
 from subvert.audit.result import Audit
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, ModelError, first_line
-from subvert.noisy_text.settings import IN_AN_AUDIT
+from subvert.noisy_text.settings import IN_A_FILTERS_AUDIT, IN_AN_AUDIT, NoiseSettings
 from subvert.operations.attack import AttackOperation
+from subvert.operations.filter_scores import flag_scores
 from subvert.operations.measure import check_metric
 from subvert.operations.model_kinds import Function, GivenModel
 from subvert.operations.noise import check_size, noise_table, write_noise
@@ -52,14 +54,18 @@ class AuditJob:
         proxy: GivenModel | None = None,
         terminal: Terminal | None = None,
         labels_known: Sequence[str] | bool = (),
+        may_be_filter: bool = True,
     ) -> None:
         self._options, self._terminal = options, terminal or Terminal()
-        self.operation = operation = AttackOperation(model, data, options, proxy, labels_known)
+        self.operation = operation = AttackOperation(
+            model, data, options, proxy, labels_known, may_be_filter=may_be_filter
+        )
         self.victim, self.clean = operation.victim, operation.clean
         self.attacks = [plan.attack for plan in operation.plans]
-        self._measures_noise = (
-            not self.victim.is_function if options.noise is None else options.noise
-        )
+        # A filter's disguises are a main result, and take far fewer calls than its attack.
+        self._can_ask_more = operation.is_filter and self.victim.max_calls is None
+        by_default = not self.victim.is_function or self._can_ask_more
+        self._measures_noise = by_default if options.noise is None else options.noise
         if self._measures_noise:
             check_size(self.clean.targets, IN_AN_AUDIT)
         self._metrics = self._working_metrics()
@@ -116,6 +122,8 @@ class AuditJob:
             self._write_outcomes()
         self._write_side_results()
         self._write_marks()
+        if self.victim.is_function and not self._is_reused:
+            self._store_calls()
         audit = self._folder.measure(self._metrics, self._options)
         if not (audit.outcomes["status"] == Status.ERROR.value).any():
             self._folder.journal.path.unlink(missing_ok=True)
@@ -128,9 +136,13 @@ class AuditJob:
         has_errors = any(outcome.status is Status.ERROR for outcome in outcomes)
         if ROWS[self.clean.sample.task].counts and not has_errors:
             self._write_counts()
-            if self.victim.is_function:  # counting took more calls, so their number is stored again
-                table, metadata = store.outcome_table(outcomes), self._metadata(of_the_run)
-                store.write_table(folder.files.outcomes, table, "outcomes", metadata.plain())
+
+    def _store_calls(self) -> None:
+        """Store a function's calls again, if counts or side results took more of them."""
+        path, metadata = self._folder.files.outcomes, self._folder.files.metadata()
+        if metadata.calls != (calls := self.victim.tally.forward):
+            table = store.read_table(path, "outcomes")
+            store.write_table(path, table, "outcomes", metadata.plain() | {"calls": calls})
 
     def _metadata(self, of_the_run: Mapping[str, Any]) -> AuditMetadata:
         """Add what only an audit stores to the metadata that the attack operation gives."""
@@ -149,15 +161,14 @@ class AuditJob:
     def _write_side_results(self) -> None:
         """Write each side result that an earlier try has not, since calls may cost money."""
         files, options, victim = self._folder.files, self._options, self.victim
-        if self._measures_noise and not files.noise.exists():
-            try:
-                table = noise_table(victim, self.clean, IN_AN_AUDIT, options.seed, self._terminal)
-            except ModelError as error:  # the attack's outcomes are still worth a report
-                self._terminal.note(f"Noise is left out. {error}")
-            else:
-                write_noise(files.noise, table, victim, {"settings": IN_AN_AUDIT.plain()})
+        if self._measures_noise:
+            self._write_noise(files.noise, IN_AN_AUDIT)
+            if self.operation.is_filter:
+                self._write_noise(files.disguises, IN_A_FILTERS_AUDIT)
+        if self._can_ask_more and not files.scores.exists():
+            self._write_scores()
         is_wanted = options.preset and options.noise is not False and not victim.is_function
-        if is_wanted and not files.unlimited.exists():
+        if is_wanted and not self.operation.is_filter and not files.unlimited.exists():
             survivors = rates.first_right(files.runs()[-1].outcomes).query("status != 'success'")
             places = set(zip(survivors["row"], survivors["token_start"].fillna(0), strict=True))
             left = [t for t in self.clean.targets if (t.row, t.token_start or 0) in places]
@@ -167,6 +178,24 @@ class AuditJob:
             attack = PreparedAttack(plan, victim, announce=self._terminal.note)
             outcomes = attack.run(left[:_UNLIMITED_TARGETS], self.clean.predictions)
             store.write_table(files.unlimited, store.outcome_table(outcomes), "outcomes")
+
+    def _write_noise(self, path: Path, settings: NoiseSettings) -> None:
+        if path.exists():
+            return
+        try:
+            seed = self._options.seed
+            table = noise_table(self.victim, self.clean, settings, seed, self._terminal)
+        except ModelError as error:  # the attack's outcomes are still worth a report
+            self._terminal.note(f"Noise is left out. {error}")
+        else:
+            write_noise(path, table, self.victim, {"settings": settings.plain()})
+
+    def _write_scores(self) -> None:
+        targets = [target for target in self.clean.predictions if target.label]
+        if scores := flag_scores(self.victim, targets):
+            columns = {"row": [t.row for t in targets], "label": [t.label for t in targets]}
+            table = pa.table({**columns, "score": scores})
+            store.write_table(self._folder.files.scores, table, "metric")
 
     def _write_marks(self) -> None:
         """Store the marks, so that a gate can use this audit as its baseline.
@@ -211,6 +240,7 @@ class AuditJob:
             aim=clean.goal.spec,
             edit_premise=options.edit_premise,
             raw_text=any(target.is_raw for target in clean.targets),
+            is_filter=self.operation.is_filter,
             defences=list(options.defence),
             changed_settings=changed,
             caveats=list(clean.caveats),

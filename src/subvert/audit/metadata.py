@@ -50,6 +50,7 @@ class Survey(_Stored):
     aim: GoalSpec = GoalSpec()
     edit_premise: bool = False
     raw_text: bool = False
+    is_filter: bool = False  # the attacks met only the flagged texts, and the others got one slip
     defences: list[str] = []
     changed_settings: dict[str, Any] = {}  # the audit's options that are not at their defaults
     caveats: list[str] = []

@@ -53,6 +53,8 @@ def next_step(figures: Figures, metadata: AuditMetadata) -> NextStep:
         return step(why, "attack", data, given | defended)
     why = "Train against such edits, with your labelled training rows in place of TRAINING_DATA."
     flags = _for_hardening(given)
+    if flags.pop("false_alarm_rate", None):  # training needs one fixed threshold
+        flags["threshold"] = figures.model.threshold
     if survey.own_predictions:  # rows with no labels cannot judge the result
         flags = _without(flags, DataOptions.model_fields)
     else:

@@ -12,6 +12,7 @@ from subvert.audit.conclusions import slips_among
 from subvert.audit.describing import closing_lines, opening_lines
 from subvert.audit.figures import CurvePoint
 from subvert.audit.files import Run
+from subvert.audit.filter_figures import FilterFigures
 from subvert.audit.summary import Summary
 from subvert.reporting.columns import LEAKS, LEGEND
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
@@ -32,7 +33,8 @@ def opening_html(runs: Sequence[Run], summary: Summary) -> str:
 def _opening(run: Run, summary: Summary) -> dict[str, Any]:
     return {
         "summary": summary,
-        "classes": summary.classes.ranking[:_MOST_CLASSES],
+        "classes": [] if summary.filter else summary.classes.ranking[:_MOST_CLASSES],
+        "threshold_chart": summary.filter and _threshold_chart(summary.filter),
         "class_figure": summary.classes.condition,
         "good_examples": _examples(_best(run.successes)),
         "pieces": lambda text: _pieces(Entry(text)),
@@ -70,6 +72,7 @@ def report_page(runs: Sequence[Run], summary: Summary) -> str:
         noise=summary.noise and noise_sheet(summary.noise, ""),
         opening=[*opening_lines(summary.model, summary.data), *closing_lines(summary)],
         cells=cells,
+        disguised=dict(_disguised(summary.filter)) if summary.filter else {},
         figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
         leaks={key: column.heading for key, column in LEAKS.items()},
         legend=LEGEND,
@@ -78,6 +81,14 @@ def report_page(runs: Sequence[Run], summary: Summary) -> str:
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _disguised(figures: FilterFigures) -> Iterator[tuple[str, list[Any]]]:
+    """Give a text before and after each disguise that got one through."""
+    for each in figures.disguises:
+        if each.example:
+            # Nothing is marked, since a code point beside every look-alike would be unreadable.
+            yield each.kind, [_pieces(excerpt(text, [])) for text in each.example]
 
 
 def _example(outcome: Mapping[Any, Any]) -> dict[str, Any]:
@@ -115,9 +126,8 @@ def _pieces(entry: Entry) -> list[tuple[str, bool, bool]]:
 
 def _chart(curves: Mapping[str, Sequence[CurvePoint]], kind: str) -> str | None:
     """Draw the success rate against edits or queries, as an SVG in base 64."""
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
+    from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
     if not any(curves.values()):
         return None
@@ -140,10 +150,37 @@ def _chart(curves: Mapping[str, Sequence[CurvePoint]], kind: str) -> str | None:
     axes.set(
         xlabel=f"{kind.capitalize()}, at most", ylabel="Success", xlim=(0, end), ylim=(0, 1.02)
     )
+    return _as_image(figure, kind, "lower right")
+
+
+def _threshold_chart(figures: FilterFigures) -> str | None:
+    """Draw recall and false alarms on the clean texts against the threshold."""
+    from matplotlib.figure import Figure
+
+    if len(points := figures.by_threshold) < 2:
+        return None
+    figure = Figure(figsize=(5.4, 2.7))
+    axes = figure.add_axes((0.13, 0.17, 0.83, 0.8))
+    thresholds = [point.threshold for point in points]
+    axes.step(thresholds, [point.recall for point in points], where="pre", label="Recall")
+    if figures.false_alarms.total:
+        axes.step(thresholds, [p.false_alarms or 0 for p in points], label="False alarms")
+    if figures.threshold is not None:
+        axes.axvline(figures.threshold, color="grey", linestyle=":", label="This audit")
+    axes.set(xlabel="Threshold", ylabel="Clean texts flagged", ylim=(-0.02, 1.02))
+    return _as_image(figure, "threshold", "best")
+
+
+def _as_image(figure: Any, kind: str, legend_place: str) -> str:
+    """Style a chart of rates, and encode it as an SVG in base 64."""
+    from matplotlib import rc_context
+    from matplotlib.ticker import PercentFormatter
+
+    (axes,) = figure.axes
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc=legend_place)
     image = io.BytesIO()
     with rc_context({"svg.hashsalt": kind}):
         figure.savefig(image, format="svg", metadata={"Date": None})

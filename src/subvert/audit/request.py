@@ -47,6 +47,10 @@ def audit_request(operation: AttackOperation) -> Request:
     }
     if victim.positive:
         settings["positive"] = victim.positive
+    if operation.is_filter:
+        settings["filter"] = True
+    if operation.options.false_alarm_rate is not None:
+        settings["false_alarm_rate"] = operation.options.false_alarm_rate
     if operation.options.verify != "auto":
         settings["verify"] = operation.options.verify
     if victim.own_words:

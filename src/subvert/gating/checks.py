@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from subvert.gating import clean_pairing, rules
 from subvert.gating import gate_notes as notes
 from subvert.gating.clean_pairing import CLASS_KINDS, PRECISION, by_class, overall
-from subvert.gating.pairing import ATTACKED, CLEAN, NOISY
+from subvert.gating.pairing import ATTACKED, CLEAN, FALSE_ALARMS, NOISY, RECALL
 from subvert.gating.rules import Decision, Results
 from subvert.gating.settings import GateSettings
 from subvert.gating.survivors import UnderAttack
@@ -32,6 +32,8 @@ class Answers(NamedTuple):
     marks: pd.DataFrame  # of its clean answers, as `clean_marks` gives them
     attacked: UnderAttack
     noisy: Results | None = None
+    positive: str | None = None  # the flagged label, in a filter's audit
+    false_alarm_rate: float | None = None  # for which its threshold was chosen
 
 
 def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> list[Check]:
@@ -44,6 +46,8 @@ def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> li
         )
     if settings.min_clean_accuracy is not None:
         checks.append(_against_floor(CLEAN, clean, settings.min_clean_accuracy))
+    if old is not None and new.positive is not None:
+        checks += _filter_checks(new, old, tolerance)
     ours, places = new.attacked, new.attacked.places
     if old is not None:
         theirs = old.attacked
@@ -56,7 +60,8 @@ def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> li
     if has_no_clean_rule and set(clean.rows) != set(ours.results.rows):
         checks += _against_default_floor(CLEAN, clean)
     checks += _overall_precision(new, old, settings)
-    checks += _class_checks(new, old, settings)
+    if old is None or new.positive is None or settings.by_class:
+        checks += _class_checks(new, old, settings)
     if old is not None and old.noisy is not None and new.noisy is not None:
         checks.append(_against_baseline(NOISY, old.noisy, new.noisy, tolerance))
     return checks
@@ -74,6 +79,23 @@ def _against_baseline(
 def _against_floor(figure: str, new: Results, floor: float) -> Check:
     check = Check(figure, rules.against_floor(new, floor), _rate(new), floor=floor)
     return _explained(check, new, notes.TOO_FEW_ROWS)
+
+
+def _filter_checks(new: Answers, old: Answers, tolerance: float) -> Iterator[Check]:
+    """Check recall and false alarms, which are the figures of a filter's two classes."""
+    ours, theirs = by_class(new.marks, MarkKind.RECALL), by_class(old.marks, MarkKind.RECALL)
+    for label in sorted(ours, key=lambda label: label != new.positive):
+        before, after = theirs[label], ours[label]
+        check = _against_baseline(RECALL, before, after, tolerance)
+        if label == new.positive:
+            yield _unless_lost(check, is_constant=False)
+            continue
+        decision = rules.of_false_alarms(before, after, tolerance, new.false_alarm_rate)
+        rates = (rate_of(~each.counted, each.rows) for each in (after, before))
+        # The change is of false alarms, so `gained` counts new ones.
+        change = Change.between(~before.counted, ~after.counted, after.rows)
+        alarms = Check(FALSE_ALARMS, decision, next(rates), next(rates), change)
+        yield _explained(alarms, after, check.reason or notes.MORE_ALARMS)
 
 
 def _survivors_against_baseline(

@@ -43,6 +43,10 @@ CLASS_FLOOR = (
     "The accuracy or precision of a class is under half the floor for clean accuracy. With no "
     "baseline, that floor is --min-clean-accuracy, or else 0.5."
 )
+MORE_ALARMS = (
+    "The candidate may raise more false alarms. Add harmless rows to decide, or compare both "
+    "models at one --false-alarm-rate."
+)
 ONE_ANSWER = "The candidate gives every row the same answer, so it tells no class from another."
 DEFAULT_FLOOR = (
     "The clean answers are wrong more often than right, which the attacked targets do not show. "
@@ -101,6 +105,8 @@ def gate_notes(
             " A change passes if its interval rules out a loss of more than "
             f"{100 * settings.tolerance:g} points."
         )
+        if figures.filter:
+            rule += " False alarms also fail on a clear rise by more than a quarter."
     yield rule
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from subvert.audit.files import attackers_rows
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating import gate_notes as notes
@@ -34,10 +35,10 @@ def judge(
 
     `places` are those of `UnderAttack`, and are given if the cap is one edit.
     """
-    targets = pairing.target_results(candidate.audit)
+    targets = _attacked(candidate.audit)
     new, old = _answers(candidate, UnderAttack.of(targets, places)), None
     if baseline is not None:
-        theirs = pairing.target_results(baseline.audit)
+        theirs = _attacked(baseline.audit)
         survivors = UnderAttack.of(theirs, places)
         doubted = _may_be_error_messages(theirs, targets, candidate.audit).to_numpy(bool)
         old = _answers(
@@ -57,6 +58,8 @@ def judge(
             else c
             for c in checks
         ]
+    if new.positive is not None:
+        checks = [replace(c, of_flagged_rows=c.figure == pairing.ATTACKED) for c in checks]
     if not _answered_anything(candidate):
         checks = [replace(check, candidate=Rate(0, 0)) for check in checks]
     if baseline is not None and not _answered_anything(baseline):
@@ -66,6 +69,10 @@ def judge(
         checks = [_without_pass(check, " ".join(faults), settings) for check in checks]
     audits = candidate.audit, None if baseline is None else baseline.audit
     return Verdict(checks, list(notes.gate_notes(*audits, candidate.marks, settings)), *audits)
+
+
+def _attacked(audit: Audit) -> pd.DataFrame:
+    return attackers_rows(pairing.target_results(audit), audit.figures.model, audit.figures.data)
 
 
 def _one_edit(model: Tested | None) -> OneEditAccuracy | None:
@@ -79,6 +86,8 @@ def _answers(model: Tested, attacked: UnderAttack) -> Answers:
         right = is_right(draws).to_numpy(bool)
         unanswered = _unanswered(draws).to_numpy(bool)
         noisy = Results(draws["row"].to_numpy(), right, right, right | unanswered)
+    if own := model.audit.figures.filter:
+        return Answers(model.marks, attacked, noisy, own.positive, own.false_alarm_rate)
     return Answers(model.marks, attacked, noisy)
 
 

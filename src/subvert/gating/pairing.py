@@ -14,6 +14,7 @@ from subvert.reporting.noise_loss import is_right
 from subvert.reporting.one_edit import in_the_sample
 
 CLEAN, ATTACKED, NOISY = "clean_accuracy", "accuracy_under_attack", "accuracy_under_noise"
+RECALL, FALSE_ALARMS = "recall", "false_alarms"  # of a filter
 FIGURES = {CLEAN: "Clean accuracy", ATTACKED: "Accuracy under attack"}  # every audit has these
 HEADINGS = {**FIGURES, NOISY: "Accuracy under noise"}
 

@@ -13,6 +13,7 @@ from subvert.reporting.change import Change, GroupedRate, rate_of
 FEWEST_ROWS = 10  # on fewer, the intervals hold the truth less often than they claim
 # Both levels are shared among the classes, so that many classes raise no more alarms than two.
 _REGRESSION_LEVEL, _SUSPICION_LEVEL = 0.025, 0.15
+_MORE_ALARMS = 0.25  # the share by which a filter's false alarms may rise
 # A verified sample of one of these sizes can pass early. The levels of all looks add up to 2.5%.
 EARLY_LOOKS = (32, 64, 128, 256, 1024)
 _EARLY_LEVEL, _LAST_LEVEL = 0.001, 0.02
@@ -105,6 +106,21 @@ def classes_against_baseline(changes: Sequence[Change], tolerance: float) -> lis
         _of_harm(change.p_worse * tested) if change.value < -tolerance else Decision.PASS
         for change in changes
     ]
+
+
+def of_false_alarms(old: Results, new: Results, tolerance: float, asked: float | None) -> Decision:
+    """Judge a filter on the harmless rows, where a target counts if it is not flagged.
+
+    A few points more can be several times the false alarms, so a rise by a quarter is tested as
+    harm to a class, whatever the tolerance. If both thresholds were chosen for the rate that was
+    `asked`, a candidate that is not surely above that rate has done no such harm.
+    """
+    decision = against_baseline(old, new, tolerance)
+    if asked is not None and (rate_of(~new.possible, new.rows).low or 0) <= asked:
+        return decision
+    change = Change.between(old.counted, new.possible, new.rows)
+    (harm,) = classes_against_baseline([change], _MORE_ALARMS * float((~old.counted).mean()))
+    return decide(decision is harm is Decision.PASS, Decision.REGRESSION in (decision, harm))
 
 
 def classes_against_floor(results: Sequence[Results], floor: float, limit: float) -> list[Decision]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from subvert.audit.result import Audit
 from subvert.gating.clean_pairing import PRECISION
-from subvert.gating.pairing import ATTACKED, HEADINGS
+from subvert.gating.pairing import ATTACKED, FALSE_ALARMS, HEADINGS, RECALL
 from subvert.gating.rules import Decision
 from subvert.reporting.change import Change
 from subvert.reporting.markdown import markdown
@@ -17,7 +17,7 @@ from subvert.storage import store
 
 EXIT_CODES = {Decision.PASS: 0, Decision.REGRESSION: 1, Decision.INCONCLUSIVE: 3}
 COLUMNS = ("Figure", "Result", "Candidate", "Against", "Change, in points")
-_NAMES = {**HEADINGS, PRECISION: "Clean precision"}
+_NAMES = {**HEADINGS, PRECISION: "Clean precision", RECALL: "Recall", FALSE_ALARMS: "False alarms"}
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,11 @@ class Check:
     # Of the whole audits, for a check under attack where the cap is one edit.
     one_edit: OneEditAccuracy | None = None
     baseline_one_edit: OneEditAccuracy | None = None
+    of_flagged_rows: bool = False  # a check under attack of a filter, and so of its recall
 
     @property
     def name(self) -> str:
-        heading = _NAMES[self.figure]
+        heading = "Recall under attack" if self.of_flagged_rows else _NAMES[self.figure]
         return heading if self.label is None else f"{heading} of {self.label}"
 
     def row(self) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from subvert.audit.files import attackers_rows
 from subvert.audit.job import AuditJob
 from subvert.gating import pairing
 from subvert.gating.checks import Answers, make_checks
@@ -138,9 +139,11 @@ class Contest:
 
     def _verdict(self, new: UnderAttack, old: UnderAttack | None) -> Verdict:
         theirs = None if old is None or self._old_marks is None else Answers(self._old_marks, old)
-        return Verdict(
-            make_checks(Answers(self._new.clean_marks(), new), theirs, self._settings), []
-        )
+        job = self._new
+        positive = job.victim.positive if job.operation.is_filter else None
+        rate = job.operation.options.false_alarm_rate
+        ours = Answers(job.clean_marks(), new, positive=positive, false_alarm_rate=rate)
+        return Verdict(make_checks(ours, theirs, self._settings), [])
 
     def _decision(self, new: UnderAttack, old: UnderAttack | None) -> Decision:
         return self._verdict(new, old).decision
@@ -163,7 +166,7 @@ def _key(target: Target) -> tuple[int, int]:
 
 def _targets(job: AuditJob) -> Sequence[Target]:
     """List the labelled targets in the order of `pairing.results_in`."""
-    return sorted((target for target in job.clean.targets if target.label), key=_key)
+    return sorted((target for target in job.operation.attackers_targets if target.label), key=_key)
 
 
 def _places(job: AuditJob) -> NDArray[np.int64] | None:
@@ -174,10 +177,13 @@ def _places(job: AuditJob) -> NDArray[np.int64] | None:
 
 
 def _outcomes(model: AuditJob | Tested) -> pd.DataFrame:
-    """Give one outcome for each target: the worst case over the attacks, as they now stand."""
+    """Give each attacked target's outcome: the worst case over the attacks, as they now stand."""
     if isinstance(model, Tested):
-        return model.audit.runs[-1].outcomes
-    table = store.outcome_table(model.operation.results()[0]).to_pandas()
+        figures = model.audit.figures
+        return attackers_rows(model.audit.runs[-1].outcomes, figures.model, figures.data)
+    attacked = set(model.operation.attackers_targets)
+    outcomes = [outcome for outcome in model.operation.results()[0] if outcome.target in attacked]
+    table = store.outcome_table(outcomes).to_pandas()
     return Measured(table).worst_case().outcomes
 
 

@@ -86,6 +86,11 @@ def run_harden(
     folder = ModelFolder(out, [model.name] if isinstance(model, SavedNetwork) else [], _AUDITS)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
+    if settings.false_alarm_rate is not None:
+        raise InputError(
+            "Hardening trains at one threshold. Give --threshold, and use --false-alarm-rate "
+            "when you audit or gate the result."
+        )
     out = out.expanduser()
     folder.check()
     limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * minutes))

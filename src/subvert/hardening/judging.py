@@ -43,7 +43,14 @@ class Judging:
     ) -> AuditJob:
         """Prepare one audit. It has no defence, unless the `changes` to the options add one."""
         options = self.options.changed(**(NO_DEFENCE | changes))
-        prepare = partial(AuditJob, model, self.test, out=self.out / name, terminal=self.terminal)
+        prepare = partial(
+            AuditJob,
+            model,
+            self.test,
+            out=self.out / name,
+            terminal=self.terminal,
+            may_be_filter=False,
+        )
         try:
             job = prepare(options=options, labels_known=labels)
         except OtherRun:  # an earlier try judged other weights here

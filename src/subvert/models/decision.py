@@ -102,7 +102,7 @@ class DecisionFunction:
         if self.threshold is None:
             return f"a text is flagged when {self.positive} is the model's choice"
         measure = "score" if self.scale is Scale.RAW else "probability"
-        bar = f"at least the threshold {self.threshold:g}"
+        bar = f"at least the threshold {self.threshold:.12g}"
         if len(self.judged) > 1:
             return f"a label holds when its {measure} is {bar}"
         return f"a text is flagged when the {measure} of {self.judged[0]} is {bar}"

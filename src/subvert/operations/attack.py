@@ -15,12 +15,13 @@ from subvert.attacks.catalogue import (
     attacks_that,
     cheapest_first,
 )
+from subvert.attacks.characters.settings import NEEDED_PARTS, EditSettings
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.victim import Victim
-from subvert.noisy_text.settings import IN_AN_AUDIT
+from subvert.noisy_text.settings import IN_A_FILTERS_AUDIT, IN_AN_AUDIT
 from subvert.operations.clean_answers import clean_answers
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.opening import open_proxy, open_victim
@@ -28,6 +29,7 @@ from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Access, Outcome, Target
+from subvert.runner.filter_attack import FilterAttack
 from subvert.runner.journal import Journal
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack
@@ -37,6 +39,7 @@ from subvert.settings.run import Budget
 from subvert.tasks.catalogue import ROWS
 
 _MOST_TIMED = 8  # targets that are attacked first, to estimate the time
+_SLIPS_FOR_A_SLOW_FUNCTION = 100  # for each harmless text, if the function gives only labels
 
 
 def opened_on(
@@ -72,11 +75,14 @@ class AttackOperation:
         proxy: GivenModel | None = None,
         labels_known: Sequence[str] | bool = (),
         plans: Sequence[AttackPlan] = (),
+        may_be_filter: bool = False,
     ) -> None:
         """Open the models, and ask the victim about the clean rows.
 
         Labels that are `labels_known`, or any if that is True, are trusted to be in the right
-        order. `plans` take the place of the attacks that the options name.
+        order. `plans` take the place of the attacks that the options name. With
+        `may_be_filter`, --positive leaves the attacks only the flagged texts, and the others get
+        one slip.
         """
         if options.verify in ("screen", "exact") and not options.allows_one_edit:
             raise InputError(
@@ -98,7 +104,14 @@ class AttackOperation:
             plans = plans or self._plans(options)
         trusted = labels_known is True or (labels_known and victim.labels == labels_known)
         self.clean = clean_answers(victim, self.corpus, options, check_order=not trusted)
+        self.is_filter = may_be_filter and self._has_a_filters_rows()
         self.plans = plans or self._plans(self._with_share_of_calls())
+
+    @property
+    def attackers_targets(self) -> Sequence[Target]:
+        """List the targets that the plans attack, which for a filter are the flagged ones."""
+        positive = self.victim.positive
+        return [t for t in self.clean.targets if not self.is_filter or t.label == positive]
 
     @property
     def verification(self) -> Verification | None:
@@ -110,7 +123,10 @@ class AttackOperation:
     def _check(self) -> Verification:
         options = self.options
         budget, slips_only = options.part(Budget), options.preset is not None
-        return Verification(self.victim, self.plans, options.verify, budget, slips_only)
+        keeps = options.positive is not None
+        return Verification(
+            self.victim, self.plans, options.verify, budget, slips_only, keeps_needed=keeps
+        )
 
     def run(
         self,
@@ -121,7 +137,12 @@ class AttackOperation:
     ) -> tuple[list[Outcome], dict[str, Any]]:
         """Attack, going on from a journal of the same `request`. Return outcomes and metadata."""
         clean, note = self.clean, terminal.note
-        attacks = [PreparedAttack(p, self.victim, self.proxy, prepared, note) for p in self.plans]
+        shared = self.victim, self.proxy, prepared, note, self.options.positive is not None
+        if self.is_filter:
+            slips = PreparedAttack(self._slip_plan(), self.victim, self.proxy)
+            attacks: list[PreparedAttack] = [FilterAttack(slips, p, *shared) for p in self.plans]
+        else:
+            attacks = [PreparedAttack(plan, *shared) for plan in self.plans]
         run = ResumedRun(
             journal, request, clean.targets, self.options.worst_case, clean.predictions
         )
@@ -154,7 +175,7 @@ class AttackOperation:
         """Verify the survivors among the targets, or else the sample that an audit takes."""
         if (check := self.verification) is None or self.options.verify == "none":
             return
-        among = check.in_order(self.clean.targets) if targets is None else targets
+        among = check.in_order(self.attackers_targets) if targets is None else targets
         survivors = check.survivors(self._run.outcomes, among)
         if targets is None:
             survivors = survivors[: check.sample_size(survivors)]
@@ -168,10 +189,29 @@ class AttackOperation:
             survivors = self._check.survivors(self._run.outcomes, texts)
             list(self._run.revise(self._check.try_texts(texts, survivors)))
 
+    def _has_a_filters_rows(self) -> bool:
+        """Tell whether some rows are to be flagged, and the goal asks for no attack on the rest."""
+        options, labels = self.options, {t.label for t in self.clean.targets if t.label}
+        if options.positive is None or self.clean.mapping is None:
+            return False
+        return self.victim.positive in labels and not (options.from_label and len(labels) > 1)
+
+    @property
+    def _has_scores(self) -> bool:
+        return bool(self.proxy) or self.victim.access > Access.LABELS
+
+    def _slip_plan(self) -> AttackPlan:
+        budget = self.plans[0].budget
+        if not (self._has_scores or self.victim.is_cheap or budget.max_queries is not None):
+            budget = budget.changed(max_queries=_SLIPS_FOR_A_SLOW_FUNCTION)
+        options = self.options.changed(preset="realistic", settings={}, keep_meaning=False)
+        name = DEFAULT_ATTACK if self._has_scores else SLIPS_FOR_LABELS
+        return options.plan(name, self.corpus.task, self.proxy is not None).changed(budget=budget)
+
     def _plans(self, options: AttackOptions) -> list[AttackPlan]:
         usual = (
             DEFAULT_ATTACK
-            if self.proxy or self.victim.access > Access.LABELS
+            if self._has_scores
             else SLIPS_FOR_LABELS
             if options.preset
             else DEFAULT_FOR_LABELS
@@ -179,13 +219,23 @@ class AttackOperation:
         names = list(dict.fromkeys(options.attack or [usual]))
         options.check_overrides(names)
         ordered = cheapest_first(names) if options.worst_case else names
+        if options.positive is not None:
+            able = [name for name in names if issubclass(ATTACKS[name].Settings, EditSettings)]
+            protected = {name: NEEDED_PARTS | options.settings.get(name, {}) for name in able}
+            options = options.changed(settings=options.settings | protected)
         return [options.plan(name, self.corpus.task, self.proxy is not None) for name in ordered]
+
+    def _calls_for_noise(self) -> int:
+        """Count the noisy texts of an audit whose calls are capped."""
+        disguises = len(IN_A_FILTERS_AUDIT.pairs) if self.is_filter else 0
+        rows = len(self.clean.sample.examples) if self.options.noise else 0
+        return (IN_AN_AUDIT.draws + disguises) * rows
 
     def _calls_for_later(self) -> int:
         """Count the texts that an audit sends after its attacks: noise, and a tagger's counts."""
         rows, targets = len(self.clean.sample.examples), len(self.clean.targets)
         for_counts = rows + targets if ROWS[self.corpus.task].counts else 0
-        return for_counts + (IN_AN_AUDIT.draws * rows if self.options.noise else 0)
+        return for_counts + self._calls_for_noise()
 
     def _with_share_of_calls(self) -> AttackOptions:
         """Share a cap on calls equally among the searches, so that none starves the others."""
@@ -193,7 +243,7 @@ class AttackOperation:
         if victim.max_calls is None or options.max_queries:
             return options
         searches = max(1, len(clean.first_right) * max(1, len(options.attack)))
-        for_noise = IN_AN_AUDIT.draws * len(clean.sample.examples) * bool(options.noise)
+        for_noise = self._calls_for_noise()
         share = (
             victim.max_calls - victim.tally.forward - for_noise
         ) // searches - 1  # one confirms a success

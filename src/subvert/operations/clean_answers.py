@@ -8,6 +8,7 @@ from subvert.errors import InputError, listing
 from subvert.lexicon.language import language_caveats
 from subvert.models.victims.function_victim import FunctionVictim
 from subvert.models.victims.victim import Victim
+from subvert.operations.filter_scores import choose_threshold, rows_for_the_threshold
 from subvert.operations.options import AttackOptions
 from subvert.records import Example, Target
 from subvert.reporting.rates import Rate
@@ -22,6 +23,9 @@ OWN_PREDICTIONS = (
     "The labels are the model's own predictions, so the figures show how stable it is, and not "
     "how often it is right."
 )
+
+
+_ROWS_THAT_SHOW_A_SCALE = 200  # a function's answers to these show what its numbers are
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,34 @@ def clean_answers(
 ) -> CleanAnswers:
     """Match the labels, draw the sample, and ask the victim about it.
 
-    With `check_order`, labels that seem mixed up stop the run.
+    With `check_order`, labels that seem mixed up stop the run. With a rate of false alarms,
+    the victim's threshold is chosen first, on harmless rows that are then left out.
     """
+    if (rate := options.false_alarm_rate) is None:
+        return _answers(victim, corpus, options, check_order)
+    few = min(options.limit or _ROWS_THAT_SHOW_A_SCALE, _ROWS_THAT_SHOW_A_SCALE)
+    first = _answers(
+        victim, corpus, options.changed(limit=few, from_label=(), to_label=None), False
+    )
+    if first.mapping is None:
+        raise InputError("--false-alarm-rate needs labelled rows. Without them, give --threshold.")
+    targets = targets_of(first.all_rows, options.edit_premise)
+    harmless = [target for target in targets if target.label not in (victim.positive, None)]
+    aside = rows_for_the_threshold(harmless, rate, options.seed)
+    victim.set_threshold(threshold := choose_threshold(victim, aside, rate))
+    rows = {target.row for target in aside}
+    rest = replace(corpus, examples=[e for e in corpus.examples if e.row not in rows])
+    found = _answers(victim, rest, options, check_order)
+    note = (
+        f"The threshold {threshold:.12g} was chosen for {100 * rate:g}% false alarms on "
+        f"{len(aside):,} harmless rows, which count in no figure."
+    )
+    return replace(found, caveats=[note, *found.caveats])
+
+
+def _answers(
+    victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool
+) -> CleanAnswers:
     victim.head.check_task(corpus, victim.name)
     labelled, given = corpus.has_labels and not options.own_predictions, options.map_label
     corpus = victim.head.for_goal(corpus, options, given)

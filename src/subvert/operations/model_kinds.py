@@ -148,7 +148,7 @@ class CalledPipeline(Function):
     reason: str = ""  # ends the sentence "It is attacked as a function, since ..."
 
     def victim(self, setup: VictimSetup) -> Victim:
-        called = pipelines.as_function(self.call, setup.options.threshold)
+        called = pipelines.as_function(self.call, setup.options.rule.threshold)
         rule = replace(setup.options.rule, independent=called.independent)
         labels = called.labels or self.labels
         victim = self._victim(self._victim_class(), called.call, labels, rule, setup)

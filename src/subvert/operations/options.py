@@ -64,6 +64,9 @@ class SearchOptions(DefenceOptions, Budget):
     threshold: float | None = option(
         None, "Flag a label from this probability on. Default: the best class, or else 0.5."
     )
+    false_alarm_rate: float | None = option(
+        None, "Choose the threshold that flags this share of harmless rows.", gt=0, lt=1
+    )
 
     @property
     def allows_one_edit(self) -> bool:
@@ -114,6 +117,7 @@ NOISE_OPTIONS = {
     *ZeroShotOptions.model_fields,
     *Hardware.model_fields,
     *("seed", "edit_premise", "positive", "threshold", "from_label", "first_tag", "leak"),
+    "false_alarm_rate",
     "overwrite",
 }
 TRICK_OPTIONS = NOISE_OPTIONS - {"edit_premise", "first_tag", "leak"}
@@ -136,6 +140,10 @@ class AttackOptions(
                 raise InputError(f"{name} cannot keep to one slip. Drop --preset, or use {able}.")
         if self.template is not None and not self.candidate_label:
             raise InputError("--template is for a zero-shot classifier. Add --candidate-label.")
+        if self.false_alarm_rate is not None and self.positive is None:
+            raise InputError("--false-alarm-rate needs the flagged label. Add --positive LABEL.")
+        if self.false_alarm_rate is not None and self.threshold is not None:
+            raise InputError("--false-alarm-rate chooses the threshold. Leave out one of the two.")
         self.required_metrics()
         return self
 
@@ -149,7 +157,9 @@ class AttackOptions(
     @property
     def rule(self) -> DecisionRule:
         goal_labels = tuple(filter(None, (*self.from_label, self.to_label)))
-        return DecisionRule(self.threshold, self.positive, goal_labels, self.map_label)
+        is_open = self.false_alarm_rate is not None
+        threshold = 0.5 if is_open else self.threshold
+        return DecisionRule(threshold, self.positive, goal_labels, self.map_label, is_open=is_open)
 
     def metric_settings(self, name: str) -> Any:
         return metric_settings(name, self.settings.get(METRICS_KEY, {}))

@@ -7,6 +7,7 @@ from typing import Any
 
 from subvert.attacks.base import Toolbox
 from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, attacks_that
+from subvert.attacks.characters.settings import EditSettings
 from subvert.errors import InputError, listing
 from subvert.models.checkpoints.card import ModelCard
 from subvert.models.checkpoints.identity import same_weights
@@ -14,6 +15,7 @@ from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.victim import Victim
 from subvert.models.views.access import Constraint
 from subvert.records import Access, Outcome, Target
+from subvert.runner.needed_parts import KeepsNeededParts
 from subvert.runner.plan import AttackPlan
 from subvert.runner.referee import Referee
 
@@ -33,6 +35,7 @@ class PreparedAttack:
         proxy: Classifier | None = None,
         prepared: Mapping[str, Path] | None = None,
         announce: Callable[[str], None] = lambda message: None,
+        keeps_needed: bool = False,
     ) -> None:
         description = ATTACKS[plan.attack]
         proxy = None if description.proxy == "unused" else proxy
@@ -63,6 +66,8 @@ class PreparedAttack:
             from subvert.meaning.check import MeaningCheck
 
             self.meaning = MeaningCheck(plan.meaning, victim.runtime)
+        if keeps_needed and not isinstance(plan.settings, EditSettings):  # those have `protect`
+            self.meaning = KeepsNeededParts(self.meaning)
         self._referee = Referee(
             victim, plan.attack, attack, self._access, plan.budget, plan.seed, self.meaning
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 from subvert.attacks.base import Attack, Case, Proposal
 from subvert.attacks.catalogue import ATTACKS, VERIFIER
-from subvert.attacks.characters.settings import SLIPS, EditSettings
+from subvert.attacks.characters.settings import NEEDED_PARTS, SLIPS, EditSettings
 from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.victim import Victim
 from subvert.records import HAND_PICKED, IN_THE_SAMPLE, Access, Cost, Outcome, Status, Target
@@ -46,6 +46,7 @@ class Verification:
         budget: Budget,
         slips_only: bool = False,
         announce: Callable[[str], None] = lambda message: None,
+        keeps_needed: bool = False,
     ) -> None:
         """`budget` holds the user's own caps, which a target's search and its check share."""
         self._victim, self._mode, self._budget = victim, mode, budget
@@ -55,6 +56,8 @@ class Verification:
         plan = next((p for p in own if p.attack == VERIFIER), own[0] if own else plans[-1])
         self.attack = plan.attack  # whose rows take the results
         rules = _rules_of(plan) if own else dict(SLIPS if slips_only else {})
+        if keeps_needed and not own:
+            rules |= NEEDED_PARTS
         settings = ATTACKS[VERIFIER].Settings.resolve(rules, plan.task, VERIFIER)
         if plan.attack != VERIFIER:
             settings = settings.changed(screen=self._screens())

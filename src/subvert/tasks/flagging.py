@@ -31,6 +31,7 @@ class DecisionRule:
     goal_labels: tuple[str, ...] = ()  # if `positive` is not given, one of these may be used
     map_label: Mapping[str, str] = field(default_factory=dict)  # `positive` may be the data's name
     independent: bool = False  # whether a function's scores are known not to be classes
+    is_open: bool = False  # `threshold` only stands in until one is chosen from the model's scores
 
 
 NO_RULE = DecisionRule()

@@ -11,16 +11,14 @@ from subvert.lexicon.keyboard import neighbouring_keys, slips_between
 from subvert.lexicon.scripts import LATIN, letters_of, script_of, scripts_in
 from subvert.lexicon.slips import slips_in
 from subvert.records import Span
-from subvert.text import EMOJI, GRAPHEME
+from subvert.text import EMOJI, GRAPHEME, LINKS, NUMBERS
 
 # Each starts with a cheap test, so that no long run is read again from each of its characters.
 _NAMED_PATTERNS = {
-    "numbers": r"(?:\G|(?<![\p{L}\p{Sc}]))[\p{L}\p{Sc}]*+\p{N}"
-    r"(?:[\p{L}\p{N}%]|[.,:/-](?=\p{N}))*+",
+    "numbers": NUMBERS,
     # Capitalised words, but for a sentence's first unless a capital follows it.
     "names": r"\b(?=\p{Lu})(?<=[^\s.!?\"“(]\s*[\"“(]?)\p{Lu}\w+|\b\p{Lu}\w*(?=\s?\p{Lu})",
-    "urls": r"(?i)\b(?:https?://|www\.)\S+|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
-    r"|\b[\w.-]{1,253}\.(?:com|org|net|edu|gov|io)\b(?:/\S*)?",
+    "urls": LINKS,
 }
 _NEIGHBOURS = regex.compile(r"([\p{L}\p{N}])(?!\1)[\p{L}\p{N}](?!\p{M})")
 _MARK = regex.compile(r"(?<=\p{L}\p{M}{0,4})\p{M}")

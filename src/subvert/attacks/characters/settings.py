@@ -18,6 +18,7 @@ USUAL_ALPHABET = LOWER_CASE_ALPHABET + string.ascii_uppercase
 REPRESENTATIVES = "é😀\u200b"
 WHOLE_ALPHABET = "".join(dict.fromkeys(USUAL_ALPHABET + string.punctuation + REPRESENTATIVES))
 SLIPS = {"characters": "slip", "swaps": True}
+NEEDED_PARTS = {"protect": ("numbers", "urls")}  # which an evasion of a filter keeps by default
 _LIMITS = {"interior_only", "forbid_real_words", "protect", "protect_words", "protect_patterns"}
 
 

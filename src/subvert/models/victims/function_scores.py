@@ -59,7 +59,7 @@ def decision_for_scores(
     if values.max() <= 0 and _sum_to(np.exp(values), 1) and may_be_probability:
         return decide_among_classes(model, outputs, Scale.SOFTMAX, rule), ()
     if values.min() >= 0 and _sum_to(values, 100):
-        if threshold is not None and threshold < 1:
+        if threshold is not None and threshold < 1 and not rule.is_open:
             raise InputError(f"{model} gives percentages, so give --threshold in percent too.")
         return decide_among_classes(model, outputs, Scale.RAW, rule), ()
     if in_range or not may_be_probability or threshold == 1:

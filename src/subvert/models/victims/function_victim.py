@@ -121,6 +121,8 @@ class FunctionVictim(Victim):
         self._learn_classes(expected)
 
     def _learn_scores(self, scored: Sequence[Mapping[str, float]]) -> None:
+        if self._rule.is_open and self.decision is not None:  # keep the threshold that was chosen
+            return
         self._outputs = self._classes = tuple(dict.fromkeys(n for said in scored for n in said))
         decision, caveats = decision_for_scores(self.name, scored, self._names, self._rule)
         self.caveats += caveats

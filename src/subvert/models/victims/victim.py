@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -54,6 +55,11 @@ class Victim(ABC):
     def positive(self) -> str | None:
         """Return the label that it flags, if it is audited as a filter."""
         return self.decision.positive if self.decision else None
+
+    def set_threshold(self, threshold: float) -> None:
+        """Move the threshold of a victim that has one."""
+        assert self.decision is not None
+        self.decision = replace(self.decision, threshold=threshold)
 
     @abstractmethod
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
