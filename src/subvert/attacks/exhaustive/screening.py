@@ -5,8 +5,10 @@ from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import spearmanr
 
 from subvert.attacks.characters.staged_search import Stage, StagedSearch
+from subvert.models.fast_loop.splices import Integers
 from subvert.scheduling.scheduler import Search
 
 _FEW_EDITS = 1500  # so few share too few pieces for a rough estimate to save work
@@ -15,6 +17,7 @@ _KEPT = {Stage.ESTIMATE: (200, 4), Stage.FINER: (32, 1), Stage.FULL: (12, 0)}
 _EDITS_A_DRAW = 200  # the first random sample takes one of a site's edits for every so many
 _SAFE_GAPS = 2  # see `_may_hide_a_flip`
 _MOST_SURPRISES = 0.1  # of the sample. Estimates that know nothing would leave a quarter
+_LEAST_CORRELATION, _FEWEST_TO_CORRELATE = 0.5, 20
 
 
 def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
@@ -35,9 +38,9 @@ def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
             yield from search.score(stage, search.best(scores, in_all << wave, each_site))
             by = stage
         if wave and search.lowest_margin >= 0:
-            chosen = margins[search.scored(Stage.FULL)]
+            chosen = search.scored(Stage.FULL)
             drawn = yield from search.score(Stage.FULL, _sample(search, in_doubt, wave, rng))
-            if wave == 1 and not _beats_chance(chosen, margins[drawn]):
+            if wave == 1 and not (yield from _beats_chance(search, chosen, drawn)):
                 return search.lowest_margin < 0
             for site in np.unique(site_of[in_doubt]):
                 own = site_of == site
@@ -59,11 +62,19 @@ def _sample(
     return drawn
 
 
-def _beats_chance(chosen: NDArray[np.floating], drawn: NDArray[np.floating]) -> bool:
-    """Test the estimates on this text: few random edits may match the best that they chose."""
+def _beats_chance(search: StagedSearch, chosen: Integers, drawn: Integers) -> Search[bool]:
+    """Test the estimates on this text, against the full passes of the edits drawn at random."""
+    margins = search.scores[Stage.FULL]
     if not (len(chosen) and len(drawn)):
         return bool(len(chosen))
-    return bool(np.mean(drawn <= np.quantile(chosen, 0.25)) <= _MOST_SURPRISES)
+    if np.mean(margins[drawn] <= np.quantile(margins[chosen], 0.25)) <= _MOST_SURPRISES:
+        return True
+    # Where all the edits of one word do harm alike, many random ones match the chosen. Sound
+    # estimates then still put the sample in the right order.
+    yield from search.score(Stage.ESTIMATE, drawn)
+    both = search.scores[[Stage.ESTIMATE, Stage.FULL]][:, drawn]
+    varies = len(drawn) >= _FEWEST_TO_CORRELATE and (both != both[:, :1]).any(1).all()
+    return bool(varies and spearmanr(*both).statistic >= _LEAST_CORRELATION)
 
 
 def _may_hide_a_flip(margins: NDArray[np.floating], is_new: NDArray[np.bool_]) -> bool:
