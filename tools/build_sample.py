@@ -12,7 +12,7 @@ import pyarrow as pa
 from subvert.bundled import SAMPLE_FOLDER
 from subvert.storage import store
 
-ROWS = {"dbpedia": (2000, 500), "snips": (2000, 500), "wnut17": (2000, 500)}
+ROWS = {"dbpedia": (2000, 500), "snips": (2000, 500), "wnut17": (2000, 500), "sms": (2000, 1000)}
 MOST_TEST_WORDS = 30  # short abstracts keep the default run quick
 
 
