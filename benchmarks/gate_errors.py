@@ -63,7 +63,11 @@ def answers(labels: np.ndarray, predictions: np.ndarray, survived: np.ndarray) -
     return Answers(
         marks,
         UnderAttack(
-            Results(rows, survived, survived, survived), names, np.zeros_like(survived), rows
+            Results(rows, survived, survived, survived),
+            names,
+            right & ~survived,
+            np.zeros_like(survived),
+            rows,
         ),
     )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 ALREADY_BROKEN = "already broken by"  # starts the reason when an earlier attack broke the target
 QUERY_BUDGET = "query budget of"  # starts the reason of a search that ran out of queries
 SEARCH_ENDED = "the search ended"  # the reason of a survivor that no budget or rule cut short
+NOT_VERIFIED = "not verified: "  # starts the reason of a survivor whose check met an error
 # The diagnostic that marks a survivor as drawn for verification.
 IN_THE_SAMPLE = "verification_queries"
 HAND_PICKED = "verified_by_choice"  # a diagnostic of those that were not drawn at random

@@ -98,3 +98,14 @@ def test_a_saved_baselines_unverified_survivors_make_no_regression(tmp_path):
     verdict = gate(hidden(TEXTS[50:]), baseline=tmp_path)
     assert verdict.decision == "inconclusive"
     assert gate(hidden(()), baseline=tmp_path)
+
+
+def test_a_saved_baseline_that_misled_its_search_makes_no_regression(tmp_path):
+    gate(hidden(TEXTS[50:]), min_clean_accuracy=0.5, out=tmp_path)
+    same_truth = with_flips(flip for text in TEXTS[50:] for flip in (f"x{text}", f"{text}x"))
+    assert gate(same_truth, baseline=tmp_path).decision == "inconclusive"
+
+
+def test_a_saved_baseline_whose_sample_held_shows_a_regression(tmp_path):
+    gate(hidden(()), min_accuracy_under_attack=0.5, out=tmp_path)
+    assert gate(plain(TEXTS[88:]), baseline=tmp_path).decision == "regression"

@@ -61,6 +61,14 @@ def test_a_model_that_lost_too_much_is_blended_with_the_old_one(zoo, biased, met
     assert api.replay("m/hardening/after").changed == []  # what was judged is what was written
 
 
+def test_the_goal_may_name_a_label_as_the_data_does(zoo, biased):
+    names = {"negative": "down", "positive": "up"}
+    data = [(text, names[label]) for text, label in rows(60)]
+    options = {"map_label": {"down": "negative", "up": "positive"}, "from_label": "up", **QUICK}
+    api.harden(zoo.trained("bert", "text"), data, out="m", training=METHODS["batches"], **options)
+    assert model_files("m")
+
+
 def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(zoo, monkeypatch, biased):
     from subvert.hardening import job
 

@@ -46,6 +46,11 @@ def test_a_type_that_a_function_lacks_leaks(rows):
 def test_a_type_that_a_network_lacks_leaks(zoo, row):
     audit = api.attack(zoo.trained("bert", "tagging"), [row], noise=False, **QUICK)
     assert list(audit.outcomes["label"]) == ["PER", "DATE"] and leaks(audit) == ["today"]
+    model, options = zoo.trained("bert", "tagging"), {"noise": False, **QUICK}
+    audit = api.attack(model, [row], from_label="date", **options)
+    assert list(audit.outcomes["label"]) == ["DATE"] and leaks(audit) == ["today"]
+    with pytest.raises(api.InputError, match="DAET"):
+        api.attack(model, [row], from_label=["PER", "DAET"], **options)
 
 
 def test_a_type_that_is_hidden_under_another_name_does_not_leak():

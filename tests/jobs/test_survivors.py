@@ -167,12 +167,13 @@ def test_a_message_in_place_of_scores_is_an_error():
 
 @pytest.mark.parametrize("tie", [[0, 0], {"bad": 0.5, "good": 0.5}, 0.5])
 def test_a_tie_that_changes_the_label_is_a_success(tie):
-    sure = {list: [0, 1], dict: {"bad": 0, "good": 1}, float: 0.9}[type(tie)]
+    sure = {list: [0, 1], dict: {"bad": 0, "good": 1}, float: 0.1}[type(tie)]
+    label = "bad" if tie == 0.5 else "good"  # a score at the threshold counts as flagged
 
     def function(texts):
         return [sure if text == "lovely soup" else tie for text in texts]
 
-    audit = attack(function, [("lovely soup", "good")], labels=["bad", "good"])
+    audit = attack(function, [("lovely soup", label)], labels=["bad", "good"])
     assert audit.success_rate.count == 1
 
 

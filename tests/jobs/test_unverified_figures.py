@@ -3,6 +3,8 @@
 import re
 
 import pytest
+import torch
+from heads import with_head
 
 import subvert as api
 
@@ -75,3 +77,49 @@ def test_export_leaves_out_an_edit_that_tokens_cannot_hold(tmp_path):
     joined, split = audit.examples["adversarial_text"]
     assert joined == "aBorisov ."
     assert list(map(" ".join, api.export(tmp_path, data=rows)["tokens"])) == [split]
+
+
+def test_every_tie_of_a_saturated_head_is_settled(zoo):
+    """The first output wins a tie. So one with the last is harmless, and one with the first not."""
+    network, tokenizer = with_head(zoo, {"first": (0, 0), "own": (0, 0), "last": (0, 0)})
+    target = torch.tensor(tokenizer("the soupx")["input_ids"])
+    length = len(tokenizer("the soup")["input_ids"])
+
+    def tied(module, arguments, inputs, output):
+        ids = inputs.get("input_ids")
+        if ids is not None:
+            rows = [row[row != tokenizer.pad_token_id] for row in ids]
+            marks = [[row.equal(target), True, len(row) > length] for row in rows]
+            output["logits"] = output["logits"] + torch.tensor(marks)
+        return output
+
+    network.register_forward_hook(tied, with_kwargs=True)
+    audit = api.attack((network, tokenizer), [("the soup", "own")], **ONLY_X, **QUICK)
+    assert list(audit.examples["adversarial_prediction"]) == ["first"]
+
+
+def test_an_error_during_verification_is_named():
+    def only_ascii(texts):
+        return [{"ok": 0.9, "no": 0.1} for text in texts if text.encode("ascii")]
+
+    summary = api.attack(only_ascii, [("hi", "ok")], max_edits=1, **QUICK).summary
+    assert summary["one_edit_accuracy"]["basis"] == "upper_bound"
+    assert any("UnicodeEncodeError" in caveat for caveat in summary["caveats"])
+
+
+def test_a_text_that_is_too_long_to_verify_is_not_sent_in_vain():
+    def few_calls(texts):
+        sent.extend(texts)
+        return always_ok(texts) if len(sent) < 1000 else 1 / 0
+
+    sent, options = [], {"max_edits": 1, "settings": {"zeroe": {"tries": 2}}, **QUICK}
+    audit = api.attack(few_calls, [("word " * 1100, "ok")], verify="exact", **options)
+    assert audit.is_upper_bound and len(sent) < 1000
+
+
+def test_the_rules_say_that_a_cap_of_one_edit_allows_no_swap():
+    def rules(**options):
+        audit = api.attack(always_ok, [("lovely", "ok")], preset="realistic", **options, **QUICK)
+        return audit.summary["one_edit_accuracy"]["rules"]
+
+    assert "swap" in rules(max_edits=1) and "swap" not in rules()

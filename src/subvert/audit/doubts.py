@@ -5,7 +5,7 @@ import pandas as pd
 from subvert.attacks.catalogue import DEFAULT_FOR_LABELS
 from subvert.audit.metadata import Survey
 from subvert.errors import listing
-from subvert.records import Status
+from subvert.records import NOT_VERIFIED, Status
 from subvert.reporting import rates
 from subvert.reporting.rates import UNCOUNTED
 
@@ -31,6 +31,12 @@ def doubts(outcomes: pd.DataFrame, survey: Survey) -> list[str]:
         found.append(
             f"{cut_short} of the {rates.count_status(outcomes, Status.FAILED)} survivors merely "
             "ran out of queries. A larger --max-queries may break them."
+        )
+    reasons = rates.survivors(outcomes)["reason"].dropna().astype(str)
+    if len(stopped := reasons[reasons.str.startswith(NOT_VERIFIED)]):
+        found.append(
+            f"{len(stopped)} of the survivors are not verified, because an edited text met an "
+            f"error. The commonest: {stopped.mode()[0].removeprefix(NOT_VERIFIED)}"
         )
     diagnostics = rates.survivors(outcomes).get("diagnostics", ())
     if partly := sum("words_left_out" in dict(pairs or ()) for pairs in diagnostics):

@@ -11,7 +11,6 @@ from subvert.audit.metadata import AuditMetadata
 from subvert.records import Status
 from subvert.reporting import rates
 from subvert.reporting.filter_rates import FilterRates, rates_by_kind, recall_and_false_alarms
-from subvert.reporting.one_edit import Basis
 from subvert.reporting.rates import Rate
 
 _THRESHOLDS_DRAWN = 100
@@ -46,7 +45,7 @@ def filter_figures(whole: Run, metadata: AuditMetadata, side: SideResults) -> Fi
         return None
     recall, false_alarms = recall_and_false_alarms(outcomes, positive)
     held = rates.accuracy_under_attack(attackers_rows(outcomes, metadata.victim, metadata.survey))
-    is_verified = one_edit_accuracy(whole, metadata).basis in (Basis.EXACT, Basis.SCREENED)
+    is_verified = one_edit_accuracy(whole, metadata).is_verified
     slipped = rates.count_status(outcomes[outcomes["label"] != positive], Status.SUCCESS)
     return FilterFigures(
         positive=positive,

@@ -39,8 +39,10 @@ class Audit:
     @property
     def is_upper_bound(self) -> bool:
         """Say whether the accuracy under attack counts survivors that are not verified."""
-        figures = self.figures
-        return bool(figures.survivors.count) and not figures.one_edit_accuracy.is_verified
+        verified = rates.survivors(self.runs[-1].outcomes)["verified"]
+        if self.figures.one_edit_accuracy.rules is None:  # the attack made several edits
+            return not verified.empty
+        return bool(verified.isna().any())
 
     @property
     def success_rate(self) -> rates.Rate:

@@ -16,7 +16,7 @@ from subvert.gating.settings import GateSettings
 from subvert.gating.survivors import UnderAttack
 from subvert.gating.verdict import Check, Verdict
 from subvert.reporting.noise_loss import is_right
-from subvert.reporting.one_edit import OneEditAccuracy
+from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.rates import Rate
 from subvert.tasks.marks import MarkKind
 
@@ -26,6 +26,14 @@ class Tested(NamedTuple):
 
     audit: Audit
     marks: pd.DataFrame
+    is_saved: bool = False  # then the model cannot be asked about another's breaking texts
+
+    def under_attack(self, places: Places) -> UnderAttack:
+        """Read its survivors. A saved search is trusted only if a verified sample bears it out."""
+        figure = self.audit.figures.one_edit_accuracy
+        is_borne_out = figure.basis == Basis.SAMPLED and not figure.broken
+        may_be_misled = self.is_saved and places is not None and not is_borne_out
+        return UnderAttack.of(_attacked(self.audit), places)._replace(may_be_misled=may_be_misled)
 
 
 def judge(
@@ -39,7 +47,7 @@ def judge(
     new, old = _answers(candidate, UnderAttack.of(targets, places)), None
     if baseline is not None:
         theirs = _attacked(baseline.audit)
-        survivors = UnderAttack.of(theirs, places)
+        survivors = baseline.under_attack(places)
         doubted = _may_be_error_messages(theirs, targets, candidate.audit).to_numpy(bool)
         old = _answers(
             baseline, survivors.with_results(possible=survivors.results.possible | doubted)
@@ -104,7 +112,7 @@ def _may_be_error_messages(old: pd.DataFrame, new: pd.DataFrame, candidate: Audi
 
 def _fault(role: str, model: Tested) -> str | None:
     """Describe what makes a model's answers too unreliable for any pass."""
-    audit, marks = model
+    audit, marks = model.audit, model.marks
     if not audit.figures.answers_repeat:
         return f"{role}: a model whose answers do not repeat cannot pass."
     if audit.figures.errors:

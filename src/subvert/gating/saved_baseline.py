@@ -63,7 +63,8 @@ class SavedBaseline:
             marks = with_names_of(candidate.clean_marks(), saved)
         if marks is None:
             raise self._cannot_verify("it lacks clean answers to some rows that the gate checks")
-        return Tested(self.audit if with_noise else replace(self.audit, noise=None), marks)
+        audit = self.audit if with_noise else replace(self.audit, noise=None)
+        return Tested(audit, marks, is_saved=True)
 
     def is_of(self, candidate: AuditJob) -> bool:
         """Say whether it is an audit of the very same network, weights and all."""

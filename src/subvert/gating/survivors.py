@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from subvert.gating.pairing import ATTACKED
+from subvert.gating.pairing import ATTACKED, CLEAN
 from subvert.gating.rules import Results
 
 
@@ -15,9 +15,11 @@ class UnderAttack(NamedTuple):
 
     results: Results
     labels: NDArray[np.object_]
+    broken: NDArray[np.bool_]  # right on the clean text, and no survivor
     broken_late: NDArray[np.bool_]  # withstood the search, and fell to verification
     # Each target's place in the random order of verification. None unless the cap is one edit.
     places: NDArray[np.int64] | None
+    may_be_misled: bool = False  # whether its search may have missed what another would find
 
     @classmethod
     def of(cls, targets: pd.DataFrame, places: NDArray[np.int64] | None) -> "UnderAttack":
@@ -35,7 +37,8 @@ class UnderAttack(NamedTuple):
             possible=survived | (targets["untried"] | targets["error"]).to_numpy(bool),
         )
         late = ~survived & targets["in_the_sample"].to_numpy(bool)
-        return cls(results, targets["label"].to_numpy(object), late, places)
+        broken = ~survived & targets[CLEAN].to_numpy(bool)
+        return cls(results, targets["label"].to_numpy(object), broken, late, places)
 
     def with_results(self, **arrays: NDArray[np.bool_]) -> "UnderAttack":
         return self._replace(results=self.results._replace(**arrays))  # type: ignore[arg-type]
@@ -44,7 +47,9 @@ class UnderAttack(NamedTuple):
         """Give the results to compare with a baseline's.
 
         Verification is stronger than a search. So a target that only verification broke shows no
-        regression unless the baseline withstood verification there.
+        regression unless the baseline withstood verification there. If the baseline's search may
+        have been misled, that holds of every broken target.
         """
-        excused = self.broken_late & baseline.results.unsettled
+        unverified = baseline.results.counted & ~baseline.results.proven
+        excused = (self.broken if baseline.may_be_misled else self.broken_late) & unverified
         return self.results._replace(possible=self.results.possible | excused)

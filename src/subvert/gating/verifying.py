@@ -135,6 +135,8 @@ class Contest:
         return self._survivors(self._new), None if self._old is None else self._survivors(self._old)
 
     def _survivors(self, model: AuditJob | Tested) -> UnderAttack:
+        if isinstance(model, Tested):
+            return model.under_attack(self.places)
         return UnderAttack.of(pairing.results_in(_outcomes(model)), self.places)
 
     def _verdict(self, new: UnderAttack, old: UnderAttack | None) -> Verdict:

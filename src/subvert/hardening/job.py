@@ -107,9 +107,9 @@ def run_harden(
     match = card.head.match(train, card.labels, card.name, settings.map_label)
     labels = tuple(match.names.get(label, label) for label in card.labels)
     opened = opened._replace(card=replace(card, labels=labels))
-    validation = Validation(
-        _validation_rows(match.corpus, minutes, judge), match.names, model, judge
-    )
+    aim = judge.in_model_terms(labels, match.mapping)
+    card.head.goal_filter(card.name, labels, aim)  # refuses a wrong goal before the training
+    validation = Validation(_validation_rows(match.corpus, minutes, judge), match.names, model, aim)
     train = card.head.for_training(match.corpus.without(validation.rows), labels, card.name)
     if not train.examples:
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")

@@ -102,7 +102,9 @@ def _answers(
         asked = _learn_labels(victim, corpus, options, labelled)
     match = victim.head.match_asking(victim, corpus, given, labelled)
     aim = options.in_model_terms(victim.labels, match.mapping)
-    goal = victim.head.goal_filter(victim.name, victim.labels, aim)
+    # An entity can leak even if the model lacks its type, so the goal may name the data's types.
+    in_data = sorted(match.corpus.used_labels()) if match.corpus.keeps_all_types else ()
+    goal = victim.head.goal_filter(victim.name, (*victim.labels, *in_data), aim)
     all_rows = match.corpus
     if asked is not None:  # a function's calls may cost money, so it keeps the rows it answered
         by_row = {example.row: example for example in all_rows.examples}

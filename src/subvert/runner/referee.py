@@ -146,7 +146,7 @@ class Referee:
             return Status.ERROR, "the attack used the victim beyond its counted queries"
         if evidence.original_flipped:
             raise self._repeats.changed()
-        for edits in self._claims(case, goal, proposal, evidence):
+        for edits in self._claims(case, goal, proposal, evidence, verified is not None):
             text = apply_edits(case.text, edits)
             if not (goal.admits_text(text) and all(map(goal.admits_edit, edits))):
                 return Status.ERROR, "the attack split, emptied or hid a token"
@@ -163,17 +163,25 @@ class Referee:
         return Status.FAILED, SEARCH_ENDED if reason == _NOTHING_TO_EDIT else reason
 
     def _claims(
-        self, case: Case[Any], goal: Goal, proposal: Sequence[Edit] | None, evidence: Evidence
+        self,
+        case: Case[Any],
+        goal: Goal,
+        proposal: Sequence[Edit] | None,
+        evidence: Evidence,
+        all_ties: bool,
     ) -> Iterator[tuple[Edit, ...]]:
         """Yield the edits that may be a success, starting with the attack's own proposal.
 
         Next comes a flip that the search met but did not return, as when its budget ran out.
+        Only a prediction shows who wins a tie, so a target is not verified before `all_ties` are.
         """
-        flip = evidence.nearest_flip or evidence.tie
+        ties = list(evidence.ties)[: None if all_ties else 1]
+        flips = ties if evidence.nearest_flip is None else [evidence.nearest_flip]
         if proposal:
             yield tuple(sorted(proposal, key=lambda edit: (edit.start, edit.end)))
-        if flip is not None and self._attack.admits(case, flip):
-            yield tuple(goal.edits_to(flip))
+        for flip in flips:
+            if self._attack.admits(case, flip):
+                yield tuple(goal.edits_to(flip))
 
     def _confirm(
         self,

@@ -14,7 +14,16 @@ from subvert.attacks.catalogue import ATTACKS, VERIFIER
 from subvert.attacks.characters.settings import NEEDED_PARTS, SLIPS, EditSettings
 from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.victim import Victim
-from subvert.records import HAND_PICKED, IN_THE_SAMPLE, Access, Cost, Outcome, Status, Target
+from subvert.records import (
+    HAND_PICKED,
+    IN_THE_SAMPLE,
+    NOT_VERIFIED,
+    Access,
+    Cost,
+    Outcome,
+    Status,
+    Target,
+)
 from subvert.runner.plan import AttackPlan
 from subvert.runner.prepared_attack import PreparedAttack
 from subvert.runner.referee import Referee
@@ -67,7 +76,17 @@ class Verification:
 
     def describe(self) -> dict[str, Any]:
         """Give what is stored beside the outcomes."""
-        return {"rules": self._settings.in_words(), "seconds": self._check.seconds}
+        rules = "; ".join([self._settings.in_words(), *self._limits()])
+        return {"rules": rules, "seconds": self._check.seconds}
+
+    def _limits(self) -> Iterator[str]:
+        """Name what narrows the edits, beside the attack's own settings."""
+        if self._settings.swaps and self._budget.max_edits == 1:
+            yield "a swap of two letters is two edits, and is not tried"
+        if share := self._budget.max_words_changed:
+            yield f"at most {share:.0%} of the words may change"
+        if self._plan.meaning is not None:
+            yield "only edits that pass the meaning check count"
 
     def in_order(self, targets: Iterable[Target]) -> list[Target]:
         """Shuffle the targets by the seed and their content, and so alike for every model."""
@@ -137,7 +156,7 @@ class Verification:
             survivors = [
                 replace(o, diagnostics={**o.diagnostics, HAND_PICKED: 1}) for o in survivors
             ]
-        able = {o.target: o for o in survivors if self._has_queries(o)}
+        able = {o.target: o for o in survivors if self._can_finish(o)}
         for outcome in survivors:
             if outcome.target not in able:
                 yield _in_the_sample(outcome, 0)
@@ -198,16 +217,25 @@ class Verification:
         return TEXTS_FOR_A_SLOW_FUNCTION - (victim.tally.forward - self._calls_at_the_start)
 
     def _calls_for(self, outcome: Outcome) -> int:
-        return self.calls_needed(outcome.target) if self._has_queries(outcome) else 0
+        return self.calls_needed(outcome.target) if self._can_finish(outcome) else 0
 
-    def _has_queries(self, outcome: Outcome) -> bool:
-        """A check that the cap on queries would cut short is not begun."""
+    def _can_finish(self, outcome: Outcome) -> bool:
+        """A check that the text's length or the cap on queries would cut short is not begun."""
+        if self._length_to_edit(outcome.target) > self._settings.max_characters:
+            return False
         if self._budget.max_queries is None:
             return True
         needed = self.texts_needed([outcome.target])
         if self._settings.screen:
             needed = min(needed, _PASSES_A_SCREEN)
         return needed < self._budget.max_queries - outcome.cost.queries
+
+    def _length_to_edit(self, target: Target) -> int:
+        victim = self._victim
+        encoding = victim.window(victim.goal(target), target.text)
+        if encoding is None or not encoding.truncated or victim.defence:
+            return len(target.text)
+        return encoding.seen_span.end - encoding.seen_span.start
 
 
 class _GivenTexts(Attack[Any]):
@@ -241,7 +269,7 @@ def _merged(earlier: Outcome, check: Outcome) -> Outcome:
     if check.status is Status.SUCCESS:
         return replace(check, attack=earlier.attack, diagnostics=earlier.diagnostics, **shared)
     if check.status is Status.ERROR:  # it has withstood its search, and is simply not verified
-        return replace(earlier, reason=f"not verified: {check.reason}", **shared)
+        return replace(earlier, reason=f"{NOT_VERIFIED}{check.reason}", **shared)
     return replace(earlier, verified=check.verified or earlier.verified, **shared)
 
 

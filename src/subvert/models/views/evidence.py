@@ -30,7 +30,7 @@ class Evidence:
         self.refusals = Counter[str]()  # for each rule, how many texts it ruled out
         self.original_flipped = False
         self.lacks_answers = False  # whether some edited text got no answer about the target
-        self.tie: str | None = None  # the first text on which two labels scored the same
+        self.ties: dict[str, None] = {}  # the texts on which two labels scored the same, in order
 
     @property
     def edited_texts(self) -> int:
@@ -61,7 +61,7 @@ class Evidence:
                 self.refusals["the need for an answer about the target"] += 1
                 self.lacks_answers = True
             elif margin == 0 and text != self._original:  # only a prediction shows who wins
-                self.tie = self.tie or text
+                self.ties[text] = None
             else:
                 self.count(text, flipped=margin < 0)
 
