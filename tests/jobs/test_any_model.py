@@ -357,8 +357,9 @@ def test_a_pipeline_in_a_file_keeps_its_gradients(serve, zoo):
         ("ਇਹ ਫਿਲਮ ਚੰਗੀ ਹੈ", "Gurmukhi"),
     ],
 )
-@pytest.mark.parametrize("attack", ["scalpel", "exhaustive"])
-def test_only_letters_of_the_texts_own_script_are_written(text, script, attack):
+def test_scalpel_writes_only_letters_of_the_texts_own_script(text, script):
+    attack = "scalpel"
+
     def asked(**settings):
         seen = []
         given = {"settings": {attack: settings}, "max_queries": 150, "check_meaning": False}

@@ -92,7 +92,7 @@ def test_a_defence_mends_attacks_and_leaves_good_text(defence, text, mended):
 
 def test_a_defence_stands_in_every_query_and_a_success_gets_past_it():
     function, rows = counting(likes_lovely), [("lovely soup", "good")]
-    options = {"attack": "deepwordbug", "max_edits": 1, "check_meaning": False}
+    options = {"attack": "deepwordbug", "max_edits": 1, "verify": "none", "check_meaning": False}
     assert api.attack(function, rows, **options).success_rate.count == 1
     function.batches.clear()
     assert api.attack(function, rows, defence="spelling", **options).success_rate.count == 0

@@ -157,14 +157,14 @@ def test_the_realistic_preset_makes_one_slip_and_its_report_answers_the_four_que
     assert len(pairs) and all(is_one_slip(*pair) for pair in pairs)
     said, opening = audit.summary["conclusions"], audit.html.partition("</header>")[0]
     assert list(said) == [
+        "One believable slip",
         "Clean",
         "Everyday noise",
-        "One believable slip",
         "The worst case",
         "The weakest class",
     ]
     assert "Not measured" not in " ".join(said.values())
-    assert f"{audit.accuracy_under_attack.value:.1%}" in said["One believable slip"]
+    assert f"{audit.summary['one_edit_accuracy']['value']:.1%}" in said["One believable slip"]
     assert (
         "pos →" not in opening and "rounds" not in opening and "What to do" in audit._repr_html_()
     )

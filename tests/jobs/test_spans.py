@@ -254,9 +254,8 @@ def test_the_margin_is_negative_just_when_the_entity_is_broken(data, text, leak,
         return
     assert apply_edits(text, goal.edits_to(edited)) == edited
     changed = with_text(row, edited)
-    assert "".join(changed.tokens) == "".join(edited.split()) and len(row_spans(changed)) == len(
-        row.tags
-    )
+    assert "".join(changed.tokens) == "".join(edited.split())
+    assert len(row_spans(changed)) == len(changed.tags) and len(entity_targets(changed)) == 1
     offsets = subwords.encode([edited])[0].offsets
     rng = np.random.default_rng(data.draw(st.integers(0, 99)))
     logits = torch.from_numpy(rng.normal(size=(1, len(offsets), 5)) + np.array([0.5, 0, 0, 0.5, 1]))

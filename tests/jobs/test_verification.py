@@ -227,3 +227,11 @@ def test_the_interval_holds_the_truth(left, held, rows, checked):
         _, low, high = product(Rate(survivors, rows), Rate(int(rng.binomial(size, held)), size))
         holds.append(low <= left * held <= high)
     assert np.mean(holds) >= 0.93
+
+
+def test_targets_that_could_not_be_attacked_widen_the_interval_upwards():
+    rows = [("?" * (1 + count), "good") for count in range(30)]
+    options = {"attack": "deepwordbug", "max_edits": 1, **QUICK}
+    audit = api.attack(lambda texts: [{"bad": 0.1, "good": 0.9}] * len(texts), rows, **options)
+    figure = audit.summary["one_edit_accuracy"]
+    assert (audit.summary["untried"], figure["value"], figure["high"]) == (30, 0, 1)

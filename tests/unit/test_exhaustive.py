@@ -90,9 +90,9 @@ def test_by_default_it_writes_all_printable_ascii_and_one_of_each_odd_kind():
     assert sent_for("so\n bad!") == {"so\n bad!", *neighbours("so\n bad!", alphabet)}
 
 
-@pytest.mark.parametrize("text", ["यह फिल्म बहुत अच्छी है", "หนังเรื่องนี้ดีมาก", "cafe\u0301 noir"])
+@pytest.mark.parametrize("text", ["यह फिल्म बहुत अच्छी है", "หนังเรื่องนี้ดีมาก", "cafe\u0301 noir", "фильм"])
 def test_letters_with_marks_and_the_marks_are_edited_too(text):
-    assert sent_for(text) >= neighbours(text, "*a")
+    assert sent_for(text) >= neighbours(text, f"*a{text[0]}")
 
 
 def test_an_emoji_of_several_parts_stays_whole():

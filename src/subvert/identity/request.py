@@ -43,5 +43,6 @@ class Request:
             )
         ours = self.plain()
         if changed := [key for key in {**ours, **stored} if stored.get(key) != ours.get(key)]:
+            changed.sort(key=lambda key: key == "rows")  # they change with the seed and the limit
             shown = differences(changed, stored, ours)
             raise OtherRun(f"{folder} holds a run that differs in {shown}. {remedy}")

@@ -21,7 +21,6 @@ from subvert.models.checkpoints.checkpoint import (
     load_trained,
 )
 from subvert.models.checkpoints.identity import model_identity
-from subvert.models.decision import DEFAULT_THRESHOLD
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.function_tagger import FunctionTagger
@@ -183,7 +182,7 @@ class Network(GivenModel):
         try:
             return self._classifier(setup)
         except loading.OpaqueTokenizer as error:
-            return self._called(error, setup.runtime).victim(setup)
+            return self._called(error, setup).victim(setup)
 
     def called_as(
         self,
@@ -208,7 +207,7 @@ class Network(GivenModel):
         return Classifier(*self.checkpoint(setup.options.rule), setup.runtime)
 
     @abstractmethod
-    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+    def _called(self, error: loading.OpaqueTokenizer, setup: VictimSetup) -> CalledPipeline:
         """Put the model in a pipeline, since subvert cannot tokenize as its tokenizer does."""
 
     def _zero_shot(self, setup: VictimSetup) -> CalledPipeline:
@@ -238,11 +237,11 @@ class SavedNetwork(Network):
                 + adapter.config_remedy
             )
 
-    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
-        card = ModelCard.read(self.name, DecisionRule(DEFAULT_THRESHOLD))
+    def _called(self, error: loading.OpaqueTokenizer, setup: VictimSetup) -> CalledPipeline:
+        card = ModelCard.read(self.name, setup.options.rule)
         network = load_trained(card, loading.load_config(self.name))
         tokenizer = loading.load_any_tokenizer(self.name)
-        return replace(NetworkInMemory(network, tokenizer)._called(error, runtime), name=self.name)
+        return replace(NetworkInMemory(network, tokenizer)._called(error, setup), name=self.name)
 
 
 @dataclass(frozen=True)
@@ -253,10 +252,10 @@ class NetworkInMemory(Network):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return copy_checkpoint(self.network, self.tokenizer, rule)
 
-    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+    def _called(self, error: loading.OpaqueTokenizer, setup: VictimSetup) -> CalledPipeline:
         if head_named(kind.__name__ for kind in type(self.network).__mro__) in (None, TAGS):
             raise error  # a tagger's answers could not be placed in the text
-        pipeline = wrapping.text_pipeline(self.network, self.tokenizer, runtime)
+        pipeline = wrapping.text_pipeline(self.network, self.tokenizer, setup.runtime)
         return CalledPipeline(pipeline, name=self.network.name_or_path or None, reason=error.reason)
 
 
@@ -269,7 +268,7 @@ class TextPipeline(Network):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return pipelines.as_checkpoint(self.pipeline, rule)
 
-    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+    def _called(self, error: loading.OpaqueTokenizer, setup: VictimSetup) -> CalledPipeline:
         return CalledPipeline(self.pipeline, reason=error.reason)
 
 
@@ -290,7 +289,7 @@ class TaggingPipeline(Network):
     def _classifier(self, setup: VictimSetup) -> Classifier:
         return PipelineTagger(self.checkpoint(setup.options.rule), self.pipeline, setup.runtime)
 
-    def _called(self, error: loading.OpaqueTokenizer, runtime: Runtime) -> CalledPipeline:
+    def _called(self, error: loading.OpaqueTokenizer, setup: VictimSetup) -> CalledPipeline:
         if not self.pipeline.tokenizer.is_fast:
             raise error  # its answers have no offsets
         return CalledPipeline(self.pipeline, reason=error.reason)

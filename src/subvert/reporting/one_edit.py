@@ -1,7 +1,7 @@
 """The true accuracy under one edit, as far as the verified survivors show it."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -33,6 +33,17 @@ class OneEditAccuracy:
     @classmethod
     def of(cls, outcomes: pd.DataFrame, rules: str | None = None) -> "OneEditAccuracy":
         """Work it out from one row a target. `rules` are given if each search made one edit."""
+        figure = cls._of_survivors(outcomes, rules)
+        if figure.high is None:
+            return figure
+        # Errors and skips never count as right, but the truth may be higher by as many.
+        unknown = rates.count_status(outcomes, Status.ERROR) + len(rates.untried(outcomes))
+        return replace(
+            figure, high=min(1.0, figure.high + unknown / rates.labelled_count(outcomes))
+        )
+
+    @classmethod
+    def _of_survivors(cls, outcomes: pd.DataFrame, rules: str | None) -> "OneEditAccuracy":
         status, verified = outcomes["status"], outcomes["verified"]
         stands = status == Status.FAILED.value
         if rules is None:  # a success with more edits says nothing about one

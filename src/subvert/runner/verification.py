@@ -85,6 +85,8 @@ class Verification:
             yield "a swap of two letters is two edits, and is not tried"
         if share := self._budget.max_words_changed:
             yield f"at most {share:.0%} of the words may change"
+        if self._victim.head.keeps_spaces:
+            yield "in rows of tokens, spaces change only under --leak"
         if self._plan.meaning is not None:
             yield "only edits that pass the meaning check count"
 

@@ -120,7 +120,8 @@ class Head:
             some = corpus.labelled().sample(ROWS_ASKED, 0)
             said = zip(some.examples, self.relabelled(victim, some).examples, strict=True)
             fit = best_fit([(own.label or "", e.label or "") for own, e in said], victim.labels)
-            raise InputError(f"{first_line(error)}\nOf some rows, {fit}") from None
+            remedy = "" if fit.is_informative else ". If you know it, give it with --map-label."
+            raise InputError(f"{first_line(error)}\nOf some rows, {fit}{remedy}") from None
 
     def order_doubts(
         self, victim: AskedModel, answers: Answers, mapping: Mapping[str, str], may_refuse: bool

@@ -80,6 +80,7 @@ class ModelFolder(OutputFolder):
             except (Diverged, TooMuchCleanLoss):
                 (self._progress / _REJECTED).touch()
                 raise
+            (self.path / disk.LOCK_NAME).unlink(missing_ok=True)  # it is no part of the model
         checkpoints.discard()
 
     def save(self, network: Any, tokenizer: Any, base_model: str, details: dict[str, Any]) -> None:

@@ -130,6 +130,10 @@ def offset_mover(original: str, text: str) -> Callable[[int], int]:
 
 def with_edited_text(row: Example, text: str) -> Example:
     """Give the row another text, and move its tokens and spans along with the edits."""
+    if row.is_raw and not keeps_spaces(row.text, text):  # then it has other words
+        moved = offset_mover(row.text, text)
+        spans = [Found(moved(start), moved(end), kind) for start, end, kind, _ in all_spans(row)]
+        return raw_example(row.row, text, [span for span in spans if span.start < span.end])
     tokens = tuple(text[start:end] for start, end in row_spans(row, text))
     overlapping = row.overlapping
     if overlapping:
