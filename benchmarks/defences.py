@@ -22,7 +22,13 @@ def main(data: Path, rows: int = 40, noise_rows: int = 300, rate: float = 0.3) -
         answers = subvert.noise(
             harness.SST2_VICTIM, test, limit=noise_rows, **noise, **given
         ).answers
-        attack = {"max_edits": 1, "noise": False, "check_meaning": False, "out": harness.OUT / name}
+        attack = {
+            "max_edits": 1,
+            "verify": "none",
+            "noise": False,
+            "check_meaning": False,
+            "out": harness.OUT / name,
+        }
         audit = subvert.attack(harness.SST2_VICTIM, test, limit=rows, **attack, **given)
         clean = is_right(answers, "prediction").mean()
         noisy = is_right(answers).groupby(answers["kind"]).mean()[KINDS]

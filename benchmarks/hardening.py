@@ -37,7 +37,7 @@ def again(name: str, attack: str, rows: Annotated[int, typer.Option()] = 100) ->
     judged = judged[judged["row"].isin(harness.sampled(TEST, rows))]
     left, file = judged[judged["status"] == "failed"], harness.OUT / f"{name}-{attack}.parquet"
     test.iloc[left["row"]].to_parquet(file, index=False)
-    flags = ["--attack", attack, "--max-edits", 1, "--no-noise"]
+    flags = ["--attack", attack, "--max-edits", 1, "--verify", "none", "--no-noise"]
     result = harness.attack(f"{name}-{attack}", folder, file, *flags)
     counts = (len(left), int((result.outcomes["status"] == "failed").sum()))
     cells = [*(str(Rate(count, len(judged))) for count in counts), f"{result.seconds:.0f}"]

@@ -41,7 +41,13 @@ def review_sentences(data: Path) -> list[str]:
 
 def accuracies(model: str | Path, rows: pd.DataFrame, out: Path) -> list[str]:
     """Clean, under everyday noise, and under one edit."""
-    given = {"max_edits": 1, "check_meaning": False, "overwrite": True, "quiet": True}
+    given = {
+        "max_edits": 1,
+        "verify": "none",
+        "check_meaning": False,
+        "overwrite": True,
+        "quiet": True,
+    }
     audit = subvert.attack(model, rows, out=out, **given)
     figures = (audit.clean_accuracy.value, is_right(audit.noise).mean())
     return [f"{figure:.1%}" for figure in (*figures, audit.accuracy_under_attack.value)]

@@ -1,4 +1,4 @@
-"""How near scalpel comes to the best, on SST-2: to Charmer, and to the exhaustive check."""
+"""How near scalpel comes to the best, on SST-2: beside Charmer, and on scores alone."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -11,20 +11,18 @@ from matplotlib.figure import Figure
 import subvert
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
-from subvert.reporting import rates
 
 EFFORTS = ((8, 8), (20, 20), (60, 40), (180, 80))  # first_tries and tries; the third is the default
 
 
 class Part(StrEnum):
     CHARMER = "charmer"
-    ONE_EDIT = "one-edit"
     FUNCTION = "function"
 
 
 def main(data: Path, part: Part, rows: int = 100, victim: str = harness.SST2_VICTIM) -> None:
     """DATA is a folder with sst2/test.parquet."""
-    parts = {Part.CHARMER: beside_charmer, Part.ONE_EDIT: one_edit, Part.FUNCTION: as_a_function}
+    parts = {Part.CHARMER: beside_charmer, Part.FUNCTION: as_a_function}
     parts[part](victim, data / "sst2/test.parquet", rows)
 
 
@@ -59,15 +57,6 @@ def beside_charmer(victim: str, data: Path, rows: int) -> None:
     figure.savefig(harness.OUT / "edits_by_work.png", dpi=130)
 
 
-def one_edit(victim: str, data: Path, rows: int) -> None:
-    table = []
-    for name in ("scalpel", "exhaustive"):
-        flags = ("--limit", rows, "--attack", name, "--max-edits", 1)
-        result = harness.attack(f"one-edit-{name}", victim, data, *flags)
-        table.append([name, str(rates.accuracy_under_attack(result.outcomes)), *result.cells()])
-    harness.report("One edit", ["Attack", "Accuracy under attack", *harness.HEADINGS], table)
-
-
 def as_a_function(victim: str, data: Path, rows: int) -> None:
     """The attack sees nothing of the model but these scores."""
     model = Classifier.load(victim, Runtime.choose())
@@ -80,7 +69,9 @@ def as_a_function(victim: str, data: Path, rows: int) -> None:
     table = []
     for name, cap in (("scalpel", None), ("scalpel", 1), ("deepwordbug", None), ("deepwordbug", 1)):
         options = {"attack": name, "limit": rows, "max_edits": cap, "check_meaning": False}
-        audit = subvert.attack(scores, data, labels=model.labels, quiet=True, **options)
+        audit = subvert.attack(
+            scores, data, labels=model.labels, quiet=True, verify="none", **options
+        )
         sent = audit.summary["calls"] / max(1, audit.success_rate.total)
         figures = (audit.success_rate, audit.accuracy_under_attack)
         edits = audit.outcomes["edit_distance"].mean()

@@ -38,7 +38,7 @@ RUNS = [
     ("batching.py data --attack deepwordbug --rows 2", 3),
     slow("precision.py data/sst2/test.parquet --rows 2", 3),
     slow("strength.py data function --rows 2", 4),
-    slow("strength.py data one-edit --rows 1", 2),
+    slow(f"one_edit.py truth data toy {SST2} --rows 6 --longest 99", 3),
     slow("baselines.py data --rows 1 --slow-rows 1", 12, marks=[pytest.mark.hub]),  # for Harper
     slow("defences.py data --rows 1 --noise-rows 2", 4),
     slow("gpu.py --rows 2 --single-rows 1 --checks 1 --layers 1 --width 32 --attack scalpel", 1),
