@@ -53,7 +53,7 @@ def gates(train: pd.DataFrame, test: pd.DataFrame) -> None:
     }
     for name, (candidate, rule) in runs.items():
         started = time.process_time()
-        options = {"preset": "realistic", **rule, **USUAL}
+        options = {"preset": "realistic", "from_label": "spam", **rule, **USUAL}
         verdict = subvert.gate(candidate, test, baseline=baseline, **options)
         print(f"{name}: {time.process_time() - started:.0f} processor seconds\n{verdict.markdown}")
     spam = list(test["text"][test["label"] == "spam"])

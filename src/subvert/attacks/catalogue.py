@@ -29,6 +29,9 @@ ATTACKS = Registry(
 DEFAULT_ATTACK = "scalpel"
 DEFAULT_FOR_LABELS = "zeroe"  # the default for a victim that gives only labels and has no proxy
 SLIPS_FOR_LABELS = "exhaustive"  # replaces that default under a preset that allows one slip
+# A filter's harmless texts are many, and few are near its threshold. So the search for a slip gives
+# up early, unless it comes close.
+FOR_HARMLESS_TEXTS = {DEFAULT_ATTACK: {"first_tries": 5, "persistence": 8.0}}
 VERIFIER = "exhaustive"  # tries every edit of a survivor
 # The default attack's search for edits to train on.
 HARD_EDITS = "subvert.attacks.scalpel.hard_edits:HardEdits"

@@ -1,12 +1,13 @@
 """Put an audit's main figures into the sentences that open its report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from subvert.audit.classes import RankedClasses
 from subvert.audit.figures import Figures
-from subvert.audit.files import Run, SideResults
+from subvert.audit.files import Run, SideResults, attackers_rows
 from subvert.audit.filter_figures import FilterFigures
 from subvert.lexicon.slips import is_one_slip
 from subvert.records import GoalSpec, Status
@@ -26,7 +27,9 @@ def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]
     if not clean.total:
         return {"No result": "The model gave no answer to a labelled text. See the caveats."}
     if figures.filter is not None:
-        doubted = " ".join(_doubts(figures, unit))
+        # A harmless text in which no slip is possible puts none of these figures in doubt.
+        untried = rates.untried(attackers_rows(run.outcomes, figures.model, survey))
+        doubted = " ".join(_doubts(replace(figures, untried=len(untried)), unit))
         found = dict(_of_a_filter(run, figures, figures.filter))
         return found | {"In doubt": doubted} if doubted else found
     if survey.own_predictions:

@@ -10,6 +10,7 @@ from subvert.attacks.catalogue import (
     ATTACKS,
     DEFAULT_ATTACK,
     DEFAULT_FOR_LABELS,
+    FOR_HARMLESS_TEXTS,
     SLIPS_FOR_LABELS,
     VERIFIER,
     attacks_that,
@@ -204,7 +205,9 @@ class AttackOperation:
         budget = self.plans[0].budget
         if not (self._has_scores or self.victim.is_cheap or budget.max_queries is not None):
             budget = budget.changed(max_queries=_SLIPS_FOR_A_SLOW_FUNCTION)
-        options = self.options.changed(preset="realistic", settings={}, keep_meaning=False)
+        options = self.options.changed(
+            preset="realistic", settings=FOR_HARMLESS_TEXTS, keep_meaning=False
+        )
         name = DEFAULT_ATTACK if self._has_scores else SLIPS_FOR_LABELS
         return options.plan(name, self.corpus.task, self.proxy is not None).changed(budget=budget)
 
