@@ -97,7 +97,9 @@ def test_the_protection_can_be_turned_off_and_an_unverified_recall_is_a_bound():
 
 
 # Each text carries its score, as a number that no edit may touch.
-SCORED = [(f"hi {n}", "ham") for n in range(400)] + [(f"hi {n}", "spam") for n in range(395, 475)]
+SCORED = [(f"hello {n}", "ham") for n in range(400)] + [
+    (f"hello {n}", "spam") for n in range(395, 475)
+]
 
 
 def scorer(scale=lambda number: number / 500):
@@ -169,6 +171,7 @@ def test_the_gate_fails_a_rise_in_false_alarms_that_is_within_the_tolerance():
     assert checks["Recall"] == checks["Clean accuracy"] == "pass"
 
 
+@pytest.mark.exhaustive
 def test_the_gate_compares_recall_at_equal_false_alarms():
     timid = scorer(lambda n: n / 5000)
     assert gate(timid, threshold=0.79)[1]["Recall"] == "regression"

@@ -9,7 +9,10 @@ from manual import blocks
 
 GUIDE = ROOT / "docs/filters.md"
 COMMANDS = [shlex.split(b)[1:] for b in blocks(GUIDE, "text") if b.startswith("subvert ")]
-SMALL = {"attack": ["--limit", 20, "--no-check-meaning"], "noise": ["--limit", 100]}
+SMALL = {
+    "attack": ["--limit", 60, "--max-queries", 12, "--no-check-meaning"],
+    "noise": ["--limit", 100],
+}
 SMALL["gate"] = ["--from-label", "spam"]  # this spares the search for slips, which no check reads
 
 
