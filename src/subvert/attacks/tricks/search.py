@@ -79,7 +79,7 @@ class TrickSearch:
             return Trick(TrickKind.SUBSTITUTED, self._label, letters=capitals | dict(parts))
 
         parts: list[Substitution] = []
-        margins = np.ones(len(self._probes))
+        margins: Margins = np.ones(len(self._probes))
         while candidates and len(parts) < MOST_LETTERS and margins.max() > _CLEARLY_THROUGH:
             ranked, margins = self._fill(build, parts, len(parts), candidates, margins)
             candidates = _better_half([each for each in ranked if each[0] not in dict(parts)])
@@ -90,7 +90,7 @@ class TrickSearch:
 
         victim, words = self._victim, list[str]()
         guide = WordGuide(cast(Classifier, victim)) if victim.access is Access.GRADIENTS else None
-        margins = np.ones(len(self._probes))
+        margins: Margins = np.ones(len(self._probes))
         # Each word is chosen as the trick grows, and once more when the others are known.
         for place in [*range(most)] * 2:
             if margins.max() <= _CLEARLY_THROUGH:
@@ -131,8 +131,10 @@ class TrickSearch:
 
     def _race(self, tricks: Sequence[Trick], probes: Sequence[Probe]) -> list[int]:
         """Rank the tricks. After each round the best third go on, to twice as many rows."""
-        running, beaten = np.arange(len(tricks)), list[int]()
-        margins, rows = np.empty((len(tricks), 0)), _FIRST_ROWS
+        running: NDArray[np.integer] = np.arange(len(tricks))
+        beaten: list[int] = []
+        margins: Margins = np.empty((len(tricks), 0))
+        rows = _FIRST_ROWS
         if self._by_labels:
             rows = _FIRST_ROWS_BY_LABELS
         while len(running) > 1 and (new := probes[margins.shape[1] : rows]):
