@@ -27,6 +27,7 @@ from subvert.hardening.result import Hardening
 from subvert.hardening.settings import HardeningSettings
 from subvert.models.hardware.torch_modes import with_gradients
 from subvert.noisy_text.settings import NoiseSettings
+from subvert.operations.disguising import Kinds, as_list, is_users_own, open_disguises
 from subvert.operations.options import (
     MEASURING_OPTIONS,
     NOISE_OPTIONS,
@@ -95,6 +96,9 @@ def noise(
 ) -> Noise:
     """Measure what random noise costs, by `kind` and `rate`, with `draws` versions of each text."""
     own = {key: options.pop(key) for key in NoiseSettings.model_fields if key in options}
+    kinds = as_list(own.get("kind", ()))
+    own["kind"] = [kind for kind in kinds if not is_users_own(kind)]
+    disguises = open_disguises([kind for kind in kinds if is_users_own(kind)])
     settings, shared = (
         NoiseSettings.parse(own),
         AttackOptions.parse_for("noise", NOISE_OPTIONS, options),
@@ -106,7 +110,9 @@ def noise(
         from subvert.operations.opening import recognise
 
         victim = recognise(model).called_as(labels, None, batch_size)
-        return run_noise(victim, source, shared, settings, folder, Terminal(quiet))
+        return run_noise(
+            victim, source, shared, settings, folder, Terminal(quiet), disguises=disguises
+        )
 
 
 @with_gradients
@@ -146,6 +152,7 @@ def gate(
     min_clean_accuracy: float | None = None,
     min_accuracy_under_attack: float | None = None,
     by_class: bool = False,
+    kind: Kinds = (),
     out: PathLike | None = None,
     proxy: Model | None = None,
     labels: Sequence[str] = (),
@@ -175,7 +182,9 @@ def gate(
         old, stand_in = (None if each is None else recognise(each) for each in (baseline, proxy))
         if isinstance(old, Function):
             old = old.called_as(labels, max_calls, batch_size)
-        verdict = run_gate(new, old, source, settings, rules, path, stand_in, terminal)
+        verdict = run_gate(
+            new, old, source, settings, rules, path, stand_in, terminal, open_disguises(kind)
+        )
         folder.write(verdict)
     return verdict
 
@@ -188,6 +197,7 @@ def harden(
     out: PathLike,
     test: Data | None = None,
     unlabelled: Data | None = None,
+    kind: Kinds = (),
     training: dict[str, Any] | None = None,
     quiet: bool = False,
     **options: Any,
@@ -209,7 +219,16 @@ def harden(
 
     terminal = Terminal(quiet)
     result = run_harden(
-        recognise(model), source, held_out, settings, plan, Path(out), terminal, others, started
+        recognise(model),
+        source,
+        held_out,
+        settings,
+        plan,
+        Path(out),
+        terminal,
+        others,
+        started,
+        open_disguises(kind),
     )
     for warning in result.warnings:
         Terminal().note(f"Warning: {warning}")  # a warning is printed even with `quiet`
@@ -273,16 +292,24 @@ def export(
     out: PathLike | None = None,
     *,
     data: Data | None = None,
+    kind: Kinds = (),
     with_doubtful: bool = False,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Turn an audit's successes into training rows, except those that fail the meaning check."""
-    from subvert.audit.exporting import training_rows, write_rows
+    """Turn an audit's successes into training rows, except those that fail the meaning check.
+
+    With `kind`, or for a folder of tricks, give disguised copies of the data's rows instead.
+    """
+    from subvert.audit.exporting import disguised_rows, holds_only_tricks, training_rows, write_rows
     from subvert.audit.folder import check_export_target
 
-    if out is not None:
-        check_export_target(Path(folder), data, Path(out).expanduser())
-    rows = training_rows(Path(folder).expanduser(), data, with_doubtful)
+    saved, file = Path(folder).expanduser(), None if out is None else Path(out).expanduser()
+    if file is not None and not holds_only_tricks(saved):
+        check_export_target(saved, data, file)
+    if kind or holds_only_tricks(saved):
+        rows = disguised_rows(saved, data, kind, file)
+    else:
+        rows = training_rows(saved, data, with_doubtful)
     if out is not None:
         write_rows(rows, Path(out).expanduser(), overwrite)
     return rows

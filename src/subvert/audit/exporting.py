@@ -16,11 +16,14 @@ from subvert.data.formulas import ESCAPED_COLUMN, escaped, is_formula
 from subvert.data.spans import span_items
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line
+from subvert.noisy_text.tricks import FILE_NAME
+from subvert.operations.disguising import Kinds, as_list, open_disguises
 from subvert.operations.options import DataOptions
 from subvert.operations.source import IN_MEMORY, Data, Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
 from subvert.storage import disk
+from subvert.storage.output_folder import check_not_inputs
 from subvert.tasks.catalogue import ROWS, with_text
 from subvert.tasks.reading import corpus_of
 
@@ -53,6 +56,45 @@ def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.Da
             return _in_own_columns(edited, corpus, table, survey.columns)
     except InputError as error:
         raise InputError(f"{first_line(error)}\nName the audit's data with --data.") from error
+
+
+def holds_only_tricks(folder: Path) -> bool:
+    return (folder / FILE_NAME).is_file() and not AuditFiles(folder).outcomes.exists()
+
+
+def disguised_rows(folder: Path, data: Data | None, kinds: Kinds, out: Path | None) -> pd.DataFrame:
+    """Copy each labelled row under each disguise, and under the folder's own tricks.
+
+    Harmless rows are copied too, or a model would learn the disguise itself as a label.
+    """
+    if holds_only_tricks(folder):
+        disguises = open_disguises([folder, *as_list(kinds)])
+        saved = json.loads((folder / FILE_NAME).read_bytes())
+        name, columns, changed = saved["data"], saved["columns"], saved["settings"]
+    else:
+        disguises, survey = open_disguises(kinds), AuditFiles(folder).metadata().survey
+        name, columns, changed = survey.source, survey.columns, survey.changed_settings
+    if data is None and name == IN_MEMORY:
+        raise InputError(f"The rows of {folder} were in memory. Give rows to disguise as --data.")
+    check_not_inputs([out] if out else [], [name, data])
+    options = DataOptions.parse({k: v for k, v in changed.items() if k in DataOptions.model_fields})
+    source = (
+        Source(name, options, early=False)
+        if data is None
+        else Source(data, options.changed(split=None), "train", early=False)
+    )
+    with source.table() as table:
+        layout = options.layout.changed(columns=_columns_read(columns, table))
+        corpus = corpus_of(table, source.name, layout, needs_labels=True)
+        if ROWS[corpus.task].head.per_token:
+            raise InputError(f"{source.name} holds tags. Disguises are for classifiers.")
+        rows = [
+            with_text(row, text)
+            for row in corpus.labelled().examples
+            for each in disguises
+            if (text := each.apply(row.text, 0)) != row.text
+        ]
+        return _in_own_columns(rows, corpus, table, columns)
 
 
 def _chosen_successes(successes: pd.DataFrame, with_doubtful: bool) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Measure one model under noise, and write the result's folder."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from subvert.models.hardware.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.attack import opened_on
 from subvert.operations.clean_answers import clean_answers
+from subvert.operations.disguising import Disguise
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.noise import answer_caveats, check_size, noise_table, write_noise
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
+from subvert.operations.tricks import check_takes_tricks
 from subvert.reporting.noise_loss import losses
 from subvert.storage import disk
 from subvert.tasks.catalogue import targets_of
@@ -31,10 +34,13 @@ def run_noise(
     out: Path,
     terminal: Terminal,
     labels_trusted: bool = False,
+    disguises: Sequence[Disguise] = (),
 ) -> Noise:
     victim, corpus = opened_on(model, data, options, Runtime.choose(options))
     check_size(targets_of(corpus.sample(options.limit, options.seed)), settings)
     clean = clean_answers(victim, corpus, options, check_order=not labels_trusted)
+    if disguises:
+        check_takes_tricks(victim)
     if not clean.predictions:
         surely(victim, clean.targets[:1])
         raise InputError(f"{victim.name} gave no answer to any clean text.")
@@ -44,7 +50,7 @@ def run_noise(
         out, [corpus.source, *options.words_from], options.overwrite, terminal.note
     )
     with folder.claimed():
-        table = noise_table(victim, clean, settings, options.seed, terminal)
+        table = noise_table(victim, clean, settings, options.seed, terminal, disguises)
         conditions = NoiseConditions(
             data=clean.sample.source,
             settings=settings.plain() | options.model_dump(mode="json", exclude_defaults=True),

@@ -69,6 +69,7 @@ def run_tricks(
             caveats.append("The model's answers do not repeat, so each text's commonest counts.")
         conditions = TricksConditions(
             data=clean.sample.source,
+            columns=dict(corpus.columns),
             settings=settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
             goal=victim.describe_goal(clean.goal),
             searched_rows=sorted(t.row for own in classes.values() for t in own.searched),

@@ -35,6 +35,7 @@ class MeasuredTrick(Trick):
 @dataclass(frozen=True)
 class TricksConditions:
     data: str
+    columns: Mapping[str, str]
     settings: Mapping[str, Any]
     goal: str
     searched_rows: Sequence[int]

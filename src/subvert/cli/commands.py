@@ -107,6 +107,7 @@ def harden(
     unlabelled: Annotated[
         str | None, typer.Option(help="More texts to train on, which the model labels.")
     ] = None,
+    kind: options.Kinds = None,
     **flags: Any,
 ) -> None:
     """Train a model against attacks on DATA, and judge it by a fresh attack on other rows.
@@ -115,7 +116,7 @@ def harden(
     Exits with 1, and writes no model, if it would lose more than --max-clean-loss.
     """
     training, rest = options.given(flags, HardeningSettings), options.given(flags)
-    rows: dict[str, Any] = {"test": test, "unlabelled": unlabelled}
+    rows: dict[str, Any] = {"test": test, "unlabelled": unlabelled, "kind": kind or ()}
     try:
         print(subvert.harden(model, data, out=out, training=training, **rows, **rest).markdown)
     except subvert.TooMuchCleanLoss as error:

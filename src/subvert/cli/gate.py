@@ -46,6 +46,7 @@ def gate(
         str | None, typer.Option(help="The model to compare with, or its saved audit.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for gate.md and the audits.")] = None,
+    kind: options.Kinds = None,
     proxy: options.Proxy = None,
     labels: options.Labels = None,
     max_calls: options.MaxCalls = None,
@@ -61,6 +62,7 @@ def gate(
     try:
         given = options.given(flags) | options.given(flags, GateSettings)
         given |= {"labels": labels or (), "max_calls": max_calls, "batch_size": batch_size}
+        given["kind"] = kind or ()
         verdict = subvert.gate(candidate, data, baseline=baseline, out=out, proxy=proxy, **given)
     except Exception as error:  # Python exits with 1 on a crash, which would mean a regression
         if plain_message(error):

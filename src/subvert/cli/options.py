@@ -39,6 +39,12 @@ Data = Annotated[
 Proxy = Annotated[
     str | None, typer.Option(help="A model whose gradients stand in for the victim's.")
 ]
+Kinds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--kind", help="A disguise's name, a tricks.json, or FILE.py:FUNCTION. May be repeated."
+    ),
+]
 _FUNCTION = "A function as the model"
 Labels = Annotated[
     list[str] | None,

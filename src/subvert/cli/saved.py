@@ -70,7 +70,10 @@ def export(
     out: Annotated[
         Path | None, typer.Option(help="A .jsonl, .parquet or .csv file. Default: DIR/rows.jsonl.")
     ] = None,
-    data: Annotated[str | None, typer.Option(help="The audit's data, if it has moved.")] = None,
+    data: Annotated[
+        str | None, typer.Option(help="The audit's data if it has moved, or rows to disguise.")
+    ] = None,
+    kind: options.Kinds = None,
     with_doubtful: Annotated[
         bool, typer.Option("--with-doubtful", help="Include texts that fail the meaning check.")
     ] = False,
@@ -78,7 +81,9 @@ def export(
 ) -> None:
     """Write the successes as training rows, in the data's columns and with its labels."""
     out = out or folder / "rows.jsonl"
-    rows = subvert.export(folder, out, data=data, with_doubtful=with_doubtful, overwrite=overwrite)
+    rows = subvert.export(
+        folder, out, data=data, kind=kind or (), with_doubtful=with_doubtful, overwrite=overwrite
+    )
     print(f"Wrote {len(rows)} rows to {out}. Judge a model that learns from them on other rows.")
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from subvert.gating import clean_pairing, rules
 from subvert.gating import gate_notes as notes
 from subvert.gating.clean_pairing import CLASS_KINDS, PRECISION, by_class, overall
+from subvert.gating.disguised import DISGUISED, UnderDisguise
 from subvert.gating.pairing import ATTACKED, CLEAN, FALSE_ALARMS, NOISY, RECALL
 from subvert.gating.rules import Decision, Results
 from subvert.gating.settings import GateSettings
@@ -65,6 +66,15 @@ def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> li
     if old is not None and old.noisy is not None and new.noisy is not None:
         checks.append(_against_baseline(NOISY, old.noisy, new.noisy, tolerance))
     return checks
+
+
+def disguise_checks(figures: Sequence[UnderDisguise], settings: GateSettings) -> Iterator[Check]:
+    """Hold each disguise to the baseline and to the floor under attack."""
+    for disguise, label, (new, *old) in figures:
+        checks = [_against_baseline(DISGUISED, each, new, settings.tolerance) for each in old]
+        if (floor := settings.min_accuracy_under_attack) is not None:
+            checks.append(_against_floor(DISGUISED, new, floor))
+        yield from (replace(check, disguise=disguise, label=label) for check in checks)
 
 
 def _against_baseline(

@@ -1,6 +1,7 @@
 """Attack a candidate and its baseline alike, and judge the candidate."""
 
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +9,15 @@ from pathlib import Path
 from subvert.audit.job import AuditJob
 from subvert.errors import InputError, ModelError, first_line
 from subvert.gating import fairness, gate_notes
+from subvert.gating.checks import disguise_checks
+from subvert.gating.disguised import DisguiseTrial
 from subvert.gating.judging import Tested, judge
 from subvert.gating.saved_baseline import SavedBaseline
 from subvert.gating.settings import GateSettings, judging
 from subvert.gating.verdict import Verdict
 from subvert.gating.verifying import Contest
-from subvert.operations.model_kinds import GivenModel, SavedNetwork
+from subvert.operations.disguising import Disguise
+from subvert.operations.model_kinds import Function, GivenModel, SavedNetwork
 from subvert.operations.options import NO_DEFENCE, AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
@@ -28,6 +32,7 @@ def run_gate(
     out: Path,
     proxy: GivenModel | None,
     terminal: Terminal,
+    disguises: Sequence[Disguise] = (),
 ) -> Verdict:
     """Judge the candidate in `out`, which the caller holds. Only the candidate is defended."""
     started = time.perf_counter()
@@ -35,7 +40,20 @@ def run_gate(
     settings = judging(settings).changed(overwrite=True)
     # Until it is opened, the folder of an earlier audit looks like a model's.
     saved = SavedBaseline.named(baseline.name) if isinstance(baseline, SavedNetwork) else None
-    old = None
+    if disguises and (saved or (baseline is None and rules.min_accuracy_under_attack is None)):
+        raise InputError(
+            "--kind needs a baseline that is a model, and not a saved audit. With no baseline, "
+            "add --min-accuracy-under-attack."
+        )
+    old, caps = (
+        None,
+        [m.max_calls if isinstance(m, Function) else None for m in (candidate, baseline)],
+    )
+    if disguises:
+        candidate, baseline = (
+            _with_half_the_calls(candidate),
+            baseline and _with_half_the_calls(baseline),
+        )
     try:
         if baseline is not None and saved is None:
             plain = settings.changed(**NO_DEFENCE)
@@ -62,6 +80,8 @@ def run_gate(
         remarks = [f"The baseline in {saved.files.folder} was not attacked again."]
     if old_marks is not None:
         fairness.check_mapping(old_marks, settings.map_label)
+    jobs = [new] if old is None else [new, old]
+    trial = DisguiseTrial(jobs, disguises, settings.seed)
     with new.searched(), nullcontext() if old is None else old.searched():
         # A network shares its own flips, also those that its saved audit did not look for.
         is_same = saved is not None and saved.is_of(new)
@@ -71,10 +91,22 @@ def run_gate(
             before = Tested(old.finish(), old_marks)
         after = Tested(new.finish(), marks)
         verdict = judge(after, after if is_same else before, rules, contest.places)
+    if disguises:
+        for job, cap in zip(jobs, caps, strict=False):
+            job.victim.max_calls = cap
+        checks = disguise_checks(trial.run(terminal), rules)
+        verdict = replace(verdict, checks=[*verdict.checks, *checks])
     if gate_notes.UNVERIFIED in verdict.notes and (shortfall := contest.shortfall()):
         verdict = replace(verdict, remarks=[shortfall, *verdict.remarks])
     seconds = time.perf_counter() - started
     return replace(verdict, remarks=[*verdict.remarks, *remarks], seconds=seconds)
+
+
+def _with_half_the_calls(model: GivenModel) -> GivenModel:
+    """Keep half of a function's calls from the attack, for the disguises."""
+    if isinstance(model, Function) and model.max_calls:
+        return replace(model, max_calls=model.max_calls // 2)
+    return model
 
 
 def _check_request(

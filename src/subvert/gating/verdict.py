@@ -36,9 +36,12 @@ class Check:
     one_edit: OneEditAccuracy | None = None
     baseline_one_edit: OneEditAccuracy | None = None
     of_flagged_rows: bool = False  # a check under attack of a filter, and so of its recall
+    disguise: str | None = None  # for a check of disguised rows
 
     @property
     def name(self) -> str:
+        if self.disguise is not None:
+            return f"{'Recall' if self.label else 'Accuracy'} under {self.disguise}"
         heading = "Recall under attack" if self.of_flagged_rows else _NAMES[self.figure]
         return heading if self.label is None else f"{heading} of {self.label}"
 

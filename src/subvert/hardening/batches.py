@@ -4,7 +4,7 @@ import math
 import pkgutil
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
 from subvert.data.corpus import Corpus
+from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.settings import HardeningSettings
 from subvert.models.checkpoints.checkpoint import Checkpoint
 from subvert.models.hardware.runtime import Runtime
@@ -36,6 +37,7 @@ _AVERAGED = 0.25  # about the share of the steps so far that the running mean re
 class TrainingRows:
     labelled: Corpus
     unlabelled: Sequence[Example] = ()
+    disguised: DisguisedRows = field(default_factory=DisguisedRows)
 
     def __len__(self) -> int:
         """Count the rows of one epoch."""
@@ -109,6 +111,10 @@ class BatchHardener:
         self._current.take_weights(learner.network)
         clean = self._labelled(batch)
         edited = self._edited(clean, seed)
+        for row in list(clean):
+            copies = self._rows.disguised.copies(row, seed)
+            clean += [row] * len(copies)
+            edited += copies
         learner.update(self._objective.loss(learner, self._original, clean, edited, seed), rate)
 
     def _labelled(self, batch: list[Example]) -> list[Example]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
+from subvert.gating.disguised import DisguiseTrial
 from subvert.gating.settings import judging as gate_options
 from subvert.hardening.batches import BatchHardener, TrainingRows
 from subvert.hardening.clean_loss import (
@@ -18,6 +19,7 @@ from subvert.hardening.clean_loss import (
     check_judged_loss,
     copy_weights,
 )
+from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
 from subvert.hardening.rounds import train_in_rounds
@@ -33,6 +35,7 @@ from subvert.models.checkpoints.identity import model_identity, note_commit
 from subvert.models.checkpoints.lineage import base_model_of
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.inputs.subwords import Subwords
+from subvert.operations.disguising import Disguise
 from subvert.operations.model_kinds import GivenModel, Network, SavedNetwork
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import surely
@@ -75,6 +78,7 @@ def run_harden(
     terminal: Terminal,
     unlabelled: Source | None = None,
     started: float | None = None,
+    disguises: Sequence[Disguise] = (),
 ) -> Hardening:
     """Train, blend and judge a model, and write it to `out` only if it keeps its clean accuracy.
 
@@ -118,12 +122,18 @@ def run_harden(
     base_model = base_model_of(card.name) or card.name
     usual = GENTLER * usual_learning_rate(network.config, card.head)
     plan = plan.changed(learning_rate=plan.learning_rate or usual)
-    request = _request(opened, train, held_out, others, judge, plan)
+    if disguises and (card.head.per_token or settings.edit_premise):
+        raise InputError("--kind is for classifiers, and does not disguise a premise.")
+    disguised = DisguisedRows(disguises, card.decision.positive if card.decision else None)
+    # The functions themselves have no digest, so their names and the tricks stand for them.
+    kinds = [f"{each.name} {each.trick or ''}" for each in disguises]
+    request = _request(opened, train, held_out, others, judge, plan, kinds)
     with folder.training(request) as checkpoints:
         judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)
         first = judging.job("before", model)
         if not first.clean.predictions:
             surely(first.victim, first.clean.targets[:1])
+        DisguiseTrial([first], disguises, judge.seed)  # refuses too few rows before the training
         # Under a limit on time the old model is judged first, to show how long that takes.
         before = judging.before(first) if plan.minutes else None
         terminal.note(
@@ -134,9 +144,11 @@ def run_harden(
         window = min(loading.window_of(network.config, tokenizer), plan.max_length)
         learner = Learner(network, opened.card, Subwords(tokenizer, window), Runtime.choose(judge))
         if plan.method == "rounds":
-            done = train_in_rounds(opened, learner, train, judge, plan, checkpoints, terminal)
+            done = train_in_rounds(
+                opened, learner, train, judge, plan, checkpoints, terminal, disguised
+            )
         else:
-            hardener = BatchHardener(opened, TrainingRows(train, others), judge, plan)
+            hardener = BatchHardener(opened, TrainingRows(train, others, disguised), judge, plan)
             seconds = plan.minutes and judging.seconds_to_train()
             done = hardener.train(learner, seconds, checkpoints, terminal)
 
@@ -152,7 +164,8 @@ def run_harden(
         audits = {"before": before or judging.before(first), "after": second.run()}
         audits |= judging.defended(model, new, card.labels)
         harder = judging.two_edits(model, new, card.labels)
-        result = Hardening(out, audits, harder, share, judging.left_out)
+        under_disguises = DisguiseTrial([second, first], disguises, judge.seed).run(terminal)
+        result = Hardening(out, audits, harder, share, judging.left_out, under_disguises)
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)
         disk.write_json(out / _AUDITS / "summary.json", result.plain())
         details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
@@ -168,6 +181,7 @@ def _request(
     unlabelled: Sequence[Example],
     judge: AttackOptions,
     plan: HardeningSettings,
+    kinds: list[str],
 ) -> Request:
     """Collect what decides the trained weights. The limit on clean loss only decides the blend."""
     attacks = [judge.plan(name, train.task, False) for name in (DEFAULT_ATTACK, *judge.attack)]
@@ -178,6 +192,7 @@ def _request(
         "unlabelled rows": rows_identity(unlabelled),
     }
     settings = {
+        "kind": kinds,
         **plan.model_dump(mode="json", exclude={"max_clean_loss"}),
         **judge.model_dump(mode="json", exclude=_NOT_REQUESTED),
         **flattened({attack.attack: by_content(attack) for attack in attacks}),

@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from subvert.audit.describing import attacks_run, caps, other_settings
 from subvert.audit.result import Audit
 from subvert.gating.pairing import ATTACKED, CLEAN, FIGURES, NOISY, change_in, value_of
-from subvert.reporting.change import Change
+from subvert.reporting.change import Change, rate_of
 from subvert.reporting.markdown import markdown
 from subvert.reporting.noise_loss import percent
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
+
+if TYPE_CHECKING:  # it imports torch
+    from subvert.gating.disguised import UnderDisguise
 
 _HEADINGS = ("Figure", "Model", "Rate", "Change, in points")
 _IN_THE_SUMMARY = (*FIGURES, "one_edit_accuracy", "errors", "skipped", "untried")
@@ -26,6 +29,7 @@ class Hardening:
     two_edits: Mapping[str, Audit] = field(default_factory=dict)  # `before` and `after`
     trained_share: float = 1.0  # the rest of the blend is the old weights
     left_out: Sequence[str] = ()  # the checks for which there was no time
+    disguises: Sequence["UnderDisguise"] = ()  # each has the results after, and then before
 
     @property
     def before(self) -> Audit:
@@ -69,17 +73,26 @@ class Hardening:
         if figures["after"].rules is None or not self._all_are_verified:
             rows += self._rows(ATTACKED, FIGURES[ATTACKED], self.audits)
         rows += self._rows(ATTACKED, "Accuracy under two edits", self.two_edits)
+        for each in self.disguises:
+            new, old = each.results
+            change = Change.between(old.counted, new.counted, new.rows)
+            rows.append([each.heading, "before", str(rate_of(old.counted, old.rows)), ""])
+            rows.append([each.heading, "after", str(rate_of(new.counted, new.rows)), str(change)])
         title = f"Hardening {self.before.figures.model.name}"
         return markdown(Sheet(title, _HEADINGS, rows, 2, self._notes(), label=" ".join(opening)))
 
     def plain(self) -> dict[str, Any]:
-        models = {
+        models: dict[str, dict[str, Any]] = {
             name: {key: audit.summary[key] for key in _IN_THE_SUMMARY}
             | {NOISY: value_of(NOISY, audit)}
             for name, audit in self.audits.items()
         }
         for name, audit in self.two_edits.items():
             models[name]["accuracy_under_two_edits"] = audit.summary[ATTACKED]
+        for each in self.disguises:
+            for name, own in zip(("after", "before"), each.results, strict=True):
+                rate = rate_of(own.counted, own.rows).plain()
+                models[name].setdefault("under_disguises", {})[each.disguise] = rate
         summary = {
             "models": models,
             "trained_share": self.trained_share,

@@ -7,6 +7,7 @@ import numpy as np
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.data.corpus import Corpus
+from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.settings import HardeningSettings
 from subvert.models.checkpoints.checkpoint import Checkpoint
 from subvert.models.hardware.runtime import Runtime
@@ -31,6 +32,7 @@ def train_in_rounds(
     plan: HardeningSettings,
     checkpoints: Checkpoints,
     terminal: Terminal,
+    disguised: DisguisedRows,
 ) -> dict[str, Any]:
     """Run the rounds, and return how many targets each broke and how many it attacked."""
     (card, network, tokenizer), runtime = opened, Runtime.choose(judge)
@@ -44,6 +46,7 @@ def train_in_rounds(
         victim.labels = card.labels  # numbered tags may have got the data's names
         rows = _rows_of_round(train, done, plan.rows_per_round, judge.seed)
         groups, broken = _attacked(victim, rows, judge, plan, judge.seed + done)
+        groups = [[*group, *disguised.copies(group[0], judge.seed + done)] for group in groups]
         rng = np.random.default_rng([judge.seed, done])
         trainer.train(groups, done / plan.rounds, (done + 1) / plan.rounds, rng)
         history.append(broken)

@@ -17,7 +17,7 @@ def _known(kind: str) -> str:
 
 class NoiseSettings(Settings):
     kind: Annotated[tuple[Annotated[str, AfterValidator(_known)], ...], Several] = option(
-        (), f"{', '.join(KINDS)}. Default: all but {MIXED}."
+        (), f"{', '.join(KINDS)}, a tricks.json, or FILE.py:FUNCTION. Default: all but {MIXED}."
     )
     rate: Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Several] = option(
         (), "The expected share of words changed. Default: 0.1, or 1 for a filter's disguises."

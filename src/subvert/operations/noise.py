@@ -12,10 +12,12 @@ from subvert.models.victims.victim import Victim
 from subvert.noisy_text.drawing import WHOLE_DISGUISES, Noisy, noisy
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.clean_answers import CleanAnswers
+from subvert.operations.disguising import Disguise, aimed
 from subvert.operations.steady_answers import SteadyAnswers
 from subvert.operations.terminal import Terminal
 from subvert.records import Target
 from subvert.storage import store
+from subvert.text import chunk_spans
 
 MOST_ANSWERS, MOST_CHARACTERS = 5_000_000, 2**30
 _OF_A_TARGET = (
@@ -49,16 +51,27 @@ def check_size(targets: Sequence[Target], settings: NoiseSettings) -> None:
 
 
 def noise_table(
-    victim: Victim, clean: CleanAnswers, settings: NoiseSettings, seed: int, terminal: Terminal
+    victim: Victim,
+    clean: CleanAnswers,
+    settings: NoiseSettings,
+    seed: int,
+    terminal: Terminal,
+    disguises: Sequence[Disguise] = (),
 ) -> pa.Table:
     """Make a row for each labelled target, kind, rate and draw."""
     targets = [target for target in clean.targets if target.label is not None]
     answers = SteadyAnswers(victim, clean.predictions)
     pairs = settings.pairs_for_a_filter if victim.positive else settings.pairs
+    pairs = [] if disguises and not settings.kind else pairs
     parts = [
         pa.Table.from_pylist(_rows(answers, targets, *pair, settings.draws, seed), _SCHEMA)
         for pair in terminal.track(pairs, "noise", len(pairs))
     ]
+    for each in aimed(disguises, victim.labels, victim.positive):
+        rows = _rows(answers, targets, each.name, 1.0, settings.draws, seed, each)
+        if each.label and not victim.positive:  # a trick is judged on the class that it is for
+            rows = [row for row in rows if row["label"] == each.label]
+        parts.append(pa.Table.from_pylist(rows, _SCHEMA))
     return pa.concat_tables(parts)
 
 
@@ -91,11 +104,15 @@ def _rows(
     rate: float,
     draws: int,
     seed: int,
+    own: Disguise | None = None,
 ) -> list[dict[str, Any]]:
     is_evasion = bool(steady.victim.positive) and kind in WHOLE_DISGUISES
 
     @cache  # the entities of one row share each noisy text
     def drawn(text: str, draw: int) -> Noisy:
+        if own is not None:
+            new, words = own.apply(text, seed), len(chunk_spans(text))
+            return Noisy(new, words, words if new != text else 0, new != text)
         return noisy(text, kind, rate, draw, seed, steady.victim.head.keeps_spaces, is_evasion)
 
     cases = [(t, draw, drawn(t.text, draw)) for t in targets for draw in range(draws)]
