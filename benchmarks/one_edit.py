@@ -1,5 +1,6 @@
 """How near the search and the screen come to the true accuracy under one edit, and their cost."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -57,14 +58,18 @@ def speed(
     left = harness.split_test(data)[1].head(rows)
     left, _ = survivors("speed-scalpel", model, left, *FLAGS)
     left, _ = survivors("speed-survivors", model, left.head(count + 1), *FLAGS, *SCREEN)
-    left = left.head(count)
-    _, ours = survivors("speed-screen", model, left, *FLAGS, *SCREEN)
-    source = str(checkout / "src")
-    _, theirs = survivors("speed-other", model, left, *FLAGS[:3], *SCREEN[:2], PYTHONPATH=source)
-    table = [["screen", *ours.cells()], [f"exhaustive in {checkout}", *theirs.cells()]]
-    note = f"Mean length: {left['text'].str.len().mean():.0f} characters. "
-    note += f"The screen is {theirs.seconds / ours.seconds:.1f} times as fast."
-    harness.report("A survivor", ["Check", *harness.HEADINGS], table, note)
+    left, table, seconds = left.head(count), [], []
+    for name, flags, environment in (
+        ("screen", (*FLAGS, *SCREEN), {}),
+        ("released", (*FLAGS[:3], *SCREEN[:2]), {"PYTHONPATH": str(checkout / "src")}),
+    ):
+        started = os.times().children_user
+        _, result = survivors(f"speed-{name}", model, left, *flags, **environment)
+        seconds.append(os.times().children_user - started)
+        table.append([name, *result.cells(), f"{seconds[-1]:.0f}"])
+    note = f"Mean length: {left['text'].str.len().mean():.0f} characters. With start-up, the "
+    note += f"screen takes {seconds[1] / seconds[0]:.1f} times less processor time."
+    harness.report("A survivor", ["Check", *harness.HEADINGS, "Processor seconds"], table, note)
 
 
 @app.command()

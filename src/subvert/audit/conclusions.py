@@ -116,8 +116,8 @@ def _of_one_edit(figure: OneEditAccuracy, stay: str) -> str:
             f"With no cap on queries or calls, --verify screen checks them all.{edits}"
         )
     how = {
-        Basis.EXACT: "The model answered every edit of each.",
-        Basis.SCREENED: "Every edit of each was estimated, and the doubtful ones were tried.",
+        Basis.EXACT: "The model answered every edit of each survivor.",
+        Basis.SCREENED: "Each survivor's edits were all estimated, and the doubtful ones tried.",
         Basis.SAMPLED: f"That is an estimate: the search left {figure.survivors:,}, and of a "
         f"random {figure.checked:,} of those, {figure.broken:,} broke when every edit was checked. "
         "--verify screen checks them all.",
