@@ -13,6 +13,10 @@ NOT_VERIFIED = "not verified: "  # starts the reason of a survivor whose check m
 # The diagnostic that marks a survivor as drawn for verification.
 IN_THE_SAMPLE = "verification_queries"
 HAND_PICKED = "verified_by_choice"  # a diagnostic of those that were not drawn at random
+OWN_PREDICTIONS = (
+    "The labels are the model's own predictions, so the figures show how stable it is, and not "
+    "how often it is right."
+)
 MAX_LABELS = 10_000
 NO_LABEL = "(none)"  # a multi-label model's first label, and its answer when no other holds
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from subvert.audit.metadata import ModelRecord
-from subvert.operations.clean_answers import OWN_PREDICTIONS
+from subvert.records import OWN_PREDICTIONS
 from subvert.reporting.filter_rates import filter_sheet, rates_by_kind, recall_and_false_alarms
 from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import NoiseLoss, noise_sheet

@@ -45,6 +45,7 @@ from subvert.records import Example
 from subvert.runner.plan import modules_of
 from subvert.settings.base import flattened
 from subvert.storage import disk
+from subvert.storage.cache import digest
 from subvert.tasks.catalogue import ROWS, targets_of
 from subvert.tasks.labels import with_minus_one
 from subvert.training.learner import Learner, usual_learning_rate
@@ -66,6 +67,7 @@ _NOT_REQUESTED = {
     "precision",
     "verify",
 }
+_SAMPLED_ROWS = 100
 
 
 def run_harden(
@@ -126,7 +128,11 @@ def run_harden(
         raise InputError("--kind is for classifiers, and does not disguise a premise.")
     disguised = DisguisedRows(disguises, card.decision.positive if card.decision else None)
     # The functions themselves have no digest, so their names and the tricks stand for them.
-    kinds = [f"{each.name} {each.trick or ''}" for each in disguises]
+    # A user's function is known by what it writes, so that an edit to it starts a new run.
+    kinds = [
+        f"{each.name} {digest([each.apply(row.text, 0) for row in train.examples[:_SAMPLED_ROWS]])}"
+        for each in disguises
+    ]
     request = _request(opened, train, held_out, others, judge, plan, kinds)
     with folder.training(request) as checkpoints:
         judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)

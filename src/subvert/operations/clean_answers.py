@@ -10,7 +10,7 @@ from subvert.models.victims.function_victim import FunctionVictim
 from subvert.models.victims.victim import Victim
 from subvert.operations.filter_scores import choose_threshold, rows_for_the_threshold
 from subvert.operations.options import AttackOptions
-from subvert.records import Example, Target
+from subvert.records import OWN_PREDICTIONS, Example, Target
 from subvert.reporting.rates import Rate
 from subvert.tasks.catalogue import ONE_LABEL, ROWS, targets_of
 from subvert.tasks.classification import LabelMatch, Rows
@@ -18,12 +18,6 @@ from subvert.tasks.goal_filter import GoalFilter
 from subvert.tasks.labels import (
     with_minus_one,
 )
-
-OWN_PREDICTIONS = (
-    "The labels are the model's own predictions, so the figures show how stable it is, and not "
-    "how often it is right."
-)
-
 
 _ROWS_THAT_SHOW_A_SCALE = 200  # a function's answers to these show what its numbers are
 
