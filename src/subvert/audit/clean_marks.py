@@ -1,4 +1,7 @@
-"""Mark a model's answers to clean rows for the gate, whichever rows the audit's goal attacks."""
+"""Record whether a model answers each unedited row rightly, for the gate to compare.
+
+The record also covers rows that the attack leaves out, as it does under `--from-label`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -64,9 +64,10 @@ class DisguiseTrial:
         return [*given, *self._under_fresh_tricks(terminal)]
 
     def _under_fresh_tricks(self, terminal: Terminal) -> Iterator[UnderDisguise]:
-        """Count a row only if it withstands the old tricks and the new ones of every model.
+        """Search each model for new tricks, then try all of them and the given ones on every model.
 
-        So a model gains nothing from a search that happened to go badly on it.
+        A row counts as right only if it withstands them all. So a model gains nothing from a search
+        that happened to go badly on it.
         """
         old = [each.trick for each in self._disguises if each.trick]
         words = max([TrickSettings().max_words, *(len(trick.words) for trick in old)])

@@ -35,7 +35,7 @@ class Check:
     # Of the whole audits, for a check under attack where the cap is one edit.
     one_edit: OneEditAccuracy | None = None
     baseline_one_edit: OneEditAccuracy | None = None
-    of_flagged_rows: bool = False  # a check under attack of a filter, and so of its recall
+    of_flagged_rows: bool = False  # true if the figure is a filter's recall under attack
     disguise: str | None = None  # for a check of disguised rows
 
     @property

@@ -56,7 +56,8 @@ def _check_holds_text(role: str, choice: ColumnChoice, table: Table, source: obj
     others = [i for i in range(len(values)) if i not in choice.read and mostly(is_prose, values[i])]
     others += _sentences_as_labels(choice, table)
     if role != "text" and all(value.isdecimal() for value in values[index]):
-        others += [i for i in choice.read if mostly(is_prose, values[i])]  # it may be an id
+        # A column of numbers may hold ids, so sentences in the other chosen columns count too.
+        others += [i for i in choice.read if mostly(is_prose, values[i])]
     if others and values[index] and not any(map(is_prose, values[index])):
         raise InputError(
             f"Column {index + 1} of {source} would be the {role}, and holds "

@@ -25,7 +25,10 @@ _MOST_DRAWS = 10_000  # How many samples are drawn in the search for distinct on
 
 @dataclass(frozen=True)
 class SlotState:
-    """Holds the state of one text's search. Pieces are indices into the attachable pieces."""
+    """The state of one text's search. A slot is a token that the search may replace.
+
+    A piece is given by its index among `glyphs.attachable_pieces`, not by its id in the vocabulary.
+    """
 
     question: Question
     positions: Sequence[int]  # (slots,)

@@ -61,7 +61,10 @@ class Shortlist:
         return bool(sites)
 
     def choose(self, count: int) -> Search[list[int]]:
-        """Choose up to `count` allowed rows with the best optimistic gain, one from a site."""
+        """Choose up to `count` allowed, untried edits, at most one a site, as indices into `rows`.
+
+        They are ranked by their predicted gain plus `_OPTIMISM` standard deviations.
+        """
         chosen: list[int] = []
         while not chosen and (self._untried.any() or (yield from self.open(self._opened + 1))):
             rows = np.flatnonzero(self._untried)

@@ -79,7 +79,8 @@ class Group:
         slot_of = counts + again.cumsum(1) - 1  # (candidates, length)
         self.reads = np.where(kept >= 0, slot_of[candidates, kept], new_piece)  # (candidates, read)
         steps = np.arange(slot_of.max() + 1)
-        # Each is (candidates, slots). A position is the token's own in the edited text.
+        # `pieces`, `positions` and `types` are (candidates, slots). Positions count tokens in the
+        # edited text, not in the original.
         self.pieces = np.full((len(starts), len(steps)), NO_PIECE)
         self.pieces[:, : counts.max()] = splices.pieces[:, : counts.max()]
         self.positions = starts + steps

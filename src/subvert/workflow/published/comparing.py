@@ -1,4 +1,4 @@
-"""Set runs that were made again beside their published records."""
+"""Compare repeated runs with their published records."""
 
 from pathlib import Path
 
