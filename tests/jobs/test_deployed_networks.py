@@ -20,6 +20,7 @@ from subvert.models.victims.classifier import Classifier
 from subvert.operations import wrapping
 from subvert.records import Target
 from subvert.scheduling.scheduler import BatchLimits
+from subvert.settings.run import Hardware
 
 QUICK = {"check_meaning": False, "quiet": True, "max_queries": 12, "noise": False}
 TEXTS = [*(example.text for example in tiny.examples("text", 4)), "good soup"]
@@ -171,8 +172,8 @@ NLI = {"id2label": dict(enumerate(["contradiction", "entailment", "neutral"]))}
 def test_zero_shot_on_a_decoder_with_no_padding_id_answers_on_a_gpu(monkeypatch):
     network, words = untrained("gpt2", **NLI)
     words.pad_token, words.padding_side = words.eos_token, "left"
-    build = hf.pipeline
-    monkeypatch.setattr(hf, "pipeline", lambda *a, **k: build(*a, **k | {"device": "cpu"}))
+    build, cpu = wrapping._pipeline, Runtime.choose(Hardware(device="cpu"))
+    monkeypatch.setattr(wrapping, "_pipeline", lambda *a, **k: build(*a[:3], cpu, **k))
     monkeypatch.setattr(type(network), "to", lambda self, *a, **k: self)
     gpu = Runtime(torch.device("cuda"), torch.float32, BatchLimits())
     opened = copy_checkpoint(network, words)
