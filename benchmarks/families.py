@@ -24,13 +24,11 @@ def main(
     rows: int = 50,
     charmer_rows: int = 20,
     training_rows: int = 1000,
-    longest: int = 1000,
 ) -> None:
     """DATA is a folder with sst2/{train,test}.parquet."""
     for name in base or BASES:
-        short, train = name.rpartition("/")[2], data / "sst2/train.parquet"
-        model = harness.trained(f"sst2-{short}", name, train, training_rows, "--epochs", 2)
-        harness.short_rows(data, rows, longest).to_parquet(test := harness.OUT / "families.parquet")
+        short, test = name.rpartition("/")[2], data / "sst2/test.parquet"
+        model = harness.trained(f"sst2-{short}", name, data / "sst2/train.parquet", training_rows)
         flags = ["--no-noise", "--limit"]
         results = {"scalpel": harness.attack(f"{short}-scalpel", model, test, *flags, rows)}
         notes = []

@@ -86,12 +86,12 @@ def attack(name: str, model: object, data: object, *flags: object, **environment
     return Result(store.read_table(path, "outcomes").to_pandas(), about["seconds"], peak, about)
 
 
-def trained(name: str, base: str, data: Path, rows: int, *flags: object) -> Path:
-    """Run `subvert train`, unless an earlier benchmark has made this model."""
+def trained(name: str, base: str, data: Path, rows: int) -> Path:
+    """Run `subvert train` with its defaults, unless an earlier benchmark has made this model."""
     folder = OUT / "models" / name
     if not (folder / "config.json").exists():
         command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
-        peak_megabytes([*command, *flags, "--out", folder])
+        peak_megabytes([*command, "--out", folder])
     return folder
 
 

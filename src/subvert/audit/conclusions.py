@@ -117,7 +117,8 @@ def _of_one_edit(figure: OneEditAccuracy, stay: str) -> str:
         )
     how = {
         Basis.EXACT: "The model answered every edit of each survivor.",
-        Basis.SCREENED: "Each survivor's edits were all estimated, and the doubtful ones tried.",
+        Basis.SCREENED: "Each survivor's edits were all estimated, and the doubtful ones tried. "
+        "That can miss one, and --verify exact tries them all.",
         Basis.SAMPLED: f"That is an estimate: the search left {figure.survivors:,}, and of a "
         f"random {figure.checked:,} of those, {figure.broken:,} broke when every edit was checked. "
         "--verify screen checks them all.",
