@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import records
 
 from subvert.reporting import rates
 from subvert.reporting.markdown import markdown
@@ -122,4 +123,6 @@ def against(scalpel: Result, charmer: Result) -> str:
 
 
 def report(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], *notes: str) -> None:
-    print(markdown(Sheet(title, headings, rows, 1, notes)), flush=True)
+    sheet = Sheet(title, headings, rows, 1, notes)
+    print(markdown(sheet), flush=True)
+    records.store(sheet)

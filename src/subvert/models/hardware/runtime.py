@@ -75,13 +75,13 @@ class Runtime:
         on_gpu = self.device.type == "cuda"
         return {
             "device": torch.cuda.get_device_name(self.device) if on_gpu else platform.machine(),
-            "processor": _processor(),
+            "processor": processor_name(),
             "threads": torch.get_num_threads(),
             "precision": str(self.dtype).removeprefix("torch."),
         }
 
 
-def _processor() -> str:
+def processor_name() -> str:
     """Name the processor. On Linux, `platform.processor` does not give its model."""
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None

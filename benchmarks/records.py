@@ -1,0 +1,51 @@
+"""Store each table that a benchmark measures, with what a reader needs to measure it again."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from subvert.reporting.sheet import Sheet
+
+FOLDER = Path("results/measurements/records")
+
+
+@dataclass(frozen=True)
+class Record:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str]
+    command: str
+    commit: str
+    processor: str
+    threads: int
+
+
+def store(sheet: Sheet) -> None:
+    from subvert.models.hardware.runtime import processor_name
+
+    describe = ["git", "-C", Path(__file__).parent, "describe", "--always", "--dirty=+changes"]
+    record = Record(
+        sheet.title,
+        sheet.headings,
+        sheet.rows,
+        sheet.notes,
+        command=shlex.join(_without_folders(word) for word in sys.argv),
+        commit=subprocess.run(describe, capture_output=True, text=True).stdout.strip(),
+        processor=processor_name(),
+        threads=int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1),
+    )
+    name = re.sub(r"\W+", "-", f"{Path(sys.argv[0]).stem} {sheet.title}".lower()).strip("-")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    (FOLDER / f"{name}.json").write_text(json.dumps(asdict(record), indent=1) + "\n", "utf-8")
+
+
+def _without_folders(word: str) -> str:
+    """Shorten an absolute path to its name, since its folders mean nothing on another machine."""
+    return Path(word).name if Path(word).is_absolute() else word
