@@ -133,7 +133,7 @@ def main(
         f"Examples a second, {layers} layers of width {width}",
         [*headings, "Ratio", "Batches", "Shapes", "Median tokens"],
         table,
-        f"{runtime.describe()}, {runtime.limits}. The models are built from their configs.",
+        f"{runtime.describe().plain()}, {runtime.limits}. The models are built from their configs.",
         "One at a time still sends one example's candidates as a batch.",
         "The ratio and the counts are of first runs. If the second run is much faster than "
         "the first, a kernel is paying for each new shape.",

@@ -25,10 +25,15 @@ def outcome(row, text, adversarial=None, label="good", status=None, passes=5, **
     )
 
 
+def save_outcomes(path, outcomes, attack="x", labels=("good", "bad")):
+    victim = {"name": "model", "fingerprint": "0", "labels": labels}
+    metadata = {"attacks": {attack: {"seconds": 0}}, "victim": victim}
+    store.write_table(path, store.outcome_table(outcomes), "outcomes", metadata)
+
+
 def saved_run(folder, attack, outcomes, **keys):
     path = folder / f"{attack}.outcomes.parquet"
-    about = {"attacks": {attack: {"caveats": []}}, "victim": {"labels": ["good", "bad"]}}
-    store.write_table(path, store.outcome_table(outcomes), "outcomes", about)
+    save_outcomes(path, outcomes, attack)
     names = {"data": "toy", "victim": "model", "attack": attack, "proxy": None, "source": attack}
     return {**names, "outcomes": str(path), "metrics": {}, "filled": True, **keys}
 

@@ -114,11 +114,7 @@ def test_successes_are_real_and_costs_are_counted(arena):
 
     assert sorted(by_target(outcomes)) == sorted((t.row, t.token_start) for t in arena.targets)
     assert [o.reason for o in outcomes if o.status is Status.ERROR] == []
-    one_off = (
-        0
-        if arena.with_proxy
-        else sum(prepared_attack.describe().get("one_off_passes", {}).values())
-    )
+    one_off = 0 if arena.with_proxy else sum(prepared_attack.describe().one_off_passes.values())
     assert sum(o.cost.forward_passes for o in outcomes) + one_off == seen["forward"]
     assert sum(o.cost.backward_passes for o in outcomes) == seen["backward"]
     assert (
@@ -129,7 +125,7 @@ def test_successes_are_real_and_costs_are_counted(arena):
     assert all(torch.equal(weights[n], w) for n, w in arena.victim.network.state_dict().items())
     assert all(weight.grad is None for weight in arena.victim.network.parameters())
     if arena.with_proxy:
-        assert prepared_attack.describe()["access"] == "labels"
+        assert prepared_attack.describe().access == "labels"
         assert seen["backward"] == 0
         assert not any(inputs.get("inputs_embeds") is not None for inputs in inputs_seen)
         assert sum(o.cost.proxy_passes for o in outcomes) > 0

@@ -290,7 +290,9 @@ def test_a_network_and_a_function_of_its_scores_meet_the_same_search(zoo, tmp_pa
 
     options = {"max_queries": 10, "precision": "float32", "verify": "none"}
     verdict = gate(function, rows, baseline=network, **options)
-    assert [a.runs[0].about.access for a in (verdict.candidate, verdict.baseline)] == ["scores"] * 2
+    assert [a.runs[0].record.access for a in (verdict.candidate, verdict.baseline)] == [
+        "scores"
+    ] * 2
     gate(network, rows, min_clean_accuracy=0, out=tmp_path, **options)
     saved = tmp_path / "candidate"
     assert gate(network, rows, baseline=saved, **options).checks

@@ -145,7 +145,7 @@ def test_a_guessed_base_gets_a_caveat(zoo, model, monkeypatch):
         prepared_attack = zoo.prepared_attack(
             "tpgd", zoo.load("bert", "text"), "text", proxy, layer=1
         )
-        return " ".join(prepared_attack.describe()["caveats"])
+        return " ".join(prepared_attack.describe().caveats)
 
     assert "base model" not in caveats()
     (model / "subvert.json").unlink()

@@ -260,12 +260,12 @@ def test_a_hub_models_revision_is_the_commit_that_was_loaded(hub, folder, tmp_pa
     def of_the_pipeline():
         return Classifier.copy_of(pipeline.model, pipeline.tokenizer, runtime).describe()
 
-    assert of_the_pipeline()["revision"] == FIRST
+    assert of_the_pipeline().revision == FIRST
     shutil.copytree(folder, kept / "snapshots" / SECOND)
     (kept / "refs/main").write_text(SECOND)
-    assert of_the_pipeline()["revision"] is None  # it may be either
-    assert Classifier.load("someone/model", runtime).describe()["revision"] == SECOND
-    assert Classifier.load(str(folder), runtime).describe()["revision"] is None
+    assert of_the_pipeline().revision is None  # it may be either
+    assert Classifier.load("someone/model", runtime).describe().revision == SECOND
+    assert Classifier.load(str(folder), runtime).describe().revision is None
 
 
 @pytest.mark.parametrize("has_lineage", [True, False])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from saved import save_outcomes
 from stub_server import serving
 
 from subvert.errors import InputError
@@ -33,7 +34,7 @@ def measured(folder, metric, model, *pairs):
         Outcome(Target(row, before, "a"), "x", Status.SUCCESS, None, "a", after)
         for row, (before, after) in enumerate(pairs)
     ]
-    store.write_table(folder / "outcomes.parquet", store.outcome_table(outcomes), "outcomes")
+    save_outcomes(folder / "outcomes.parquet", outcomes)
     settings = metric_settings(metric, {metric: model})
     measure(metric, settings, folder / "outcomes.parquet", folder / "metric.parquet", Hardware())
     return Measured.read(folder / "outcomes.parquet", {metric: folder / "metric.parquet"})
@@ -56,7 +57,7 @@ def test_use_can_be_an_attacks_gate(zoo, attack):
     )
     outcomes = list(prepared_attack.run(zoo.targets("text", 8)))
     assert {o.status for o in outcomes} <= {Status.SUCCESS, Status.FAILED}
-    assert "Universal Sentence Encoder" not in str(prepared_attack.describe()["caveats"])
+    assert "Universal Sentence Encoder" not in str(prepared_attack.describe().caveats)
     assert sum(o.cost.proxy_passes for o in outcomes) > 0
 
 
@@ -215,9 +216,7 @@ def test_a_model_reads_the_label_of_both_texts_and_is_named_as_a_model(tmp_path)
         for row, text in enumerate(["A wonderful, movng film.", "A dreadful, boring film."])
     ]
     path, out = tmp_path / "outcomes.parquet", tmp_path / "reader.parquet"
-    store.write_table(
-        path, store.outcome_table(outcomes), "outcomes", {"victim": {"labels": labels}}
-    )
+    save_outcomes(path, outcomes, labels=labels)
     measure(
         "reader",
         metric_settings("reader", {"reader": "google/flan-t5-small"}),

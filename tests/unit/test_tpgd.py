@@ -77,7 +77,7 @@ def test_the_gate_keeps_dissimilar_texts_from_the_victim(zoo):
     victim, proxy = zoo.load("bert", "text"), zoo.load("bert", "text")
     prepared_attack = zoo.prepared_attack("tpgd", victim, "text", proxy, min_similarity=1.0)
     assert {outcome.cost.queries for outcome in prepared_attack.run(zoo.targets("text", 4))} == {0}
-    assert prepared_attack.describe()["caveats"][0] == SAME_CHECKPOINT
+    assert prepared_attack.describe().caveats[0] == SAME_CHECKPOINT
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from subvert.audit.figures import Figures
-from subvert.audit.metadata import ModelRecord, Survey
+from subvert.audit.metadata import Survey
+from subvert.storage.metadata import ModelRecord
 
 _MOST_LABELS_LISTED = 12
 _BUDGETS = {

@@ -12,13 +12,14 @@ from subvert.audit.classes import RankedClasses, ranked_classes
 from subvert.audit.doubts import doubts
 from subvert.audit.files import Run, SideResults, one_edit_accuracy
 from subvert.audit.filter_figures import FilterFigures, filter_figures
-from subvert.audit.metadata import AuditMetadata, ModelRecord, Survey
+from subvert.audit.metadata import AuditMetadata, Survey
 from subvert.records import Edit, Span, Status
 from subvert.reporting import rates
 from subvert.reporting.noise_loss import NoiseLoss, losses
 from subvert.reporting.one_edit import OneEditAccuracy, in_the_sample
 from subvert.reporting.rates import Rate
 from subvert.settings.run import Budget
+from subvert.storage.metadata import ModelRecord
 from subvert.text import changed_chunks, chunk_spans
 
 _MOST_WORDS = 25
@@ -118,12 +119,12 @@ def audit_figures(
 ) -> Figures:
     """Compute the figures. `caveats` are listed after those that the audit itself stores."""
     whole, outcomes, survey = runs[-1], runs[-1].outcomes, metadata.survey
-    of_attacks = [caveat for run in runs for caveat in run.about.caveats]
+    of_attacks = [caveat for run in runs for caveat in run.record.caveats]
     caveats = [*doubts(outcomes, survey), *survey.caveats, *of_attacks, *caveats]
     return Figures(
         model=metadata.victim,
         data=survey,
-        budget=runs[0].about.budget,
+        budget=runs[0].record.budget,
         clean_accuracy=rates.clean_accuracy(outcomes),
         accuracy_under_attack=rates.accuracy_under_attack(outcomes),
         success=rates.success_rate(outcomes),
@@ -132,7 +133,7 @@ def audit_figures(
         skipped=rates.count_status(outcomes, Status.SKIPPED),
         untried=len(rates.untried(outcomes)),
         survivors=_survivors(outcomes),
-        answers_repeat=all(run.about.answers_repeat for run in runs),
+        answers_repeat=all(run.record.answers_repeat for run in runs),
         changed_settings={name: a.changed_settings for name, a in metadata.attacks.items()},
         truncated=int(outcomes["truncated"].sum()),
         calls=metadata.calls,
@@ -175,7 +176,7 @@ def _run_figures(run: Run) -> RunFigures:
         return [CurvePoint(int(count), total, int(limit)) for limit, count in reached.items()]
 
     return RunFigures(
-        columns, curve("edit_distance"), curve("queries"), run.about.seconds, _remarks(run)
+        columns, curve("edit_distance"), curve("queries"), run.record.seconds, _remarks(run)
     )
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from pydantic import ValidationError
 
-from subvert.audit.metadata import AttackRecord, AuditMetadata, ModelRecord, Survey
+from subvert.audit.metadata import AuditMetadata, Survey
 from subvert.errors import InputError
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
@@ -17,6 +16,7 @@ from subvert.reporting.columns import LEAKS, run_columns
 from subvert.reporting.measured import Measured
 from subvert.reporting.one_edit import OneEditAccuracy
 from subvert.storage import store
+from subvert.storage.metadata import AttackRecord, ModelRecord
 from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 WORST_CASE = "worst case"
@@ -29,7 +29,7 @@ class Run:
 
     name: str
     measured: Measured
-    about: AttackRecord
+    record: AttackRecord
     saw_all: bool  # false if the attack was given only the targets that earlier attacks left
 
     @property
@@ -116,14 +116,7 @@ class AuditFiles:
     def metadata(self) -> AuditMetadata:
         if not self.outcomes.is_file():
             raise InputError(f"There is no {self.outcomes}. Run `subvert attack` first.")
-        try:
-            return AuditMetadata.model_validate(store.read_metadata(self.outcomes, "outcomes"))
-        except ValidationError as error:
-            key = ".".join(map(str, error.errors()[0]["loc"]))
-            raise InputError(
-                f"{self.outcomes} is not an audit that subvert can read: {key} is missing or "
-                "wrong in its metadata. Run the audit again."
-            ) from error
+        return AuditMetadata.read(self.outcomes)
 
     def side_results(self) -> SideResults:
         def read(path: Path, kind: str) -> pd.DataFrame | None:
@@ -141,9 +134,9 @@ class AuditFiles:
         attacks = self.metadata().attacks
         saved = {name: self.metric(name) for name in METRICS if self.metric(name).exists()}
         whole = Measured.read(self.outcomes, saved)
-        parts = [(name, whole.of_attack(name), about) for name, about in attacks.items()]
+        parts = [(name, whole.of_attack(name), record) for name, record in attacks.items()]
         if len(attacks) > 1:
-            seconds = sum(about.seconds for about in attacks.values())
+            seconds = sum(record.seconds for record in attacks.values())
             parts.append((WORST_CASE, whole.worst_case(), AttackRecord(seconds=seconds)))
         counts = {
             kind: store.read_table(self.metric(kind), "metric").to_pandas()
@@ -151,12 +144,12 @@ class AuditFiles:
             if self.metric(kind).exists()
         }
         runs = []
-        for name, part, about in parts:
+        for name, part, record in parts:
             distances = part.outcomes["edit_distance"].dropna()
             metrics = {**part.metrics, "edit_distance": pd.DataFrame({"value": distances})}
             for kind, table in counts.items():
                 if (table["run"] == name).any():
                     metrics[kind] = table[table["run"] == name]
             saw_all = len(part.outcomes) * len(attacks) == len(whole.outcomes)
-            runs.append(Run(name, replace(part, metrics=metrics), about, saw_all))
+            runs.append(Run(name, replace(part, metrics=metrics), record, saw_all))
         return runs

@@ -1,6 +1,6 @@
 """Attack one model on one set of rows, and write the audit's folder."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from subvert.attacks.catalogue import DEFAULT_ATTACK
 from subvert.audit.clean_marks import clean_marks, narrows, write_marks
 from subvert.audit.describing import opening_lines
 from subvert.audit.folder import AuditFolder
-from subvert.audit.metadata import AuditMetadata, ModelRecord, Survey
+from subvert.audit.metadata import AuditMetadata, Survey
 from subvert.audit.request import audit_request
 from subvert.audit.result import Audit
 from subvert.data.corpus import Corpus
@@ -95,7 +95,7 @@ class AuditJob:
     def searched(self) -> Iterator[None]:
         """Hold the folder, and run the attacks. The caller may then `verify`, and must `finish`."""
         note, folder, afresh = self._terminal.note, self._folder, self._options.overwrite
-        for heading, text in opening_lines(ModelRecord(**self.victim.describe()), self._survey()):
+        for heading, text in opening_lines(self.victim.describe(), self._survey()):
             note(f"{heading}: {text}")
         for caveat in self.clean.caveats:
             note(caveat)
@@ -131,8 +131,8 @@ class AuditJob:
 
     def _write_outcomes(self) -> None:
         folder = self._folder
-        outcomes, of_the_run = self.operation.results()
-        folder.write_outcomes(outcomes, self._metadata(of_the_run))
+        outcomes = self.operation.outcomes
+        folder.write_outcomes(outcomes, self._metadata())
         has_errors = any(outcome.status is Status.ERROR for outcome in outcomes)
         if ROWS[self.clean.sample.task].counts and not has_errors:
             self._write_counts()
@@ -142,13 +142,13 @@ class AuditJob:
         path, metadata = self._folder.files.outcomes, self._folder.files.metadata()
         if metadata.calls != (calls := self.victim.tally.forward):
             table = store.read_table(path, "outcomes")
-            store.write_table(path, table, "outcomes", metadata.plain() | {"calls": calls})
+            store.write_table(path, table, "outcomes", metadata.changed(calls=calls).plain())
 
-    def _metadata(self, of_the_run: Mapping[str, Any]) -> AuditMetadata:
+    def _metadata(self) -> AuditMetadata:
         """Add what only an audit stores to the metadata that the attack operation gives."""
         victim, examples = self.victim, self.clean.sample.examples
         return AuditMetadata(
-            **of_the_run,
+            **self.operation.metadata().plain(),
             data=self.clean.sample.source,
             survey=self._survey(),
             request=self.request,

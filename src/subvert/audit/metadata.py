@@ -1,37 +1,13 @@
-"""What an audit stores beside its outcomes, in the metadata of outcomes.parquet."""
+"""What an audit adds to the metadata of a run's outcomes."""
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from subvert.operations.source import IN_MEMORY
 from subvert.records import GoalSpec, Task
-from subvert.settings.run import Budget
+from subvert.storage.metadata import RunMetadata, StoredRecord
 
 
-class _Stored(BaseModel):
-    """A record that is written back with the keys that it was given, declared here or not."""
-
-    model_config = ConfigDict(extra="allow", frozen=True, use_enum_values=True)
-
-    def plain(self) -> dict[str, Any]:
-        return self.model_dump(exclude_unset=True)
-
-
-class ModelRecord(_Stored):
-    """A victim or a proxy, as `Victim.describe` gives it."""
-
-    name: str
-    fingerprint: str
-    labels: list[str]
-    level: str | None = None  # what the model gives an attack, in words
-    tag_names: dict[str, str] = {}
-    threshold: float | None = None
-    positive: str | None = None
-    given_labels: list[str] | None = None  # the names that the user gave a function's outputs
-
-
-class Survey(_Stored):
+class Survey(StoredRecord):
     """The rows that an audit attacked, and its goal.
 
     The workflow stores no survey with its outcomes, so every field has a neutral default.
@@ -60,30 +36,7 @@ class Survey(_Stored):
         return not self.model_fields_set
 
 
-class AttackRecord(_Stored):
-    """One attack's run, as `PreparedAttack.describe` gives it."""
-
-    seconds: float
-    one_off_seconds: dict[str, float] = {}  # for work that all targets share, by its name
-    budget: Budget = Budget()
-    access: str | None = None
-    proxy: ModelRecord | None = None
-    settings: dict[str, Any] = {}
-    changed_settings: dict[str, Any] | None = None  # None if the defaults of its day are unknown
-    answers_repeat: bool = True
-    caveats: list[str] = []
-
-
-class VerificationRecord(_Stored):
-    rules: str  # the edits that were tried, in words
-    seconds: float
-
-
-class AuditMetadata(_Stored):
-    victim: ModelRecord
-    attacks: dict[str, AttackRecord]
-    versions: dict[str, str]
-    verification: VerificationRecord | None = None  # None unless the cap was one edit
+class AuditMetadata(RunMetadata):
     survey: Survey = Survey()
     request: dict[str, Any] = {}
     options: dict[str, Any] | None = None  # those that the user set

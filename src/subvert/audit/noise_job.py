@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from subvert.audit.metadata import ModelRecord
 from subvert.audit.noise_folder import NoiseFolder
 from subvert.audit.noise_result import Noise, NoiseConditions
 from subvert.data.corpus import Corpus
@@ -59,7 +58,7 @@ def run_noise(
             caveats=[*clean.caveats, *answer_caveats(victim, table)],
         )
         answers = table.to_pandas()
-        result = Noise(answers, ModelRecord(**victim.describe()), conditions, losses(answers))
+        result = Noise(answers, victim.describe(), conditions, losses(answers))
         folder.set_foreign_files_aside()
         parquet, json_file, markdown = folder.outputs()
         write_noise(parquet, table, victim, asdict(conditions))

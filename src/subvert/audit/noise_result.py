@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from subvert.audit.metadata import ModelRecord
 from subvert.records import OWN_PREDICTIONS
 from subvert.reporting.filter_rates import filter_sheet, rates_by_kind, recall_and_false_alarms
 from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.noise_loss import NoiseLoss, noise_sheet
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
+from subvert.storage.metadata import ModelRecord
 
 
 @dataclass(frozen=True)

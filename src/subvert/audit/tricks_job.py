@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from subvert.attacks.tricks.settings import TrickSettings
-from subvert.audit.metadata import ModelRecord
 from subvert.audit.tricks_result import MeasuredTrick, Tricks, TricksConditions, TricksFolder
 from subvert.errors import InputError, listing
 from subvert.models.hardware.runtime import Runtime
@@ -76,7 +75,7 @@ def run_tricks(
             calls=victim.tally.forward,
             caveats=caveats,
         )
-        result = Tricks(tricks, ModelRecord(**victim.describe()), conditions)
+        result = Tricks(tricks, victim.describe(), conditions)
         folder.set_foreign_files_aside()
         json_file, markdown = folder.outputs()
         disk.write_json(json_file, result.summary)

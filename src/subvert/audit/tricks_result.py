@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from subvert.audit.metadata import ModelRecord
 from subvert.noisy_text.tricks import FILE_KIND, FILE_NAME, Trick
 from subvert.reporting.markdown import ShownAsMarkdown
 from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
+from subvert.storage.metadata import ModelRecord
 from subvert.storage.output_folder import OutputFolder, in_the_way
 from subvert.text import show_invisible
 

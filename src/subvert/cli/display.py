@@ -33,8 +33,8 @@ def summary(audit: "subvert.Audit") -> None:
         for key, cell in run.cells().items():
             text = f"{_BOUNDS[key]} {cell.text}" if is_bound and key in _BOUNDS else cell.text
             table.add_row(cell.heading, text)
-        table.add_row("Seconds", f"{run.about.seconds:.1f}")
-        for name, seconds in run.about.one_off_seconds.items():
+        table.add_row("Seconds", f"{run.record.seconds:.1f}")
+        for name, seconds in run.record.one_off_seconds.items():
             table.add_row(f"Seconds for {name}", f"{seconds:.1f}")
         console.print(table)
         for line in audit.figures.attacks[run.name].remarks:

@@ -111,7 +111,7 @@ class Contest:
         """Say whether all else allows a pass. If not, verifying the candidate would be wasted."""
         for job in (self._new, self._old):
             if isinstance(job, AuditJob):
-                outcomes, _ = job.operation.results()
+                outcomes = job.operation.outcomes
                 if not job.victim.answers_repeat or any(o.status is Status.ERROR for o in outcomes):
                     return False
         checks = self._verdict(*self._both()).checks
@@ -184,7 +184,7 @@ def _outcomes(model: AuditJob | Tested) -> pd.DataFrame:
         figures = model.audit.figures
         return attackers_rows(model.audit.runs[-1].outcomes, figures.model, figures.data)
     attacked = set(model.operation.attackers_targets)
-    outcomes = [outcome for outcome in model.operation.results()[0] if outcome.target in attacked]
+    outcomes = [outcome for outcome in model.operation.outcomes if outcome.target in attacked]
     table = store.outcome_table(outcomes).to_pandas()
     return Measured(table).worst_case().outcomes
 

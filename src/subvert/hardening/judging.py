@@ -64,11 +64,11 @@ class Judging:
         started, audit = time.perf_counter(), job.run()
         elapsed, verifying = time.perf_counter() - started, 0.0
         if job.operation.verification and self.options.verify != "none":
-            verifying = job.operation.verification.describe()["seconds"]
+            verifying = job.operation.verification.describe().seconds
             # The new model may have a full sample of survivors where the old one had few.
             self._verifying_seconds = max(verifying, _VERIFYING_SHARE * self.seconds)
         # An audit from before a kill takes no time now, but has recorded its own.
-        recorded = sum(run.about.seconds for run in audit.runs)
+        recorded = sum(run.record.seconds for run in audit.runs)
         self._search_seconds = max(elapsed - verifying, recorded)
         return audit
 

@@ -37,6 +37,7 @@ from subvert.runner.prepared_attack import PreparedAttack
 from subvert.runner.resuming import ResumedRun
 from subvert.runner.verification import Verification
 from subvert.settings.run import Budget
+from subvert.storage.metadata import RunMetadata
 from subvert.tasks.catalogue import ROWS
 
 _MOST_TIMED = 8  # targets that are attacked first, to estimate the time
@@ -135,8 +136,8 @@ class AttackOperation:
         request: Mapping[str, Any],
         terminal: Terminal,
         prepared: Mapping[str, Path] | None = None,
-    ) -> tuple[list[Outcome], dict[str, Any]]:
-        """Attack, going on from a journal of the same `request`. Return outcomes and metadata."""
+    ) -> None:
+        """Attack, going on from a journal of the same `request`."""
         clean, note = self.clean, terminal.note
         shared = self.victim, self.proxy, prepared, note, self.options.positive is not None
         if self.is_filter:
@@ -161,14 +162,16 @@ class AttackOperation:
             rest = run.left(attack, clean.targets)
             list(terminal.track(run.run(attack, rest), attack.plan.attack, len(rest)))
         self._run, self._attacks = run, attacks
-        return self.results()
 
-    def results(self) -> tuple[list[Outcome], dict[str, Any]]:
-        """Give the outcomes as they stand after `run`, and their metadata."""
-        about = self._run.metadata(self.victim, self._attacks)
-        if self.verification:
-            about["verification"] = self.verification.describe()
-        return self._run.outcomes, about
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Give the outcomes as they stand, after `run` and any verification."""
+        return self._run.outcomes
+
+    def metadata(self) -> RunMetadata:
+        metadata = self._run.metadata(self.victim, self._attacks)
+        check = self.verification
+        return metadata.changed(verification=check.describe()) if check else metadata
 
     def verify(
         self, terminal: Terminal, targets: Sequence[Target] | None = None, at_random: bool = True

@@ -13,6 +13,7 @@ from subvert.records import Edit, Outcome, Status, Target
 from subvert.settings.base import Settings
 from subvert.settings.run import Hardware
 from subvert.storage import store
+from subvert.storage.metadata import RunMetadata
 
 _TRIAL = Outcome(
     Target(0, "She goes home.", "yes"),
@@ -34,7 +35,7 @@ def check_metric(name: str, settings: Settings, hardware: Hardware) -> None:
 def measure(name: str, settings: Settings, outcomes: Path, out: Path, hardware: Hardware) -> None:
     """Write a `value` for each success, beside the columns that identify it."""
     successes = store.read_successes(outcomes)
-    labels = store.read_metadata(outcomes, "outcomes").get("victim", {}).get("labels") or ()
+    labels = RunMetadata.read(outcomes).victim.labels
     values = _measured(name, settings, successes.to_pylist(), tuple(labels), hardware)
     table = successes.select(store.OUTCOME_KEY)
     for column in values.column_names:

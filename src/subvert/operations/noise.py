@@ -93,8 +93,8 @@ def answer_caveats(victim: Victim, table: pa.Table) -> list[str]:
     return caveats
 
 
-def write_noise(path: Path, table: pa.Table, victim: Victim, about: Mapping[str, Any]) -> None:
-    store.write_table(path, table, "noise", {"victim": victim.describe(), **about})
+def write_noise(path: Path, table: pa.Table, victim: Victim, details: Mapping[str, Any]) -> None:
+    store.write_table(path, table, "noise", {"victim": victim.describe().plain(), **details})
 
 
 def _rows(

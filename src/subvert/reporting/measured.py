@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from subvert.models.helper_models.names import USE
-from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status
+from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status, Task
 from subvert.reporting.one_edit import in_the_sample
 from subvert.storage import store
+from subvert.storage.metadata import StoredRecord
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
 _SHORT_NAMES |= {f"flan-t5-{size}": f"Flan-T5 {size}" for size in ("small", "base")}
@@ -27,12 +27,23 @@ _SUMMED = (
 _WORST_FIRST = (Status.SUCCESS, Status.ALREADY_WRONG, Status.ERROR, Status.SKIPPED, Status.FAILED)
 
 
+class DataFacts(StoredRecord):
+    """What the workflow's evaluation of a victim stores about its data."""
+
+    task: Task
+    classes: int
+    train_rows: int
+    test_rows: int
+    mean_words: float
+
+
 @dataclass(frozen=True)
 class Measured:
     outcomes: pd.DataFrame
     metrics: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     metric_models: Mapping[str, str] = field(default_factory=dict)
-    facts: Mapping[str, Any] = field(default_factory=dict)  # about the data, from an evaluation
+    facts: DataFacts | None = None
+    piece_length: int | None = None  # the length that a row of the table of pieces counts
 
     @classmethod
     def read(cls, outcomes: Path | None, metrics: Mapping[str, Path]) -> "Measured":
@@ -41,7 +52,7 @@ class Measured:
             store.read_table(outcomes, "outcomes").to_pandas() if outcomes else pd.DataFrame(),
             {name: store.read_table(path, "metric").to_pandas() for name, path in metrics.items()},
             {name: stamp["model"] for name, stamp in stamps.items()},
-            stamps.get("evaluation", {}).get("facts", {}),
+            DataFacts(**stamps["evaluation"]["facts"]) if "evaluation" in stamps else None,
         )
 
     def model_name(self, metric: str) -> str:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from subvert.attacks.base import Toolbox
 from subvert.attacks.catalogue import ATTACKS, DEFAULT_ATTACK, attacks_that
@@ -18,6 +17,7 @@ from subvert.records import Access, Outcome, Target
 from subvert.runner.needed_parts import KeepsNeededParts
 from subvert.runner.plan import AttackPlan
 from subvert.runner.referee import Referee
+from subvert.storage.metadata import AttackRecord
 
 SAME_CHECKPOINT = "The proxy is the victim's own checkpoint, so this is not a black-box result."
 MEANING_REQUIRED = "Only texts that pass the meaning check count as successes."
@@ -93,7 +93,7 @@ class PreparedAttack:
         elapsed = time.perf_counter() - started
         self.seconds += elapsed - self.attack.finish()
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> AttackRecord:
         """Collect the metadata that is stored beside this attack's outcomes."""
         proxy = self._proxy
         meaning = self.plan.meaning
@@ -112,19 +112,18 @@ class PreparedAttack:
                 f"Edited texts got {listing(sorted(unusable), 3)}, which is no label of the data. "
                 "They do not count as withstood. If it is a label, name them all with `labels`."
             )
-        return {
-            "settings": self.plan.settings.plain(),
-            "changed_settings": self.plan.settings.changes(self.plan.task),
-            "answers_repeat": self._victim.answers_repeat,
-            "budget": self.plan.budget.plain(),
-            "seed": self.plan.seed,
-            "access": self._access.name.lower(),
-            "proxy": self._proxy.describe() if self._proxy else None,
-            "keep_meaning": meaning and meaning.plain(),
-            "caveats": caveats,
-            "seconds": self.seconds,
-            **self._toolbox.notes,
-        }
+        return AttackRecord(
+            settings=self.plan.settings.plain(),
+            changed_settings=self.plan.settings.changes(self.plan.task),
+            answers_repeat=self._victim.answers_repeat,
+            budget=self.plan.budget.plain(),
+            seed=self.plan.seed,
+            access=self._access.name.lower(),
+            proxy=proxy.describe() if proxy else None,
+            keep_meaning=meaning and meaning.plain(),
+            caveats=caveats,
+            seconds=self.seconds,
+        ).changed(**self._toolbox.notes)
 
 
 def proxy_labels(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from subvert.models.victims.victim import Victim
 from subvert.records import ALREADY_BROKEN, Outcome, Status, Target
 from subvert.runner.journal import Journal
 from subvert.runner.prepared_attack import PreparedAttack
+from subvert.storage.metadata import RunMetadata
 
 
 class ResumedRun:
@@ -54,14 +55,15 @@ class ResumedRun:
             self.outcomes[places[outcome.attack, outcome.target]] = outcome
             yield outcome
 
-    def metadata(self, victim: Victim, attacks: Sequence[PreparedAttack]) -> dict[str, Any]:
-        described = {attack.plan.attack: attack.describe() for attack in attacks}
-        for name, about in described.items():
-            about["seconds"] += self._journal.earlier_seconds[name]
+    def metadata(self, victim: Victim, attacks: Sequence[PreparedAttack]) -> RunMetadata:
+        earlier = self._journal.earlier_seconds
         libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
-        return {
-            "victim": victim.describe(),
-            "attacks": described,
-            "versions": {"subvert": __version__, **libraries},
-            "hardware": victim.runtime.describe(),
-        }
+        return RunMetadata(
+            victim=victim.describe(),
+            attacks={
+                a.plan.attack: a.describe().changed(seconds=a.seconds + earlier[a.plan.attack])
+                for a in attacks
+            },
+            versions={"subvert": __version__, **libraries},
+            hardware=victim.runtime.describe(),
+        )

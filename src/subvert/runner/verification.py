@@ -30,6 +30,7 @@ from subvert.runner.referee import Referee
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget, VerifyMode
 from subvert.storage.cache import digest
+from subvert.storage.metadata import VerificationRecord
 
 # Work is counted in arithmetic and not in seconds, so that a run repeats. Two CPU cores do
 # about 1e11 operations a second.
@@ -74,10 +75,10 @@ class Verification:
         self._settings: Any = settings
         self._check = PreparedAttack(self._plan, victim, announce=announce)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> VerificationRecord:
         """Give what is stored beside the outcomes."""
         rules = "; ".join([self._settings.in_words(), *self._limits()])
-        return {"rules": rules, "seconds": self._check.seconds}
+        return VerificationRecord(rules=rules, seconds=self._check.seconds)
 
     def _limits(self) -> Iterator[str]:
         """Name what narrows the edits, beside the attack's own settings."""

@@ -4,7 +4,6 @@ import platform
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -12,6 +11,7 @@ from subvert.models.hardware.device import choose_device
 from subvert.models.hardware.linear import HAS_FAST_BFLOAT16
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
 from subvert.settings.run import Hardware
+from subvert.storage.metadata import HardwareRecord
 
 # About twice what one token needs in a pass forward and back through a base-size model, with
 # T-PGD's logits over the vocabulary. A larger model runs out of memory, and its batches are halved.
@@ -71,14 +71,14 @@ class Runtime:
     def scheduler(self) -> Scheduler:
         return Scheduler(self.limits)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> HardwareRecord:
         on_gpu = self.device.type == "cuda"
-        return {
-            "device": torch.cuda.get_device_name(self.device) if on_gpu else platform.machine(),
-            "processor": processor_name(),
-            "threads": torch.get_num_threads(),
-            "precision": str(self.dtype).removeprefix("torch."),
-        }
+        return HardwareRecord(
+            device=torch.cuda.get_device_name(self.device) if on_gpu else platform.machine(),
+            processor=processor_name(),
+            threads=torch.get_num_threads(),
+            precision=str(self.dtype).removeprefix("torch."),
+        )
 
 
 def processor_name() -> str:

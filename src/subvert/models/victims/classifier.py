@@ -38,6 +38,7 @@ from subvert.models.victims.probing import (
 from subvert.models.victims.victim import Victim
 from subvert.records import Access, Score
 from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.storage.metadata import ModelRecord
 from subvert.tasks.flagging import NO_RULE, DecisionRule
 from subvert.tasks.goal import CERTAIN, Clauses, Goal, Offsets
 
@@ -160,8 +161,8 @@ class Classifier(Victim):
         """Tell whether edits can be estimated. A defence rewrites them, which no estimate sees."""
         return self.layered is not None and self.defence is None
 
-    def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "revision": revision_of(self.network)}
+    def describe(self) -> ModelRecord:
+        return super().describe().changed(revision=revision_of(self.network))
 
     def window(self, goal: Goal, text: str) -> Encoding:
         return self.encode(goal, [text])[0]

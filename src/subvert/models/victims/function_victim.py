@@ -26,6 +26,7 @@ from subvert.models.victims.victim import Victim
 from subvert.records import NO_LABEL, Access, Score
 from subvert.scheduling.deadline import Deadline, NoAnswerInTime, OutOfTime
 from subvert.scheduling.scheduler import Operation, Search, Tally
+from subvert.storage.metadata import ModelRecord
 from subvert.tasks.catalogue import LABEL_SET, ONE_LABEL
 from subvert.tasks.flagging import NO_RULE, DecisionRule, FlagHead
 from subvert.tasks.goal import CERTAIN, Goal
@@ -84,8 +85,8 @@ class FunctionVictim(Victim):
         share = max(1, runtime.limits.tokens // batch_size)
         self._operation = Operation(self._send, lambda _: share, self.tally)
 
-    def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "given_labels": list(self._names)}
+    def describe(self) -> ModelRecord:
+        return super().describe().changed(given_labels=list(self._names))
 
     def learn_labels(self, inputs: Iterable[Input], expected: Iterable[str]) -> None:
         """Learn its labels and access from its answers to the clean texts, which are kept.

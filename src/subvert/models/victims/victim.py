@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 from subvert.models.decision import DecisionFunction
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.inputs.subwords import Encoding
 from subvert.records import Access, Score, Target
 from subvert.scheduling.scheduler import Search, Tally
+from subvert.storage.metadata import ModelRecord
 from subvert.tasks.classification import Head
 from subvert.tasks.goal import Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter
@@ -116,16 +116,15 @@ class Victim(ABC):
         self.labels = tuple(names.get(label, label) for label in self.labels)
         self.tag_names = names
 
-    def describe(self) -> dict[str, Any]:
-        about: dict[str, Any] = {
-            "name": self.name,
-            "fingerprint": self.fingerprint,
-            "labels": list(self.labels),
-            "level": self.level,
+    def describe(self) -> ModelRecord:
+        optional = {
+            "tag_names": dict(self.tag_names) or None,
+            "threshold": self.threshold,
+            "positive": self.positive,
         }
-        about |= {"tag_names": dict(self.tag_names)} if self.tag_names else {}
-        decided = {"threshold": self.threshold, "positive": self.positive}
-        return about | {key: value for key, value in decided.items() if value is not None}
+        return ModelRecord(
+            name=self.name, fingerprint=self.fingerprint, labels=list(self.labels), level=self.level
+        ).changed(**{key: value for key, value in optional.items() if value is not None})
 
     def describe_goal(self, goal: GoalFilter) -> str:
         """Put a goal into words, with the threshold at which it is judged."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from subvert.storage import store
 from subvert.storage.cache import digest
+from subvert.storage.metadata import RunMetadata
 from subvert.tasks.tagging.span_goals import entity_in
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 from subvert.workflow.tables.grid import TableJob
@@ -73,7 +74,7 @@ def _one_a_row(outcomes: Sequence[OutcomeRow]) -> list[OutcomeRow]:
 
 
 def _choices(path: Path, outcomes: Sequence[OutcomeRow]) -> list[str]:
-    labels = store.read_metadata(path, "outcomes")["victim"]["labels"]
+    labels = RunMetadata.read(path).victim.labels
     if any(outcome["token_start"] is not None for outcome in outcomes):
         return [*entity_types(labels), OUTSIDE]
     return sorted(labels)

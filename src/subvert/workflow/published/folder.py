@@ -8,7 +8,8 @@ import yaml
 
 from subvert.errors import InputError
 from subvert.reporting.page import build_report
-from subvert.storage import disk, store
+from subvert.storage import disk
+from subvert.storage.metadata import RunMetadata
 from subvert.workflow.config.schema import WorkflowConfig
 from subvert.workflow.config.tables import TableSpec
 from subvert.workflow.paths import Paths
@@ -61,10 +62,11 @@ class Published:
         weights: dict[str, set[str]] = {}
         for row in config.rows[table.name]:
             if row.run:
-                about = store.read_metadata(Path(self.records.outcomes(row.name)), "outcomes")
-                machine = "{device}, {processor}, {precision}".format_map(about["hardware"])
-                places[f"{about['commit']} ({machine})"] = None
-                weights.setdefault(row.run.victim, set()).add(about["victim"]["fingerprint"])
+                run = RunMetadata.read(Path(self.records.outcomes(row.name)))
+                hardware = run.hardware
+                machine = f"{hardware.device}, {hardware.processor}, {hardware.precision}"
+                places[f"{run.commit} ({machine})"] = None
+                weights.setdefault(row.run.victim, set()).add(run.victim.fingerprint)
         notes = [f"Run at {' and '.join(places)}."] if places else []
         return notes + [
             f"{victim} was trained {len(found)} times for these rows, from one recipe and seed."

@@ -37,10 +37,14 @@ def attack_shard(context: JobContext) -> None:
     with disk.sole_writer(scratch, wait=True):
         (scratch / FINISHED).unlink(missing_ok=True)
         journal, log = Journal(scratch / "progress.jsonl"), Terminal(shows_progress=False)
-        outcomes, about = operation.run(journal, request, log, prepared)
-        for attack in about["attacks"].values():  # from where the tables print them
-            attack["caveats"] += clean.caveats
-        store.write_table(context.output, store.outcome_table(outcomes), "outcomes", about)
+        operation.run(journal, request, log, prepared)
+        outcomes, metadata = operation.outcomes, operation.metadata()
+        attacks = {  # The tables print the attacks' caveats, and no others.
+            name: attack.changed(caveats=[*attack.caveats, *clean.caveats])
+            for name, attack in metadata.attacks.items()
+        }
+        stored = metadata.changed(attacks=attacks).plain()
+        store.write_table(context.output, store.outcome_table(outcomes), "outcomes", stored)
         (scratch / FINISHED).touch()
     print(dict(Counter(outcome.status.value for outcome in outcomes)))
 

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from subvert.operations.attack import AttackOperation
 from subvert.operations.opening import recognise
 from subvert.operations.replay import replay
+from subvert.reporting.measured import DataFacts
 from subvert.runner.plan import AttackPlan
 from subvert.settings.run import Hardware
 from subvert.storage import store
@@ -25,15 +26,15 @@ def evaluate(context: JobContext) -> None:
     model, corpus = operation.victim, operation.clean.corpus
     counts = model.head.counts(model, corpus.sample(job.rows, job.options.seed)).select(COUNTS[:4])
     words = sum(len(f"{e.context or ''} {e.text}".split()) for e in corpus.examples)
-    facts = {
-        "task": corpus.task.value,
-        "classes": len(model.labels),
-        "train_rows": pq.read_metadata(job.train).num_rows,
-        "test_rows": len(corpus.examples),
-        "mean_words": words / len(corpus.examples),
-    }
-    about = {"metric": "evaluation", "model": model.name, "facts": facts}
-    store.write_table(context.output, counts, "metric", about)
+    facts = DataFacts(
+        task=corpus.task,
+        classes=len(model.labels),
+        train_rows=pq.read_metadata(job.train).num_rows,
+        test_rows=len(corpus.examples),
+        mean_words=words / len(corpus.examples),
+    )
+    metadata = {"metric": "evaluation", "model": model.name, "facts": facts.plain()}
+    store.write_table(context.output, counts, "metric", metadata)
 
 
 def count_entities(context: JobContext) -> None:

@@ -35,13 +35,15 @@ def _score(heading: str, accuracy: str, f1: str, best: Best = None) -> Column:
 
 def _test_score(run: Measured) -> Cell:
     counts = run.metrics["evaluation"]
-    if ENTITY_COUNTS in ROWS[run.facts["task"]].counts:
+    if run.facts and ENTITY_COUNTS in ROWS[run.facts.task].counts:
         return f1_cell(counts, "clean")
     return rate_cell(Rate(int(counts["clean_right"].sum()), len(counts)))
 
 
 def _fact(heading: str, key: str, style: str = ",d") -> Column:
-    return Column(heading, lambda run: number_cell(run.facts[key], style), source="evaluation")
+    return Column(
+        heading, lambda run: number_cell(getattr(run.facts, key), style), source="evaluation"
+    )
 
 
 def _replayed(run: Measured) -> Cell:
@@ -55,7 +57,7 @@ def _pieces(heading: str, figure: Callable[[Rate], float | None], style: str) ->
     """Make a column from the share of all strings of a length that are in the vocabulary."""
 
     def compute(run: Measured) -> Cell:
-        counts, length = run.metrics["pieces"], run.facts["length"]
+        counts, length = run.metrics["pieces"], run.piece_length or 0
         found = int(counts["count"][counts["length"] == length].sum())
         return number_cell(figure(Rate(found, _LETTERS**length)), style)
 

@@ -11,7 +11,7 @@ from subvert.reporting import rates
 from subvert.reporting.columns import ALWAYS_SHOWN
 from subvert.reporting.measured import Measured
 from subvert.reporting.rates import UNCOUNTED
-from subvert.storage import store
+from subvert.storage.metadata import RunMetadata
 from subvert.workflow.tables import significance
 from subvert.workflow.tables.columns import table_columns
 from subvert.workflow.tables.grid import Built, Cells, TableJob, Targets, computed_columns, lay_out
@@ -81,8 +81,8 @@ def count_targets(outcomes: pd.DataFrame) -> Targets:
 def read_run(run: TableJob) -> Measured:
     outcomes = Path(run["outcomes"]) if run["outcomes"] else None
     measured = Measured.read(outcomes, {name: Path(path) for name, path in run["metrics"].items()})
-    measured = replace(measured, facts={**measured.facts, "length": run.get("length")})
-    several = outcomes and len(store.read_metadata(outcomes, "outcomes")["attacks"]) > 1
+    measured = replace(measured, piece_length=run.get("length"))
+    several = outcomes and len(RunMetadata.read(outcomes).attacks) > 1
     return measured.worst_case() if several else measured
 
 
@@ -90,13 +90,13 @@ def caveats(runs: Iterable[TableJob]) -> list[str]:
     """Collect the attacks' caveats, such as their stand-ins, with the victims that they concern."""
     victims: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for run in runs:
-        attacks = store.read_metadata(Path(run["outcomes"]), "outcomes")["attacks"]
-        said = [text for about in attacks.values() for text in about["caveats"]]
+        attacks = RunMetadata.read(Path(run["outcomes"])).attacks
+        said = [text for attack in attacks.values() for text in attack.caveats]
         if len(attacks) > 1:
             said = [
                 f"The worst case over {', '.join(attacks)}, in that order, with all their costs."
             ]
-            said += [f"({n}) {text}" for n, about in attacks.items() for text in about["caveats"]]
+            said += [f"({n}) {text}" for n, attack in attacks.items() for text in attack.caveats]
         for text in said:
             victims[run.get("title") or run["attack"], text][run["victim"]] = None
     sharing: dict[tuple[str, str], list[str]] = defaultdict(list)  # the attacks that said the same
