@@ -11,14 +11,16 @@ WHEELS := annotated-types confusable-homoglyphs defusedxml et-xmlfile fontpkg fo
 	lemminflect nltk openpyxl platformdirs pydantic pydantic-core rapidfuzz symspellpy textblob \
 	typing-extensions typing-inspection
 NODE_PYTHON ?= 3.12
+# Where the client of LanguageTool looks for it.
+LTP_PATH ?= $(HOME)/.cache/language_tool_python
 
 # With it, each process could have to compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all lint setup gpu wheels cluster
+.PHONY: run test test-all lint setup languagetool gpu wheels cluster
 
 run: $(READY)
-	$(BIN)/snakemake --cores all
+	$(BIN)/snakemake --cores all --quiet rules progress
 	@echo "The report of this small run: results/report.html"
 	@echo "The published tables, from larger runs: results/published/report.html"
 
@@ -26,8 +28,13 @@ test: $(READY)
 	$(PYTEST)
 
 # Adds the slow tests, and those that need an extra or pdflatex.
-test-all: $(EXTRAS)
+test-all: $(EXTRAS) languagetool
 	$(PYTEST) --exhaustive
+
+# Needs Java 17 and Maven.
+languagetool: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[languagetool]'
+	mvn --batch-mode --quiet --file tools/languagetool/pom.xml -Ddownloads='$(abspath $(LTP_PATH))'
 
 # Needs no network. docs/cluster.md
 gpu: $(if $(wildcard wheels/*.whl),.venv-wheels)

@@ -1,4 +1,4 @@
-"""LanguageTool's local server: the real client's download, and a stand-in for Java."""
+"""LanguageTool's local server: the real one, and the client's download with a stand-in for Java."""
 
 import hashlib
 import importlib
@@ -9,6 +9,7 @@ import zipfile
 import psutil
 import pytest
 import stub_server
+from commands import ROOT
 
 from subvert.errors import InputError
 from subvert.metrics.languagetool import VERSION, count_errors
@@ -39,6 +40,24 @@ def site(download_lt, monkeypatch, tmp_path):
         monkeypatch.setattr(download_lt, "BASE_URL_NEW_RELEASES", server.url + "/")
         server.starts, server.archive = lambda: starts.read_text().split(), archive
         yield server
+
+
+def test_the_real_server_counts_each_error(download_lt):
+    installed = download_lt.LocalLanguageTool.get_installed_versions()
+    if VERSION not in [release.version_name for release in installed]:
+        pytest.skip("needs `make languagetool`")
+    errors = {
+        "She goes home every day.": 0,
+        "She go home every day.": 1,
+        "She goes home evrey day.": 1,
+        "This is an test of the the checker.": 2,
+        "": 0,
+    }
+    assert count_errors(list(errors), "local") == list(errors.values())
+
+
+def test_maven_fetches_our_version():
+    assert f"<version>{VERSION}</version>" in (ROOT / "tools/languagetool/pom.xml").read_text()
 
 
 def test_one_server_starts_and_is_ended_and_the_download_is_kept(site):

@@ -115,7 +115,8 @@ def _server_command() -> list[str]:
         raise InputError(
             f"Cannot get LanguageTool {VERSION}: {first_line(error)}\n"
             f"Unpack {release.download_url} in a folder, and set LTP_PATH to the folder that then "
-            f"holds LanguageTool-{VERSION}; {_OR_A_URL}."
+            f"holds LanguageTool-{VERSION}; or run `make languagetool` in subvert's clone; "
+            f"{_OR_A_URL}."
         ) from error
 
 
