@@ -3,6 +3,7 @@ from snakemake.utils import min_version
 
 from subvert.workflow.forking import fork_jobs
 from subvert.workflow.kubernetes_client import mend_kubernetes_client
+from subvert.workflow.main_first import build_main_tables_first
 
 min_version("9.27")
 
@@ -29,6 +30,9 @@ include: "workflow/rules/published.smk"
 report: "workflow/report/workflow.rst"
 
 
+MAIN_TABLES = [name for name, table in plan.tables.items() if table.main]
+
+
 onstart:
     claim(Path(RESULTS))
     mend_kubernetes_client()
@@ -37,8 +41,9 @@ onstart:
     due = [job.name for job in workflow.dag.needrun_jobs()]
     with_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     fork_jobs(len(due), workflow.local_exec and not (GPUS or with_conda), min(THREADS, workflow.cores))
-    if due != ["published_tables"]:
+    if not set(due) <= {"published_tables", "measure_published"}:
         plan.check_inputs(with_conda)
+    build_main_tables_first(workflow.dag, MAIN_TABLES, logger.info)
 
 
 onsuccess:
@@ -54,7 +59,7 @@ rule all:
 
 rule main_tables:
     input:
-        [plan.files_of(name) for name, table in plan.tables.items() if table.main],
+        [plan.files_of(name) for name in MAIN_TABLES],
 
 
 rule outcomes:

@@ -16,7 +16,7 @@ tables: [cwba, tpgd, ours]
 stand_ins:
   names:
     { ag_news: dbpedia, sst2: dbpedia, atis: snips, conll2003: snips, ontonotes: snips,
-      bert: minilm, roberta: distilroberta }
+      bert: minilm, roberta-sst2: distilbert-other_rows, roberta-ag_news: distilbert-other_rows }
   proxies: { bert: distilbert, imdb: other_rows }
   by_table:
     tpgd_table6: { xlnet: minilm }
@@ -27,8 +27,8 @@ stand_ins:
     cwba:
       settings: { preset: paper, steps: 20, step_samples: 1, glyphs: { width: 96, height: 32, font_size: 22 } }
     cwba-tuned: { settings: { steps: 10 } }
-    tpgd: { settings: { preset: paper, restarts: 2, steps: 10, pilot_rows: 4, mean_length: 28 } }
-    tpgd-tuned: { settings: { restarts: 3, pilot_rows: 4 } }
+    tpgd: { settings: { preset: paper, restarts: 2, steps: 10, layer: 6, mean_length: 28 } }
+    tpgd-tuned: { settings: { restarts: 3, layer: 6 } }
     scalpel: { settings: { rounds: 6, first_tries: 30, tries: 20 } }
     charmer: { settings: { positions: 5, rounds: 6 }, row_share: 0.25 }
     bert-attack: { budget: { max_queries: 200 } }
@@ -36,7 +36,9 @@ stand_ins:
     pso: { budget: { max_queries: 1000 }, row_share: 0.5 }
     gbda: { settings: { preset: paper, steps: 30, samples: 2, transfer_draws: 100 }, row_share: 0.25 }
   random_rows: true # so that the two papers share their runs
-only: ["*/minilm-*", "*/distilroberta-*/cwba", "*/distilroberta-*/"]
+only: ["*/minilm-*", "*/distilbert-other_rows/cwba", "*/distilbert-other_rows/"]
+# Ablations, sweeps, and the other models take the first half of the rows.
+row_shares: { "*~*": 0.5, "*other_rows*": 0.5, "*-adv-*": 0.5 }
 
 # These need only the model hub. docs/outcomes.md adds USE, LanguageTool and Harper.
 metrics:
@@ -51,16 +53,16 @@ datasets:
     task: text
     train: "sample:dbpedia/train"
     test: "sample:dbpedia/test"
-    rows: 12
-    attacked_train_rows: 16
+    rows: 8
+    attacked_train_rows: 8
     evaluated_rows: 200
     max_words: 20 # about as much as the victims train on
   snips:
     task: tagging
     train: "sample:snips/train"
     test: "sample:snips/test"
-    rows: 12
-    attacked_train_rows: 80
+    rows: 8
+    attacked_train_rows: 24
 
 # A model is fine-tuned here (`base` and `data`), given (`checkpoint`), or trained anew with an
 # attack's examples (`retrain`).
@@ -68,26 +70,21 @@ models:
   minilm-dbpedia:
     base: sentence-transformers/all-MiniLM-L6-v2
     data: dbpedia
-    training: { limit: 1000, epochs: 2, max_length: 32 }
+    training: { limit: 1000, epochs: 1, max_length: 32 }
   minilm-snips:
     base: sentence-transformers/all-MiniLM-L6-v2
     data: snips
-    training: { limit: 1200, epochs: 3, learning_rate: 6.0e-4 }
-  distilroberta-dbpedia: # another architecture, and the model that examples transfer to
-    base: distilbert/distilroberta-base
-    data: dbpedia
-    training: &brief { limit: 480, epochs: 1, max_length: 28, learning_rate: 1.5e-4, batch_size: 12 }
+    training: { limit: 1200, epochs: 2, learning_rate: 6.0e-4 }
   distilbert-dbpedia: # the proxy, which needs a base with a masked-LM head
     base: distilbert/distilbert-base-uncased
     data: dbpedia
-    training: *brief
-  distilbert-other_rows: # a proxy that shares no training row with the victim
+    training: &brief { limit: 480, epochs: 1, max_length: 28, learning_rate: 1.5e-4, batch_size: 12 }
+  distilbert-other_rows: # a second proxy and victim, which shares no training row with the first
     base: distilbert/distilbert-base-uncased
     data: dbpedia
     skip_rows: 1000
     training: *brief
   minilm-snips-adv-cwba: { retrain: minilm-snips, attack: cwba }
-  minilm-snips-adv-scalpel: { retrain: minilm-snips, attack: scalpel }
   minilm-dbpedia-adv-tpgd: { retrain: minilm-dbpedia, attack: tpgd, proxy: distilbert-dbpedia }
 
 # In the papers' tables, `stand_ins.caps` sets these up. An entry with settings of its own has no cap.

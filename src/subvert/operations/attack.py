@@ -78,13 +78,14 @@ class AttackOperation:
         labels_known: Sequence[str] | bool = (),
         plans: Sequence[AttackPlan] = (),
         may_be_filter: bool = False,
+        asks_sample: bool = True,
     ) -> None:
         """Open the models, and ask the victim about the clean rows.
 
         Labels that are `labels_known`, or any if that is True, are trusted to be in the right
         order. `plans` take the place of the attacks that the options name. With
         `may_be_filter`, --positive leaves the attacks only the flagged texts, and the others get
-        one slip.
+        one slip. Without `asks_sample`, a clean row is asked about only when it is attacked.
         """
         if options.verify in ("screen", "exact") and not options.allows_one_edit:
             raise InputError(
@@ -105,7 +106,7 @@ class AttackOperation:
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers
             plans = plans or self._plans(options)
         trusted = labels_known is True or (labels_known and victim.labels == labels_known)
-        self.clean = clean_answers(victim, self.corpus, options, check_order=not trusted)
+        self.clean = clean_answers(victim, self.corpus, options, not trusted, asks_sample)
         self.is_filter = may_be_filter and self._has_a_filters_rows()
         self.plans = plans or self._plans(self._with_share_of_calls())
 

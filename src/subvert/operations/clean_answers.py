@@ -49,15 +49,15 @@ class CleanAnswers:
 
 
 def clean_answers(
-    victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool
+    victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool, asks: bool = True
 ) -> CleanAnswers:
-    """Match the labels, draw the sample, and ask the victim about it.
+    """Match the labels, draw the sample, and ask the victim about it if `asks`.
 
     With `check_order`, labels that seem mixed up stop the run. With a rate of false alarms,
     the victim's threshold is chosen first, on harmless rows that are then left out.
     """
     if (rate := options.false_alarm_rate) is None:
-        return _answers(victim, corpus, options, check_order)
+        return _answers(victim, corpus, options, check_order, asks)
     few = min(options.limit or _ROWS_THAT_SHOW_A_SCALE, _ROWS_THAT_SHOW_A_SCALE)
     first = _answers(
         victim, corpus, options.changed(limit=few, from_label=(), to_label=None), False
@@ -79,7 +79,7 @@ def clean_answers(
 
 
 def _answers(
-    victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool
+    victim: Victim, corpus: Corpus, options: AttackOptions, check_order: bool, asks: bool = True
 ) -> CleanAnswers:
     victim.head.check_task(corpus, victim.name)
     labelled, given = corpus.has_labels and not options.own_predictions, options.map_label
@@ -105,7 +105,7 @@ def _answers(
         rows = [by_row[example.row] for example in asked.examples]
         match = match._replace(corpus=replace(all_rows, examples=rows))
     if labelled:
-        found = replace(_with_given_labels(victim, match, goal, options), all_rows=all_rows)
+        found = replace(_with_given_labels(victim, match, goal, options, asks), all_rows=all_rows)
     else:
         found = _with_own_labels(victim, match, goal, options)
     if not any(target.label or not labelled for target in found.targets):
@@ -128,12 +128,12 @@ def _targets(sample: Corpus, goal: GoalFilter, edit_premise: bool) -> list[Targe
 
 
 def _with_given_labels(
-    victim: Victim, match: LabelMatch, goal: GoalFilter, options: AttackOptions
+    victim: Victim, match: LabelMatch, goal: GoalFilter, options: AttackOptions, asks: bool
 ) -> CleanAnswers:
     corpus = goal.rows(match.corpus)
     sample = corpus.sample(options.limit, options.seed)
     targets = _targets(sample, goal, options.edit_premise)
-    said = victim.predictions(targets, lenient=True)
+    said = victim.predictions(targets, lenient=True) if asks else [None] * len(targets)
     known = {t: answer for t, answer in zip(targets, said, strict=True) if answer is not None}
     return CleanAnswers(corpus, sample, targets, known, goal, match.mapping, match.corpus)
 

@@ -23,6 +23,9 @@ _PRELOADED = [
     *("snakemake.cli", "snakemake.script", "pandas", "pyarrow.parquet", "scipy.stats", "pydantic"),
     *("torch", "torch._dynamo", "matplotlib.figure", "transformers.models.auto.tokenization_auto"),
     *("transformers.models.auto.modeling_auto", "transformers.modeling_utils", __name__),
+    *("transformers.models.bert.modeling_bert", "transformers.models.bert.tokenization_bert"),
+    *(f"subvert.workflow.steps.{step}" for step in ("attack", "measure", "merge", "train")),
+    "subvert.workflow.tables.build",
 ]
 # Starting a job reads the exit codes of the others. If two threads read one, the second gets 255.
 _EXIT_CODES = threading.Lock()

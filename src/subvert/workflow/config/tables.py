@@ -110,7 +110,7 @@ class TableSpec(Settings):
 
 
 class StandIns(Settings):
-    """The models and data that stand in for the papers'. Each part of a name is replaced."""
+    """The models and data that stand in for the papers'. A name is replaced whole or in parts."""
 
     names: dict[Name, Name] = Field(default_factory=dict)
     proxies: dict[Name, Name] = Field(default_factory=dict)  # override `names` in a proxy's name
@@ -121,7 +121,7 @@ class StandIns(Settings):
 
     def rename(self, name: str, table: str, is_proxy: bool = False) -> str:
         ours = self.names | (self.proxies if is_proxy else {}) | self.by_table.get(table, {})
-        return "-".join(ours.get(part, part) for part in name.split("-"))
+        return ours.get(name) or "-".join(ours.get(part, part) for part in name.split("-"))
 
 
 @cache

@@ -71,7 +71,10 @@ def open_job(
     options = job.options.changed(limit=_ROWS_CHECKED, worst_case=True, **machine)
     rows = read_corpus(job.examples)
     victim, stand_in = recognise(job.victim), None if proxy is None else recognise(proxy)
-    operation = AttackOperation(victim, rows, options, stand_in, not job.is_given, plans)
+    # A model that was trained here has the data's labels, so no answers are needed to check them.
+    operation = AttackOperation(
+        victim, rows, options, stand_in, not job.is_given, plans, asks_sample=job.is_given
+    )
     if operation.victim.is_function:  # its corpus holds only the rows that it was asked about
         clean = operation.clean
         operation.clean = replace(clean, corpus=clean.goal.rows(clean.all_rows))
