@@ -26,7 +26,7 @@ def as_written(tokens: list[str], tags: list[str]) -> dict[str, Any]:
 
 
 def leaks(name: str, audit: subvert.Audit) -> list[str]:
-    cells = audit.runs[-1].cells()
+    cells = audit.runs[-1].cells
     keys = (
         "entities_leaked_clean",
         "entities_leaked",

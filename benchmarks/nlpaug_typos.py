@@ -12,7 +12,8 @@ import typer
 
 import subvert
 from subvert.reporting.change import Change
-from subvert.reporting.noise_loss import is_right, percent
+from subvert.reporting.noise_loss import is_right
+from subvert.reporting.rates import percent
 
 ENVIRONMENT = Path(".venv-nlpaug")
 

@@ -42,7 +42,7 @@ def pytest_runtest_protocol(item):
     """Drawing its two charts is a third of a tiny audit's time."""
     if item.config.option.exhaustive or item.get_closest_marker("charts"):
         return (yield)
-    with mock.patch("subvert.audit.report._chart", return_value=None):
+    with mock.patch("subvert.audit.charts.success_chart", return_value=None):
         return (yield)
 
 

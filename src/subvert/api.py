@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from subvert.attacks.tricks.settings import TrickSettings
-from subvert.audit.noise_folder import NoiseFolder
-from subvert.audit.noise_result import Noise
+from subvert.audit.noise_result import Noise, NoiseFolder
 from subvert.audit.result import Audit
 from subvert.audit.tricks_result import Tricks, TricksFolder
 from subvert.data.table import MAX_TEXT_LENGTH
@@ -99,10 +98,8 @@ def noise(
     kinds = as_list(own.get("kind", ()))
     own["kind"] = [kind for kind in kinds if not is_users_own(kind)]
     disguises = open_disguises([kind for kind in kinds if is_users_own(kind)])
-    settings, shared = (
-        NoiseSettings.parse(own),
-        AttackOptions.parse_for("noise", NOISE_OPTIONS, options),
-    )
+    settings = NoiseSettings.parse(own)
+    shared = AttackOptions.parse_for("noise", NOISE_OPTIONS, options)
     with _folder(out) as folder:
         NoiseFolder(folder, [data, *shared.words_from], shared.overwrite).check()
         source = Source(data, shared)
@@ -300,18 +297,13 @@ def export(
 
     With `kind`, or for a folder of tricks, give disguised copies of the data's rows instead.
     """
-    from subvert.audit.exporting import disguised_rows, holds_only_tricks, training_rows, write_rows
-    from subvert.audit.folder import check_export_target
+    from subvert.audit.exporting import export_rows
+    from subvert.audit.row_files import write_rows
 
-    saved, file = Path(folder).expanduser(), None if out is None else Path(out).expanduser()
-    if file is not None and not holds_only_tricks(saved):
-        check_export_target(saved, data, file)
-    if kind or holds_only_tricks(saved):
-        rows = disguised_rows(saved, data, kind, file)
-    else:
-        rows = training_rows(saved, data, with_doubtful)
-    if out is not None:
-        write_rows(rows, Path(out).expanduser(), overwrite)
+    file = None if out is None else Path(out).expanduser()
+    rows = export_rows(Path(folder).expanduser(), file, data, kind, with_doubtful)
+    if file is not None:
+        write_rows(rows, file, overwrite)
     return rows
 
 

@@ -48,6 +48,8 @@ def test_an_audit_that_errors_left_without_a_result_ends_with_3(subvert, functio
     code, _, error = subvert("attack", f"serve.py:{function}", "rows.csv", "--out", "a", *QUICK)
     assert code == 3 and "no result" in error and Path("a/report.html").exists()
     assert subvert("measure", "a")[0] == 3
+    code, _, error = subvert("export", "a")
+    assert code == 2 and "no result" in error and not Path("a/rows.jsonl").exists()
 
 
 def test_one_error_among_results_ends_with_0(subvert):

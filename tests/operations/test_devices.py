@@ -17,7 +17,7 @@ from pretend_gpu import DEVICE, PretendGpu
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.data.corpus import Corpus
-from subvert.models.families import SUPPORTED_TYPES
+from subvert.models.families import FAMILIES
 from subvert.models.fast_loop.splices import NO_PIECE, Group, Splices
 from subvert.models.hardware.runtime import Runtime, gpu_limits
 from subvert.models.victims.classifier import Classifier
@@ -108,7 +108,7 @@ def test_each_attack_runs_in_bfloat16_and_the_host_confirms_its_successes(zoo, d
 
 
 @pytest.mark.parametrize(
-    "family", [pytest.param(f, marks=[] if f in QUICK_FAMILIES else SLOW) for f in SUPPORTED_TYPES]
+    "family", [pytest.param(f, marks=[] if f in QUICK_FAMILIES else SLOW) for f in FAMILIES]
 )
 def test_padded_batches_give_the_hosts_margins_gradients_and_estimates(device, family):
     runtime_in, context = device

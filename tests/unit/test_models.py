@@ -8,7 +8,7 @@ import torch
 from goals import goal_for
 
 from subvert.errors import InputError
-from subvert.models.families import SUPPORTED_TYPES
+from subvert.models.families import FAMILIES
 from subvert.models.hardware.linear import reroute_linear_layers
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.inputs.subwords import Piece, Subwords
@@ -20,10 +20,7 @@ from subvert.settings.run import Hardware
 
 @pytest.mark.parametrize(
     "family",
-    [
-        f if f in tiny.FAMILIES else pytest.param(f, marks=pytest.mark.exhaustive)
-        for f in SUPPORTED_TYPES
-    ],
+    [f if f in tiny.FAMILIES else pytest.param(f, marks=pytest.mark.exhaustive) for f in FAMILIES],
 )
 def test_padding_and_soft_inputs_change_no_logit(zoo, family):
     model = zoo.load(family, "pair")

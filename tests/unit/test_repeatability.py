@@ -12,7 +12,7 @@ from goals import goal_for
 
 from subvert.attacks.catalogue import ATTACKS
 from subvert.attacks.ties import first_highest, is_lower, lowest, lowest_first
-from subvert.models.families import SUPPORTED_TYPES
+from subvert.models.families import FAMILIES
 from subvert.models.hardware.linear import FrozenLinear
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.helper_models.similarity import SentenceEncoder
@@ -35,7 +35,7 @@ TEXTS = [
 
 @on_onednn
 @pytest.mark.parametrize("precision", ["float32", "auto"])
-@pytest.mark.parametrize("family", SUPPORTED_TYPES)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_scores_and_gradients_are_the_same_to_the_bit_in_any_batch(family, precision):
     torch.manual_seed(0)
     words = tiny.tokenizer(family)

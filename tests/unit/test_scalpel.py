@@ -237,7 +237,7 @@ def test_estimates_are_counted_apart_or_their_lack_is_named(zoo, family, options
     named = [text for text in audit.summary["caveats"] if "no local estimates" in text]
     assert [caveat in text for text in named] == [True] * bool(caveat)
     assert list(audit.outcomes["partial_passes"] > 0) == [not caveat] * 3
-    figures = {key: cell.numbers[""] for key, cell in audit.runs[0].cells().items()}
+    figures = {key: cell.numbers[""] for key, cell in audit.runs[0].cells.items()}
     assert figures["work"] == pytest.approx(figures["victim_passes"] + figures["partial_passes"])
 
 

@@ -50,9 +50,13 @@ def test_the_tasks_import_no_model_even_for_its_type():
 def test_only_the_tasks_ask_which_task_it_is():
     def asks(node):
         words = ast.unparse(node) if isinstance(node, ast.Compare | ast.Call) else ""
-        return re.search(
-            r"(is|is not|==|!=) (Task\.|TAGS|LABEL_SET|'tagging')|is_multi_label", words
-        )
+        by_name = r"(is|is not|==|!=) (Task\.|TAGS|LABEL_SET|'tagging')|is_multi_label"
+        by_inference = r"token_start\W* is (not )?None|token_start\W*(isna|notna)\(\)\.(any|all)"
+        return re.search(f"{by_name}|{by_inference}", words) or has_tokens(node)
+
+    def has_tokens(node):
+        tested = ast.unparse(node.test) if isinstance(node, ast.If | ast.IfExp) else ""
+        return re.search(r"(^|not |and |or )\w+\.tokens($| and| or)", tested)
 
     found = files_with(asks)
     assert found and all(file.startswith("tasks/") for file in found), found

@@ -12,10 +12,11 @@ from subvert.audit.filter_figures import FilterFigures
 from subvert.lexicon.slips import is_one_slip
 from subvert.records import GoalSpec, Status
 from subvert.reporting import rates
-from subvert.reporting.noise_loss import NoiseLoss, percent
+from subvert.reporting.noise_loss import NoiseLoss
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
-from subvert.reporting.rates import Rate
+from subvert.reporting.rates import Rate, percent
 from subvert.tasks.tagging.matching import LEFT_OUT
+from subvert.tasks.tagging.span_goals import is_entity
 
 REALISTIC = "--preset realistic"
 
@@ -23,9 +24,9 @@ REALISTIC = "--preset realistic"
 def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]:
     """Write each conclusion under its heading, in the order in which they are shown."""
     survey, clean = figures.data, figures.clean_accuracy
-    unit = "entities" if run.outcomes["token_start"].notna().any() else "texts"
     if not clean.total:
         return {"No result": "The model gave no answer to a labelled text. See the caveats."}
+    unit = "entities" if is_entity(run.outcomes.iloc[0]) else "texts"
     if figures.filter is not None:
         # A harmless text in which no slip is possible puts none of these figures in doubt.
         untried = rates.untried(attackers_rows(run.outcomes, figures.model, survey))

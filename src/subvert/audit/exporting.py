@@ -1,34 +1,57 @@
 """Turn an audit's successes into training rows, in the data's own columns and with its labels."""
 
-import csv
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
-from subvert.audit.files import AuditFiles
+from subvert.audit.files import AuditFiles, no_result
+from subvert.audit.folder import AuditFolder
 from subvert.data.annotation_tools import with_plain_columns
 from subvert.data.corpus import Corpus
-from subvert.data.formulas import ESCAPED_COLUMN, escaped, is_formula
 from subvert.data.spans import span_items
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line
+from subvert.identity.files import files_in
 from subvert.noisy_text.tricks import FILE_NAME
 from subvert.operations.disguising import Kinds, as_list, open_disguises
 from subvert.operations.options import DataOptions
 from subvert.operations.source import IN_MEMORY, Data, Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
-from subvert.storage import disk
+from subvert.reporting import rates
 from subvert.storage.output_folder import check_not_inputs
 from subvert.tasks.catalogue import ROWS, with_text
 from subvert.tasks.reading import corpus_of
+from subvert.tasks.tagging.raw_text import has_whole_tokens
 
 
-def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.DataFrame:
+def export_rows(
+    folder: Path, out: Path | None, data: Data | None, kinds: Kinds, with_doubtful: bool
+) -> pd.DataFrame:
+    """Make the rows that are to be written to `out`, from an audit or a folder of tricks."""
+    if _holds_only_tricks(folder):
+        return _disguised_rows(folder, data, kinds, out)
+    if out is not None:
+        _check_target(folder, data, out)
+    if kinds:
+        return _disguised_rows(folder, data, kinds, out)
+    return _training_rows(folder, data, with_doubtful)
+
+
+def _check_target(folder: Path, data: object, out: Path) -> None:
+    """Refuse to export onto a file of the audit, or of the data that it was made from."""
+    audit = AuditFolder(folder)
+    sources = [data, audit.files.metadata().survey.source]
+    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
+    inside = [file for path in paths if path.is_dir() for file in files_in(path)]
+    check_not_inputs([out], [*audit.outputs(), audit.journal.path, *paths, *inside])
+
+
+def _training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.DataFrame:
     """Read the audit's data again, and put each adversarial text in place of its original.
 
     The outcomes alone would not do: they hold the model's labels, and only some of a row's tags.
@@ -43,9 +66,11 @@ def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.Da
         raise InputError(f"The rows of {folder} have no true labels, only the model's own answers.")
     if data is None and survey.source == IN_MEMORY:
         raise InputError(f"The rows of {folder} were in memory. Give them again, as --data.")
-    successes = _chosen_successes(files.runs()[-1].successes, with_doubtful)
-    changed = survey.changed_settings
-    options = DataOptions.parse({k: v for k, v in changed.items() if k in DataOptions.model_fields})
+    run = files.runs()[-1]
+    if not rates.has_result(run.outcomes):
+        raise no_result(folder)
+    successes = _chosen_successes(run.successes, with_doubtful)
+    options = _data_options(survey.changed_settings)
     try:
         source = Source(survey.source if data is None else data, options, early=False)
         with source.table() as nested:
@@ -58,16 +83,18 @@ def training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.Da
         raise InputError(f"{first_line(error)}\nName the audit's data with --data.") from error
 
 
-def holds_only_tricks(folder: Path) -> bool:
+def _holds_only_tricks(folder: Path) -> bool:
     return (folder / FILE_NAME).is_file() and not AuditFiles(folder).outcomes.exists()
 
 
-def disguised_rows(folder: Path, data: Data | None, kinds: Kinds, out: Path | None) -> pd.DataFrame:
+def _disguised_rows(
+    folder: Path, data: Data | None, kinds: Kinds, out: Path | None
+) -> pd.DataFrame:
     """Copy each labelled row under each disguise, and under the folder's own tricks.
 
     Harmless rows are copied too, or a model would learn the disguise itself as a label.
     """
-    if holds_only_tricks(folder):
+    if _holds_only_tricks(folder):
         disguises = open_disguises([folder, *as_list(kinds)])
         saved = json.loads((folder / FILE_NAME).read_bytes())
         name, columns, changed = saved["data"], saved["columns"], saved["settings"]
@@ -77,12 +104,11 @@ def disguised_rows(folder: Path, data: Data | None, kinds: Kinds, out: Path | No
     if data is None and name == IN_MEMORY:
         raise InputError(f"The rows of {folder} were in memory. Give rows to disguise as --data.")
     check_not_inputs([out] if out else [], [name, data])
-    options = DataOptions.parse({k: v for k, v in changed.items() if k in DataOptions.model_fields})
-    source = (
-        Source(name, options, early=False)
-        if data is None
-        else Source(data, options.changed(split=None), "train", early=False)
-    )
+    options = _data_options(changed)
+    if data is None:
+        source = Source(name, options, early=False)
+    else:
+        source = Source(data, options.changed(split=None), "train", early=False)
     with source.table() as table:
         layout = options.layout.changed(columns=_columns_read(columns, table))
         corpus = corpus_of(table, source.name, layout, needs_labels=True)
@@ -95,6 +121,10 @@ def disguised_rows(folder: Path, data: Data | None, kinds: Kinds, out: Path | No
             if (text := each.apply(row.text, 0)) != row.text
         ]
         return _in_own_columns(rows, corpus, table, columns)
+
+
+def _data_options(changed: Mapping[str, Any]) -> DataOptions:
+    return DataOptions.parse({k: v for k, v in changed.items() if k in DataOptions.model_fields})
 
 
 def _chosen_successes(successes: pd.DataFrame, with_doubtful: bool) -> pd.DataFrame:
@@ -128,7 +158,7 @@ def _edited_rows(corpus: Corpus, successes: pd.DataFrame, edits_premise: bool) -
         if own is None or text != (own.context if edits_premise else own.text):
             raise InputError(f"Row {row} of {corpus.source} is not what was attacked.")
         new = with_text(own, adversarial_text, edits_premise)
-        if own.is_raw or not own.tokens or _has_whole_tokens(new, own):
+        if has_whole_tokens(new, own):
             edited.append(new)
     if left_out := len(texts) - len(edited):
         Terminal().note(
@@ -136,12 +166,6 @@ def _edited_rows(corpus: Corpus, successes: pd.DataFrame, edits_premise: bool) -
             "tokens, which a row of tokens and tags cannot hold."
         )
     return edited
-
-
-def _has_whole_tokens(edited: Example, original: Example) -> bool:
-    pairs = zip(edited.tokens, original.tokens, strict=True)
-    is_emptied = any(old.strip() and not new.strip() for new, old in pairs)
-    return " ".join(edited.tokens) == edited.text and not is_emptied
 
 
 def _in_own_columns(
@@ -176,67 +200,3 @@ def _like(old: Any, new: Any) -> Any:
     line = " ".join(new)
     was_a_line = isinstance(old, str) and not old.lstrip().startswith("[")
     return line if was_a_line and line.split() == new and not line.startswith("[") else new
-
-
-def write_rows(rows: pd.DataFrame, out: Path, overwrite: bool) -> None:
-    if (write := _WRITERS.get(out.suffix.lower())) is None:
-        raise InputError(f"{out.name} must end in {' or '.join(_WRITERS)}.")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} is in the way. Choose another --out, or add --overwrite.")
-    disk.check_writable(out.parent)
-    with disk.atomic_path(out) as partial:
-        write(rows, partial)
-
-
-def _write_json_lines(rows: pd.DataFrame, path: Path) -> None:
-    rows.to_json(path, orient="records", lines=True, force_ascii=False)
-
-
-def _write_parquet(rows: pd.DataFrame, path: Path) -> None:
-    pd.DataFrame({name: _of_one_type(rows[name]) for name in rows}).to_parquet(path, index=False)
-
-
-def _of_one_type(column: pd.Series) -> pd.Series:
-    """Give a column one type. Parquet holds neither `[0, 4, "PER"]` nor mixed labels."""
-    column = column.map(_with_named_spans)
-    try:
-        pa.array(column, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
-        return column.map(lambda cell: str(_as_csv_cell(cell)), na_action="ignore")
-    return column
-
-
-def _with_named_spans(cell: Any) -> Any:
-    if isinstance(cell, list) and cell and isinstance(cell[0], list):
-        return [dict(zip(("start", "end", "label"), span, strict=True)) for span in cell]
-    return cell
-
-
-def _write_csv(rows: pd.DataFrame, path: Path) -> None:
-    header = escaped(list(rows.columns))
-    lines = [list(map(_as_csv_cell, row)) for row in rows.itertuples(index=False)]
-    formulas = [any(map(is_formula, line)) for line in lines]
-    if any(formulas):
-        header.append(ESCAPED_COLUMN)
-        lines = [
-            [*escaped(line), 1] if has_formula else [*line, 0]
-            for line, has_formula in zip(lines, formulas, strict=True)
-        ]
-        Terminal().note(
-            f"In {sum(formulas):,} rows, an apostrophe stops a spreadsheet from running the text "
-            f"as a formula. The column {ESCAPED_COLUMN} marks them, and subvert reads them back "
-            "as they were. For another program, export .jsonl or .parquet, which need no escapes."
-        )
-    # Every text is quoted, or a spreadsheet that splits at semicolons could find a formula in it.
-    pd.DataFrame(lines, columns=header).to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC)
-
-
-def _as_csv_cell(cell: Any) -> Any:
-    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | tuple | dict) else cell
-
-
-_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
-    ".jsonl": _write_json_lines,
-    ".parquet": _write_parquet,
-    ".csv": _write_csv,
-}

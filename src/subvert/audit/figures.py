@@ -167,7 +167,7 @@ def _label_rates(outcomes: pd.DataFrame) -> LabelRates:
 def _run_figures(run: Run) -> RunFigures:
     columns = {
         key: {suffix.strip("_") or "value": number for suffix, number in cell.numbers.items()}
-        for key, cell in run.cells().items()
+        for key, cell in run.cells.items()
     }
     total = len(rates.first_right(run.outcomes))
 

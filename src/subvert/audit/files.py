@@ -46,20 +46,16 @@ class Run:
         columns = {"meaning_kept": verdicts["value"] == 1, "meaning_reason": verdicts["reason"]}
         return rows.merge(verdicts[store.OUTCOME_KEY].assign(**columns), how="left")
 
+    @cached_property
     def cells(self) -> dict[str, Cell]:
         """Give every figure that the stored metrics allow, by the key of its column."""
-        return self._cells
-
-    @cached_property
-    def _cells(self) -> dict[str, Cell]:
         metrics = (None, *self.measured.metrics)
         hidden = () if self.saw_all else _OVER_ALL_TARGETS
-        shown = (
-            (k, c)
-            for k, c in (LEAKS | run_columns()).items()
-            if c.source in metrics and k not in hidden
-        )
-        return {key: column(self.measured) for key, column in shown}
+        return {
+            key: column(self.measured)
+            for key, column in (LEAKS | run_columns()).items()
+            if column.source in metrics and key not in hidden
+        }
 
 
 def attackers_rows(table: pd.DataFrame, model: ModelRecord, survey: Survey) -> pd.DataFrame:
@@ -88,30 +84,20 @@ class AuditFiles:
         self.folder = folder
         self.outcomes = folder / "outcomes.parquet"
         self.summary, self.report = folder / "summary.json", folder / "report.html"
-        self.review = folder / "review.xlsx"
+        self.review, self.metrics = folder / "review.xlsx", folder / "metrics"
         self.noise = self.metric("noise")
         self.clean_marks = self.metric("clean_marks")
         self.unlimited = self.metric("unlimited")  # some survivors, attacked with no limits
         self.disguises, self.scores = self.metric("disguises"), self.metric("scores")  # a filter's
-        self.entity_counts = self.metric(ENTITY_COUNTS)
 
     def metric(self, name: str) -> Path:
-        return self.folder / "metrics" / f"{name}.parquet"
+        return self.metrics / f"{name}.parquet"
 
     def derived(self) -> list[Path]:
-        """List the files that are computed from the outcomes."""
+        """List what new outcomes make stale. A review may hold a person's work, and stays."""
+        side = [self.noise, self.unlimited, self.disguises, self.scores, self.clean_marks]
         metrics = map(self.metric, [*METRICS, ENTITY_COUNTS, LEAK_COUNTS])
-        return [
-            self.summary,
-            self.report,
-            self.review,
-            self.noise,
-            self.unlimited,
-            self.disguises,
-            self.scores,
-            self.clean_marks,
-            *metrics,
-        ]
+        return [self.summary, self.report, *side, *metrics]
 
     def metadata(self) -> AuditMetadata:
         if not self.outcomes.is_file():
@@ -153,3 +139,9 @@ class AuditFiles:
             saw_all = len(part.outcomes) * len(attacks) == len(whole.outcomes)
             runs.append(Run(name, replace(part, metrics=metrics), record, saw_all))
         return runs
+
+
+def no_result(folder: Path) -> InputError:
+    return InputError(
+        f"{folder} holds no result, since its model kept failing. Run that audit again."
+    )

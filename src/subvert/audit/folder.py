@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from subvert.audit.result import Audit
 from subvert.audit.review import remove_untouched_review, write_review
 from subvert.audit.summary import summarise
 from subvert.errors import InputError
-from subvert.identity.files import files_in
 from subvert.identity.request import Request
 from subvert.operations.measure import measure
 from subvert.records import Outcome
@@ -23,11 +21,7 @@ from subvert.runner.journal import Journal
 from subvert.settings.base import Settings
 from subvert.settings.run import Hardware
 from subvert.storage import disk, store
-from subvert.storage.output_folder import (
-    OutputFolder,
-    check_not_inputs,
-    in_the_way,
-)
+from subvert.storage.output_folder import OutputFolder, check_not_inputs, in_the_way
 
 _REMEDY = "Choose another --out, or add --overwrite to attack afresh."
 _REPORT_TITLE = b"<title>subvert: audit of"
@@ -49,15 +43,15 @@ class AuditFolder(OutputFolder):
         self._request = request
 
     def outputs(self) -> list[Path]:
-        return [self.files.outcomes, *self._derived()]
+        return [self.files.outcomes, *self.files.derived()]
 
     def check_inputs(self) -> None:
         check_not_inputs([*self.outputs(), self.files.review, self.journal.path], self._inputs)
 
     def check_contents(self) -> None:
         files = self.files
-        if (metrics := files.entity_counts.parent).is_file():
-            raise InputError(f"{metrics} is in the way. Move it, or choose another --out.")
+        if files.metrics.is_file():
+            raise InputError(f"{files.metrics} is in the way. Move it, or choose another --out.")
         if self._request is None:
             return
         earlier = self.journal.request()
@@ -84,7 +78,7 @@ class AuditFolder(OutputFolder):
         with suppress(InputError):  # only the old outcomes can show that a review is untouched
             remove_untouched_review(files.runs()[-1], files.review)
         self.set_foreign_files_aside()
-        for path in self._derived():
+        for path in self.files.derived():
             path.unlink(missing_ok=True)
         store.write_table(
             files.outcomes, store.outcome_table(outcomes), "outcomes", metadata.plain()
@@ -111,19 +105,6 @@ class AuditFolder(OutputFolder):
         disk.write_json(files.summary, audit.summary)
         disk.write_text(files.report, audit.html)
         return audit
-
-    def _derived(self) -> list[Path]:
-        """List what new outcomes make stale, except the review, which may hold a person's work."""
-        return [path for path in self.files.derived() if path != self.files.review]
-
-
-def check_export_target(folder: Path, data: object, out: Path) -> None:
-    """Refuse to export onto a file of the audit, or of the data that it was made from."""
-    audit = AuditFolder(folder)
-    sources = [data, audit.files.metadata().survey.source]
-    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
-    inside = [file for path in paths if path.is_dir() for file in files_in(path)]
-    check_not_inputs([out], [*audit.outputs(), audit.journal.path, *paths, *inside])
 
 
 def read_audit(

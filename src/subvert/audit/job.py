@@ -64,7 +64,7 @@ class AuditJob:
         self.attacks = [plan.attack for plan in operation.plans]
         # A filter's disguises are a main result, and take far fewer calls than its attack.
         self._can_ask_more = operation.is_filter and self.victim.max_calls is None
-        by_default = not self.victim.is_function or self._can_ask_more
+        by_default = not self.victim.is_metered or self._can_ask_more
         self._measures_noise = by_default if options.noise is None else options.noise
         if self._measures_noise:
             check_size(self.clean.targets, IN_AN_AUDIT)
@@ -122,7 +122,7 @@ class AuditJob:
             self._write_outcomes()
         self._write_side_results()
         self._write_marks()
-        if self.victim.is_function and not self._is_reused:
+        if self.victim.is_metered and not self._is_reused:
             self._store_calls()
         audit = self._folder.measure(self._metrics, self._options)
         if not (audit.outcomes["status"] == Status.ERROR.value).any():
@@ -149,11 +149,10 @@ class AuditJob:
         victim, examples = self.victim, self.clean.sample.examples
         return AuditMetadata(
             **self.operation.metadata().plain(),
-            data=self.clean.sample.source,
             survey=self._survey(),
             request=self.request,
             options=self._given_options,
-            calls=victim.tally.forward if victim.is_function else None,
+            calls=victim.tally.forward if victim.is_metered else None,
             unrated={str(e.row): list(e.unrated) for e in examples if e.unrated},
             own_words=list(victim.own_words),
         )
@@ -167,17 +166,20 @@ class AuditJob:
                 self._write_noise(files.disguises, IN_A_FILTERS_AUDIT)
         if self._can_ask_more and not files.scores.exists():
             self._write_scores()
-        is_wanted = options.preset and options.noise is not False and not victim.is_function
+        is_wanted = options.preset and options.noise is not False and not victim.is_metered
         if is_wanted and not self.operation.is_filter and not files.unlimited.exists():
-            survivors = rates.first_right(files.runs()[-1].outcomes).query("status != 'success'")
-            places = set(zip(survivors["row"], survivors["token_start"].fillna(0), strict=True))
-            left = [t for t in self.clean.targets if (t.row, t.token_start or 0) in places]
-            plan = AttackOptions(seed=options.seed).plan(
-                DEFAULT_ATTACK, self.clean.sample.task, False
-            )
-            attack = PreparedAttack(plan, victim, announce=self._terminal.note)
-            outcomes = attack.run(left[:_UNLIMITED_TARGETS], self.clean.predictions)
-            store.write_table(files.unlimited, store.outcome_table(outcomes), "outcomes")
+            self._write_unlimited()
+
+    def _write_unlimited(self) -> None:
+        """Attack a few of the targets that no slip broke again, with any edits allowed."""
+        files, clean = self._folder.files, self.clean
+        survivors = rates.first_right(files.runs()[-1].outcomes).query("status != 'success'")
+        places = set(zip(survivors["row"], survivors["token_start"].fillna(0), strict=True))
+        left = [t for t in clean.targets if (t.row, t.token_start or 0) in places]
+        plan = AttackOptions(seed=self._options.seed).plan(DEFAULT_ATTACK, clean.sample.task, False)
+        attack = PreparedAttack(plan, self.victim, announce=self._terminal.note)
+        outcomes = attack.run(left[:_UNLIMITED_TARGETS], clean.predictions)
+        store.write_table(files.unlimited, store.outcome_table(outcomes), "outcomes")
 
     def _write_noise(self, path: Path, settings: NoiseSettings) -> None:
         if path.exists():
@@ -204,20 +206,19 @@ class AuditJob:
         """
         path, clean = self._folder.files.clean_marks, self.clean
         answered_all = len(clean.predictions) >= sum(bool(t.label) for t in clean.targets)
-        is_cheap = not narrows(self._options) and (answered_all or not self.victim.is_function)
+        is_cheap = not narrows(self._options) and (answered_all or not self.victim.is_metered)
         is_wanted = self._marks is not None or (clean.mapping is not None and is_cheap)
         if is_wanted and not path.exists():
-            write_marks(path, self.clean_marks(add_rare_classes=not self.victim.is_function))
+            write_marks(path, self.clean_marks(add_rare_classes=not self.victim.is_metered))
 
     def _write_counts(self) -> None:
-        victim: Any = self.victim
-        folder, clean = self._folder, self.clean
+        victim, folder, clean = self.victim, self._folder, self.clean
         try:
             if clean.goal.spec.leak:
                 folder.write_counts(LEAK_COUNTS, partial(leak_counts, victim, clean.targets))
             folder.write_counts(ENTITY_COUNTS, partial(victim.head.counts, victim, clean.sample))
         except Exception as error:
-            if not victim.is_function:
+            if not victim.is_own_failure(error):
                 raise
             self._terminal.note(
                 f"Some figures need more answers, and are left out: {first_line(error)}"

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from subvert.audit.noise_folder import NoiseFolder
-from subvert.audit.noise_result import Noise, NoiseConditions
+from subvert.audit.noise_result import Noise, NoiseConditions, NoiseFolder
 from subvert.data.corpus import Corpus
-from subvert.errors import InputError
 from subvert.models.hardware.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.attack import opened_on
@@ -16,7 +14,7 @@ from subvert.operations.disguising import Disguise
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.noise import answer_caveats, check_size, noise_table, write_noise
 from subvert.operations.options import AttackOptions
-from subvert.operations.replay import surely
+from subvert.operations.replay import check_answered
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.operations.tricks import check_takes_tricks
@@ -40,9 +38,7 @@ def run_noise(
     clean = clean_answers(victim, corpus, options, check_order=not labels_trusted)
     if disguises:
         check_takes_tricks(victim)
-    if not clean.predictions:
-        surely(victim, clean.targets[:1])
-        raise InputError(f"{victim.name} gave no answer to any clean text.")
+    check_answered(victim, clean)
     for line in (*corpus.reading()[:2], *clean.caveats):
         terminal.note(line)
     folder = NoiseFolder(

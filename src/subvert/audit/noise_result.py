@@ -1,8 +1,9 @@
-"""The result of `subvert.noise`."""
+"""The result of `subvert.noise`, and the folder that holds it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from subvert.reporting.noise_loss import NoiseLoss, noise_sheet
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
 from subvert.storage.metadata import ModelRecord
+from subvert.storage.output_folder import OutputFolder
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,14 @@ class Noise(ShownAsMarkdown):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Give the mapping that noise.json holds."""
-        losses = [asdict(loss) for loss in self.losses]
-        figures = {"model": self.model.plain(), **asdict(self.conditions), "losses": losses}
+        figures = {"model": self.model, **vars(self.conditions), "losses": self.losses}
         if positive := self._positive:
             recall, alarms = recall_and_false_alarms(self.answers.drop_duplicates("row"), positive)
             figures["filter"] = {
                 "threshold": self.model.threshold,
-                "recall": recall.plain(),
-                "false_alarms": alarms.plain(),
-                "by_kind": [each.plain() for each in rates_by_kind(self.answers, positive)],
+                "recall": recall,
+                "false_alarms": alarms,
+                "by_kind": rates_by_kind(self.answers, positive),
             }
         return store.stamp_of("noise summary", figures)
 
@@ -69,3 +70,8 @@ class Noise(ShownAsMarkdown):
         if conditions.settings.get("edit_premise"):
             yield "The noise is in the premise."
         yield from conditions.caveats
+
+
+class NoiseFolder(OutputFolder):
+    def outputs(self) -> list[Path]:
+        return [self.path / f"noise.{suffix}" for suffix in ("parquet", "json", "md")]

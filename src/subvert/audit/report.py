@@ -1,6 +1,5 @@
 """Render an audit's report.html, as one page that needs no other file."""
 
-import io
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
@@ -8,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from subvert.audit import charts
 from subvert.audit.conclusions import slips_among
 from subvert.audit.describing import closing_lines, opening_lines
-from subvert.audit.figures import CurvePoint
 from subvert.audit.files import Run, attackers_rows
 from subvert.audit.filter_figures import FilterFigures
 from subvert.audit.summary import Summary
@@ -34,7 +33,7 @@ def _opening(run: Run, summary: Summary) -> dict[str, Any]:
     return {
         "summary": summary,
         "classes": [] if summary.filter else summary.classes.ranking[:_MOST_CLASSES],
-        "threshold_chart": summary.filter and _threshold_chart(summary.filter),
+        "threshold_chart": summary.filter and charts.threshold_chart(summary.filter),
         "class_figure": summary.classes.condition,
         "good_examples": _examples(
             _best(attackers_rows(run.successes, summary.model, summary.data))
@@ -63,7 +62,7 @@ def _examples(successes: pd.DataFrame) -> list[dict[str, Any]]:
 
 def report_page(runs: Sequence[Run], summary: Summary) -> str:
     successes = runs[-1].successes.sort_values(["edit_distance", "row"])
-    cells = {run.name: run.cells() for run in runs}
+    cells = {run.name: run.cells for run in runs}
     curves = {
         "edits": {name: run.success_by_edits for name, run in summary.attacks.items()},
         "queries": {name: run.success_by_queries for name, run in summary.attacks.items()},
@@ -78,7 +77,7 @@ def report_page(runs: Sequence[Run], summary: Summary) -> str:
         figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
         leaks={key: column.heading for key, column in LEAKS.items()},
         legend=LEGEND,
-        charts={kind: _chart(by_attack, kind) for kind, by_attack in curves.items()},
+        charts={kind: charts.success_chart(by_attack, kind) for kind, by_attack in curves.items()},
         examples=_examples(successes.head(MOST_EXAMPLES)),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -124,66 +123,3 @@ def _pieces(entry: Entry) -> list[tuple[str, bool, bool]]:
         found += [*split(entry.text[cursor:start], False), *split(entry.text[start:end], True)]
         cursor = end
     return [(t.replace(" ", "␣") if marked else t, marked, code) for t, marked, code in found if t]
-
-
-def _chart(curves: Mapping[str, Sequence[CurvePoint]], kind: str) -> str | None:
-    """Draw the success rate against edits or queries, as an SVG in base 64."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, ScalarFormatter
-
-    if not any(curves.values()):
-        return None
-    end = 1 + max(point.at_most for curve in curves.values() for point in curve)
-    figure = Figure(figsize=(4.2, 2.7))
-    axes = figure.add_axes((0.17, 0.17, 0.79, 0.8))  # a layout engine would draw it all twice
-    for name, curve in curves.items():
-        x = [0, *(point.at_most for point in curve), end]
-        value, low, high = (
-            [0, *(getattr(p, key) for p in curve), getattr(curve[-1], key) if curve else 0]
-            for key in ("value", "low", "high")
-        )
-        (line,) = axes.step(x, value, where="post", label=name)
-        axes.fill_between(x, low, high, step="post", alpha=0.15, color=line.get_color(), lw=0)
-    if end > 30:
-        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-        axes.xaxis.set_major_formatter(ScalarFormatter())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(
-        xlabel=f"{kind.capitalize()}, at most", ylabel="Success", xlim=(0, end), ylim=(0, 1.02)
-    )
-    return _as_image(figure, kind, "lower right")
-
-
-def _threshold_chart(figures: FilterFigures) -> str | None:
-    """Draw recall and false alarms on the clean texts against the threshold."""
-    from matplotlib.figure import Figure
-
-    if len(points := figures.by_threshold) < 2:
-        return None
-    figure = Figure(figsize=(5.4, 2.7))
-    axes = figure.add_axes((0.13, 0.17, 0.83, 0.8))
-    thresholds = [point.threshold for point in points]
-    axes.step(thresholds, [point.recall for point in points], where="pre", label="Recall")
-    if figures.false_alarms.total:
-        axes.step(thresholds, [p.false_alarms or 0 for p in points], label="False alarms")
-    if figures.threshold is not None:
-        axes.axvline(figures.threshold, color="grey", linestyle=":", label="This audit")
-    axes.set(xlabel="Threshold", ylabel="Clean texts flagged", ylim=(-0.02, 1.02))
-    return _as_image(figure, "threshold", "best")
-
-
-def _as_image(figure: Any, kind: str, legend_place: str) -> str:
-    """Style a chart of rates, and encode it as an SVG in base 64."""
-    from matplotlib import rc_context
-    from matplotlib.ticker import PercentFormatter
-
-    (axes,) = figure.axes
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    axes.legend(frameon=False, loc=legend_place)
-    image = io.BytesIO()
-    with rc_context({"svg.hashsalt": kind}):
-        figure.savefig(image, format="svg", metadata={"Date": None})
-    return b64encode(image.getvalue()).decode()

@@ -56,8 +56,7 @@ class Audit:
     @property
     def has_result(self) -> bool:
         """Say whether there is a result. If errors ended every search, there is none."""
-        ended = self.success_rate.count + self.accuracy_under_attack.count
-        return bool(ended) or not self.figures.errors
+        return rates.has_result(self.runs[-1].outcomes)
 
     def _repr_html_(self) -> str:
         """Show the report's opening in a notebook."""

@@ -1,7 +1,7 @@
 """Work on a saved audit: add metrics to it, or replay its adversarial texts on a model."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from subvert.operations.clean_answers import inputs_of
 from subvert.operations.model_kinds import Function
 from subvert.operations.opening import Model, open_victim, recognise
 from subvert.operations.options import AttackOptions, ZeroShotOptions
-from subvert.operations.replay import replay, surely
+from subvert.operations.replay import checked_predictions, replay
 from subvert.records import NO_LABEL, Target
 from subvert.reporting.rates import Rate
 from subvert.storage import store
@@ -43,9 +43,8 @@ class Replay:
         return self.max_failing is None or (self.failing.value or 0) <= self.max_failing
 
     def plain(self) -> dict[str, Any]:
-        rates = {"still_fooled": self.still_fooled.plain(), "failing": self.failing.plain()}
-        verdict = {"changed": self.changed, "passes": self.passes}
-        return store.stamp_of("replay", asdict(self) | rates | verdict)
+        verdict = {"failing": self.failing, "changed": self.changed, "passes": self.passes}
+        return store.stamp_of("replay", vars(self) | verdict)
 
     @property
     def changed(self) -> list[str] | None:
@@ -113,7 +112,9 @@ def replay_audit(
     victim = open_victim(recognised, options, Runtime.choose(options), rows_are_tagged=is_tagged)
     if isinstance(victim, FunctionVictim):
         victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved.labels))
-        surely(victim, targets[:1])  # or a function that is down would seem to have other labels
+        checked_predictions(
+            victim, targets[:1]
+        )  # or a function that is down would seem to have other labels
     victim.name_tags(saved.tag_names)
     if set(victim.labels) != set(saved.labels):
         raise InputError(f"{victim.name} has other labels than the model that was attacked.")

@@ -1,7 +1,7 @@
 """An audit's summary, of which summary.json, the report and the terminal's lines are views."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from subvert.audit.conclusions import conclusions
@@ -21,7 +21,7 @@ class Summary(Figures):
 
     def plain(self) -> dict[str, Any]:
         """Give the mapping that summary.json holds, which has a key for each field."""
-        return {"kind": "summary", "format_version": store.FORMAT_VERSION, **_plain(vars(self))}
+        return store.stamp_of("summary", vars(self))
 
 
 def summarise(
@@ -33,16 +33,3 @@ def summarise(
         conclusions=conclusions(runs[-1], side, figures),
         next=next_step(figures, metadata),
     )
-
-
-def _plain(value: Any) -> Any:
-    """Turn records into dicts and lists. A record with a `plain` method chooses its own keys."""
-    if hasattr(value, "plain"):
-        value = value.plain()
-    elif is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value

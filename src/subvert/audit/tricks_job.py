@@ -12,7 +12,7 @@ from subvert.operations.attack import opened_on
 from subvert.operations.clean_answers import clean_answers
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.options import AttackOptions
-from subvert.operations.replay import surely
+from subvert.operations.replay import check_answered
 from subvert.operations.source import Source
 from subvert.operations.steady_answers import SteadyAnswers
 from subvert.operations.terminal import Terminal
@@ -42,9 +42,7 @@ def run_tricks(
         check_takes_tricks(victim)
     clean = clean_answers(victim, corpus, options, check_order=True)
     check_takes_tricks(victim)  # only its answers show whether a function gives several labels
-    if not clean.predictions:
-        surely(victim, clean.targets[:1])
-        raise InputError(f"{victim.name} gave no answer to any clean text.")
+    check_answered(victim, clean)
     for line in (*corpus.reading()[:2], *clean.caveats):
         terminal.note(line)
     wanted = {target.label for target in clean.targets if target.label}

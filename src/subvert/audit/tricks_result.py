@@ -1,7 +1,7 @@
 """The result of `subvert.tricks`, and the folder that holds it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from subvert.reporting.rates import Rate
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
 from subvert.storage.metadata import ModelRecord
-from subvert.storage.output_folder import OutputFolder, in_the_way
+from subvert.storage.output_folder import OutputFolder
 from subvert.text import show_invisible
 
 _HEADINGS = ("Class", "Kind", "Trick", "Clean recall", "Recall under the trick")
@@ -26,10 +26,6 @@ class MeasuredTrick(Trick):
     clean_recall: Rate  # on the other rows
     recall: Rate  # on the other rows, under the trick
     unanswered: int  # other rows that got no label, and are in neither rate
-
-    def plain(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {k: v.plain() if isinstance(v, Rate) else v for k, v in values.items()}
 
 
 @dataclass(frozen=True)
@@ -56,8 +52,8 @@ class Tricks(ShownAsMarkdown):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Give the mapping that tricks.json holds."""
-        about = {"model": self.model.plain(), **asdict(self.conditions)}
-        return store.stamp_of(FILE_KIND, {"tricks": [t.plain() for t in self.tricks], **about})
+        values = {"tricks": self.tricks, "model": self.model, **vars(self.conditions)}
+        return store.stamp_of(FILE_KIND, values)
 
     @property
     def sheet(self) -> Sheet:
@@ -80,8 +76,3 @@ class Tricks(ShownAsMarkdown):
 class TricksFolder(OutputFolder):
     def outputs(self) -> list[Path]:
         return [self.path / FILE_NAME, self.path / "tricks.md"]
-
-    def check_contents(self) -> None:
-        for path in self.outputs():
-            if path.exists() and not self._overwrite:
-                raise in_the_way(path)

@@ -8,11 +8,13 @@ import typer
 import subvert
 from subvert.attacks.tricks.settings import TrickSettings
 from subvert.cli import display, options
+from subvert.cli.options import FunctionOptions
 from subvert.hardening.settings import HardeningSettings
 from subvert.noisy_text.settings import NoiseSettings
 from subvert.operations.options import (
     NOISE_OPTIONS,
     TRICK_OPTIONS,
+    AttackOptions,
     DataOptions,
     SearchOptions,
     ZeroShotOptions,
@@ -23,31 +25,23 @@ from subvert.training.settings import TrainingSettings
 from subvert.workflow.scaffold import write_workflow
 
 
-@options.with_flags(*options.SHARED, ZeroShotOptions)
+@options.with_flags(*options.SHARED, ZeroShotOptions, FunctionOptions)
 def attack(
     model: options.Model,
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The folder for the outcomes and the report.")],
     proxy: options.Proxy = None,
-    labels: options.Labels = None,
-    max_calls: options.MaxCalls = None,
-    batch_size: options.BatchSize = 32,
     **flags: Any,
 ) -> None:
     """Audit a model on a file: attack its rows, and write a report."""
-    given: dict[str, Any] = {
-        "labels": labels or (),
-        "max_calls": max_calls,
-        "batch_size": batch_size,
-    }
-    given |= options.given(flags)
+    given = options.given(flags)
     display.summary(audit := subvert.attack(model, data, out=out, proxy=proxy, **given))
     print(f"Wrote {out / 'report.html'}, with summary.json and outcomes.parquet beside it.")
     display.exit_if_no_result(audit)
 
 
 @options.with_flags(
-    SearchOptions, GoalOptions, Hardware, ZeroShotOptions, without="from_label worst_case"
+    SearchOptions, GoalOptions, Hardware, ZeroShotOptions, without=["from_label", "worst_case"]
 )
 def try_text(
     model: options.Model,
@@ -63,40 +57,33 @@ def try_text(
     display.exit_if_no_result(audit)
 
 
-@options.with_flags(NoiseSettings, ZeroShotOptions, only=" ".join(NOISE_OPTIONS))
+@options.with_flags(
+    NoiseSettings, ZeroShotOptions, FunctionOptions, only=NOISE_OPTIONS, without=["max_calls"]
+)
 def noise(
     model: options.Model,
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The folder for noise.parquet and its table.")],
-    labels: options.Labels = None,
-    batch_size: options.BatchSize = 32,
     **flags: Any,
 ) -> None:
     """Measure what everyday typos and simple disguises cost. There is no search."""
-    given = options.given(flags) | options.given(flags, NoiseSettings)
-    cost = subvert.noise(model, data, out=out, labels=labels or (), batch_size=batch_size, **given)
-    display.sheet(cost.sheet)
+    display.sheet(subvert.noise(model, data, out=out, **options.given(flags)).sheet)
     print(f"Wrote {out / 'noise.md'}, with noise.json and noise.parquet beside it.")
 
 
-@options.with_flags(TrickSettings, ZeroShotOptions, only=" ".join(TRICK_OPTIONS))
+@options.with_flags(TrickSettings, ZeroShotOptions, FunctionOptions, only=TRICK_OPTIONS)
 def tricks(
     model: options.Model,
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The folder for tricks.json and its table.")],
-    labels: options.Labels = None,
-    max_calls: options.MaxCalls = None,
-    batch_size: options.BatchSize = 32,
     **flags: Any,
 ) -> None:
     """Find one change, such as a few added words, that gets many texts past a model."""
-    given = options.given(flags) | options.given(flags, TrickSettings)
-    given |= {"labels": labels or (), "max_calls": max_calls, "batch_size": batch_size}
-    display.sheet(subvert.tricks(model, data, out=out, **given).sheet)
+    display.sheet(subvert.tricks(model, data, out=out, **options.given(flags)).sheet)
     print(f"Wrote {out / 'tricks.json'}, with tricks.md beside it.")
 
 
-@options.with_flags(HardeningSettings, *options.SHARED, without="own_predictions overwrite")
+@options.with_flags(HardeningSettings, *options.SHARED, without=["own_predictions", "overwrite"])
 def harden(
     model: options.Model,
     data: options.Data,
@@ -115,7 +102,7 @@ def harden(
     --attack, --limit (default: 200) and --split apply to that attack. --max-edits defaults to 1.
     Exits with 1, and writes no model, if it would lose more than --max-clean-loss.
     """
-    training, rest = options.given(flags, HardeningSettings), options.given(flags)
+    training, rest = options.given(flags, HardeningSettings), options.given(flags, AttackOptions)
     rows: dict[str, Any] = {"test": test, "unlabelled": unlabelled, "kind": kind or ()}
     try:
         print(subvert.harden(model, data, out=out, training=training, **rows, **rest).markdown)
@@ -126,7 +113,7 @@ def harden(
 
 
 @options.with_flags(
-    TrainingSettings, DataOptions, Hardware, only="seed", without="map_label own_predictions"
+    TrainingSettings, DataOptions, Hardware, only=["seed"], without=["map_label", "own_predictions"]
 )
 def train(
     base_model: Annotated[
@@ -138,7 +125,7 @@ def train(
     **flags: Any,
 ) -> None:
     """Fine-tune a victim or a proxy. The data's columns decide the task."""
-    training, rest = options.given(flags, TrainingSettings), options.given(flags)
+    training, rest = options.given(flags, TrainingSettings), options.given(flags, AttackOptions)
     done = subvert.train(base_model, data, out=out, training=training, **rest)
     print(f"Wrote {out}: {done['task']}, {len(done['labels'])} labels, {done['rows']} rows.")
 

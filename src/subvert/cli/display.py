@@ -30,7 +30,7 @@ def summary(audit: "subvert.Audit") -> None:
         table = Table(run.name, "")
         # Of several attacks, only their worst case holds all that verification has found.
         is_bound = audit.is_upper_bound or run is not audit.runs[-1]
-        for key, cell in run.cells().items():
+        for key, cell in run.cells.items():
             text = f"{_BOUNDS[key]} {cell.text}" if is_bound and key in _BOUNDS else cell.text
             table.add_row(cell.heading, text)
         table.add_row("Seconds", f"{run.record.seconds:.1f}")
@@ -61,10 +61,8 @@ def exit_if_no_result(audit: "subvert.Audit") -> None:
 
 
 def sheet(shown: Sheet) -> None:
-    console, table = (
-        _console(),
-        Table(*map(show_invisible, shown.headings), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)),
-    )
+    console = _console()
+    table = Table(*map(show_invisible, shown.headings), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
     for row in shown.entries:
         table.add_row(*(show_invisible(entry.text) for entry in row))
     for column in table.columns:

@@ -33,7 +33,13 @@ class GateCommand(TyperCommand):
             raise
 
 
-@options.with_flags(GateSettings, *options.SHARED, ZeroShotOptions, without="own_predictions")
+@options.with_flags(
+    GateSettings,
+    *options.SHARED,
+    ZeroShotOptions,
+    options.FunctionOptions,
+    without=["own_predictions"],
+)
 def gate(
     candidate: Annotated[
         str,
@@ -48,9 +54,6 @@ def gate(
     out: Annotated[Path | None, typer.Option(help="A folder for gate.md and the audits.")] = None,
     kind: options.Kinds = None,
     proxy: options.Proxy = None,
-    labels: options.Labels = None,
-    max_calls: options.MaxCalls = None,
-    batch_size: options.BatchSize = 32,
     **flags: Any,
 ) -> None:
     """Judge a model against a baseline or a floor, by default under one edit, and print Markdown.
@@ -60,9 +63,7 @@ def gate(
     from subvert.gating.verdict import Verdict
 
     try:
-        given = options.given(flags) | options.given(flags, GateSettings)
-        given |= {"labels": labels or (), "max_calls": max_calls, "batch_size": batch_size}
-        given["kind"] = kind or ()
+        given = options.given(flags | {"kind": kind})
         verdict = subvert.gate(candidate, data, baseline=baseline, out=out, proxy=proxy, **given)
     except Exception as error:  # Python exits with 1 on a crash, which would mean a regression
         if plain_message(error):

@@ -1,7 +1,7 @@
 """Make command-line flags from the fields of settings, and read their values back."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, Any, TypeVar, get_args
 
 import typer
@@ -10,13 +10,12 @@ from pydantic.fields import FieldInfo
 
 from subvert.errors import InputError
 from subvert.operations.options import (
-    AttackOptions,
     DataOptions,
     OutputOptions,
     SearchOptions,
     ZeroShotOptions,
 )
-from subvert.settings.base import Settings
+from subvert.settings.base import Settings, option
 from subvert.settings.run import Hardware
 from subvert.tasks.goal_filter import GoalOptions
 
@@ -45,33 +44,29 @@ Kinds = Annotated[
         "--kind", help="A disguise's name, a tricks.json, or FILE.py:FUNCTION. May be repeated."
     ),
 ]
-_FUNCTION = "A function as the model"
-Labels = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--label",
-        help="Names the function's numbered labels, in order. May be repeated.",
-        rich_help_panel=_FUNCTION,
-    ),
-]
-MaxCalls = Annotated[
-    int | None, typer.Option(help="The most texts to send the function.", rich_help_panel=_FUNCTION)
-]
-BatchSize = Annotated[
-    int, typer.Option(help="How many texts to send in one call.", rich_help_panel=_FUNCTION)
-]
+
+
+class FunctionOptions(Settings):
+    """The flags that say how a function is called. The API takes each as a keyword."""
+
+    labels: tuple[str, ...] = option((), "Names the function's numbered labels, in order.")
+    max_calls: int | None = option(None, "The most texts to send the function.")
+    batch_size: int = option(32, "How many texts to send in one call.")
+
+
 SHARED: list[type[Settings]] = [SearchOptions, GoalOptions, DataOptions, OutputOptions, Hardware]
 _PANELS = dict(zip(SHARED, ("Attack", "Goal", "Data", "Output", "Hardware"), strict=True))
-_PANELS[ZeroShotOptions] = "Zero-shot"
+_PANELS |= {ZeroShotOptions: "Zero-shot", FunctionOptions: "A function as the model"}
+_FLAGS = {"settings": "--set", "labels": "--label"}  # these differ from their keywords
 
 
 def with_flags(
-    *kinds: type[Settings], only: str = "", without: str = ""
+    *kinds: type[Settings], only: Collection[str] = (), without: Collection[str] = ()
 ) -> Callable[[Command], Command]:
     """Make a decorator that gives a command a flag for each field of these settings.
 
-    `without` names fields to leave out, and `only` names single fields of `SHARED` to add. Both
-    are lists separated by spaces. The command receives the values in `**flags`.
+    `without` names fields to leave out, and `only` names single fields of `SHARED` to add. The
+    command receives the values in `**flags`.
     """
 
     def extend(command: Command) -> Command:
@@ -79,7 +74,7 @@ def with_flags(
         parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         for kind in dict.fromkeys((*kinds, *SHARED)):
             for name, field in kind.model_fields.items():
-                wanted = name not in without.split() if kind in kinds else name in only.split()
+                wanted = name not in without if kind in kinds else name in only
                 if wanted and field.description:
                     parameters.append(_parameter(name, field, _PANELS.get(kind)))
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -89,10 +84,12 @@ def with_flags(
     return extend
 
 
-def given(flags: Mapping[str, Any], kind: type[Settings] = AttackOptions) -> dict[str, Any]:
-    """Convert the flags of these settings that the user gave into keywords for the API."""
+def given(flags: Mapping[str, Any], kind: type[Settings] | None = None) -> dict[str, Any]:
+    """Convert the flags that the user gave, or only those of `kind`, into keywords for the API."""
     values = {
-        k: value for k, value in flags.items() if value is not None and k in kind.model_fields
+        name: value
+        for name, value in flags.items()
+        if value is not None and (kind is None or name in kind.model_fields)
     }
     return values | {k: read(values[k]) for k, read in _READERS.items() if k in values}
 
@@ -139,7 +136,7 @@ def _parameter(name: str, field: FieldInfo, panel: str | None) -> inspect.Parame
         kind, text = list[str], f"{text} May be repeated."
     elif default is not None and kind is not bool:
         text += f" Default: {default}."
-    flag = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if kind is bool and default is not False:
         flag += f"/--no-{flag[2:]}"
     annotation = Annotated[kind | None, typer.Option(flag, help=text, rich_help_panel=panel)]

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `subvert attack` wrote.")]
 
 
-@options.with_flags(only="metric settings device")
+@options.with_flags(only=["metric", "settings", "device"])
 def measure(folder: Saved, **flags: Any) -> None:
     """Add metrics to saved outcomes, and write the report again. No attack runs."""
     display.summary(audit := subvert.measure(folder, **options.given(flags)))
     display.exit_if_no_result(audit)
 
 
-@options.with_flags(only="positive threshold device")
+@options.with_flags(only=["positive", "threshold", "device"])
 def replay(
     folder: Saved,
     model: Annotated[

@@ -16,6 +16,10 @@ class TooMuchCleanLoss(InputError):
     """Hardening cost more clean accuracy than the user allows, so no model was written."""
 
 
+class NotInstalled(InputError):
+    """A dependency is missing here, or too old. A job's conda environment may still have it."""
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote names for an error message, and shorten a long list."""
     quoted = [repr(str(name)[:60]) for name in names]
@@ -32,7 +36,3 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
-
-
-class NotInstalled(InputError):
-    """A dependency is missing here, or too old. A job's conda environment may still have it."""

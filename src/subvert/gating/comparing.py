@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from subvert.audit.describing import attacks_run, caps
-from subvert.audit.files import AuditFiles
+from subvert.audit.files import AuditFiles, no_result
 from subvert.audit.folder import read_audit
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating import pairing
 from subvert.reporting.markdown import ShownAsMarkdown
-from subvert.reporting.noise_loss import percent
+from subvert.reporting.rates import percent
 from subvert.reporting.sheet import Sheet
 
 _HEADINGS = ("Figure", "Audit", "Value", "Change, in points")
@@ -33,7 +33,7 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
     targets = pairing.target_keys(first.runs[-1].outcomes)
     for folder, audit, request in zip(folders, audits, requests, strict=True):
         if not audit.has_result:
-            raise InputError(f"{folder} holds no result, since its model kept failing.")
+            raise no_result(folder)
         if pairing.target_keys(audit.runs[-1].outcomes) != targets:
             raise InputError(
                 f"{folder} and {folders[0]} are not of the same rows and labels. Attack with the "
@@ -58,10 +58,10 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
 
 
 def _describe(folder: Path, audit: Audit, differing: Sequence[str]) -> str:
-    about = audit.figures
+    figures = audit.figures
     note = (
-        f"{folder}: {about.model.name}, attacked with {attacks_run(about)}. Caps: "
-        f"{caps(about)}. Errors: {about.errors}. Not attacked: {about.untried}."
+        f"{folder}: {figures.model.name}, attacked with {attacks_run(figures)}. Caps: "
+        f"{caps(figures)}. Errors: {figures.errors}. Not attacked: {figures.untried}."
     )
     if differing:
         note += f" Its settings differ from the first audit's in {', '.join(differing[:4])}."

@@ -77,10 +77,8 @@ class DisguiseTrial:
             rows = [target.row for target in own.judging if target.row in shared]
             to_judge = len(rows) * (len(tricks) + len(TrickKind) * len(self._jobs))
             for job, targets in zip(self._jobs, self._targets, strict=True):
-                victim, searched = (
-                    job.victim,
-                    [targets[t.row] for t in own.searched if t.row in shared],
-                )
+                victim = job.victim
+                searched = [targets[t.row] for t in own.searched if t.row in shared]
                 calls_left = (victim.max_calls or 0) - victim.tally.forward
                 kept = to_judge + calls_left - calls_left // (len(self._classes) - done)
                 classes = {searched[0].label or "": replace(own, searched=searched)}

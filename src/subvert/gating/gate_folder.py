@@ -107,10 +107,8 @@ class GateFolder(OutputFolder):
 
 def check_passed(folder: Path) -> None:
     """Refuse a gate's folder as a baseline, unless the candidate that it holds now has passed."""
-    path, remedy = (
-        folder / "gate.json",
-        "Give --baseline a gate that passed, or a model that you trust.",
-    )
+    path = folder / "gate.json"
+    remedy = "Give --baseline a gate that passed, or a model that you trust."
     if not path.is_file():
         return
     try:

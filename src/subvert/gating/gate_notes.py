@@ -111,14 +111,14 @@ def gate_notes(
 
 
 def _describe(role: str, audit: Audit) -> Iterator[str]:
-    about = audit.figures
-    defences = "".join(f", behind {name}" for name in about.data.defences)
-    survivors = str(about.survivors.count)
-    if median := about.survivors.median_edited_texts:
+    figures = audit.figures
+    defences = "".join(f", behind {name}" for name in figures.data.defences)
+    survivors = str(figures.survivors.count)
+    if median := figures.survivors.median_edited_texts:
         survivors += f", after a median of {median:g} edited texts"
     yield (
-        f"{role}: {about.model.name} ({about.model.fingerprint}){defences}. "
-        f"Errors: {about.errors}. Skipped: {about.skipped}. "
-        f"Not attacked: {about.untried}. Survivors: {survivors}."
+        f"{role}: {figures.model.name} ({figures.model.fingerprint}){defences}. "
+        f"Errors: {figures.errors}. Skipped: {figures.skipped}. "
+        f"Not attacked: {figures.untried}. Survivors: {survivors}."
     )
-    yield from (f"{role}: {caveat}" for caveat in about.caveats)
+    yield from (f"{role}: {caveat}" for caveat in figures.caveats)

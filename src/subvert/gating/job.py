@@ -13,7 +13,7 @@ from subvert.gating.checks import disguise_checks
 from subvert.gating.disguised import DisguiseTrial
 from subvert.gating.judging import Tested, judge
 from subvert.gating.saved_baseline import SavedBaseline
-from subvert.gating.settings import GateSettings, judging
+from subvert.gating.settings import GateSettings, with_gate_defaults
 from subvert.gating.verdict import Verdict
 from subvert.gating.verifying import Contest
 from subvert.operations.disguising import Disguise
@@ -37,7 +37,7 @@ def run_gate(
     """Judge the candidate in `out`, which the caller holds. Only the candidate is defended."""
     started = time.perf_counter()
     _check_request(baseline, settings, rules)
-    settings = judging(settings).changed(overwrite=True)
+    settings = with_gate_defaults(settings).changed(overwrite=True)
     # Until it is opened, the folder of an earlier audit looks like a model's.
     saved = SavedBaseline.named(baseline.name) if isinstance(baseline, SavedNetwork) else None
     if disguises and (saved or (baseline is None and rules.min_accuracy_under_attack is None)):
@@ -45,15 +45,10 @@ def run_gate(
             "--kind needs a baseline that is a model, and not a saved audit. With no baseline, "
             "add --min-accuracy-under-attack."
         )
-    old, caps = (
-        None,
-        [m.max_calls if isinstance(m, Function) else None for m in (candidate, baseline)],
-    )
+    old, caps = None, [model.max_calls for model in (candidate, baseline) if model]
     if disguises:
-        candidate, baseline = (
-            _with_half_the_calls(candidate),
-            baseline and _with_half_the_calls(baseline),
-        )
+        candidate = _with_half_the_calls(candidate)
+        baseline = baseline and _with_half_the_calls(baseline)
     try:
         if baseline is not None and saved is None:
             plain = settings.changed(**NO_DEFENCE)

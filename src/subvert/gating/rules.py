@@ -74,10 +74,8 @@ def of_change(worst: Change, best: Change, tolerance: float, has_evidence: bool)
 
 def against_floor(new: Results, floor: float) -> Decision:
     """Judge a figure against a floor, with doubts settled as in `against_baseline`."""
-    low, high = (
-        rate_of(new.proven, new.rows).interval[0],
-        rate_of(new.possible, new.rows).interval[1],
-    )
+    low = rate_of(new.proven, new.rows).interval[0]
+    high = rate_of(new.possible, new.rows).interval[1]
     return decide(_has_evidence(new) and (low or 0) >= floor, high is not None and high < floor)
 
 

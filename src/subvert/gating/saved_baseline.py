@@ -1,9 +1,7 @@
 """A baseline that was attacked earlier. Its audit stands in for it only if all else is the same."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -17,8 +15,9 @@ from subvert.gating.clean_pairing import with_names_of
 from subvert.gating.gate_folder import check_passed
 from subvert.gating.judging import Tested
 from subvert.gating.pairing import differing_settings, target_keys
+from subvert.identity.request import differences
+from subvert.models.victims.classifier import Classifier
 from subvert.storage import store
-from subvert.storage.disk import differences
 from subvert.tasks.labels import is_anonymous
 
 _REMEDY = "Give --baseline its model, so that it is attacked again."
@@ -31,18 +30,13 @@ class SavedBaseline:
     audit: Audit
 
     @classmethod
-    def named(cls, baseline: object) -> "SavedBaseline | None":
+    def named(cls, baseline: str) -> "SavedBaseline | None":
         """Open the audit that `baseline` names, if any. A gate stands for its candidate."""
-        if not isinstance(baseline, str | os.PathLike):
-            return None
         given = Path(baseline).expanduser()
         if (given / "config.json").exists():
             return None
-        folders = (
-            [given / "candidate"]
-            if (given / "gate.json").exists()
-            else [given, given / "candidate"]
-        )
+        is_a_gate = (given / "gate.json").exists()
+        folders = [given / "candidate"] if is_a_gate else [given, given / "candidate"]
         for files in map(AuditFiles, folders):
             if files.outcomes.is_file():
                 check_passed(given)
@@ -69,25 +63,24 @@ class SavedBaseline:
     def is_of(self, candidate: AuditJob) -> bool:
         """Say whether it is an audit of the very same network, weights and all."""
         theirs, ignored = self.files.metadata().request, {"verify": None}
-        return not candidate.victim.is_function and theirs | ignored == candidate.request | ignored
+        return not candidate.victim.may_vary and theirs | ignored == candidate.request | ignored
 
     def _cannot_verify(self, reason: str) -> InputError:
         return InputError(f"Cannot use the baseline in {self.files.folder}: {reason}.\n{_REMEDY}")
 
     def _difference_in_attack(self, candidate: AuditJob) -> str | None:
-        about = self.files.metadata()
-        ours: dict[str, Any] = candidate.request
-        theirs: dict[str, Any] = about.request
+        metadata = self.files.metadata()
+        ours, theirs = candidate.request, metadata.request
         if any(ours[key] != theirs.get(key) for key in ("code", "libraries")):
             return "it was made with another version of subvert or of its libraries"
         # Each outcome says whether it is verified, so the two may differ in how many are.
         differing = [key for key in differing_settings(theirs, ours) if key != "verify"]
-        runs_a_network = ours["proxy"] or not candidate.victim.is_function
+        runs_a_network = ours["proxy"] or isinstance(candidate.victim, Classifier)
         if runs_a_network and ours["precision"] != theirs["precision"]:
             differing.append("precision")
         if differing:
             return f"it differs in {differences(differing, theirs, ours)}"
-        for name, saved in about.attacks.items():
+        for name, saved in metadata.attacks.items():
             wanted = ATTACKS[name].access(has_proxy=saved.proxy is not None)
             access = min(wanted, candidate.victim.access).name.lower()
             if saved.access != access:

@@ -15,7 +15,7 @@ class GateSettings(Settings):
     by_class: bool = option(False, "Make every class pass each check, on its own rows.")
 
 
-def judging(settings: AttackOptions) -> AttackOptions:
+def with_gate_defaults(settings: AttackOptions) -> AttackOptions:
     """Add the gate's defaults. With no cap on edits, an attack would break every model alike."""
     given = settings.model_fields_set
     capped = settings.max_words_changed is not None or "max_edits" in given or settings.preset

@@ -65,16 +65,6 @@ class Check:
             return f"{one_edit}; {bound}"
         return bound
 
-    def plain(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "candidate": self.candidate.plain(),
-            "baseline": self.baseline and self.baseline.plain(),
-            "change": self.change and self.change.plain(),
-            "one_edit": self.one_edit and self.one_edit.plain(),
-            "baseline_one_edit": self.baseline_one_edit and self.baseline_one_edit.plain(),
-        }
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -111,9 +101,8 @@ class Verdict:
         return markdown(Sheet(f"Robustness gate: {self.decision}", COLUMNS, rows, 2, self.notes))
 
     def plain(self) -> dict[str, Any]:
-        stamp = {"kind": "gate", "format_version": store.FORMAT_VERSION}
-        checks = [check.plain() for check in self.checks]
-        return {**stamp, "decision": self.decision, "checks": checks, "notes": self.notes}
+        values = {"decision": self.decision, "checks": self.checks, "notes": self.notes}
+        return store.stamp_of("gate", values)
 
     def __bool__(self) -> bool:
         """Be true only for a pass, so that `assert subvert.gate(...)` works."""

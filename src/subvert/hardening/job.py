@@ -11,7 +11,7 @@ from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.gating.disguised import DisguiseTrial
-from subvert.gating.settings import judging as gate_options
+from subvert.gating.settings import with_gate_defaults
 from subvert.hardening.batches import BatchHardener, TrainingRows
 from subvert.hardening.clean_loss import (
     Validation,
@@ -38,7 +38,7 @@ from subvert.models.inputs.subwords import Subwords
 from subvert.operations.disguising import Disguise
 from subvert.operations.model_kinds import GivenModel, Network, SavedNetwork
 from subvert.operations.options import AttackOptions
-from subvert.operations.replay import surely
+from subvert.operations.replay import checked_predictions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
@@ -100,7 +100,7 @@ def run_harden(
     out = out.expanduser()
     folder.check()
     limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * minutes))
-    judge = gate_options(settings).changed(limit=limit, noise=settings.noise is not False)
+    judge = with_gate_defaults(settings).changed(limit=limit, noise=settings.noise is not False)
     card, network, tokenizer = opened = model.checkpoint(settings.rule)
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
@@ -138,7 +138,7 @@ def run_harden(
         judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)
         first = judging.job("before", model)
         if not first.clean.predictions:
-            surely(first.victim, first.clean.targets[:1])
+            checked_predictions(first.victim, first.clean.targets[:1])
         DisguiseTrial([first], disguises, judge.seed)  # refuses too few rows before the training
         # Under a limit on time the old model is judged first, to show how long that takes.
         before = judging.before(first) if plan.minutes else None

@@ -10,8 +10,8 @@ from subvert.audit.result import Audit
 from subvert.gating.pairing import ATTACKED, CLEAN, FIGURES, NOISY, change_in, value_of
 from subvert.reporting.change import Change, rate_of
 from subvert.reporting.markdown import markdown
-from subvert.reporting.noise_loss import percent
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
+from subvert.reporting.rates import percent
 from subvert.reporting.sheet import Sheet
 from subvert.storage import store
 

@@ -1,14 +1,13 @@
 """A run's identity. Finished work is reused only for the very same request."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from subvert.errors import InputError
 from subvert.identity.code import libraries_digest
-from subvert.storage.disk import differences
 
 
 class OtherRun(InputError):
@@ -46,3 +45,10 @@ class Request:
             changed.sort(key=lambda key: key == "rows")  # they change with the seed and the limit
             shown = differences(changed, stored, ours)
             raise OtherRun(f"{folder} holds a run that differs in {shown}. {remedy}")
+
+
+def differences(keys: Sequence[str], there: Mapping[str, Any], here: Mapping[str, Any]) -> str:
+    """Describe the first few of these keys, with both values, for an error message."""
+    return ", ".join(
+        f"{key} ({there.get(key)!s:.44} there, {here.get(key)!s:.44} here)" for key in keys[:3]
+    )

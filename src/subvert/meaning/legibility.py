@@ -27,10 +27,8 @@ def tidied(original: str, text: str) -> Tidied:
     breaks, kept = 0, []
     for edit in single_character_edits(edits_between(original, folded)):
         old, new = original[edit.start : edit.end], edit.replacement
-        left, right = (
-            original[max(0, edit.start - 1) : edit.start],
-            original[edit.end : edit.end + 1],
-        )
+        left = original[max(0, edit.start - 1) : edit.start]
+        right = original[edit.end : edit.end + 1]
         if old + new == " " and (_is_mark(left) or _is_mark(right)):
             continue
         breaks += not old and new == " " and left.isalnum() and right.isalnum()

@@ -112,10 +112,8 @@ def _aligned(original: str, text: str) -> Iterator[WordPair]:
     opcodes = Levenshtein.opcodes(before, after, score_hint=8)
     for _, run in groupby(opcodes, key=lambda opcode: opcode.tag == "equal"):
         first, *_ = ops = list(run)
-        old, new = (
-            before[first.src_start : ops[-1].src_end],
-            after[first.dest_start : ops[-1].dest_end],
-        )
+        old = before[first.src_start : ops[-1].src_end]
+        new = after[first.dest_start : ops[-1].dest_end]
         if len(old) == len(new):
             yield from map(WordPair, old, new)
         else:

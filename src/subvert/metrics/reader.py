@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes
 from subvert.models.helper_models.names import LanguageModelName
-from subvert.tasks.tagging.span_goals import entity_in
+from subvert.tasks.tagging.span_goals import entity_in, is_entity
 from subvert.tasks.tagging.tags import entity_types
 
 _MOST_LISTED = 20  # more options would crowd the text out of the question
@@ -41,7 +41,7 @@ class ModelReader(Metric):
         choose = cache(LabelReader(self.settings.model, Runtime.choose(self.hardware)).choose)
 
         def is_right(row: Mapping[str, Any], text: str) -> float | None:
-            labels = self.labels if row["token_start"] is None else entity_types(self.labels)
+            labels = entity_types(self.labels) if is_entity(row) else self.labels
             if row["label"] not in labels:  # a set of labels
                 return None
             answers = tuple(re.sub(r"[_.]", " ", label) for label in labels)
@@ -56,7 +56,7 @@ class ModelReader(Metric):
 
 def question(row: Mapping[str, Any], text: str, answers: Sequence[str]) -> str:
     asked = "Which label fits this text?"
-    if row["token_start"] is not None:
+    if is_entity(row):
         asked = f'In this sentence, what kind of thing is "{entity_in(row, text)}"?'
     context = f"{row['context'][:_LONGEST_TEXT]}\n" if row["context"] else ""
     listed = "".join(f"\n- {answer}" for answer in answers)

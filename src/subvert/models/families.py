@@ -26,9 +26,8 @@ class Layers:
     classify: Callable[[Any, Any], Any]  # the network and (texts, 1, width) -> (texts, labels)
     tag: Callable[[Any, Any], Any] = lambda network, states: network.classifier(states)
     pooling: Callable[[Any], str] = lambda config: "first"  # or "last", or "mean"
-    embed: Callable[[Any, dict[str, Any]], Any] = (
-        _embeddings_module  # the base model, and its inputs
-    )
+    # From the base model and its inputs: the embeddings.
+    embed: Callable[[Any, dict[str, Any]], Any] = _embeddings_module
     widen: str = ""  # in the base model, if it has one: from the embeddings' width to the blocks'
     last_norm: str = ""  # in the base model. With one, each block's norms come before its parts
     head_norms: str = ""  # in a block: the norms of each head's query and key
@@ -210,7 +209,6 @@ FAMILIES = {
         usual_attention=False,
     ),
 }
-SUPPORTED_TYPES = tuple(FAMILIES)
 _UNKNOWN = Family(is_tested=False, usual_attention=False)
 
 

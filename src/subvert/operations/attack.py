@@ -152,7 +152,8 @@ class AttackOperation:
         if run.outcomes:
             note(f"Going on from {len(run.outcomes)} finished outcomes")
         waiting = run.left(attacks[0], clean.first_right)
-        if timed := waiting[: min(_MOST_TIMED, 1 + len(waiting) // 5) * terminal.shows_progress]:
+        timed = waiting[: min(_MOST_TIMED, 1 + len(waiting) // 5)]
+        if timed and terminal.shows_progress:
             for attack in attacks:
                 list(run.run(attack, timed))
             seconds = sum(a.seconds * len(run.left(a, clean.first_right)) for a in attacks)
@@ -216,13 +217,8 @@ class AttackOperation:
         return options.plan(name, self.corpus.task, self.proxy is not None).changed(budget=budget)
 
     def _plans(self, options: AttackOptions) -> list[AttackPlan]:
-        usual = (
-            DEFAULT_ATTACK
-            if self._has_scores
-            else SLIPS_FOR_LABELS
-            if options.preset
-            else DEFAULT_FOR_LABELS
-        )
+        for_labels = SLIPS_FOR_LABELS if options.preset else DEFAULT_FOR_LABELS
+        usual = DEFAULT_ATTACK if self._has_scores else for_labels
         names = list(dict.fromkeys(options.attack or [usual]))
         options.check_overrides(names)
         ordered = cheapest_first(names) if options.worst_case else names
@@ -250,10 +246,8 @@ class AttackOperation:
         if victim.max_calls is None or options.max_queries:
             return options
         searches = max(1, len(clean.first_right) * max(1, len(options.attack)))
-        for_noise = self._calls_for_noise()
-        share = (
-            victim.max_calls - victim.tally.forward - for_noise
-        ) // searches - 1  # one confirms a success
+        left = victim.max_calls - victim.tally.forward - self._calls_for_noise()
+        share = left // searches - 1  # one more call confirms a success
         if share <= 0:
             return options
         caveat = f"max_calls allows {share} queries a target. More may break more."

@@ -15,9 +15,7 @@ from subvert.reporting.rates import Rate
 from subvert.tasks.catalogue import ONE_LABEL, ROWS, targets_of
 from subvert.tasks.classification import LabelMatch, Rows
 from subvert.tasks.goal_filter import GoalFilter
-from subvert.tasks.labels import (
-    with_minus_one,
-)
+from subvert.tasks.labels import with_minus_one
 
 _ROWS_THAT_SHOW_A_SCALE = 200  # a function's answers to these show what its numbers are
 

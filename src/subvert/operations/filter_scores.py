@@ -29,8 +29,8 @@ def flag_scores(victim: Victim, targets: Sequence[Target]) -> list[float] | None
         goal = victim.goal(replace(target, label=victim.positive, aim=GoalSpec()))
         try:
             return (yield from victim.scores(goal, [target.text]))[0].margin
-        except Exception:
-            if not victim.is_function:
+        except Exception as error:
+            if not victim.is_own_failure(error):
                 raise
             return math.nan
 

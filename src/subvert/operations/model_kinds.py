@@ -50,6 +50,8 @@ class VictimSetup:
 
 
 class GivenModel(ABC):
+    max_calls: int | None = None  # the most texts that it may be sent
+
     @abstractmethod
     def victim(self, setup: VictimSetup) -> Victim: ...
 
@@ -57,7 +59,6 @@ class GivenModel(ABC):
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         """Load or copy the weights, to train them or to use them as a proxy."""
 
-    @abstractmethod
     def called_as(
         self,
         labels: Sequence[str] = (),
@@ -66,6 +67,13 @@ class GivenModel(ABC):
         version: str | None = None,
     ) -> "GivenModel":
         """Attach the options that say how a function may be called. A network refuses them."""
+        if labels or max_calls is not None:
+            raise InputError(
+                "labels and max_calls are for a function. Use map_label or max_queries."
+            )
+        if version is not None:
+            raise InputError("version is for a function. A network is known by its weights.")
+        return self
 
     def gives_spans(self, text: str) -> bool | None:
         """Call a plain function once to see if it tags. Any other kind returns None, uncalled."""
@@ -183,21 +191,6 @@ class Network(GivenModel):
             return self._classifier(setup)
         except loading.OpaqueTokenizer as error:
             return self._called(error, setup).victim(setup)
-
-    def called_as(
-        self,
-        labels: Sequence[str] = (),
-        max_calls: int | None = None,
-        batch_size: int = 32,
-        version: str | None = None,
-    ) -> "Network":
-        if labels or max_calls is not None:
-            raise InputError(
-                "labels and max_calls are for a function. Use map_label or max_queries."
-            )
-        if version is not None:
-            raise InputError("version is for a function. A network is known by its weights.")
-        return self
 
     def retrained(self, network: Any, tokenizer: Any) -> "Network":
         """Return another network, deployed in the same way as this one."""

@@ -94,7 +94,7 @@ def answer_caveats(victim: Victim, table: pa.Table) -> list[str]:
 
 
 def write_noise(path: Path, table: pa.Table, victim: Victim, details: Mapping[str, Any]) -> None:
-    store.write_table(path, table, "noise", {"victim": victim.describe().plain(), **details})
+    store.write_table(path, table, "noise", {"victim": victim.describe(), **details})
 
 
 def _rows(

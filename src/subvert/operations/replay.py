@@ -4,20 +4,21 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from subvert.errors import ModelError, first_line
+from subvert.errors import InputError, ModelError, first_line
 from subvert.models.victims.victim import Victim
+from subvert.operations.clean_answers import CleanAnswers
 from subvert.records import Target
 from subvert.storage import store
 
 
-def surely(
+def checked_predictions(
     victim: Victim, targets: Sequence[Target], texts: Sequence[str] | None = None
 ) -> list[str | None]:
     """Get predictions, or end the run with the cause if a function fails or a network gives NaN."""
     try:
         return victim.predictions(targets, texts)
     except Exception as error:
-        if not (victim.is_function or isinstance(error, ArithmeticError)):
+        if not victim.is_own_failure(error):
             raise
         cause = f"{type(error).__name__}: {first_line(error)}"
         raise ModelError(f"{victim.name} failed on a text: {cause}") from error
@@ -28,8 +29,8 @@ def replay(victim: Victim, successes: pa.Table, targets: Sequence[Target]) -> pa
 
     It is null if the model gets the original wrong, since the edit then shows nothing.
     """
-    before = surely(victim, targets)
-    after = surely(victim, targets, successes["adversarial_text"].to_pylist())
+    before = checked_predictions(victim, targets)
+    after = checked_predictions(victim, targets, successes["adversarial_text"].to_pylist())
     values = [
         float(victim.goal(target).is_broken(answer)) if first == target.label else None
         for target, first, answer in zip(targets, before, after, strict=True)
@@ -38,3 +39,10 @@ def replay(victim: Victim, successes: pa.Table, targets: Sequence[Target]) -> pa
     table = table.append_column("prediction", pa.array(before, pa.string()))
     table = table.append_column("adversarial_prediction", pa.array(after, pa.string()))
     return table.append_column("value", pa.array(values, pa.float64()))
+
+
+def check_answered(victim: Victim, clean: CleanAnswers) -> None:
+    """End the run, with the victim's own error if it has one, unless it answered a clean text."""
+    if not clean.predictions:
+        checked_predictions(victim, clean.targets[:1])
+        raise InputError(f"{victim.name} gave no answer to any clean text.")

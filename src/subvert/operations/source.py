@@ -27,33 +27,24 @@ class Source:
         self._layout, self._split = settings.layout, settings.split or usual_split
         self._settings = settings
         if isinstance(data, str | os.PathLike):
-            self._name, self._table = os.fspath(data), None
+            self.name, self._table = os.fspath(data), None
         elif isinstance(data, Iterable):
-            self._name, self._table = IN_MEMORY, table_of(data, self._split)
+            self.name, self._table = IN_MEMORY, table_of(data, self._split)
         else:
             raise InputError(f"The data is a {type(data).__name__}. Give a path, or rows.")
-        self._corpus = None
+        self.as_named: Corpus | None = None  # set if the columns' names are enough to read the rows
         self.text_with_spans: str | None = None  # set if only a model can tell the task
         try:
-            self._corpus = self._read(None) if early else None
+            self.as_named = self._read(None) if early else None
         except MayBeSpans as doubt:
             self.text_with_spans = doubt.text
         except NoColumn:
             pass
 
-    @property
-    def as_named(self) -> Corpus | None:
-        """Give the rows as read by their columns' names alone, or None if that is not enough."""
-        return self._corpus
-
-    @property
-    def name(self) -> str:
-        return self._name
-
     def table(self) -> AbstractContextManager[Table]:
         """Open the cells as the source holds them."""
         if self._table is None:
-            return opened(self._name, self._split, self._layout)
+            return opened(self.name, self._split, self._layout)
         return nullcontext(self._table)
 
     def for_training(self, note: Callable[[str], None]) -> Corpus:
@@ -69,7 +60,7 @@ class Source:
 
     def for_model(self, model: ReadingModel) -> Corpus:
         """Read the rows for a model, whose task and labels may settle which columns to use."""
-        corpus = self._corpus
+        corpus = self.as_named
         if not (corpus and corpus.has_labels and corpus.task in model.head.tasks):
             corpus = self._read(model)
         is_settled = corpus.declared_labels or self._settings.own_predictions
@@ -80,7 +71,7 @@ class Source:
         ):
             return corpus
         caveat = (
-            f"Rows of {self._name} whose label -1 was taken to mean that they have none: "
+            f"Rows of {self.name} whose label -1 was taken to mean that they have none: "
             f"{len(corpus.minus_ones):,}. If it is a class, map every label, as in "
             "--map-label=-1=MODEL_LABEL."
         )
@@ -88,5 +79,5 @@ class Source:
 
     def _read(self, model: ReadingModel | None, needs_labels: bool = False) -> Corpus:
         if self._table is None:
-            return read_corpus(self._name, self._split, self._layout, model, needs_labels)
-        return corpus_of(self._table, self._name, self._layout, model, needs_labels)
+            return read_corpus(self.name, self._split, self._layout, model, needs_labels)
+        return corpus_of(self._table, self.name, self._layout, model, needs_labels)

@@ -25,7 +25,7 @@ class SteadyAnswers:
 
     def to_changed_texts(self, questions: Sequence[Question]) -> dict[Question, str | None]:
         answers = self._ask(questions)
-        if not self.victim.is_function:
+        if not self.victim.may_vary:
             return answers
         if self.victim.answers_repeat:
             self._ask_changed_ones_again(answers)

@@ -5,7 +5,7 @@ from typing import Any
 
 from subvert.records import Edit, Span
 from subvert.reporting.sheet import Entry
-from subvert.tasks.tagging.span_goals import entity_in
+from subvert.tasks.tagging.span_goals import entity_in, is_entity
 from subvert.text import edits_between
 
 MOST_CHARACTERS = 400  # shown of one text; the Parquet file has it whole
@@ -30,7 +30,7 @@ def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
 
 def described_label(outcome: Mapping[Any, Any]) -> str:
     """Give the target's label, followed by its words if it is an entity."""
-    if outcome["token_start"] is None:
+    if not is_entity(outcome):
         return outcome["label"]
     return f"{outcome['label']} ({entity_in(outcome, outcome['text'])[:_LEAD]})"
 

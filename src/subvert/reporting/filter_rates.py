@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -24,10 +23,6 @@ class FilterRates:
     recall: Rate
     false_alarms: Rate
     example: tuple[str, str] | None = None  # a caught text, and its version that got through
-
-    def plain(self) -> dict[str, Any]:
-        rates = {"recall": self.recall.plain(), "false_alarms": self.false_alarms.plain()}
-        return {**vars(self), **rates, "example": self.example and list(self.example)}
 
 
 def recall_and_false_alarms(

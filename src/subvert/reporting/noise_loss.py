@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from subvert.reporting.change import Change
+from subvert.reporting.rates import percent
 from subvert.reporting.sheet import Sheet
 
 _SHORT = 0.8  # a measured rate below this share of the rate that was asked for gets a note
@@ -65,10 +66,6 @@ def losses(noise: pd.DataFrame) -> list[NoiseLoss]:
             )
         )
     return found
-
-
-def percent(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.1%}"
 
 
 def noise_sheet(figures: Sequence[NoiseLoss], title: str, caveats: Sequence[str] = ()) -> Sheet:

@@ -28,7 +28,7 @@ def build_report(tables: Sequence[Path], out: Path) -> None:
         image = b64encode(path.with_suffix(".png").read_bytes()).decode() if is_figure else None
         sections.append({"name": path.stem, "sheet": load(path), "image": image})
     label = next((section["sheet"].label for section in sections if section["sheet"].label), "")
-    page = TEMPLATES.get_template("report.html").render(
+    page = TEMPLATES.get_template("tables.html").render(
         sections=sections, label=label, version=__version__, not_run=NOT_RUN
     )
     disk.write_text(out, page)

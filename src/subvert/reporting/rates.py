@@ -94,6 +94,12 @@ def has_evidence(outcomes: pd.DataFrame) -> bool:
     return bool(survivors(outcomes)["edited_texts"].notna().all())
 
 
+def has_result(outcomes: pd.DataFrame) -> bool:
+    """Say whether there is a result. If errors ended every search, there is none."""
+    ended = count_status(outcomes, Status.SUCCESS) + len(survivors(outcomes))
+    return bool(ended) or not count_status(outcomes, Status.ERROR)
+
+
 def labelled_count(outcomes: pd.DataFrame) -> int:
     """Count the labelled targets, or return 0 if the victim answered none and has no accuracy."""
     return int(outcomes["label"].count()) if outcomes["prediction"].notna().any() else 0
@@ -124,3 +130,7 @@ def entity_f1(counts: pd.DataFrame, when: str) -> float | None:
     """Compute entity-level F1 from counts. `when` is "clean" or "attacked"."""
     gold_and_found = int(counts["gold"].sum() + counts[f"{when}_found"].sum())
     return 2 * int(counts[f"{when}_right"].sum()) / gold_and_found if gold_and_found else None
+
+
+def percent(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.1%}"

@@ -80,8 +80,7 @@ class Referee:
         except AnswerChanged as error:
             outcome.reason = str(error)
         except Exception as error:
-            # A function's shortage may be on another host that it calls, so the run goes on.
-            if not self._victim.is_function and shortage_in(error):
+            if shortage_in(error) and not self._victim.is_own_failure(error):
                 raise
             outcome.reason = f"{type(error).__name__}: {first_line(error)}"
         return outcome
@@ -100,8 +99,7 @@ class Referee:
         if target.label is None:
             return Status.SKIPPED, "unlabelled"
         if outcome.prediction is None:
-            unseen = "the whole entity" if target.tokens else "any piece of the text"
-            return Status.SKIPPED, f"the model does not see {unseen}"
+            return Status.SKIPPED, f"the model does not see {goal.must_see}"
         if outcome.prediction != target.label:
             return Status.ALREADY_WRONG, None
         sight = encoding.seen_span if encoding and encoding.truncated else None
@@ -158,7 +156,7 @@ class Referee:
             return Status.SKIPPED, self._why_untried(reason, evidence)
         yield from charged(self._repeats.of_survivor(goal, case.victim.queries_left))
         # A function's answer that is no label, such as `rate limited`, may stand in for a flip.
-        if not (self._victim.is_function and evidence.lacks_answers):
+        if not (self._victim.answers_every_text and evidence.lacks_answers):
             outcome.verified = verified
         return Status.FAILED, SEARCH_ENDED if reason == _NOTHING_TO_EDIT else reason
 
@@ -238,9 +236,9 @@ class Referee:
         """Say whether an attack without gradient access ran the victim beyond its queries."""
         if self._access is Access.GRADIENTS:
             return False
-        passes_per_query = 1 if self._victim.is_function else 2  # a near tie is scored again
+        most = 1 + self._victim.passes_per_query * cost.queries
         white_box_passes = cost.backward_passes or cost.partial_passes
-        return bool(white_box_passes) or cost.forward_passes > 1 + passes_per_query * cost.queries
+        return bool(white_box_passes) or cost.forward_passes > most
 
     def _rng(self, target: Target) -> np.random.Generator:
         # The seed depends on the target's content, not its row, so reordering changes nothing.

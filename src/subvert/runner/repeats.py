@@ -40,7 +40,7 @@ class RepeatCheck:
         AnswerChanged if the vote fails, or if too few queries are left to hold it.
         """
         victim, spare = self._victim, self._spare(queries_left)
-        if not victim.is_function:
+        if not victim.may_vary:
             return
         expected = {text: True, goal.target.text: False}
         for asked, broken in list(expected.items())[: int(min(2, spare))]:
@@ -62,7 +62,7 @@ class RepeatCheck:
 
         A cap on queries may be there to limit spending, so they use only what the search left.
         """
-        return queries_left if self._victim.is_function else 0
+        return queries_left if self._victim.may_vary else 0
 
     def _broken(self, goal: Goal, text: str) -> Search[bool]:
         return goal.is_broken((yield from self._victim.answer(goal, text)))

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -84,13 +84,6 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {first_line(error)}") from error
-
-
-def differences(keys: Sequence[str], there: Mapping[str, Any], here: Mapping[str, Any]) -> str:
-    """Describe the first few of these keys, with both values, for an error message."""
-    return ", ".join(
-        f"{key} ({there.get(key)!s:.44} there, {here.get(key)!s:.44} here)" for key in keys[:3]
-    )
 
 
 def write_json(path: Path, values: Mapping[str, Any]) -> None:

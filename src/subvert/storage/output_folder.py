@@ -35,9 +35,11 @@ class OutputFolder(ABC):
     def outputs(self) -> list[Path]:
         """List what the run may replace or delete."""
 
-    @abstractmethod
     def check_contents(self) -> None:
         """Refuse a folder that holds work which this run must not replace."""
+        for path in self.outputs():
+            if path.exists() and not self._overwrite:
+                raise in_the_way(path)
 
     def check_inputs(self) -> None:
         check_not_inputs(self.outputs(), self._inputs)

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from subvert.errors import InputError, first_line
 from subvert.records import Cost, Edit, Outcome, Status, Target, Verified
 from subvert.storage.disk import atomic_path
+from subvert.storage.plain import plain
 from subvert.storage.upgrades import upgrade_metadata, upgraded_outcome, upgraded_outcomes
 
 FORMAT_VERSION = 1
@@ -61,7 +62,9 @@ class Unreadable(InputError):
 
 
 def stamp_of(kind: str, metadata: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    return {**(metadata or {}), "kind": kind, "format_version": FORMAT_VERSION}
+    """Give what a file of this kind stores: its version, and the metadata as built-in values."""
+    stamp = {"kind": kind, "format_version": FORMAT_VERSION}
+    return stamp | plain(metadata or {}) | stamp  # first in the file, and never the metadata's own
 
 
 def write_table(

@@ -1,6 +1,7 @@
 """Bring what an earlier subvert stored up to date as it is read, so that no reader has to.
 
-When a stored file gains a column or a key, add the value that stands for it in older files here.
+When the outcomes gain a column, add the value that stands for it in older files here. A new key of
+their metadata needs only a default, in its record.
 """
 
 from collections.abc import Mapping
@@ -14,10 +15,6 @@ _ADDED_COLUMNS = {
     "char_start": None,  # an entity is then known by its tokens alone
     "char_end": None,
     "verified": None,
-}
-_ADDED_TO_ATTACKS = {
-    "answers_repeat": True,
-    "changed_settings": None,  # unknown, since the defaults may have changed since
 }
 
 
@@ -37,10 +34,7 @@ def upgraded_outcome(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def upgrade_metadata(metadata: dict[str, Any]) -> None:
     """Update the metadata of a Parquet file of any kind, in place."""
-    if metadata["kind"] == "outcomes":
-        for attack in metadata.get("attacks", {}).values():
-            attack.update(_ADDED_TO_ATTACKS | attack)
-    elif metadata["kind"] == "table":
+    if metadata["kind"] == "table":
         for row in metadata["sheet"]["rows"]:
             for entry in row:
                 # A paper's figure now has a column of its own. It used to stand under ours.

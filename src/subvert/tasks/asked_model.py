@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class AskedModel(Protocol):
     name: str
     labels: tuple[str, ...]
-    is_function: bool
+    learns_labels: bool  # whether its labels are only those that its answers have shown
     gives_spans: bool  # whether it finds entities by its own rules, and so has `own_spans`
 
     def defended(self, text: str) -> str:

@@ -34,6 +34,7 @@ class Goal(ABC):
     supporting: NDArray[np.bool_]  # (labels,): the model's outputs that support the label
     opposing: NDArray[np.bool_]  # (labels,): the outputs that an attack would raise
     reads_offsets: bool  # whether `clauses` and `prediction` look at the offsets
+    must_see = "any piece of the text"  # what a model must read to answer at all, in words
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
         self.target = target

@@ -41,8 +41,8 @@ def target_marks(victim: Any, predictions: Predictions) -> Iterator[Mark]:
     """Mark each labelled target, and each class that the data or a classifier gives it."""
     for target, answer in predictions.items():
         # A network gives no answer to an empty text, or to an entity past its window.
-        may_be_unseen = not victim.is_function and (target.tokens or not target.text.strip())
-        failed = answer is None and not may_be_unseen
+        may_be_unseen = target.tokens or not target.text.strip()
+        failed = answer is None and (victim.answers_every_text or not may_be_unseen)
         mark = Mark(MarkKind.TARGET, target.row, failed=failed, token_start=target.token_start or 0)
         yield mark._replace(correct=answer == target.label, value=answer)
         given, predicted = _classes(target.label), _classes(answer)

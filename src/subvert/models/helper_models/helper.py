@@ -15,11 +15,9 @@ from subvert.scheduling.scheduler import Operation, Tally
 
 class HelperNetwork:
     def __init__(self, name: str, network: Any, runtime: Runtime, dtype: Any = None) -> None:
-        self.tokenizer, self.device, self._tally = (
-            loading.load_tokenizer(name),
-            runtime.device,
-            Tally(),
-        )
+        self.tokenizer = loading.load_tokenizer(name)
+        self.device = runtime.device
+        self._tally = Tally()
         self._network = loading.freeze(network, runtime.device, dtype or runtime.exact_dtype)
         self.subwords = Subwords(self.tokenizer, loading.window_of(network.config, self.tokenizer))
         self._may_pad = make_padding_harmless(self._network)

@@ -45,7 +45,8 @@ class CallsSpent(Exception):
 
 
 class FunctionVictim(Victim):
-    head, is_function = ONE_LABEL, True
+    head, passes_per_query = ONE_LABEL, 1
+    is_metered = may_vary = answers_every_text = learns_labels = True
     max_seconds: float | None = None  # for each target that a call serves
 
     def __init__(
@@ -87,6 +88,10 @@ class FunctionVictim(Victim):
 
     def describe(self) -> ModelRecord:
         return super().describe().changed(given_labels=list(self._names))
+
+    def is_own_failure(self, error: Exception) -> bool:
+        """Blame it for any error. Even a shortage may be on another host that it calls."""
+        return True
 
     def learn_labels(self, inputs: Iterable[Input], expected: Iterable[str]) -> None:
         """Learn its labels and access from its answers to the clean texts, which are kept.

@@ -26,7 +26,11 @@ class Victim(ABC):
     decision: DecisionFunction | None = None  # None: the highest output wins
     runtime: Runtime
     tally: Tally
-    is_function = False
+    is_metered = False  # whether each text that it is sent is counted, since it may cost money
+    may_vary = False  # whether one text may get two answers, so that answers need confirming
+    answers_every_text = False  # if not, an empty text or an unseen entity has no answer
+    learns_labels = False  # whether its labels are only those that its answers have shown
+    passes_per_query = 2  # at most, since a near tie is scored again in full precision
     gives_spans = False  # whether it is a tagger that finds entities by its own rules
     max_calls: int | None = None  # the most texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
@@ -55,6 +59,10 @@ class Victim(ABC):
     def positive(self) -> str | None:
         """Return the label that it flags, if it is audited as a filter."""
         return self.decision.positive if self.decision else None
+
+    def is_own_failure(self, error: Exception) -> bool:
+        """Tell whether an error in a pass is the model's fault, and not subvert's or the host's."""
+        return isinstance(error, ArithmeticError)
 
     def set_threshold(self, threshold: float) -> None:
         """Move the threshold of a victim that has one."""

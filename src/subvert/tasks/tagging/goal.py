@@ -22,7 +22,7 @@ class EntityGoal(Goal):
     With `aim.first_tag`, it stands while an entity of its type starts at its first token.
     """
 
-    reads_offsets = True
+    reads_offsets, must_see = True, "the whole entity"
 
     def __init__(self, target: Target, labels: tuple[str, ...]) -> None:
         super().__init__(target, labels)

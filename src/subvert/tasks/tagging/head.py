@@ -105,7 +105,7 @@ class TagHead(Head):
         if not labelled:
             corpus = replace(corpus, examples=[replace(e, tags=()) for e in corpus.examples])
         try:
-            match = match_tags(corpus, labels, victim.name, given, victim.is_function)
+            match = match_tags(corpus, labels, victim.name, given, victim.learns_labels)
         except UnknownLabels as error:
             if given or not is_anonymous(labels) or len(corpus.used_labels()) > len(labels):
                 raise

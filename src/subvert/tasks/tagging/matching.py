@@ -7,11 +7,7 @@ from dataclasses import replace
 from subvert.data.corpus import Corpus
 from subvert.errors import InputError, listing
 from subvert.tasks.classification import LabelMatch
-from subvert.tasks.labels import (
-    UnknownLabels,
-    is_anonymous,
-    model_label,
-)
+from subvert.tasks.labels import UnknownLabels, is_anonymous, model_label
 from subvert.tasks.tagging.tags import (
     OUTSIDE,
     UNTYPED,
@@ -34,11 +30,12 @@ def match_tags(
     labels: Sequence[str],
     model: str,
     given: Mapping[str, str] | None = None,
-    is_function: bool = False,
+    may_lack_types: bool = False,
 ) -> LabelMatch:
     """Match the data's tags to the model's outputs, and rewrite the rows in IOB2.
 
-    `given` is the user's mapping, from a tag to a label or from a type to a type.
+    `given` is the user's mapping, from a tag to a label or from a type to a type. Entities of a
+    type that the model lacks are refused, unless it `may_lack_types` or the rows are raw text.
     """
     used, labels = corpus.used_labels(), tuple(labels)
     told, renamed = _told(used, labels, model, given or {})
@@ -76,7 +73,7 @@ def match_tags(
         names = {x: str(Tag(tag.place, tag.type and UNTYPED)) for x, tag in theirs.items()}
     elif missing and not unnamed and used <= own.keys() and corpus.keeps_all_types:
         kinds |= {kind: kind for kind in missing}
-    elif missing and not unnamed and any(kinds.values()) and (is_function or _is_raw(corpus)):
+    elif missing and not unnamed and any(kinds.values()) and (may_lack_types or _is_raw(corpus)):
         counts = Counter(x.type for e in corpus.examples for x in entities(e.tags))
         lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(missing)[:_MOST_LISTED])
         caveats.append(

@@ -142,11 +142,18 @@ def with_edited_text(row: Example, text: str) -> Example:
     return replace(row, text=text, tokens=tokens, overlapping=overlapping)
 
 
+def has_whole_tokens(edited: Example, original: Example) -> bool:
+    """Tell whether no edit has joined or emptied tokens. Only a row of tokens can fail this."""
+    if original.is_raw or not original.tokens:
+        return True
+    pairs = zip(edited.tokens, original.tokens, strict=True)
+    is_emptied = any(old.strip() and not new.strip() for new, old in pairs)
+    return " ".join(edited.tokens) == edited.text and not is_emptied
+
+
 def entity_targets(row: Example) -> list[Target]:
-    spans, whole = (
-        row_spans(row),
-        Target(row.row, row.text, None, tokens=row.tokens, is_raw=row.is_raw),
-    )
+    spans = row_spans(row)
+    whole = Target(row.row, row.text, None, tokens=row.tokens, is_raw=row.is_raw)
     return [
         replace(
             whole,

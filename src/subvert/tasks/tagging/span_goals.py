@@ -163,6 +163,11 @@ def span_goal(target: Target, labels: tuple[str, ...]) -> SpanGoal:
     return (LeakGoal if target.aim.leak else SpanGoal)(target, labels)
 
 
+def is_entity(outcome: Mapping[Any, Any]) -> bool:
+    """Tell whether a stored outcome is of an entity, and not of a whole text."""
+    return outcome["token_start"] is not None and not math.isnan(outcome["token_start"])
+
+
 def entity_in(outcome: Mapping[Any, Any], text: str) -> str:
     """Cut a stored outcome's entity out of the original text, or out of an edited one."""
     start, end = outcome.get("char_start"), outcome.get("char_end")

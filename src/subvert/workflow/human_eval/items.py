@@ -9,7 +9,7 @@ import pyarrow as pa
 from subvert.storage import store
 from subvert.storage.cache import digest
 from subvert.storage.metadata import RunMetadata
-from subvert.tasks.tagging.span_goals import entity_in
+from subvert.tasks.tagging.span_goals import entity_in, is_entity
 from subvert.tasks.tagging.tags import OUTSIDE, entity_types
 from subvert.workflow.tables.grid import TableJob
 
@@ -75,7 +75,7 @@ def _one_a_row(outcomes: Sequence[OutcomeRow]) -> list[OutcomeRow]:
 
 def _choices(path: Path, outcomes: Sequence[OutcomeRow]) -> list[str]:
     labels = RunMetadata.read(path).victim.labels
-    if any(outcome["token_start"] is not None for outcome in outcomes):
+    if any(map(is_entity, outcomes)):
         return [*entity_types(labels), OUTSIDE]
     return sorted(labels)
 

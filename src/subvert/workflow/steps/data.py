@@ -48,12 +48,12 @@ def _read(spec: DataSpec, source: str, split: str) -> Corpus:
         raise InputError(f"{corpus.source} holds {corpus.task} data, not {spec.task} data.")
     if spec.max_words is None:
         return corpus
+    if ROWS[corpus.task].head.per_token:
+        raise InputError("max_words would cut through entities. Drop it for tagged rows.")
     return replace(corpus, examples=[_cut(e, spec.max_words) for e in corpus.examples])
 
 
 def _cut(example: Example, most: int) -> Example:
-    if example.tokens:
-        raise InputError("max_words would cut through entities. Drop it for tagged rows.")
     words = list(islice(regex.finditer(r"\S+", example.text), most + 1))
     return replace(example, text=example.text[: words[-2].end()]) if len(words) > most else example
 

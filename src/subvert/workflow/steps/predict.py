@@ -75,7 +75,7 @@ def open_job(
     operation = AttackOperation(
         victim, rows, options, stand_in, not job.is_given, plans, asks_sample=job.is_given
     )
-    if operation.victim.is_function:  # its corpus holds only the rows that it was asked about
+    if operation.victim.is_metered:  # its corpus holds only the rows that it was asked about
         clean = operation.clean
         operation.clean = replace(clean, corpus=clean.goal.rows(clean.all_rows))
     return operation
