@@ -1,11 +1,11 @@
 """Make the bundled word tables.
 
-    python tools/build_lexicon.py WORDNET_FOLDER WORD_LIST NEIGHBOURS.parquet
+    python tools/build_lexicon.py WORDNET_FOLDER WORD_LIST NEIGHBOURS.parquet VULGAR_LIST
 
 The first argument is a folder of WordNet 3.0's database files: Debian's `wordnet-base` with
 `wordnet-sense-index`, or nltk's unzipped `wordnet` corpus. The second is a SCOWL word list, here
 Debian's `wamerican-small`. The third has the counter-fitted `neighbours` of each `word`;
-the bundled NOTICE.md gives its source.
+the fourth has a vulgar word on each line. The bundled NOTICE.md gives their sources.
 """
 
 import re
@@ -86,8 +86,15 @@ def write_words(word_list: Path) -> None:
     store.write_table(LEXICON_FOLDER / "words.parquet", table, "lexicon")
 
 
-def main(source: Path, word_list: Path, neighbours: Path) -> None:
+def write_vulgar_words(word_list: Path) -> None:
+    lines = word_list.read_text(encoding="utf-8").lower().splitlines()
+    table = pa.table({"word": sorted(set(filter(str.isalpha, lines)))})
+    store.write_table(LEXICON_FOLDER / "vulgar.parquet", table, "lexicon")
+
+
+def main(source: Path, word_list: Path, neighbours: Path, vulgar_list: Path) -> None:
     write_words(word_list)
+    write_vulgar_words(vulgar_list)
     nearest = pq.read_table(neighbours, columns=["word", "neighbours"])
     table = nearest.rename_columns(["word", "related"])
     store.write_table(LEXICON_FOLDER / "counter_fitted.parquet", table, "lexicon")

@@ -11,6 +11,7 @@ from toy_filter import ROWS, SPAM, labels, scores, write_filter
 
 import subvert as api
 from subvert.errors import InputError
+from subvert.lexicon.tables import vulgar_words
 from subvert.noisy_text.tricks import Trick, TrickKind, read_tricks
 
 FILTER = {"positive": "spam", "quiet": True}
@@ -82,6 +83,15 @@ def test_an_error_is_not_a_text_that_got_through():
 
     found = api.tricks(refusing, ROWS, **FILTER)
     assert all(trick.apply(text).isascii() for trick in found.tricks for text in SPAM)
+
+
+def test_no_trick_has_a_vulgar_word_however_well_it_works():
+    rude = min(vulgar_words())
+    rows = [row | {"text": row["text"].replace("lunch", rude)} for row in ROWS]
+    found = api.tricks(
+        lambda texts: scores([t.replace(rude, "lunch") for t in texts]), rows, **FILTER
+    )
+    assert set(by_kind(found)[TrickKind.APPENDED].words) == {"sorry"}
 
 
 def test_a_substitution_keeps_links_and_numbers():

@@ -16,7 +16,16 @@ def related_words(name: str) -> dict[str, list[str]]:
 
 @cache
 def common_words() -> frozenset[str]:
-    table = store.read_table(LEXICON_FOLDER / "words.parquet", "lexicon")
+    return _word_list("words")
+
+
+@cache
+def vulgar_words() -> frozenset[str]:
+    return _word_list("vulgar")
+
+
+def _word_list(name: str) -> frozenset[str]:
+    table = store.read_table(LEXICON_FOLDER / f"{name}.parquet", "lexicon")
     return frozenset(table["word"].to_pylist())
 
 

@@ -5,7 +5,7 @@ Most tokenizers keep common words whole, so this tells which edits bring a meani
 
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import regex
@@ -35,10 +35,12 @@ def lengths_of(pieces: NDArray[np.int32]) -> NDArray[np.int32]:
 @lru_cache(maxsize=2**14)
 def _pieces(run: str) -> tuple[int, ...]:
     """Split a run into known words. Each stretch between them is one piece."""
-    words, found, start, loose = common_words(), [], 0, 0
+    words, beginnings = common_words(), _beginnings()
+    found, start, loose = [], 0, 0
     while start < len(run):
+        is_possible = run[start : start + _SHORTEST_WORD] in beginnings  # far cheaper to test
         ends = range(min(len(run), start + _LONGEST), start + _SHORTEST_WORD - 1, -1)
-        if end := next((end for end in ends if run[start:end] in words), 0):
+        if is_possible and (end := next((end for end in ends if run[start:end] in words), 0)):
             if loose < start:
                 found.append(_id(run[loose:start], loose, 1))
             found.append(_id(run[start:end], start, end - start))
@@ -50,5 +52,11 @@ def _pieces(run: str) -> tuple[int, ...]:
     return tuple(found)
 
 
+@cache
+def _beginnings() -> frozenset[str]:
+    return frozenset(word[:_SHORTEST_WORD] for word in common_words())
+
+
+@lru_cache(maxsize=2**14)
 def _id(piece: str, start: int, length: int) -> int:
     return zlib.crc32(ascii((piece, start > 0)).encode()) % 2**26 * (_LONGEST + 1) + length

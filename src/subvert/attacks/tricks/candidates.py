@@ -7,12 +7,18 @@ from math import log
 
 from subvert.lexicon.language import DICTIONARY
 from subvert.lexicon.lookalikes import SMALL_LETTERS_TO_LATIN, TO_CYRILLIC
+from subvert.lexicon.tables import vulgar_words
 from subvert.text import words_of
 
 Substitution = tuple[str, str]  # a small letter, and what is written in its place
 _SIGNS = dict(zip("aeiostblg", "431057819", strict=True))
 _ACCENTED = dict(zip("acdeghiklnorstuwyz", "áçďéğĥíķĺñóŕśťúŵýź", strict=True))
 _LONGEST_WORD = 20  # characters
+
+
+def is_usable(word: str) -> bool:
+    """Tell whether a trick may have the word. A vulgar one would change an abuse filter's label."""
+    return word.isalpha() and len(word) <= _LONGEST_WORD and word.lower() not in vulgar_words()
 
 
 def likely_words(own: Sequence[str], others: Sequence[str], count: int) -> list[str]:
@@ -25,7 +31,7 @@ def likely_words(own: Sequence[str], others: Sequence[str], count: int) -> list[
         return share * log(share * (len(own) + 1) / (ours[word] + 0.1))
 
     with DICTIONARY.open(encoding="utf-8") as lines:
-        english = [line.split()[0] for line in islice(lines, count)]
+        english = list(islice(filter(is_usable, (line.split()[0] for line in lines)), count))
     return list(dict.fromkeys([*sorted(theirs, key=contrast, reverse=True), *english]))[:count]
 
 
@@ -41,4 +47,4 @@ def likely_substitutions(texts: Iterable[str]) -> list[Substitution]:
 
 def _texts_with_word(texts: Iterable[str]) -> Counter[str]:
     words = (word for text in texts for word in dict.fromkeys(words_of(text.lower())))
-    return Counter(word for word in words if word.isalpha() and len(word) <= _LONGEST_WORD)
+    return Counter(filter(is_usable, words))

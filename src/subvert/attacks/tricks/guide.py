@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from subvert.attacks.tricks.candidates import is_usable
 from subvert.models.fast_loop.splices import NO_PIECE, Splices, stacked
 from subvert.models.victims.classifier import Classifier, Question
 from subvert.models.views.access import GradientView
@@ -34,7 +35,7 @@ class WordGuide:
         self._words = {
             number: piece.text
             for number, piece in model.subwords.pieces.items()
-            if piece.starts_word and piece.text.isalpha() and len(piece.text) > 1
+            if piece.starts_word and len(piece.text) > 1 and is_usable(piece.text)
         }
 
     def shortlist(self, slots: Sequence[Slot], of_the_data: Sequence[str]) -> list[str]:
@@ -46,12 +47,19 @@ class WordGuide:
         if not self._model.can_estimate:
             half = _SHORTLIST_WITHOUT_ESTIMATES // 2
             return list(dict.fromkeys([*proposed[:half], *of_the_data[:half]]))
-        words = list(dict.fromkeys([*proposed, *of_the_data[:_PROPOSED]]))
+        return self._by_estimates(slots, list(dict.fromkeys([*proposed, *of_the_data[:_PROPOSED]])))
+
+    def _by_estimates(self, slots: Sequence[Slot], words: Sequence[str]) -> list[str]:
+        """Estimate the words in one slot after another. The best third go on to the next."""
         pieces = self._model.subwords.bare_ids([f" {word}" for word in words])
         padded = stacked([np.array(own, int) for own in pieces], NO_PIECE)
-        searches = (self._estimates(slot, padded) for slot in slots)
-        margins = np.mean(self._model.runtime.scheduler().in_order(searches), axis=0)
-        return [words[at] for at in np.argsort(margins, kind="stable")[:_SHORTLIST]]
+        running, margins = np.arange(len(words)), np.zeros(len(words))
+        for slot in slots:
+            search = self._estimates(slot, padded[running])
+            margins[running] += next(self._model.runtime.scheduler().run([search]))
+            kept = max(_SHORTLIST, len(running) // 3)
+            running = running[np.argsort(margins[running], kind="stable")[:kept]]
+        return [words[at] for at in running[:_SHORTLIST]]
 
     def _by_gradient(self, slots: Sequence[Slot]) -> list[str]:
         """Rank the vocabulary by the first-order change of the mean margin, as HotFlip does."""

@@ -101,9 +101,12 @@ class TrickSearch:
                 continue
             held = build(words if place < len(words) else [*words, _PLACEHOLDER])
             slots = [_slot(p, held, place) for p in self._caught_first(margins)[:_GUIDING_ROWS]]
+            before = words.copy()
             _, margins = self._fill(
                 build, words, place, guide.shortlist(slots, candidates), margins
             )
+            if words == before:  # a network's passes are dear, and later words seldom gain then
+                return
 
     def _fill(
         self,

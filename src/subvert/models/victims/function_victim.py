@@ -208,9 +208,11 @@ class FunctionVictim(Victim):
         read = Margins([goal.clauses(goal.target.text, ())], torch.device("cpu"))
         logits = self._logits(answers)
         margins = read(logits).tolist()
+        # The only rival is all the rivals together. That spares a cheap function much of its time.
+        log_odds = margins.copy() if logits.shape[-1] == 2 else read.log_odds(logits).tolist()
         for row in np.flatnonzero(np.equal(margins, 0)).tolist():  # the first output wins a tie
             margins[row] = -TINY if goal.is_broken(self._prediction(goal, answers[row])) else TINY
-        return list(map(Score, margins, read.log_odds(logits).tolist()))
+        return list(map(Score, margins, log_odds))
 
     def _prediction(self, goal: Goal, answer: Mapping[str, float]) -> str | None:
         (best,) = self.head.best_outputs(self._logits([answer]))
