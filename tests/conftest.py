@@ -10,6 +10,7 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("manual")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ["OMP_NUM_THREADS"] = "1"  # tiny models lose more to thread hand-over than they gain

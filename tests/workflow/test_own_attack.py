@@ -1,15 +1,12 @@
 """The attack in docs/own-attack.md, installed as a package of its own."""
 
-import os
-import re
 import string
 import sys
-import tomllib
-from pathlib import Path
 
 import pandas as pd
 import pytest
-from commands import snakemake
+from commands import ROOT, snakemake
+from manual import install_plug_ins
 from toy_files import write_rows
 
 from subvert.errors import InputError
@@ -18,24 +15,12 @@ from subvert.operations.measure import check_metric
 from subvert.reporting.columns import run_columns
 from subvert.settings.run import Hardware
 
-PAGE = (Path(__file__).parents[2] / "docs/own-attack.md").read_text()
-
 
 @pytest.fixture
 def package(tmp_path, monkeypatch):
-    codes, projects = (re.findall(rf"```{k}\n(.*?)```", PAGE, re.S) for k in ("python", "toml"))
-    folder, lines = tmp_path / "site", []
-    (info := folder / "stutter-1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: stutter\nVersion: 1\n")
-    for code, project in zip(codes, projects, strict=True):
-        ((group, points),) = tomllib.loads(project)["project"]["entry-points"].items()
-        lines += [f"[{group}]", *(f"{name} = {value}" for name, value in points.items())]
-        lines.append("lost = nowhere:Lost")
-        (folder / code.split()[1]).write_text(code)
-    (info / "entry_points.txt").write_text("\n".join(lines))
-    monkeypatch.syspath_prepend(folder)
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
-    return folder / "stutter.py"
+    return (
+        install_plug_ins(ROOT / "docs/own-attack.md", tmp_path / "site", monkeypatch) / "stutter.py"
+    )
 
 
 def test_the_metric_is_measured_and_shown(package, subvert, zoo, tmp_path):

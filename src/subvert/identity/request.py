@@ -42,7 +42,8 @@ class Request:
             )
         ours = self.plain()
         if changed := [key for key in {**ours, **stored} if stored.get(key) != ours.get(key)]:
-            changed.sort(key=lambda key: key == "rows")  # they change with the seed and the limit
+            # A seed or a limit changes the digests of rows and new weights too, so it comes first.
+            changed.sort(key=lambda key: (key in self.inputs, key == "rows"))
             shown = differences(changed, stored, ours)
             raise OtherRun(f"{folder} holds a run that differs in {shown}. {remedy}")
 
