@@ -11,8 +11,10 @@ if TYPE_CHECKING:
         compare,
         defend,
         export,
+        front_end,
         gate,
         harden,
+        load,
         meaning_kept,
         measure,
         noise,
@@ -28,7 +30,16 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Audit", "Hardening", "InputError", "TooMuchCleanLoss", "Verdict"]
 __all__ += ["attack", "defend", "gate", "harden", "measure", "replay", "train"]
-__all__ += ["compare", "export", "meaning_kept", "noise", "own_words", "tricks"]
+__all__ += [
+    "compare",
+    "export",
+    "front_end",
+    "load",
+    "meaning_kept",
+    "noise",
+    "own_words",
+    "tricks",
+]
 
 
 def __getattr__(name: str) -> Any:

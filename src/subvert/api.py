@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,7 @@ from subvert.hardening.result import Hardening
 from subvert.hardening.settings import HardeningSettings
 from subvert.models.hardware.torch_modes import with_gradients
 from subvert.noisy_text.settings import NoiseSettings
+from subvert.operations import serving
 from subvert.operations.disguising import Kinds, as_list, is_users_own, open_disguises
 from subvert.operations.options import (
     MEASURING_OPTIONS,
@@ -342,6 +343,21 @@ def defend(
     names, words = ([each] if isinstance(each, str) else each for each in (defence, own_word))
     mend = defence_of(names, words)
     return mend(text) if mend else text
+
+
+def load(folder: PathLike, **pipeline_options: Any) -> Any:
+    """Open a hardened model to serve it. The result is called like a `transformers` pipeline.
+
+    It applies the model's front end, if `harden --defence vocabulary` gave it one.
+    """
+    return serving.load(serving.model_name(folder), pipeline_options)
+
+
+def front_end(folder: PathLike) -> Callable[[str], str]:
+    """Open just the front end of a model, to serve its weights in some other way."""
+    if found := serving.saved_front_end(serving.model_name(folder)):
+        return found
+    raise InputError(f"{folder} has no front end. subvert harden --defence vocabulary writes one.")
 
 
 def own_words(words_from: PathLike | Sequence[PathLike], **options: Any) -> list[str]:

@@ -22,6 +22,8 @@ def opening_lines(model: ModelRecord, survey: Survey) -> Iterator[tuple[str, str
     yield "Model", model.name
     if model.level is not None:
         yield "It gives", model.level
+    if model.front_end is not None:
+        yield "Front end", model.front_end
     if survey.is_empty:
         return
     if survey.defences:

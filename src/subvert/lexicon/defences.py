@@ -1,4 +1,4 @@
-"""Clean-ups that stand in front of a model. Neither adds nor removes a space between words."""
+"""The defences, each of which corrects a text before the model reads it."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -7,9 +7,11 @@ from functools import lru_cache, reduce
 import regex
 
 from subvert.errors import unknown_name
+from subvert.lexicon.known_words import KnownWords
 from subvert.lexicon.language import in_another_script
 from subvert.lexicon.lookalikes import ascii_lookalikes
 from subvert.lexicon.spelling import Spelling
+from subvert.lexicon.vocabulary import NO_TOKENIZER, Vocabulary, Writing
 from subvert.text import GRAPHEME
 
 # A joiner or selector does real work after an emoji, and in scripts such as Persian.
@@ -23,7 +25,7 @@ _INVISIBLE = regex.compile(
 _UNUSUAL = regex.compile(rf"(?=.?[^\x00-\x7f])(?:{GRAPHEME.pattern})", regex.S)
 _LETTERS = regex.compile(r"\p{L}+")
 _LATIN = regex.compile(r"\p{Latin}")
-DEFENCES = ("unicode", "spelling")
+DEFENCES = ("unicode", "spelling", "vocabulary")
 
 
 def clean_unicode(text: str) -> str:
@@ -33,20 +35,35 @@ def clean_unicode(text: str) -> str:
     return _LETTERS.sub(lambda word: _in_latin(word.group(), foreign), text)
 
 
-def defence_of(names: Sequence[str], own_words: Iterable[str] = ()) -> Callable[[str], str] | None:
-    """Chain the named defences. Unicode comes first, so that spelling sees plain letters."""
+def defence_of(
+    names: Sequence[str],
+    own_words: Iterable[str] = (),
+    front_end: Vocabulary | None = None,
+    writing: Writing = NO_TOKENIZER,
+) -> Callable[[str], str] | None:
+    """Chain the named defences, and then a model's own `front_end`.
+
+    Unicode comes first, so that spelling sees plain letters.
+    """
     for name in names:
         if name not in DEFENCES:
             raise unknown_name("defence", name, DEFENCES)
     steps: list[Callable[[str], str]] = [clean_unicode] if "unicode" in names else []
     if "spelling" in names:
         steps.append(_spelling(tuple(own_words)))
+    if front_end or "vocabulary" in names:
+        steps.append(front_end or _vocabulary(tuple(own_words), writing))
     return (lambda text: reduce(lambda so_far, step: step(so_far), steps, text)) if steps else None
 
 
 @lru_cache(maxsize=4)
 def _spelling(own_words: tuple[str, ...]) -> Spelling:
     return Spelling(own_words)
+
+
+@lru_cache(maxsize=4)
+def _vocabulary(own_words: tuple[str, ...], writing: Writing) -> Vocabulary:
+    return Vocabulary(KnownWords.learn(own_words=own_words), writing)
 
 
 def _plainer(grapheme: str) -> str:

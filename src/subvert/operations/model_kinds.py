@@ -5,12 +5,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from subvert.data.corpus import Corpus
 from subvert.data.spans import is_span, span_items
 from subvert.errors import InputError
+from subvert.lexicon.vocabulary import Vocabulary
 from subvert.models.checkpoints import loading
 from subvert.models.checkpoints.adapters import Adapter
 from subvert.models.checkpoints.card import ModelCard
@@ -30,6 +31,7 @@ from subvert.models.victims.victim import Victim
 from subvert.models.victims.zero_shot import ZeroShotVictim
 from subvert.operations import pipelines, wrapping
 from subvert.operations.options import AttackOptions
+from subvert.operations.serving import saved_front_end
 from subvert.operations.source import Source
 from subvert.records import split_labels
 from subvert.storage.cache import digest
@@ -49,7 +51,13 @@ class VictimSetup:
     rows_are_tagged: bool = False  # only the rows tell whether a plain function is a tagger
 
 
+@dataclass(frozen=True)
 class GivenModel(ABC):
+    vocabulary: Vocabulary | None = field(default=None, kw_only=True)  # that it is served behind
+
+    def front_end(self) -> Vocabulary | None:
+        return self.vocabulary
+
     max_calls: int | None = None  # the most texts that it may be sent
 
     @abstractmethod
@@ -220,6 +228,9 @@ class SavedNetwork(Network):
 
     def checkpoint(self, rule: DecisionRule) -> Checkpoint:
         return load_checkpoint(self.name, rule)
+
+    def front_end(self) -> Vocabulary | None:
+        return saved_front_end(self.name)
 
     def check_rows(self, rows: Corpus, source: Source | None) -> None:
         adapter = Adapter.read(self.name)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import torch
@@ -12,9 +11,12 @@ from subvert.errors import InputError
 from subvert.identity.files import file_digest
 from subvert.identity.function_file import FunctionFile
 from subvert.lexicon.defences import defence_of
+from subvert.lexicon.vocabulary import NO_TOKENIZER, Writing
 from subvert.models.checkpoints import loading
+from subvert.models.checkpoints.identity import with_settings
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.hardware.torch_modes import in_callers_mode
+from subvert.models.inputs.subwords import Subwords
 from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.victim import Victim
 from subvert.operations import pipelines
@@ -31,8 +33,10 @@ from subvert.operations.model_kinds import (
 )
 from subvert.operations.options import AttackOptions
 from subvert.operations.own_words import own_words
+from subvert.operations.serving import ServedModel, model_name
 from subvert.records import Access
 from subvert.storage.cache import digest
+from subvert.tasks.classification import Head
 from subvert.tasks.flagging import DecisionRule
 
 # A hub id, a folder or FILE.py:NAME, a network, (network, tokenizer), a pipeline, or a function
@@ -44,8 +48,9 @@ def recognise(model: Model) -> GivenModel:
     if named := FunctionFile.named(model):
         return _from_file(named, str(model))
     if isinstance(model, str | os.PathLike):
-        name = os.fspath(model)
-        return SavedNetwork(str(Path(name).expanduser()) if name.startswith("~") else name)
+        return SavedNetwork(model_name(model))
+    if isinstance(model, ServedModel):
+        return replace(_from_pipeline(model.pipeline), vocabulary=model.front_end)
     if pipelines.is_pipeline(model):
         return _from_pipeline(model)
     if callable(model) and not isinstance(model, torch.nn.Module):
@@ -60,11 +65,30 @@ def open_victim(
     proxy: Classifier | None = None,
     rows_are_tagged: bool = False,
 ) -> Victim:
-    """Open the model, and put the options' defences in front of it."""
+    """Open the model, and put its own front end and the options' defences in front of it."""
     words = own_words(options)
     victim = model.victim(VictimSetup(options, runtime, proxy, rows_are_tagged))
-    victim.defence, victim.own_words = defence_of(options.defence, words), words
+    front_end = model.front_end()
+    if front_end or "vocabulary" in options.defence:
+        check_front_end_fits(victim.head)
+    if front_end:
+        victim.front_end = str(front_end)
+        victim.fingerprint = with_settings(victim.fingerprint, front_end.identity)
+    writing = writing_for(victim.subwords) if isinstance(victim, Classifier) else NO_TOKENIZER
+    victim.defence, victim.own_words = defence_of(options.defence, words, front_end, writing), words
     return victim
+
+
+def check_front_end_fits(head: Head) -> None:
+    if head.per_token:
+        raise InputError(
+            "The vocabulary front end masks unknown words, and those are the names that a tagger "
+            "must find. Drop --defence vocabulary."
+        )
+
+
+def writing_for(subwords: Subwords) -> Writing:
+    return Writing(subwords.mask_token or "", keeps_case=not subwords.lowercases)
 
 
 def open_proxy(model: GivenModel, runtime: Runtime, rule: DecisionRule) -> Classifier:

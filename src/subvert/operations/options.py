@@ -20,13 +20,13 @@ from subvert.tasks.goal_filter import GoalOptions
 
 METRICS_KEY = "metrics"
 Names = Annotated[tuple[Annotated[str, StringConstraints(to_lower=True)], ...], Several]
-Defences = Annotated[tuple[Literal["unicode", "spelling"], ...], Several]
+Defences = Annotated[tuple[Literal["unicode", "spelling", "vocabulary"], ...], Several]
 _COLUMN = "The column's name, or its position from 1."
 
 
 class DefenceOptions(Settings):
-    defence: Defences = option((), "unicode or spelling, in front of the model.")
-    own_word: Annotated[tuple[str, ...], Several] = option((), "A word that spelling keeps.")
+    defence: Defences = option((), "unicode, spelling or vocabulary, in front of the model.")
+    own_word: Annotated[tuple[str, ...], Several] = option((), "A word that a defence keeps.")
     words_from: Annotated[tuple[DataName, ...], Several] = option(
         (), "A .txt list of such words, or training data to learn them from."
     )
@@ -39,8 +39,8 @@ class DefenceOptions(Settings):
 
     @model_validator(mode="after")
     def _words_have_a_use(self) -> Self:
-        if (self.own_word or self.words_from) and "spelling" not in self.defence:
-            raise InputError("Own words are for the spelling defence. Add --defence spelling.")
+        if (self.own_word or self.words_from) and not {"spelling", "vocabulary"} & {*self.defence}:
+            raise InputError("Own words are for a defence. Add --defence spelling or vocabulary.")
         return self
 
 

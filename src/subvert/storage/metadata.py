@@ -33,6 +33,7 @@ class ModelRecord(StoredRecord):
     tag_names: dict[str, str] = {}
     threshold: float | None = None
     positive: str | None = None
+    front_end: str | None = None  # the one that was saved with the model, in words
     given_labels: list[str] | None = None  # the names that the user gave a function's outputs
 
 

@@ -10,7 +10,7 @@ import regex
 import torch
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedConfig
-from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, has_file
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file, has_file
 
 from subvert.errors import InputError, ModelError, first_line
 from subvert.models.checkpoints.adapters import CONFIG, TOKENIZER_CONFIG, Adapter
@@ -130,6 +130,12 @@ def check_tokenizer(name: str, tokenizer: Any) -> None:
             f"{name} has no tokenizer. Save the one that it was trained with there, with "
             "save_pretrained()."
         )
+
+
+def optional_file(name: str, file: str) -> Path | None:
+    """Fetch a file that only some models have."""
+    with loading(name):
+        return Path(str(cached_file(name, file))) if has_file(name, file) else None
 
 
 def check_weights(name: str, revision: str | None = None) -> None:

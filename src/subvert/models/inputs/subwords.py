@@ -79,6 +79,7 @@ class Subwords:
         self._count = lru_cache(maxsize=64)(lambda text: len(self._uncut_ids(text)))
         self.pad_id: int = tokenizer.pad_token_id or 0
         self.mask_id: int | None = tokenizer.mask_token_id
+        self.mask_token: str | None = None if self.mask_id is None else tokenizer.mask_token
         # Llama's and Gemma's normalisers replace spaces by a mark, and may put one before a text.
         sample = self._backend.normalizer.normalize_str("a a") if self._backend.normalizer else ""
         self._marks_spaces = "▁" in sample

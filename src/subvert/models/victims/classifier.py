@@ -25,6 +25,7 @@ from subvert.models.fast_loop.traces import Recorder, Trace, bytes_a_token
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.hardware.torch_modes import full_precision
 from subvert.models.inputs.attention import make_padding_harmless
+from subvert.models.inputs.defended import DefendedSubwords, placed_in
 from subvert.models.inputs.library import inputs_for
 from subvert.models.inputs.padding import Batch, with_mask_as_bias
 from subvert.models.inputs.subwords import Encoding, Subwords, Tokens
@@ -161,11 +162,30 @@ class Classifier(Victim):
         """Tell whether edits can be estimated. A defence rewrites them, which no estimate sees."""
         return self.layered is not None and self.defence is None
 
+    @property
+    def can_screen(self) -> bool:
+        """Tell whether estimates see every edit. A defence may read a word by its neighbours."""
+        return self.can_estimate and self.defence is None
+
+    @property
+    def splitter(self) -> Subwords | DefendedSubwords:
+        """Return what turns a few words of a text into the pieces that `as_read` gives them."""
+        if self.defence is None or self.head.per_token:
+            return self.subwords
+        return DefendedSubwords(self.subwords, self.defence)
+
     def describe(self) -> ModelRecord:
         return super().describe().changed(revision=revision_of(self.network))
 
     def window(self, goal: Goal, text: str) -> Encoding:
         return self.encode(goal, [text])[0]
+
+    def as_read(self, goal: Goal, text: str) -> Encoding:
+        """Tokenise what a classifier gets behind its defence, with offsets into the text."""
+        if self.defence is None or self.head.per_token:
+            return self.window(goal, text)
+        reading = self.defended(text)
+        return placed_in(text, reading, self.window(goal, reading))
 
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         text = self.defended(text)

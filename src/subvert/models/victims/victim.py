@@ -39,6 +39,7 @@ class Victim(ABC):
     caveats: tuple[str, ...] = ()  # a sentence for each thing that had to be guessed
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
+    front_end: str | None = None  # describes the defence that is part of the model, if it has one
     own_words: Sequence[str] = ()  # words that the defence leaves alone
 
     @property
@@ -129,6 +130,7 @@ class Victim(ABC):
             "tag_names": dict(self.tag_names) or None,
             "threshold": self.threshold,
             "positive": self.positive,
+            "front_end": self.front_end,
         }
         return ModelRecord(
             name=self.name, fingerprint=self.fingerprint, labels=list(self.labels), level=self.level

@@ -119,10 +119,11 @@ class LabelView:
             raise BudgetSpent
         asked = asked[: int(min(len(asked), self.queries_left))]
         self._cost.queries += len(asked)
-        keys = {text: text_key(text) for text in asked}
-        new = [text for text in asked if keys[text] not in self._known]
-        scores = yield from self._model.scores(self._goal, new)
-        self._known.update(zip(map(keys.__getitem__, new), scores, strict=True))
+        # A defence reads many texts alike, and the model is asked about each reading once.
+        keys = {text: text_key(self._model.defended(text)) for text in asked}
+        new = {key: text for text, key in keys.items() if key not in self._known}
+        scores = yield from self._model.scores(self._goal, list(new.values()))
+        self._known.update(zip(new, scores, strict=True))
         if (original := self._goal.target.text) in keys and self._known[keys[original]].margin < 0:
             self._evidence.original_flipped = True
         return {text: self._known[keys[text]] for text in asked}
@@ -150,25 +151,28 @@ class GradientView(ScoreView):
         return self._goal
 
     def encoding(self, text: str) -> Encoding:
-        return self._model.window(self._goal, text)
+        return self._model.as_read(self._goal, text)
 
     def saliency(self, text: str) -> Search[tuple[Encoding, NDArray[np.floating]]]:
         """Give the text's pieces, and the norm of the margin's gradient at each.
 
         A defence has no gradient, so the gradient is that of the model behind it.
         """
-        encoding, found = yield from self.gradients(text)
-        return encoding, found.norms
+        encoding = self._model.window(self._goal, text)
+        return encoding, (yield from self._saliency(text, encoding, traced=False)).norms
 
     def gradients(self, text: str, traced: bool = False) -> Search[tuple[Encoding, Saliency]]:
         """Pass the text forward and back. If `traced`, also keep what `estimates` needs."""
         encoding = self.encoding(text)
+        return encoding, (yield from self._saliency(text, encoding, traced))
+
+    def _saliency(self, text: str, encoding: Encoding, traced: bool) -> Search[Saliency]:
         operation = self._model.trace if traced else self._model.saliency
         (found,) = yield from operation([Question.about(self._goal, text, encoding)])
         is_sure = found.score.margin > 0 and not self._model.is_in_doubt(found.score)
         if is_sure and not self._model.defence:  # a flip is only believed from `_ask`
             self._known.setdefault(text_key(text), found.score)
-        return encoding, found
+        return found
 
     def estimates(
         self, trace: Trace, splices: Splices, neighbours: int = 0
