@@ -5,7 +5,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from subvert.data.corpus import Corpus
@@ -53,12 +53,12 @@ class VictimSetup:
 
 @dataclass(frozen=True)
 class GivenModel(ABC):
-    vocabulary: Vocabulary | None = field(default=None, kw_only=True)  # that it is served behind
+    _: KW_ONLY
+    max_calls: int | None = None  # the most texts that it may be sent
+    vocabulary: Vocabulary | None = None  # the front end that it is served behind
 
     def front_end(self) -> Vocabulary | None:
         return self.vocabulary
-
-    max_calls: int | None = None  # the most texts that it may be sent
 
     @abstractmethod
     def victim(self, setup: VictimSetup) -> Victim: ...
@@ -98,7 +98,6 @@ class Function(GivenModel):
 
     call: Callable[[list[Any]], Any]
     labels: Sequence[str] = ()
-    max_calls: int | None = None
     batch_size: int = 32
     version: str | None = None  # under which it always answers alike, so that a run can resume
     name: str | None = None
