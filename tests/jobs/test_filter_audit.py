@@ -48,6 +48,10 @@ def test_the_summary_and_report_give_recall_and_false_alarms():
     # The number and the link still give two texts away, since the attacker must keep them.
     assert counts(figures["recall_under_attack"]) == (2, 4)
     assert not figures["recall_is_upper_bound"]
+    # Harmless texts, which were not attacked, would make the attack look weak.
+    assert counts(audit.summary["success"]) == (1, 3) and not audit.is_upper_bound
+    assert counts(audit.summary["attacks"]["exhaustive"]["accuracy_under_attack"]) == (2, 4)
+    assert counts(audit.summary["clean_accuracy"]) == (6, 8)
     assert {d["kind"]: d["recall"]["count"] for d in figures["disguises"]}["spaced"] == 2
     assert [tuple(point.values())[1:] for point in figures["by_threshold"]] == [
         (1, 1),
@@ -169,6 +173,21 @@ def test_the_gate_fails_a_rise_in_false_alarms_that_is_within_the_tolerance():
     decision, checks = gate(scorer(lambda n: (n + 10) / 500), threshold=0.79)
     assert (decision, checks["False alarms"]) == ("regression", "regression")
     assert checks["Recall"] == checks["Clean accuracy"] == "pass"
+
+
+def test_the_gate_edits_no_harmless_text():
+    sent = set()
+    verdict = subvert.gate(
+        lambda texts: sent.update(texts) or keyword_filter(texts),
+        [*MAIL[:4], ("2 lunches", "ham"), ("2 wines", "ham")],
+        baseline=keyword_filter,
+        preset="realistic",
+        **QUIET,
+    )
+    assert {text for text in sent if text.startswith("2 ")} == {"2 lunches", "2 wines"}
+    figures = verdict.candidate.figures
+    assert figures.filter.false_alarms.total == 2 and not figures.untried
+    assert figures.filter.false_alarms_after_a_slip is None
 
 
 @pytest.mark.exhaustive

@@ -13,7 +13,6 @@ SMALL = {
     "attack": ["--limit", 60, "--max-queries", 12, "--no-check-meaning"],
     "noise": ["--limit", 100],
 }
-SMALL["gate"] = ["--from-label", "spam"]  # this spares the search for slips, which no check reads
 
 
 @pytest.mark.parametrize(
@@ -24,7 +23,7 @@ SMALL["gate"] = ["--from-label", "spam"]  # this spares the search for slips, wh
 def test_commands(words, subvert, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "serve.py").write_text(blocks(GUIDE, "python")[0])
-    code, printed, error = subvert(*words, *SMALL[words[0]])
+    code, printed, error = subvert(*words, *SMALL.get(words[0], ()))
     assert code == 0 and "False alarms" in printed, printed + error
     if words[0] != "gate":
         name = "summary.json" if words[0] == "attack" else "noise.json"

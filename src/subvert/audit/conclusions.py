@@ -1,13 +1,12 @@
 """Put an audit's main figures into the sentences that open its report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
 from subvert.audit.classes import RankedClasses
 from subvert.audit.figures import Figures
-from subvert.audit.files import Run, SideResults, attackers_rows
+from subvert.audit.files import Run, SideResults
 from subvert.audit.filter_figures import FilterFigures
 from subvert.lexicon.slips import is_one_slip
 from subvert.records import GoalSpec, Status
@@ -28,9 +27,7 @@ def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]
         return {"No result": "The model gave no answer to a labelled text. See the caveats."}
     unit = "entities" if is_entity(run.outcomes.iloc[0]) else "texts"
     if figures.filter is not None:
-        # A harmless text in which no slip is possible puts none of these figures in doubt.
-        untried = rates.untried(attackers_rows(run.outcomes, figures.model, survey))
-        doubted = " ".join(_doubts(replace(figures, untried=len(untried)), unit))
+        doubted = " ".join(_doubts(figures, unit))
         found = dict(_of_a_filter(run, figures, figures.filter))
         return found | {"In doubt": doubted} if doubted else found
     if survey.own_predictions:
@@ -71,17 +68,15 @@ def _of_a_filter(run: Run, figures: Figures, own: FilterFigures) -> Iterator[tup
     caught = f"{_share(own.recall)} of {own.recall.total:,} “{own.positive}” texts"
     yield "Recall", f"The filter flags {caught}{at}."
     if harmless := own.false_alarms.total:
-        slipped = _share(own.false_alarms_after_a_slip)
-        yield (
-            "False alarms",
-            f"It flags {_share(own.false_alarms)} of {harmless:,} other texts, and at least "
-            f"{slipped} if each has the worst believable slip.",
-        )
+        alarms = f"It flags {_share(own.false_alarms)} of {harmless:,} other texts"
+        if (slipped := own.false_alarms_after_a_slip) is not None:
+            alarms += f", and at least {_share(slipped)} if each has the worst believable slip"
+        yield "False alarms", f"{alarms}."
     if figures.one_edit_accuracy.rules is not None:
         attacked = _of_one_edit(figures.one_edit_accuracy, "stay flagged")
     else:
         bound = "At most " if own.recall_is_upper_bound else ""
-        needed = _edits_needed(run.outcomes[run.outcomes["label"] == own.positive])
+        needed = _edits_needed(run.attacked.outcomes)
         attacked = f"{bound}{_share(own.recall_under_attack)} stay flagged.{needed}"
     yield "Recall under attack", attacked
     if own.disguises:

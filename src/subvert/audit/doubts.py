@@ -16,20 +16,20 @@ def unknown_answers(outcomes: pd.DataFrame, survey: Survey) -> pd.Series:
     return answers.where(answers.notna() & ~answers.isin(known or ()) & (known is not None))
 
 
-def doubts(outcomes: pd.DataFrame, survey: Survey) -> list[str]:
-    """Write a caveat for each sign that is present."""
+def doubts(outcomes: pd.DataFrame, attacked: pd.DataFrame, survey: Survey) -> list[str]:
+    """Write a caveat for each sign that is present. `attacked` omits a filter's harmless rows."""
     found = []
     if not rates.has_evidence(outcomes):
         found.append(UNCOUNTED)
-    if len(untried := rates.untried(outcomes)):
+    if len(untried := rates.untried(attacked)):
         found.append(
-            f"No edit could be tried on {len(untried)} of the {len(rates.first_right(outcomes))} "
+            f"No edit could be tried on {len(untried)} of the {len(rates.first_right(attacked))} "
             "targets that the model got right. They do not count as robust, and they lower the "
             f"success rate. The commonest reason: {untried['reason'].mode()[0]}."
         )
-    if cut_short := len(rates.out_of_queries(outcomes)):
+    if cut_short := len(rates.out_of_queries(attacked)):
         found.append(
-            f"{cut_short} of the {rates.count_status(outcomes, Status.FAILED)} survivors merely "
+            f"{cut_short} of the {rates.count_status(attacked, Status.FAILED)} survivors merely "
             "ran out of queries. A larger --max-queries may break them."
         )
     reasons = rates.survivors(outcomes)["reason"].dropna().astype(str)

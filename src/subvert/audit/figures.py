@@ -119,32 +119,33 @@ def audit_figures(
 ) -> Figures:
     """Compute the figures. `caveats` are listed after those that the audit itself stores."""
     whole, outcomes, survey = runs[-1], runs[-1].outcomes, metadata.survey
+    attacked = whole.attacked.outcomes
     of_attacks = [caveat for run in runs for caveat in run.record.caveats]
-    caveats = [*doubts(outcomes, survey), *survey.caveats, *of_attacks, *caveats]
+    caveats = [*doubts(outcomes, attacked, survey), *survey.caveats, *of_attacks, *caveats]
     return Figures(
         model=metadata.victim,
         data=survey,
         budget=runs[0].record.budget,
         clean_accuracy=rates.clean_accuracy(outcomes),
-        accuracy_under_attack=rates.accuracy_under_attack(outcomes),
-        success=rates.success_rate(outcomes),
+        accuracy_under_attack=rates.accuracy_under_attack(attacked),
+        success=rates.success_rate(attacked),
         one_edit_accuracy=one_edit_accuracy(whole, metadata),
         errors=rates.count_status(outcomes, Status.ERROR),
-        skipped=rates.count_status(outcomes, Status.SKIPPED),
-        untried=len(rates.untried(outcomes)),
-        survivors=_survivors(outcomes),
+        skipped=rates.count_status(attacked, Status.SKIPPED),
+        untried=len(rates.untried(attacked)),
+        survivors=_survivors(attacked),
         answers_repeat=all(run.record.answers_repeat for run in runs),
         changed_settings={name: a.changed_settings for name, a in metadata.attacks.items()},
         truncated=int(outcomes["truncated"].sum()),
         calls=metadata.calls,
         attacks={run.name: _run_figures(run) for run in runs},
-        by_label={str(label): _label_rates(rows) for label, rows in outcomes.groupby("label")},
-        by_edit_kind=_by_edit_kind(whole),
-        fragile_words=_fragile_words(whole),
+        by_label={str(label): _label_rates(rows) for label, rows in attacked.groupby("label")},
+        by_edit_kind=_by_edit_kind(whole.attacked),
+        fragile_words=_fragile_words(whole.attacked),
         caveats=list(dict.fromkeys(caveats)),
         versions=metadata.versions,
         noise=None if side.noise is None else losses(side.noise),
-        classes=ranked_classes(outcomes),
+        classes=ranked_classes(attacked),
         filter=filter_figures(whole, metadata, side),
     )
 
@@ -169,14 +170,15 @@ def _run_figures(run: Run) -> RunFigures:
         key: {suffix.strip("_") or "value": number for suffix, number in cell.numbers.items()}
         for key, cell in run.cells.items()
     }
-    total = len(rates.first_right(run.outcomes))
+    attacked = run.attacked
+    total = len(rates.first_right(attacked.outcomes))
 
     def curve(column: str) -> list[CurvePoint]:
-        reached = run.successes[column].value_counts().sort_index().cumsum()
+        reached = attacked.successes[column].value_counts().sort_index().cumsum()
         return [CurvePoint(int(count), total, int(limit)) for limit, count in reached.items()]
 
     return RunFigures(
-        columns, curve("edit_distance"), curve("queries"), run.record.seconds, _remarks(run)
+        columns, curve("edit_distance"), curve("queries"), run.record.seconds, _remarks(attacked)
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from subvert.audit.metadata import AuditMetadata, Survey
+from subvert.audit.metadata import AuditMetadata
 from subvert.errors import InputError
 from subvert.metrics.catalogue import METRICS
 from subvert.records import Status
@@ -16,11 +16,11 @@ from subvert.reporting.columns import LEAKS, run_columns
 from subvert.reporting.measured import Measured
 from subvert.reporting.one_edit import OneEditAccuracy
 from subvert.storage import store
-from subvert.storage.metadata import AttackRecord, ModelRecord
+from subvert.storage.metadata import AttackRecord
 from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 WORST_CASE = "worst case"
-_OVER_ALL_TARGETS = ("clean_accuracy", "accuracy_under_attack")
+_CLEAN, _ATTACKED = "clean_accuracy", "accuracy_under_attack"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,15 @@ class Run:
     measured: Measured
     record: AttackRecord
     saw_all: bool  # false if the attack was given only the targets that earlier attacks left
+    flagged: str | None = None  # the only label that was attacked, in a filter's audit
+
+    @cached_property
+    def attacked(self) -> "Run":
+        """Select the targets that the attack met, which for a filter are the flagged ones."""
+        if self.flagged is None:
+            return self
+        measured = _with_distances(self.measured.of_label(self.flagged))
+        return replace(self, measured=measured, flagged=None)
 
     @property
     def outcomes(self) -> pd.DataFrame:
@@ -50,24 +59,26 @@ class Run:
     def cells(self) -> dict[str, Cell]:
         """Give every figure that the stored metrics allow, by the key of its column."""
         metrics = (None, *self.measured.metrics)
-        hidden = () if self.saw_all else _OVER_ALL_TARGETS
-        return {
-            key: column(self.measured)
+        hidden = () if self.saw_all else (_CLEAN, _ATTACKED)
+        cells = {
+            key: column(self.measured if key == _CLEAN else self.attacked.measured)
             for key, column in (LEAKS | run_columns()).items()
             if column.source in metrics and key not in hidden
         }
+        if self.flagged is not None and _ATTACKED in cells:
+            cells[_ATTACKED] = cells[_ATTACKED]._replace(heading="Recall under attack")
+        return cells
 
 
-def attackers_rows(table: pd.DataFrame, model: ModelRecord, survey: Survey) -> pd.DataFrame:
-    """Select the targets that the attacks met, which for a filter are the flagged ones."""
-    return table[table["label"] == model.positive] if survey.is_filter else table
+def _with_distances(measured: Measured) -> Measured:
+    distances = pd.DataFrame({"value": measured.outcomes["edit_distance"].dropna()})
+    return replace(measured, metrics={**measured.metrics, "edit_distance": distances})
 
 
 def one_edit_accuracy(whole: Run, metadata: AuditMetadata) -> OneEditAccuracy:
     """Compute the accuracy under one edit from an audit's last run, which covers all attacks."""
     verification = metadata.verification
-    attacked = attackers_rows(whole.outcomes, metadata.victim, metadata.survey)
-    return OneEditAccuracy.of(attacked, verification.rules if verification else None)
+    return OneEditAccuracy.of(whole.attacked.outcomes, verification.rules if verification else None)
 
 
 class SideResults(NamedTuple):
@@ -89,6 +100,7 @@ class AuditFiles:
         self.clean_marks = self.metric("clean_marks")
         self.unlimited = self.metric("unlimited")  # some survivors, attacked with no limits
         self.disguises, self.scores = self.metric("disguises"), self.metric("scores")  # a filter's
+        self.disguise_trial = self.metric("disguise_trial")  # the answers to a gate's --kind
 
     def metric(self, name: str) -> Path:
         return self.metrics / f"{name}.parquet"
@@ -97,7 +109,7 @@ class AuditFiles:
         """List what new outcomes make stale. A review may hold a person's work, and stays."""
         side = [self.noise, self.unlimited, self.disguises, self.scores, self.clean_marks]
         metrics = map(self.metric, [*METRICS, ENTITY_COUNTS, LEAK_COUNTS])
-        return [self.summary, self.report, *side, *metrics]
+        return [self.summary, self.report, *side, self.disguise_trial, *metrics]
 
     def metadata(self) -> AuditMetadata:
         if not self.outcomes.is_file():
@@ -117,7 +129,9 @@ class AuditFiles:
 
     def runs(self) -> list[Run]:
         """Read a run for each attack. With several attacks, their worst case is the last run."""
-        attacks = self.metadata().attacks
+        metadata = self.metadata()
+        attacks = metadata.attacks
+        flagged = metadata.victim.positive if metadata.survey.is_filter else None
         saved = {name: self.metric(name) for name in METRICS if self.metric(name).exists()}
         whole = Measured.read(self.outcomes, saved)
         parts = [(name, whole.of_attack(name), record) for name, record in attacks.items()]
@@ -131,13 +145,12 @@ class AuditFiles:
         }
         runs = []
         for name, part, record in parts:
-            distances = part.outcomes["edit_distance"].dropna()
-            metrics = {**part.metrics, "edit_distance": pd.DataFrame({"value": distances})}
+            metrics = dict(_with_distances(part).metrics)
             for kind, table in counts.items():
                 if (table["run"] == name).any():
                     metrics[kind] = table[table["run"] == name]
             saw_all = len(part.outcomes) * len(attacks) == len(whole.outcomes)
-            runs.append(Run(name, replace(part, metrics=metrics), record, saw_all))
+            runs.append(Run(name, replace(part, metrics=metrics), record, saw_all, flagged))
         return runs
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from subvert.audit.files import Run, SideResults, attackers_rows, one_edit_accuracy
+from subvert.audit.files import Run, SideResults, one_edit_accuracy
 from subvert.audit.metadata import AuditMetadata
 from subvert.records import Status
 from subvert.reporting import rates
@@ -32,7 +32,7 @@ class FilterFigures:
     false_alarms: Rate
     recall_under_attack: Rate
     recall_is_upper_bound: bool  # some survivors of the attack are not verified
-    false_alarms_after_a_slip: Rate  # a lower bound, since a search may miss a slip
+    false_alarms_after_a_slip: Rate | None  # a lower bound. None if no slip was tried
     noise: FilterRates | None
     disguises: Sequence[FilterRates]
     by_threshold: Sequence[AtThreshold]  # on the clean texts
@@ -44,9 +44,12 @@ def filter_figures(whole: Run, metadata: AuditMetadata, side: SideResults) -> Fi
     if not metadata.survey.is_filter or positive is None:
         return None
     recall, false_alarms = recall_and_false_alarms(outcomes, positive)
-    held = rates.accuracy_under_attack(attackers_rows(outcomes, metadata.victim, metadata.survey))
+    held = rates.accuracy_under_attack(whole.attacked.outcomes)
     is_verified = one_edit_accuracy(whole, metadata).is_verified
-    slipped = rates.count_status(outcomes[outcomes["label"] != positive], Status.SUCCESS)
+    harmless, after_a_slip = outcomes[outcomes["label"] != positive], None
+    if harmless["edited_texts"].any():
+        slipped = rates.count_status(harmless, Status.SUCCESS)
+        after_a_slip = Rate(false_alarms.count + slipped, false_alarms.total)
     return FilterFigures(
         positive=positive,
         threshold=metadata.victim.threshold,
@@ -55,7 +58,7 @@ def filter_figures(whole: Run, metadata: AuditMetadata, side: SideResults) -> Fi
         false_alarms=false_alarms,
         recall_under_attack=held,
         recall_is_upper_bound=bool(held.count) and not is_verified,
-        false_alarms_after_a_slip=Rate(false_alarms.count + slipped, false_alarms.total),
+        false_alarms_after_a_slip=after_a_slip,
         noise=None if side.noise is None else rates_by_kind(side.noise, positive)[0],
         disguises=[] if side.disguises is None else rates_by_kind(side.disguises, positive),
         by_threshold=[] if side.scores is None else _by_threshold(side.scores.dropna(), positive),

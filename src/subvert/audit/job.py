@@ -54,11 +54,11 @@ class AuditJob:
         proxy: GivenModel | None = None,
         terminal: Terminal | None = None,
         labels_known: Sequence[str] | bool = (),
-        may_be_filter: bool = True,
+        with_slips: bool = True,
     ) -> None:
         self._options, self._terminal = options, terminal or Terminal()
         self.operation = operation = AttackOperation(
-            model, data, options, proxy, labels_known, may_be_filter=may_be_filter
+            model, data, options, proxy, labels_known, may_be_filter=True, with_slips=with_slips
         )
         self.victim, self.clean = operation.victim, operation.clean
         self.attacks = [plan.attack for plan in operation.plans]

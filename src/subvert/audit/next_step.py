@@ -9,6 +9,7 @@ from typing import Any
 from subvert.attacks.catalogue import ATTACKS
 from subvert.audit.figures import Figures
 from subvert.audit.metadata import AuditMetadata
+from subvert.noisy_text.drawing import WHOLE_DISGUISES
 from subvert.operations.options import NOISE_OPTIONS, DataOptions, ZeroShotOptions
 from subvert.operations.source import IN_MEMORY
 from subvert.settings.base import flattened
@@ -55,6 +56,8 @@ def next_step(figures: Figures, metadata: AuditMetadata) -> NextStep:
     flags = _for_hardening(given)
     if flags.pop("false_alarm_rate", None):  # training needs one fixed threshold
         flags["threshold"] = figures.model.threshold
+    if figures.filter:
+        flags["kind"] = list(WHOLE_DISGUISES)
     if survey.own_predictions:  # rows with no labels cannot judge the result
         flags = _without(flags, DataOptions.model_fields)
     else:

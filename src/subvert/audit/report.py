@@ -10,7 +10,7 @@ import pandas as pd
 from subvert.audit import charts
 from subvert.audit.conclusions import slips_among
 from subvert.audit.describing import closing_lines, opening_lines
-from subvert.audit.files import Run, attackers_rows
+from subvert.audit.files import Run
 from subvert.audit.filter_figures import FilterFigures
 from subvert.audit.summary import Summary
 from subvert.reporting.columns import LEAKS, LEGEND
@@ -35,9 +35,7 @@ def _opening(run: Run, summary: Summary) -> dict[str, Any]:
         "classes": [] if summary.filter else summary.classes.ranking[:_MOST_CLASSES],
         "threshold_chart": summary.filter and charts.threshold_chart(summary.filter),
         "class_figure": summary.classes.condition,
-        "good_examples": _examples(
-            _best(attackers_rows(run.successes, summary.model, summary.data))
-        ),
+        "good_examples": _examples(_best(run.attacked.successes)),
         "pieces": lambda text: _pieces(Entry(text)),
     }
 

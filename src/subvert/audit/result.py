@@ -39,7 +39,7 @@ class Audit:
     @property
     def is_upper_bound(self) -> bool:
         """Say whether the accuracy under attack counts survivors that are not verified."""
-        verified = rates.survivors(self.runs[-1].outcomes)["verified"]
+        verified = rates.survivors(self.runs[-1].attacked.outcomes)["verified"]
         if self.figures.one_edit_accuracy.rules is None:  # the attack made several edits
             return not verified.empty
         return bool(verified.isna().any())

@@ -4,8 +4,10 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from subvert.audit.files import AuditFiles
 from subvert.audit.job import AuditJob
 from subvert.errors import InputError, ModelError, first_line
 from subvert.gating import fairness, gate_notes
@@ -40,22 +42,20 @@ def run_gate(
     settings = with_gate_defaults(settings).changed(overwrite=True)
     # Until it is opened, the folder of an earlier audit looks like a model's.
     saved = SavedBaseline.named(baseline.name) if isinstance(baseline, SavedNetwork) else None
-    if disguises and (saved or (baseline is None and rules.min_accuracy_under_attack is None)):
-        raise InputError(
-            "--kind needs a baseline that is a model, and not a saved audit. With no baseline, "
-            "add --min-accuracy-under-attack."
-        )
+    if disguises and baseline is None and rules.min_accuracy_under_attack is None:
+        raise InputError("--kind needs --baseline, or the floor --min-accuracy-under-attack.")
     old, caps = None, [model.max_calls for model in (candidate, baseline) if model]
     if disguises:
         candidate = _with_half_the_calls(candidate)
         baseline = baseline and _with_half_the_calls(baseline)
+    # No check reads what slips do to a filter's harmless texts, and those are most of its rows.
+    prepare = partial(AuditJob, proxy=proxy, terminal=terminal, with_slips=False)
     try:
         if baseline is not None and saved is None:
-            plain = settings.changed(**NO_DEFENCE)
-            old = AuditJob(baseline, source, plain, out / "baseline", proxy, terminal)
+            old = prepare(baseline, source, settings.changed(**NO_DEFENCE), out / "baseline")
         # The baseline settles how labels are read. A candidate that disagrees with it is wrong.
         trusted = baseline is not None
-        new = AuditJob(candidate, source, settings, out / "candidate", proxy, terminal, trusted)
+        new = prepare(candidate, source, settings, out / "candidate", labels_known=trusted)
     except ModelError as error:
         return Verdict.without_figures(first_line(error))
     if new.clean.mapping is None:
@@ -76,7 +76,8 @@ def run_gate(
     if old_marks is not None:
         fairness.check_mapping(old_marks, settings.map_label)
     jobs = [new] if old is None else [new, old]
-    trial = DisguiseTrial(jobs, disguises, settings.seed)
+    known = saved.disguised_answers() if saved and disguises else None
+    trial = DisguiseTrial(jobs, disguises, settings.seed, known)
     with new.searched(), nullcontext() if old is None else old.searched():
         # A network shares its own flips, also those that its saved audit did not look for.
         is_same = saved is not None and saved.is_of(new)
@@ -91,6 +92,7 @@ def run_gate(
             job.victim.max_calls = cap
         checks = disguise_checks(trial.run(terminal), rules)
         verdict = replace(verdict, checks=[*verdict.checks, *checks])
+        trial.answers.write(AuditFiles(out / "candidate").disguise_trial)
     if gate_notes.UNVERIFIED in verdict.notes and (shortfall := contest.shortfall()):
         verdict = replace(verdict, remarks=[shortfall, *verdict.remarks])
     seconds = time.perf_counter() - started

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from subvert.audit.files import attackers_rows
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating import gate_notes as notes
@@ -80,7 +79,7 @@ def judge(
 
 
 def _attacked(audit: Audit) -> pd.DataFrame:
-    return attackers_rows(pairing.target_results(audit), audit.figures.model, audit.figures.data)
+    return pairing.rows_for(pairing.ATTACKED, pairing.target_results(audit), audit)
 
 
 def _one_edit(model: Tested | None) -> OneEditAccuracy | None:

@@ -29,8 +29,16 @@ def change_in(figure: str, old: Audit, new: Audit) -> Change | None:
     """Compare one figure of two audits of the same targets. None if they cannot be paired."""
     if figure == NOISY:
         return _noise_change(old.noise, new.noise)
-    before, after = target_results(old), target_results(new)
+    before, after = (rows_for(figure, target_results(each), new) for each in (old, new))
     return Change.between(before[figure], after[figure], after["row"]) if len(after) else None
+
+
+def rows_for(figure: str, results: pd.DataFrame, audit: Audit) -> pd.DataFrame:
+    """Select the results that a figure counts, which for a filter may be those of one kind."""
+    if audit.figures.filter is None or figure == CLEAN:
+        return results
+    is_flagged = results["label"] == audit.figures.filter.positive
+    return results[~is_flagged if figure == FALSE_ALARMS else is_flagged]
 
 
 def value_of(figure: str, audit: Audit) -> float | None:
@@ -53,6 +61,8 @@ def results_in(outcomes: pd.DataFrame) -> pd.DataFrame:
         "row": rows["row"],
         "label": rows["label"],
         CLEAN: right,
+        RECALL: right,
+        FALSE_ALARMS: ~right,
         ATTACKED: rows["status"] == Status.FAILED.value,
         "error": rows["status"] == Status.ERROR.value,
         "untried": right & (rows["status"] == Status.SKIPPED.value),

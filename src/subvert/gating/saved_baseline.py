@@ -12,6 +12,7 @@ from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.gating.clean_pairing import with_names_of
+from subvert.gating.disguised_answers import DisguisedAnswers
 from subvert.gating.gate_folder import check_passed
 from subvert.gating.judging import Tested
 from subvert.gating.pairing import differing_settings, target_keys
@@ -59,6 +60,17 @@ class SavedBaseline:
             raise self._cannot_verify("it lacks clean answers to some rows that the gate checks")
         audit = self.audit if with_noise else replace(self.audit, noise=None)
         return Tested(audit, marks, is_saved=True)
+
+    def disguised_answers(self) -> DisguisedAnswers:
+        """Collect its answers to a gate's --kind, and to the disguises of a filter's audit."""
+        path = self.files.disguise_trial
+        found = DisguisedAnswers.read(path) if path.exists() else DisguisedAnswers()
+        if (audited := self.files.side_results().disguises) is not None:
+            answers, known = audited["noisy_prediction"], self.audit.figures.data.known_labels
+            rows = audited[answers.isin(known) if known else answers.notna()]
+            keys = zip(rows["row"], rows["noisy_text"], strict=True)
+            found.kept.update(zip(keys, rows["noisy_prediction"] == rows["label"], strict=True))
+        return found
 
     def is_of(self, candidate: AuditJob) -> bool:
         """Say whether it is an audit of the very same network, weights and all."""

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from subvert.audit.files import attackers_rows
 from subvert.audit.job import AuditJob
 from subvert.gating import pairing
 from subvert.gating.checks import Answers, make_checks
@@ -181,8 +180,7 @@ def _places(job: AuditJob) -> NDArray[np.int64] | None:
 def _outcomes(model: AuditJob | Tested) -> pd.DataFrame:
     """Give each attacked target's outcome: the worst case over the attacks, as they now stand."""
     if isinstance(model, Tested):
-        figures = model.audit.figures
-        return attackers_rows(model.audit.runs[-1].outcomes, figures.model, figures.data)
+        return model.audit.runs[-1].attacked.outcomes
     attacked = set(model.operation.attackers_targets)
     outcomes = [outcome for outcome in model.operation.outcomes if outcome.target in attacked]
     table = store.outcome_table(outcomes).to_pandas()

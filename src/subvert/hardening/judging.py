@@ -49,7 +49,7 @@ class Judging:
             self.test,
             out=self.out / name,
             terminal=self.terminal,
-            may_be_filter=False,
+            with_slips=False,
         )
         try:
             job = prepare(options=options, labels_known=labels)

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 from subvert.audit.describing import attacks_run, caps, other_settings
 from subvert.audit.result import Audit
-from subvert.gating.pairing import ATTACKED, CLEAN, FIGURES, NOISY, change_in, value_of
+from subvert.gating.pairing import (
+    ATTACKED,
+    CLEAN,
+    FALSE_ALARMS,
+    FIGURES,
+    NOISY,
+    RECALL,
+    change_in,
+    value_of,
+)
 from subvert.reporting.change import Change, rate_of
 from subvert.reporting.markdown import markdown
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
@@ -19,7 +28,7 @@ if TYPE_CHECKING:  # it imports torch
     from subvert.gating.disguised import UnderDisguise
 
 _HEADINGS = ("Figure", "Model", "Rate", "Change, in points")
-_IN_THE_SUMMARY = (*FIGURES, "one_edit_accuracy", "errors", "skipped", "untried")
+_IN_THE_SUMMARY = (*FIGURES, "one_edit_accuracy", "filter", "errors", "skipped", "untried")
 
 
 @dataclass(frozen=True)
@@ -62,17 +71,22 @@ class Hardening:
     def markdown(self) -> str:
         figures, rows = self.one_edit_accuracy, list[list[str]]()
         opening = [f"Warning: {text}" for text in self.warnings]
+        measure = "Recall" if self.after.figures.filter else "Accuracy"
         if figures["after"].rules is not None:  # the attack that judged made single edits
             preset = self.after.figures.data.changed_settings.get("preset")
             edit = "one believable slip" if preset else "one edit"
-            heading = f"Accuracy under {edit}"
+            heading = f"{measure} under {edit}"
             opening.append(f"{heading}. Before: {figures['before']}. After: {figures['after']}.")
             rows += self._one_edit_rows(heading)
         rows += self._rows(CLEAN, FIGURES[CLEAN], self.audits)
+        if own := self.after.figures.filter:
+            rows += self._rows(RECALL, "Recall", self.audits)
+            if own.false_alarms.total:
+                rows += self._rows(FALSE_ALARMS, "False alarms", self.audits)
         rows += self._noise_rows()
         if figures["after"].rules is None or not self._all_are_verified:
-            rows += self._rows(ATTACKED, FIGURES[ATTACKED], self.audits)
-        rows += self._rows(ATTACKED, "Accuracy under two edits", self.two_edits)
+            rows += self._rows(ATTACKED, f"{measure} under attack", self.audits)
+        rows += self._rows(ATTACKED, f"{measure} under two edits", self.two_edits)
         for each in self.disguises:
             new, old = each.results
             change = Change.between(old.counted, new.counted, new.rows)
@@ -120,7 +134,7 @@ class Hardening:
     @staticmethod
     def _rows(figure: str, heading: str, audits: Mapping[str, Audit]) -> Iterator[list[str]]:
         for name, audit in audits.items():
-            rate = str(getattr(audit, figure))
+            rate = str(getattr(audit if figure in FIGURES else audit.figures.filter, figure))
             if figure == ATTACKED:  # a stronger search may break more
                 rate = f"at most {rate}"
             change = "" if name == "before" else str(change_in(figure, audits["before"], audit))

@@ -78,6 +78,7 @@ class AttackOperation:
         labels_known: Sequence[str] | bool = (),
         plans: Sequence[AttackPlan] = (),
         may_be_filter: bool = False,
+        with_slips: bool = True,
         asks_sample: bool = True,
     ) -> None:
         """Open the models, and ask the victim about the clean rows.
@@ -85,7 +86,8 @@ class AttackOperation:
         Labels that are `labels_known`, or any if that is True, are trusted to be in the right
         order. `plans` take the place of the attacks that the options name. With
         `may_be_filter`, --positive leaves the attacks only the flagged texts, and the others get
-        one slip. Without `asks_sample`, a clean row is asked about only when it is attacked.
+        one slip, or none without `with_slips`. Without `asks_sample`, a clean row is asked about
+        only when it is attacked.
         """
         if options.verify in ("screen", "exact") and not options.allows_one_edit:
             raise InputError(
@@ -107,6 +109,7 @@ class AttackOperation:
             plans = plans or self._plans(options)
         trusted = labels_known is True or (labels_known and victim.labels == labels_known)
         self.clean = clean_answers(victim, self.corpus, options, not trusted, asks_sample)
+        self._with_slips = with_slips
         self.is_filter = may_be_filter and self._has_a_filters_rows()
         self.plans = plans or self._plans(self._with_share_of_calls())
 
@@ -208,6 +211,8 @@ class AttackOperation:
 
     def _slip_plan(self) -> AttackPlan:
         budget = self.plans[0].budget
+        if not self._with_slips:  # the referee then records only their clean answers
+            budget = budget.changed(max_queries=0)
         if not (self._has_scores or self.victim.is_cheap or budget.max_queries is not None):
             budget = budget.changed(max_queries=_SLIPS_FOR_A_SLOW_FUNCTION)
         options = self.options.changed(
@@ -245,7 +250,10 @@ class AttackOperation:
         victim, options, clean = self.victim, self.options, self.clean
         if victim.max_calls is None or options.max_queries:
             return options
-        searches = max(1, len(clean.first_right) * max(1, len(options.attack)))
+        searched = set(clean.targets if self._with_slips else self.attackers_targets)
+        searches = max(
+            1, len(searched.intersection(clean.first_right)) * max(1, len(options.attack))
+        )
         left = victim.max_calls - victim.tally.forward - self._calls_for_noise()
         share = left // searches - 1  # one more call confirms a success
         if share <= 0:

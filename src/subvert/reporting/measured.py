@@ -66,6 +66,9 @@ class Measured:
         unseen = rows["reason"].fillna("").str.startswith(ALREADY_BROKEN)
         return self._narrowed(rows[(rows["attack"] == attack) & ~unseen])
 
+    def of_label(self, label: str) -> "Measured":
+        return self._narrowed(self.outcomes[self.outcomes["label"] == label])
+
     def on_rows(self, rows: Collection[int]) -> "Measured":
         """Select these rows. An evaluation covers all the test rows, so it stays whole."""
         metrics = {
