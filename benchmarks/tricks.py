@@ -1,16 +1,13 @@
-"""`subvert tricks` against two spam filters, with each best trick counted again by hand."""
+"""`subvert tricks` against three filters, with each best trick counted again by hand."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import harness
 import pandas as pd
-import transformers
 import typer
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from filters import TOXIC_BERT, TRICKS, Filter, fitted, plain_model, short_comments, sms
 
 import subvert
 
@@ -25,17 +22,18 @@ HEADINGS = (
     "Seconds",
 )
 
+app = typer.Typer(help="DATA is a folder with sms and toxicity. Seconds are the processor's.")
+
 
 def measure(
-    name: str, model: object, plain: Callable[[list[str]], list[str]], file: Path, **given: object
+    name: str, model: Any, plain: Filter, rows: pd.DataFrame, positive: str, **given: Any
 ) -> list[list[str]]:
     started = time.process_time()
-    found = subvert.tricks(model, file, positive="spam", quiet=True, **given)
+    found = subvert.tricks(model, rows, positive=positive, quiet=True, **given)
     seconds = time.process_time() - started
-    rows = pd.read_parquet(file)
     seen = set(rows["text"].iloc[found.conditions.searched_rows])
-    unseen = [text for text in rows["text"][rows["label"] == "spam"] if text not in seen]
-    caught = list(plain([found.best.apply(text) for text in unseen])).count("spam")
+    unseen = [text for text in rows["text"][rows["label"] == positive] if text not in seen]
+    caught = (plain([found.best.apply(text) for text in unseen]) >= 0.5).sum()
     about = [f"{caught}/{len(unseen)}", f"{found.conditions.calls:,}", f"{seconds:.0f}"]
     return [
         [name, t.kind, str(t), str(t.clean_recall), str(t.recall)]
@@ -44,35 +42,36 @@ def measure(
     ]
 
 
-def main(data: Path, minilm: Path | None = None, split: str = "test", tfidf: bool = True) -> None:
-    """DATA is a folder with sms/train.parquet and sms/test.parquet. Seconds are the processor's.
+@app.command()
+def tfidf(data: Path) -> None:
+    scores, test = fitted(sms(data, "train"), C=10, class_weight="balanced"), sms(data, "test")
 
-    `minilm` is all-MiniLM-L6-v2 after `subvert train --limit 1500 --epochs 1` on the first.
-    """
-    train, file, rows = (
-        pd.read_parquet(data / "sms/train.parquet"),
-        data / f"sms/{split}.parquet",
-        [],
-    )
-    if tfidf:
-        linear = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, class_weight="balanced"))
-        linear.fit(train["text"], train["label"])
-        labels = list(linear.classes_)
-        rows += measure("TF-IDF, scores", linear.predict_proba, linear.predict, file, labels=labels)
-        rows += measure("TF-IDF, labels", linear.predict, linear.predict, file)
-        rows += measure(
-            "TF-IDF, capped",
-            linear.predict_proba,
-            linear.predict,
-            file,
-            labels=labels,
-            max_calls=5000,
-        )
-    if minilm:
-        pipeline = transformers.pipeline("text-classification", str(minilm))
-        rows += measure("MiniLM", minilm, lambda texts: [a["label"] for a in pipeline(texts)], file)
-    harness.report("Tricks of at most six words, on SMS spam", HEADINGS, rows)
+    def labels(texts: list[str]) -> list[str]:
+        return ["spam" if score >= 0.5 else "ham" for score in scores(texts)]
+
+    table = [
+        *measure("Scores", scores, scores, test, "spam"),
+        *measure("Labels", labels, scores, test, "spam"),
+        *measure("Scores, capped", scores, scores, test, "spam", max_calls=5000),
+    ]
+    harness.report("Tricks against a TF-IDF spam filter", HEADINGS, table)
+
+
+@app.command()
+def minilm(data: Path, model: Path) -> None:
+    """MODEL is all-MiniLM-L6-v2 after `subvert train --limit 1500 --epochs 1` on sms/train."""
+    plain, saved = plain_model(model, "spam"), {"out": TRICKS / "minilm", "overwrite": True}
+    table = measure("MiniLM", model, plain, sms(data, "test"), "spam", **saved)
+    harness.report("Tricks against a MiniLM spam filter", HEADINGS, table)
+
+
+@app.command()
+def toxic_bert(data: Path, longest: int = 45) -> None:
+    plain, rows = plain_model(TOXIC_BERT, "toxic"), short_comments(data, longest)
+    table = measure("toxic-bert", TOXIC_BERT, plain, rows, "toxic", threshold=0.5)
+    note = f"The comments have at most {longest} characters, and the threshold is 0.5."
+    harness.report("Tricks against toxic-bert", HEADINGS, table, note)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()
