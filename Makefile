@@ -17,7 +17,7 @@ LTP_PATH ?= $(HOME)/.cache/language_tool_python
 # With it, each process could have to compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all lint setup languagetool gpu wheels cluster
+.PHONY: run test test-all bench lint setup languagetool gpu wheels cluster
 
 run: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules progress
@@ -31,6 +31,10 @@ test: $(READY)
 test-all: $(EXTRAS) languagetool
 	$(PYTEST) --exhaustive
 
+# DATA is a folder of data sets. ONLY names a group or a benchmark, and ARGS gives a benchmark options.
+bench: $(READY)
+	$(BIN)/python benchmarks/run.py $(ONLY) $(ARGS)
+
 # Needs Java 17 and Maven.
 languagetool: $(READY)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[languagetool]'
@@ -40,7 +44,7 @@ languagetool: $(READY)
 gpu: $(if $(wildcard wheels/*.whl),.venv-wheels)
 	$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA device.")'
 	$(GPU_PYTHON) -m pytest --exhaustive -m gpu tests/operations/test_devices.py
-	$(GPU_PYTHON) benchmarks/gpu.py
+	$(GPU_PYTHON) benchmarks/run.py gpu
 
 # Run this where there is a network, and copy the folder to the node with the rest.
 wheels:

@@ -3,9 +3,7 @@
 import json
 import os
 import re
-import shlex
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +11,8 @@ from pathlib import Path
 from subvert.reporting.sheet import Sheet
 
 FOLDER = Path("results/measurements/records")
+
+command = ""  # that reruns the benchmark under way; the runner sets it
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,11 @@ def store(sheet: Sheet) -> None:
         sheet.headings,
         sheet.rows,
         sheet.notes,
-        command=shlex.join(_without_folders(word) for word in sys.argv),
+        command=command,
         commit=subprocess.run(describe, capture_output=True, text=True).stdout.strip(),
         processor=processor_name(),
         threads=int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1),
     )
-    name = re.sub(r"\W+", "-", f"{Path(sys.argv[0]).stem} {sheet.title}".lower()).strip("-")
+    name = re.sub(r"\W+", "-", sheet.title.lower().replace("'", "")).strip("-")
     FOLDER.mkdir(parents=True, exist_ok=True)
     (FOLDER / f"{name}.json").write_text(json.dumps(asdict(record), indent=1) + "\n", "utf-8")
-
-
-def _without_folders(word: str) -> str:
-    """Shorten an absolute path to its name, since its folders mean nothing on another machine."""
-    return Path(word).name if Path(word).is_absolute() else word

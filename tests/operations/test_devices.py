@@ -221,7 +221,7 @@ def test_make_gpu_needs_no_network(tmp_path):
     dry_run = ["make", "--dry-run", "--file", ROOT / "Makefile", "gpu", "PYTHON=their-python"]
     commands = subprocess.check_output(dry_run, cwd=tmp_path, text=True).splitlines()
     assert all("--no-index" in command for command in commands if "pip " in command)
-    assert any("their-python benchmarks/gpu.py" in command for command in commands)
+    assert any("their-python benchmarks/run.py gpu" in command for command in commands)
 
 
 def test_batches_follow_the_free_memory():

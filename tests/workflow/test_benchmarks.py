@@ -19,7 +19,7 @@ from subvert.records import Target
 
 FOLDER = ROOT / "benchmarks"
 # The first runs under TextAttack's own Python, and the second hands its arguments to Snakemake.
-NO_HELP = ("textattack_side.py", "overhead.py")
+NO_HELP = ("textattack_side.py", "overhead.py", "run.py")
 COMMANDS = [
     path.name
     for path in sorted(FOLDER.glob("*.py"))

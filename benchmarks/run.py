@@ -1,0 +1,95 @@
+"""The runner behind `make bench`: one benchmark with its options, one group, or every group."""
+
+import importlib
+import inspect
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from pathlib import Path
+
+import records
+import typer
+
+# Each benchmark is a function, named as `module:function`. Its defaults give the published table.
+GROUPS: dict[str, dict[str, str]] = {
+    "speed": {},
+    "strength": {
+        "attacks": "baselines:main",
+        "one-edit": "one_edit:truth",
+        "coverage": "one_edit:coverage",
+        "masked": "masked:main",
+        "gate-errors": "gate_errors:main",
+        "papers": "papers:main",
+    },
+    "hardening": {"levers": "levers:main"},
+    "filters": {
+        "filter-tfidf": "filters:tfidf",
+        "filter-minilm": "filters:minilm",
+        "filter-toxic-bert": "filters:toxic_bert",
+        "filter-gates": "filters:gates",
+        "tricks-tfidf": "tricks:tfidf",
+        "tricks-minilm": "tricks:minilm",
+        "tricks-toxic-bert": "tricks:toxic_bert",
+        "filter-hardening": "filters:harden",
+    },
+    "meaning": {"meaning-check": "meaning:main", "reader": "reader:main"},
+    "rivals": {},
+}
+# These need a GPU or another checkout, or publish nothing, so they run only when they are named.
+BY_NAME = {"gpu": "gpu:main"}
+BENCHMARKS = {name: place for own in (*GROUPS.values(), BY_NAME) for name, place in own.items()}
+
+
+def load(name: str) -> Callable[..., None]:
+    module, function = BENCHMARKS[name].split(":")
+    return getattr(importlib.import_module(module), function)
+
+
+def with_data(function: Callable[..., None], is_help: bool) -> Callable[..., None]:
+    """Fill in the function's `data`, if it has one, from the variable DATA."""
+    signature = inspect.signature(function)
+    if "data" not in signature.parameters:
+        return function
+    data = os.environ.get("DATA", "")
+    if not is_help and not (data and Path(data).is_dir()):
+        sys.exit("Set DATA to the folder of data sets, which docs/benchmarks.md describes.")
+    filled = update_wrapper(partial(function, data=Path(data).absolute()), function)
+    others = [each for name, each in signature.parameters.items() if name != "data"]
+    filled.__signature__ = signature.replace(parameters=others)
+    return filled
+
+
+def run_one(name: str, options: list[str]) -> None:
+    words = [Path(word).name if Path(word).is_absolute() else word for word in options]
+    records.command = f"make bench ONLY={name}"
+    if words:
+        records.command += f" ARGS={shlex.quote(shlex.join(words))}"
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(with_data(load(name), "--help" in options))
+    app(options, prog_name=name)
+
+
+def run_groups(groups: list[str]) -> None:
+    """Give each benchmark a process of its own, so that none warms a cache for the next."""
+    names = [name for group in groups for name in GROUPS[group]]
+    failed = [name for name in names if subprocess.call([sys.executable, __file__, name])]
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}.")
+
+
+def main(choice: str | None = None, *options: str) -> None:
+    if choice in BENCHMARKS:
+        run_one(choice, list(options))
+    elif choice is None or (choice in GROUPS and not options):
+        run_groups([choice] if choice else list(GROUPS))
+    else:
+        listed = {**GROUPS, "only by name": BY_NAME}
+        lines = [f"  {group}: {', '.join(names)}" for group, names in listed.items()]
+        sys.exit("\n".join(["Name a group, or a benchmark and its options:", *lines]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
