@@ -7,6 +7,7 @@ import pytest
 from heads import counting
 
 import subvert
+from subvert.lexicon.defences import clean_unicode
 from subvert.records import Status
 
 ALPHABET = "aeo -"
@@ -52,6 +53,31 @@ def test_a_survivor_has_met_the_pieces_of_every_neighbour_once(zoo, monkeypatch)
     (outcome,) = zoo.prepared_attack("exhaustive", victim, "text", alphabet=ALPHABET).run([target])
     assert pieces(met) == sorted(set(pieces(neighbours(target.text))) - set(pieces([target.text])))
     assert (outcome.status, outcome.edited_texts) == (Status.FAILED, len(met))
+
+
+def test_a_text_is_tokenised_once(zoo, monkeypatch):
+    victim, targets, tokenised = zoo.load("xlnet", "text"), zoo.targets("text", 1), []
+
+    def encode(inputs, *options, encode=victim.subwords.encode):
+        tokenised.extend(inputs)
+        return encode(inputs, *options)
+
+    monkeypatch.setattr(victim.subwords, "encode", encode)
+    (outcome,) = zoo.prepared_attack("exhaustive", victim, "text", alphabet="xy").run(targets)
+    edited = [t for t in tokenised if t not in (outcome.target.text, outcome.adversarial_text)]
+    assert len(edited) == len(set(edited)) > 0
+
+
+def test_behind_a_defence_each_reading_is_one_query():
+    def check(**options):
+        model = counting(lambda texts: ["good"] * len(texts))
+        outcome = exhaust(model, ["lovely soup"], **options).iloc[0]
+        assert outcome["verified"] == "exact"
+        return outcome["queries"], {text for batch in model.batches for text in batch}
+
+    (_, edits), (queries, readings) = check(), check(defence="unicode")
+    assert readings == set(map(clean_unicode, edits))
+    assert queries == len(readings) - 1 < len(edits) - 1
 
 
 def test_a_function_is_sent_every_neighbour_but_those_of_protected_words():

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import subvert
+from subvert.attacks.characters.neighbourhood import Neighbourhood
 from subvert.attacks.characters.rules import Rules
 from subvert.attacks.characters.sites import find_sites
 from subvert.attacks.characters.variants import Expander
@@ -15,10 +16,12 @@ from subvert.attacks.scalpel.draft import Draft
 from subvert.attacks.scalpel.piece_table import PieceTable
 from subvert.attacks.scalpel.rounds import Effort
 from subvert.errors import InputError
+from subvert.lexicon.defences import defence_of
 from subvert.lexicon.edit_kinds import edit_kinds
 from subvert.lexicon.tables import makes_real_word
 from subvert.models.fast_loop.splices import NO_PIECE
 from subvert.models.views.access import GradientView
+from subvert.operations.opening import writing_for
 from subvert.records import Edit, Span, Status, Target, Task
 from subvert.settings.run import Budget
 from subvert.text import apply_edits, edit_distance
@@ -226,7 +229,7 @@ def test_on_scores_alone_the_one_word_that_matters_is_found_in_a_long_text():
     [
         ("bert", {}, None),
         ("xlnet", {}, "for this xlnet"),
-        ("bert", {"defence": "unicode"}, "behind"),
+        ("bert", {"defence": "unicode"}, None),
     ],
 )
 def test_estimates_are_counted_apart_or_their_lack_is_named(zoo, family, options, caveat):
@@ -239,6 +242,31 @@ def test_estimates_are_counted_apart_or_their_lack_is_named(zoo, family, options
     assert list(audit.outcomes["partial_passes"] > 0) == [not caveat] * 3
     figures = {key: cell.numbers[""] for key, cell in audit.runs[0].cells.items()}
     assert figures["work"] == pytest.approx(figures["victim_passes"] + figures["partial_passes"])
+
+
+@pytest.mark.parametrize("family", ["bert", pytest.param("roberta", marks=pytest.mark.exhaustive)])
+def test_behind_the_front_end_an_edit_is_estimated_by_the_pieces_of_its_reading(zoo, family):
+    model, text = zoo.load(family, "text"), "(( The fiml, was   lovley"
+    model.defence = defence_of(["vocabulary"], (), None, writing_for(model.subwords))
+    goal = model.goal(Target(0, text, model.labels[0]))
+    expander = Expander(model.splitter, Rules(ScalpelSettings(alphabet="ae"), {}, False), False)
+    edits = Neighbourhood(text, encoding := model.as_read(goal, text))
+    site = find_sites(text, Span(0, len(text)), False)[-1]
+    variants = expander.variants(text, site)
+    edits.add([(site, variants, np.arange(len(variants.starts)))])
+    ids = encoding.tokens.ids
+    for row, (start, end, new) in enumerate(zip(*edits.splices, strict=True)):
+        (read,) = model.questions(goal, [edits.text(row)])
+        assert [*ids[:start], *new[new != NO_PIECE], *ids[end:]] == list(read.tokens.ids)
+    assert 1 < len(edits) < 10
+
+
+def test_behind_the_front_end_texts_with_no_known_word_are_searched(zoo):
+    texts = ["?! ...", "lovelyxx qqzx", "a", "l o v e l y film", "lov ely \u202e[MASK]"]
+    options = {"defence": "vocabulary", "check_meaning": False, "max_edits": 1, "verify": "exact"}
+    options["settings"] = {"scalpel": zoo.quick_settings("scalpel")}
+    outcomes = subvert.attack(zoo.trained("bert", "text"), texts, **options).outcomes
+    assert ((outcomes["status"] == "success") | (outcomes["verified"] == "exact")).all()
 
 
 def test_an_estimate_alone_makes_no_success_and_no_survivor(zoo, monkeypatch):

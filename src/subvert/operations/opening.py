@@ -69,7 +69,8 @@ def open_victim(
     words = own_words(options)
     victim = model.victim(VictimSetup(options, runtime, proxy, rows_are_tagged))
     front_end = model.front_end()
-    if front_end or "vocabulary" in options.defence:
+    victim.reads_known_words = bool(front_end) or "vocabulary" in options.defence
+    if victim.reads_known_words:
         check_front_end_fits(victim.head)
     if front_end:
         victim.front_end = str(front_end)

@@ -42,6 +42,7 @@ _FEWEST_SURVIVORS = 6  # which an audit verifies if the most work allows
 _SURVIVORS_WEIGHED = 32  # their mean work stands for all
 _TOKENS_AN_EDIT, _PASSES_A_SCREEN = 2, 200  # about what screening computes
 _CHARACTERS_A_TOKEN = 4
+_READINGS_A_CHARACTER = 2  # the distinct ones, of all the edits behind a vocabulary front end
 TEXTS_FOR_A_SLOW_FUNCTION = 20_000
 
 
@@ -186,7 +187,7 @@ class Verification:
 
     def _screens(self) -> bool:
         """Screen only where the arithmetic of a full pass costs more than handling its text."""
-        if not (isinstance(self._victim, Classifier) and self._victim.can_estimate):
+        if not (isinstance(self._victim, Classifier) and self._victim.can_screen):
             return False
         if self._mode == "auto":
             return 30 * self._work_a_token() > 4 * _HANDLING_A_TEXT
@@ -204,6 +205,8 @@ class Verification:
         edits = max(1, self.texts_needed([target]))
         tokens = (len(target.text) + len(target.context or "")) / _CHARACTERS_A_TOKEN
         computed = edits * tokens
+        if self._victim.reads_known_words:
+            computed = min(computed, _READINGS_A_CHARACTER * len(target.text) * tokens)
         if self._settings.screen:
             computed = min(computed, _TOKENS_AN_EDIT * edits + _PASSES_A_SCREEN * tokens)
         return edits * _HANDLING_A_TEXT + computed * self._work_a_token()

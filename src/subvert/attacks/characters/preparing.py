@@ -28,7 +28,7 @@ def prepared_rules(
 def say_if_no_estimates(toolbox: Toolbox, model: Classifier | None) -> None:
     if model is not None and not model.can_estimate:
         cause = (
-            "behind a defence"
+            "for a tagger behind a defence"
             if model.layered
             else f"for this {model.network.config.model_type} network"
         )

@@ -55,7 +55,7 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
             case.diagnostics["words_left_out"] = words_left_out
         questions = _Questions(case, self._model, self._settings.forbid_real_words)
         choices, basis = self._choices(case.text, region), Verified.EXACT
-        can_screen = self._model and self._model.can_estimate
+        can_screen = self._model and self._model.can_screen
         if can_screen and case.victim.queries_left >= _FEWEST_QUERIES_TO_SCREEN:
             flip, screened = yield from self._screen(case, region, questions)
             if flip:
@@ -146,7 +146,11 @@ class _Questions:
         self._case, self._no_real_words = case, no_real_words
         # A constraint may tell apart texts that the network cannot.
         self._model = None if case.victim.has_constraint else model
-        self._goal = model and model.goal(case.target)
+        # With the view's own goal, the model need not tokenise a text again to score it.
+        own = view.goal if isinstance(view := case.victim, GradientView) else None
+        self._goal = own or (model and model.goal(case.target))
+        self._reading_key = text_key if view.has_constraint else view.reading_key
+        self._readings = {self._reading_key(case.text)}
         self._asked = set(self._keys([case.text]))
         self._margins: dict[bytes, float] = {}
 
@@ -156,7 +160,12 @@ class _Questions:
         return self._case.victim.permits(text)
 
     def fooling(self, texts: Iterable[str]) -> Search[list[str]]:
-        allowed = list(filter(self.allows, texts))
+        allowed = []
+        for text in texts:
+            # A defence may read most edits alike, and those need not even be tokenised.
+            if (reading := self._reading_key(text)) not in self._readings and self.allows(text):
+                self._readings.add(reading)
+                allowed.append(text)
         new = self._new(allowed, self._keys(allowed))
         return (yield from self._case.victim.fooling(new.values()))
 

@@ -57,7 +57,7 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
         self._has_gaps, self.keyboard_layout = not toolbox.keeps_spaces, settings.layout
         self._model = model = toolbox.proxy or toolbox.white_box  # None: on scores alone
         self._rules, self.lookalikes = prepared_rules(settings, toolbox, model, not self._has_gaps)
-        pieces = model.subwords if model else WordPieces()
+        pieces = model.splitter if model else WordPieces()
         self._expander = Expander(pieces, self._rules, settings.forbid_real_words)
         self._table = PieceTable(model) if model and settings.use_piece_table else None
         self._estimates = bool(model and model.can_estimate and settings.use_estimates)
@@ -98,9 +98,8 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
                 edits = Neighbourhood(draft.text, guide.encoding(draft.text))
                 search = StagedSearch(edits, guide, found.trace, allows)
                 staged = StagedRound(search, sites, effort, found.score.margin, case.rng)
-                tried = yield from staged.run(
-                    settings.estimates_per_try, len(found.trace.layers) > _SHALLOW
-                )
+                is_deep = len(found.trace.layers) > _SHALLOW
+                tried = yield from staged.run(settings.estimates_per_try, is_deep)
                 has_candidates = bool(len(edits))
             else:
                 if margin is None:  # after any gradient pass, which has worked it out already
@@ -159,9 +158,9 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
         self, guide: ScoreView, text: str, focus: Span
     ) -> Search[tuple[dict[Site, float], Saliency | None]]:
         """Weigh the sites that the model can see, heaviest first. Return any gradient pass too."""
-        model, found = self._model, None
-        if model and isinstance(guide, GradientView):
-            encoding = model.window(guide.goal, text)
+        found = None
+        if self._model and isinstance(guide, GradientView):
+            encoding = guide.encoding(text)
             sites = sites_in_sight(text, focus, encoding, self._has_gaps)
             weights: Floats = np.zeros(len(sites))
             is_ranked = self._settings.use_gradients and len(sites) > FIRST_SITES

@@ -44,7 +44,7 @@ class HardEdits(Scalpel):
         sites = self._open_sites(text, shuffled, blocked, True, shortlister, {})
 
         trace = found and found.trace
-        edits = Neighbourhood(text, model.window(goal, text))
+        edits = Neighbourhood(text, model.as_read(goal, text))
         search = StagedSearch(edits, guide, trace, guide.permits)
         yield from open_sites(search, sites, 1 + count // _CANDIDATES_A_SITE)
         stage = Stage.ESTIMATE if trace else Stage.FULL

@@ -44,7 +44,7 @@ class WordGuide:
         if not slots:
             return list(of_the_data[:_SHORTLIST])
         proposed = self._by_gradient(slots)
-        if not self._model.can_estimate:
+        if not self._model.can_screen:
             half = _SHORTLIST_WITHOUT_ESTIMATES // 2
             return list(dict.fromkeys([*proposed[:half], *of_the_data[:half]]))
         return self._by_estimates(slots, list(dict.fromkeys([*proposed, *of_the_data[:_PROPOSED]])))

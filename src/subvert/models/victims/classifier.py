@@ -89,6 +89,7 @@ class Classifier(Victim):
         self.caveats = card.caveats
         self.network = loading.freeze(network, runtime.device, runtime.exact_dtype)
         self.tally = Tally()
+        self._latest_questions: tuple[object, dict[str, Question]] = None, {}
         probe = NetworkProbe(self.name, self.network, self.subwords, self.head.per_token)
         self._logit_scale = probe.logit_scale()
         self.layered = self._layered_network(probe)
@@ -159,8 +160,8 @@ class Classifier(Victim):
 
     @property
     def can_estimate(self) -> bool:
-        """Tell whether edits can be estimated. A defence rewrites them, which no estimate sees."""
-        return self.layered is not None and self.defence is None
+        """Tell whether edits can be estimated. A tagger's cannot, behind a defence."""
+        return self.layered is not None and (self.defence is None or not self.head.per_token)
 
     @property
     def can_screen(self) -> bool:
@@ -201,9 +202,15 @@ class Classifier(Victim):
         return [(each.offsets, best) for each, best in zip(encodings, answers, strict=True)]
 
     def questions(self, goal: Goal, texts: Sequence[str]) -> list[Question]:
-        texts = [self.defended(text) for text in texts]
-        encodings = self.encode(goal, texts, with_offsets=goal.reads_offsets)
-        return list(map(partial(Question.about, goal), texts, encodings))
+        """Tokenise the texts. The latest are kept, since a search may look before it asks."""
+        setting, known = self._latest_questions
+        if setting != (goal, self.defence) or not all(text in known for text in texts):
+            readings = [self.defended(text) for text in texts]
+            encodings = self.encode(goal, readings, with_offsets=goal.reads_offsets)
+            made = map(partial(Question.about, goal), readings, encodings)
+            known = dict(zip(texts, made, strict=True))
+            self._latest_questions = (goal, self.defence), known
+        return [known[text] for text in texts]
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         questions = self.questions(goal, texts)

@@ -40,6 +40,7 @@ class Victim(ABC):
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
     defence: Callable[[str], str] | None = None  # mends each text before the model reads it
     front_end: str | None = None  # describes the defence that is part of the model, if it has one
+    reads_known_words = False  # whether its defence ends with a vocabulary front end
     own_words: Sequence[str] = ()  # words that the defence leaves alone
 
     @property

@@ -80,6 +80,10 @@ class LabelView:
             self._evidence.refusals[rule] += 1
         return rule is None
 
+    def reading_key(self, text: str) -> bytes:
+        """Give a key that two texts share if the model's defence turns them into the same."""
+        return text_key(self._model.defended(text))
+
     def fooling(self, texts: Iterable[str]) -> Search[list[str]]:
         """Return the texts that break the target, in the order given."""
         scores = yield from self._try(texts)
@@ -120,7 +124,7 @@ class LabelView:
         asked = asked[: int(min(len(asked), self.queries_left))]
         self._cost.queries += len(asked)
         # A defence reads many texts alike, and the model is asked about each reading once.
-        keys = {text: text_key(self._model.defended(text)) for text in asked}
+        keys = {text: self.reading_key(text) for text in asked}
         new = {key: text for text, key in keys.items() if key not in self._known}
         scores = yield from self._model.scores(self._goal, list(new.values()))
         self._known.update(zip(new, scores, strict=True))
