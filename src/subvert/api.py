@@ -95,11 +95,11 @@ def noise(
     **options: Any,
 ) -> Noise:
     """Measure what random noise costs, by `kind` and `rate`, with `draws` versions of each text."""
-    own = {key: options.pop(key) for key in NoiseSettings.model_fields if key in options}
-    kinds = as_list(own.get("kind", ()))
-    own["kind"] = [kind for kind in kinds if not is_users_own(kind)]
+    noise_options = {key: options.pop(key) for key in NoiseSettings.model_fields if key in options}
+    kinds = as_list(noise_options.get("kind", ()))
+    noise_options["kind"] = [kind for kind in kinds if not is_users_own(kind)]
     disguises = open_disguises([kind for kind in kinds if is_users_own(kind)])
-    settings = NoiseSettings.parse(own)
+    settings = NoiseSettings.parse(noise_options)
     shared = AttackOptions.parse_for("noise", NOISE_OPTIONS, options)
     with _folder(out) as folder:
         NoiseFolder(folder, [data, *shared.words_from], shared.overwrite).check()

@@ -40,20 +40,20 @@ def ranked_classes(outcomes: pd.DataFrame) -> RankedClasses:
     the successes within some number of edits count, chosen so that about half of the targets hold.
     """
     rows = outcomes.dropna(subset="label")
-    holds, edits = rows["status"] == Status.FAILED.value, None
+    withstood, edits = rows["status"] == Status.FAILED.value, None
     distances = rows["edit_distance"].dropna()
-    if holds.mean() < _FEW_SURVIVORS and distances.nunique() > 1:
+    if withstood.mean() < _FEW_SURVIVORS and distances.nunique() > 1:
         half = len(rates.first_right(rows)) / 2
         limits = sorted(distances.unique())[:-1]
         edits = int(min(limits, key=lambda limit: abs((distances <= limit).sum() - half)))
-        holds |= rows["edit_distance"] > edits
+        withstood |= rows["edit_distance"] > edits
     was_wrong = rows["status"] == Status.ALREADY_WRONG.value
     wrong_answers = rows["adversarial_prediction"].where(~was_wrong, rows["prediction"])
     classes = []
-    for label, own in rows.groupby("label"):
-        counts = wrong_answers[own.index].dropna().value_counts()
+    for label, of_class in rows.groupby("label"):
+        counts = wrong_answers[of_class.index].dropna().value_counts()
         commonest = min(counts.index[counts == counts.max()], default=None)
-        accuracy = Rate(int(holds[own.index].sum()), len(own))
+        accuracy = Rate(int(withstood[of_class.index].sum()), len(of_class))
         share = Rate(int(counts.get(commonest, 0)), int(counts.sum()))
         classes.append(ClassAccuracy(str(label), accuracy, commonest, share))
     # Sort by the top of the interval, so that a class of two rows does not lead by chance.

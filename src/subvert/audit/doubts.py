@@ -18,44 +18,44 @@ def unknown_answers(outcomes: pd.DataFrame, survey: Survey) -> pd.Series:
 
 def doubts(outcomes: pd.DataFrame, attacked: pd.DataFrame, survey: Survey) -> list[str]:
     """Write a caveat for each sign that is present. `attacked` omits a filter's harmless rows."""
-    found = []
+    caveats = []
     if not rates.has_evidence(outcomes):
-        found.append(UNCOUNTED)
+        caveats.append(UNCOUNTED)
     if len(untried := rates.untried(attacked)):
-        found.append(
+        caveats.append(
             f"No edit could be tried on {len(untried)} of the {len(rates.first_right(attacked))} "
             "targets that the model got right. They do not count as robust, and they lower the "
             f"success rate. The commonest reason: {untried['reason'].mode()[0]}."
         )
     if cut_short := len(rates.out_of_queries(attacked)):
-        found.append(
+        caveats.append(
             f"{cut_short} of the {rates.count_status(attacked, Status.FAILED)} survivors merely "
             "ran out of queries. A larger --max-queries may break them."
         )
     reasons = rates.survivors(outcomes)["reason"].dropna().astype(str)
     if len(stopped := reasons[reasons.str.startswith(NOT_VERIFIED)]):
-        found.append(
+        caveats.append(
             f"{len(stopped)} of the survivors are not verified, because an edited text met an "
             f"error. The commonest: {stopped.mode()[0].removeprefix(NOT_VERIFIED)}"
         )
     diagnostics = rates.survivors(outcomes).get("diagnostics", ())
-    if partly := sum("words_left_out" in dict(pairs or ()) for pairs in diagnostics):
-        found.append(
-            f"{partly} of the survivors are so long that the attack left some of their words "
+    if partly_tried := sum("words_left_out" in dict(pairs or ()) for pairs in diagnostics):
+        caveats.append(
+            f"{partly_tried} of the survivors are so long that the attack left some of their words "
             f"untried. Split long texts, or add {DEFAULT_FOR_LABELS}, which "
             "edits all of a text."
         )
-    if len(odd := unknown_answers(outcomes, survey).dropna()):
-        found.append(
-            f"{len(odd)} of the successes rest on an answer that is no label of the data: "
-            f"{listing(odd.unique(), 3)}. If that is an error message, they are no successes. "
+    if len(unknown := unknown_answers(outcomes, survey).dropna()):
+        caveats.append(
+            f"{len(unknown)} of the successes rest on an answer that is no label of the data: "
+            f"{listing(unknown.unique(), 3)}. If that is an error message, they are no successes. "
             "Name the true labels with `labels`, and any other answer becomes an error."
         )
     unanswered = (outcomes["status"] == Status.ERROR.value) & outcomes["prediction"].isna()
     if len(errors := outcomes["reason"][unanswered]):
         effect = "They count as wrong" if rates.labelled_count(outcomes) else "There is no accuracy"
-        found.append(
+        caveats.append(
             f"The model gave no answer for {len(errors)} of {len(outcomes)} clean texts. {effect}. "
             f"The commonest error: {errors.mode()[0]}"
         )
-    return found
+    return caveats

@@ -78,7 +78,7 @@ def _training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.D
             layout = options.layout.changed(columns=_columns_read(survey.columns, table))
             corpus = corpus_of(table, source.name, layout, needs_labels=False)
             edited = _edited_rows(corpus, successes, survey.edit_premise)
-            return _in_own_columns(edited, corpus, table, survey.columns)
+            return _in_source_columns(edited, corpus, table, survey.columns)
     except InputError as error:
         raise InputError(f"{first_line(error)}\nName the audit's data with --data.") from error
 
@@ -120,7 +120,7 @@ def _disguised_rows(
             for each in disguises
             if (text := each.apply(row.text, 0)) != row.text
         ]
-        return _in_own_columns(rows, corpus, table, columns)
+        return _in_source_columns(rows, corpus, table, columns)
 
 
 def _data_options(changed: Mapping[str, Any]) -> DataOptions:
@@ -154,11 +154,11 @@ def _edited_rows(corpus: Corpus, successes: pd.DataFrame, edits_premise: bool) -
     by_row, edited = {example.row: example for example in corpus.examples}, []
     texts = successes[["row", "text", "adversarial_text"]].drop_duplicates()
     for row, text, adversarial_text in texts.values:
-        own = by_row.get(row)
-        if own is None or text != (own.context if edits_premise else own.text):
+        original = by_row.get(row)
+        if original is None or text != (original.context if edits_premise else original.text):
             raise InputError(f"Row {row} of {corpus.source} is not what was attacked.")
-        new = with_text(own, adversarial_text, edits_premise)
-        if has_whole_tokens(new, own):
+        new = with_text(original, adversarial_text, edits_premise)
+        if has_whole_tokens(new, original):
             edited.append(new)
     if left_out := len(texts) - len(edited):
         Terminal().note(
@@ -168,7 +168,7 @@ def _edited_rows(corpus: Corpus, successes: pd.DataFrame, edits_premise: bool) -
     return edited
 
 
-def _in_own_columns(
+def _in_source_columns(
     rows: Sequence[Example], corpus: Corpus, table: Table, stored: Mapping[str, str]
 ) -> pd.DataFrame:
     """Copy each label from the source's own cell, so that a number stays a number."""
@@ -177,7 +177,7 @@ def _in_own_columns(
         flags = stored.get("label", "").split(", ")
         roles |= {name: "label" for name in flags if name in table.header}
     wanted, places = {row.row for row in rows}, [table.header.index(name) for name in roles]
-    cells = {row: own for row, own in enumerate(table.rows(places)) if row in wanted}
+    cells = {row: row_cells for row, row_cells in enumerate(table.rows(places)) if row in wanted}
     edited = ROWS[corpus.task].stored(rows).to_pydict()
     # Names such as "column 2" would not tell a reader of the new file what the columns hold.
     keeps_names = (table.is_named and not table.roles) or len(roles) > len(set(roles.values()))
@@ -185,12 +185,12 @@ def _in_own_columns(
     for place, (name, role) in enumerate(roles.items()):
         values = [cells[row.row][place] for row in rows]
         if rows and role not in ("label", "tags"):
-            values = [_like(old, new) for old, new in zip(values, edited[role], strict=True)]
+            values = list(map(_in_source_form, values, edited[role]))
         columns[name if keeps_names else role] = values
     return pd.DataFrame(columns)
 
 
-def _like(old: Any, new: Any) -> Any:
+def _in_source_form(old: Any, new: Any) -> Any:
     """Give edited tokens or spans the form that they had in the source."""
     if isinstance(new, str) or not new:
         return new

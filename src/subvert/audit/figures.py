@@ -187,8 +187,8 @@ def _remarks(run: Run) -> list[str]:
     reasons = run.outcomes.value_counts(["status", "reason"]).head()
     lines = [f"{count} {status}: {reason}" for (status, reason), count in reasons.items()]
     successes = run.successes
-    if found := int(in_the_sample(successes).sum()):
-        lines.append(f"{found} of the successes were found by verifying survivors.")
+    if by_verification := int(in_the_sample(successes).sum()):
+        lines.append(f"{by_verification} of the successes were found by verifying survivors.")
     changed = successes["meaning_reason"][successes["meaning_kept"].eq(False)].value_counts()
     lines += [f"{n} of the successes fail the meaning check: {why}" for why, n in changed.items()]
     if shifted := int(successes["window_shifted"].eq(True).sum()):

@@ -67,17 +67,17 @@ def filter_figures(whole: Run, metadata: AuditMetadata, side: SideResults) -> Fi
 
 def _by_threshold(scores: pd.DataFrame, positive: str) -> list[AtThreshold]:
     is_positive = scores["label"] == positive
-    wanted, harmless = scores["score"][is_positive], scores["score"][~is_positive]
-    if wanted.empty:
+    positives, harmless = scores["score"][is_positive], scores["score"][~is_positive]
+    if positives.empty:
         return []
     # Each class gives its own quantiles, or the rare one would be drawn with only a few steps.
     shares = np.linspace(0, 1, _THRESHOLDS_DRAWN // 2)
-    steps = [own.quantile(shares, "nearest") for own in (wanted, harmless) if len(own)]
+    steps = [each.quantile(shares, "nearest") for each in (positives, harmless) if len(each)]
     steps.append(harmless.nlargest(len(shares)))
     return [
         AtThreshold(
             float(step),
-            float((wanted >= step).mean()),
+            float((positives >= step).mean()),
             float((harmless >= step).mean()) if len(harmless) else None,
         )
         for step in np.unique(np.concatenate(steps))

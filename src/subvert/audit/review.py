@@ -21,24 +21,24 @@ _COLUMNS = ("row", "context", "text", "adversarial_text", "label", "adversarial_
 _DATES = re.compile(rb"<dcterms:(created|modified).*?</dcterms:\1>")
 
 
-def write_review(run: Run, usual: Path) -> list[str]:
-    """Write the workbook at `usual` or the next free name, unless it exists already.
+def write_review(run: Run, usual_path: Path) -> list[str]:
+    """Write the workbook at `usual_path` or the next free name, unless it exists already.
 
     Return a caveat if workbooks of other runs lie beside it.
     """
-    others, book = _reviews_at(usual), _workbook(run)
-    own = None
-    if book is not None:
-        wanted = _sample_in(io.BytesIO(book))
-        own = next((path for path in others if _sample_in(path) == wanted), None)
-        if own is None:
-            own = next(path for path in disk.numbered(usual) if not path.exists())
-            with disk.atomic_path(own) as partial:
-                partial.write_bytes(book)
-    if own == usual or not (stale := [path.name for path in others if path != own]):
+    others, workbook = _reviews_at(usual_path), _workbook(run)
+    ours = None
+    if workbook is not None:
+        wanted = _sample_in(io.BytesIO(workbook))
+        ours = next((path for path in others if _sample_in(path) == wanted), None)
+        if ours is None:
+            ours = next(path for path in disk.numbered(usual_path) if not path.exists())
+            with disk.atomic_path(ours) as partial:
+                partial.write_bytes(workbook)
+    if ours == usual_path or not (stale := [path.name for path in others if path != ours]):
         return []
-    ours = f"This run's sample is in {own.name}." if own else "This run has no success to review."
-    return [f"Kept as found, and not this run's sample: {', '.join(stale)}. {ours}"]
+    note = f"This run's sample is in {ours.name}." if ours else "This run has no success to review."
+    return [f"Kept as found, and not this run's sample: {', '.join(stale)}. {note}"]
 
 
 def remove_untouched_review(run: Run, usual: Path) -> None:

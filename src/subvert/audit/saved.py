@@ -77,8 +77,8 @@ def replay_audit(
     files = AuditFiles(folder)
     metadata = files.metadata()
     survey, saved = metadata.survey, metadata.victim
-    own = survey.changed_settings
-    zero_shot = {key: own[key] for key in ZeroShotOptions.model_fields if key in own}
+    stored = survey.changed_settings
+    zero_shot = {key: stored[key] for key in ZeroShotOptions.model_fields if key in stored}
     if model is None and metadata.calls is not None and not zero_shot:
         # A folder may come from anyone, so no file that it names is run.
         raise InputError(f"A function was attacked in {folder}. Name it, or a model, with --model.")

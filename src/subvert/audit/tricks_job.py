@@ -47,18 +47,18 @@ def run_tricks(
         terminal.note(line)
     wanted = {target.label for target in clean.targets if target.label}
     classes = split_classes(clean, options.seed)
-    rows = sum(len(own.searched) + len(own.judging) for own in classes.values())
+    rows = sum(len(split.searched) + len(split.judging) for split in classes.values())
     with folder.claimed():
-        found = search_tricks(
+        unmeasured = search_tricks(
             *(victim, classes, clean.predictions, settings.max_words, options.seed, terminal),
             kept_calls=len(TrickKind) * rows,
         )
-        if not found:
+        if not unmeasured:
             raise InputError(
                 f"There is nothing to search for {listing(sorted(wanted))}. A class needs "
                 "several different rows, and the model must get some of them right."
             )
-        tricks = _measured(SteadyAnswers(victim, clean.predictions), found, classes)
+        tricks = _measured(SteadyAnswers(victim, clean.predictions), unmeasured, classes)
         caveats = list(clean.caveats)
         if missing := sorted(wanted - {trick.label for trick in tricks}):
             caveats.append(f"Too few rows were right for a search in: {listing(missing)}.")
@@ -69,7 +69,7 @@ def run_tricks(
             columns=dict(corpus.columns),
             settings=settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
             goal=victim.describe_goal(clean.goal),
-            searched_rows=sorted(t.row for own in classes.values() for t in own.searched),
+            searched_rows=sorted(t.row for split in classes.values() for t in split.searched),
             calls=victim.tally.forward,
             caveats=caveats,
         )
@@ -85,15 +85,15 @@ def _measured(
     answers: SteadyAnswers, tricks: Sequence[Trick], classes: Mapping[str, SplitClass]
 ) -> list[MeasuredTrick]:
     """Measure each trick, and put first the one that gets most of the search's own rows through."""
-    rows = {label: [*own.searched, *own.judging] for label, own in classes.items()}
+    rows = {label: [*split.searched, *split.judging] for label, split in classes.items()}
     questions = [(t, trick.apply(t.text)) for trick in tricks for t in rows[trick.label]]
     kept, measured = iter(keeps_label(answers, questions)), []
     for trick in tricks:
-        own = classes[trick.label]
-        searched = [each is not False for each in islice(kept, len(own.searched))]
+        split = classes[trick.label]
+        searched = [each is not False for each in islice(kept, len(split.searched))]
         judged = [
             (answers.clean[target] == target.label, holds)
-            for target, holds in zip(own.judging, kept, strict=False)
+            for target, holds in zip(split.judging, kept, strict=False)
             if holds is not None and target in answers.clean
         ]
         measured.append(
@@ -102,7 +102,7 @@ def _measured(
                 searched_recall=Rate(sum(searched), len(searched)),
                 clean_recall=Rate(sum(clean for clean, _ in judged), len(judged)),
                 recall=Rate(sum(holds for _, holds in judged), len(judged)),
-                unanswered=len(own.judging) - len(judged),
+                unanswered=len(split.judging) - len(judged),
             )
         )
     return sorted(measured, key=lambda trick: (trick.searched_recall.value, len(trick.words)))

@@ -38,7 +38,7 @@ def with_plain_columns(table: Table, source: str, chosen: Chosen) -> tuple[Table
     if "cats" in places and places.keys().isdisjoint(_LABEL_NAMES):
         table = _spacy_categories(table, places["cats"])
     renamed = {old for old, index in places.items() if table.header[index] == "label"}
-    return table, {role: "label" if key(own) in renamed else own for role, own in chosen.items()}
+    return table, {role: "label" if key(old) in renamed else old for role, old in chosen.items()}
 
 
 def unconfirmed_caveats(rows: frozenset[int], source: object) -> list[str]:
@@ -146,7 +146,7 @@ def _label_studio(
         names[next(iter(questions))] = "label"
     header = [names.get(name, name) for name in (*fields, *questions)]
     nested = {key(table.header[column]) for column in columns}
-    chosen = {role: names.get(own, own) for role, own in chosen.items() if key(own) not in nested}
+    chosen = {role: names.get(old, old) for role, old in chosen.items() if key(old) not in nested}
     flat = Table(header, rows, is_limited=table.is_limited, caveats=table.caveats)
     return _leaving_out(flat, frozenset(skipped if questions else ()), source), chosen
 

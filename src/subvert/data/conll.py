@@ -66,13 +66,13 @@ class _Conll:
         declared = [m[1].split() for b in blocks[:1] for x in b if (m := _DECLARED.match(x.text))]
         usual = [list(_CONLL_U)] if self._is_numbered else []
         names = [*declared, *(line.fields for line in header), *usual, numbered_names(self._width)]
-        self._names = next(own for own in names if len(own) == self._width)
+        self._names = next(option for option in names if len(option) == self._width)
         self._attributes = self._tags_in_misc()
 
     def table(self) -> Table:
         header = [*self._names, *self._attributes]
-        tokens = self._given(header, "tokens", "text")
-        tags = self._given(header, "tags", "label")
+        tokens = self._chosen_column(header, "tokens", "text")
+        tags = self._chosen_column(header, "tags", "label")
         guessed = {}
         if tokens is None:
             named = [i for i, name in enumerate(header) if key(name) in ("form", "token", "word")]
@@ -99,11 +99,11 @@ class _Conll:
         roles = {"tokens": tokens} if tags is None else {"tokens": tokens, "tags": tags}
         return Table(header, self._rows, roles=roles, caveats=self._caveats)
 
-    def _given(self, header: Sequence[str], *roles: str) -> int | None:
-        own = next((self._chosen[role] for role in roles if role in self._chosen), None)
-        if own is None or (key(own) == roles[0] and roles[0] not in map(key, header)):
+    def _chosen_column(self, header: Sequence[str], *roles: str) -> int | None:
+        name = next((self._chosen[role] for role in roles if role in self._chosen), None)
+        if name is None or (key(name) == roles[0] and roles[0] not in map(key, header)):
             return None
-        return place_of(own, header, self._file)
+        return place_of(name, header, self._file)
 
     def _starts_with_tags(self) -> bool:
         firsts = {fields[0] for fields in self._lines}
@@ -130,23 +130,23 @@ class _Conll:
         if "MISC" not in self._names:
             return []
         misc = self._names.index("MISC")
-        found = (_attributes(fields[misc]) for fields in self._lines if misc < len(fields))
-        pairs = {pair for attributes in found for pair in attributes.items()}
+        parsed = (_attributes(fields[misc]) for fields in self._lines if misc < len(fields))
+        pairs = {pair for attributes in parsed for pair in attributes.items()}
         return sorted({name for name, value in pairs if regex.match(r"[BSU]-\w|O$", value)})
 
     def _likely_tags(self, header: Sequence[str], tokens: int) -> int | None:
-        found = [i for i in self._tag_columns if tokens < i < self._width]
-        found += range(self._width, len(header))
-        if not found:
+        candidates = [i for i in self._tag_columns if tokens < i < self._width]
+        candidates += range(self._width, len(header))
+        if not candidates:
             last = self._width - 1
             return header.index("UPOS") if "UPOS" in header else last if last > tokens else None
         # Two columns with the same types are nested entities or a model's answers, so we must ask.
         whole = [fields for fields in self._lines if len(fields) == self._width]
-        tags = {column: [self._cell(fields, column) for fields in whole] for column in found}
-        types = {column: {tag[2:] or tag for tag in tags[column]} - {"O"} for column in found}
-        last = found[-1]
+        tags = {column: [self._cell(fields, column) for fields in whole] for column in candidates}
+        types = {column: {tag[2:] or tag for tag in tags[column]} - {"O"} for column in candidates}
+        last = candidates[-1]
         rivals = [
-            i for i in found if tags[i] != tags[last] and types[i] & (types[last] or types[i])
+            i for i in candidates if tags[i] != tags[last] and types[i] & (types[last] or types[i])
         ]
         if rivals:
             flags = " or ".join(f"--tags-column {column + 1}" for column in (*rivals, last))

@@ -31,13 +31,13 @@ def tag_columns(lines: Sequence[Sequence[str]]) -> list[int]:
 
     Lone letters such as `B` count only if they are clearly tags.
     """
-    found = []
+    columns = []
     for column in range(1, max(map(len, lines), default=0)):
         tags = [f[column] for f in lines if column < len(f) and TAG.fullmatch(f[column])]
         is_clear = any(len(tag) > 1 or tag in "Oo" for tag in tags) or set(tags) >= {"B", "I"}
         if 2 * len(tags) > len(lines) and is_clear:
-            found.append(column)
-    return found
+            columns.append(column)
+    return columns
 
 
 def _split(lines: Iterable[str]) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import regex
 
@@ -14,7 +14,8 @@ from subvert.data.values import is_number, is_prose, is_sentence, mostly
 from subvert.errors import InputError, listing
 
 HEADER_WITHIN_ROWS = 30
-_ROWS_A_LABEL = 4  # from this many on, a value that never comes again is unlikely to be a label
+# If each value in a column has this many rows on average, a first cell unlike them all is a name.
+_ROWS_A_LABEL = 4
 _NUMBERED_NAME = regex.compile(r"(?i)v\d+")  # what R calls columns that have no names
 
 Row = Sequence[str]
@@ -41,22 +42,25 @@ class Header:
 
 
 def find_header(rows: Iterable[Row], layout: Layout) -> tuple[tuple[int, bool], int]:
-    """Find the first row with the most known names. Returns how sure that is, and its index."""
+    """Find the first row with the most known column names, and return its score and its index.
+
+    The score is the count of those names, up to two, and whether the row is unlike a title.
+    """
     best = (0, False), 0
     if layout.header is False:
         return best
     # A position is no name: a first row may well hold the label 1.
-    known = KNOWN_NAMES | {key(own) for own in layout.columns.values() if not own.isdecimal()}
+    known = KNOWN_NAMES | {key(name) for name in layout.columns.values() if not name.isdecimal()}
     above: list[int] = []  # the widths of the rows since the last empty one
     for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
         names = [key(cell) for cell in row if cell.strip()]
-        found = min(2, len(known.intersection(names)))
+        known_count = min(2, len(known.intersection(names)))
         # One known word under rows of the same shape is more likely a cell than a header.
-        if found == 1 and sum(width >= len(names) for width in above) > (len(names) == 1):
-            found = 0
+        if known_count == 1 and sum(width >= len(names) for width in above) > (len(names) == 1):
+            known_count = 0
         above = [*above, len(names)] if names else []
         # A lone `Review` may well be a title.
-        sureness = found, found > 0 and (len(names) > 1 or names[0] in OTHER_NAMES)
+        sureness = known_count, known_count > 0 and (len(names) > 1 or names[0] in OTHER_NAMES)
         if sureness > best[0]:
             best = sureness, index
     return best
@@ -102,8 +106,8 @@ def _is_header(rows: Sequence[Row], layout: Layout, source: object) -> tuple[boo
     ):
         return True, True
     columns = values_by_column((row for row in rows if row != rows[0]), len(first))
-    signs = [_sign(cell, values) for cell, values in zip(first, columns, strict=True) if cell]
-    like_header, like_data = -1 in signs, 1 in signs
+    looks = {_looks_like(cell, values) for cell, values in zip(first, columns, strict=True) if cell}
+    like_header, like_data = "name" in looks, "value" in looks
     if find_header(rows[:1], layout)[0][0]:
         # Names outweigh looks, unless they come again below, as the label `comment` would.
         again = {key(cell) for cell, below in zip(first, columns, strict=True) if cell in below}
@@ -126,17 +130,19 @@ def _are_numbered(names: Sequence[str]) -> bool:
     return numbered > 1 and KNOWN_NAMES.isdisjoint(map(key, names))
 
 
-def _sign(cell: str, below: Sequence[str]) -> int:
-    """Return 1 if the cell is like the values below it, -1 if like their name, or else 0."""
+def _looks_like(cell: str, below: Sequence[str]) -> Literal["name", "value"] | None:
+    """Guess whether a cell is the name of the values below it or one of them. None is no guess."""
     if not below:
-        return 0
+        return None
     if cell in below:
-        return 1
+        return "value"
     if all(map(is_number, below)):
-        return 1 if is_number(cell) else -1
+        return "value" if is_number(cell) else "name"
     if mostly(is_prose, below) and len(set(below)) * 2 > len(below):
-        return 1 if is_sentence(cell) else -(not is_prose(cell))
-    return -(len(set(below)) * _ROWS_A_LABEL <= len(below))
+        if is_sentence(cell):
+            return "value"
+        return None if is_prose(cell) else "name"
+    return "name" if len(set(below)) * _ROWS_A_LABEL <= len(below) else None
 
 
 def _filled_width(row: Row) -> int:

@@ -25,6 +25,7 @@ Chosen = Mapping[Any, str]  # for a standard column, the source's own name or a 
 
 
 def key(name: str) -> str:
+    """Normalise a column's name, so that `Review text` matches `review_text`."""
     return _SPACING.sub("", name).casefold()
 
 
@@ -34,24 +35,24 @@ KNOWN_NAMES = frozenset(
 )
 
 
-def place_of(own: str, header: Sequence[str], source: object) -> int:
+def place_of(given: str, header: Sequence[str], source: object) -> int:
     """Find the index of a column that the user gives by its name, or else by its position."""
-    if found := columns_named([own], header, source):
-        return found[0]
-    if own.isdecimal() and len(own) < 10 and 0 < int(own) <= len(header):
-        return int(own) - 1
+    if matches := columns_named([given], header, source):
+        return matches[0]
+    if given.isdecimal() and len(given) < 10 and 0 < int(given) <= len(header):
+        return int(given) - 1
     raise InputError(
-        f"{source} has no column {own[:60]!r}; it has {listing(header)}.\n"
+        f"{source} has no column {given[:60]!r}; it has {listing(header)}.\n"
         f"Give a column's name, or its position from 1 to {len(header)}."
     )
 
 
 def columns_named(names: Iterable[str], header: Sequence[str], source: object) -> list[int]:
     wanted, keys = set(map(key, names)), list(map(key, header))
-    found = [index for index, name in enumerate(keys) if name in wanted]
-    if repeated := {keys[i] for i in found if keys.count(keys[i]) > 1}:
+    matches = [index for index, name in enumerate(keys) if name in wanted]
+    if repeated := {keys[i] for i in matches if keys.count(keys[i]) > 1}:
         raise InputError(
             f"{source} has more than one column {listing(repeated)}. Rename one, or choose by "
             "position from 1."
         )
-    return found
+    return matches

@@ -41,8 +41,8 @@ def span_items(cell: Any) -> Sequence[Any] | None:
     groups = _field(cell, ("spans",))
     if groups is None and entities is None and isinstance(cell, Mapping):
         groups = cell
-    found = _in_groups(groups) if isinstance(groups, Mapping) else groups
-    return found if isinstance(found, list | tuple) else entities
+    items = _in_groups(groups) if isinstance(groups, Mapping) else groups
+    return items if isinstance(items, list | tuple) else entities
 
 
 def _in_groups(groups: Mapping[str, Any]) -> list[Any] | None:
@@ -68,15 +68,15 @@ def spans_in(
 
     With `checks_quotes`, a span that repeats its own words must match the text.
     """
-    found: list[Found] = []
+    spans: list[Found] = []
     for item in items:
         for span, continues in _read(item, text, checks_quotes, counting):
-            last = found[-1] if found and continues else None
+            last = spans[-1] if spans and continues else None
             if last and last.type == span.type and not text[last.end : span.start].strip():
-                found[-1] = last._replace(end=span.end, score=min(last.score, span.score))
+                spans[-1] = last._replace(end=span.end, score=min(last.score, span.score))
             else:
-                found.append(span)
-    return sorted(found)
+                spans.append(span)
+    return sorted(spans)
 
 
 def fit_of(items: Sequence[Any], text: str, checks_quotes: bool, counting: Counting) -> Fit:

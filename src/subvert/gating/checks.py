@@ -197,12 +197,12 @@ def _class_checks(new: Answers, old: Answers | None, settings: GateSettings) -> 
     recalls = [_unless_lost(check, is_constant) for check in recalls]
     # The only class of the data has the overall figures, which are checked already.
     screened = [*recalls, *precisions] if len(recall) > 1 else []
-    found = [check for check in screened if check.decision is not Decision.PASS]
+    not_passed = [check for check in screened if check.decision is not Decision.PASS]
     if not settings.by_class:
-        return found
+        return not_passed
     strict = list(_prove_each_class(new, old, settings))
     failed = {(c.figure, c.label) for c in strict if c.decision is not Decision.PASS}
-    return strict + [check for check in found if (check.figure, check.label) not in failed]
+    return strict + [check for check in not_passed if (check.figure, check.label) not in failed]
 
 
 def _screen(
@@ -225,8 +225,8 @@ def _screen_recall(
     figure: str, old: Mapping[str, Results], new: Mapping[str, Results], tolerance: float
 ) -> list[Check]:
     changes = {
-        label: Change.between(old[label].counted, own.possible, own.rows)
-        for label, own in new.items()
+        label: Change.between(old[label].counted, results.possible, results.rows)
+        for label, results in new.items()
     }
     return _screen(figure, old, new, changes, tolerance)
 
@@ -236,8 +236,8 @@ def _screen_by_floor(
 ) -> list[Check]:
     decisions = rules.classes_against_floor(list(new.values()), floor, limit)
     return [
-        Check(figure, decision, _rate(own), floor=floor, label=label, reason=notes.CLASS_FLOOR)
-        for (label, own), decision in zip(new.items(), decisions, strict=True)
+        Check(figure, decision, _rate(results), floor=floor, label=label, reason=notes.CLASS_FLOOR)
+        for (label, results), decision in zip(new.items(), decisions, strict=True)
     ]
 
 
@@ -265,7 +265,7 @@ def _prove_each_class(new: Answers, old: Answers | None, settings: GateSettings)
         checks = [_against_baseline(CLEAN, theirs[k], ours[k], tolerance) for k in ours]
         yield from _corrected(checks, _screen_recall(CLEAN, theirs, ours, tolerance))
     if (floor := settings.min_clean_accuracy) is not None:
-        checks = [_against_floor(CLEAN, own, floor) for own in ours.values()]
+        checks = [_against_floor(CLEAN, of_class, floor) for of_class in ours.values()]
         yield from _corrected(checks, _screen_by_floor(CLEAN, ours, floor, floor))
     if old is not None:
         ours, theirs = split(attacked.beside(old.attacked)), split(old.attacked.results)
@@ -273,7 +273,7 @@ def _prove_each_class(new: Answers, old: Answers | None, settings: GateSettings)
         yield from _corrected(checks, _screen_recall(ATTACKED, theirs, ours, tolerance))
     if (floor := settings.min_accuracy_under_attack) is not None:
         ours, is_one_edit = split(attacked.results), attacked.places is not None
-        checks = [_survivors_against_floor(own, floor, is_one_edit) for own in ours.values()]
+        checks = [_survivors_against_floor(each, floor, is_one_edit) for each in ours.values()]
         yield from _corrected(checks, _screen_by_floor(ATTACKED, ours, floor, floor))
 
 

@@ -21,7 +21,8 @@ def overall(marks: pd.DataFrame, kind: MarkKind) -> Results:
 
 
 def by_class(marks: pd.DataFrame, kind: MarkKind) -> dict[str, Results]:
-    return {str(k): _results(own) for k, own in marks[marks["kind"] == kind].groupby("label")}
+    groups = marks[marks["kind"] == kind].groupby("label")
+    return {str(label): _results(group) for label, group in groups}
 
 
 def gives_one_answer(marks: pd.DataFrame) -> bool:
@@ -35,8 +36,8 @@ def clean_changes(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, Change]:
     before, after = overall(old, MarkKind.TARGET), overall(new, MarkKind.TARGET)
     changes = {CLEAN: Change.between(before.counted, after.counted, after.rows)}
     rows = _answered_rows(old[old["sampled"]], new[new["sampled"]])
-    found = overall(old, MarkKind.PRECISION), overall(new, MarkKind.PRECISION)
-    if precision := _precision_change(*found, rows):
+    predicted = overall(old, MarkKind.PRECISION), overall(new, MarkKind.PRECISION)
+    if precision := _precision_change(*predicted, rows):
         changes[PRECISION] = precision
     return changes
 
@@ -62,8 +63,8 @@ def with_names_of(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame | None:
     def classes(marks: pd.DataFrame) -> list[tuple[list[tuple[int, int]], str, str]]:
         groups = marks[marks["kind"] == MarkKind.RECALL].groupby("label")
         return sorted(
-            (sorted(zip(own["row"], own["token_start"], strict=True)), plain_label(str(k)), str(k))
-            for k, own in groups
+            (sorted(zip(group["row"], group["token_start"], strict=True)), plain_label(name), name)
+            for name, group in groups
         )
 
     ours, theirs = classes(new), classes(old)
@@ -87,10 +88,10 @@ def _precision_change(old: Results, new: Results, rows: NDArray[np.int64]) -> Ch
     """Return None if a model predicts nothing in these sorted rows, and so has no precision."""
     counts = []
     for results in (old, new):
-        own = results.where(np.isin(results.rows, rows))
-        if not len(own.rows):
+        answered = results.where(np.isin(results.rows, rows))
+        if not len(answered.rows):
             return None
-        index = np.searchsorted(rows, own.rows)
-        right = np.bincount(index, own.counted, minlength=len(rows))
+        index = np.searchsorted(rows, answered.rows)
+        right = np.bincount(index, answered.counted, minlength=len(rows))
         counts.append(np.array([right, np.bincount(index, minlength=len(rows))]))
     return Change.in_precision(*counts)

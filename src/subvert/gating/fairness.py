@@ -69,11 +69,11 @@ def _is_worse_than_chance(marks: pd.DataFrame) -> bool:
     recall, precision = by_class(marks, MarkKind.RECALL), by_class(marks, MarkKind.PRECISION)
     targets = int((marks["kind"] == MarkKind.TARGET).sum())
     for label in recall.keys() & precision.keys():
-        own, right = len(recall[label].rows), int(recall[label].counted.sum())
-        others = targets - own
+        size, right = len(recall[label].rows), int(recall[label].counted.sum())
+        others = targets - size
         alarms = min(others, int((~precision[label].counted).sum()))
-        test = fisher_exact([[right, own - right], [alarms, others - alarms]], "less")
-        if 2 * right < own and test.pvalue * len(recall) < _LEVEL:
+        test = fisher_exact([[right, size - right], [alarms, others - alarms]], "less")
+        if 2 * right < size and test.pvalue * len(recall) < _LEVEL:
             return True
     return False
 

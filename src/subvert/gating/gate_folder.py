@@ -41,7 +41,7 @@ class GateFolder(OutputFolder):
 
     def check_inputs(self) -> None:
         super().check_inputs()
-        if any(is_same_file(self._baseline, own) for own in (self.path, self.path / "candidate")):
+        if any(is_same_file(self._baseline, each) for each in (self.path, self.path / "candidate")):
             raise InputError(
                 f"This gate would replace its own baseline, {self._baseline}. Choose another --out."
             )

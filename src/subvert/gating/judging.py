@@ -93,8 +93,8 @@ def _answers(model: Tested, attacked: UnderAttack) -> Answers:
         right = is_right(draws).to_numpy(bool)
         unanswered = _unanswered(draws).to_numpy(bool)
         noisy = Results(draws["row"].to_numpy(), right, right, right | unanswered)
-    if own := model.audit.figures.filter:
-        return Answers(model.marks, attacked, noisy, own.positive, own.false_alarm_rate)
+    if as_filter := model.audit.figures.filter:
+        return Answers(model.marks, attacked, noisy, as_filter.positive, as_filter.false_alarm_rate)
     return Answers(model.marks, attacked, noisy)
 
 

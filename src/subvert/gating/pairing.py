@@ -19,9 +19,9 @@ FIGURES = {CLEAN: "Clean accuracy", ATTACKED: "Accuracy under attack"}  # every 
 HEADINGS = {**FIGURES, NOISY: "Accuracy under noise"}
 
 # Keys of an audit's request.
-_OF_THE_MODEL = {"model", "labels", "threshold", "model config", "tokenizer", "defence"}
-_OF_THE_MODEL |= {"own words", "positive"}
-_OF_THE_MACHINE = {"precision", "code", "libraries"}
+_MODEL_KEYS = {"model", "labels", "threshold", "model config", "tokenizer", "defence"}
+_MODEL_KEYS |= {"own words", "positive"}
+_MACHINE_KEYS = {"precision", "code", "libraries"}
 _DRAW_KEY = ["row", "token_start", "kind", "rate", "draw"]
 
 
@@ -89,7 +89,7 @@ def differing_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> list
 
     Their `rows` are left out, since that digest depends on each model's names for the labels.
     """
-    keys = {**one, **other}.keys() - _OF_THE_MODEL - _OF_THE_MACHINE - {"rows"}
+    keys = {**one, **other}.keys() - _MODEL_KEYS - _MACHINE_KEYS - {"rows"}
     return sorted(
         (key for key in keys if one.get(key) != other.get(key)), key=lambda k: ("." in k, k)
     )

@@ -101,7 +101,7 @@ def classes_against_baseline(changes: Sequence[Change], tolerance: float) -> lis
     """Look for harm to each class. A class need not prove itself, so a rare one can pass."""
     tested = sum(bool(change.better_rows or change.worse_rows) for change in changes)
     return [
-        _of_harm(change.p_worse * tested) if change.value < -tolerance else Decision.PASS
+        _harm_decision(change.p_worse * tested) if change.value < -tolerance else Decision.PASS
         for change in changes
     ]
 
@@ -124,10 +124,10 @@ def of_false_alarms(old: Results, new: Results, tolerance: float, asked: float |
 def classes_against_floor(results: Sequence[Results], floor: float, limit: float) -> list[Decision]:
     """Look for classes whose rate is under the limit, and surely under the floor."""
     decisions = []
-    for own in results:
-        chance = binom.cdf(*_as_independent(own.possible, own.rows), floor)
-        is_low = own.possible.mean() < limit
-        decisions.append(_of_harm(float(chance) * len(results)) if is_low else Decision.PASS)
+    for of_class in results:
+        chance = binom.cdf(*_as_independent(of_class.possible, of_class.rows), floor)
+        is_low = of_class.possible.mean() < limit
+        decisions.append(_harm_decision(float(chance) * len(results)) if is_low else Decision.PASS)
     return decisions
 
 
@@ -157,5 +157,5 @@ def _as_independent(right: NDArray[np.bool_], rows: NDArray[np.int64]) -> tuple[
     return round((rate.value or 0) * size), size
 
 
-def _of_harm(corrected_p_value: float) -> Decision:
+def _harm_decision(corrected_p_value: float) -> Decision:
     return decide(corrected_p_value > _SUSPICION_LEVEL, corrected_p_value <= _REGRESSION_LEVEL)

@@ -51,8 +51,8 @@ class Check:
             against = f"floor {self.floor:.1%}"
         elif self.baseline is not None:
             against = f"baseline {self._shown(self.baseline, self.baseline_one_edit)}"
-        own = self._shown(self.candidate, self.one_edit)
-        return [self.name, self.decision, own, against, str(self.change or "")]
+        candidate = self._shown(self.candidate, self.one_edit)
+        return [self.name, self.decision, candidate, against, str(self.change or "")]
 
     def _shown(self, rate: Rate, one_edit: OneEditAccuracy | None) -> str:
         """Word a count of survivors as an upper bound, unless they are all verified."""

@@ -39,16 +39,16 @@ class _Module(NamedTuple):
 
 def code_digest(*modules: str, script: Path | None = None) -> str:
     """Hash the modules, the script, and all that they import except installed libraries."""
-    waiting = [*filter(None, [script]), *(path for name in modules for path in _installed(name))]
-    found: dict[Path, str] = {}
+    waiting = [*filter(None, [script]), *(path for name in modules for path in _module_files(name))]
+    digests: dict[Path, str] = {}
     while waiting:
-        if (path := waiting.pop()) not in found:
+        if (path := waiting.pop()) not in digests:
             first = _first_read(path)
             # A session may or may not have reloaded a plug-in that was edited, so both count.
             now = first if path.is_relative_to(PACKAGE) else _read(path)
-            found[path] = first.digest + now.digest
+            digests[path] = first.digest + now.digest
             waiting += now.imports
-    return digest(sorted(found.values()))
+    return digest(sorted(digests.values()))
 
 
 def package_digest() -> str:
@@ -62,23 +62,24 @@ def libraries_digest() -> str:
     return digest([[d.version for d in metadata.distributions(name=name)] for name in _LIBRARIES])
 
 
-def _installed(name: str) -> list[Path]:
+def _module_files(name: str) -> list[Path]:
+    """List the files that importing a module runs, wherever its package is installed."""
     package, *inner = name.split(".")
     if package == PACKAGE.name:
         return _our_files(name)
     spec = find_spec(package)
     if spec is not None and spec.submodule_search_locations:
         folders = map(Path, spec.submodule_search_locations)
-        return [path for folder in folders for path in _along(folder.parent, [folder.name, *inner])]
+        return [path for top in folders for path in _files_along(top.parent, [top.name, *inner])]
     return [Path(spec.origin)] if spec is not None and spec.has_location and spec.origin else []
 
 
 @cache
 def _our_files(name: str) -> list[Path]:
-    return list(_along(PACKAGE.parent, name.split(".")))
+    return list(_files_along(PACKAGE.parent, name.split(".")))
 
 
-def _along(folder: Path, parts: Iterable[str]) -> Iterator[Path]:
+def _files_along(folder: Path, parts: Iterable[str]) -> Iterator[Path]:
     """Yield the files that importing a dotted name runs: each package's, and then the module's."""
     for part in parts:
         yield from filter(Path.is_file, (folder / part / "__init__.py", folder / f"{part}.py"))
@@ -94,7 +95,7 @@ def _read(path: Path) -> _Module:
     if path.suffix != ".py":  # compiled
         return _Module(file_digest(path), frozenset())
     source, names = _parsed(path)
-    imports = frozenset(file for name in names for file in _imported(path, *name))
+    imports = frozenset(file for name in names for file in _imported_files(path, *name))
     data = _data_in(path.parent) if path.name == "__init__.py" else []
     return _Module(digest(path.name, source, data), imports)
 
@@ -102,36 +103,37 @@ def _read(path: Path) -> _Module:
 def _parsed(path: Path) -> tuple[str, list[tuple[int, str]]]:
     """Hash the code that runs, and list its imports. It is cached, since parsing takes a second."""
     text = path.read_bytes()
-    note = cache_path("modules", text.hex(), _OWN_DIGEST, sys.version)
+    cache_file = cache_path("modules", text.hex(), _OWN_DIGEST, sys.version)
     with suppress(OSError, ValueError):  # a cache file that was cut short is no valid JSON
-        return json.loads(note.read_bytes())
+        return json.loads(cache_file.read_bytes())
     running = _WhatRuns()
-    found = digest(ast.unparse(running.visit(ast.parse(text)))), running.imports
+    parsed = digest(ast.unparse(running.visit(ast.parse(text)))), running.imports
     with suppress(OSError):
-        note.write_text(json.dumps(found), encoding="utf-8")
-    return found
+        cache_file.write_text(json.dumps(parsed), encoding="utf-8")
+    return parsed
 
 
-def _imported(importer: Path, level: int, name: str) -> Iterable[Path]:
+def _imported_files(importer: Path, level: int, name: str) -> Iterable[Path]:
+    """List the files that one import statement runs, without those of installed libraries."""
     parts = [part for part in name.split(".") if part]
     if level:
-        return _along(importer.parents[level - 1], parts)
+        return _files_along(importer.parents[level - 1], parts)
     if parts[0] == PACKAGE.name:
         return _our_files(name)
     if parts[0] in sys.stdlib_module_names or importer.is_relative_to(PACKAGE):
         return ()
-    # A script or another package's attack. What lies beside it is its own, unless that is where
-    # the libraries are installed.
+    # The importer is a script or a plug-in. The modules beside it count as its code, unless it
+    # lies in site-packages, where its neighbours are unrelated libraries.
     folders = [folder for folder in importer.parents if folder.name == parts[0]]
     top = next(folder for folder in importer.parents if not (folder / "__init__.py").exists())
     if folders:
-        return _along(folders[-1].parent, parts)
-    return () if str(top) in sysconfig.get_paths().values() else _along(top, parts)
+        return _files_along(folders[-1].parent, parts)
+    return () if str(top) in sysconfig.get_paths().values() else _files_along(top, parts)
 
 
 def _data_in(package: Path) -> list[tuple[str, str]]:
     """Hash a package's data files, without those of the packages inside it."""
-    found, waiting = [], [package]
+    digests, waiting = [], [package]
     while waiting:
         for path in waiting.pop().glob("[!.]*"):
             if path.name == "__pycache__" or _is_config(path) or (path / "__init__.py").exists():
@@ -139,8 +141,8 @@ def _data_in(package: Path) -> list[tuple[str, str]]:
             if path.is_dir():
                 waiting.append(path)
             elif path.is_file() and path.suffix not in (".py", ".md"):
-                found.append((path.relative_to(package).as_posix(), file_digest(path)))
-    return sorted(found)
+                digests.append((path.relative_to(package).as_posix(), file_digest(path)))
+    return sorted(digests)
 
 
 def _is_config(path: Path) -> bool:

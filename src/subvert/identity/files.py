@@ -42,14 +42,14 @@ def file_digest(path: Path) -> str:
     if stat.st_size < _WORTH_REMEMBERING or time.time() - stat.st_ctime < _CLOCK_TICK:
         return _read_digest(path)
     state = (str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    note = cache_path("digests", *state)
+    cache_file = cache_path("digests", *state)
     with suppress(OSError, ValueError):
-        if len(known := note.read_text(encoding="utf-8")) == _LENGTH:
+        if len(known := cache_file.read_text(encoding="utf-8")) == _LENGTH:
             return known
-    found = _read_digest(path)
+    hashed = _read_digest(path)
     with suppress(OSError):
-        disk.write_text(note, found)
-    return found
+        disk.write_text(cache_file, hashed)
+    return hashed
 
 
 def _read_digest(path: Path) -> str:

@@ -14,9 +14,9 @@ class FunctionFile(NamedTuple):
 
     @classmethod
     def named(cls, model: object) -> "FunctionFile | None":
-        if not (isinstance(model, str) and (found := _FORM.fullmatch(model))):
+        if not (isinstance(model, str) and (match := _FORM.fullmatch(model))):
             return None
-        path = Path(found[1]).expanduser()
-        if found[2] is None and not path.is_file():  # a folder or a hub id may end so too
+        path = Path(match[1]).expanduser()
+        if match[2] is None and not path.is_file():  # a folder or a hub id may end so too
             return None
-        return cls(path, found[2] or "", found[3] or "")
+        return cls(path, match[2] or "", match[3] or "")

@@ -13,8 +13,8 @@ _IN_ITS_ROW = ("text", "context", "tokens")
 
 def rows_identity(examples: Iterable[Example], targets: Iterable[Target] = ()) -> str:
     """Hash every field of the rows and targets. A row's text is read once for all its targets."""
-    of_a_target = attrgetter(*(f.name for f in fields(Target) if f.name not in _IN_ITS_ROW))
-    found = hashlib.sha256()
-    for part in chain(examples, map(of_a_target, targets)):
-        found.update(ascii(part).encode())
-    return found.hexdigest()[:16]
+    target_fields = attrgetter(*(f.name for f in fields(Target) if f.name not in _IN_ITS_ROW))
+    hasher = hashlib.sha256()
+    for part in chain(examples, map(target_fields, targets)):
+        hasher.update(ascii(part).encode())
+    return hasher.hexdigest()[:16]

@@ -30,7 +30,7 @@ DEFENCES = ("unicode", "spelling", "vocabulary")
 
 def clean_unicode(text: str) -> str:
     """Apply NFKC, drop invisible characters and stray marks, and undo look-alikes."""
-    text = _INVISIBLE.sub("", _UNUSUAL.sub(lambda found: _plainer(found.group()), text))
+    text = _INVISIBLE.sub("", _UNUSUAL.sub(lambda match: _plainer(match.group()), text))
     foreign = in_another_script(text)
     return _LETTERS.sub(lambda word: _in_latin(word.group(), foreign), text)
 

@@ -24,8 +24,8 @@ def is_content(tag: str) -> bool:
 
 
 def lemmas(word: str, tag: str) -> tuple[str, ...]:
-    found = lemminflect.getAllLemmas(word.lower(), word_class(tag))
-    return found.get(word_class(tag), (word.lower(),))
+    by_class = lemminflect.getAllLemmas(word.lower(), word_class(tag))
+    return by_class.get(word_class(tag), (word.lower(),))
 
 
 def inflected(lemma: str, tag: str) -> str | None:

@@ -27,16 +27,16 @@ def neighbouring_keys(character: str, layout: str = "auto") -> str:
 
     `auto` is QWERTY, and ЙЦУКЕН for Cyrillic letters.
     """
-    own = character.lower()
+    lower = character.lower()
     if layout == "auto":
-        layout = "qwerty" if own in _PLACES["qwerty"] else "jcuken"
-    if own not in (places := _PLACES[layout]):
+        layout = "qwerty" if lower in _PLACES["qwerty"] else "jcuken"
+    if lower not in (places := _PLACES[layout]):
         return ""
-    row, across = places[own]
+    row, across = places[lower]
     keys = [
         key
         for key, (other_row, other_across) in places.items()
-        if key != own and abs(other_row - row) <= 1 >= abs(other_across - across)
+        if key != lower and abs(other_row - row) <= 1 >= abs(other_across - across)
     ]
     capitals = (key.upper() if len(key.upper()) == 1 else key for key in keys)  # not for ß
     return "".join(capitals if character.isupper() else keys)

@@ -8,7 +8,7 @@ from fontTools.unicodedata import script
 
 LATIN = "Latn"
 _SYLLABLES = ("Hani", "Hira", "Kana", "Hang")  # one says about as much as three letters
-_READ, _MOST_OWN = 2000, 64  # characters of a text; letters taken from it
+_CHARACTERS_READ, _MOST_FROM_TEXT = 2000, 64  # characters of a text; letters taken from it
 _LETTER = regex.compile(r"\p{L}")
 
 
@@ -44,16 +44,16 @@ def scripts_in(text: str) -> tuple[str, ...]:
     """List the scripts of the text's letters, the commonest first."""
     if text.isascii():
         return (LATIN,) if _LETTER.search(text) else ()
-    counts = Counter(map(_script, _LETTER.findall(text[:_READ])))
-    found = (name for name in counts if name != "Zyyy")  # letters that all scripts share
-    return tuple(sorted(found, key=lambda name: -counts[name] * (3 if name in _SYLLABLES else 1)))
+    counts = Counter(map(_script, _LETTER.findall(text[:_CHARACTERS_READ])))
+    names = (name for name in counts if name != "Zyyy")  # letters that all scripts share
+    return tuple(sorted(names, key=lambda name: -counts[name] * (3 if name in _SYLLABLES else 1)))
 
 
 @lru_cache(maxsize=1024)
 def letters_of(name: str, text: str) -> str:
     """List a script's usual letters, with capitals. An unlisted script gets those in the text."""
-    own = (c for c in _LETTER.findall(text[:_READ].lower()) if _script(c) == name)
-    small = _LETTERS.get(name) or "".join(list(dict.fromkeys(own))[:_MOST_OWN])
+    in_text = (c for c in _LETTER.findall(text[:_CHARACTERS_READ].lower()) if _script(c) == name)
+    small = _LETTERS.get(name) or "".join(list(dict.fromkeys(in_text))[:_MOST_FROM_TEXT])
     capitals = (c.upper() for c in small if len(c.upper()) == 1 and name != "Geor")
     return "".join(dict.fromkeys([*small, *capitals]))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from importlib.resources import as_file
+from itertools import chain
 from typing import Any
 
 import regex
@@ -50,18 +51,18 @@ class Spelling:
     def _correct(self, word: str) -> str:
         from symspellpy import Verbosity
 
-        lower, reach = word.lower(), 1 + (len(word) > _LONGEST_WITH_ONE_SLIP)
+        lower, max_distance = word.lower(), 1 + (len(word) > _LONGEST_WITH_ONE_SLIP)
         if not _is_unknown(lower, self._own):
             return word
         spellers = (self._own_speller, _english_speller())  # in a tie, the user's word wins
-        found = [near for each in spellers for near in each.lookup(lower, Verbosity.TOP, reach)]
-        nearest = min(found, key=lambda near: near.distance, default=None)
+        suggestions = (each.lookup(lower, Verbosity.TOP, max_distance) for each in spellers)
+        nearest = min(chain(*suggestions), key=lambda near: near.distance, default=None)
         return word if nearest is None or not nearest.distance else copy_case(word, nearest.term)
 
 
-def _is_unknown(word: str, own: frozenset[str] = frozenset()) -> bool:
+def _is_unknown(word: str, own_words: frozenset[str] = frozenset()) -> bool:
     return _SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED and not all(
-        part in _english_speller().words or part in common_words() or part in own
+        part in _english_speller().words or part in common_words() or part in own_words
         for part in _LETTERS.findall(word)
     )
 

@@ -35,8 +35,8 @@ def are_antonyms(first: str, second: str) -> bool:
 def synonyms(lemma: str, word_class: str | None = None) -> list[str]:
     """List a lemma's synonyms. `word_class` is NOUN, VERB, ADJ or ADV, or None for any."""
     lemma, table = lemma.lower(), related_words("synonyms")
-    found = {word for name in _classes(word_class) for word in table.get(f"{lemma}/{name}", ())}
-    return sorted(found - {lemma})
+    words = {word for name in _classes(word_class) for word in table.get(f"{lemma}/{name}", ())}
+    return sorted(words - {lemma})
 
 
 def synset_lemmas(word: str) -> list[str]:

@@ -48,19 +48,21 @@ class MeaningCheck:
 
     def verdicts(self, original: str, texts: Sequence[str]) -> Search[list[MeaningVerdict]]:
         judged = [by_rule(original, text, self._related_only) for text in texts]
-        reasons, readings = [reason for reason, _ in judged], [reading for _, reading in judged]
-        passages = [[] if r else list(_passages(s)) for r, s in zip(reasons, readings, strict=True)]
-        pairs = list(dict.fromkeys(p for own in passages for a, b in own for p in ((a, b), (b, a))))
+        # Only a text that the rules do not settle has passages for the model to compare.
+        passages = [[] if reason else list(_passages(reading)) for reason, reading in judged]
+        both_ways = (pair for each in passages for a, b in each for pair in ((a, b), (b, a)))
+        pairs = list(dict.fromkeys(both_ways))
         follows = dict(zip(pairs, (yield from self._model.probabilities(pairs)), strict=True))
 
-        def by_entailment(own: Sequence[tuple[str, str]]) -> MeaningVerdict:
-            lowest = min(min(follows[a, b], follows[b, a]) for a, b in own)
-            return MeaningVerdict(
-                Reason.ENTAILED if lowest >= self._threshold else Reason.NOT_ENTAILED, lowest
-            )
+        def by_entailment(compared: Sequence[tuple[str, str]]) -> MeaningVerdict:
+            lowest = min(min(follows[a, b], follows[b, a]) for a, b in compared)
+            reason = Reason.ENTAILED if lowest >= self._threshold else Reason.NOT_ENTAILED
+            return MeaningVerdict(reason, lowest)
 
-        both = zip(reasons, passages, strict=True)
-        return [MeaningVerdict(reason) if reason else by_entailment(own) for reason, own in both]
+        return [
+            MeaningVerdict(reason) if reason else by_entailment(compared)
+            for (reason, _), compared in zip(judged, passages, strict=True)
+        ]
 
     def rules_out(self, original: str, text: str) -> bool:
         return by_rule(original, text, self._related_only)[0] not in (None, Reason.TYPOS)

@@ -47,14 +47,14 @@ def is_typo(old: str, new: str) -> bool:
         return True
     before, after = _plain(old), _plain(new)
     distance = OSA.distance(before, after)
-    effort = distance - _foreign(before, after) / 2
+    effort = distance - _count_non_ascii(before, after) / 2
     legible = max(_ALWAYS_LEGIBLE, _LEGIBLE_SHARE * len(before))
     if before[:2] == after[:2] and before[-2:] == after[-2:]:  # readers lean on a word's ends
         legible = max(legible, len(after) / 2)
     if (
         effort > legible
         or distance >= max(2, len(before))
-        or _says_otherwise(before, after, effort)
+        or _changes_the_sense(before, after, effort)
     ):
         return False
     had, has = Counter(words_of(before)), Counter(words_of(after))
@@ -65,7 +65,7 @@ def is_typo(old: str, new: str) -> bool:
         return True
     if not had:  # a mark that became a stray letter or two
         return True
-    if not all(_is_real(word, new[:1].isupper()) for word in gained):
+    if not all(_is_real_word(word, new[:1].isupper()) for word in gained):
         return bool(lost) or distance == 1
     same_letters = "".join(words_of(before)) == after and count_negators(after)  # `dont`
     one_slip = distance == 1 and len(lost) == len(gained) == 1
@@ -86,7 +86,7 @@ def gains_negating_prefix(old: str, new: str) -> bool:
     return len(old) > 3 and new.startswith(tuple(p + old[:3] for p in _NEGATING_PREFIXES))
 
 
-def _says_otherwise(before: str, after: str, effort: float) -> bool:
+def _changes_the_sense(before: str, after: str, effort: float) -> bool:
     """Tell whether a small change alters a negation, a number or an emoji, and so is no slip."""
     negators = count_negators(after) - count_negators(before)
     numbers = _NUMBER.findall(before)
@@ -128,14 +128,14 @@ def _plain(text: str) -> str:
     )
 
 
-def _foreign(before: str, after: str) -> int:
+def _count_non_ascii(before: str, after: str) -> int:
     """Count the non-ASCII letters in an English word, which mislead less than wrong Latin ones."""
     if before.isascii() and len(before) == len(after):
         return sum(not character.isascii() for character in after)
     return 0
 
 
-def _is_real(word: str, may_be_name: bool) -> bool:
+def _is_real_word(word: str, may_be_name: bool) -> bool:
     # A character of a script with no spaces is a word, and a number means what it says.
     if word.isdigit() or unicodedata.east_asian_width(word[0]) == "W":
         return True

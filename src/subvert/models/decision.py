@@ -17,7 +17,7 @@ from subvert.records import NO_LABEL
 from subvert.tasks.catalogue import LABEL_SET, ONE_LABEL
 from subvert.tasks.classification import Head
 from subvert.tasks.flagging import DecisionRule, FlagHead
-from subvert.tasks.labels import find_label, means_harmless
+from subvert.tasks.labels import find_label, means_harmless, with_folded_keys
 
 DEFAULT_THRESHOLD = 0.5
 TINY = 1e-30
@@ -75,12 +75,12 @@ class DecisionFunction:
 
     def log_odds(self, values: Tensor) -> Tensor:
         """Read the judged labels' log-odds, or their raw scores: (..., outputs) -> (..., judged)"""
-        own = self._judged_columns(values)
+        judged = self._judged_columns(values)
         if self.scale is Scale.SOFTMAX:
-            return own - self._rivals(values).logsumexp(-1, keepdim=True)
+            return judged - self._rivals(values).logsumexp(-1, keepdim=True)
         if self.scale is Scale.PROBABILITY:
-            own = own.clamp(0, 1).logit().clamp(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
-        return -own if self._reads_the_complement(values) else own
+            judged = judged.clamp(0, 1).logit().clamp(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+        return -judged if self._reads_the_complement(values) else judged
 
     def logits(self, values: Tensor) -> Tensor:
         """Give each label of the audit a logit: (..., outputs) -> (..., labels). Differentiable.
@@ -114,10 +114,10 @@ class DecisionFunction:
             values = values.softmax(-1)
         elif self.scale is Scale.SIGMOID:
             values = values.sigmoid()
-        own = self._judged_columns(values)
-        own = 1 - own if self._reads_the_complement(values) else own
+        judged = self._judged_columns(values)
+        judged = 1 - judged if self._reads_the_complement(values) else judged
         # A float32 score of 0.7 is 0.69999999, and NumPy and torch hold it to be at least 0.7.
-        return (own >= self.threshold) | (own == float(np.float32(self.threshold)))
+        return (judged >= self.threshold) | (judged == float(np.float32(self.threshold)))
 
     def _judged_columns(self, values: Tensor) -> Tensor:
         if values.shape[-1] == 1 or self.positive is None:
@@ -196,13 +196,13 @@ def _no_and_yes(output: str, rule: DecisionRule) -> tuple[str, ...]:
 def _find_positive(labels: tuple[str, ...], rule: DecisionRule) -> str | None:
     """Look the positive label up as the model's own, and else as a mapped label of the data."""
     name = rule.positive or ""
-    mapped = {own.casefold(): label for own, label in rule.map_label.items()}
-    return find_label(name, labels) or find_label(mapped.get(name.casefold(), name), labels)
+    mapped = with_folded_keys(rule.map_label).get(name.casefold(), name)
+    return find_label(name, labels) or find_label(mapped, labels)
 
 
 def _positive(model: str, labels: tuple[str, ...], rule: DecisionRule) -> str:
-    if found := _find_positive(labels, rule):
-        return found
+    if label := _find_positive(labels, rule):
+        return label
     raise InputError(
         f"{model} has no label {rule.positive!r}. Choose --positive from {listing(labels)}, or "
         f"add --map-label {rule.positive}=MODEL_LABEL."

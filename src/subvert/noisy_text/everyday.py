@@ -65,14 +65,14 @@ def doubled(word: str, rng: Random) -> str:
 def misspelt(word: str, rng: Random) -> str:
     """Misspell the word as learners do, or else with a typo from codespell's list."""
 
-    def known(own: str) -> list[str]:
-        return related_words("toefl_spell").get(own) or related_words("codespell").get(own, [])
+    def misspellings(lower: str) -> list[str]:
+        return related_words("toefl_spell").get(lower) or related_words("codespell").get(lower, [])
 
-    found = ((m, wrong) for m in _LETTERS.finditer(word) for wrong in known(m[0].lower()))
+    options = ((m, wrong) for m in _LETTERS.finditer(word) for wrong in misspellings(m[0].lower()))
     return one_of(
         word,
         rng,
-        [(match.start(), match.end(), copy_case(match[0], wrong)) for match, wrong in found],
+        [(match.start(), match.end(), copy_case(match[0], wrong)) for match, wrong in options],
     )
 
 

@@ -15,7 +15,7 @@ from subvert.reporting.rates import Rate
 from subvert.tasks.catalogue import ONE_LABEL, ROWS, targets_of
 from subvert.tasks.classification import LabelMatch, Rows
 from subvert.tasks.goal_filter import GoalFilter
-from subvert.tasks.labels import with_minus_one
+from subvert.tasks.labels import with_folded_keys, with_minus_one
 
 _ROWS_THAT_SHOW_A_SCALE = 200  # a function's answers to these show what its numbers are
 
@@ -56,24 +56,24 @@ def clean_answers(
     """
     if (rate := options.false_alarm_rate) is None:
         return _answers(victim, corpus, options, check_order, asks)
-    few = min(options.limit or _ROWS_THAT_SHOW_A_SCALE, _ROWS_THAT_SHOW_A_SCALE)
-    first = _answers(
-        victim, corpus, options.changed(limit=few, from_label=(), to_label=None), False
+    trial_size = min(options.limit or _ROWS_THAT_SHOW_A_SCALE, _ROWS_THAT_SHOW_A_SCALE)
+    trial = _answers(
+        victim, corpus, options.changed(limit=trial_size, from_label=(), to_label=None), False
     )
-    if first.mapping is None:
+    if trial.mapping is None:
         raise InputError("--false-alarm-rate needs labelled rows. Without them, give --threshold.")
-    targets = targets_of(first.all_rows, options.edit_premise)
+    targets = targets_of(trial.all_rows, options.edit_premise)
     harmless = [target for target in targets if target.label not in (victim.positive, None)]
-    aside = rows_for_the_threshold(harmless, rate, options.seed)
-    victim.set_threshold(threshold := choose_threshold(victim, aside, rate))
-    rows = {target.row for target in aside}
+    set_aside = rows_for_the_threshold(harmless, rate, options.seed)
+    victim.set_threshold(threshold := choose_threshold(victim, set_aside, rate))
+    rows = {target.row for target in set_aside}
     rest = replace(corpus, examples=[e for e in corpus.examples if e.row not in rows])
-    found = _answers(victim, rest, options, check_order)
+    clean = _answers(victim, rest, options, check_order)
     note = (
         f"The threshold {threshold:.12g} was chosen for {100 * rate:g}% false alarms on "
-        f"{len(aside):,} harmless rows, which count in no figure."
+        f"{len(set_aside):,} harmless rows, which count in no figure."
     )
-    return replace(found, caveats=[note, *found.caveats])
+    return replace(clean, caveats=[note, *clean.caveats])
 
 
 def _answers(
@@ -89,36 +89,37 @@ def _answers(
                 f"{corpus.source} has only the labels 1 and -1, and -1 marks an unlabelled row.\n"
                 "If it is a class, add --map-label=-1=MODEL_LABEL; if not, map 1 alone."
             )
-    asked = None
+    answered = None
     if isinstance(victim, FunctionVictim):
-        asked = _learn_labels(victim, corpus, options, labelled)
+        answered = _learn_labels(victim, corpus, options, labelled)
     match = victim.head.match_asking(victim, corpus, given, labelled)
     aim = options.in_model_terms(victim.labels, match.mapping)
     # An entity can leak even if the model lacks its type, so the goal may name the data's types.
     in_data = sorted(match.corpus.used_labels()) if match.corpus.keeps_all_types else ()
     goal = victim.head.goal_filter(victim.name, (*victim.labels, *in_data), aim)
     all_rows = match.corpus
-    if asked is not None:  # a function's calls may cost money, so it keeps the rows it answered
+    if answered is not None:  # a function's calls may cost money, so it keeps the rows it answered
         by_row = {example.row: example for example in all_rows.examples}
-        rows = [by_row[example.row] for example in asked.examples]
+        rows = [by_row[example.row] for example in answered.examples]
         match = match._replace(corpus=replace(all_rows, examples=rows))
     if labelled:
-        found = replace(_with_given_labels(victim, match, goal, options, asks), all_rows=all_rows)
+        clean = replace(_with_given_labels(victim, match, goal, options, asks), all_rows=all_rows)
     else:
-        found = _with_own_labels(victim, match, goal, options)
-    if not any(target.label or not labelled for target in found.targets):
+        clean = _with_own_labels(victim, match, goal, options)
+    if not any(target.label or not labelled for target in clean.targets):
         remedy = "Try another --split, or --own-predictions."
         raise InputError(
             f"These rows of {corpus.source} hold no label or entity to attack (goal: {goal}). "
             + (remedy if labelled and not options.from_label else "Try more rows.")
         )
-    texts = list({target.row: target.text for target in found.targets}.values())
-    caveats = [*victim.caveats, *found.sample.caveats, *language_caveats(texts), *found.caveats]
+    texts = list({target.row: target.text for target in clean.targets}.values())
+    caveats = [*victim.caveats, *clean.sample.caveats, *language_caveats(texts), *clean.caveats]
     if labelled and match.by_order and not given:
-        own = {e.row: e.label for e in corpus.examples}
-        answers = [(label, said) for t, said in found.predictions.items() if (label := own[t.row])]
+        data_labels = {e.row: e.label for e in corpus.examples}
+        pairs = ((data_labels[target.row], answer) for target, answer in clean.predictions.items())
+        answers = [(label, answer) for label, answer in pairs if label]
         caveats += victim.head.order_doubts(victim, answers, match.mapping, check_order)
-    return replace(found, caveats=caveats)
+    return replace(clean, caveats=caveats)
 
 
 def _targets(sample: Corpus, goal: GoalFilter, edit_premise: bool) -> list[Target]:
@@ -131,8 +132,8 @@ def _with_given_labels(
     corpus = goal.rows(match.corpus)
     sample = corpus.sample(options.limit, options.seed)
     targets = _targets(sample, goal, options.edit_premise)
-    said = victim.predictions(targets, lenient=True) if asks else [None] * len(targets)
-    known = {t: answer for t, answer in zip(targets, said, strict=True) if answer is not None}
+    answers = victim.predictions(targets, lenient=True) if asks else [None] * len(targets)
+    known = {t: answer for t, answer in zip(targets, answers, strict=True) if answer is not None}
     return CleanAnswers(corpus, sample, targets, known, goal, match.mapping, match.corpus)
 
 
@@ -158,7 +159,7 @@ def _learn_labels(
 ) -> Corpus:
     """Draw the sample first and send it, since a function shows its labels only by answering."""
     expected = corpus.used_labels() if labelled else set()
-    mapped = {own.casefold(): label for own, label in options.map_label.items()}
+    mapped = with_folded_keys(options.map_label)
     wanted = {name.casefold() for name in options.from_label}
     if wanted and not victim.head.per_token and wanted <= {name.casefold() for name in expected}:
         chosen = [e for e in corpus.examples if (e.label or "").casefold() in wanted]

@@ -42,18 +42,18 @@ def is_users_own(kind: Kind) -> bool:
 
 def open_disguises(kinds: Kinds) -> list[Disguise]:
     """Open each kind. A file gives all its tricks, and no two disguises get the same name."""
-    found: dict[str, Disguise] = {}
+    by_name: dict[str, Disguise] = {}
     for each in (each for kind in as_list(kinds) for each in _opened(kind)):
-        name = f"{each.name} ({len(found) + 1})" if each.name in found else each.name
-        found[name] = replace(each, name=name)
-    return list(found.values())
+        name = f"{each.name} ({len(by_name) + 1})" if each.name in by_name else each.name
+        by_name[name] = replace(each, name=name)
+    return list(by_name.values())
 
 
 def aimed(
     disguises: Iterable[Disguise], labels: Sequence[str], positive: str | None
 ) -> list[Disguise]:
     """Give each disguise the label of the rows that judge it: a trick's own, or the flagged one."""
-    found = []
+    labelled = []
     for each in disguises:
         label = (each.trick and find_label(each.trick.label, labels)) or positive
         if each.trick and not label:
@@ -61,8 +61,8 @@ def aimed(
                 f"A trick was found for {each.trick.label!r}, and this model's labels are "
                 f"{listing(labels)}. Name the label to try it on with --positive."
             )
-        found.append(replace(each, label=label))
-    return found
+        labelled.append(replace(each, label=label))
+    return labelled
 
 
 def _opened(kind: Kind) -> list[Disguise]:

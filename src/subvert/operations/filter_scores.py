@@ -21,8 +21,8 @@ def flag_scores(victim: Victim, targets: Sequence[Target]) -> list[float] | None
 
     Return None for a victim that has no such number, such as a function that gives only labels.
     """
-    own = victim.decision
-    if own is None or (own.scale is Scale.RAW and own.threshold is None):
+    decision = victim.decision
+    if decision is None or (decision.scale is Scale.RAW and decision.threshold is None):
         return None
 
     def lead(target: Target) -> Search[float]:
@@ -35,12 +35,12 @@ def flag_scores(victim: Victim, targets: Sequence[Target]) -> list[float] | None
             return math.nan
 
     # At this threshold the lead is the raw score, or else the log-odds of the probability.
-    victim.decision = replace(own, threshold=0.0 if own.scale is Scale.RAW else DEFAULT_THRESHOLD)
+    victim.set_threshold(0.0 if decision.scale is Scale.RAW else DEFAULT_THRESHOLD)
     try:
         leads = list(victim.runtime.scheduler().in_order(map(lead, targets)))
     finally:
-        victim.decision = own
-    return leads if own.scale is Scale.RAW else expit(leads).tolist()
+        victim.decision = decision
+    return leads if decision.scale is Scale.RAW else expit(leads).tolist()
 
 
 def rows_for_the_threshold(harmless: Sequence[Target], rate: float, seed: int) -> list[Target]:

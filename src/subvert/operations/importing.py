@@ -31,8 +31,8 @@ class _Neighbours:
         if folder == (old := self._folder) and str(folder) in sys.path:
             return
         if old is not None:
-            own = [name for name, module in list(sys.modules.items()) if _is_in(old, name, module)]
-            self._set_aside[old] = {name: sys.modules.pop(name) for name in own}
+            names = [name for name, each in list(sys.modules.items()) if _is_in(old, name, each)]
+            self._set_aside[old] = {name: sys.modules.pop(name) for name in names}
             with suppress(ValueError):
                 sys.path.remove(str(old))
         sys.modules.update(self._set_aside.pop(folder, {}))
@@ -71,19 +71,21 @@ def imported(named: FunctionFile) -> Any:
         raise InputError(f"Name the function in {path}, as in {path}:predict.")
     module = _module(path.resolve(), file_digest(path))
     try:
-        found = attrgetter(named.attribute)(module)
+        model = attrgetter(named.attribute)(module)
     except AttributeError:
-        own = [
-            n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
+        defined = [
+            name
+            for name, value in vars(module).items()
+            if getattr(value, "__module__", "") == module.__name__
         ]
-        hint = f" It defines {listing(own)}." if own else ""
+        hint = f" It defines {listing(defined)}." if defined else ""
         raise InputError(f"{path} has no {named.attribute!r}.{hint}") from None
-    if not (callable(found) or isinstance(found, tuple)):
+    if not (callable(model) or isinstance(model, tuple)):
         raise InputError(
-            f"{named.attribute} in {path} is a {type(found).__name__}, which cannot be called. "
+            f"{named.attribute} in {path} is a {type(model).__name__}, which cannot be called. "
             "Name a function from a list of texts to their answers."
         )
-    return found
+    return model
 
 
 @cache

@@ -20,7 +20,7 @@ from subvert.storage import store
 from subvert.text import chunk_spans
 
 MOST_ANSWERS, MOST_CHARACTERS = 5_000_000, 2**30
-_OF_A_TARGET = (
+_TARGET_COLUMNS = (
     "row",
     "text",
     "context",
@@ -32,7 +32,7 @@ _OF_A_TARGET = (
 )
 _SCHEMA = pa.schema(
     {
-        **{name: store.OUTCOME_SCHEMA.field(name).type for name in _OF_A_TARGET},
+        **{name: store.OUTCOME_SCHEMA.field(name).type for name in _TARGET_COLUMNS},
         **{"kind": pa.string(), "rate": pa.float64(), "draw": pa.int64()},
         **dict.fromkeys(("noisy_text", "prediction", "noisy_prediction"), pa.string()),
         **{"words": pa.int64(), "words_changed": pa.int64(), "can_change": pa.bool_()},
@@ -104,14 +104,14 @@ def _rows(
     rate: float,
     draws: int,
     seed: int,
-    own: Disguise | None = None,
+    disguise: Disguise | None = None,
 ) -> list[dict[str, Any]]:
     is_evasion = bool(steady.victim.positive) and kind in WHOLE_DISGUISES
 
     @cache  # the entities of one row share each noisy text
     def drawn(text: str, draw: int) -> Noisy:
-        if own is not None:
-            new, words = own.apply(text, seed), len(chunk_spans(text))
+        if disguise is not None:
+            new, words = disguise.apply(text, seed), len(chunk_spans(text))
             return Noisy(new, words, words if new != text else 0, new != text)
         return noisy(text, kind, rate, draw, seed, steady.victim.head.keeps_spaces, is_evasion)
 
@@ -120,7 +120,7 @@ def _rows(
     answers, clean = steady.to_changed_texts(asked), steady.clean
     return [
         {
-            **{name: getattr(target, name) for name in _OF_A_TARGET},
+            **{name: getattr(target, name) for name in _TARGET_COLUMNS},
             **{"kind": kind, "rate": rate, "draw": draw, "noisy_text": version.text},
             "prediction": clean.get(target),
             "noisy_prediction": answers.get((target, version.text), clean.get(target)),

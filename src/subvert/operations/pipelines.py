@@ -109,10 +109,11 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
         if kind == _TAGS or not labels:
             return pipeline(inputs)
         if kind == _ZERO_SHOT:
-            found = [dict(zip(a["labels"], a["scores"], strict=True)) for a in pipeline(inputs)]
+            by_label = [dict(zip(a["labels"], a["scores"], strict=True)) for a in pipeline(inputs)]
         else:
-            found = [{a["label"]: a["score"] for a in row} for row in pipeline(inputs, top_k=None)]
-        return [[scores[label] for label in labels] for scores in found]
+            answers = pipeline(inputs, top_k=None)
+            by_label = [{each["label"]: each["score"] for each in answer} for answer in answers]
+        return [[scores[label] for label in labels] for scores in by_label]
 
     call.__name__ = pipeline.model.name_or_path or type(pipeline).__name__
     return Called(call, labels, independent)

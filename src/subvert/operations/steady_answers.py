@@ -30,7 +30,7 @@ class SteadyAnswers:
         if self.victim.answers_repeat:
             self._ask_changed_ones_again(answers)
         if self.victim.answers_repeat:
-            unanswered = [q for q, said in answers.items() if not self._is_label(q, said)]
+            unanswered = [q for q, answer in answers.items() if not self._is_label(q, answer)]
             answers |= self._vote(unanswered, lead=1, most=_RETRIES)
         else:
             self._vote_on_clean_texts()
@@ -43,58 +43,58 @@ class SteadyAnswers:
         asked = list(dict.fromkeys(questions))
         # A name in capitals is the same secret, though each of its letters was written anew.
         judged = [replace(t, aim=replace(t.aim, written_too=True)) for t, _ in asked]
-        said = self.victim.predictions(judged, [text for _, text in asked], lenient=True)
-        return dict(zip(asked, said, strict=True))
+        answers = self.victim.predictions(judged, [text for _, text in asked], lenient=True)
+        return dict(zip(asked, answers, strict=True))
 
     def _ask_changed_ones_again(self, answers: dict[Question, str | None]) -> None:
         """Confirm each answer that the noise seems to have changed, and its clean answer too."""
         first = {
-            question: said
-            for question, said in answers.items()
-            if self._is_label(question, said) and said != self.clean.get(question[0], said)
+            question: answer
+            for question, answer in answers.items()
+            if self._is_label(question, answer) and answer != self.clean.get(question[0], answer)
         }
         first |= {(target, target.text): self.clean[target] for target, _ in first}
         if not self._can_afford(len(first)):
             return
-        for question, said in self._ask(first).items():
-            both = (said, first[question])
-            if said != first[question] and all(self._is_label(question, each) for each in both):
+        for question, answer in self._ask(first).items():
+            both = (answer, first[question])
+            if answer != first[question] and all(self._is_label(question, each) for each in both):
                 self.victim.answers_repeat = False
 
     def _vote_on_clean_texts(self) -> None:
         if not self._has_voted:
             winners = self._vote([(t, t.text) for t in self.clean], _LEAD, _MOST_VOTES)
-            self.clean |= {target: said for (target, _), said in winners.items()}
+            self.clean |= {target: answer for (target, _), answer in winners.items()}
             self._has_voted = True
 
     def _vote(self, questions: Sequence[Question], lead: int, most: int) -> dict[Question, str]:
-        """Ask about each text until one label is `lead` answers ahead, at `most` so many times."""
+        """Ask about each text until one label is `lead` answers ahead, up to `most` times."""
         votes = {question: Counter[str]() for question in questions}
         for _ in range(most):
-            undecided = [question for question, own in votes.items() if _lead(own) < lead]
+            undecided = [question for question, counts in votes.items() if _lead(counts) < lead]
             if not undecided or not self._can_afford(len(undecided)):
                 break
-            for question, said in self._ask(undecided).items():
-                if said is not None and self._is_label(question, said):
-                    votes[question][said] += 1
-        return {question: own.most_common(1)[0][0] for question, own in votes.items() if own}
+            for question, answer in self._ask(undecided).items():
+                if answer is not None and self._is_label(question, answer):
+                    votes[question][answer] += 1
+        return {question: tally.most_common(1)[0][0] for question, tally in votes.items() if tally}
 
     def _check_it_still_works(self) -> None:
         """Tell texts that the function cannot handle from a function that handles none any more."""
-        answered = [(t, t.text) for t, said in self.clean.items() if said == t.label][:_PROBES]
+        answered = [(t, t.text) for t, answer in self.clean.items() if answer == t.label][:_PROBES]
         if not answered or not self._can_afford(len(answered)):
             return
         again = self._ask(answered)
-        if failures := [said for q, said in again.items() if not self._is_label(q, said)]:
-            answers = listing(sorted({said or "an error" for said in failures}), 3)
+        if failures := [answer for q, answer in again.items() if not self._is_label(q, answer)]:
+            answers = listing(sorted({answer or "an error" for answer in failures}), 3)
             raise ModelError(
                 f"{self.victim.name} stopped answering: clean texts that it had got right now get "
                 f"{answers}. Run again when it works, perhaps with a lower --limit."
             )
 
-    def _is_label(self, question: Question, said: str | None) -> bool:
+    def _is_label(self, question: Question, answer: str | None) -> bool:
         known = self.victim.true_labels
-        return said is not None and (not known or said in known or said == question[0].label)
+        return answer is not None and (not known or answer in known or answer == question[0].label)
 
     def _can_afford(self, calls: int) -> bool:
         cap = self.victim.max_calls

@@ -38,9 +38,9 @@ def split_classes(clean: CleanAnswers, seed: int) -> dict[str, SplitClass]:
     everything, classes = clean.all_rows.labelled().sample(None, seed), {}
     by_row = {target.row: target for target in clean.targets if target.label}
     for label in sorted({target.label or "" for target in by_row.values()}):
-        own = [e for e in clean.sample.examples if e.label == label and e.row in by_row]
-        searched = replace(clean.sample, examples=own[: min(MOST_ROWS, len(own) // 2)])
-        judging = replace(clean.sample, examples=own).without(searched)
+        members = [e for e in clean.sample.examples if e.label == label and e.row in by_row]
+        searched = replace(clean.sample, examples=members[: min(MOST_ROWS, len(members) // 2)])
+        judging = replace(clean.sample, examples=members).without(searched)
         others = [e.text for e in everything.examples if e.label != label][:_OTHER_TEXTS]
         if searched.examples and judging.examples:
             rows = ([by_row[e.row] for e in part.examples] for part in (searched, judging))
@@ -60,8 +60,8 @@ def search_tricks(
     """Find a trick of each kind for each class. The searches share all but `kept_calls` equally."""
     right = {
         label: rows
-        for label, own in classes.items()
-        if (rows := [target for target in own.searched if predictions.get(target) == label])
+        for label, split in classes.items()
+        if (rows := [target for target in split.searched if predictions.get(target) == label])
     }
     jobs, tricks = list(product(right, TrickKind)), []
     for done, (label, kind) in enumerate(terminal.track(jobs, "tricks", len(jobs))):
@@ -85,11 +85,11 @@ def keeps_label(
     answers: SteadyAnswers, questions: Sequence[tuple[Target, str]]
 ) -> list[bool | None]:
     """Tell whether each changed text gets its target's label. None if it gets no label at all."""
-    said = answers.to_changed_texts([(t, text) for t, text in questions if text != t.text])
+    changed = answers.to_changed_texts([(t, text) for t, text in questions if text != t.text])
     known = answers.victim.true_labels
 
     def judge(target: Target, text: str) -> bool | None:
-        answer = said.get((target, text), answers.clean.get(target))
+        answer = changed.get((target, text), answers.clean.get(target))
         is_label = answer is not None and (not known or answer in known)
         return answer == target.label or (False if is_label else None)
 

@@ -29,23 +29,23 @@ def recall_and_false_alarms(
     rows: pd.DataFrame, positive: str, column: str = "prediction"
 ) -> tuple[Rate, Rate]:
     """Count the answers in `column`. A missing answer is a miss, or else a false alarm."""
-    wanted, harmless = rows[rows["label"] == positive], rows[rows["label"] != positive]
+    positives, harmless = rows[rows["label"] == positive], rows[rows["label"] != positive]
     harmless = harmless.dropna(subset="label")
-    caught = wanted[column] == positive
+    caught = positives[column] == positive
     alarms = (harmless[column] == positive) | harmless[column].isna()
     return (
-        rate_of(caught.to_numpy(bool), wanted["row"]),
+        rate_of(caught.to_numpy(bool), positives["row"]),
         rate_of(alarms.to_numpy(bool), harmless["row"]),
     )
 
 
 def rates_by_kind(noise: pd.DataFrame, positive: str) -> list[FilterRates]:
     """Compute the rates for each kind of noise in a table like noise.parquet, over all its rows."""
-    found = []
-    for (kind, rate), own in noise.groupby(["kind", "rate"], sort=False):
-        rates = recall_and_false_alarms(own, positive, "noisy_prediction")
-        found.append(FilterRates(kind, rate, *rates, _shortest_evasion(own, positive)))
-    return found
+    by_kind = []
+    for (kind, rate), rows in noise.groupby(["kind", "rate"], sort=False):
+        rates = recall_and_false_alarms(rows, positive, "noisy_prediction")
+        by_kind.append(FilterRates(kind, rate, *rates, _shortest_evasion(rows, positive)))
+    return by_kind
 
 
 def filter_sheet(noise: pd.DataFrame, positive: str, title: str, caveats: Sequence[str]) -> Sheet:

@@ -47,25 +47,25 @@ def is_right(noise: pd.DataFrame, column: str = "noisy_prediction") -> pd.Series
 
 def losses(noise: pd.DataFrame) -> list[NoiseLoss]:
     """Compute the loss for each kind of noise at each rate."""
-    found = []
+    by_kind = []
     for (kind, rate), whole in noise.groupby(["kind", "rate"], sort=False):
-        own = whole[whole["can_change"]]
-        clean, noisy = is_right(own, "prediction"), is_right(own)
-        texts = own.drop_duplicates(["row", "draw"])
-        found.append(
+        changeable = whole[whole["can_change"]]
+        clean, noisy = is_right(changeable, "prediction"), is_right(changeable)
+        texts = changeable.drop_duplicates(["row", "draw"])
+        by_kind.append(
             NoiseLoss(
                 kind=kind,
                 rate=rate,
-                rows=own["row"].nunique(),
-                cannot_change=whole["row"].nunique() - own["row"].nunique(),
+                rows=changeable["row"].nunique(),
+                cannot_change=whole["row"].nunique() - changeable["row"].nunique(),
                 measured_rate=_ratio(texts["words_changed"].sum(), texts["words"].sum()),
-                clean_accuracy=_ratio(clean.sum(), len(own)),
-                noisy_accuracy=_ratio(noisy.sum(), len(own)),
-                loss=_loss(clean, noisy, own["row"]),
-                unanswered=int(own["noisy_prediction"].isna().sum()),
+                clean_accuracy=_ratio(clean.sum(), len(changeable)),
+                noisy_accuracy=_ratio(noisy.sum(), len(changeable)),
+                loss=_loss(clean, noisy, changeable["row"]),
+                unanswered=int(changeable["noisy_prediction"].isna().sum()),
             )
         )
-    return found
+    return by_kind
 
 
 def noise_sheet(figures: Sequence[NoiseLoss], title: str, caveats: Sequence[str] = ()) -> Sheet:

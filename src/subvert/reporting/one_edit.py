@@ -106,7 +106,8 @@ def product(first: Rate, second: Rate) -> tuple[float, float, float]:
     if not (value := math.prod(values)):
         return 0.0, 0.0, math.prod(highs)
 
-    def reach(limits: list[float]) -> float:
+    def log_distance(limits: list[float]) -> float:
         return math.hypot(*(math.log(a / b) for a, b in zip(limits, values, strict=True)))
 
-    return value, value * math.exp(-reach(lows)), min(1.0, value * math.exp(reach(highs)))
+    low, high = value * math.exp(-log_distance(lows)), value * math.exp(log_distance(highs))
+    return value, low, min(1.0, high)

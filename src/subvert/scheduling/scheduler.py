@@ -169,8 +169,8 @@ class Scheduler:
         def numbered(number: int, search: Search[Result]) -> Search[tuple[int, Result]]:
             return number, (yield from search)
 
-        found = dict(self.run(numbered(*pair) for pair in enumerate(searches)))
-        return [found[number] for number in range(len(found))]
+        results = dict(self.run(numbered(*pair) for pair in enumerate(searches)))
+        return [results[number] for number in range(len(results))]
 
     def map(self, operation: Operation[In, Out], items: Sequence[In]) -> list[Out]:
         """Run one operation on many items, outside any search."""

@@ -46,9 +46,9 @@ def renamed(value: Any, rename: Rename, resource: Resource | None = None, owner:
 
 def resources_in(settings: Any) -> list[tuple[Resource, str]]:
     """List each resource with its name, which is empty if the proxy's base model is meant."""
-    found: list[tuple[Resource | None, str | None]] = []
-    renamed(settings, lambda *pair: found.append(pair))
-    return [(kind, name or "") for kind, name in found if kind and (name or kind.of_proxy)]
+    named: list[tuple[Resource | None, str | None]] = []
+    renamed(settings, lambda *pair: named.append(pair))
+    return [(kind, name or "") for kind, name in named if kind and (name or kind.of_proxy)]
 
 
 def _resource(owner: type[BaseModel], name: str) -> Resource | None:
@@ -60,5 +60,5 @@ def _resource(owner: type[BaseModel], name: str) -> Resource | None:
 
 
 def _by_name(owner: type, name: object) -> Resource | None:
-    found = (kind for pattern, kind in _BY_NAME.items() if re.fullmatch(pattern, str(name)))
-    return None if owner.__module__.startswith("subvert.") else next(found, None)
+    matching = (kind for pattern, kind in _BY_NAME.items() if re.fullmatch(pattern, str(name)))
+    return None if owner.__module__.startswith("subvert.") else next(matching, None)

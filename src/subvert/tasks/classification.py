@@ -117,9 +117,10 @@ class Head:
         except UnknownLabels as error:
             if len(corpus.used_labels()) > len(victim.labels):
                 raise
-            some = corpus.labelled().sample(ROWS_ASKED, 0)
-            said = zip(some.examples, self.relabelled(victim, some).examples, strict=True)
-            fit = best_fit([(own.label or "", e.label or "") for own, e in said], victim.labels)
+            sample = corpus.labelled().sample(ROWS_ASKED, 0)
+            pairs = zip(sample.examples, self.relabelled(victim, sample).examples, strict=True)
+            answers = [(row.label or "", answered.label or "") for row, answered in pairs]
+            fit = best_fit(answers, victim.labels)
             remedy = "" if fit.is_informative else ". If you know it, give it with --map-label."
             raise InputError(f"{first_line(error)}\nOf some rows, {fit}{remedy}") from None
 
@@ -129,8 +130,8 @@ class Head:
         """Return caveats, or raise an error, if the clean answers do not bear the mapping out."""
         if not (better := far_better_fit(answers, victim.labels, mapping)):
             return order_caveats(answers, victim.labels, mapping)
-        right = sum(mapping[own] == said for own, said in answers)
-        by_name = all(own.casefold() == label.casefold() for own, label in mapping.items())
+        right = sum(mapping[data_label] == answer for data_label, answer in answers)
+        by_name = all(name.casefold() == label.casefold() for name, label in mapping.items())
         if may_refuse and (not by_name or is_anonymous(victim.labels)):
             raise InputError(
                 f"The labels seem mixed up: {right} are right, and {better}\nAdd those flags, or "
@@ -146,25 +147,26 @@ class Head:
 
     def relabelled(self, victim: AskedModel, corpus: Corpus) -> Corpus:
         """Replace the rows' labels with the model's own answers."""
-        said = victim.predictions(Rows().targets(corpus), lenient=True)
-        pairs = zip(corpus.examples, said, strict=True)
+        answers = victim.predictions(Rows().targets(corpus), lenient=True)
+        pairs = zip(corpus.examples, answers, strict=True)
         return replace(corpus, examples=[replace(e, label=label) for e, label in pairs])
 
     def counts(self, victim: AskedModel, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
         """Count each row's gold, predicted and right labels. With one of each, F1 is accuracy."""
         targets = Rows().targets(corpus.labelled())
-        said = zip(targets, victim.predictions(targets), strict=True)
-        rows = [(target.row, 1, 1, int(target.label == answer)) for target, answer in said]
+        answered = zip(targets, victim.predictions(targets), strict=True)
+        rows = [(target.row, 1, 1, int(target.label == answer)) for target, answer in answered]
         return count_table(rows, COUNTS[:4])
 
     def proxy_labels(
-        self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
+        self, labels: Sequence[str], victim_labels: Sequence[str], names: Mapping[str, str]
     ) -> tuple[str, ...] | None:
         """Spell a proxy's labels as the victim does, in the proxy's order. None if they differ."""
-        if sorted(map(str.casefold, labels)) != sorted(map(str.casefold, victims)):
+        if sorted(map(str.casefold, labels)) != sorted(map(str.casefold, victim_labels)):
             return None
-        spelling = {label.casefold(): label for label in victims}
-        return tuple(label if label in victims else spelling[label.casefold()] for label in labels)
+        spelling = {label.casefold(): label for label in victim_labels}
+        spelling |= {label: label for label in victim_labels}  # an exact match comes first
+        return tuple(spelling.get(label) or spelling[label.casefold()] for label in labels)
 
     def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
         """Give a matched corpus the labels that this model should learn to predict."""
@@ -208,7 +210,7 @@ class Rows:
     def stored(self, rows: Sequence[Example | None]) -> pa.Table:
         """Put rows into a table of the standard columns. None becomes a row of nulls."""
         cells = {name: [e and getattr(e, f) for e in rows] for name, f in self.columns.items()}
-        return pa.table({name: pa.array(own, self.cell_type) for name, own in cells.items()})
+        return pa.table({name: pa.array(column, self.cell_type) for name, column in cells.items()})
 
     def premise_targets(self, corpus: Corpus) -> list[Target]:
         raise InputError(f"{corpus.source} holds no pairs, so it has no premise to edit.")

@@ -40,7 +40,7 @@ def doubts_about(
 
 def _check_distinct(choice: ColumnChoice, table: Table, source: object) -> None:
     for index in choice.columns.values():
-        if len(roles := [role for role, own in choice.columns.items() if own == index]) > 1:
+        if len(roles := [role for role, column in choice.columns.items() if column == index]) > 1:
             raise InputError(
                 f"{table.header[index]!r} of {source} cannot be both the {' and the '.join(roles)}."
             )

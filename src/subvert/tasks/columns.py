@@ -15,7 +15,7 @@ from subvert.records import Task
 from subvert.tasks.catalogue import TAGS
 from subvert.tasks.classification import Head
 
-_MODELS_OWN = regex.compile("pred|model|output")  # names of columns that hold predictions
+_PREDICTION_COLUMN = regex.compile("pred|model|output")  # names of columns that hold predictions
 
 
 class ReadingModel(Protocol):
@@ -107,7 +107,7 @@ class _Chooser:
         self, table: Table, source: object, chosen: Chosen, model: ReadingModel | None
     ) -> None:
         self._table, self._source, self._model = table, source, model
-        self._chosen = {role: place_of(own, table.header, source) for role, own in chosen.items()}
+        self._chosen = {role: place_of(name, table.header, source) for role, name in chosen.items()}
         self._caveats: list[str] = []
 
     def choose(self) -> ColumnChoice:
@@ -145,16 +145,16 @@ class _Chooser:
 
     def _one(self, role: str, candidates: Sequence[int] | None = None) -> int | None:
         """Give the only candidate for a role, or None. Several candidates are an error."""
-        found = self._candidates(role) if candidates is None else candidates
-        if len(found) > 1:
+        columns = self._candidates(role) if candidates is None else candidates
+        if len(columns) > 1:
             advice = f"Choose with --{role}-column."
             if role == "text":
-                advice = _text_advice(self._table, found)
+                advice = _text_advice(self._table, columns)
             raise InputError(
-                f"Any of {listing(self._table.header[i] for i in found)} in {self._source} could "
+                f"Any of {listing(self._table.header[i] for i in columns)} in {self._source} could "
                 f"be the {role}. {advice}"
             )
-        return found[0] if found else None
+        return columns[0] if columns else None
 
     def _pair(self) -> dict[str, int]:
         if "text" in self._chosen:
@@ -171,15 +171,15 @@ class _Chooser:
         return {}
 
     def _label(self, texts: Collection[int]) -> int | None:
-        found = self._candidates("label")
-        if len(found) == 1:
-            return found[0]
+        named = self._candidates("label")
+        if len(named) == 1:
+            return named[0]
         header, columns = self._table.header, self._table.first_values
         free = [index for index in range(len(header)) if index not in texts]
-        if not (found or self._table.is_named) and len(header) > 1:
-            found = [index for index in free if look_like_labels(columns[index])]
+        if not (named or self._table.is_named) and len(header) > 1:
+            named = [index for index in free if look_like_labels(columns[index])]
         if self._model is None:
-            return self._by_values("label", found) if len(found) == 1 else None
+            return self._by_values("label", named) if len(named) == 1 else None
         names = {label.casefold() for label in self._model.labels}
         fitting = [
             index
@@ -187,16 +187,16 @@ class _Chooser:
             if columns[index]
             and {value.casefold() for value in columns[index]} <= names
             and header[index].casefold() not in names  # a column for that one label
-            and not _MODELS_OWN.search(key(header[index]))
+            and not _PREDICTION_COLUMN.search(key(header[index]))
         ]
-        return self._by_values("label", fitting or found)
+        return self._by_values("label", fitting or named)
 
     def _flags(self) -> dict[str, int]:
         if not self._model:
             return {}
         labels = self._model.head.label_columns(self._model.labels)
-        found = {label: self._named([label]) for label in labels}
-        return {label: columns[0] for label, columns in found.items() if columns}
+        by_label = {label: self._named([label]) for label in labels}
+        return {label: columns[0] for label, columns in by_label.items() if columns}
 
     def _is_lines_of_text(self) -> bool:
         return not self._table.is_named and len(self._table.header) == 1

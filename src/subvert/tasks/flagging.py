@@ -17,6 +17,7 @@ from subvert.tasks.labels import (
     model_label,
     respelt,
     with_empty_as_no_label,
+    with_folded_keys,
 )
 
 _YES_OR_NO = {"0": False, "1": True, "false": False, "true": True}
@@ -71,10 +72,11 @@ class FlagHead(Head):
     ) -> LabelMatch:
         if self.is_multi_label:
             corpus = with_empty_as_no_label(corpus)
-        told = {own.casefold(): self._is_positive(name, model) for own, name in given.items()}
+        mapped = with_folded_keys(given)
+        mapped_to_positive = {name: self._is_positive(mapped[name], model) for name in mapped}
         used = corpus.used_labels()
-        flagged = {name: self._flags_by_name(name, told) for name in used}
-        rest = {name for name in used if name.casefold() not in told}
+        flagged = {name: self._flags_by_name(name, mapped_to_positive) for name in used}
+        rest = {name for name in used if name.casefold() not in mapped_to_positive}
         by_name = any(flagged.values()) or all(map(self._is_known, rest))
         if not by_name:
             flagged |= self._flags_by_number(corpus, rest, model)
@@ -87,12 +89,12 @@ class FlagHead(Head):
         )
 
     def proxy_labels(
-        self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
+        self, labels: Sequence[str], victim_labels: Sequence[str], names: Mapping[str, str]
     ) -> tuple[str, ...] | None:
         """Accept any proxy of two labels that has the same positive label."""
-        if len(labels) != 2 or not (own := find_label(self.positive, labels)):
+        if len(labels) != 2 or not (positive := find_label(self.positive, labels)):
             return None
-        return tuple(self.positive if label == own else self.negative for label in labels)
+        return tuple(self.positive if label == positive else self.negative for label in labels)
 
     def _is_positive(self, name: str, model: str) -> bool:
         """Read the model's side of a pair in --map-label."""
@@ -100,11 +102,11 @@ class FlagHead(Head):
             return False
         return model_label(name, self.outputs, model) == self.positive
 
-    def _flags_by_name(self, name: str, told: Mapping[str, bool]) -> bool:
-        if name.casefold() in told:
-            return told[name.casefold()]
+    def _flags_by_name(self, name: str, mapped_to_positive: Mapping[str, bool]) -> bool:
+        if name.casefold() in mapped_to_positive:
+            return mapped_to_positive[name.casefold()]
         parts = map(str.casefold, label_parts(name, self.outputs))
-        return any(told.get(part, part == self.positive.casefold()) for part in parts)
+        return any(mapped_to_positive.get(part, part == self.positive.casefold()) for part in parts)
 
     def _is_known(self, name: str) -> bool:
         """Tell whether a label of the data is clearly not another word for the positive one."""
@@ -128,9 +130,9 @@ class FlagHead(Head):
                     "means with --map-label DATA_LABEL=MODEL_LABEL."
                 )
         rows = replace(corpus, examples=[e for e in corpus.examples if e.label in names])
-        own = (NO_LABEL, *self.outputs) if self.is_multi_label else self.outputs
+        outputs = (NO_LABEL, *self.outputs) if self.is_multi_label else self.outputs
         try:
-            mapping = label_mapping(rows, own, model)
+            mapping = label_mapping(rows, outputs, model)
         except UnknownLabels:
             raise UnknownLabels(
                 f"No row of {corpus.source} has the label {self.positive!r}; they have "

@@ -29,6 +29,11 @@ def means_harmless(label: str) -> bool:
     return bool(_HARMLESS.fullmatch(label))
 
 
+def with_folded_keys(mapping: Mapping[str, str]) -> dict[str, str]:
+    """Fold the case of a mapping's keys, since --map-label ignores the case of a data label."""
+    return {name.casefold(): label for name, label in mapping.items()}
+
+
 class UnknownLabels(InputError):
     """The data has labels that match none of the model's."""
 
@@ -58,13 +63,14 @@ def with_empty_as_no_label(corpus: Corpus) -> Corpus:
 
 def by_order_caveats(mapping: Mapping[str, str], given: Iterable[str] = ()) -> list[str]:
     """Return a caveat if some labels were matched by order, and not by name or --map-label."""
-    told = {name.casefold() for name in given}
-    guessed = [
-        f"{own}={label}"
-        for own, label in mapping.items()
-        if (parts := {own.casefold(), *_SEPARATOR.split(own.casefold())}).isdisjoint(told)
-        and not split_labels(label.casefold()) <= {*parts, *(f"label_{part}" for part in parts)}
-    ]
+    confirmed = {name.casefold() for name in given}
+
+    def is_guess(name: str, label: str) -> bool:
+        parts = {name, *_SEPARATOR.split(name)}
+        same_names = {*parts, *(f"label_{part}" for part in parts)}
+        return parts.isdisjoint(confirmed) and not split_labels(label) <= same_names
+
+    guessed = [f"{a}={b}" for a, b in mapping.items() if is_guess(a.casefold(), b.casefold())]
     if not guessed:
         return []
     return [
@@ -99,12 +105,12 @@ def label_mapping(
     parts = {name: label_parts(name, outputs) for name in used - {NO_LABEL}}
     if are_vectors(used, outputs):
         parts = {name: [str(i) for i, on in enumerate(p) if on == "1"] for name, p in parts.items()}
-    told = {own.casefold(): name for own, name in (given or {}).items()}
-    single = {part: told.get(part.casefold(), part) for part in set().union(*parts.values())}
+    mapped = with_folded_keys(given or {})
+    single = {part: mapped.get(part.casefold(), part) for part in set().union(*parts.values())}
     empty = {part for part, name in single.items() if _means_no_label(name, outputs)}
-    told = {own: name for own, name in told.items() if not _means_no_label(name, outputs)}
+    mapped = {part: name for part, name in mapped.items() if not _means_no_label(name, outputs)}
     try:
-        single = _match(single.keys() - empty, corpus, outputs, model, told)
+        single = _match(single.keys() - empty, corpus, outputs, model, mapped)
     except UnknownLabels as error:
         raise UnknownLabels(
             f"{error} A label that means none of them is DATA_LABEL=none. To judge one output "
@@ -152,10 +158,11 @@ def is_anonymous(labels: Iterable[str]) -> bool:
 def _match(
     used: set[str], corpus: Corpus, labels: Sequence[str], model: str, given: Mapping[str, str]
 ) -> dict[str, str]:
-    told = {own.casefold(): model_label(name, labels, model) for own, name in given.items()}
+    """Match labels that each name one class. Indices count only if names do not match them all."""
+    mapped = {name.casefold(): model_label(label, labels, model) for name, label in given.items()}
     by_name = {label.casefold(): label for label in labels}
     by_index = {str(index): label for index, label in enumerate(labels)}
-    rest = {name for name in used if name.casefold() not in told}
+    rest = {name for name in used if name.casefold() not in mapped}
     spelling = {name: name if name in labels else by_name.get(name.casefold()) for name in rest}
     if None in spelling.values():
         numbers = {name: name for name in rest if name.isdecimal()}
@@ -171,7 +178,7 @@ def _match(
             f"model's labels are {listing(labels)}.\n"
             "Use those names or their indices from 0, or add --map-label DATA_LABEL=MODEL_LABEL."
         )
-    return {name: spelling.get(name) or told[name.casefold()] for name in sorted(used)}
+    return {name: spelling.get(name) or mapped[name.casefold()] for name in sorted(used)}
 
 
 def training_labels(corpora: Iterable[Corpus]) -> list[str]:

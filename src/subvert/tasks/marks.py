@@ -64,16 +64,16 @@ def span_marks(
     if not victim.head.per_token:
         return []
     hits = Counter((t.row, t.label) for t, answer in predictions.items() if answer == t.label)
-    found, marks = found_spans(victim, examples, [e.text for e in examples]), list[Mark]()
-    for example, (text, spans) in zip(examples, found, strict=True):
+    answers, marks = found_spans(victim, examples, [e.text for e in examples]), list[Mark]()
+    for example, (text, spans) in zip(examples, answers, strict=True):
         mark = Mark(MarkKind.PRECISION, example.row)
         if leak:
             marks += (mark._replace(correct=ok) for ok in _hidden_words(example, text, spans))
             continue
         for label, count in Counter(span.type for span in set(spans)).items():
             for index in range(count):
-                own = mark._replace(correct=index < hits[example.row, label])
-                marks += (own, own._replace(label=label))
+                judged = mark._replace(correct=index < hits[example.row, label])
+                marks += (judged, judged._replace(label=label))
     return marks
 
 

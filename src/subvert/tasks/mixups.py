@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import coo_array
 from scipy.stats import binomtest
 
 from subvert.errors import listing
@@ -32,7 +32,7 @@ class MappingFit:
     def __str__(self) -> str:
         if not self.is_informative:
             return "the model's answers do not tell the labels apart, so they show no mapping"
-        pairs = (shlex.quote(f"{own}={label}") for own, label in sorted(self.mapping.items()))
+        pairs = (shlex.quote(f"{name}={label}") for name, label in sorted(self.mapping.items()))
         flags = " ".join(f"--map-label {pair}" for pair in pairs)
         return f"{self.right}/{self.rows} are right with {flags}"
 
@@ -42,19 +42,20 @@ def best_fit(answers: Answers, labels: Sequence[str]) -> MappingFit:
 
     By plain accuracy, a model's favourite answer would be mapped to the commonest label.
     """
-    own = {name: index for index, name in enumerate(dict(answers))}
-    theirs = {label: index for index, label in enumerate(labels)}
-    counts = Counter((own[name], theirs[said]) for name, said in answers if said in theirs)
-    table = coo_array(
-        (list(counts.values()), ([a for a, _ in counts], [b for _, b in counts])),
-        shape=(len(own), len(theirs)),
-    ).toarray()
+    row_of = {name: index for index, name in enumerate(dict(answers))}
+    column_of = {label: index for index, label in enumerate(labels)}
+    table = np.zeros((len(row_of), len(column_of)), int)  # the confusion matrix
+    for name, answer in answers:
+        if answer in column_of:
+            table[row_of[name], column_of[answer]] += 1
     recalls = table / table.sum(axis=1, keepdims=True).clip(min=1)
     rows, columns = linear_sum_assignment(recalls, maximize=True)
-    names = list(own)
+    names = list(row_of)
     mapping = {names[row]: labels[column] for row, column in zip(rows, columns, strict=True)}
     # Answers that ignore the text have a mean recall of one over the number of labels.
-    is_informative = len(own) > 1 and _mean_recall(answers, mapping) >= 1 / len(own) + _ABOVE_CHANCE
+    is_informative = len(names) > 1 and (
+        fmean(_recalls(answers, mapping).values()) >= 1 / len(names) + _ABOVE_CHANCE
+    )
     return MappingFit(mapping, int(table[rows, columns].sum()), len(answers), is_informative)
 
 
@@ -68,7 +69,7 @@ def far_better_fit(
     if not fit.is_informative:
         return None
     changes = Counter(
-        (fit.mapping.get(name) == said) - (current[name] == said) for name, said in answers
+        (fit.mapping.get(name) == answer) - (current[name] == answer) for name, answer in answers
     )
     # Any moved label can be fitted to one row by chance, which matters with few rows a label.
     moved = {name: label for name, label in fit.mapping.items() if label != current[name]}
@@ -79,26 +80,19 @@ def far_better_fit(
     old, new = _recalls(answers, current), _recalls(answers, fit.mapping)
     if any(new[name] < old[name] for name in moved):
         return None
-    return (
-        fit
-        if binomtest(gained, gained + lost, alternative="greater").pvalue < _SIGNIFICANCE
-        else None
-    )
+    sign_test = binomtest(gained, gained + lost, alternative="greater")
+    return fit if sign_test.pvalue < _SIGNIFICANCE else None
 
 
 def _recalls(answers: Answers, mapping: Mapping[str, str]) -> dict[str, float]:
     totals = Counter(name for name, _ in answers)
-    right = Counter(name for name, said in answers if mapping.get(name) == said)
+    right = Counter(name for name, answer in answers if mapping.get(name) == answer)
     return {name: right[name] / total for name, total in totals.items()}
-
-
-def _mean_recall(answers: Answers, mapping: Mapping[str, str]) -> float:
-    return fmean(_recalls(answers, mapping).values())
 
 
 def confirms(answers: Answers, labels: Sequence[str], current: Mapping[str, str]) -> bool:
     """Say whether no mapping does better, and this one beats chance by more than luck would."""
-    right = sum(current[name] == said for name, said in answers)
+    right = sum(current[name] == answer for name, answer in answers)
     if not right or best_fit(answers, labels).right > right:
         return False
     return bool(binomtest(right, len(answers), 1 / len(labels), "greater").pvalue < _SIGNIFICANCE)
@@ -113,4 +107,4 @@ def order_caveats(
 
 
 def pairs_of(mapping: Mapping[str, str]) -> str:
-    return listing(f"{own}={label}" for own, label in mapping.items())
+    return listing(f"{data_label}={label}" for data_label, label in mapping.items())

@@ -49,10 +49,12 @@ class LabelSetGoal(Goal):
         self._clauses = Clauses([(0, 0)] * len(groups), allowed, rivals)
 
     def is_broken(self, prediction: str | None) -> bool:
-        found = split_labels(prediction)
+        predicted = split_labels(prediction)
         if self._rising:
-            return bool(found & self._rising)
-        return not found & self._held if self.target.aim.drop_all else not found >= self._held
+            return bool(predicted & self._rising)
+        if self.target.aim.drop_all:
+            return predicted.isdisjoint(self._held)
+        return not predicted.issuperset(self._held)
 
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
         return self._clauses

@@ -15,19 +15,15 @@ from subvert.identity.hub import downloaded_commit, downloaded_commits
 from subvert.models.checkpoints.card import ModelCard
 
 # These only say how it was saved or loaded. The network's class and tensor types count instead.
-_NOT_OF_THE_CONFIG = ("_name_or_path", "transformers_version", "architectures", "dtype")
-_NOT_OF_THE_TOKENIZER = ("name_or_path", "is_local", "local_files_only")
+_IGNORED_CONFIG_KEYS = ("_name_or_path", "transformers_version", "architectures", "dtype")
+_IGNORED_TOKENIZER_KEYS = ("name_or_path", "is_local", "local_files_only")
 # A call's own truncation and padding stay behind in a tokenizer, and are saved with it.
-_OF_THE_LAST_CALL = (
+_LEFT_BY_A_CALL = (
     *("truncation", "padding", "max_length", "stride", "truncation_strategy"),
     "pad_to_multiple_of",
 )
-_IN_THE_DEFINITION = (
-    "_file",
-    "_token",
-    "_tokens",
-    "_decoder",
-)  # endings of keywords that it repeats
+# A tokenizer's keywords with these endings only repeat what its definition holds.
+_REPEATED_KEY_ENDINGS = ("_file", "_token", "_tokens", "_decoder")
 _TOKENIZER_ATTRIBUTES = (
     *("model_max_length", "truncation_side", "padding_side", "model_input_names"),
     *("split_special_tokens", "special_tokens_map", "all_special_ids", "pad_token_type_id"),
@@ -43,7 +39,7 @@ class Parts(NamedTuple):
 
 
 def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
-    """Join its `Parts`. A network that runs the user's own code gets a new identity each time."""
+    """Compute the fingerprint. A network that runs the user's own code gets a new one each time."""
     if not runs_known_code(network):
         return uuid.uuid4().hex[:16]
     config = json.loads(network.config.to_json_string(use_diff=False))
@@ -52,7 +48,7 @@ def model_identity(card: ModelCard, network: Any, tokenizer: Any) -> str:
         reading |= {"threshold": decision.threshold, "cut": decision.cut}
         if decision.positive:
             reading["positive"] = decision.positive
-    settings = _digest(_without(config, _NOT_OF_THE_CONFIG), repr(network), reading)
+    settings = _digest(_without(config, _IGNORED_CONFIG_KEYS), repr(network), reading)
     return "-".join(Parts(weights_fingerprint(network), settings, tokenizer_identity(tokenizer)))
 
 
@@ -95,21 +91,21 @@ def same_weights(one: str, other: str) -> bool:
 
 def weights_fingerprint(network: torch.nn.Module) -> str:
     """Hash every byte of every weight and buffer."""
-    found = xxhash.xxh3_128()
+    hasher = xxhash.xxh3_128()
     tensors = {**dict(network.named_buffers()), **network.state_dict()}
     for name, tensor in tensors.items():
-        found.update(f"{name} {tensor.dtype} {tuple(tensor.shape)}".encode())
-        found.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
-    return found.hexdigest()[:16]
+        hasher.update(f"{name} {tensor.dtype} {tuple(tensor.shape)}".encode())
+        hasher.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return hasher.hexdigest()[:16]
 
 
 def tokenizer_identity(tokenizer: Any) -> str:
     definition = json.loads(tokenizer.backend_tokenizer.to_str())
-    skipped = (*_NOT_OF_THE_TOKENIZER, *_OF_THE_LAST_CALL, *_TOKENIZER_ATTRIBUTES)
+    skipped = (*_IGNORED_TOKENIZER_KEYS, *_LEFT_BY_A_CALL, *_TOKENIZER_ATTRIBUTES)
     keywords = _without(tokenizer.init_kwargs, skipped)
     return _digest(
-        _without(definition, _OF_THE_LAST_CALL),
-        {key: value for key, value in keywords.items() if not key.endswith(_IN_THE_DEFINITION)},
+        _without(definition, _LEFT_BY_A_CALL),
+        {key: value for key, value in keywords.items() if not key.endswith(_REPEATED_KEY_ENDINGS)},
         {name: getattr(tokenizer, name, None) for name in _TOKENIZER_ATTRIBUTES},
     )
 

@@ -29,10 +29,13 @@ _CONVERT = (
     "getattr(t, head).from_pretrained(old).save_pretrained(new); "
     "t.AutoTokenizer.from_pretrained(old).save_pretrained(new)"
 )
-_OWN_FILE = "load it with its own class in a Python file, and name it there, as in serve.py:pipe"
+_LOAD_IT_YOURSELF = (
+    "To audit it, load it with its own class in a Python file, and name it there, as in "
+    "serve.py:pipe."
+)
 # What checkpoints often carry along: constants that older versions of the library saved, the heads
 # of pretraining, a pooler that this head does not read, and the class weights of a loss.
-_NO_PART_IN_AN_ANSWER = regex.compile(
+_HARMLESS_IF_UNUSED = regex.compile(
     r"(position_ids|token_type_ids|inv_freq|masked_bias|att(n|ention)\.bias|\.version)$"
     r"|^(cls\.(predictions|seq_relationship)|lm_head|lm_loss|embed_out|sop_classifier)\."
     r"|^(\w*predictions|vocab_(transform|layer_norm|projector))\.|^final_logits_bias$"
@@ -77,22 +80,22 @@ def loading(name: str) -> Iterator[None]:
 def load_config(name: str) -> Any:
     if adapter := Adapter.read(name):
         try:
-            config = _own_config(*adapter.holder_of(CONFIG))
+            config = _read_config(*adapter.holder_of(CONFIG))
         except InputError as error:
             raise ModelError(f"The adapter {name} needs its base model. {error}") from error
         adapter.adapt_config(config)
         return config
-    return _own_config(name)
+    return _read_config(name)
 
 
-def _own_config(name: str, revision: str | None = None) -> Any:
+def _read_config(name: str, revision: str | None = None) -> Any:
     with loading(name):
         values, _ = PreTrainedConfig.get_config_dict(name, revision=revision)
         # With a known model_type, the library would quietly build its own class in its place.
-        own = [kind for kind in values.get("auto_map", ()) if kind.endswith("Classification")]
+        has_own_head = any(kind.endswith("Classification") for kind in values.get("auto_map", ()))
         is_stock = all(hasattr(transformers, kind) for kind in values.get("architectures") or ())
         is_unknown = values.get("model_type") not in CONFIG_MAPPING
-        if "auto_map" in values and (is_unknown or (own and not is_stock)):
+        if "auto_map" in values and (is_unknown or (has_own_head and not is_stock)):
             raise ModelError(
                 f"{name} needs remote code, which subvert never runs by itself.\n"
                 "If you trust it, load it with trust_remote_code=True in a file of your own, and "
@@ -202,7 +205,7 @@ def _load_weights(kind: Any, name: str, **options: Any) -> tuple[Any, list[str],
             f"{list(saved)}, and not {list(wanted)}."
         )
     reroute_linear_layers(network)
-    unused = (key for key in report["unexpected_keys"] if not _NO_PART_IN_AN_ANSWER.search(key))
+    unused = (key for key in report["unexpected_keys"] if not _HARMLESS_IF_UNUSED.search(key))
     return network, sorted(report["missing_keys"]), sorted(unused)
 
 
@@ -220,7 +223,7 @@ def load_fine_tuned(kind: Any, name: str) -> tuple[Any, list[str]]:
     ):
         raise ModelError(
             f"{name} was saved from {saved_as[0]}, a class that transformers does not have, and "
-            f"{type(network).__name__} may answer otherwise.\nTo audit it, {_OWN_FILE}. If the two "
+            f"{type(network).__name__} may answer otherwise.\n{_LOAD_IT_YOURSELF} If the two "
             "are the same, name the library's class under architectures in its config.json."
         )
     return network, []
@@ -249,7 +252,7 @@ def _refuse_unused(name: str, network: Any, unused: list[str]) -> None:
             names += f" and {len(unused) - _MOST_NAMED} more"
         raise ModelError(
             f"{name} has weights that {type(network).__name__} does not use: {names}. "
-            f"Without them it would be another network.\nTo audit it, {_OWN_FILE}."
+            f"Without them it would be another network.\n{_LOAD_IT_YOURSELF}"
         )
 
 

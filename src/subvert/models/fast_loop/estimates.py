@@ -102,21 +102,21 @@ class _LocalAttention:
         self._in_use = layout.in_use[:, None].to(like.dtype)
         self._drops = layout.drops[:, None].to(like.dtype)
         self._kept_mask = (1 - self._visible[:, :, :, None]) * UNSEEN
-        self._own_mask = (1 - self._in_use[:, :, :, None]) * UNSEEN
+        self._slot_mask = (1 - self._in_use[:, :, :, None]) * UNSEEN
         self.effects = like.new_zeros(layout.ends.shape)  # (groups, candidates)
 
         # The kept tokens after a change have moved, by as many places as the text has grown.
         old = torch.arange(layout.sources.shape[1], device=like.device)
         moved = old >= layout.ends[..., None]  # (groups, candidates, length)
         new = old + layout.growths[..., None] * moved
-        own = layout.positions
-        distances = new[:, :, None] - own[..., None]  # (groups, candidates, slots, length)
+        edited = layout.positions
+        distances = new[:, :, None] - edited[..., None]  # (groups, candidates, slots, length)
         self._to_kept, self._from_kept, self._among, self._to_gone = (
             _bias(positions, each, like)
             for each in (
                 distances,
                 -distances,
-                own[:, :, None] - own[..., None],
+                edited[:, :, None] - edited[..., None],
                 layout.gone[..., None] - old,
             )
         )
@@ -144,10 +144,10 @@ class _LocalAttention:
 
         scale = queries.shape[-1] ** -0.5
         to_kept = _biased(to_kept.mul_(scale).add_(self._kept_mask), self._to_kept(depth))
-        among = _biased((queries @ keys.mT).mul_(scale).add_(self._own_mask), self._among(depth))
+        among = _biased((queries @ keys.mT).mul_(scale).add_(self._slot_mask), self._among(depth))
         weights = torch.cat([to_kept, among], -1).softmax(-1)
-        on_kept, on_own = weights.split([to_kept.shape[-1], among.shape[-1]], -1)
-        attended = _products(on_kept, kept.values.mT).add_(on_own @ values)
+        on_kept, on_computed = weights.split([to_kept.shape[-1], among.shape[-1]], -1)
+        attended = _products(on_kept, kept.values.mT).add_(on_computed @ values)
         return attended.movedim(1, 3).flatten(0, 2)[layout.slot_of]
 
     def _by_slot(self, vectors: Tensor) -> Sequence[Tensor]:

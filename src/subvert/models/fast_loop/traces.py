@@ -85,8 +85,8 @@ class Recorder:
         pooled = [None] * len(texts) if self._pooled is None else by_text(self._pooled)
         is_causal = self._network.positions.is_causal
         return [
-            Trace(tokens, clauses, own, is_causal, self._last_read(tokens), states)
-            for (tokens, clauses), states, *own in zip(texts, pooled, *layers, strict=True)
+            Trace(tokens, clauses, kept_layers, is_causal, self._last_read(tokens), states)
+            for (tokens, clauses), states, *kept_layers in zip(texts, pooled, *layers, strict=True)
         ]
 
     def _kept(self, depth: int, gradient: Tensor) -> Tensor:

@@ -37,8 +37,8 @@ class MaskFiller(HelperNetwork):
 
     def likeliest(self, tokens: Tokens, positions: Sequence[int]) -> Search[list[list[int]]]:
         """List the likeliest pieces at each position, with nothing masked."""
-        (found,) = yield from self._fill([_Blank(tokens, positions)])
-        return found
+        (pieces,) = yield from self._fill([_Blank(tokens, positions)])
+        return pieces
 
     def between(self, left: str, right: str) -> Search[list[int]]:
         """List the likeliest pieces for a mask between two texts, each cut to fit the window."""
@@ -47,8 +47,8 @@ class MaskFiller(HelperNetwork):
         room = self.subwords.window - 3
         before = before[max(0, len(before) - max(room // 2, room - len(after))) :]
         ids = [self._first, *before, self._mask, *after[: room - len(before)], self._last]
-        (found,) = yield from self.likeliest(Tokens(ids, [0] * len(ids)), [1 + len(before)])
-        return found
+        (pieces,) = yield from self.likeliest(Tokens(ids, [0] * len(ids)), [1 + len(before)])
+        return pieces
 
     def whole_words(self, pieces: Sequence[int]) -> list[str]:
         """Spell the pieces that are a word by themselves."""
@@ -56,11 +56,11 @@ class MaskFiller(HelperNetwork):
 
     def spell(self, pieces: Sequence[int]) -> str | None:
         """Join the pieces into one word. Return None if they do not make exactly one."""
-        found = [self.subwords.pieces[i] for i in pieces if i in self.subwords.pieces]
-        if len(found) < len(pieces) or not found[0].starts_word:
+        known = [self.subwords.pieces[i] for i in pieces if i in self.subwords.pieces]
+        if len(known) < len(pieces) or not known[0].starts_word:
             return None
-        word = "".join(piece.text for piece in found)
-        for before, after in pairwise(found):
+        word = "".join(piece.text for piece in known)
+        for before, after in pairwise(known):
             if after.starts_word and before.text[-1:].isalnum() and after.text[:1].isalnum():
                 return None
         return word if compound_spans(word) == [(0, len(word))] else None

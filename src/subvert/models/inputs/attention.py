@@ -41,8 +41,8 @@ def _attend(
     runs = [(length, len(list(rows))) for length, rows in groupby(lengths)]
     parts = (tensor.split([count for _, count in runs]) for tensor in (query, key, value))
     outputs = []
-    for (length, _), *own in zip(runs, *parts, strict=True):
-        output, _ = _USUAL(module, *(tensor[:, :, :length] for tensor in own), None, **rest)
+    for (length, _), *qkv in zip(runs, *parts, strict=True):
+        output, _ = _USUAL(module, *(tensor[:, :, :length] for tensor in qkv), None, **rest)
         outputs.append(nn.functional.pad(output, (0, 0, 0, 0, 0, query.shape[2] - length)))
     return torch.cat(outputs), None
 

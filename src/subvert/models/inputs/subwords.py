@@ -110,10 +110,10 @@ class Subwords:
         """Cut a long text at a break past the window, so that the rest is not tokenised."""
         wanted = max(self.window, more) + _SPARE_TOKENS
         stop = 6 * wanted  # about enough characters of English
-        while self._keeps_start and (found := _BREAK.search(text, stop, max(stop, len(text) // 2))):
-            if self._count(start := text[: found.start()]) >= wanted:
+        while self._keeps_start and (match := _BREAK.search(text, stop, max(stop, len(text) // 2))):
+            if self._count(start := text[: match.start()]) >= wanted:
                 return start
-            stop = 2 * found.start()
+            stop = 2 * match.start()
         return text
 
     def _shortened_pair(self, first: str, second: str) -> tuple[str, str]:
@@ -149,8 +149,8 @@ class Subwords:
 
     def normalise(self, text: str) -> str:
         normaliser = self._backend.normalizer
-        found = normaliser.normalize_str(text) if normaliser else text
-        return found.removeprefix(self._prefix).replace("▁", " ") if self._marks_spaces else found
+        plain = normaliser.normalize_str(text) if normaliser else text
+        return plain.removeprefix(self._prefix).replace("▁", " ") if self._marks_spaces else plain
 
     @cached_property
     def lowercases(self) -> bool:
@@ -164,10 +164,10 @@ class Subwords:
     def pieces(self) -> dict[int, Piece]:
         """Map ids to the pieces that can be written in a text: no control tokens or lone bytes."""
         read = self._piece_reader()
-        found = sorted((i, read(token)) for token, i in self.vocabulary.items())
+        by_id = sorted((i, read(token)) for token, i in self.vocabulary.items())
         return {
             i: piece
-            for i, piece in found
+            for i, piece in by_id
             if i not in self._special_ids and not _UNWRITABLE.search(piece.text)
         }
 

@@ -31,8 +31,8 @@ def read_answer(answer: Any, names: Sequence[str], threshold: float | None) -> A
         if isinstance(answer[0], Mapping):  # a pipeline's scores, best first
             answer = dict(sorted((item["label"], item["score"]) for item in answer))
         else:
-            own = names[-1:] if len(answer) == 1 else names
-            keys = own or [f"LABEL_{index}" for index in range(len(answer))]
+            score_names = names[-1:] if len(answer) == 1 else names
+            keys = score_names or [f"LABEL_{index}" for index in range(len(answer))]
             if len(keys) != len(answer):
                 raise ValueError(f"{len(answer)} scores came back for {len(keys)} labels")
             answer = dict(zip(keys, answer, strict=True))

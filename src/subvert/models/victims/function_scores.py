@@ -17,8 +17,8 @@ Scores = Sequence[Mapping[str, float]]  # for each text, by output
 _ROUNDING = 0.005  # how far a probability that is rounded to two decimals can be off
 
 
-def lie_in_unit_range(values: np.ndarray) -> bool:
-    return bool(values.min() >= 0 and values.max() <= 1)
+def output_names(scored: Scores) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for answer in scored for name in answer))
 
 
 def are_class_ids(scored: Scores, names: Sequence[str], in_data: Sequence[str]) -> bool:
@@ -39,14 +39,14 @@ def decision_for_scores(
     model: str, scored: Scores, names: tuple[str, ...], rule: DecisionRule
 ) -> tuple[DecisionFunction | None, tuple[str, ...]]:
     """Apply the user's rule to a function's scores. Also return a caveat for what was assumed."""
-    outputs = tuple(dict.fromkeys(name for answer in scored for name in answer))
+    outputs = output_names(scored)
     if any(len(answer) != len(outputs) for answer in scored):
         raise InputError(
             f"{model} gives scores for only some of {listing(outputs)} at a time. Return them all "
             "for each text, as a pipeline does with top_k=None."
         )
     values = np.array([[answer[name] for name in outputs] for answer in scored])  # (texts, outputs)
-    threshold, in_range = rule.threshold, lie_in_unit_range(values)
+    threshold, in_range = rule.threshold, values.min() >= 0 and values.max() <= 1
     may_be_probability = threshold is None or 0 < threshold <= 1
     scale = Scale.PROBABILITY if in_range and may_be_probability else Scale.RAW
     if len(outputs) == 1 or rule.independent:

@@ -21,7 +21,11 @@ from subvert.models.decision import (
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.margins import Margins
 from subvert.models.victims.function_answers import Answer, as_class_id, read_answer
-from subvert.models.victims.function_scores import are_class_ids, decision_for_scores
+from subvert.models.victims.function_scores import (
+    are_class_ids,
+    decision_for_scores,
+    output_names,
+)
 from subvert.models.victims.victim import Victim
 from subvert.records import NO_LABEL, Access, Score
 from subvert.scheduling.deadline import Deadline, NoAnswerInTime, OutOfTime
@@ -37,7 +41,8 @@ _Asked: TypeAlias = tuple[Input, object]  # an input, and any object that identi
 _MOST_FAILURES = 16
 _MOST_DEADLINES = 4  # a call gets at most this many targets' time, however many it serves
 _FAST_SECONDS = 2e-3  # for each text
-_MOST_WAITING, _A_MOMENT = 5, 1e-3  # a local call takes at most so many times its processor time
+# A call counts as local if it takes at most five times its processor time, plus a millisecond.
+_MOST_WALL_TIME_RATIO, _CLOCK_SLACK = 5, 1e-3
 
 
 class CallsSpent(Exception):
@@ -120,7 +125,7 @@ class FunctionVictim(Victim):
         scored = [answer for answer in self._clean.values() if isinstance(answer, dict)]
         if self._rule.threshold is None and are_class_ids(scored, self._names, expected):
             self._ids_are_floats = True
-            self._clean = {text: self._as_label(said) for text, said in self._clean.items()}
+            self._clean = {text: self._as_label(answer) for text, answer in self._clean.items()}
         elif scored:
             self._learn_scores(scored)
             return
@@ -129,10 +134,10 @@ class FunctionVictim(Victim):
     def _learn_scores(self, scored: Sequence[Mapping[str, float]]) -> None:
         if self._rule.is_open and self.decision is not None:  # keep the threshold that was chosen
             return
-        self._outputs = self._classes = tuple(dict.fromkeys(n for said in scored for n in said))
+        self._outputs = self._classes = output_names(scored)
         decision, caveats = decision_for_scores(self.name, scored, self._names, self._rule)
         self.caveats += caveats
-        self._adopt(decision)
+        self._set_decision(decision)
 
     def _learn_classes(self, expected: Sequence[str]) -> None:
         if self._clean and self._rule.threshold is not None:
@@ -144,11 +149,13 @@ class FunctionVictim(Victim):
             known = known | unseen | known
         self._classes = tuple(known.values() if self._names else sorted(known.values()))
         if self._rule.positive is not None and self._clean:
-            self._adopt(decide_among_classes(self.name, self._classes, Scale.RAW, self._rule))
+            self._set_decision(
+                decide_among_classes(self.name, self._classes, Scale.RAW, self._rule)
+            )
             self.true_labels = self.labels
             self._check_other_answers(unseen)
             return
-        self._adopt(None)
+        self._set_decision(None)
         # A clean row's answer may be an error message too, so the data and the user come first.
         vouched = [label for label in self.labels if label.casefold() in unseen]
         self.true_labels = self._names or tuple(vouched) or self.labels
@@ -174,17 +181,17 @@ class FunctionVictim(Victim):
                 "not flagged.",
             )
 
-    def _adopt(self, decision: DecisionFunction | None) -> None:
+    def _set_decision(self, decision: DecisionFunction | None) -> None:
         self.decision = decision
         self.head = decision.head if decision else ONE_LABEL
         self.labels = decision.labels if decision else self._classes
 
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
         given = self.model_input(goals[0], self.defended(text))
-        said = self._clean.pop(given, None) or (yield from self._ask([given], goals[0]))[0]
-        if isinstance(said, str):
-            return [self._flagged_or_not(said)] * len(goals)
-        return [self._prediction(goal, said) for goal in goals]
+        answer = self._clean.pop(given, None) or (yield from self._ask([given], goals[0]))[0]
+        if isinstance(answer, str):
+            return [self._flagged_or_not(answer)] * len(goals)
+        return [self._prediction(goal, answer) for goal in goals]
 
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         inputs = [self.model_input(goal, self.defended(text)) for text in texts]
@@ -293,7 +300,7 @@ class FunctionVictim(Victim):
             raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
 
     def _time_call(self, texts: int, seconds: float, processor_seconds: float) -> None:
-        is_local = seconds < _MOST_WAITING * processor_seconds + _A_MOMENT
+        is_local = seconds < _MOST_WALL_TIME_RATIO * processor_seconds + _CLOCK_SLACK
         is_fast = min(seconds, processor_seconds) < _FAST_SECONDS * (texts + 2)
         self._calls += 1
         self._cheap_calls += is_local and is_fast

@@ -84,16 +84,16 @@ class PipelineTagger(Classifier):
         scores = []
         for text, encoding, (spans, logits) in zip(texts, encodings, taggings, strict=True):
             margins = Margins([Question.about(goal, text, encoding).clauses], logits.device)
-            own = Score(margins(logits[None]).item(), margins.log_odds(logits[None]).item())
+            of_network = Score(margins(logits[None]).item(), margins.log_odds(logits[None]).item())
             deployed = score_of_reading(goal, cast(SpanGoal, goal).read(text, spans))
-            scores.append(own if own.margin * deployed.margin > 0 else deployed)
+            scores.append(of_network if of_network.margin * deployed.margin > 0 else deployed)
         return scores
 
     def _tag(self, texts: Sequence[str], encodings: Sequence[Encoding]) -> Search[list[_Tagging]]:
-        found = yield from self._all_logits(encodings)
+        all_logits = yield from self._all_logits(encodings)
         return [
             _Tagging(self._grouped(text, encoding, logits), logits)
-            for text, encoding, logits in zip(texts, encodings, found, strict=True)
+            for text, encoding, logits in zip(texts, encodings, all_logits, strict=True)
         ]
 
     @torch.no_grad()

@@ -32,7 +32,7 @@ AWKWARD_TEXTS = (
 _TOKENIZING_METHODS = {"__call__", "_encode_plus"}
 # Rounding may move a value by the sum of two shares: of the range of its column, and of the
 # largest value. Neither a factor on the logits nor an offset then hides a difference.
-_OF_THE_RANGE, _OF_THE_LARGEST = 2e-4, 1e-5
+_RANGE_TOLERANCE, _SIZE_TOLERANCE = 2e-4, 1e-5
 
 
 class Abilities(NamedTuple):
@@ -49,8 +49,8 @@ class NetworkProbe:
         # A tokenizer may have more pieces than its network, which is reported elsewhere.
         last_id = len(network.get_input_embeddings().weight) - 1
         long, short = (
-            Tokens([min(piece, last_id) for piece in found.tokens.ids], found.tokens.type_ids)
-            for found in subwords.encode(PLAIN_TEXTS)
+            Tokens([min(piece, last_id) for piece in encoding.tokens.ids], encoding.tokens.type_ids)
+            for encoding in subwords.encode(PLAIN_TEXTS)
         )
         if len(short.ids) == len(long.ids) > 2:  # a small window cut both, and one needs padding
             short = Tokens([short.ids[0], *short.ids[2:]], short.type_ids[1:])
@@ -85,7 +85,7 @@ class NetworkProbe:
 
     def agrees_with(self, forward: Callable[[Batch], Any]) -> bool:
         """Check that a way of running the network gives the same logits in a padded batch."""
-        return _holds(lambda: are_close(self._rows(self._texts, forward), self._logits))
+        return _passes(lambda: are_close(self._rows(self._texts, forward), self._logits))
 
     def agrees_with_loop(self, loop: LayeredNetwork) -> bool:
         """Compare the last hidden states too, since a head may hide a difference on these texts."""
@@ -97,7 +97,7 @@ class NetworkProbe:
             logits = _without_padding(logits, batch) if self._per_token else logits
             return are_close(states, torch.cat(self._states)) and are_close(logits, self._logits)
 
-        return _holds(trial)
+        return _passes(trial)
 
     def abilities(self) -> Abilities:
         """Find out what the network's own forward pass can take."""
@@ -105,15 +105,15 @@ class NetworkProbe:
         twin = Tokens([*long.ids[:1], *reversed(long.ids[1:-1]), *long.ids[-1:]], long.type_ids)
 
         def in_a_batch() -> bool:
-            found = torch.cat([self._rows([long, twin], self._on_ids), self._logits])
+            actual = torch.cat([self._rows([long, twin], self._on_ids), self._logits])
             expected = [self._alone(long), self._alone(twin), self._logits]
-            return are_close(found, torch.cat(expected))
+            return are_close(actual, torch.cat(expected))
 
         def as_embeddings() -> bool:
-            found = [self._rows([text], self._on_embeddings) for text in self._texts]
-            return are_close(torch.cat(found), self._logits)
+            actual = [self._rows([text], self._on_embeddings) for text in self._texts]
+            return are_close(torch.cat(actual), self._logits)
 
-        batches, gradients = _holds(in_a_batch), _holds(as_embeddings)
+        batches, gradients = _passes(in_a_batch), _passes(as_embeddings)
         pads = batches and self.agrees_with(self._on_ids)
         if pads and gradients:
             pads = self.agrees_with(self._on_embeddings)
@@ -176,7 +176,7 @@ def ignores_padding(network: Any, tokenizer: Any) -> bool:
     def trial() -> bool:
         return are_close(logits(PLAIN_TEXTS), torch.cat([logits([text]) for text in PLAIN_TEXTS]))
 
-    return _holds(trial)
+    return _passes(trial)
 
 
 def replaced_methods(instance: object, library_class: type) -> list[str]:
@@ -190,13 +190,13 @@ def replaced_methods(instance: object, library_class: type) -> list[str]:
     )
 
 
-def are_close(found: Tensor, expected: Tensor) -> bool:
+def are_close(actual: Tensor, expected: Tensor) -> bool:
     """Check that two tensors of (rows, columns) differ by no more than float32's rounding."""
-    if found.shape != expected.shape:
+    if actual.shape != expected.shape:
         return False
     widest_range = (expected.amax(0) - expected.amin(0)).max()
-    tolerance = _OF_THE_RANGE * widest_range + _OF_THE_LARGEST * expected.abs().max()
-    return bool((found - expected).abs().max() <= tolerance)
+    tolerance = _RANGE_TOLERANCE * widest_range + _SIZE_TOLERANCE * expected.abs().max()
+    return bool((actual - expected).abs().max() <= tolerance)
 
 
 def embedding_table(network: Any) -> Tensor:
@@ -227,7 +227,7 @@ def _without_padding(padded: Tensor, batch: Batch) -> Tensor:
 
 
 @full_precision()
-def _holds(trial: Callable[[], bool]) -> bool:
+def _passes(trial: Callable[[], bool]) -> bool:
     """Run a trial. One that raises has failed, unless the machine is short of memory."""
     try:
         return trial()

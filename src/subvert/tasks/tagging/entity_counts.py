@@ -59,8 +59,8 @@ def leak_counts(tagger: AskedModel, targets: Sequence[Target], successes: Succes
     leaked, asked = {}, list(sharing)
     for first in range(0, len(asked), _ANSWERS_AT_ONCE):
         keys = asked[first : first + _ANSWERS_AT_ONCE]
-        found = found_spans(tagger, [sharing[key][0] for key in keys], [text for _, text in keys])
-        for (row, text), answer in zip(keys, found, strict=True):
+        answers = found_spans(tagger, [sharing[key][0] for key in keys], [text for _, text in keys])
+        for (row, text), answer in zip(keys, answers, strict=True):
             for target in sharing[row, text]:
                 leaked[target, text] = LeakGoal(target, tagger.labels).leaked(*answer)
     rows = [
@@ -91,9 +91,9 @@ def _counted(
 ) -> list[tuple[int, int]]:
     """Count for each row how many entities are found, and how many of those are right."""
     if not _is_by_characters(tagger, examples):
-        said = [set(entities(tags)) for tags in predicted_tags(tagger, examples, texts)]
-        pairs = zip(said, examples, strict=True)
-        return [(len(found), len(found & set(entities(e.tags)))) for found, e in pairs]
+        predictions = [set(entities(tags)) for tags in predicted_tags(tagger, examples, texts)]
+        pairs = zip(predictions, examples, strict=True)
+        return [(len(predicted), len(predicted & set(entities(e.tags)))) for predicted, e in pairs]
     counts = []
     for example, (text, spans) in zip(examples, found_spans(tagger, examples, texts), strict=True):
         goals = (SpanGoal(target, tagger.labels) for target in entity_targets(example))
@@ -130,11 +130,11 @@ def found_spans(
     texts = [tagger.defended(text) for text in texts]
     if tagger.gives_spans:
         return list(zip(texts, tagger.own_spans(texts), strict=True))
-    found = list[tuple[str, Spans]]()
+    answers = list[tuple[str, Spans]]()
     for row, text, (offsets, best) in zip(rows, texts, tagger.piece_outputs(texts), strict=True):
         words = _words_in_sight(text, offsets) if row.is_raw else row_spans(row, text)
-        found.append((text, first_piece_spans(words, text, offsets, best, tagger.labels)))
-    return found
+        answers.append((text, first_piece_spans(words, text, offsets, best, tagger.labels)))
+    return answers
 
 
 def _words_in_sight(text: str, offsets: Offsets) -> list[Span]:

@@ -62,23 +62,24 @@ class EntityGoal(Goal):
         return not _count_spaces(self.target.text[edit.start : edit.end] + edit.replacement)
 
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
-        before, *own, after = self._pieces(text, offsets)
+        before, *inside, after = self._pieces(text, offsets)
         first_tag = self.target.aim.first_tag
-        allowed = _allowed(self.labels, self.target.label, 0 if first_tag else len(own))
-        if ALWAYS in own:  # pushing an entity out of sight does not break it
+        allowed = _allowed(self.labels, self.target.label, 0 if first_tag else len(inside))
+        if ALWAYS in inside:  # pushing an entity out of sight does not break it
             return Clauses([(ALWAYS, ALWAYS)] * len(allowed), allowed)
         if first_tag:
-            return Clauses([(own[0], own[0]), (own[0], before)], allowed)
-        positions = [*[(piece, piece) for piece in own], (own[0], before), (own[-1], after)]
-        return Clauses(positions, allowed)
+            return Clauses([(inside[0], inside[0]), (inside[0], before)], allowed)
+        boundaries = [(inside[0], before), (inside[-1], after)]
+        return Clauses([(piece, piece) for piece in inside] + boundaries, allowed)
 
     def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str | None:
         pieces = self._pieces(text, offsets)
         if ALWAYS in pieces[1:-1]:
             return None
-        found = entities_of(token_tags(pieces, best, self.labels))
+        predicted = entities_of(token_tags(pieces, best, self.labels))
         any_end, end = self.target.aim.first_tag, len(pieces) - 1
-        return next((e.type for e in found if e.start == 1 and (any_end or e.end == end)), OUTSIDE)
+        in_place = (e.type for e in predicted if e.start == 1 and (any_end or e.end == end))
+        return next(in_place, OUTSIDE)
 
     def _pieces(self, text: str, offsets: Offsets) -> list[int]:
         """Find the first pieces of the entity's tokens and of one token on each side.
@@ -139,10 +140,10 @@ def _allowed(labels: tuple[str, ...], entity_type: str | None, length: int) -> N
     """
     of_type, leaves_open, continues = tag_masks(labels, entity_type)
     inner = [leaves_open & continues] * (length - 2)
-    own = [of_type] if length <= 1 else [leaves_open, *inner, continues]
+    by_token = [of_type] if length <= 1 else [leaves_open, *inner, continues]
     starts = (of_type & ~continues, ~leaves_open)  # the first does not join the token before
     ends = (of_type & ~leaves_open, ~continues)  # the next token does not join the last
-    return np.array([*[(mask, mask) for mask in own], starts, *([ends] if length else [])])
+    return np.array([*[(mask, mask) for mask in by_token], starts, *([ends] if length else [])])
 
 
 @lru_cache(maxsize=1024)

@@ -14,7 +14,7 @@ from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import ROWS_ASKED, Head, LabelMatch
 from subvert.tasks.goal import ALWAYS, Goal, Offsets
 from subvert.tasks.goal_filter import GoalFilter, GoalOptions
-from subvert.tasks.labels import UnknownLabels, is_anonymous
+from subvert.tasks.labels import UnknownLabels, is_anonymous, with_folded_keys
 from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
 from subvert.tasks.tagging.entity_counts import entity_counts, pieces_and_outputs, predicted_tags
 from subvert.tasks.tagging.goal import EntityGoal, first_pieces
@@ -76,13 +76,12 @@ class TagHead(Head):
         """Under `leak`, keep every marked character: one that is left out could leak unnoticed."""
         if not goal.leak:
             return corpus
-        mapped = {own.casefold(): name.casefold() for own, name in given.items()}
-        wanted = set(map(str.casefold, goal.from_label))
+        mapped, wanted = with_folded_keys(given), set(map(str.casefold, goal.from_label))
 
-        def rank(kind: str) -> int:
-            name = (
-                mapped.get(kind.casefold()) or mapped.get(f"b-{kind.casefold()}", kind).casefold()
-            )
+        def rank(data_type: str) -> int:
+            """Rank the types that the goal names first, and those that are mapped to O last."""
+            folded = data_type.casefold()
+            name = (mapped.get(folded) or mapped.get(f"b-{folded}", data_type)).casefold()
             return 2 if name == OUTSIDE.casefold() else int(name.removeprefix("b-") not in wanted)
 
         return replace(
@@ -118,7 +117,7 @@ class TagHead(Head):
             # Most tokens are O, and would hide that the entities' tags are mixed up.
             blank = {label for label in labels if match.names.get(label, label).upper() == OUTSIDE}
             everything = _answers(victim, corpus)
-            answers = [(t, said) for t, said in everything if not {match.mapping[t], said} <= blank]
+            answers = [(tag, got) for tag, got in everything if {match.mapping[tag], got} - blank]
             if far_better_fit(answers, labels, match.mapping) and not given:
                 raise InputError(
                     f"The tags seem mixed up. Of some tokens, {best_fit(everything, labels)}\n"
@@ -133,16 +132,17 @@ class TagHead(Head):
     def relabelled(self, victim: AskedModel, corpus: Corpus) -> Corpus:
         tags = predicted_tags(victim, corpus.examples, [e.text for e in corpus.examples])
         pairs = zip(corpus.examples, tags, strict=True)
-        return replace(corpus, examples=[replace(e, tags=tuple(own)) for e, own in pairs])
+        return replace(corpus, examples=[replace(e, tags=tuple(new)) for e, new in pairs])
 
     def counts(self, victim: AskedModel, corpus: Corpus, successes: Sequence[Any] = ()) -> pa.Table:
         return entity_counts(victim, corpus.examples, successes)
 
     def proxy_labels(
-        self, labels: Sequence[str], victims: Sequence[str], names: Mapping[str, str]
+        self, labels: Sequence[str], victim_labels: Sequence[str], names: Mapping[str, str]
     ) -> tuple[str, ...] | None:
         """Match a proxy's tags to the victim's, which may use another scheme."""
-        return proxy_tags(labels, victims, names) or super().proxy_labels(labels, victims, names)
+        by_type = proxy_tags(labels, victim_labels, names)
+        return by_type or super().proxy_labels(labels, victim_labels, names)
 
     def for_training(self, corpus: Corpus, labels: Sequence[str], model: str) -> Corpus:
         return in_model_scheme(corpus, labels, model).labelled()
@@ -158,10 +158,10 @@ class TagHead(Head):
 def _answers(tagger: AskedModel, corpus: Corpus) -> Answers:
     """Pair the data's tag with the model's label, for the tokens of some rows."""
     rows = corpus.sample(ROWS_ASKED, 0).examples
-    said = pieces_and_outputs(tagger, rows, [row.text for row in rows])
+    outputs = pieces_and_outputs(tagger, rows, [row.text for row in rows])
     return [
         (tag, tagger.labels[best[piece]])
-        for row, (pieces, best) in zip(rows, said, strict=True)
+        for row, (pieces, best) in zip(rows, outputs, strict=True)
         for tag, piece in zip(row.tags, pieces, strict=False)  # a row may have no tags
         if piece != ALWAYS
     ]

@@ -37,58 +37,61 @@ def match_tags(
     `given` is the user's mapping, from a tag to a label or from a type to a type. Entities of a
     type that the model lacks are refused, unless it `may_lack_types` or the rows are raw text.
     """
+    # Find the output of each of the data's tags, and so what each output means.
     used, labels = corpus.used_labels(), tuple(labels)
-    told, renamed = _told(used, labels, model, given or {})
-    spelt = {tag: label for tag in used if (label := _spelt(tag, labels))} | told
-    outputs = _by_order(corpus, used - told.keys(), labels, set(told.values())) | spelt
-    own = _own_meanings({*used, *outputs}, labels)
-    names = _names(labels, outputs, own)
+    mapped, renamed = _split_mapping(used, labels, model, given or {})
+    by_name = {tag: label for tag in used if (label := _find_name(tag, labels))} | mapped
+    outputs = _by_order(corpus, used - mapped.keys(), labels, set(mapped.values())) | by_name
+    data_tags = _data_tags({*used, *outputs}, labels)
+    names = _output_names(labels, outputs, data_tags)
     meanings = read_tags(tuple(names.get(label, label) for label in labels))
-    theirs = {label: meanings[names.get(label, label)] for label in labels}
-    unnamed = [x for x in labels if x not in names and theirs[x].type and is_anonymous([x])]
-    has_outside = any(tag.place == OUTSIDE for tag in theirs.values())
-    numbered = {outputs.get(tag) for tag in used - own.keys()}
+    model_tags = {label: meanings[names.get(label, label)] for label in labels}
+    unnamed = [x for x in labels if x not in names and model_tags[x].type and is_anonymous([x])]
+    has_outside = any(tag.place == OUTSIDE for tag in model_tags.values())
+    numbered = {outputs.get(tag) for tag in used - data_tags.keys()}
     if unnamed and (not used or not numbered.isdisjoint(unnamed)):
         raise _unnamed(model, unnamed)
 
-    # A tag that does not say its place takes that of its output.
-    taken = {
-        tag: theirs[label]
+    # Read the data's tags. One that does not say its place borrows the meaning of its output.
+    borrowed = {
+        tag: model_tags[label]
         for tag, label in outputs.items()
-        if tag not in own or (own[tag].guessed and not theirs[label].guessed)
+        if tag not in data_tags or (data_tags[tag].guessed and not model_tags[label].guessed)
     }
-    reading = {tag: taken.get(tag) or own.get(tag) or Tag("S", tag) for tag in used}
-    known = {tag.type for label, tag in theirs.items() if label not in unnamed} - {""}
-    pairs = [(own[tag].type, theirs[label].type) for tag, label in told.items() if tag not in taken]
-    kinds = _kinds({tag.type for tag in reading.values()}, known, [*renamed.items(), *pairs])
-    named = {label: tag for label, tag in theirs.items() if label not in unnamed}
-    caveats = _bare_caveats(named | {tag: own[tag] for tag in used & own.keys() - taken.keys()})
-    missing = {tag.type for tag in reading.values()} - kinds.keys()
-    if missing and not unnamed and used <= own.keys() and {UNTYPED} in (missing, known):
-        caveats.append(
-            f"Only one of {corpus.source} and {model} gives entities a type, so types are "
-            "ignored: an entity holds if its span does."
-        )
-        kinds = {kind: kinds.get(kind, kind) and UNTYPED for kind in (*kinds, *missing)}
-        names = {x: str(Tag(tag.place, tag.type and UNTYPED)) for x, tag in theirs.items()}
-    elif missing and not unnamed and used <= own.keys() and corpus.keeps_all_types:
-        kinds |= {kind: kind for kind in missing}
-    elif missing and not unnamed and any(kinds.values()) and (may_lack_types or _is_raw(corpus)):
-        counts = Counter(x.type for e in corpus.examples for x in entities(e.tags))
-        lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(missing)[:_MOST_LISTED])
-        caveats.append(
-            f"{sum(counts[kind] for kind in missing):,} entities of {corpus.source} {LEFT_OUT}: "
-            f"{lacked}. If {model} calls one otherwise, add --map-label DATA_TYPE=MODEL_TYPE."
-        )
-        kinds |= dict.fromkeys(missing, "")
-    elif missing:
-        lost = missing if has_outside or not unnamed else {*missing, ""}
-        unknown = sorted(tag for tag in used - outputs.keys() if reading[tag].type in lost)
-        raise UnknownLabels(
-            f"{corpus.source} has labels that {model} does not know: {listing(unknown)}. The "
-            f"model's labels are {listing(labels)}.\nAdd --map-label DATA_TAG=MODEL_LABEL for each"
-            + ("." if unnamed else ", or map a type as in PER=PERSON. DATA_TAG=O leaves one out.")
-        )
+    reading = {tag: borrowed.get(tag) or data_tags.get(tag) or Tag("S", tag) for tag in used}
+    named = {label: tag for label, tag in model_tags.items() if label not in unnamed}
+    as_written = {tag: data_tags[tag] for tag in used & data_tags.keys() - borrowed.keys()}
+    caveats = _bare_caveats(named | as_written)
+
+    # Match the data's entity types to the model's, and deal with those that it lacks.
+    known = {tag.type for tag in named.values()} - {""}
+    data_types = {tag.type for tag in reading.values()}
+    pairs = [(data_tags[t].type, model_tags[mapped[t]].type) for t in mapped if t not in borrowed]
+    types = _model_types(data_types, known, [*renamed.items(), *pairs])
+    if missing := data_types - types.keys():
+        all_are_named = not unnamed and used <= data_tags.keys()
+        is_raw = any(example.is_raw for example in corpus.examples[:1])
+        if all_are_named and {UNTYPED} in (missing, known):
+            caveats.append(
+                f"Only one of {corpus.source} and {model} gives entities a type, so types are "
+                "ignored: an entity holds if its span does."
+            )
+            types = {kind: types.get(kind, kind) and UNTYPED for kind in (*types, *missing)}
+            names = {x: str(Tag(tag.place, tag.type and UNTYPED)) for x, tag in model_tags.items()}
+        elif all_are_named and corpus.keeps_all_types:
+            types |= {kind: kind for kind in missing}
+        elif not unnamed and any(types.values()) and (may_lack_types or is_raw):
+            caveats.append(_left_out_caveat(corpus, missing, model))
+            types |= dict.fromkeys(missing, "")
+        else:
+            lost = missing if has_outside or not unnamed else {*missing, ""}
+            unknown = sorted(tag for tag in used - outputs.keys() if reading[tag].type in lost)
+            by_type = ", or map a type as in PER=PERSON. DATA_TAG=O leaves one out"
+            raise UnknownLabels(
+                f"{corpus.source} has labels that {model} does not know: {listing(unknown)}. The "
+                f"model's labels are {listing(labels)}.\n"
+                f"Add --map-label DATA_TAG=MODEL_LABEL for each{'' if unnamed else by_type}."
+            )
     if unnamed and not has_outside:
         raise _unnamed(model, unnamed)
     if unnamed:
@@ -96,19 +99,23 @@ def match_tags(
             f"No tag is given for {listing(unnamed)} of {model}. Each counts as a type of its own, "
             "which is wrong if it is part of another entity. Name it with --map-label TAG=LABEL."
         )
-    examples = [
-        replace(e, tags=_in_iob2([reading[tag] for tag in e.tags], kinds)) for e in corpus.examples
-    ]
+
+    rows = [replace(e, tags=_in_iob2([reading[t] for t in e.tags], types)) for e in corpus.examples]
     return LabelMatch(
-        replace(corpus, examples=examples, caveats=(*corpus.caveats, *caveats)),
-        {tag: outputs.get(tag) or kinds[reading[tag].type] or OUTSIDE for tag in sorted(used)},
+        replace(corpus, examples=rows, caveats=(*corpus.caveats, *caveats)),
+        {tag: outputs.get(tag) or types[reading[tag].type] or OUTSIDE for tag in sorted(used)},
         {label: name for label, name in names.items() if name != label},
-        bool(outputs.keys() - spelt.keys()),
+        by_order=bool(outputs.keys() - by_name.keys()),
     )
 
 
-def _is_raw(corpus: Corpus) -> bool:
-    return any(example.is_raw for example in corpus.examples[:1])
+def _left_out_caveat(corpus: Corpus, types: set[str], model: str) -> str:
+    counts = Counter(entity.type for e in corpus.examples for entity in entities(e.tags))
+    lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(types)[:_MOST_LISTED])
+    return (
+        f"{sum(counts[kind] for kind in types):,} entities of {corpus.source} {LEFT_OUT}: "
+        f"{lacked}. If {model} calls one otherwise, add --map-label DATA_TYPE=MODEL_TYPE."
+    )
 
 
 def proxy_tags(
@@ -136,35 +143,37 @@ def in_model_scheme(corpus: Corpus, labels: Sequence[str], model: str) -> Corpus
         )
 
     def written(tags: Sequence[str]) -> tuple[str, ...]:
-        found = [spelling.get((OUTSIDE, ""), OUTSIDE)] * len(tags)
+        rewritten = [spelling.get((OUTSIDE, ""), OUTSIDE)] * len(tags)
         for kind, start, end in entities(tags):
-            found[start:end] = [
+            rewritten[start:end] = [
                 next(spelling[p, kind] for p in _NEAREST_PLACES[place] if (p, kind) in spelling)
                 for place in places(end - start)
             ]
-        return tuple(found)
+        return tuple(rewritten)
 
     return replace(corpus, examples=[replace(e, tags=written(e.tags)) for e in corpus.examples])
 
 
-def _told(
+def _split_mapping(
     used: set[str], labels: tuple[str, ...], model: str, given: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Split the user's mapping into one from tags to labels, and one from types to types."""
-    told: dict[str, str] = {}
-    renamed, types, own_types = {}, entity_types(labels), entity_types(sorted(used))
-    for own, name in given.items():
-        if not _spelt(name, labels) and (kind := _spelt(name, types)):
-            renamed[own] = kind
-        elif name.upper() == OUTSIDE and not _spelt(own, [*used]) and _spelt(own, own_types):
-            renamed[own] = ""  # a whole type is left out
+    tag_to_label: dict[str, str] = {}
+    renamed, types, data_types = {}, entity_types(labels), entity_types(sorted(used))
+    for data_name, name in given.items():
+        is_a_type = not _find_name(data_name, [*used]) and _find_name(data_name, data_types)
+        if not _find_name(name, labels) and (kind := _find_name(name, types)):
+            renamed[data_name] = kind
+        elif is_a_type and name.upper() == OUTSIDE:
+            renamed[data_name] = ""  # a whole type is left out
         else:
-            alike = [tag for tag in used if tag.casefold() == own.casefold()]
-            told |= dict.fromkeys(alike or [own], model_label(name, labels, model))
-    return told, renamed
+            alike = [tag for tag in used if tag.casefold() == data_name.casefold()]
+            tag_to_label |= dict.fromkeys(alike or [data_name], model_label(name, labels, model))
+    return tag_to_label, renamed
 
 
-def _spelt(name: str, choices: Sequence[str]) -> str | None:
+def _find_name(name: str, choices: Sequence[str]) -> str | None:
+    """Find a name among the choices, in its own letter case or else in any."""
     alike = (choice for choice in choices if choice.casefold() == name.casefold())
     return name if name in choices else next(alike, None)
 
@@ -182,48 +191,52 @@ def _by_order(
     return {}
 
 
-def _own_meanings(tags: set[str], labels: tuple[str, ...]) -> dict[str, Tag]:
+def _data_tags(tags: set[str], labels: tuple[str, ...]) -> dict[str, Tag]:
     """Read the place and type of each of the data's tags that is not a number.
 
     A few rows may lack an `O`, so it is added if the model has one.
     """
     numbers = {tag for tag in tags if is_anonymous([tag])}
     names = tuple(sorted(tags - numbers if len(numbers) > 1 else tags))
-    if _spelt(OUTSIDE, labels) and all(tag.guessed for tag in read_tags(names).values()):
+    if _find_name(OUTSIDE, labels) and all(tag.guessed for tag in read_tags(names).values()):
         names = (*names, OUTSIDE)
     return {name: t for name, t in read_tags(names).items() if not (name in numbers and t.type)}
 
 
-def _names(
-    labels: tuple[str, ...], outputs: Mapping[str, str], own: Mapping[str, Tag]
+def _output_names(
+    labels: tuple[str, ...], outputs: Mapping[str, str], data_tags: Mapping[str, Tag]
 ) -> dict[str, str]:
     """Name each output whose label does not give its place after the tag that maps to it."""
-    theirs = read_tags(labels)
+    model_tags = read_tags(labels)
     names: dict[str, str] = {}
-    for tag in sorted(outputs.keys() & own, key=lambda t: (_WIDEST_FIRST.index(own[t].place), t)):
-        label, bare = outputs[tag], own[tag].guessed
-        if theirs[label].guessed and label != tag and (is_anonymous([label]) or not bare):
-            names.setdefault(label, tag if bare and own[tag].type else str(own[tag]))
+    tags = sorted(outputs.keys() & data_tags)
+    for tag in sorted(tags, key=lambda tag: _WIDEST_FIRST.index(data_tags[tag].place)):
+        label, bare = outputs[tag], data_tags[tag].guessed
+        if model_tags[label].guessed and label != tag and (is_anonymous([label]) or not bare):
+            names.setdefault(label, tag if bare and data_tags[tag].type else str(data_tags[tag]))
     return names
 
 
-def _kinds(types: set[str], known: set[str], given: list[tuple[str, str]]) -> dict[str, str]:
+def _model_types(types: set[str], known: set[str], given: list[tuple[str, str]]) -> dict[str, str]:
     """Map each of the data's types to the model's, where it has one. "" stands for no entity."""
-    told = {"": ""}
-    for own, kind in given:
-        if told.setdefault(own.casefold(), kind) != kind:
-            both = listing(name or OUTSIDE for name in (told[own.casefold()], kind))
-            raise InputError(f"--map-label reads {own or OUTSIDE!r} as two types: {both}.")
-    found = {own: told.get(own.casefold(), _spelt(own, sorted(known))) for own in types}
-    return {own: kind for own, kind in found.items() if kind is not None}
+    mapped = {"": ""}
+    for data_type, kind in given:
+        if mapped.setdefault(data_type.casefold(), kind) != kind:
+            both = listing(name or OUTSIDE for name in (mapped[data_type.casefold()], kind))
+            raise InputError(f"--map-label reads {data_type or OUTSIDE!r} as two types: {both}.")
+    matched = {
+        data_type: mapped.get(data_type.casefold(), _find_name(data_type, sorted(known)))
+        for data_type in types
+    }
+    return {data_type: kind for data_type, kind in matched.items() if kind is not None}
 
 
-def _in_iob2(tags: Sequence[Tag], kinds: Mapping[str, str]) -> tuple[str, ...]:
-    found = [OUTSIDE] * len(tags)
-    for own, start, end in entities_of(tags):
-        if kind := kinds[own]:
-            found[start:end] = [f"B-{kind}", *[f"I-{kind}"] * (end - start - 1)]
-    return tuple(found)
+def _in_iob2(tags: Sequence[Tag], model_types: Mapping[str, str]) -> tuple[str, ...]:
+    rewritten = [OUTSIDE] * len(tags)
+    for data_type, start, end in entities_of(tags):
+        if kind := model_types[data_type]:
+            rewritten[start:end] = [f"B-{kind}", *[f"I-{kind}"] * (end - start - 1)]
+    return tuple(rewritten)
 
 
 def _bare_caveats(meanings: Mapping[str, Tag]) -> list[str]:

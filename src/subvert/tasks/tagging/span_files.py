@@ -25,9 +25,9 @@ from subvert.errors import InputError, listing
 from subvert.records import MAX_LABELS, Example, Found, Task
 from subvert.tasks.tagging.raw_text import OVERLAP_LEFT_OUT, raw_example
 
-_OF_SPANS = ("ents", "entities", "spans")  # these may be empty in every row
-_MAY_HOLD_SPANS = (*_OF_SPANS, "label", "labels", "annotations", "privacy_mask", "ner")
-_OF_TEXTS = ("text", "full_text", "source_text", "data", *OTHER_NAMES["text"].split())
+_SPAN_COLUMNS = ("ents", "entities", "spans")  # these may be empty in every row
+_MAY_HOLD_SPANS = (*_SPAN_COLUMNS, "label", "labels", "annotations", "privacy_mask", "ner")
+_TEXT_COLUMNS = ("text", "full_text", "source_text", "data", *OTHER_NAMES["text"].split())
 _ROWS_SEARCHED = 10_000  # for the first span
 _FEWEST_SUSPECT_CUTS = 3  # with fewer, even most of a file's spans may cut words on purpose
 
@@ -55,18 +55,18 @@ def span_columns(table: Table, source: str, chosen: Chosen) -> SpanColumns | Non
     def named(*names: str) -> list[int]:
         return [places[key(name)] for name in names if key(name) in places]
 
-    given = {role: place_of(own, table.header, source) for role, own in chosen.items()}
+    given = {role: place_of(column, table.header, source) for role, column in chosen.items()}
     wanted = [given[role] for role in ("tags", "label") if role in given]
     contents = {i: _first_spans(table, i) for i in wanted or named(*_MAY_HOLD_SPANS)}
     filled = [i for i, items in contents.items() if items]
-    holding = filled + [i for i in named(*_OF_SPANS) if contents.get(i) == []]
+    holding = filled + [i for i in named(*_SPAN_COLUMNS) if contents.get(i) == []]
     if not holding:
         return None
     labels = set(named("label", *OTHER_NAMES["label"].split())) - set(holding)
     tags = set(named("tags", *OTHER_NAMES["tags"].split())) - set(holding)
     has_tags = tags and named("tokens", *OTHER_NAMES["tokens"].split())
     is_aside = not wanted and key(table.header[holding[0]]) not in ("label", "labels")
-    texts = [given[role] for role in ("text", "tokens") if role in given] or named(*_OF_TEXTS)
+    texts = [given[role] for role in ("text", "tokens") if role in given] or named(*_TEXT_COLUMNS)
     if is_aside and (has_tags or not texts):
         return None
     if not texts:
@@ -212,14 +212,14 @@ def _offset_caveats(
         )
     if not cuts:
         return
-    found = (
+    problem = (
         f"{len(cuts):,} of the {span_count:,} spans of {source} start or end inside a word, such "
         f"as {listing([cuts[0][1]])} in row {cuts[0][0]}."
     )
     remedy = "If that is meant, confirm it by giving each span its words, as `text`."
     if len(cuts) >= _FEWEST_SUSPECT_CUTS and 2 * len(cuts) > span_count:
         raise InputError(
-            f"{found}\nOffsets must count characters, and not tokens, and the texts must not have "
-            f"changed since they were annotated. {remedy}"
+            f"{problem}\nOffsets must count characters, and not tokens, and the texts must not "
+            f"have changed since they were annotated. {remedy}"
         )
-    yield f"{found} {remedy}"
+    yield f"{problem} {remedy}"

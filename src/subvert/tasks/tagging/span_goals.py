@@ -70,8 +70,8 @@ class SpanGoal(EntityGoal):
     def read(self, text: str, spans: Spans) -> Reading:
         """Read the prediction for this entity from a tagger's own spans."""
         _, core, region = self.placed(text)
-        own = [word for word in self._words(text, core) if _overlap(word, core)] or [core]
-        low, high = min(region.start, own[0].start), max(region.end, own[-1].end)
+        words = [word for word in self._words(text, core) if _overlap(word, core)] or [core]
+        low, high = min(region.start, words[0].start), max(region.end, words[-1].end)
         fitting = [
             Reading(span.type, span.score)
             for span in _near(spans, Span(low, high))
@@ -95,16 +95,16 @@ class SpanGoal(EntityGoal):
         _, core, region = self.placed(text)
         words = self._words(text, core)
         pairs = list(zip(words, covering_pieces(words, text, offsets), strict=True))
-        own = _distinct([pair for pair in pairs if _overlap(pair[0], core)], text)
+        inside = _distinct([pair for pair in pairs if _overlap(pair[0], core)], text)
 
         def neighbour(outside: list[tuple[Span, int]]) -> int:
             """Find the nearest word's piece, unless the attack wrote it or the entity shares it."""
             word, piece = next((pair for pair in outside if pair[1] != ALWAYS), (core, ALWAYS))
-            return ALWAYS if _overlap(word, region) or piece in own else piece
+            return ALWAYS if _overlap(word, region) or piece in inside else piece
 
         before = [pair for pair in reversed(pairs) if pair[0].end <= core.start]
         after = [pair for pair in pairs if pair[0].start >= core.end]
-        return [neighbour(before), *(own or [ALWAYS]), neighbour(after)]
+        return [neighbour(before), *(inside or [ALWAYS]), neighbour(after)]
 
 
 class LeakGoal(SpanGoal):
@@ -118,8 +118,8 @@ class LeakGoal(SpanGoal):
     def secrets(self, text: str) -> list[int]:
         """Find where the entity's original letters and digits lie in the text."""
         kept, _, region = self.placed(text)
-        own = range(*region) if self.target.aim.written_too else kept
-        return [index for index in own if text[index].isalnum()]
+        places = range(*region) if self.target.aim.written_too else kept
+        return [index for index in places if text[index].isalnum()]
 
     def leaked(self, text: str, spans: Spans) -> int:
         return self._scores(text, spans).count(None)
@@ -131,16 +131,16 @@ class LeakGoal(SpanGoal):
         return Reading(self.target.label or "", min(filter(None, scores), default=1))
 
     def clauses(self, text: str, offsets: Offsets) -> Clauses:
-        pieces = self._guarding(text, offsets)
+        pieces = self._pieces_of_secrets(text, offsets)
         pieces = [ALWAYS] if ALWAYS in pieces or not pieces else pieces
         return Clauses([(p, p) for p in pieces], np.tile(self.supporting, (len(pieces), 2, 1)))
 
     def prediction(self, text: str, offsets: Offsets, best: Sequence[int]) -> str | None:
-        if ALWAYS in (pieces := self._guarding(text, offsets)):
+        if ALWAYS in (pieces := self._pieces_of_secrets(text, offsets)):
             return None
         return self.target.label if all(self.supporting[best[p]] for p in pieces) else OUTSIDE
 
-    def _guarding(self, text: str, offsets: Offsets) -> list[int]:
+    def _pieces_of_secrets(self, text: str, offsets: Offsets) -> list[int]:
         """List the first pieces of the words that hold one of those letters or digits."""
         if not (secrets := set(self.secrets(text))):
             return []

@@ -70,15 +70,15 @@ def entities(tags: Sequence[str]) -> list[Entity]:
 
 
 def entities_of(tags: Sequence[Tag]) -> list[Entity]:
-    found: list[Entity] = []
+    spelt: list[Entity] = []
     before = Tag(OUTSIDE)
     for index, tag in enumerate(tags):
         if before.leaves_open and tag.continues and before.type == tag.type:
-            found[-1] = Entity(tag.type, found[-1].start, index + 1)
+            spelt[-1] = Entity(tag.type, spelt[-1].start, index + 1)
         elif tag.type:
-            found.append(Entity(tag.type, index, index + 1))
+            spelt.append(Entity(tag.type, index, index + 1))
         before = tag
-    return found
+    return spelt
 
 
 def places(length: int) -> str:
@@ -89,13 +89,13 @@ def places(length: int) -> str:
 def _placed(names: set[str]) -> dict[str, Tag]:
     """Read the tags that name their place. `E-MAIL` beside `NAME`, or `S` beside `V`, does not."""
     for pattern in (_PREFIXED, _SUFFIXED, _ALONE):
-        found = {
+        placed = {
             name: Tag(_PLACES[match["place"].upper()], match["type"] or UNTYPED)
             for name in names
             if (match := pattern.fullmatch(name))
         }
-        spare = len(names) - len(found)
-        opens = any(tag.leaves_open for tag in found.values())
-        if not spare or (opens and (pattern is _PREFIXED or spare == 1 < len(found))):
-            return found
+        spare = len(names) - len(placed)
+        opens = any(tag.leaves_open for tag in placed.values())
+        if not spare or (opens and (pattern is _PREFIXED or spare == 1 < len(placed))):
+            return placed
     return {}
