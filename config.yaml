@@ -40,7 +40,7 @@ only: ["*/minilm-*", "*/distilbert-other_rows/cwba", "*/distilbert-other_rows/"]
 # Ablations, sweeps, and the other models take the first half of the rows.
 row_shares: { "*~*": 0.5, "*other_rows*": 0.5, "*-adv-*": 0.5 }
 
-# These need only the model hub. docs/outcomes.md adds USE, LanguageTool and Harper.
+# These need only the model hub. docs/metrics.md adds USE, LanguageTool and Harper.
 metrics:
   meaning: { model: cross-encoder/nli-MiniLM2-L6-H768 }
   similarity: sentence-transformers/all-MiniLM-L6-v2

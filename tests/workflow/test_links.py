@@ -26,7 +26,7 @@ def resolves(link, page):
     return target.exists() and (not anchor or anchors(target).count(anchor) == 1)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_each_relative_link_resolves(page):
     links = re.findall(r"\]\((?!https?://)([^)\s]+)\)", prose(page))
     assert [link for link in links if not resolves(link, page)] == []
@@ -34,7 +34,7 @@ def test_each_relative_link_resolves(page):
 
 def test_the_readme_lists_every_page():
     readme, *pages = PAGES
-    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", prose(readme), re.M)
+    listed = re.findall(r"\]\(docs/(.*?)\)", prose(readme).partition("## Manual")[2])
     assert sorted(listed) == sorted(page.name for page in pages)
 
 

@@ -19,7 +19,7 @@ from toy_files import write_rows
 
 RUN_BY_ITS_OWN_TEST = "own-attack.md"
 # They plan the paper preset, start Harper, and repeat the README's commands at greater length.
-SLOW_COMMANDS = {"cluster.md", "outcomes.md", "taggers.md", "training.md", "tutorial.md"}
+SLOW_COMMANDS = {"cluster.md", "metrics.md", "taggers.md", "training.md", "tutorial.md"}
 
 
 def pages_with(language, slow=()):

@@ -6,6 +6,17 @@ from subvert.attacks.description import Description
 from subvert.errors import InputError
 from subvert.settings.registry import Registry
 
+# For each recipe of TextAttack that subvert lacks, the attack that makes the most similar changes.
+NEAREST_TO_RECIPE = {
+    **dict.fromkeys(("a2t", "hotflip", "kuleshov"), "textfooler"),
+    **dict.fromkeys(("alzantot", "faster-alzantot", "iga", "leap"), "pso"),
+    **dict.fromkeys(("checklist", "input-reduction", "morpheus", "seq2sick")),
+    "bad-characters": "zeroe",
+    "clare": "bae",
+    "pruthi": "scalpel --preset realistic",
+    "textbugger": "deepwordbug",
+}
+
 # The cheapest come first, roughly by their seconds per sentence in docs/benchmarks.md.
 ATTACKS = Registry(
     "attack",
@@ -24,6 +35,11 @@ ATTACKS = Registry(
         "charmer": "charmer.description:CharmerDescription",
         "gbda": "gbda.description:GbdaDescription",
         "exhaustive": "exhaustive.description:ExhaustiveDescription",
+    },
+    hints={
+        recipe: "It is a recipe of TextAttack. "
+        + (f"The nearest in subvert is {nearest}." if nearest else "subvert has none like it.")
+        for recipe, nearest in NEAREST_TO_RECIPE.items()
     },
 )
 DEFAULT_ATTACK = "scalpel"

@@ -36,7 +36,8 @@ Data = Annotated[
     ),
 ]
 Proxy = Annotated[
-    str | None, typer.Option(help="A model whose gradients stand in for the victim's.")
+    str | None,
+    typer.Option(help="A second model with the same labels, whose gradients guide the search."),
 ]
 Kinds = Annotated[
     list[str] | None,
@@ -49,7 +50,7 @@ Kinds = Annotated[
 class FunctionOptions(Settings):
     """The flags that say how a function is called. The API takes each as a keyword."""
 
-    labels: tuple[str, ...] = option((), "Names the function's numbered labels, in order.")
+    labels: tuple[str, ...] = option((), "The name of the function's next numbered label or score.")
     max_calls: int | None = option(None, "The most texts to send the function.")
     batch_size: int = option(32, "How many texts to send in one call.")
 

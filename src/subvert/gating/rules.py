@@ -1,4 +1,4 @@
-"""The gate's statistics, on plain arrays. docs/commands.md states the rules in words."""
+"""The gate's statistics, on plain arrays. docs/gate.md states the rules in words."""
 
 from collections.abc import Sequence
 from enum import StrEnum

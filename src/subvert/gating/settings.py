@@ -7,11 +7,15 @@ from subvert.settings.base import Settings, option
 
 
 class GateSettings(Settings):
-    tolerance: float = option(0.05, "The loss of accuracy that still passes.", ge=0, le=1)
-    min_clean_accuracy: float | None = option(
-        None, "A floor, from 0 to 1, also for a tagger's precision.", ge=0, le=1
+    tolerance: float = option(
+        0.05, "The largest loss against the baseline that passes.", ge=0, le=1
     )
-    min_accuracy_under_attack: float | None = option(None, "A floor, from 0 to 1.", ge=0, le=1)
+    min_clean_accuracy: float | None = option(
+        None, "The floor for clean accuracy and a tagger's precision, from 0 to 1.", ge=0, le=1
+    )
+    min_accuracy_under_attack: float | None = option(
+        None, "The floor for accuracy under one edit, from 0 to 1.", ge=0, le=1
+    )
     by_class: bool = option(False, "Make every class pass each check, on its own rows.")
 
 

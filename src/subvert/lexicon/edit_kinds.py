@@ -10,7 +10,7 @@ from subvert.text import single_character_edits
 def edit_kinds(
     text: str, edits: Sequence[Edit], lookalikes: Mapping[str, str], layout: str = "auto"
 ) -> tuple[str, ...]:
-    """List every kind that some one-character edit has. docs/outcomes.md defines the kinds."""
+    """List every kind that some one-character edit has. docs/outcomes.md names the kinds."""
     kinds = {"swap" for edit in edits if is_swap(text, edit)}
     for start, end, new in single_character_edits(e for e in edits if not is_swap(text, e)):
         old, left, right = text[start:end], text[max(start - 1, 0) : start], text[end : end + 1]

@@ -2,9 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
-
-from subvert.settings.base import Settings
+from subvert.settings.base import Settings, option
 from subvert.settings.resources import ModelName, Resource
 
 FontFile = Annotated[str, Resource("file", "subvert.lexicon.drawing:check_font")]
@@ -12,8 +10,12 @@ VectorsFile = Annotated[str, Resource("file", "subvert.lexicon.vectors:Vectors.r
 
 
 class GlyphSettings(Settings):
-    font: FontFile | None = None  # None is Arimo, which has Helvetica's widths
-    weights: ModelName = "timm/resnet50.a1_in1k"  # hub id or folder with model.safetensors
-    width: int = Field(96, ge=32, le=1024)
-    height: int = Field(32, ge=32, le=1024)
-    font_size: int = Field(22, ge=4, le=512)
+    font: FontFile | None = option(
+        None, "A font file, in place of Arimo, which has Helvetica's widths."
+    )
+    weights: ModelName = option(
+        "timm/resnet50.a1_in1k", "The weights of ResNet50, as a hub id or a folder."
+    )
+    width: int = option(96, "The image's width in pixels.", ge=32, le=1024)
+    height: int = option(32, "The image's height in pixels.", ge=32, le=1024)
+    font_size: int = option(22, "The size of the font.", ge=4, le=512)

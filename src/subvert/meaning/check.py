@@ -1,4 +1,4 @@
-"""Did the meaning survive an attack? docs/outcomes.md has the method and how well it does."""
+"""Did the meaning survive an attack? docs/metrics.md has the method."""
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum

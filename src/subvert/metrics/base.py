@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, get_args
 import pyarrow as pa
 
 from subvert.errors import listing
-from subvert.settings.base import Settings
+from subvert.settings.base import Settings, option
 from subvert.settings.run import Hardware
 
 Successes = Sequence[Mapping[str, Any]]  # rows of outcomes.parquet
@@ -23,7 +23,7 @@ class MetricSettings(Settings):
 
 
 class TextSettings(MetricSettings):
-    lower_case: bool = False  # measure both texts in lower case
+    lower_case: bool = option(False, "Measure both texts in lower case, as T-PGD's authors do.")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Which metrics exist. docs/outcomes.md explains them."""
+"""Which metrics exist. docs/metrics.md explains them."""
 
 from collections.abc import Mapping
 from typing import Any

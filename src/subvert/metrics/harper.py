@@ -17,6 +17,7 @@ from subvert.metrics.base import (
     Values,
     changes,
 )
+from subvert.settings.base import option
 from subvert.settings.resources import FileName
 from subvert.storage.cache import cache_path
 
@@ -30,7 +31,9 @@ _REMEDY = f"Run `npm install --prefix FOLDER {HARPER}`, and set metrics.harper t
 
 class HarperErrors(Metric):
     class Settings(TextSettings):
-        model: FileName = HARPER  # or a folder that has it in node_modules
+        model: FileName = option(
+            HARPER, "The npm package, or a folder that has it in node_modules."
+        )
 
     columns = {"harper_errors": MetricColumn("Harper Δerrors", "+.2f", best="lowest")}
 

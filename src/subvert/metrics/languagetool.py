@@ -11,7 +11,6 @@ from typing import IO
 from urllib.parse import urlsplit
 
 from filelock import FileLock
-from pydantic import Field
 
 from subvert.errors import InputError, NotInstalled, first_line
 from subvert.metrics.base import (
@@ -22,6 +21,7 @@ from subvert.metrics.base import (
     Values,
     changes,
 )
+from subvert.settings.base import option
 
 LOCAL_SERVER = "local"
 VERSION = "6.8"  # named here, since its rules decide the counts
@@ -33,7 +33,11 @@ _OR_A_URL = "or set metrics.languagetool to the URL of a running server"
 
 class LanguageToolErrors(Metric):
     class Settings(TextSettings):
-        model: str = Field(LOCAL_SERVER, pattern=rf"^({LOCAL_SERVER}|https?://\S+)$")
+        model: str = option(
+            LOCAL_SERVER,
+            "`local`, or the URL of a server.",
+            pattern=rf"^({LOCAL_SERVER}|https?://\S+)$",
+        )
 
     columns = {"languagetool_errors": MetricColumn("LanguageTool Δerrors", "+.2f", best="lowest")}
 

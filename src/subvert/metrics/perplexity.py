@@ -9,12 +9,16 @@ from subvert.metrics.base import (
     changes,
 )
 from subvert.models.helper_models.names import LanguageModelName
+from subvert.settings.base import option
 
 
 class Perplexity(Metric):
     class Settings(TextSettings):
-        model: LanguageModelName = "openai-community/gpt2"
-        start_token: bool = True  # without it, the first token is not scored
+        model: LanguageModelName = option("openai-community/gpt2", "A causal language model.")
+        start_token: bool = option(
+            True,
+            "Add a start token, so that the first token is scored too. T-PGD's code adds none.",
+        )
 
     columns = {
         f"{average}_perplexity_change": MetricColumn(

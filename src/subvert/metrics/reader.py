@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from subvert.metrics.base import Metric, MetricColumn, MetricSettings, Successes
 from subvert.models.helper_models.names import LanguageModelName
+from subvert.settings.base import option
 from subvert.tasks.tagging.span_goals import entity_in, is_entity
 from subvert.tasks.tagging.tags import entity_types
 
@@ -18,7 +19,9 @@ _LONGEST_TEXT = 1500  # characters, so that the question after the text is never
 
 class ModelReader(Metric):
     class Settings(MetricSettings):
-        model: LanguageModelName = "google/flan-t5-base"
+        model: LanguageModelName = option(
+            "google/flan-t5-base", "The language model that reads the texts."
+        )
 
     columns = {
         f"model_{key}_accuracy": MetricColumn(

@@ -12,11 +12,12 @@ from subvert.models.helper_models.encoders import Encoder, load_encoder
 from subvert.models.helper_models.names import MINILM, USE, EncoderName
 from subvert.models.helper_models.universal_encoder import UniversalEncoder
 from subvert.scheduling.scheduler import BatchLimits, Scheduler
+from subvert.settings.base import option
 
 
 class SentenceSimilarity(Metric):
     class Settings(TextSettings):
-        model: EncoderName = MINILM
+        model: EncoderName = option(MINILM, "The sentence encoder, by its name or its folder.")
 
     columns = {
         "similarity": MetricColumn(
@@ -39,7 +40,7 @@ class UseSimilarity(Metric):
     """Similarity by the Universal Sentence Encoder, whose environment may have no torch."""
 
     class Settings(TextSettings):
-        model: EncoderName = USE  # or a SavedModel folder
+        model: EncoderName = option(USE, "The sentence encoder, by its name or its folder.")
 
     columns = {
         "use_similarity": MetricColumn("USE similarity", ".3f", named=_use_heading, best="highest")

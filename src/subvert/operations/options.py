@@ -21,12 +21,16 @@ from subvert.tasks.goal_filter import GoalOptions
 METRICS_KEY = "metrics"
 Names = Annotated[tuple[Annotated[str, StringConstraints(to_lower=True)], ...], Several]
 Defences = Annotated[tuple[Literal["unicode", "spelling", "vocabulary"], ...], Several]
-_COLUMN = "The column's name, or its position from 1."
+_COLUMN = "The column of {}, by its name or its position from 1."
 
 
 class DefenceOptions(Settings):
-    defence: Defences = option((), "unicode, spelling or vocabulary, in front of the model.")
-    own_word: Annotated[tuple[str, ...], Several] = option((), "A word that a defence keeps.")
+    defence: Defences = option(
+        (), "Correct each text before the model reads it: unicode, spelling or vocabulary."
+    )
+    own_word: Annotated[tuple[str, ...], Several] = option(
+        (), "A word that the defence leaves alone."
+    )
     words_from: Annotated[tuple[DataName, ...], Several] = option(
         (), "A .txt list of such words, or training data to learn them from."
     )
@@ -50,19 +54,27 @@ NO_DEFENCE: dict[str, Any] = dict.fromkeys(DefenceOptions.model_fields, ())
 class SearchOptions(DefenceOptions, Budget):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    attack: Names = option((), f"{', '.join(ATTACKS.ours)}. Default: {DEFAULT_ATTACK}.")
-    preset: Literal["realistic"] | None = option(None, "realistic: one believable slip in a word.")
-    settings: dict[str, dict[str, Any]] = option({}, "NAME.KEY=VALUE, of an attack or of metrics.")
-    seed: Seed = option(0, "Decides every random choice.")
-    verify: VerifyMode = option(
-        "auto", "How to check survivors of one edit: auto (a sample), screen, exact or none."
+    attack: Names = option((), f"The attack: {', '.join(ATTACKS.ours)}. Default: {DEFAULT_ATTACK}.")
+    preset: Literal["realistic"] | None = option(
+        None, "realistic allows only one believable slip of the finger in each text."
     )
-    worst_case: bool = option(False, "Cheapest attack first, each on what is still unbroken.")
-    keep_meaning: bool = option(False, "Search on until a success keeps the meaning.")
-    edit_premise: bool = option(False, "In pairs, freeze the hypothesis instead.")
-    positive: str | None = option(None, "The label that is flagged. All others mean not flagged.")
+    settings: dict[str, dict[str, Any]] = option(
+        {}, "Change a setting, as in scalpel.rounds=3. The value is YAML."
+    )
+    seed: Seed = option(0, "The seed of every random choice.")
+    verify: VerifyMode = option(
+        "auto", "How to check survivors against every single edit: auto, screen, exact or none."
+    )
+    worst_case: bool = option(
+        False, "Run the attacks cheapest first, each on the targets that are still unbroken."
+    )
+    keep_meaning: bool = option(False, "Count only texts that pass the meaning check.")
+    edit_premise: bool = option(False, "In pairs, edit the premise and leave the hypothesis alone.")
+    positive: str | None = option(
+        None, "The label that a filter flags. All other labels mean not flagged."
+    )
     threshold: float | None = option(
-        None, "Flag a label from this probability on. Default: the best class, or else 0.5."
+        None, "Flag a text from this probability on. Default: the best class, or else 0.5."
     )
     false_alarm_rate: float | None = option(
         None, "Choose the threshold that flags this share of harmless rows.", gt=0, lt=1
@@ -75,23 +87,29 @@ class SearchOptions(DefenceOptions, Budget):
 
 
 class ZeroShotOptions(Settings):
-    candidate_label: Annotated[tuple[str, ...], Several] = option((), "A label to choose among.")
-    template: str | None = option(None, "The hypothesis, with {} for the label.")
+    candidate_label: Annotated[tuple[str, ...], Several] = option(
+        (), "One of a zero-shot classifier's labels."
+    )
+    template: str | None = option(None, "Its hypothesis, with {} in the label's place.")
 
 
 class DataOptions(Settings):
-    limit: PositiveInt | None = option(None, "Use a seeded random sample of N rows.")
-    text_column: str | None = option(None, _COLUMN)
-    label_column: str | None = option(None, _COLUMN)
-    premise_column: str | None = option(None, _COLUMN)
-    hypothesis_column: str | None = option(None, _COLUMN)
-    tokens_column: str | None = option(None, _COLUMN)
-    tags_column: str | None = option(None, _COLUMN)
+    limit: PositiveInt | None = option(None, "Use a random sample of so many rows.")
+    text_column: str | None = option(None, _COLUMN.format("texts"))
+    label_column: str | None = option(None, _COLUMN.format("labels"))
+    premise_column: str | None = option(None, _COLUMN.format("a pair's first texts"))
+    hypothesis_column: str | None = option(None, _COLUMN.format("a pair's second texts"))
+    tokens_column: str | None = option(None, _COLUMN.format("tokens"))
+    tags_column: str | None = option(None, _COLUMN.format("tags or spans"))
     header: bool | None = option(None, "Whether the first row names the columns. Default: a guess.")
-    encoding: EncodingName = option("utf-8", "Of a text file, such as windows-1252.")
-    split: str | None = option(None, "Of a hub data set or a folder. Default: test, or train.")
+    encoding: EncodingName = option("utf-8", "The encoding of a text file, such as windows-1252.")
+    split: str | None = option(
+        None, "The split of a hub data set or a folder. Default: test, or train for training."
+    )
     subset: str | None = option(None, "A hub data set's config, or a workbook's sheet.")
-    map_label: dict[str, str] = option({}, "DATA_LABEL=MODEL_LABEL; in tagging, a tag or type.")
+    map_label: dict[str, str] = option(
+        {}, "Match a label, tag or type of the data to the model's, as in spam=LABEL_1."
+    )
     own_predictions: bool = option(False, "Ignore the labels, and attack what the model says.")
 
     @property
@@ -102,12 +120,14 @@ class DataOptions(Settings):
 
 
 class OutputOptions(Settings):
-    metric: Names = option((), f"{', '.join(METRICS.ours)}.")
-    check_meaning: bool = option(True, "Report how many of the successes kept the meaning.")
-    noise: bool | None = option(
-        None, "Measure everyday noise too. Default: unless it is a function."
+    metric: Names = option((), f"A metric to add: {', '.join(METRICS.ours)}.")
+    check_meaning: bool = option(
+        True, "Whether to check that successes kept the meaning. Default: only attack does."
     )
-    overwrite: bool = option(False, "Replace outcomes made with other settings.")
+    noise: bool | None = option(
+        None, "Whether to measure everyday noise too. Default: no for a function and in a gate."
+    )
+    overwrite: bool = option(False, "Start afresh, and replace the results in the folder.")
 
 
 # The options of the commands that do not search.

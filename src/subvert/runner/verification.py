@@ -1,6 +1,6 @@
 """Verify survivors: try every single edit of a target that a search could not break.
 
-docs/outcomes.md defines *screened* and *exact*, and says how many survivors are verified.
+docs/audit.md defines *screened* and *exact*.
 """
 
 from collections import Counter

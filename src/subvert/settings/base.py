@@ -52,7 +52,7 @@ def _describe(problem: Mapping[str, Any], where: str) -> str:
 
 
 def option(default: Any, text: str, **limits: Any) -> Any:
-    """Declare a setting that is also a flag of the command, with `text` as its help."""
+    """Declare a setting with its help, which the manual and any flag for it show."""
     return Field(default, description=text, **limits)
 
 

@@ -15,8 +15,14 @@ Kind = TypeVar("Kind")
 class Registry(Generic[Kind]):
     """Classes by name, each imported when first asked for. Plug-ins cannot replace built-ins."""
 
-    def __init__(self, noun: str, base: type[Kind], ours: Mapping[str, str]) -> None:
-        """`ours` maps each built-in name to its module and class within `subvert.{noun}s`."""
+    def __init__(
+        self, noun: str, base: type[Kind], ours: Mapping[str, str], hints: Mapping[str, str] = {}
+    ) -> None:
+        """`ours` maps each built-in name to its module and class within `subvert.{noun}s`.
+
+        `hints` has advice for names that users may know from elsewhere.
+        """
+        self._hints = hints
         self._noun, self._base, self._group = noun, base, f"subvert.{noun}s"
         self.ours = {name: f"{self._group}.{place}" for name, place in ours.items()}
 
@@ -38,6 +44,8 @@ class Registry(Generic[Kind]):
         if name in self.ours:
             return pkgutil.resolve_name(self.ours[name])
         if (place := _installed(self._group, tuple(sys.path)).get(name.lower())) is None:
+            if hint := self._hints.get(name.lower()):
+                raise InputError(f"Unknown {self._noun} {name!r}. {hint}")
             raise unknown_name(self._noun, name, self)
         failure = f"Cannot load the {self._noun} {name} from {place}"
         try:

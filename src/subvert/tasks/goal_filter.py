@@ -16,11 +16,17 @@ from subvert.tasks.labels import find_label, model_label
 class GoalOptions(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    to_label: str | None = option(None, "Succeed only on reaching this label.")
-    from_label: Annotated[tuple[str, ...], Several] = option((), "Attack only this label.")
-    drop: Literal["one", "all"] = option("one", "Multi-label: whether one label must fall, or all.")
-    first_tag: bool = option(False, "Tagging: succeed only if an entity's first tag changes.")
-    leak: bool = option(False, "Tagging: succeed if a letter or digit of an entity has no tag.")
+    to_label: str | None = option(None, "Count only a change to this label as a success.")
+    from_label: Annotated[tuple[str, ...], Several] = option(
+        (), "Attack only the targets with this label."
+    )
+    drop: Literal["one", "all"] = option(
+        "one", "Whether a multi-label row is broken when it loses one label, or all."
+    )
+    first_tag: bool = option(False, "Count an entity as broken only if its first tag changes.")
+    leak: bool = option(
+        False, "Count an entity as broken if one of its letters or digits has no tag."
+    )
 
     def in_model_terms(self, labels: Sequence[str], mapping: Mapping[str, str]) -> Self:
         """Replace a label that only the data has by the model's label that it is mapped to.

@@ -8,11 +8,15 @@ from subvert.settings.run import Seed
 
 
 class TrainingSettings(Settings):
-    epochs: PositiveFloat | None = option(None, "Default: 3, or 5 for tagging.")
-    learning_rate: PositiveFloat | None = option(None, "Default: by model width.")
-    batch_size: PositiveInt = option(16, "Rows in one step.")
-    max_length: int = option(256, "Tokens kept of a row.", ge=8)
-    keep_max_length: bool = option(False, "The trained model also reads only so many tokens.")
+    epochs: PositiveFloat | None = option(
+        None, "The passes over the rows. Default: 3, or 5 for tagging."
+    )
+    learning_rate: PositiveFloat | None = option(
+        None, "The peak learning rate. Default: one that suits the model's width."
+    )
+    batch_size: PositiveInt = option(16, "The rows in one step.")
+    max_length: int = option(256, "The most pieces of a row to train on.", ge=8)
+    keep_max_length: bool = option(False, "Make the trained model read only so many pieces too.")
     limit: PositiveInt | None = None
 
 

@@ -1,4 +1,4 @@
-"""Which one-character edits an attack may make. docs/attacks.md explains each setting."""
+"""Which one-character edits an attack may make."""
 
 import string
 from typing import Annotated, ClassVar, Literal
@@ -10,7 +10,7 @@ from subvert.lexicon.keyboard import KeyboardLayout
 from subvert.lexicon.settings import GlyphSettings
 from subvert.records import Task
 from subvert.settings.attacks import AttackSettings
-from subvert.settings.base import Several
+from subvert.settings.base import Several, option
 
 LOWER_CASE_ALPHABET = string.ascii_lowercase + string.digits + " .,'-!?"  # 43 symbols
 USUAL_ALPHABET = LOWER_CASE_ALPHABET + string.ascii_uppercase
@@ -49,18 +49,36 @@ Word = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 class EditSettings(AttackSettings):
     splits_marks: ClassVar[bool] = False  # whether a letter and its marks are edited apart
 
-    characters: Literal["alphabet", "keyboard", "lookalike", "slip"] = "alphabet"
-    alphabet: Alphabet = USUAL_ALPHABET
-    own_script: bool = True  # the usual alphabet's letters give way to those of the text's script
-    layout: KeyboardLayout = "auto"
-    lookalikes: PositiveInt = 8
-    lookalike_glyphs: GlyphSettings = GlyphSettings()
-    swaps: bool = False
-    interior_only: bool = False
-    forbid_real_words: bool = False
-    protect: Annotated[tuple[Literal["numbers", "names", "urls"], ...], Several] = ()
-    protect_words: Annotated[tuple[Word, ...], Several] = ()
-    protect_patterns: Annotated[tuple[Annotated[str, AfterValidator(_compiles)], ...], Several] = ()
+    characters: Literal["alphabet", "keyboard", "lookalike", "slip"] = option(
+        "alphabet",
+        "The edits allowed: any of the alphabet, a neighbouring key, a similar glyph, or a "
+        "believable slip. All but `lookalike` also delete.",
+    )
+    alphabet: Alphabet = option(USUAL_ALPHABET, "The symbols to write.")
+    own_script: bool = option(
+        True, "In a text of another script, write its letters in place of the default Latin ones."
+    )
+    layout: KeyboardLayout = option(
+        "auto", "The keyboard. `auto` is QWERTY, and ЙЦУКЕН for Cyrillic letters."
+    )
+    lookalikes: PositiveInt = option(
+        8, "How many of the nearest Latin, Greek and Cyrillic glyphs count as similar."
+    )
+    lookalike_glyphs: GlyphSettings = option(GlyphSettings(), "How those glyphs are drawn.")
+    swaps: bool = option(False, "Also swap two neighbouring characters, which counts as two edits.")
+    interior_only: bool = option(
+        False, "Keep a word's first and last character, and write only letters and digits."
+    )
+    forbid_real_words: bool = option(False, "Make no common English word, as in `not` to `now`.")
+    protect: Annotated[tuple[Literal["numbers", "names", "urls"], ...], Several] = option(
+        (), "The kinds of span that no edit may change or touch. Names are capitalised words."
+    )
+    protect_words: Annotated[tuple[Word, ...], Several] = option(
+        (), "Protect these whole words too, in any letter case."
+    )
+    protect_patterns: Annotated[tuple[Annotated[str, AfterValidator(_compiles)], ...], Several] = (
+        option((), "Protect the matches of these regular expressions too.")
+    )
 
     def in_words(self) -> str:
         """Say which edits these settings allow."""

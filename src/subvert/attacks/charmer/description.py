@@ -5,13 +5,18 @@ from pydantic import PositiveInt
 from subvert.attacks.characters.settings import LOWER_CASE_ALPHABET, Alphabet
 from subvert.attacks.description import CLASSIFICATION, Description
 from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import option
 
 
 class CharmerSettings(AttackSettings):
-    alphabet: Alphabet = LOWER_CASE_ALPHABET
-    positions: PositiveInt = 20  # the paper's n
-    rounds: PositiveInt = 10  # the paper's k
-    max_characters: PositiveInt = 5000  # only this many may be edited, counted from the start
+    alphabet: Alphabet = option(LOWER_CASE_ALPHABET, "The symbols to try.")
+    positions: PositiveInt = option(
+        20, "The slots kept in a round: the paper's n. Charmer-Fast has 1."
+    )
+    rounds: PositiveInt = option(10, "The most edits: the paper's k, which is 20 for AG News.")
+    max_characters: PositiveInt = option(
+        5000, "Only so many characters may be edited, from the start."
+    )
 
 
 class CharmerDescription(Description):

@@ -1,4 +1,4 @@
-"""CWBA's settings. docs/attacks.md explains each, and how the defaults depart from the paper."""
+"""CWBA's settings. docs/attacks.md has the method."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -8,42 +8,67 @@ from subvert.attacks.description import Description, Preparation, RunInputs
 from subvert.lexicon.settings import GlyphSettings
 from subvert.records import Access, Task
 from subvert.settings.attacks import AttackSettings
+from subvert.settings.base import option
 from subvert.settings.resources import ModelName
 
 
 class CwbaSettings(AttackSettings):
-    preset: Literal["default", "paper"] = "default"
+    preset: Literal["default", "paper"] = option("default", "`paper` takes the authors' settings.")
 
-    word_selection: Literal["gradient", "random"] = "gradient"
-    word_counts: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (1, 2, 4, 8, 15)
-    min_word_length: Literal[2, 3] = 2
-    scope: Literal["entity", "entity_first", "sentence"] = "entity_first"
+    word_selection: Literal["gradient", "random"] = option(
+        "gradient", "How the words to attack are chosen."
+    )
+    word_counts: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = option(
+        (1, 2, 4, 8, 15), "The words attacked in each round."
+    )
+    min_word_length: Literal[2, 3] = option(2, "The shortest word to split.")
+    scope: Literal["entity", "entity_first", "sentence"] = option(
+        "entity_first", "In tagging, which words may be attacked."
+    )
 
-    steps: PositiveInt = 20
-    step_samples: PositiveInt = 1
-    learning_rate: PositiveFloat = 1.0
-    temperature: PositiveFloat = 1.0
-    kappa: NonNegativeFloat = 7.0
-    lambda_adversarial: NonNegativeFloat = 1.0
-    hard_gradient: Literal["all", "top"] = "all"
-    lambda_visual: NonNegativeFloat = 0.1
-    lambda_length: NonNegativeFloat = 0.5
-    constraint_form: Literal["mean_of_distances", "distance_of_mean"] = "mean_of_distances"
-    reduction: Literal["mean", "sum"] = "mean"
-    keep_original: bool = False
-    nearness: NonNegativeFloat = 2.0
-    relaxation: Annotated[float, Field(gt=0, le=1)] = 0.5
+    steps: PositiveInt = option(20, "Adam's steps in a round.")
+    step_samples: PositiveInt = option(1, "The Gumbel samples that a step averages.")
+    learning_rate: PositiveFloat = option(1.0, "Adam's learning rate.")
+    temperature: PositiveFloat = option(1.0, "The temperature of the Gumbel-softmax.")
+    kappa: NonNegativeFloat = option(7.0, "The margin to aim for.")
+    lambda_adversarial: NonNegativeFloat = option(1.0, "The weight of the straight-through loss.")
+    hard_gradient: Literal["all", "top"] = option(
+        "all", "Which entries of a sample that loss reaches. Equation 7 has `top`."
+    )
+    lambda_visual: NonNegativeFloat = option(0.1, "The weight of the visual constraint.")
+    lambda_length: NonNegativeFloat = option(0.5, "The weight of the length constraint.")
+    constraint_form: Literal["mean_of_distances", "distance_of_mean"] = option(
+        "mean_of_distances", "With `distance_of_mean`, too long and too short pieces cancel out."
+    )
+    reduction: Literal["mean", "sum"] = option(
+        "mean", "How the constraints are combined over slots."
+    )
+    keep_original: bool = option(False, "Let a slot keep its own piece.")
+    nearness: NonNegativeFloat = option(
+        2.0, "Lower a piece's starting logit by this for each edit from the original piece."
+    )
+    relaxation: Annotated[float, Field(gt=0, le=1)] = option(
+        0.5, "Each round scales the constraints and `nearness` by this."
+    )
 
-    check_every: NonNegativeInt = 5  # 0 checks only after the last step
-    samples: NonNegativeInt = 5
-    distinct_samples: bool = False
-    nearest_first: bool = True
-    require_convergence: bool = False
-    give_up_margin: float | None = None
-    give_up_every: PositiveInt = 100
-    prune: bool = True
+    check_every: NonNegativeInt = option(
+        5, "The steps between checks on real strings. 0 checks only at the end."
+    )
+    samples: NonNegativeInt = option(5, "The draws tried at each check.")
+    distinct_samples: bool = option(False, "Draw again until the draws all differ.")
+    nearest_first: bool = option(True, "Try the draws in the order of their edit distance.")
+    require_convergence: bool = option(
+        False, "Draw only once the loss is under `kappa`, as Algorithm 1 does."
+    )
+    give_up_margin: float | None = option(
+        None, "Give up any round but the last if its hard sample leaves this margin."
+    )
+    give_up_every: PositiveInt = option(100, "The steps between those decisions.")
+    prune: bool = option(True, "Drop the edits that a success does not need.")
 
-    glyphs: GlyphSettings = GlyphSettings()
+    glyphs: GlyphSettings = option(
+        GlyphSettings(), "How pieces are drawn for the visual constraint."
+    )
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:

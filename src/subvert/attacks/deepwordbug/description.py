@@ -1,4 +1,4 @@
-"""DeepWordBug's settings and needs. docs/attacks.md explains them."""
+"""DeepWordBug's settings and needs."""
 
 from typing import Any
 
@@ -7,12 +7,13 @@ from pydantic import PositiveInt
 from subvert.attacks.description import Description
 from subvert.attacks.words.settings import GreedySettings
 from subvert.records import Task
+from subvert.settings.base import option
 
 
 class DeepWordBugSettings(GreedySettings):
-    max_distance: PositiveInt = 30
-    spare_stopwords: bool = True
-    tries: PositiveInt = 1  # whole searches, each with fresh typos
+    max_distance: PositiveInt = option(30, "The largest edit distance.")
+    spare_stopwords: bool = option(True, "Skip stopwords in lower case, as TextAttack does.")
+    tries: PositiveInt = option(1, "The number of whole searches, each with fresh typos.")
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:

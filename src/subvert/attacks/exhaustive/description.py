@@ -1,18 +1,19 @@
-"""The exhaustive check's settings and needs. docs/attacks.md explains them."""
+"""The exhaustive check's settings and needs."""
 
 from pydantic import PositiveInt
 
 from subvert.attacks.characters.settings import SLIPS, WHOLE_ALPHABET, Alphabet, EditSettings
 from subvert.attacks.description import Description
 from subvert.records import Access
+from subvert.settings.base import option
 
 
 class ExhaustiveSettings(EditSettings):
     splits_marks = True
 
-    alphabet: Alphabet = WHOLE_ALPHABET
-    max_characters: PositiveInt = 5000  # edits stay within this many
-    screen: bool = False  # whether only the doubtful edits get a full pass
+    alphabet: Alphabet = option(WHOLE_ALPHABET, "The symbols to write.")
+    max_characters: PositiveInt = option(5000, "Only so many characters may be edited.")
+    screen: bool = option(False, "Give a full pass only to the doubtful edits.")
 
 
 class ExhaustiveDescription(Description):

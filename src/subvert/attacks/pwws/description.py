@@ -1,4 +1,4 @@
-"""PWWS's settings and needs. docs/attacks.md explains them."""
+"""PWWS's settings and needs."""
 
 from subvert.attacks.description import WordsDescription
 from subvert.attacks.words.settings import GreedySettings

@@ -1,4 +1,4 @@
-"""Scalpel's settings. docs/attacks.md explains each."""
+"""Scalpel's settings."""
 
 from typing import Any
 
@@ -7,25 +7,30 @@ from pydantic import NonNegativeFloat, PositiveInt
 from subvert.attacks.characters.settings import SLIPS, EditSettings
 from subvert.attacks.description import Description
 from subvert.records import Access, Task
+from subvert.settings.base import option
 
 
 class ScalpelSettings(EditSettings):
     # How hard to look
-    rounds: PositiveInt = 30
-    shortlist: PositiveInt = 32
-    first_tries: PositiveInt = 60
-    tries: PositiveInt = 40
-    estimates_per_try: PositiveInt = 2
-    persistence: NonNegativeFloat = 2.0
-    victim_tries: PositiveInt = 2
+    rounds: PositiveInt = option(30, "The most edits.")
+    shortlist: PositiveInt = option(32, "The edits kept for each site.")
+    first_tries: PositiveInt = option(60, "The tries in the first round.")
+    tries: PositiveInt = option(40, "The tries in each later round, and in each round on a proxy.")
+    estimates_per_try: PositiveInt = option(
+        2, "A try is so many estimates, or one query if there are no estimates."
+    )
+    persistence: NonNegativeFloat = option(
+        2.0, "A round that comes close to a flip gets up to 1 + this times the tries."
+    )
+    victim_tries: PositiveInt = option(2, "With a proxy, the victim's queries in a round.")
 
     # The parts of the search, for ablations
-    use_estimates: bool = True
-    use_gradients: bool = True
-    use_piece_table: bool = True
-    adapt: bool = True
-    remember: bool = True
-    prune: bool = True
+    use_estimates: bool = option(True, "Use local estimates where the model has them.")
+    use_gradients: bool = option(True, "Rank the sites by their gradients.")
+    use_piece_table: bool = option(True, "Use the piece scores.")
+    adapt: bool = option(True, "Without estimates, learn from each answer.")
+    remember: bool = option(True, "Without estimates, carry answers over to later rounds.")
+    prune: bool = option(True, "Drop the edits that a success does not need.")
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:

@@ -6,12 +6,13 @@ from pydantic import Field, PositiveInt
 
 from subvert.models.helper_models.names import MINILM, EncoderName, is_use
 from subvert.settings.attacks import AttackSettings
-from subvert.settings.base import Similarity
+from subvert.settings.base import Similarity, option
 
 
 class GreedySettings(AttackSettings):
-    # Replaces a word in the probe that measures how much the word matters.
-    unknown_token: Annotated[str, Field(pattern=r"^\S+$")] = "[UNK]"
+    unknown_token: Annotated[str, Field(pattern=r"^\S+$")] = option(
+        "[UNK]", "What replaces a word to measure how much it matters."
+    )
 
 
 class FilteredSettings(AttackSettings):
@@ -21,10 +22,14 @@ class FilteredSettings(AttackSettings):
     USE_THRESHOLD: ClassVar[float]
     MINILM_THRESHOLD: ClassVar[float]
 
-    candidates: PositiveInt = 50
-    encoder: EncoderName = MINILM
-    min_similarity: Similarity | None = None  # None uses the encoder's default threshold
-    window: PositiveInt = 15  # words; a shorter text is not tested
+    candidates: PositiveInt = option(50, "The substitutes to consider for a word.")
+    encoder: EncoderName = option(MINILM, "The model that measures similarity.")
+    min_similarity: Similarity | None = option(
+        None, "The least cosine, in place of the encoder's usual threshold."
+    )
+    window: PositiveInt = option(
+        15, "The words round a change that are compared. A shorter text is not tested."
+    )
 
     @property
     def threshold(self) -> float:

@@ -1,4 +1,4 @@
-"""Zéroe's settings and needs. docs/attacks.md explains them."""
+"""Zéroe's settings and needs."""
 
 from pydantic import PositiveInt
 
@@ -6,15 +6,17 @@ from subvert.attacks.description import Description
 from subvert.lexicon.settings import FontFile, VectorsFile
 from subvert.records import Access
 from subvert.settings.attacks import AttackSettings
-from subvert.settings.base import Share
+from subvert.settings.base import Share, option
 
 
 class ZeroeSettings(AttackSettings):
-    probability: Share = 0.2
-    neighbours: PositiveInt = 20
-    tries: PositiveInt = 100
-    vectors: VectorsFile | None = None  # the authors' glyph vectors; None is rendered pixels
-    font: FontFile | None = None
+    probability: Share = option(0.2, "The chance that a character is replaced.")
+    neighbours: PositiveInt = option(20, "The nearest glyphs to draw from.")
+    tries: PositiveInt = option(100, "The most draws. The paper makes one.")
+    vectors: VectorsFile | None = option(
+        None, "The authors' glyph vectors, in place of the stand-in."
+    )
+    font: FontFile | None = option(None, "A font file for the stand-in, in place of Arimo.")
 
 
 class ZeroeDescription(Description):
