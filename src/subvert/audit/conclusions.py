@@ -14,6 +14,7 @@ from subvert.reporting import rates
 from subvert.reporting.noise_loss import NoiseLoss
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.rates import Rate, percent
+from subvert.storage.store import adversarial_text_of
 from subvert.tasks.tagging.matching import LEFT_OUT
 from subvert.tasks.tagging.span_goals import is_entity
 
@@ -57,10 +58,11 @@ def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]
 
 def slips_among(successes: pd.DataFrame) -> pd.Series:
     """Mark the successes that differ from their original by one believable slip."""
-    pairs = zip(
-        successes["text"], successes["adversarial_text"], successes["edit_distance"], strict=True
-    )
-    return pd.Series([n <= 2 and is_one_slip(a, b) for a, b, n in pairs], successes.index, bool)
+    marks = [
+        row["edit_distance"] <= 2 and is_one_slip(row["text"], adversarial_text_of(row) or "")
+        for row in successes.to_dict("records")
+    ]
+    return pd.Series(marks, successes.index, bool)
 
 
 def _of_a_filter(run: Run, figures: Figures, own: FilterFigures) -> Iterator[tuple[str, str]]:

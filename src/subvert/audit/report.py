@@ -18,6 +18,7 @@ from subvert.reporting.excerpts import before_and_after, described_label, excerp
 from subvert.reporting.noise_loss import noise_sheet
 from subvert.reporting.page import TEMPLATES
 from subvert.reporting.sheet import Entry
+from subvert.storage.frames import records_of
 from subvert.text import INVISIBLE
 
 MOST_EXAMPLES = 2000
@@ -54,8 +55,7 @@ def _best(successes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _examples(successes: pd.DataFrame) -> list[dict[str, Any]]:
-    shown = successes.astype(object)
-    return list(map(_example, shown.where(shown.notna(), None).to_dict("records")))
+    return list(map(_example, records_of(successes)))
 
 
 def report_page(runs: Sequence[Run], summary: Summary) -> str:

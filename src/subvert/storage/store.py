@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -17,9 +17,11 @@ from subvert.records import Cost, Edit, Outcome, Status, Target, Verified
 from subvert.storage.disk import atomic_path
 from subvert.storage.plain import plain
 from subvert.storage.upgrades import upgrade_metadata, upgraded_outcome, upgraded_outcomes
+from subvert.text import apply_edits
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"subvert"
+_GROUP_CHARACTERS = 2**23  # of the texts in one row group, which is written and read at once
 
 _EDIT = pa.struct([("start", pa.int64()), ("end", pa.int64()), ("replacement", pa.string())])
 OUTCOME_SCHEMA = pa.schema(
@@ -70,10 +72,34 @@ def stamp_of(kind: str, metadata: Mapping[str, Any] | None = None) -> dict[str, 
 def write_table(
     path: Path, table: pa.Table, kind: str, metadata: Mapping[str, Any] | None = None
 ) -> None:
-    stamp = stamp_of(kind, metadata)
-    with atomic_path(path) as partial:
-        stamped = table.replace_schema_metadata({_METADATA_KEY: json.dumps(stamp)})
-        pq.write_table(stamped, partial, compression="zstd")
+    write_tables(path, [table], kind, metadata)
+
+
+def write_tables(
+    path: Path, tables: Iterable[pa.Table], kind: str, metadata: Mapping[str, Any] | None = None
+) -> None:
+    """Write one file from one or more parts, with only one of them in memory at a time."""
+    parts = iter(tables)
+    first = next(parts)
+    schema = first.schema.with_metadata({_METADATA_KEY: json.dumps(stamp_of(kind, metadata))})
+    with (
+        atomic_path(path) as partial,
+        pq.ParquetWriter(partial, schema, compression="zstd") as file,
+    ):
+        file.write_table(first)
+        for part in parts:
+            file.write_table(part.cast(schema))
+
+
+def row_groups(text_lengths: Sequence[int]) -> Iterator[slice]:
+    """Cut rows into one or more runs, in each of which the texts are together not too long."""
+    start = characters = 0
+    for row, length in enumerate(text_lengths):
+        if characters > _GROUP_CHARACTERS:
+            yield slice(start, row)
+            start, characters = row, 0
+        characters += length
+    yield slice(start, len(text_lengths))
 
 
 def read_stamp(schema: pa.Schema) -> dict[str, Any]:
@@ -99,15 +125,35 @@ def check_version(path: Path, version: int) -> None:
         )
 
 
-def read_table(path: Path, kind: str) -> pa.Table:
+def read_table(
+    path: Path, kind: str, without: Collection[str] = (), as_dictionary: Collection[str] = ()
+) -> pa.Table:
+    """Read a file, `without` some columns. Those `as_dictionary` hold each distinct value once."""
     read_metadata(path, kind)
-    with _reading(path), pq.ParquetFile(path) as file:
-        table = file.read()
+    with _reading(path):
+        names = [name for name in pq.read_schema(path).names if name not in without]
+        shared = [name for name in names if name in as_dictionary]
+        with pq.ParquetFile(path, read_dictionary=shared) as file:
+            table = file.read(names)
     return upgraded_outcomes(table, OUTCOME_SCHEMA) if kind == "outcomes" else table
 
 
 def read_successes(outcomes: Path) -> pa.Table:
-    return read_table(outcomes, "outcomes").filter(pc.field("status") == Status.SUCCESS.value)
+    return pa.concat_tables(successes_in_parts(outcomes))
+
+
+def successes_in_parts(outcomes: Path) -> Iterator[pa.Table]:
+    """Read the successes one row group at a time. If there is none, yield one empty table."""
+    read_metadata(outcomes, "outcomes")
+    with _reading(outcomes), pq.ParquetFile(outcomes) as file:
+        groups = [
+            [group]
+            for group in range(file.num_row_groups)
+            if Status.SUCCESS in file.read_row_group(group, ["status"])["status"].to_pylist()
+        ]
+        for group in groups or [[]]:
+            table = upgraded_outcomes(file.read_row_groups(group), OUTCOME_SCHEMA)
+            yield table.filter(pc.field("status") == Status.SUCCESS.value)
 
 
 @contextmanager
@@ -121,21 +167,45 @@ def _reading(path: Path) -> Iterator[None]:
         raise Unreadable(message) from error
 
 
+def write_outcomes(
+    path: Path, outcomes: Iterable[Outcome], metadata: Mapping[str, Any] | None = None
+) -> None:
+    ordered = in_order(outcomes)
+    groups = row_groups([len(outcome.target.text) for outcome in ordered])
+    write_tables(path, (outcome_table(ordered[group]) for group in groups), "outcomes", metadata)
+
+
 def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
-    rows = [outcome_row(outcome) for outcome in outcomes]
-    return sort_outcomes(pa.Table.from_pylist(rows, schema=OUTCOME_SCHEMA))
+    return pa.Table.from_pylist(list(map(outcome_row, in_order(outcomes))), OUTCOME_SCHEMA)
+
+
+def in_order(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """Sort outcomes by `OUTCOME_KEY`, as `sort_outcomes` sorts a table of them."""
+    return sorted(outcomes, key=lambda o: (o.attack, o.target.row, o.target.token_start or 0))
 
 
 def sort_outcomes(table: pa.Table) -> pa.Table:
     return table.sort_by([(column, "ascending") for column in OUTCOME_KEY])
 
 
-def outcome_row(outcome: Outcome) -> dict[str, Any]:
+def outcome_row(outcome: Outcome, columns: Sequence[str] = OUTCOME_SCHEMA.names) -> dict[str, Any]:
     parts = (outcome, outcome.target, outcome.cost)
     values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
     values["edits"] = [edit._asdict() for edit in outcome.edits]
     values["proxy_passes"] = math.ceil(outcome.cost.proxy_passes)
-    return {column: values[column] for column in OUTCOME_SCHEMA.names}
+    if "adversarial_text" in columns:
+        values["adversarial_text"] = outcome.adversarial_text
+    return {column: values[column] for column in columns}
+
+
+def edits_of(row: Mapping[Any, Any]) -> tuple[Edit, ...]:
+    return tuple(Edit(**edit) for edit in row["edits"])
+
+
+def adversarial_text_of(row: Mapping[Any, Any]) -> str | None:
+    """Apply a stored outcome's edits. Give None unless it is a success, with its text."""
+    has_text = row["status"] == Status.SUCCESS and row["text"] is not None
+    return apply_edits(row["text"], edits_of(row)) if has_text else None
 
 
 def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
@@ -145,7 +215,7 @@ def outcome_of(row: Mapping[str, Any], target: Target) -> Outcome:
     values |= {
         "status": Status(row["status"]),
         "verified": Verified(row["verified"]) if row["verified"] else None,
-        "edits": tuple(Edit(**edit) for edit in row["edits"]),
+        "edits": edits_of(row),
         "edit_kinds": tuple(row["edit_kinds"]),
         "cost": Cost(*(row[field.name] for field in fields(Cost))),
     }
