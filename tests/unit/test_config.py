@@ -52,14 +52,47 @@ def test_the_cpu_preset_fills_every_row_with_a_papers_figure_on_four_victims():
     config = WorkflowConfig.parse(values("cpu"))
     rows = [row for rows in config.rows.values() for row in rows]
     assert [row.declared for row in rows if row.declared.paper and not row.ours] == []
-    bases = {config.recipe(row.ours.victim).base for row in config.rows["tpgd_table2"] if row.ours}
-    assert len(bases) == 4
+    for data in ("sst2", "mnli", "ag_news"):
+        own = [row.ours for row in config.rows["tpgd_table2"] if row.ours and row.ours.data == data]
+        recipes = [config.recipe(row.victim) for row in own]
+        origins = {recipe.base or recipe.checkpoint for recipe in recipes}
+        assert len(origins) == 4 and config.metric("meaning").model not in origins
     assert {run.victim.split("-")[0] for run in config.runs if run.attack == "charmer"} == {
         "minilm"
     }
     sizes = {run_name(run): config.rows_attacked(run) for run in config.runs}
     names = ("minilm-ag_news/cwba", "albert-ag_news/cwba", "bertbase-ag_news/cwba-full")
-    assert [sizes[f"ag_news/{name}"] for name in names] == [40, 5, 8]
+    assert [sizes[f"ag_news/{name}"] for name in names] == [120, 30, 51]
+
+
+@pytest.mark.parametrize(
+    ("table", "victim"), [("cwba_table1", "minilm-ag_news"), ("tpgd_table2", "minilm-sst2")]
+)
+def test_the_cpu_preset_gives_each_attack_of_a_first_block_all_the_rows(table, victim):
+    config = WorkflowConfig.parse(values("cpu"))
+    runs = [row.run for row in config.rows[table] if row.run and row.run.victim == victim]
+    assert {config.rows_attacked(run) for run in runs} == {config.datasets[runs[0].data].rows}
+
+
+def test_each_further_seed_repeats_training_sampling_and_attack():
+    config = values() | {"more_seeds": [1, 12]}
+    plan, usual = WorkflowPlan.from_config(config), WorkflowPlan.from_config(values())
+    assert len(plan.runs) == 3 * len(usual.runs)
+    assert WorkflowConfig.parse(plan.config.plain()).models == plan.config.models
+    for seed, end in ((0, ""), (1, ".seed1"), (12, ".seed12")):
+        victim = f"minilm-dbpedia-adv-tpgd{end}"
+        shard = plan.shard(f"dbpedia/{victim}/tpgd+distilbert-dbpedia{end}", 0)
+        seeds = {shard.options.seed, shard.plans[0].seed, plan.training(victim).seed}
+        assert seeds | {plan.augment(victim).seed} == {seed}
+        assert (
+            f"/minilm-dbpedia{end}/tpgd+distilbert-dbpedia{end}@" in plan.augment(victim).outcomes
+        )
+    victims = [run["victim"] for run in plan.table("cwba_table2")["runs"] if run["filled"]]
+    assert victims == [f"minilm-snips{end}" for end in ("", ".seed1", ".seed12") for _ in range(5)]
+    halved = WorkflowConfig.parse(config | {"row_shares": {"snips/minilm-snips/zeroe": 0.5}})
+    assert halved.row_share("snips/minilm-snips.seed12/zeroe") == 0.5
+    with pytest.raises(InputError, match="repeats a seed"):
+        WorkflowConfig.parse(values() | {"more_seeds": [1, 0]})
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -113,7 +146,7 @@ def test_the_sample_needs_nothing_but_the_hub_and_says_what_stands_in():
 def test_a_model_that_is_both_itself_and_a_stand_in_is_described_once():
     notes = " ".join(WorkflowPlan.from_config(values("cpu")).table("check_tpgd_ag_news")["set_up"])
     assert notes.count("distilbert-base-uncased, fine-tuned on") == 1
-    assert "rows of ag_news) stands in for the paper's bert-ag_news" in notes
+    assert "fine-tuned on ag_news) stands in for the paper's bert-ag_news" in notes
 
 
 def test_a_stand_in_fills_one_data_set_of_a_table_and_prefers_its_namesake():

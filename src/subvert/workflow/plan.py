@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from subvert.attacks.catalogue import ATTACKS
@@ -62,12 +63,19 @@ class WorkflowPlan:
     def from_config(cls, values: Mapping[str, Any]) -> Self:
         return cls(WorkflowConfig.parse(values))
 
-    def check_files(self) -> None:
+    def data_in_use(self) -> list[str]:
+        """List the data sets that the runs attack, and those that their models train on."""
         config = self.config
         names = [row.ours.data for row in config.filled_rows if row.ours]
-        names += [config.recipe(r.proxy or r.victim).data or r.data for r in self.runs.values()]
-        for name in dict.fromkeys(names):
-            spec = config.datasets[name]
+        for run in self.runs.values():
+            names += [config.recipe(m).data or run.data for m in (run.victim, run.proxy) if m]
+        return list(dict.fromkeys(names))
+
+    def check_files(self) -> None:
+        for name in self.data_in_use():
+            spec = self.config.datasets[name]
+            if spec.digests and not Path(spec.digests).is_dir():
+                raise InputError(f"There is no folder {spec.digests}, named by datasets.{name}.")
             for path in filter(None, map(local_path, filter(None, (spec.train, spec.test)))):
                 if not path.is_file():
                     raise InputError(f"There is no data file {path}, named by datasets.{name}.")
@@ -122,7 +130,7 @@ class WorkflowPlan:
         # A retrained model's file holds just the rows to train on.
         training = recipe.training.changed(limit=None) if retrains else recipe.training
         shared = recipe.model_dump(include={"base", "skip_rows"})
-        return TrainJob(training=training, seed=self.config.seed, examples=rows, **shared)
+        return TrainJob(training=training, seed=self.config.seed_of(name), examples=rows, **shared)
 
     def augment(self, name: str) -> AugmentJob:
         if (run := self.config.source_run(name)) is None:
@@ -132,7 +140,7 @@ class WorkflowPlan:
             test=self.paths.examples(run.data, "test"),
             outcomes=self.paths.outcomes(run_name(run)),
             limit=self.config.recipe(name).training.limit,
-            seed=self.config.seed,
+            seed=self.config.seed_of(name),
             edit_premise=self.config.datasets[run.data].edit_premise,
         )
 

@@ -8,7 +8,7 @@ from subvert.data.layout import Layout
 from subvert.operations.options import DefenceOptions
 from subvert.records import Task
 from subvert.settings.base import Settings, Share
-from subvert.settings.resources import DataName, ModelName
+from subvert.settings.resources import DataName, FileName, ModelName
 from subvert.settings.run import Budget
 from subvert.tasks.goal_filter import GoalOptions
 from subvert.training.settings import TrainingSettings
@@ -27,6 +27,7 @@ class DataSpec(Layout):
     edit_premise: bool = False
     first_tag: bool | None = None  # every attack's goal; None: if the papers' tables are built
     max_words: PositiveInt | None = None  # longer texts are cut
+    digests: FileName | None = None  # a folder that lists, for each split, the rows to keep
     note: str = ""  # printed under the papers' tables that use it
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
+from subvert.settings.base import Part
 from subvert.workflow.config.tables import RowSpec, RunSpec, TableSpec, run_name
 
 if TYPE_CHECKING:
@@ -36,7 +39,35 @@ class Row:
         return None
 
 
+def seeded(model: str, seed: int) -> str:
+    """Name the copy of a model that belongs to one of `more_seeds`."""
+    return f"{model}.seed{seed}"
+
+
+def unseeded(name: str) -> str:
+    return re.sub(r"\.seed\d+", "", name)
+
+
+def with_seeded_models(spec: Part, keys: Iterable[str], seed: int) -> Part:
+    return spec.changed(**{key: seeded(name, seed) for key in keys if (name := getattr(spec, key))})
+
+
 def resolve_rows(table: TableSpec, config: WorkflowConfig) -> list[Row]:
+    rows = _first_seeds_rows(table, config)
+    seeds = () if table.kind in ("examples", "readers") else config.more_seeds
+    return rows + [
+        Row(
+            row.declared,
+            with_seeded_models(row.ours, _MODEL_KEYS, seed),
+            row.run and with_seeded_models(row.run, ("victim", "proxy"), seed),
+        )
+        for seed in seeds
+        for row in rows
+        if row.ours
+    ]
+
+
+def _first_seeds_rows(table: TableSpec, config: WorkflowConfig) -> list[Row]:
     rows = [_resolve(row, table, config) for row in _swept(table)]
     if not table.papers_names:
         return rows

@@ -23,7 +23,7 @@ from subvert.settings.resources import resources_in
 from subvert.settings.run import Hardware, Seed
 from subvert.tasks.catalogue import ROWS
 from subvert.workflow.config.experiment import AttackSpec, Conditions, DataSpec, ModelSpec
-from subvert.workflow.config.rows import Row, resolve_rows
+from subvert.workflow.config.rows import Row, resolve_rows, seeded, unseeded, with_seeded_models
 from subvert.workflow.config.tables import (
     Name,
     RunSpec,
@@ -51,6 +51,7 @@ class WorkflowConfig(Settings):
     progress: FolderName | None = None  # of unfinished jobs; None is a folder in the results
     label: str = ""  # printed on the papers' tables
     seed: Seed = 0
+    more_seeds: Annotated[tuple[Seed, ...], Several] = ()  # each repeats the whole experiment
     shard_rows: PositiveInt = 50
     threads: PositiveInt | Literal["half"] = 4
     hardware: Hardware = Hardware()
@@ -150,7 +151,7 @@ class WorkflowConfig(Settings):
             raise InputError(f"{run.attack} is a worst case, so a row cannot change its settings.")
         values = attack.settings | attack.by_data.get(run.data, {}) | dict(run.changes)
         meaning = metric_settings("meaning", self.metrics) if attack.keep_meaning else None
-        rest = {"budget": attack.budget, "seed": self.seed, "meaning": meaning}
+        rest = {"budget": attack.budget, "seed": self.seed_of(run.victim), "meaning": meaning}
         task = self.datasets[run.data].task
         return AttackPlan.resolve(attack.method, values, task, run.proxy is not None, **rest)
 
@@ -164,7 +165,7 @@ class WorkflowConfig(Settings):
             values |= self.attacks[run.attack].part(Conditions).plain()
             values["edit_premise"] = self.datasets[run.data].edit_premise
             values["first_tag"] |= self.judges_first_tag(run.data) and not values["leak"]
-        return AttackOptions.parse({**values, "seed": self.seed})
+        return AttackOptions.parse({**values, "seed": self.seed_of(model)})
 
     @property
     def follows_the_papers(self) -> bool:
@@ -185,8 +186,13 @@ class WorkflowConfig(Settings):
 
     def row_share(self, name: str) -> float:
         """Find the share of the rows that the run with this name attacks."""
+        name = unseeded(name)
         shares = (s for pattern, s in self.row_shares.items() if fnmatchcase(name, pattern))
         return next(shares, 1.0)
+
+    def seed_of(self, model: str) -> int:
+        """Find the seed for training this model, and for the runs in which it is the victim."""
+        return next((s for s in self.more_seeds if model.endswith(seeded("", s))), self.seed)
 
     @staticmethod
     def require(kind: str, name: str, known: Collection[str]) -> None:
@@ -218,6 +224,21 @@ class WorkflowConfig(Settings):
             for each in tables
             for t in (bundled_tables(each) if isinstance(each, str) else [each])
         ]
+
+    @field_validator("models")
+    @classmethod
+    def _with_more_seeds(cls, models: dict[str, ModelSpec], info: ValidationInfo) -> Any:
+        """Add a copy of each model for each further seed."""
+        seeds = info.data.get("more_seeds", ())
+        if len({info.data.get("seed"), *seeds}) <= len(seeds):
+            raise ValueError("more_seeds repeats a seed")
+        ends = tuple(seeded("", seed) for seed in seeds)
+        return models | {
+            seeded(name, seed): with_seeded_models(model, ("retrain", "proxy"), seed)
+            for seed in seeds
+            for name, model in models.items()
+            if not name.endswith(ends)
+        }
 
     @field_validator("attacks")
     @classmethod

@@ -17,18 +17,19 @@ from subvert.tasks.labels import training_labels
 from subvert.tasks.reading import read_corpus
 from subvert.workflow.config.experiment import DataSpec
 from subvert.workflow.jobs import DataJob
+from subvert.workflow.row_digests import pick_rows
 from subvert.workflow.running import JobContext
 
 
 def read_test(spec: DataSpec) -> Corpus:
-    return _read(spec, spec.test, spec.test_split)
+    return _picked(_read(spec, spec.test, spec.test_split), spec, "test")
 
 
 def read_train(spec: DataSpec) -> Corpus:
     """Read the training rows. With no train source, there are none."""
     if not spec.train:
         return Corpus(spec.test, spec.task, [])
-    train = _read(spec, spec.train, spec.train_split)
+    train = _picked(_read(spec, spec.train, spec.train_split), spec, "train")
     others = [read_test(spec)] if ROWS[spec.task].learns_test_labels else []
     return replace(train, declared_labels=tuple(training_labels([train, *others])))
 
@@ -51,6 +52,10 @@ def _read(spec: DataSpec, source: str, split: str) -> Corpus:
     if ROWS[corpus.task].head.per_token:
         raise InputError("max_words would cut through entities. Drop it for tagged rows.")
     return replace(corpus, examples=[_cut(e, spec.max_words) for e in corpus.examples])
+
+
+def _picked(corpus: Corpus, spec: DataSpec, split: str) -> Corpus:
+    return pick_rows(corpus, Path(spec.digests, f"{split}.parquet")) if spec.digests else corpus
 
 
 def _cut(example: Example, most: int) -> Example:
