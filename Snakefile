@@ -1,3 +1,4 @@
+from snakemake.settings.enums import Quietness
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
@@ -43,6 +44,8 @@ onstart:
     fork_jobs(len(due), workflow.local_exec and not (GPUS or with_conda), min(THREADS, workflow.cores))
     if not set(due) <= {"published_tables", "measure_published"}:
         plan.check_inputs(with_conda)
+    if Quietness.PROGRESS in (workflow.output_settings.quiet or ()):
+        logger.addFilter(lambda record: not str(record.msg).startswith(("Select jobs", "Execute ")))
     build_main_tables_first(workflow.dag, MAIN_TABLES, logger.info)
 
 
