@@ -9,7 +9,7 @@ tables: [cwba, tpgd, ours, checks]
 stand_ins:
   names: {bert: minilm, roberta: distilroberta, xlnet: distilcased}
   proxies: {bert: distilbert}
-  columns: {use_similarity: similarity, use_similar_success: similar_success, languagetool_errors: harper_errors}
+  columns: {use_similarity: similarity, use_similar_success: similar_success}
   random_rows: true
 row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, '*/bertbase-ag_news/*': 0.2, '*/bertbase-sst2/*': 1,
   '*/cwba-full*': 0.25, mnli/*: 0.5, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5, ag_news/*-adv-*: 0.25,
@@ -17,7 +17,7 @@ row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, '*/bertbase-ag_news/*'
   '*+distilbert-amazon': 0.5, ag_news/minilm-*+*: 0.25, ag_news/minilm-*/p*: 0.25, ag_news/minilm-*/gbda: 0.25,
   dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, '*/minilm-*': 1,
   sst2/*: 0.5, ag_news/albert-*: 0.125, ag_news/*: 0.25, yelp/*: 0.15, '*': 0.25}
-metrics: {similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
+metrics: {languagetool: local, similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
 datasets:
   sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
     rows: 40, attacked_train_rows: 300}

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -13,17 +14,17 @@ from PIL import Image
 from saved import job, outcome, rated_run, saved_run
 from scipy import stats
 
-from subvert.reporting.cells import f1_cell, mean_cell, share_cell
+from subvert.reporting.cells import by_target, f1_cell, mean_cell, share_cell
 from subvert.reporting.excerpts import marked_texts
 from subvert.reporting.measured import Measured
 from subvert.storage import store
 from subvert.text import edits_between
 from subvert.workflow.human_eval.scores import READER_COLUMNS
-from subvert.workflow.tables import significance
 from subvert.workflow.tables.build import build_table
 from subvert.workflow.tables.columns import table_columns
 from subvert.workflow.tables.figures import build_figure
 from subvert.workflow.tables.latex import escape
+from subvert.workflow.tables.significance import paired_difference
 
 AWKWARD = [
     r"50% \input{/nowhere} $x^2$ #1 & ~_ \end{document} ^^M",
@@ -70,47 +71,79 @@ def test_a_stand_in_column_keeps_its_own_name_and_the_paper_its(tmp_path):
     assert table[["similarity", "use_similarity_paper"]].values.tolist() == [[0.6, 0.9]]
 
 
-def test_significance_is_students_test_against_the_named_attack(tmp_path):
-    runs = [rated_run(tmp_path, *run) for run in (("ref", 18, 2), ("near", 17, 3), ("far", 5, 15))]
+def test_each_attack_is_tested_against_the_named_one_on_their_shared_rows(tmp_path):
+    counts = (("ref", 18, 2), ("near", 17, 3), ("far", 5, 15), ("few", 0, 4))
+    runs = [rated_run(tmp_path, *run) for run in counts]
     runs.append(rated_run(tmp_path, "apart", 5, 15, victim="other"))
+    runs.append(rated_run(tmp_path, "again", 5, 15, training=2))
     table, text = built(tmp_path, job(runs, ["success"], test_against="ref"))
-    expected = [
-        stats.ttest_ind([1] * n + [0] * (20 - n), [1] * 18 + [0] * 2).pvalue for n in (17, 5)
-    ]
-    assert table["success_p"][1:3].tolist() == pytest.approx(expected)
-    assert table["success_p"][[0, 3]].isna().all()
-    assert ["†" in line for line in text.splitlines() if " of 20 " in line] == [0, 0, 1, 0]
-    assert significance.p_value([1, 1], [1, 1]) is None
+    mcnemar = [stats.binomtest(0, differing).pvalue for differing in (1, 13, 4)]
+    assert table["success_p"][1:4].tolist() == pytest.approx(mcnemar)
+    assert table["success_p"][[0, 4, 5]].isna().all()
+    assert ["†" in line for line in text.splitlines() if "<sub>" in line] == [0, 0, 1, 0, 0, 0]
 
 
-@pytest.mark.parametrize(("failures", "successes"), [(2, 2), (4, 8), (5, 5)])
-def test_none_against_all_is_tested_too(failures, successes):
-    first, second = [0.0] * failures, [1.0] * successes
-    exact = stats.fisher_exact([[0, failures], [successes, 0]]).pvalue
-    assert significance.p_value(first, second) == pytest.approx(exact)
+def values_of(rows, values):
+    return by_target(
+        pd.DataFrame({"row": rows, "token_start": range(len(rows))}), pd.Series(values)
+    )
 
 
-def test_the_best_of_each_victim_is_bold_and_a_hidden_column_is_only_stored(tmp_path):
-    counts = {"a": (3, 1), "b": (1, 3), "c": (3, 1)}
-    runs = [rated_run(tmp_path, name, *pair, title=name.upper()) for name, pair in counts.items()]
-    runs.append(rated_run(tmp_path, "d", 4, 0, victim="other"))
-    columns = ["success", "accuracy_under_attack", "victim_passes"]
+@pytest.mark.parametrize("size", [9, 40])
+def test_the_paired_test_agrees_with_scipys(size):
+    first, second = np.random.default_rng(1).normal([[0.4], [0]], size=(2, size))
+    found = paired_difference(values_of(range(size), first), values_of(range(size), second))
+    expected = stats.permutation_test([first - second], np.sum, permutation_type="samples", rng=0)
+    assert found == pytest.approx((expected.statistic, expected.pvalue), abs=0.015)
+
+
+def test_the_entities_of_one_sentence_count_as_one_piece_of_evidence():
+    def p(rows):
+        return paired_difference(values_of(rows, [1] * 8), values_of(rows, [0] * 8)).p
+
+    assert (p(range(8)), p([0] * 4 + [1] * 4)) == (2 / 2**8, 2 / 2**2)
+    assert paired_difference(values_of([0], [1]), values_of([1], [0])) is None
+
+
+@pytest.mark.parametrize(
+    ("counts", "bold"),
+    [
+        ([(9, 1), (3, 7), (1, 9)], [1, 0, 0]),
+        ([(9, 1), (4, 6), (1, 9)], [0, 0, 0]),  # five rows differ, and p is 0.0625
+        ([(9, 1), (9, 1), (1, 9)], [0, 0, 0]),
+        ([(4, 0), (9, 11), (5, 25)], [0, 0, 0]),  # the others break those four rows too
+        ([(9, 1)], [0]),
+    ],
+)
+def test_only_a_lead_that_the_paired_test_supports_is_bold(tmp_path, counts, bold):
+    runs = [rated_run(tmp_path, f"x{n}", *pair) for n, pair in enumerate(counts)]
+    runs.append(rated_run(tmp_path, "d", 30, 0, victim="other"))
+    _, text = built(tmp_path, job(runs, ["success", "accuracy_under_attack"]))
+    rows = [line.split(" | ")[4:] for line in text.splitlines() if "<sub>" in line]
+    assert [[cell.startswith("**") for cell in row] for row in rows] == [[b, b] for b in [*bold, 0]]
+
+
+def test_a_hidden_column_is_only_stored(tmp_path):
+    runs, columns = [rated_run(tmp_path, "a", 3, 1, title="A")], ["success", "victim_passes"]
     table, text = built(tmp_path, job(runs, columns, hidden=["victim_passes"]))
-    rows = [line.split(" | ") for line in text.splitlines() if " of 4 " in line]
-    assert [(row[1], row[2]) for row in rows] == [
-        ("model", "A"),
-        ("", "B"),
-        ("", "C"),
-        ("other", "d"),
-    ]
-    assert [[cell.startswith("**") for cell in row[4:]] for row in rows] == [
-        [1, 1],
-        [0, 0],
-        [1, 1],
-        [0, 0],
-    ]
-    assert "passes" not in text and table["victim_passes"].tolist() == [5] * 4
-    assert table["attack"].tolist() == list("abcd")
+    assert "| toy | model | A |" in text and "passes" not in text
+    assert table[["attack", "victim_passes"]].values.tolist() == [["a", 5]]
+
+
+def test_a_main_table_titles_its_blocks_and_keeps_each_on_one_page(tmp_path):
+    facts = {"task": "text", "classes": 2, "train_rows": 0, "test_rows": 200, "mean_words": 2}
+    answers = pa.table({"clean_right": [1] * 180 + [0] * 20})
+    store.write_table(tmp_path / "e.parquet", answers, "metric", {"model": "m", "facts": facts})
+    run = rated_run(tmp_path, "x", 1, 1, paper={"test_score": 95.1, "success": 50})
+    runs = [run | {"metrics": {"evaluation": tmp_path / "e.parquet"}}] * 25
+    runs += [run | {"victim": "other", "unmeasured": ["evaluation"]}] * 25
+    _, text = built(tmp_path, job(runs, ["test_score", "success", "work"], main=True))
+    first, second = [line for line in text.splitlines() if line.startswith("### ")]
+    assert "toy, model" in first and "90.0% (180/200)" in first and "95.1%" in first
+    assert "toy, other" in second and "not run" in second
+    assert text.count("| Attack | Targets | Success | Paper | Victim work |") == 2
+    pages = (tmp_path / "table.tex").read_text().split(r"\begin{tabular}{lrrr|r")[1:]
+    assert [page.count("2 of 2") for page in pages] == [25, 25]
 
 
 def test_an_ablation_and_its_baseline_are_shown_on_the_rows_that_they_share(tmp_path):

@@ -7,17 +7,25 @@ import pyarrow as pa
 import pytest
 import yaml
 from commands import ROOT, snakemake
+from snakemake.utils import update_config
 from toy_files import write_rows
 
+from subvert.data.files import local_path
 from subvert.storage import store
+from subvert.workflow.config.schema import WorkflowConfig
+from subvert.workflow.published.adding import replaced_runs
 from subvert.workflow.published.folder import Published
 
 
 @pytest.fixture
 def config(zoo, tmp_path):
     runs = [
-        {"data": "toy", "victim": "tiny", "attack": a, "paper": [50]}
-        for a in ("zeroe", "deepwordbug")
+        {"data": "toy", "victim": victim, "attack": attack, "paper": [50]}
+        for victim, attack in (
+            ("other", "zeroe"),
+            ("tiny", "deepwordbug"),
+            ("other", "deepwordbug"),
+        )
     ]
     rates = {"name": "rates", "columns": ["success", "edit_distance"], "paper_columns": ["success"]}
     examples = {
@@ -26,13 +34,10 @@ def config(zoo, tmp_path):
         "examples": 1,
         "runs": [runs[1] | {"paper": []}],
     }
+    model = shutil.copytree(zoo.trained("bert", "text"), f"{tmp_path}/model")
     return {
         "datasets": {"toy": {"task": "text", "test": write_rows(tmp_path / "toy.csv", "text", 8)}},
-        "models": {
-            "tiny": {
-                "checkpoint": shutil.copytree(zoo.trained("bert", "text"), f"{tmp_path}/model")
-            }
-        },
+        "models": {name: {"checkpoint": model} for name in ("tiny", "other")},
         "attacks": {name: {"method": name} for name in ("zeroe", "deepwordbug")},
         "tables": [
             {"title": "A", "papers_names": True, "runs": runs} | t for t in (rates, examples)
@@ -54,23 +59,26 @@ def tables_in(folder):
     }
 
 
-def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, config):
+def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, config, zoo):
     published = tmp_path / "results/published"
-    run(tmp_path, config | {"only": "*/zeroe", "results": "first"}, "publish")
-    assert pd.read_parquet(published / "tables/rates.parquet")["filled"].tolist() == [True, False]
+    run(tmp_path, config | {"only": "*/other/*", "results": "first"}, "publish")
+    assert pd.read_parquet(published / "tables/rates.parquet")["filled"].tolist() == [1, 1, 0]
 
-    second = config | {"only": "*/deepwordbug", "results": "second"}
-    code, log = snakemake(tmp_path, second | {"seed": 1}, "publish")
-    assert code and "The config has changed for the published 'toy/tiny/zeroe'" in log
+    code, log = snakemake(tmp_path, config | {"only": "*/deepwordbug"}, "publish")
+    assert code and "leaves out the published 'toy/other/zeroe'" in log
     assert "attack_shard" not in log
-    run(tmp_path, second, "publish")
+    config["attacks"]["deepwordbug"]["budget"] = {"max_queries": 900}
+    run(tmp_path, config | {"only": "*/tiny/*", "results": "second"}, "publish")
+    notes = (published / "tables/rates.md").read_text().splitlines()
+    (capped,) = [note for note in notes if "= 900" in note]
+    assert capped.startswith("The rows of tiny:")  # the first piece keeps its own config
     name = "runs/toy/tiny/deepwordbug/outcomes.parquet"
     whole, record = (
         pd.read_parquet(folder / name) for folder in (tmp_path / "second", published / "records")
     )
     table = pd.read_parquet(published / "tables/rates.parquet")
     assert (
-        table["filled"].all() and table["success_count"][1] == whole["adversarial_text"].count() > 1
+        table["filled"].all() and table["success_count"][2] == whole["adversarial_text"].count() > 1
     )
     assert record["text"].count() == record["adversarial_text"].count() == 1  # the quoted example
     about = store.read_metadata(published / "records" / name, "outcomes")
@@ -85,7 +93,7 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
         "--configfile",
         published / "config.yaml",
         "--config",
-        "only=*/deepwordbug",
+        "only=*/tiny/deepwordbug",
     ]
     assert "8 of 8 targets have the same status and edits" in run(tmp_path, {}, *rerun)
     changed = store.read_table(published / "records" / name, "outcomes")
@@ -101,6 +109,23 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
     assert code and "Outside the published interval: 'Queries" in log
     (published / "records" / name).write_bytes(original)
 
+    # A new column is not run until its metric is measured, on texts that are made again.
+    values = yaml.safe_load((published / "config.yaml").read_text())
+    values["tables"][0]["columns"].append("similarity")
+    values["metrics"] = {"similarity": zoo.base("bert")}
+    (published / "config.yaml").write_text(yaml.safe_dump(values))
+    Published(published).build_tables()
+    assert "not run" in (published / "tables/rates.md").read_text()
+    run(tmp_path, config, "measure_published")
+    run(tmp_path, values | {"results": "second"}, "second/tables/rates.md")
+    name = "runs/toy/tiny/deepwordbug/metrics/similarity.parquet"
+    direct, remade = (
+        pd.read_parquet(f / name) for f in (tmp_path / "second", published / "records")
+    )
+    pd.testing.assert_frame_equal(direct, remade, atol=1e-4)
+    assert "not run" not in (published / "tables/rates.md").read_text()
+    assert len(pd.read_parquet(published / "rows/toy/test.parquet")) == 8
+
     before = tables_in(published)
     for folder in ("model", "first", "second", "results/published/tables"):
         shutil.rmtree(tmp_path / folder)
@@ -108,6 +133,27 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
     default = yaml.safe_load((ROOT / "config.yaml").read_text())
     run(tmp_path, default, "published_tables")
     assert tables_in(published) == before and len(before) == 4
+
+
+def test_the_cpu_preset_can_replace_each_published_victim(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    preset = yaml.safe_load((ROOT / "workflow/presets/cpu.yaml").read_text())
+    names = {
+        name
+        for values in Published(ROOT / "results/published").config_values()
+        for name in values["only"]
+    }
+    kept = {name for name in names if name.split("/")[1] in preset["models"]}
+    assert replaced_runs(WorkflowConfig.parse(preset)) == kept != set()
+
+
+def test_each_published_data_set_has_digests_and_a_public_source():
+    hub = yaml.safe_load((ROOT / "workflow/presets/hub.yaml").read_text())
+    for values in Published(ROOT / "results/published").config_values():
+        update_config(values, hub)
+        for spec in WorkflowConfig.parse(values).datasets.values():
+            assert not (local_path(spec.train) or local_path(spec.test))
+            assert len(list((ROOT / spec.digests).glob("t*.parquet"))) == 2
 
 
 @pytest.mark.exhaustive

@@ -2,10 +2,10 @@ from subvert.errors.messages import plain_errors
 
 
 def to_publish(wildcards):
-    from subvert.workflow.published.adding import files_to_publish, merged
+    from subvert.workflow.published.adding import files_to_publish, replaced_runs
 
     with plain_errors():
-        merged(config)
+        replaced_runs(plan.config)
     return files_to_publish(plan)
 
 
@@ -43,6 +43,20 @@ rule published_tables:
         job={"folder": plan.config.published},
     script:
         "../../scripts/published_tables.py"
+
+
+rule measure_published:
+    log:
+        LOGS + "/measure_published.log",
+    localrule: True
+    threads: THREADS
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(60),
+    params:
+        job={"folder": plan.config.published},
+    script:
+        "../../scripts/measure_published.py"
 
 
 rule rerun_published:

@@ -33,14 +33,24 @@ def check_metric(name: str, settings: Settings, hardware: Hardware) -> None:
 
 
 def measure(name: str, settings: Settings, outcomes: Path, out: Path, hardware: Hardware) -> None:
-    """Write a `value` for each success, beside the columns that identify it."""
-    successes = store.read_successes(outcomes)
-    labels = RunMetadata.read(outcomes).victim.labels
-    values = _measured(name, settings, successes.to_pylist(), tuple(labels), hardware)
+    labels = tuple(RunMetadata.read(outcomes).victim.labels)
+    table = measured_table(name, settings, store.read_successes(outcomes), labels, hardware)
+    store.write_table(out, table, "metric", metric_metadata(name, settings))
+
+
+def measured_table(
+    name: str, settings: Settings, successes: pa.Table, labels: tuple[str, ...], hardware: Hardware
+) -> pa.Table:
+    """Compute a `value` for each success, beside the columns that identify it."""
+    values = _measured(name, settings, successes.to_pylist(), labels, hardware)
     table = successes.select(store.OUTCOME_KEY)
     for column in values.column_names:
         table = table.append_column(column, values[column])
-    store.write_table(out, table, "metric", {"model": None, **settings.plain(), "metric": name})
+    return table
+
+
+def metric_metadata(name: str, settings: Settings) -> dict[str, Any]:
+    return {"model": None, **settings.plain(), "metric": name}
 
 
 def _measured(

@@ -20,7 +20,6 @@ class Cell(NamedTuple):
     text: str
     numbers: dict[str, float | None]  # for Parquet, keyed by a suffix of the column's name
     detail: str = ""  # the count and interval, where the text lacks them
-    values: Sequence[float] = ()  # the figure is their mean, and significance tests use them
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Column:
     named: Callable[[Measured], str] | None = None  # makes a heading that names the model
     source: str | None = None  # the metric whose file it needs beside the outcomes
     best: Best = None
+    per_target: Callable[[Any], pd.Series] | None = None  # the values that a paired test compares
 
     def __call__(self, run: Any) -> Cell:
         heading = self.named(run) if self.named else self.heading
@@ -38,16 +38,27 @@ class Column:
 
 
 def percent_column(
-    heading: str, compute: Callable[[Any], Cell], source: str | None = None, best: Best = None
+    heading: str, compute: Callable[[Any], Cell], source: str | None = None, **fields: Any
 ) -> Column:
-    return Column(heading, compute, percent=True, source=source, best=best)
+    return Column(heading, compute, percent=True, source=source, **fields)
+
+
+def by_target(rows: pd.DataFrame, values: pd.Series) -> pd.Series:
+    """Index one value for each of `rows` by its row and entity, and drop those that are null."""
+    keys = rows.reindex(columns=["row", "token_start"]).astype(float).fillna(-1)
+    return pd.Series(values.to_numpy(float), pd.MultiIndex.from_frame(keys)).dropna()
+
+
+def over_first_right(values: pd.Series, outcomes: pd.DataFrame) -> pd.Series:
+    """Extend the successes' values to all the targets that were first right, with zeros."""
+    right = rates.first_right(outcomes)
+    return values.reindex(by_target(right, right["row"]).index, fill_value=0.0)
 
 
 def rate_cell(rate: rates.Rate) -> Cell:
     low, high = rate.interval
     numbers = {"": rate.value, "_low": low, "_high": high}
-    values = [1.0] * rate.count + [0.0] * (rate.total - rate.count)
-    return Cell("", str(rate), {**numbers, "_count": rate.count, "_total": rate.total}, "", values)
+    return Cell("", str(rate), {**numbers, "_count": rate.count, "_total": rate.total})
 
 
 def number_cell(value: float | None, style: str = ".1f") -> Cell:
@@ -57,8 +68,7 @@ def number_cell(value: float | None, style: str = ".1f") -> Cell:
 
 
 def mean_cell(values: pd.Series, style: str = ".1f") -> Cell:
-    sample = values.dropna().to_numpy(float)
-    return _bootstrapped(np.mean, [sample], style)._replace(values=sample.tolist())
+    return _bootstrapped(np.mean, [values.dropna().to_numpy(float)], style)
 
 
 def median_cell(values: pd.Series, style: str = ".1f") -> Cell:

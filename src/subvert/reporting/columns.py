@@ -1,6 +1,8 @@
 """How each column is computed from a run's outcomes and metrics."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -11,10 +13,12 @@ from subvert.reporting import rates
 from subvert.reporting.cells import (
     Cell,
     Column,
+    by_target,
     f1_cell,
     mean_cell,
     median_cell,
     number_cell,
+    over_first_right,
     percent_column,
     rate_cell,
     share_cell,
@@ -23,16 +27,27 @@ from subvert.reporting.measured import Measured
 from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
 
-def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate], best: Best = None) -> Column:
-    return percent_column(heading, lambda run: rate_cell(rate(run.outcomes)), best=best)
+def _rate(heading: str, rate: Callable[[pd.DataFrame], rates.Rate], **fields: Any) -> Column:
+    return percent_column(heading, lambda run: rate_cell(rate(run.outcomes)), **fields)
+
+
+def _has_status(status: Status, run: Measured) -> pd.Series:
+    right = rates.first_right(run.outcomes)
+    return by_target(right, right["status"] == status.value)
+
+
+def mean_column(
+    heading: str, per_target: Callable[[Measured], pd.Series], best: Best = None
+) -> Column:
+    return Column(heading, lambda run: mean_cell(per_target(run)), best=best, per_target=per_target)
 
 
 def _cost(heading: str, *columns: str, best: Best = None) -> Column:
-    return Column(
-        heading,
-        lambda run: mean_cell(rates.spent(rates.first_right(run.outcomes), *columns)),
-        best=best,
-    )
+    def spent(run: Measured) -> pd.Series:
+        right = rates.first_right(run.outcomes)
+        return by_target(right, rates.spent(right, *columns))
+
+    return mean_column(heading, spent, best)
 
 
 def _count(heading: str, status: Status) -> Column:
@@ -51,11 +66,23 @@ def _of_metric(metric: str, column: MetricColumn) -> Column:
     def named(run: Measured) -> str:
         return column.named(run.model_name(metric)) if column.named else column.heading
 
-    return Column(column.heading, compute, column.style.endswith("%"), named, metric, column.best)
+    def per_target(run: Measured) -> pd.Series:
+        values = by_target(run.metrics[metric], run.metrics[metric][column.field])
+        return over_first_right(values, run.outcomes) if column.summary == "success" else values
+
+    percent, tested = column.style.endswith("%"), None if column.summary == "median" else per_target
+    return Column(column.heading, compute, percent, named, metric, column.best, tested)
 
 
 def _f1_under_attack(run: Measured) -> Cell:
     return f1_cell(rates.without_unattacked(run.metrics[ENTITY_COUNTS], run.outcomes), "attacked")
+
+
+def _sentence_scores(run: Measured) -> pd.Series:
+    """Score each sentence under attack as minus its missed and its false entities."""
+    counts = rates.without_unattacked(run.metrics[ENTITY_COUNTS], run.outcomes)
+    mistakes = counts["gold"] + counts["attacked_found"] - 2 * counts["attacked_right"]
+    return by_target(counts, -mistakes)
 
 
 def _untried(run: Measured) -> Cell:
@@ -65,8 +92,18 @@ def _untried(run: Measured) -> Cell:
 
 _RATES = {
     "clean_accuracy": _rate("Clean accuracy", rates.clean_accuracy),
-    "accuracy_under_attack": _rate("Accuracy under attack", rates.accuracy_under_attack, "lowest"),
-    "success": _rate("Success", rates.success_rate, "highest"),
+    "accuracy_under_attack": _rate(
+        "Accuracy under attack",
+        rates.accuracy_under_attack,
+        best="lowest",
+        per_target=partial(_has_status, Status.FAILED),
+    ),
+    "success": _rate(
+        "Success",
+        rates.success_rate,
+        best="highest",
+        per_target=partial(_has_status, Status.SUCCESS),
+    ),
 }
 _COSTS = {
     "queries": _cost("Queries", "queries", best="lowest"),
@@ -79,7 +116,13 @@ _COUNTS = {
     "clean_f1": percent_column(
         "Clean F1", lambda run: f1_cell(run.metrics[ENTITY_COUNTS], "clean"), ENTITY_COUNTS
     ),
-    "f1_under_attack": percent_column("F1 under attack", _f1_under_attack, ENTITY_COUNTS, "lowest"),
+    "f1_under_attack": percent_column(
+        "F1 under attack",
+        _f1_under_attack,
+        ENTITY_COUNTS,
+        best="lowest",
+        per_target=_sentence_scores,
+    ),
     "errors": _count("Errors", Status.ERROR),
     "skipped": _count("Skipped", Status.SKIPPED),
     "untried": Column("Not attacked", _untried),

@@ -37,7 +37,11 @@ def markdown(sheet: Sheet) -> str:
     parts = [f"## {_escape(sheet.title)}"]
     if sheet.label:
         parts.append(f"**{_escape(sheet.label)}**")
-    parts.append("\n".join([line(map(_escape, sheet.headings)), line(rule), *body]))
+    head = [line(map(_escape, sheet.headings)), line(rule)]
+    if not sheet.group_titles:
+        parts.append("\n".join([*head, *body]))
+    for title, rows in zip(sheet.group_titles, sheet.blocks, strict=False):
+        parts += [f"### {_escape(title)}", "\n".join([*head, *(body[n] for n in rows)])]
     return "\n\n".join([*parts, *map(_escape, sheet.notes)]) + "\n"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,18 @@ class Sheet:
     running_text: bool = False  # the last column holds sentences
     groups: Sequence[int] = ()  # the rows at which another data set or victim starts
     paper_columns: Sequence[int] = ()  # the columns that hold figures copied from a paper
+    group_titles: Sequence[str] = ()  # one for each of `groups`, in place of columns of names
+    own_columns: int = 0  # how many at the end are set apart, since the paper lacks them
+
+    @property
+    def blocks(self) -> list[range]:
+        """List the rows of each group."""
+        return [range(*ends) for ends in pairwise([*(self.groups or [0]), len(self.rows)])]
+
+    @property
+    def titles(self) -> dict[int, str]:
+        """Map the first row of each titled group to its title."""
+        return dict(zip(self.groups, self.group_titles, strict=False))
 
     @property
     def entries(self) -> list[list[Entry]]:

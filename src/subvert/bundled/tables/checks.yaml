@@ -4,8 +4,10 @@
 - name: headline
   title: The papers' headline figures, on BERT-base and with the papers' own settings
   note: As in its authors' runs, T-PGD's proxy is the victim's own checkpoint.
-  columns: [clean_score, score_under_attack, success, edit_distance, counted_queries, work, proxy_passes]
-  paper_columns: [clean_score, score_under_attack, success, edit_distance, counted_queries]
+  columns:
+    [test_score, score_under_attack, success, edit_distance, counted_queries, work, proxy_passes, clean_score]
+  hidden: [clean_score]
+  paper_columns: [test_score, score_under_attack, success, edit_distance, counted_queries]
   runs:
     - { data: ag_news, victim: bertbase-ag_news, attack: cwba-full, paper: [95.1, 3.2, null, 17.3, 6.1] }
     - { data: conll2003, victim: bertbase-conll2003, attack: cwba-full, paper: [93.2, 14.4, 87.5, 2.9, 3.0] }

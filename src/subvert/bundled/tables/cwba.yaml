@@ -7,10 +7,10 @@
     only those of its last round. With our settings, all count. Gradient steps are in the victim's work.
   main: true
   columns:
-    [clean_accuracy, accuracy_under_attack, success, meaning_kept_success, edit_distance, counted_queries, work,
-     queries, victim_passes, partial_passes]
-  hidden: [success, queries, victim_passes, partial_passes]
-  paper_columns: [clean_accuracy, accuracy_under_attack, counted_queries, edit_distance]
+    [test_score, accuracy_under_attack, counted_queries, edit_distance, work, meaning_kept_success,
+     clean_accuracy, success, queries, victim_passes, partial_passes]
+  hidden: [clean_accuracy, success, queries, victim_passes, partial_passes]
+  paper_columns: [test_score, accuracy_under_attack, counted_queries, edit_distance]
   runs:
     - data: ag_news
       victim: bert-ag_news
@@ -68,10 +68,10 @@
     times, since the paper reports tens of queries for each. Charmer does not attack tagging.
   main: true
   columns:
-    [clean_f1, f1_under_attack, success, meaning_kept_success, edit_distance, counted_queries, work,
-     queries, victim_passes, partial_passes]
-  hidden: [queries, victim_passes, partial_passes]
-  paper_columns: [clean_f1, f1_under_attack, success, counted_queries, edit_distance]
+    [test_score, f1_under_attack, success, counted_queries, edit_distance, work, meaning_kept_success,
+     clean_f1, queries, victim_passes, partial_passes]
+  hidden: [clean_f1, queries, victim_passes, partial_passes]
+  paper_columns: [test_score, f1_under_attack, success, counted_queries, edit_distance]
   runs:
     - data: atis
       victim: bert-atis
@@ -109,10 +109,10 @@
 - name: cwba_table3
   title: "CWBA, Table 3: other architectures"
   columns:
-    [clean_score, score_under_attack, success, edit_distance, counted_queries, work,
-     queries, victim_passes, partial_passes]
-  hidden: [queries, victim_passes, partial_passes]
-  paper_columns: [clean_score, score_under_attack, counted_queries, edit_distance]
+    [test_score, score_under_attack, success, edit_distance, counted_queries, work,
+     clean_score, queries, victim_passes, partial_passes]
+  hidden: [clean_score, queries, victim_passes, partial_passes]
+  paper_columns: [test_score, score_under_attack, counted_queries, edit_distance]
   runs:
     - { data: atis, victim: albert-atis, attack: cwba, paper: [96.3, 2.2, 2.1, 2.0] }
     - { data: ontonotes, victim: albert-ontonotes, attack: cwba, paper: [87.3, 0, 1.8, 1.6] }

@@ -33,8 +33,8 @@
   sample: correct
   test_against: tpgd
   columns:
-    [success, meaning_kept_success, use_similarity, languagetool_errors, mean_perplexity_change,
-     median_perplexity_change, use_similar_success]
+    [test_score, success, use_similarity, languagetool_errors, mean_perplexity_change,
+     meaning_kept_success, use_similar_success, median_perplexity_change]
   hidden: [median_perplexity_change]
   optional: [use_similar_success]
   paper_columns: &quality [success, use_similarity, languagetool_errors, mean_perplexity_change]

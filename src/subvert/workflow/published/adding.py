@@ -1,7 +1,5 @@
 """Add a workflow's finished runs to the published records, without the data's texts."""
 
-import json
-import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,18 +11,17 @@ import pyarrow.parquet as pq
 
 import subvert
 from subvert.errors import InputError, listing
-from subvert.metrics.catalogue import METRICS
-from subvert.settings.base import flattened
 from subvert.storage import store
+from subvert.workflow.config.rows import unseeded
 from subvert.workflow.config.schema import WorkflowConfig
-from subvert.workflow.config.tables import run_name
 from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.published.folder import Published
+from subvert.workflow.row_digests import write_digests
+from subvert.workflow.steps.data import read_test, read_train
 from subvert.workflow.tables.examples import drawn_examples
-from subvert.workflow.tables.jobs import job_inputs, table_job
+from subvert.workflow.tables.jobs import job_inputs
 
 _TEXTS = ("text", "adversarial_text", "context")
-_RECIPES = "recipes"
 
 
 def files_to_publish(plan: WorkflowPlan) -> list[str]:
@@ -32,84 +29,56 @@ def files_to_publish(plan: WorkflowPlan) -> list[str]:
     return list(dict.fromkeys(file for job in jobs for file in job_inputs(job)))
 
 
-def merged(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Merge these runs into the published config, and list each row's recipe.
+def replaced_runs(config: WorkflowConfig) -> set[str]:
+    """List the published runs that this piece replaces, and refuse a piece that splits a victim.
 
-    `values` is the config as it was given. Earlier pieces stay, if it still describes them.
+    A piece trains its victims anew, so runs of two pieces would not have met the same weights.
     """
-    config = WorkflowConfig.parse(values)
-    published, names = Published(Path(config.published)), {row.name for row in config.filled_rows}
-    frozen = {key: value for key, value in values.items() if key != "progress"}
-    frozen |= {"standalone": True, "results": "results/rerun", "only": sorted(names)}
-    kept = {}
-    if published.config_file.exists():
-        frozen["only"] = sorted(names | set(published.config().only))
-        stored = store.read_table(Path(published.records.file(_RECIPES)), _RECIPES).to_pylist()
-        earlier = {row["name"]: json.loads(row["recipe"]) for row in stored}
-        kept = {name: earlier[name] for name in frozen["only"] if name not in names}
-        _check_merge(kept, WorkflowConfig.parse(frozen), published)
-    return frozen, kept | {name: _recipe(name, config) for name in sorted(names)}
+    published = Published(Path(config.published))
+    names = {name for values in published.config_values() for name in values["only"]}
+    own = {row.name for row in config.filled_rows}
+    victims = {name.split("/")[1] for name in own}
+    if split := sorted(name for name in names - own if unseeded(name).split("/")[1] in victims):
+        patterns = dict.fromkeys(f"{unseeded(name).rpartition('/')[0]}/*" for name in split)
+        raise InputError(
+            f"This piece leaves out the published {listing(split)}. The attacks on one victim are "
+            f"published together, so add {listing(patterns)} to `only`. To withdraw a run, take "
+            f"it out of `only` in its config in {published.folder}."
+        )
+    return names & own
 
 
 def publish(values: Mapping[str, Any]) -> None:
-    plan, (frozen, recipes) = WorkflowPlan.from_config(values), merged(values)
-    published = Published(Path(plan.config.published))
-    commit, quoted = _commit(), _quoted_rows(plan)
+    """Publish a piece. `values` is its config as it was given."""
+    plan = WorkflowPlan.from_config(values)
+    published, replaced = Published(Path(plan.config.published)), replaced_runs(plan.config)
+    commit, quoted, written = current_commit(), _quoted_rows(plan), set()
     for file in files_to_publish(plan):
         copy = Path(published.records.results, Path(file).relative_to(plan.paths.results))
         about = store.read_stamp(pq.read_schema(file)) | {"commit": commit}
         table = _without_texts(store.read_table(Path(file), about["kind"]), quoted.get(file, set()))
         store.write_table(copy, table, about["kind"], about)
-    table = pa.table({"name": list(recipes), "recipe": list(map(json.dumps, recipes.values()))})
-    store.write_table(Path(published.records.file(_RECIPES)), table, _RECIPES)
-    published.write_config(frozen)
+        written.add(copy)
+    for name in replaced:
+        for old in published.records_of(name) - written:
+            old.unlink(missing_ok=True)
+    _write_digests(plan, published)
+    frozen = {key: value for key, value in values.items() if key != "progress"}
+    names = sorted({row.name for row in plan.config.filled_rows})
+    frozen |= {"standalone": True, "results": "results/rerun", "only": names}
+    published.add_config(frozen, replaced)
     published.build_tables()
 
 
-def _check_merge(
-    kept: Mapping[str, Mapping[str, Any]], merged: WorkflowConfig, published: Published
-) -> None:
-    """Refuse a config that no longer describes a kept record, since the notes come from it."""
-    stale = [name for name, was in kept.items() if not was.items() <= _recipe(name, merged).items()]
-    for table in merged.tables:
-        job = table_job(table, merged, published.records)
-        rows = (row for row in merged.rows[table.name] if row.ours)
-        for row, run in zip(rows, job["runs"], strict=False):
-            if row.name in kept and (
-                not all(map(os.path.exists, job_inputs({"runs": [run]})))
-                or (table.kind == "examples" and drawn_examples(job, run)["text"].isna().any())
-            ):
-                stale.append(row.name)
-    if stale:
-        raise InputError(
-            f"The config has changed for the published {listing(dict.fromkeys(stale))}. Add them "
-            f"to `only` to run them again, or take them out of {published.config_file}."
-        )
+def _write_digests(plan: WorkflowPlan, published: Published) -> None:
+    """List the rows of each data set, unless such a list is what chose them."""
+    for name in plan.data_in_use():
+        if not (spec := plan.config.datasets[name]).digests:
+            for split, read in (("train", read_train), ("test", read_test)):
+                write_digests(read(spec), published.digests(name, split))
 
 
-def _recipe(name: str, config: WorkflowConfig) -> dict[str, Any]:
-    """Collect, by dotted key, all that the config says of the rows with this name."""
-    rows = [row for row in config.filled_rows if row.name == name]
-    specs = [row.ours or row.declared for row in rows]
-    models = {m for s in specs for m in (s.victim, s.proxy, s.replay_on, s.replay_from) if m}
-    runs = [row.run for row in rows] + [row.replay[0] for row in rows if row.replay]
-    data = {spec.data for spec in specs} | {config.recipe(model).data for model in models}
-    parts: dict[str, Any] = {"seed": config.seed} if rows else {}
-    parts |= {f"metric {name}": config.metric(name).plain() for name in METRICS.ours}
-    parts |= {f"data {d}": config.datasets[d].changed(note="").plain() for d in data if d}
-    for model in models:
-        parts[f"model {model}"] = config.models[model].plain()
-        parts[f"recipe {model}"] = config.recipe(model).plain()
-    for run in filter(None, [*runs, *map(config.source_run, models)]):
-        parts[f"run {run_name(run)}"] = {
-            "rows": config.rows_attacked(run),
-            "options": config.options(run.victim, run).plain(),
-            **{part.attack: config.attack_plan(part).plain() for part in config.parts(run)},
-        }
-    return json.loads(json.dumps(flattened(parts)))
-
-
-def _commit() -> str:
+def current_commit() -> str:
     """Name the current commit. A change to the code reruns the jobs, so all come from it."""
 
     def git(*words: str) -> str:

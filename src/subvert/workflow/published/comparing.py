@@ -17,10 +17,11 @@ def runs_to_compare(plan: WorkflowPlan) -> list[str]:
     """List the config's runs, and refuse any that has no published record."""
     published = Published(Path(plan.config.published))
     names = list(dict.fromkeys(row.name for row in plan.config.filled_rows if row.run))
-    if missing := [name for name in names if name not in published.config().only]:
+    known = {name for config in published.configs() for name in config.only}
+    if missing := [name for name in names if name not in known]:
         raise InputError(
-            f"There is no published record of {listing(missing)}. Give --configfile "
-            f"{published.config_file}, and name one of its runs with --config only=NAME."
+            f"There is no published record of {listing(missing)}. Give --configfile a config in "
+            f"{published.folder}, and name one of its runs with --config only=NAME."
         )
     return names
 

@@ -9,7 +9,14 @@ import pandas as pd
 
 from subvert.records import Status
 from subvert.reporting import rates
-from subvert.reporting.cells import Cell, Column, rate_cell
+from subvert.reporting.cells import (
+    Cell,
+    Column,
+    by_target,
+    over_first_right,
+    percent_column,
+    rate_cell,
+)
 from subvert.workflow.tables.grid import Built, TableJob, lay_out, row_names
 from subvert.workflow.tables.runs import caveats, count_targets, read_run
 
@@ -23,7 +30,9 @@ def budget_table(job: TableJob) -> Built:
     columns = {f"{kind}_{n}": _within(kind, n) for kind, ns in _TABULATED.items() for n in ns}
     cells = [{key: column(each) for key, column in columns.items()} for each in outcomes]
     keys, counts = {key: key for key in columns}, list(map(count_targets, outcomes))
-    built = lay_out(job, cells, keys, columns, caveats(job["runs"]), targets=counts)
+    built = lay_out(
+        job, cells, keys, columns, caveats(job["runs"]), targets=counts, subjects=outcomes
+    )
     points = [
         names | point
         for names, each in zip(row_names(job["runs"]), outcomes, strict=True)
@@ -42,11 +51,16 @@ def _spent(outcomes: pd.DataFrame, kind: str) -> pd.Series:
 
 
 def _within(kind: str, budget: int) -> Column:
-    def compute(outcomes: pd.DataFrame) -> Cell:
-        count = int((_spent(outcomes, kind) <= budget).sum())
-        return rate_cell(rates.Rate(count, len(rates.first_right(outcomes))))
+    def is_broken(outcomes: pd.DataFrame) -> pd.Series:
+        spent = _spent(outcomes, kind)
+        return over_first_right(by_target(outcomes.loc[spent.index], spent <= budget), outcomes)
 
-    return Column(f"{BUDGETS[kind]} at most {budget:,}", compute, True, best="highest")
+    def compute(outcomes: pd.DataFrame) -> Cell:
+        broken = is_broken(outcomes)
+        return rate_cell(rates.Rate(int(broken.sum()), len(broken)))
+
+    heading = f"{BUDGETS[kind]} at most {budget:,}"
+    return percent_column(heading, compute, best="highest", per_target=is_broken)
 
 
 def _curves(outcomes: pd.DataFrame) -> Iterator[dict[str, Any]]:

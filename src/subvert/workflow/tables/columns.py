@@ -9,13 +9,14 @@ from subvert.records import SEARCH_ENDED, Status, Task
 from subvert.reporting.cells import (
     Cell,
     Column,
+    by_target,
     f1_cell,
-    mean_cell,
     number_cell,
+    over_first_right,
     percent_column,
     rate_cell,
 )
-from subvert.reporting.columns import run_columns
+from subvert.reporting.columns import mean_column, run_columns
 from subvert.reporting.measured import Measured
 from subvert.reporting.rates import Rate, first_right
 from subvert.tasks.catalogue import ROWS
@@ -27,10 +28,18 @@ SOURCES_WITHOUT_ATTACK = ("evaluation", "pieces")
 
 
 def _score(heading: str, accuracy: str, f1: str, best: Best = None) -> Column:
-    def compute(run: Measured) -> Cell:
-        return run_columns()[f1 if ENTITY_COUNTS in run.metrics else accuracy](run)
+    def of_task(run: Measured) -> Column:
+        return run_columns()[f1 if ENTITY_COUNTS in run.metrics else accuracy]
 
-    return percent_column(heading, compute, ENTITY_COUNTS, best)
+    def per_target(run: Measured) -> pd.Series:
+        values = of_task(run).per_target
+        assert values is not None
+        return values(run)
+
+    tested = per_target if best else None
+    return percent_column(
+        heading, lambda run: of_task(run)(run), ENTITY_COUNTS, best=best, per_target=tested
+    )
 
 
 def _test_score(run: Measured) -> Cell:
@@ -70,15 +79,16 @@ def _diagnostic(run: Measured, key: str) -> pd.Series:
     return pd.Series([dict(each or ()).get(key) for each in pairs], run.outcomes.index, float)
 
 
-def _counted_queries(run: Measured) -> Cell:
+def _counted_queries(run: Measured) -> pd.Series:
     """Count queries as CWBA's authors do: for sentences, only the samples of the last round."""
     right = first_right(run.outcomes)
     samples = _diagnostic(run, "last_round_samples")[right.index]
-    return mean_cell(samples.where(right["token_start"].isna()).fillna(right["queries"]))
+    return by_target(right, samples.where(right["token_start"].isna()).fillna(right["queries"]))
 
 
-def _queries_of_successes(run: Measured) -> Cell:
-    return mean_cell(run.outcomes["queries"][run.outcomes["status"] == Status.SUCCESS.value])
+def _queries_of_successes(run: Measured) -> pd.Series:
+    successes = run.outcomes[run.outcomes["status"] == Status.SUCCESS.value]
+    return by_target(successes, successes["queries"])
 
 
 def _similar_success(metric: str) -> Column:
@@ -91,7 +101,12 @@ def _similar_success(metric: str) -> Column:
     def named(run: Measured) -> str:
         return f"Success at {run.model_name(metric)} similarity ≥ {_SIMILAR}"
 
-    return Column(f"Success at similarity ≥ {_SIMILAR}", compute, True, named, metric, "highest")
+    def per_target(run: Measured) -> pd.Series:
+        values = run.metrics[metric]
+        return over_first_right(by_target(values, values["value"] >= _SIMILAR), run.outcomes)
+
+    heading = f"Success at similarity ≥ {_SIMILAR}"
+    return Column(heading, compute, True, named, metric, "highest", per_target)
 
 
 def _retokenised(run: Measured) -> Cell:
@@ -118,8 +133,8 @@ _OWN = {
     ),
     "test_score": percent_column("Clean test accuracy or F1", _test_score, "evaluation"),
     "replayed_success": percent_column("Replayed examples that fool", _replayed, "replay"),
-    "counted_queries": Column("Queries, as counted", _counted_queries, best="lowest"),
-    "queries_of_successes": Column("Queries a success", _queries_of_successes, best="lowest"),
+    "counted_queries": mean_column("Queries, as counted", _counted_queries, "lowest"),
+    "queries_of_successes": mean_column("Queries a success", _queries_of_successes, "lowest"),
     "similar_success": _similar_success("similarity"),
     "use_similar_success": _similar_success("use"),
     "classes": _fact("Classes", "classes"),

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from subvert.metrics.base import Best
 from subvert.reporting.cells import Cell, Column
 from subvert.reporting.sheet import NOT_RUN, Entry, Sheet
-from subvert.workflow.tables.significance import LEVEL, MARK
+from subvert.workflow.tables.significance import LEVEL, MARK, TEST, paired_difference
 
 TableJob = Mapping[str, Any]  # of a table or of one row, as workflow/tables/jobs.py writes it
 Cells = dict[str, Cell]  # by the column that was computed; empty in a row that was not run
@@ -19,7 +18,9 @@ NAME_HEADINGS = {
     **{"proxy": "Proxy", "replay_on": "Replayed on", "length": "Length"},
 }
 PAPER_LEGEND = "A column headed “Paper” is copied from the paper, and comes from its own set-up."
+_LEAD_LEGEND = f"A figure is bold only if it beats each other one on its victim in {TEST}."
 _GROUPED_BY = ("data", "victim")
+_IN_THE_TITLE = "test_score"  # of a main table's block, since all its rows have the same
 
 
 class Targets(NamedTuple):
@@ -40,6 +41,11 @@ class Built:
 
 def computed_columns(job: TableJob) -> dict[str, str | None]:
     return job.get("computed") or {key: key for key in job["columns"]}
+
+
+def block_of(run: TableJob) -> tuple[str, str, int | None]:
+    """Identify the runs that may be compared: those on one data set and one set of weights."""
+    return run["data"], run["victim"], run.get("training")
 
 
 def row_names(rows: Sequence[TableJob]) -> list[dict[str, Any]]:
@@ -63,6 +69,8 @@ def name_cells(names: Mapping[str, Any], row: TableJob) -> list[str | Entry]:
         {**names, "attack": row.get("title") or row.get("attack")},
         {"settings": "unchanged"},
     )
+    if training := row.get("training"):
+        shown["victim"] += f" (training {training})"
     return [str(shown[key] or blank.get(key, "none")) for key in names]
 
 
@@ -79,19 +87,25 @@ def lay_out(
     notes: Sequence[str],
     absent: str = NOT_RUN,
     targets: Sequence[Targets | None] = (),
+    subjects: Sequence[Any] = (),
 ) -> Built:
-    """Arrange the cells as a sheet. `absent` is shown where a filled row has no cell."""
+    """Arrange the cells as a sheet. `absent` is shown where a filled row has no cell.
+
+    `subjects` has what each row's cells were computed from, for the paired tests.
+    """
     runs = job["runs"]
     names, targets = row_names(runs), targets or [None] * len(runs)
     filled = [run.get("filled", True) for run in runs]
-    keys = [
-        (is_filled, *map(run.get, _GROUPED_BY)) for run, is_filled in zip(runs, filled, strict=True)
-    ]
+    keys = [(is_filled, block_of(run)) for run, is_filled in zip(runs, filled, strict=True)]
     starts = [n for n, key in enumerate(keys) if not n or key != keys[n - 1]]
     groups = [range(*ends) for ends in pairwise([*starts, len(runs)])]
 
     shown = _name_columns(names, runs, starts)
-    text_columns, paper_columns, zeros = len(shown), [], []
+    titles: list[str] = []
+    if job.get("main"):
+        (_, data), (_, victims), *shown = shown
+        titles = [f"{data[n].text}, {victims[n].text}" for n in starts]
+    text_columns, paper_columns, zeros, is_tested = len(shown), [], [], False
     headings: dict[str, str] = {}
     if any(targets):
         shown.append(
@@ -106,6 +120,12 @@ def lay_out(
         figures = [cell and cell.numbers[""] for cell in ours]
         if declared in job.get("hidden", ()):
             continue
+        if titles and declared == _IN_THE_TITLE:
+            titles = [
+                f"{title}. {_stated(heading, ours[n], papers[n])}"
+                for title, n in zip(titles, starts, strict=True)
+            ]
+            continue
         if set(figures) - {None} == {0} and not (has_paper or column.percent):
             zeros.append(heading)
             continue
@@ -113,7 +133,12 @@ def lay_out(
             _entry(cell, counts) if cell else Entry(absent if is_filled else NOT_RUN)
             for cell, counts, is_filled in zip(ours, targets, filled, strict=True)
         ]
-        shown.append((heading, _with_best(entries, figures, groups, column.best)))
+        for group in groups if subjects else ():
+            known = {n: figure for n in group if (figure := figures[n]) is not None}
+            is_tested |= len(known) > 1 and bool(column.best)
+            if (leader := _leader(column, known, subjects)) is not None:
+                entries[leader] = replace(entries[leader], best=True)
+        shown.append((heading, entries))
         if has_paper:
             theirs = definitions[declared]
             unit = "%" if theirs.percent else ""
@@ -121,9 +146,14 @@ def lay_out(
             entries = [Entry("" if f is None else f"{f:,.10g}{unit}") for f in papers]
             paper_columns.append(len(shown))
             heading = f"Paper ({theirs.heading.split()[0]})" if stands_in else "Paper"
-            shown.append((heading, _with_best(entries, papers, groups, column.best)))
+            shown.append((heading, entries))
 
     notes = [PAPER_LEGEND, *notes] if paper_columns else list(notes)
+    own = shown[paper_columns[-1] + 1 :] if titles and paper_columns else []
+    if own:
+        notes.append(f"The paper lacks these columns: {'; '.join(heading for heading, _ in own)}.")
+    if is_tested:
+        notes.append(_LEAD_LEGEND)
     if zeros:
         notes.append(f"Zero in every row: {', '.join(zeros)}.")
     sheet = Sheet(
@@ -136,10 +166,15 @@ def lay_out(
         unfilled=filled.count(False),
         groups=starts,
         paper_columns=paper_columns,
+        group_titles=titles,
+        own_columns=len(own),
     )
     records = [
-        named | _figures(run, own, columns, definitions) | {"filled": is_filled}
-        for run, named, own, is_filled in zip(runs, names, cells, filled, strict=True)
+        named
+        | {key: run[key] for key in ["training"] if key in run}
+        | _figures(run, row, columns, definitions)
+        | {"filled": is_filled}
+        for run, named, row, is_filled in zip(runs, names, cells, filled, strict=True)
     ]
     return Built(records, sheet, headings=headings)
 
@@ -161,6 +196,11 @@ def _name_columns(
         )
         for key in (names[0] if names else ())
     ]
+
+
+def _stated(heading: str, cell: Cell | None, papers: float | None) -> str:
+    ours = f"{cell.text} {cell.detail}".strip() if cell else NOT_RUN
+    return f"{heading}: {ours}" + ("" if papers is None else f"; in the paper, {papers:g}%")
 
 
 def _figures(
@@ -188,15 +228,12 @@ def _entry(cell: Cell, targets: Targets | None) -> Entry:
     return Entry(figure, f"{detail} {mark}".strip())
 
 
-def _with_best(
-    entries: Sequence[Entry], figures: Sequence[float | None], groups: Sequence[range], best: Best
-) -> list[Entry]:
-    """Mark each group's best figure. Those that print alike tie, and if all do, none is marked."""
-    marked = list(entries)
-    for group in groups if best else ():
-        known = {entries[n].text: figure for n in group if (figure := figures[n]) is not None}
-        if len(known) > 1:
-            top = (max if best == "highest" else min)(known, key=known.__getitem__)
-            for n in group:
-                marked[n] = replace(entries[n], best=entries[n].text == top)
-    return marked
+def _leader(column: Column, figures: Mapping[int, float], subjects: Sequence[Any]) -> int | None:
+    """Find the row with the best figure, if it also beats each of the others in a paired test."""
+    if not (column.best and column.per_target and len(figures) > 1):
+        return None
+    sign = 1 if column.best == "highest" else -1
+    top, *others = sorted(figures, key=lambda n: -sign * figures[n])
+    own = column.per_target(subjects[top])
+    leads = (paired_difference(own, column.per_target(subjects[n])) for n in others)
+    return top if all(lead and sign * lead.total > 0 and lead.p < LEVEL for lead in leads) else None

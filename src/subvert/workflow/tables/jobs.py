@@ -1,6 +1,6 @@
 """What a table's, a figure's or a rating sheet's job is told: its rows, their files, its notes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +13,32 @@ from subvert.workflow.tables.columns import source_of
 from subvert.workflow.tables.notes import attack_title, set_up_notes
 
 
-def table_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
-    rows = config.rows[table.name]
-    shown = [row for row in rows if row.ours]
-    shown += [row for row in rows if not row.ours and row.declared.paper]
+def table_job(
+    table: TableSpec, config: WorkflowConfig, paths: Paths, earlier: Sequence[WorkflowConfig] = ()
+) -> dict[str, Any]:
+    """Plan a table. The `earlier` configs of published results fill rows that this one does not."""
+    rows, computed = config.rows[table.name], config.columns(table)
+    shown = [(row, config) for row in rows if row.ours]
+    unfilled = [row.declared for row in rows if not row.ours]
+    for other in earlier:
+        own = [row for row in other.rows[table.name] if row.ours and row.declared in unfilled]
+        unfilled = [spec for spec in unfilled if spec not in [row.declared for row in own]]
+        shown += [(row, other) for row in own]
+    if earlier:
+        declared = [row.declared for row in rows]
+        shown.sort(key=lambda pair: declared.index(pair[0].declared))
+    notes = _notes(table, shown) if shown else set_up_notes(table, config)
+    shown += [(Row(spec), config) for spec in unfilled if spec.paper]
     job = {
         **table.model_dump(
-            mode="json", include={"title", "note", "kind", "test_against", "hidden", "same_rows"}
+            mode="json",
+            include={"title", "note", "kind", "test_against", "hidden", "same_rows", "main"},
         ),
         "label": config.label if table.papers_names else "",
-        "set_up": set_up_notes(table, config),
+        "set_up": notes,
         "columns": table.columns,
-        "computed": config.columns(table),
-        "runs": [_row_job(row, table, config, paths) for row in shown],
+        "computed": computed,
+        "runs": [_row_job(row, table, own, paths, computed) for row, own in shown],
     }
     if table.kind == "examples":
         job |= {"examples": table.examples, "seed": config.seed}
@@ -46,7 +59,7 @@ def rating_folder(table: TableSpec, config: WorkflowConfig) -> str:
 
 def sheet_job(table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
     rows = [row for row in config.rows[table.name] if row.ours]
-    runs = [_row_job(row, table, config, paths) for row in rows]
+    runs = [_row_job(row, table, config, paths, {}) for row in rows]
     return {
         "runs": [{key: run[key] for key in ("data", "source", "outcomes")} for run in runs],
         "questions": list(
@@ -65,7 +78,25 @@ def job_inputs(job: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(filter(None, files)))
 
 
-def _row_job(row: Row, table: TableSpec, config: WorkflowConfig, paths: Paths) -> dict[str, Any]:
+def _notes(table: TableSpec, rows: Sequence[tuple[Row, WorkflowConfig]]) -> list[str]:
+    """Describe the set-up of each config that fills rows, with its victims if there are more."""
+    configs = list({id(config): config for _, config in rows}.values())
+    if len(configs) == 1:
+        return set_up_notes(table, configs[0])
+    notes = []
+    for config in configs:
+        victims = dict.fromkeys(row.ours.victim for row, own in rows if own is config and row.ours)
+        notes.append(f"The rows of {', '.join(victims)}: {' '.join(set_up_notes(table, config))}")
+    return notes
+
+
+def _row_job(
+    row: Row,
+    table: TableSpec,
+    config: WorkflowConfig,
+    paths: Paths,
+    computed: Mapping[str, str | None],
+) -> dict[str, Any]:
     spec = row.ours or row.declared
     job: dict[str, Any] = {
         **spec.model_dump(mode="json", exclude={"paper"}),
@@ -84,7 +115,7 @@ def _row_job(row: Row, table: TableSpec, config: WorkflowConfig, paths: Paths) -
         "replay": row.replay and paths.replay(run_name(row.replay[0]), row.replay[1]),
     }
     task = config.datasets[spec.data].task
-    sources = {source_of(column, task) for column in config.columns(table).values() if column}
+    sources = {source_of(column, task) for column in computed.values() if column}
     for source in sorted(filter(None, sources)):
         if path := elsewhere.get(source, row.run and paths.metric(job["source"], source)):
             job["metrics"][source] = path

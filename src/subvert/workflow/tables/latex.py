@@ -35,9 +35,7 @@ _OPENING = r"""% Compiles by itself, or as \input to a document with booktabs an
 
 
 def latex(sheet: Sheet) -> str:
-    rows, size = range(len(sheet.rows)), _ROWS_A_PAGE // (3 if sheet.running_text else 1)
-    pages = [rows[n : n + size] for n in range(0, len(rows), size)] or [rows]
-    lines = [_OPENING]
+    pages, lines = _pages(sheet), [_OPENING]
     for number, page in enumerate(pages):
         title = f"{sheet.title}. {sheet.label}" if sheet.label else sheet.title
         lines += [
@@ -59,16 +57,35 @@ def escape(text: str) -> str:
     return _escape_characters(" ".join(text.split()))
 
 
+def _pages(sheet: Sheet) -> list[range]:
+    """Split the rows into pages, and break a group only if it is longer than a page."""
+    size = _ROWS_A_PAGE // (3 if sheet.running_text else 1)
+    parts = [rows[n : n + size] for rows in sheet.blocks for n in range(0, len(rows), size)]
+    pages = [range(0)]
+    for part in parts:
+        joined = range(pages[-1].start, part.stop)
+        fits = len(joined) + sum(n in joined for n in sheet.titles) <= size or not pages[-1]
+        pages[-1:] = [joined] if fits else [pages[-1], part]
+    return pages
+
+
 def _tabular(sheet: Sheet, rows: range) -> list[str]:
     entries = sheet.entries
     alignment = ["l"] * sheet.text_columns + ["r"] * (len(sheet.headings) - sheet.text_columns)
     if sheet.running_text:
         alignment[-1] = r"p{0.6\textwidth}"
+    first_own = len(alignment) - sheet.own_columns
+    layout = "".join(("|" if n == first_own else "") + side for n, side in enumerate(alignment))
+    titles = {
+        n: rf"\multicolumn{{{len(alignment)}}}{{l}}{{\itshape {escape(title)}}} \\ "
+        for n, title in sheet.titles.items()
+    }
     return [
-        rf"\begin{{tabular}}{{{''.join(alignment)}}}",
+        rf"\begin{{tabular}}{{{layout}}}",
         *(r"\toprule", " & ".join(map(_heading, sheet.headings, alignment)) + r" \\"),
         *(
             (r"\midrule " if n in (rows[0], *sheet.groups) else "")
+            + titles.get(n, "")
             + " & ".join(map(_cell, entries[n]))
             + r" \\"
             for n in rows

@@ -23,12 +23,14 @@ def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
         notes.append(" ".join(_metric_notes(table, config)))
         return list(filter(None, notes))
     paragraphs = [
-        (note for row in rows for note in _data_notes(row, config)),
+        (note for row in rows for note in _data_notes(row, table, config)),
         _model_notes(rows, config),
         (note for run in runs for note in _attack_notes(run, config)),
         _metric_notes(table, config),
     ]
     notes = [" ".join(dict.fromkeys(sentences)) for sentences in paragraphs]
+    if any(row.ours and config.seed_of(row.ours.victim) != config.seed for row in rows):
+        notes.append("A model named NAME.seedN was trained and attacked with the seed N.")
     if runs and table.sample == "correct" and config.stand_ins.random_rows:
         notes[0] += " Rows are drawn at random; the paper draws those that the victim gets right."
     return [note.strip() for note in notes if note]
@@ -65,7 +67,7 @@ def _metric_notes(table: TableSpec, config: WorkflowConfig) -> Iterator[str]:
             yield f"The metric {name}: {', '.join(f'{k} = {v}' for k, v in values.items())}."
 
 
-def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
+def _data_notes(row: Row, table: TableSpec, config: WorkflowConfig) -> Iterator[str]:
     if row.ours is None:
         return
     ours, papers = row.ours.data, row.declared.data
@@ -76,6 +78,8 @@ def _data_notes(row: Row, config: WorkflowConfig) -> Iterator[str]:
         yield note
     if words := config.datasets[ours].max_words:
         yield f"The texts of {ours} are cut to {words} words."
+    if "test_score" in table.columns and (most := config.datasets[ours].evaluated_rows):
+        yield f"Clean test scores on {ours} are from {most:,} of its rows."
     if source.startswith(SAMPLE_PREFIX):
         yield f"{ours} is the bundled sample."
     elif local_path(source):

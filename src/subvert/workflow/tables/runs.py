@@ -1,7 +1,7 @@
 """The usual kind of table: a row for each run, and a column for each figure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +14,21 @@ from subvert.reporting.rates import UNCOUNTED
 from subvert.storage.metadata import RunMetadata
 from subvert.workflow.tables import significance
 from subvert.workflow.tables.columns import table_columns
-from subvert.workflow.tables.grid import Built, Cells, TableJob, Targets, computed_columns, lay_out
+from subvert.workflow.tables.grid import (
+    Built,
+    Cells,
+    TableJob,
+    Targets,
+    block_of,
+    computed_columns,
+    lay_out,
+)
 
 _LEGEND = (
     "Targets are those that the victim first got right, of those sampled. Accuracy is over all "
     "sampled targets, success and costs over the right ones, and edits and text quality over the "
     "successes. In brackets is a 95% interval: Wilson's for rates, and a bootstrap for the rest. "
-    "Bold marks the attack that does best. A target that was not attacked never counts as robust."
+    "A target that was not attacked never counts as robust."
 )
 
 
@@ -43,15 +51,21 @@ def run_table(job: TableJob) -> Built:
             targets[number] = count_targets(measured.outcomes) if run["outcomes"] else None
             models |= measured.metric_models
             keys = [k for k in columns.values() if k and (run["outcomes"] or k not in ALWAYS_SHOWN)]
-            cells[-1] = {key: definitions[key](measured) for key in keys}
+            lacking = run.get("unmeasured", ())
+            cells[-1] = {
+                key: definitions[key](measured)
+                for key in keys
+                if definitions[key].source not in lacking
+            }
     notes = [_LEGEND] if attacked else []
     if uncounted:
         notes.append(UNCOUNTED)
     if reference := job.get("test_against"):
-        cells = _with_tests(runs, cells, reference)
+        _add_tests(runs, read, cells, reference)
         titles = (run.get("title") for run in runs if run["attack"] == reference)
         notes.append(significance.legend(next(filter(None, titles), reference)))
-    built = lay_out(job, cells, columns, definitions, [*notes, *caveats(attacked)], targets=targets)
+    notes, subjects = [*notes, *caveats(attacked)], [read.get(n) for n in range(len(runs))]
+    built = lay_out(job, cells, columns, definitions, notes, targets=targets, subjects=subjects)
     return replace(built, metric_models=models)
 
 
@@ -108,18 +122,18 @@ def caveats(runs: Iterable[TableJob]) -> list[str]:
     return [f"{whose}: {' '.join(texts)}" for whose, texts in notes.items()]
 
 
-def _with_tests(runs: Sequence[TableJob], cells: Sequence[Cells], attack: str) -> list[Cells]:
-    references: dict[tuple[str, str], Cells] = {}
-    for run, own in zip(runs, cells, strict=True):
-        if own and run["attack"] == attack:
-            references.setdefault((run["data"], run["victim"]), own)
-    tested = []
-    for run, own in zip(runs, cells, strict=True):
-        reference = references.get((run["data"], run["victim"]), own)
-        tested.append(
-            {
-                key: cell if reference is own else significance.tested(cell, reference[key])
-                for key, cell in own.items()
-            }
-        )
-    return tested
+def _add_tests(
+    runs: Sequence[TableJob], read: Mapping[int, Measured], cells: Sequence[Cells], attack: str
+) -> None:
+    """Give each cell the p-value of its difference from the named attack's, in the same block."""
+    definitions, attacked = table_columns(), [n for n in read if runs[n]["outcomes"]]
+    references = {block_of(runs[n]): n for n in reversed(attacked) if runs[n]["attack"] == attack}
+    for number in attacked:
+        reference = references.get(block_of(runs[number]), number)
+        for key in cells[number].keys() & cells[reference].keys() if reference != number else ():
+            if (values := definitions[key].per_target) and (
+                found := significance.paired_difference(
+                    values(read[number]), values(read[reference])
+                )
+            ):
+                cells[number][key].numbers["_p"] = found.p

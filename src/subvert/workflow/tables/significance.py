@@ -1,37 +1,47 @@
-"""T-PGD's tests: Student's t-test between its figure and each other attack's, on one victim."""
+"""Compare two runs on one victim by a paired test, on the targets that both have."""
 
-import math
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import ttest_ind_from_stats
-
-from subvert.reporting.cells import Cell
+import pandas as pd
 
 LEVEL, MARK = 0.05, "†"
+TEST = (
+    f"a paired permutation test at p < {LEVEL}, on the rows that the two share. Edits and text "
+    "quality are compared on the targets that both broke"
+)
+_EXACT_ROWS = 13  # up to this many, every assignment of signs is tried
+_BATCHES, _BATCH = 10, 1000
+
+
+class Difference(NamedTuple):
+    total: float  # the first run's values minus the second's
+    p: float
 
 
 def legend(attack: str) -> str:
     return (
-        f"{MARK} marks a figure that differs from that of {attack} on the same victim, at "
-        f"p < {LEVEL} in Student's two-sample t-test, with no correction for the number of tests."
+        f"{MARK} marks a figure that differs from that of {attack} on the same victim, in a "
+        f"paired permutation test at p < {LEVEL}, with no correction for the number of tests."
     )
 
 
-def tested(cell: Cell, reference: Cell) -> Cell:
-    p = p_value(cell.values, reference.values)
-    if p is None:
-        return cell
-    return cell._replace(numbers={**cell.numbers, "_p": p})
+def paired_difference(first: pd.Series, second: pd.Series) -> Difference | None:
+    """Test two runs' values, indexed by row and entity. Return None if they share no target.
 
-
-def p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """Run Student's t-test. Returns None if there are too few values, or all are the same."""
-    if min(len(first), len(second)) < 2 or np.ptp([*first, *second]) == 0:
+    The entities of a sentence tend to fail together, so the test flips the sign of a whole row.
+    With one target a row and values of 0 or 1, it is McNemar's exact test.
+    """
+    shared = (first - second).dropna()
+    if shared.empty:
         return None
-    if np.ptp(first) == np.ptp(second) == 0:
-        # As with none against all. There is no t, so this is the exact permutation test.
-        splits = math.comb(len(first) + len(second), len(first))
-        return (2 if len(first) == len(second) else 1) / splits
-    summaries = [n for v in (first, second) for n in (np.mean(v), np.std(v, ddof=1), len(v))]
-    return float(ttest_ind_from_stats(*summaries).pvalue)
+    by_row = shared.groupby(level="row").sum().to_numpy()
+    changes = by_row[by_row != 0]
+    total, size = float(changes.sum()), len(changes)
+    least = abs(total) - 1e-9 * np.abs(changes).sum()  # sums in another order round differently
+    if size <= _EXACT_ROWS:
+        signs = (np.arange(2**size)[:, None] >> np.arange(size) & 1) * 2 - 1  # (2**size, size)
+        return Difference(total, float(np.mean(np.abs(signs @ changes) >= least)))
+    rng = np.random.default_rng(0)
+    sums = [rng.choice([-1.0, 1.0], (_BATCH, size)) @ changes for _ in range(_BATCHES)]
+    return Difference(total, float(((np.abs(sums) >= least).sum() + 1) / (_BATCHES * _BATCH + 1)))
