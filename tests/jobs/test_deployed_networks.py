@@ -17,7 +17,7 @@ from subvert.lexicon.settings import GlyphSettings
 from subvert.models.checkpoints.checkpoint import copy_checkpoint
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
-from subvert.operations import wrapping
+from subvert.operations import pipelines, wrapping
 from subvert.records import Target
 from subvert.scheduling.scheduler import BatchLimits
 from subvert.settings.run import Hardware
@@ -179,7 +179,8 @@ def test_zero_shot_on_a_decoder_with_no_padding_id_answers_on_a_gpu(monkeypatch)
     opened = copy_checkpoint(network, words)
     pipeline = wrapping.zero_shot_pipeline(opened, ["good", "bad"], "is {}", gpu)
     alone = [pipeline(text, batch_size=1)["scores"][0] for text in TEXTS]
-    assert [answer["scores"][0] for answer in pipeline(TEXTS)] == pytest.approx(alone, abs=1e-5)
+    scores = pipelines.as_function(pipeline, None).call(TEXTS)
+    assert list(map(max, scores)) == pytest.approx(alone, abs=1e-5)
 
 
 @pytest.mark.parametrize("form", ["flags", "no limit", "pipeline"])

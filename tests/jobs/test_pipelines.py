@@ -7,6 +7,7 @@ from heads import with_head
 
 from subvert import api
 from subvert.errors import InputError
+from subvert.operations import pipelines
 
 QUICK = {"check_meaning": False, "quiet": True, "max_queries": 12}
 TEXTS = ["The soup is good . bad bad bad bad", "The film is bad . good good lovely superb great"]
@@ -142,3 +143,43 @@ def test_a_tagger_that_reads_otherwise_is_called_as_a_function(zoo, options, mes
 def test_another_task_is_refused(zoo):
     with pytest.raises(InputError, match="FillMaskPipeline neither classifies nor tags"):
         api.attack(hf.pipeline("fill-mask", zoo.base("bert")), TEXTS, **QUICK)
+
+
+def tagger(zoo, **options):
+    folder = zoo.trained("bert", "tagging")
+    return hf.pipeline("token-classification", folder, aggregation_strategy="first", **options)
+
+
+def padded_on_the_left(zoo):
+    pipeline = classifier(zoo, truncation="only_first")
+    pipeline.tokenizer.padding_side = "left"
+    return pipeline
+
+
+@pytest.mark.parametrize(
+    ("build", "is_batched"),
+    [
+        (lambda zoo: classifier(zoo, truncation="only_first"), True),
+        (lambda zoo: zero_shot(zoo, candidate_labels=["good", "bad"]), True),
+        (lambda zoo: tagger(zoo, stride=2), True),
+        (lambda zoo: classifier(zoo, truncation="only_first", batch_size=1), False),
+        (lambda zoo: classifier(zoo, return_attention_mask=False), False),
+        (lambda zoo: classifier(zoo, pipeline_class=FirstWords), False),
+        (padded_on_the_left, False),
+    ],
+)
+def test_a_pipeline_gets_batches_only_where_they_change_no_answer(zoo, build, is_batched):
+    pipeline, texts, sizes = build(zoo), [*TEXTS, "Anna left Oslo", "good"], []
+    call = pipelines.as_function(pipeline, None).call
+    alone = [call([text])[0] for text in texts]
+    pipeline.model.register_forward_hook(lambda _, __, output: sizes.append(len(output.logits)))
+    together = call(texts)
+    assert (max(sizes) > 1) == is_batched
+    if pipelines.is_tagger(pipeline):
+        together, alone = (
+            [[(e["start"], e["end"], e["entity_group"]) for e in row] for row in answers]
+            for answers in (together, alone)
+        )
+        assert together == alone and any(alone)
+    else:
+        assert torch.allclose(torch.tensor(together), torch.tensor(alone), atol=1e-5)

@@ -9,7 +9,7 @@ from subvert.cli.commands import attack, harden, init, noise, train, tricks, try
 from subvert.cli.gate import GateCommand, gate
 from subvert.cli.saved import compare, export, measure, replay
 from subvert.errors.messages import plain_errors
-from subvert.scheduling.allocator import keep_freed_memory
+from subvert.scheduling.allocator import tune_memory
 
 app = typer.Typer(
     help="Find the smallest text changes that fool a transformer classifier or tagger.",
@@ -27,6 +27,6 @@ for command in (noise, tricks, harden, measure, replay, export, compare, train, 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not encode all of the user's text
         sys.stdout.reconfigure(errors="backslashreplace")
-    keep_freed_memory()
+    tune_memory()
     with plain_errors():
         app()

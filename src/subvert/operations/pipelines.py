@@ -7,6 +7,7 @@ arguments that it was built with.
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from subvert.errors import InputError, listing
@@ -32,6 +33,7 @@ _HARMLESS_ARGUMENTS = {
     "return_attention_mask": (True, None),
     "verbose": (True, False),
 }
+_SEQUENCES_AT_ONCE = 16
 _WHOLE_TEXTS = 10**6  # more tokens than the longest text that subvert reads can have
 _METHODS_THAT_SHAPE_ANSWERS = {"__call__", "postprocess", "_sanitize_parameters", "run_single"}
 
@@ -101,17 +103,18 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
         independent = problem in ("multi_label_classification", "regression")
 
     keeps_outside = OUTSIDE not in pipeline._postprocess_params.get("ignore_labels", [OUTSIDE])
+    ask = partial(_in_batches, pipeline) if _may_batch(pipeline) else pipeline
 
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
         if keeps_outside:  # its untagged words come back too, and are no entities
-            return [[e for e in row if _label_of(e) != OUTSIDE] for row in pipeline(inputs)]
+            return [[e for e in row if _label_of(e) != OUTSIDE] for row in ask(inputs)]
         if kind == _TAGS or not labels:
-            return pipeline(inputs)
+            return ask(inputs)
         if kind == _ZERO_SHOT:
-            by_label = [dict(zip(a["labels"], a["scores"], strict=True)) for a in pipeline(inputs)]
+            by_label = [dict(zip(a["labels"], a["scores"], strict=True)) for a in ask(inputs)]
         else:
-            answers = pipeline(inputs, top_k=None)
+            answers = ask(inputs, top_k=None)
             by_label = [{each["label"]: each["score"] for each in answer} for answer in answers]
         return [[scores[label] for label in labels] for scores in by_label]
 
@@ -146,6 +149,25 @@ def as_checkpoint(pipeline: Any, rule: DecisionRule) -> Checkpoint:
                 "each one above the threshold, as top_k=None would show them."
             )
     return opened._replace(card=replace(opened.card, caveats=tuple(caveats)))
+
+
+def _may_batch(pipeline: Any) -> bool:
+    """A pipeline runs one text at a time by default. Tell whether batches would answer alike."""
+    return (
+        _library_class(pipeline).__name__ in (_TEXTS, _TAGS, _ZERO_SHOT)
+        and pipeline._batch_size is None
+        and not _own_methods(pipeline)
+        and pipeline._preprocess_params.get("return_attention_mask") is not False
+        and ignores_padding(pipeline.model, pipeline.tokenizer)
+    )
+
+
+def _in_batches(pipeline: Any, inputs: list[Any], **options: Any) -> list[Any]:
+    """Call the pipeline on the inputs in order of length, so that batches hold little padding."""
+    order = sorted(range(len(inputs)), key=lambda index: len(str(inputs[index])))
+    answers = pipeline([inputs[i] for i in order], batch_size=_SEQUENCES_AT_ONCE, **options)
+    by_index = dict(zip(order, answers, strict=True))
+    return [by_index[index] for index in range(len(inputs))]
 
 
 def _problem_type(pipeline: Any, threshold: float | None) -> str | None:

@@ -10,9 +10,7 @@ from subvert.errors import InputError, listing
 from subvert.models.checkpoints import loading
 from subvert.models.checkpoints.checkpoint import Checkpoint
 from subvert.models.hardware.runtime import Runtime
-from subvert.models.victims.probing import ignores_padding
-
-_PAIRS_AT_ONCE = 16
+from subvert.models.inputs.attention import make_padding_harmless
 
 
 def zero_shot_pipeline(
@@ -36,8 +34,7 @@ def zero_shot_pipeline(
     tokenizer = copy.deepcopy(opened.tokenizer)
     tokenizer.model_max_length = loading.window_of_network(opened.network, tokenizer)
     network = opened.network.eval().to(runtime.device)
-    if runtime.device.type != "cpu" and ignores_padding(network, tokenizer):
-        given["batch_size"] = _PAIRS_AT_ONCE
+    make_padding_harmless(network)
     return _pipeline("zero-shot-classification", network, tokenizer, runtime, **given)
 
 

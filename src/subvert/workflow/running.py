@@ -1,7 +1,5 @@
 """What every script does round its one library call."""
 
-import atexit
-import gc
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -13,7 +11,7 @@ from typing import Any
 
 from subvert.errors import InputError
 from subvert.errors.messages import plain_errors
-from subvert.scheduling.allocator import keep_freed_memory
+from subvert.scheduling.allocator import tune_memory
 from subvert.scheduling.gpus import own_gpu
 from subvert.settings.base import Part
 from subvert.settings.run import Hardware
@@ -43,11 +41,7 @@ class JobContext:
 @contextmanager
 def running(snakemake: Any) -> Iterator[JobContext]:
     """Send output to the job's log. A user's error also reaches the terminal, with no traceback."""
-    # Loading torch and a model makes millions of objects. Collecting among them, as they come and
-    # again at exit, would take a fifth of a small job's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    keep_freed_memory()
+    tune_memory()
     log = Path(snakemake.log[0]).absolute()
     with plain_errors(), _logged(log), ExitStack() as stack:
         job = _job_of(snakemake)

@@ -167,11 +167,12 @@ def check_tokenization(name: str, tokenizer: Any, subwords: Subwords) -> None:
 
 @torch.no_grad()
 def ignores_padding(network: Any, tokenizer: Any) -> bool:
-    """Check that a classifier answers alike alone and in a batch that its tokenizer has padded."""
+    """Check that a network answers alike alone and in a batch that its tokenizer has padded."""
 
     def logits(texts: Sequence[str]) -> Tensor:
         inputs = tokenizer(list(texts), padding=True, return_tensors="pt", verbose=False)
-        return network(**inputs.to(network.device)).logits
+        outputs = network(**inputs.to(network.device)).logits
+        return outputs[inputs["attention_mask"].bool()] if outputs.ndim == 3 else outputs
 
     def trial() -> bool:
         return are_close(logits(PLAIN_TEXTS), torch.cat([logits([text]) for text in PLAIN_TEXTS]))
