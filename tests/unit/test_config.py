@@ -74,6 +74,11 @@ def test_the_cpu_preset_gives_each_attack_of_a_first_block_all_the_rows(table, v
     assert {config.rows_attacked(run) for run in runs} == {config.datasets[runs[0].data].rows}
 
 
+def test_a_config_can_name_one_table_of_a_set():
+    config = WorkflowConfig.parse(values("cpu") | {"tables": ["tpgd_table2", "ours"]})
+    assert list(config.rows) == ["tpgd_table2", "success_by_budget", "meaning_kept"]
+
+
 def test_each_further_seed_repeats_training_sampling_and_attack():
     config = values() | {"more_seeds": [1, 12]}
     plan, usual = WorkflowPlan.from_config(config), WorkflowPlan.from_config(values())

@@ -11,9 +11,10 @@ from snakemake.utils import update_config
 from toy_files import write_rows
 
 from subvert.data.files import local_path
+from subvert.errors import InputError
 from subvert.storage import store
 from subvert.workflow.config.schema import WorkflowConfig
-from subvert.workflow.published.adding import replaced_runs
+from subvert.workflow.published.adding import check_whole_blocks
 from subvert.workflow.published.folder import Published
 
 
@@ -59,7 +60,7 @@ def tables_in(folder):
     }
 
 
-def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, config, zoo):
+def test_parts_merge_and_give_their_tables_with_no_model_or_data(tmp_path, config, zoo):
     published = tmp_path / "results/published"
     run(tmp_path, config | {"only": "*/other/*", "results": "first"}, "publish")
     assert pd.read_parquet(published / "tables/rates.parquet")["filled"].tolist() == [1, 1, 0]
@@ -71,17 +72,17 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
     run(tmp_path, config | {"only": "*/tiny/*", "results": "second"}, "publish")
     notes = (published / "tables/rates.md").read_text().splitlines()
     (capped,) = [note for note in notes if "= 900" in note]
-    assert capped.startswith("The rows of tiny:")  # the first piece keeps its own config
-    name = "runs/toy/tiny/deepwordbug/outcomes.parquet"
+    assert capped.startswith("The rows of tiny:")  # the first part keeps its own config
+    name, part = "runs/toy/tiny/deepwordbug/outcomes.parquet", published / "parts/2"
     whole, record = (
-        pd.read_parquet(folder / name) for folder in (tmp_path / "second", published / "records")
+        pd.read_parquet(folder / name) for folder in (tmp_path / "second", part / "records")
     )
     table = pd.read_parquet(published / "tables/rates.parquet")
     assert (
         table["filled"].all() and table["success_count"][2] == whole["adversarial_text"].count() > 1
     )
     assert record["text"].count() == record["adversarial_text"].count() == 1  # the quoted example
-    about = store.read_metadata(published / "records" / name, "outcomes")
+    about = store.read_metadata(part / "records" / name, "outcomes")
     assert (
         about["commit"]
         and about["hardware"]["processor"]
@@ -91,37 +92,35 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
     rerun = [
         "rerun_published",
         "--configfile",
-        published / "config.yaml",
+        part / "config.yaml",
         "--config",
         "only=*/tiny/deepwordbug",
     ]
     assert "8 of 8 targets have the same status and edits" in run(tmp_path, {}, *rerun)
-    changed = store.read_table(published / "records" / name, "outcomes")
+    changed = store.read_table(part / "records" / name, "outcomes")
     column = changed.column_names.index("queries")
-    original = (published / "records" / name).read_bytes()
+    original = (part / "records" / name).read_bytes()
     store.write_table(
-        published / "records" / name,
+        part / "records" / name,
         changed.set_column(column, "queries", pa.array([999] * 8)),
         "outcomes",
         about,
     )
     code, log = snakemake(tmp_path, {}, *rerun)
     assert code and "Outside the published interval: 'Queries" in log
-    (published / "records" / name).write_bytes(original)
+    (part / "records" / name).write_bytes(original)
 
     # A new column is not run until its metric is measured, on texts that are made again.
-    values = yaml.safe_load((published / "config.yaml").read_text())
+    values = yaml.safe_load((part / "config.yaml").read_text())
     values["tables"][0]["columns"].append("similarity")
     values["metrics"] = {"similarity": zoo.base("bert")}
-    (published / "config.yaml").write_text(yaml.safe_dump(values))
+    (part / "config.yaml").write_text(yaml.safe_dump(values))
     Published(published).build_tables()
     assert "not run" in (published / "tables/rates.md").read_text()
     run(tmp_path, config, "measure_published")
     run(tmp_path, values | {"results": "second"}, "second/tables/rates.md")
     name = "runs/toy/tiny/deepwordbug/metrics/similarity.parquet"
-    direct, remade = (
-        pd.read_parquet(f / name) for f in (tmp_path / "second", published / "records")
-    )
+    direct, remade = (pd.read_parquet(f / name) for f in (tmp_path / "second", part / "records"))
     pd.testing.assert_frame_equal(direct, remade, atol=1e-4)
     assert "not run" not in (published / "tables/rates.md").read_text()
     assert len(pd.read_parquet(published / "rows/toy/test.parquet")) == 8
@@ -135,21 +134,28 @@ def test_pieces_merge_and_give_their_tables_with_no_model_or_data(tmp_path, conf
     assert tables_in(published) == before and len(before) == 4
 
 
-def test_the_cpu_preset_can_replace_each_published_victim(monkeypatch):
+def test_a_later_part_replaces_a_block_in_the_tables_that_it_names_and_no_other(tmp_path, config):
+    published = tmp_path / "results/published"
+    config["tables"][1] = config["tables"][0] | {"name": "kept"}
+    run(tmp_path, config | {"only": "*/tiny/*"}, "publish")
+    config["datasets"]["toy"]["rows"] = 4
+    run(tmp_path, config | {"only": "*/tiny/*", "tables": config["tables"][:1]}, "publish")
+    tables = (pd.read_parquet(published / f"tables/{name}.parquet") for name in ("rates", "kept"))
+    assert [table["success_total"][0] for table in tables] == [4, 8]
+
+
+def test_the_cpu_preset_can_replace_each_published_block(monkeypatch):
     monkeypatch.chdir(ROOT)
     preset = yaml.safe_load((ROOT / "workflow/presets/cpu.yaml").read_text())
-    names = {
-        name
-        for values in Published(ROOT / "results/published").config_values()
-        for name in values["only"]
-    }
-    kept = {name for name in names if name.split("/")[1] in preset["models"]}
-    assert replaced_runs(WorkflowConfig.parse(preset)) == kept != set()
+    check_whole_blocks(WorkflowConfig.parse(preset))
+    with pytest.raises(InputError, match="sst2/minilm-sst2/pwws"):
+        check_whole_blocks(WorkflowConfig.parse(preset | {"only": "sst2/minilm-sst2/tpgd*"}))
 
 
 def test_each_published_data_set_has_digests_and_a_public_source():
     hub = yaml.safe_load((ROOT / "workflow/presets/hub.yaml").read_text())
-    for values in Published(ROOT / "results/published").config_values():
+    for part in Published(ROOT / "results/published").parts():
+        values = yaml.safe_load(part.config_file.read_text())
         update_config(values, hub)
         for spec in WorkflowConfig.parse(values).datasets.values():
             assert not (local_path(spec.train) or local_path(spec.test))
@@ -172,7 +178,7 @@ def test_the_published_records_are_small_and_hold_only_the_quoted_texts():
         for path in published.glob("tables/*.parquet")
         for t in pd.read_parquet(path).get("text", ())
     }
-    records = [pd.read_parquet(path) for path in published.glob("records/**/*.parquet")]
+    records = [pd.read_parquet(path) for path in published.glob("**/records/**/*.parquet")]
     assert (
         records
         and {t for each in records if "text" in each for t in each["text"].dropna()} <= quoted

@@ -2,10 +2,10 @@ from subvert.errors.messages import plain_errors
 
 
 def to_publish(wildcards):
-    from subvert.workflow.published.adding import files_to_publish, replaced_runs
+    from subvert.workflow.published.adding import check_whole_blocks, files_to_publish
 
     with plain_errors():
-        replaced_runs(plan.config)
+        check_whole_blocks(plan.config)
     return files_to_publish(plan)
 
 

@@ -42,7 +42,7 @@ def pick_rows(corpus: Corpus, path: Path) -> Corpus:
     would be another sample altogether.
     """
     wanted = store.read_table(path, _KIND).to_pydict()
-    known, spare = set(wanted["digest"]), []
+    known, spare = set(wanted["digest"]), list[Example]()
     copies: dict[int, list[Example]] = defaultdict(list)
     for example in reversed(corpus.examples):
         (copies[key] if (key := row_digest(example)) in known else spare).append(example)

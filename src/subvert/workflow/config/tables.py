@@ -124,10 +124,17 @@ class StandIns(Settings):
         return ours.get(name) or "-".join(ours.get(part, part) for part in name.split("-"))
 
 
-@cache
 def bundled_tables(name: str) -> list[dict[str, Any]]:
-    known = {path.stem: path for path in TABLE_FOLDER.glob("*.yaml")}
-    if name not in known:
-        raise unknown_name("set of tables", name, sorted(known))
-    tables = yaml.load(known[name].read_text(encoding="utf-8"), yaml.CSafeLoader)
-    return [{**table, "papers_names": True} for table in tables]
+    """Read a set of the tables that come with subvert, or one table of a set."""
+    if name not in (known := _bundled()):
+        raise unknown_name("table or set of tables", name, sorted(known))
+    return [{**table, "papers_names": True} for table in known[name]]
+
+
+@cache
+def _bundled() -> dict[str, list[dict[str, Any]]]:
+    sets = {
+        path.stem: yaml.load(path.read_text(encoding="utf-8"), yaml.CSafeLoader)
+        for path in TABLE_FOLDER.glob("*.yaml")
+    }
+    return sets | {table["name"]: [table] for tables in sets.values() for table in tables}

@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 import subvert
 from subvert.errors import InputError, listing
 from subvert.storage import store
-from subvert.workflow.config.rows import unseeded
 from subvert.workflow.config.schema import WorkflowConfig
 from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.published.folder import Published
@@ -29,44 +28,45 @@ def files_to_publish(plan: WorkflowPlan) -> list[str]:
     return list(dict.fromkeys(file for job in jobs for file in job_inputs(job)))
 
 
-def replaced_runs(config: WorkflowConfig) -> set[str]:
-    """List the published runs that this piece replaces, and refuse a piece that splits a victim.
+def check_whole_blocks(config: WorkflowConfig) -> None:
+    """Refuse a config that would replace only some of a table's published rows on one victim.
 
-    A piece trains its victims anew, so runs of two pieces would not have met the same weights.
+    It trains its victims anew, so its rows and the others would not have met the same weights.
     """
-    published = Published(Path(config.published))
-    names = {name for values in published.config_values() for name in values["only"]}
-    own = {row.name for row in config.filled_rows}
-    victims = {name.split("/")[1] for name in own}
-    if split := sorted(name for name in names - own if unseeded(name).split("/")[1] in victims):
-        patterns = dict.fromkeys(f"{unseeded(name).rpartition('/')[0]}/*" for name in split)
+    published, left_out = Published(Path(config.published)), []
+    for part in [] if published.is_empty else published.parts():
+        for table, rows in config.rows.items():
+            filled = [row.declared for row in rows if row.ours]
+            blocks = {(spec.data, spec.victim) for spec in filled}
+            left_out += [
+                row.name
+                for row in part.config.rows.get(table, ())
+                if row.ours and row.declared not in filled
+                if (row.declared.data, row.declared.victim) in blocks
+            ]
+    if left_out:
         raise InputError(
-            f"This piece leaves out the published {listing(split)}. The attacks on one victim are "
-            f"published together, so add {listing(patterns)} to `only`. To withdraw a run, take "
-            f"it out of `only` in its config in {published.folder}."
+            f"This config leaves out the published {listing(dict.fromkeys(left_out))}. A table's "
+            "rows on one victim are published together. Add those to `only`, or name in `tables` "
+            "just the tables to replace."
         )
-    return names & own
 
 
 def publish(values: Mapping[str, Any]) -> None:
-    """Publish a piece. `values` is its config as it was given."""
+    """Add a part to the published results. `values` is its config as it was given."""
     plan = WorkflowPlan.from_config(values)
-    published, replaced = Published(Path(plan.config.published)), replaced_runs(plan.config)
-    commit, quoted, written = current_commit(), _quoted_rows(plan), set()
+    check_whole_blocks(plan.config)
+    published = Published(Path(plan.config.published))
+    part, commit, quoted = published.next_part(), current_commit(), _quoted_rows(plan)
     for file in files_to_publish(plan):
-        copy = Path(published.records.results, Path(file).relative_to(plan.paths.results))
+        copy = Path(part.records.results, Path(file).relative_to(plan.paths.results))
         about = store.read_stamp(pq.read_schema(file)) | {"commit": commit}
         table = _without_texts(store.read_table(Path(file), about["kind"]), quoted.get(file, set()))
         store.write_table(copy, table, about["kind"], about)
-        written.add(copy)
-    for name in replaced:
-        for old in published.records_of(name) - written:
-            old.unlink(missing_ok=True)
     _write_digests(plan, published)
     frozen = {key: value for key, value in values.items() if key != "progress"}
-    names = sorted({row.name for row in plan.config.filled_rows})
-    frozen |= {"standalone": True, "results": "results/rerun", "only": names}
-    published.add_config(frozen, replaced)
+    frozen |= {"standalone": True, "results": "results/rerun", "published": part.folder.as_posix()}
+    part.write_config(frozen | {"only": sorted({row.name for row in plan.config.filled_rows})})
     published.build_tables()
 
 

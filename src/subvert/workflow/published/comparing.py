@@ -8,27 +8,27 @@ from subvert.reporting.cells import Cell, mean_cell
 from subvert.reporting.columns import run_columns
 from subvert.reporting.measured import Measured
 from subvert.workflow.plan import WorkflowPlan
-from subvert.workflow.published.folder import Published
+from subvert.workflow.published.folder import Part
 
 _TARGET = ["attack", "row", "token_start"]
 
 
 def runs_to_compare(plan: WorkflowPlan) -> list[str]:
     """List the config's runs, and refuse any that has no published record."""
-    published = Published(Path(plan.config.published))
+    part = Part(Path(plan.config.published))
     names = list(dict.fromkeys(row.name for row in plan.config.filled_rows if row.run))
-    known = {name for config in published.configs() for name in config.only}
-    if missing := [name for name in names if name not in known]:
+    if missing := [name for name in names if name not in part.config.only]:
         raise InputError(
-            f"There is no published record of {listing(missing)}. Give --configfile a config in "
-            f"{published.folder}, and name one of its runs with --config only=NAME."
+            f"There is no published record of {listing(missing)}. Give --configfile "
+            f"{part.config_file} or that of another part, and name one of its runs with "
+            "--config only=NAME."
         )
     return names
 
 
 def compare(plan: WorkflowPlan) -> str:
     """Report each run beside its record. A figure outside its published interval is an error."""
-    records, lines, outside = Published(Path(plan.config.published)).records, [], []
+    records, lines, outside = Part(Path(plan.config.published)).records, [], []
     for name in runs_to_compare(plan):
         old, new = (Measured.read(Path(p.outcomes(name)), {}) for p in (records, plan.paths))
         both = old.outcomes.merge(new.outcomes, on=_TARGET)

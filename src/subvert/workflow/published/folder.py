@@ -1,9 +1,9 @@
 """A folder of published results. docs/reproduction.md describes it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count, takewhile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,14 @@ from subvert.workflow.tables.grid import block_of
 from subvert.workflow.tables.jobs import table_job
 
 _HEADER = "# Written by the target `publish`. `only` lists the runs that have records here.\n"
+_CLEAN_ON_THE_SAMPLE = ("clean_accuracy", "clean_f1", "clean_score")
+_Trainings = dict[str, set[str | None]]  # for each fingerprint of a victim, the commits of its runs
 
 
 @dataclass(frozen=True)
-class Published:
+class Part:
+    """The records that one `publish` added, and the config that made them."""
+
     folder: Path
 
     @property
@@ -33,58 +37,66 @@ class Published:
         """The paths of the records, which are laid out like a workflow's results."""
         return Paths(str(self.folder / "records"))
 
-    def records_of(self, name: str) -> set[Path]:
-        """List a run's outcomes and metrics, and its victim's evaluation."""
-        outcomes, (data, victim, _) = Path(self.records.outcomes(name)), name.split("/")
-        evaluation = Path(self.records.evaluation(data, victim))
-        return {outcomes, *outcomes.parent.glob("metrics/*.parquet"), evaluation}
+    @property
+    def config_file(self) -> Path:
+        return self.folder / "config.yaml"
+
+    @cached_property
+    def config(self) -> WorkflowConfig:
+        if not self.config_file.is_file():
+            raise InputError(
+                f"{self.folder} holds no published results. The target `publish` adds some."
+            )
+        return WorkflowConfig.parse(yaml.safe_load(self.config_file.read_text(encoding="utf-8")))
+
+    def write_config(self, values: dict[str, Any]) -> None:
+        text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
+        disk.write_text(self.config_file, _HEADER + text)
+
+
+@dataclass(frozen=True)
+class Published:
+    """The first part lies in the folder itself, and the later ones in `parts/2` and so on."""
+
+    folder: Path
 
     def digests(self, data: str, split: str) -> Path:
         return self.folder / "rows" / data / f"{split}.parquet"
 
-    def config_file(self, age: int = 0) -> Path:
-        """Name the config of the latest piece, or of one so many pieces before it."""
-        return self.folder / (f"config-{age}.yaml" if age else "config.yaml")
+    def parts(self) -> list[Part]:
+        """List the parts, the oldest first."""
+        later = sorted(self.folder.glob("parts/*/config.yaml"), key=lambda f: int(f.parent.name))
+        return [Part(self.folder), *(Part(file.parent) for file in later)]
 
-    def config_values(self) -> list[dict[str, Any]]:
-        """Read each config that has records here, the latest first."""
-        files = takewhile(Path.is_file, map(self.config_file, count()))
-        return [yaml.safe_load(file.read_text(encoding="utf-8")) for file in files]
+    @property
+    def is_empty(self) -> bool:
+        return not Part(self.folder).config_file.exists()
 
-    def configs(self) -> list[WorkflowConfig]:
-        if not (values := self.config_values()):
-            raise InputError(
-                f"{self.folder} holds no published results. The target `publish` adds some."
-            )
-        return [WorkflowConfig.parse(each) for each in values]
-
-    def add_config(self, values: dict[str, Any], replaced: Collection[str]) -> None:
-        """Add a piece's config. Earlier runs keep their own, from which their notes come."""
-        earlier, kept = self.config_values(), [dict(values)]
-        for old in earlier:
-            names = [name for name in old["only"] if name not in replaced]
-            if old | {"only": None} == values | {"only": None}:
-                kept[0]["only"] = sorted({*kept[0]["only"], *names})
-            elif names:
-                kept.append(old | {"only": names})
-        for age, each in enumerate(kept):
-            text = yaml.safe_dump(each, sort_keys=False, default_flow_style=None, width=100)
-            disk.write_text(self.config_file(age), _HEADER + text)
-        for age in range(len(kept), len(earlier)):
-            self.config_file(age).unlink()
+    def next_part(self) -> Part:
+        if self.is_empty:
+            return Part(self.folder)
+        _, *later = self.parts()
+        number = int(later[-1].folder.name) + 1 if later else 2
+        return Part(self.folder / "parts" / str(number))
 
     def table_jobs(self) -> Iterator[tuple[TableSpec, dict[str, Any]]]:
-        """Plan each table from the records that are there."""
-        configs = self.configs()
-        names = dict.fromkeys(row.name for c in configs for row in c.filled_rows if row.run)
-        stamps = {name: RunMetadata.read(Path(self.records.outcomes(name))) for name in names}
-        for name in dict.fromkeys(name for config in configs for name in config.rows):
-            latest, *earlier = [config for config in configs if name in config.rows]
-            table = next(table for table in latest.tables if table.name == name)
-            job = table_job(table, latest, self.records, earlier)
+        """Plan each table. Each row comes from the latest part that has it."""
+        parts, trainings = self.parts(), defaultdict[str, _Trainings](lambda: defaultdict(set))
+        stamps = {}
+        for part in parts:
+            for row in (row for row in part.config.filled_rows if row.run):
+                if (file := part.records.outcomes(row.name)) not in stamps:
+                    stamps[file] = stamp = RunMetadata.read(Path(file))
+                    trainings[row.name.split("/")[1]][stamp.victim.fingerprint].add(stamp.commit)
+        for name in dict.fromkeys(name for part in parts for name in part.config.rows):
+            latest, *earlier = [(p.config, p.records) for p in parts[::-1] if name in p.config.rows]
+            table = next(table for table in latest[0].tables if table.name == name)
+            job = table_job(table, *latest, earlier)
             job["key"] = None  # the raters' key holds texts
             _mark_unmeasured(job)
-            job["set_up"] += _origins(job, stamps) + _separate_trainings(job, stamps)
+            job["set_up"] += _origins(job, stamps) + _separate_trainings(job, stamps, trainings)
+            if any("evaluation" in run["unmeasured"] for run in job["runs"]):
+                job["hidden"] = [key for key in job["hidden"] if key not in _CLEAN_ON_THE_SAMPLE]
             yield table, job
 
     def build_tables(self) -> None:
@@ -110,26 +122,25 @@ def _origins(job: dict[str, Any], stamps: Mapping[str, RunMetadata]) -> list[str
     """Note the commits and machines of a table's runs."""
     places = dict.fromkeys(
         f"{run.commit} ({run.hardware.device}, {run.hardware.processor}, {run.hardware.precision})"
-        for run in (stamps[run["source"]] for run in job["runs"] if run["source"])
+        for run in (stamps[run["outcomes"]] for run in job["runs"] if run["outcomes"])
     )
     return [f"Run at {' and '.join(places)}."] if places else []
 
 
-def _separate_trainings(job: dict[str, Any], stamps: Mapping[str, RunMetadata]) -> list[str]:
+def _separate_trainings(
+    job: dict[str, Any], stamps: Mapping[str, RunMetadata], by_victim: Mapping[str, _Trainings]
+) -> list[str]:
     """Give each set of a victim's weights its own block, if its records are of several."""
-    commits: dict[str, dict[str, set[str | None]]] = defaultdict(lambda: defaultdict(set))
-    for name, stamp in stamps.items():
-        commits[name.split("/")[1]][stamp.victim.fingerprint].add(stamp.commit)
     attacked = [
-        (run, stamps[run["source"]].victim.fingerprint) for run in job["runs"] if run["source"]
+        (run, stamps[run["outcomes"]].victim.fingerprint) for run in job["runs"] if run["outcomes"]
     ]
     notes = {}
     for run, weights in attacked:
-        victim, trainings = run["victim"], commits[run["victim"]]
+        victim, trainings = run["victim"], by_victim[run["victim"]]
         if len({own for other, own in attacked if other["victim"] == victim}) > 1:
             run["training"] = list(trainings).index(weights) + 1
             notes[victim] = (
-                f"{victim} was trained more than once for these rows, from one recipe and seed. "
+                f"{victim} was trained more than once for these rows. "
                 "Only rows of the same training are compared."
             )
         if len(trainings) > 1 and (file := run["metrics"].get("evaluation")):

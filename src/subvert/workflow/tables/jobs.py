@@ -12,33 +12,33 @@ from subvert.workflow.paths import Paths
 from subvert.workflow.tables.columns import source_of
 from subvert.workflow.tables.notes import attack_title, set_up_notes
 
+_Origin = tuple[WorkflowConfig, Paths]  # a config, and where its results lie
+
 
 def table_job(
-    table: TableSpec, config: WorkflowConfig, paths: Paths, earlier: Sequence[WorkflowConfig] = ()
+    table: TableSpec, config: WorkflowConfig, paths: Paths, earlier: Sequence[_Origin] = ()
 ) -> dict[str, Any]:
-    """Plan a table. The `earlier` configs of published results fill rows that this one does not."""
-    rows, computed = config.rows[table.name], config.columns(table)
-    shown = [(row, config) for row in rows if row.ours]
-    unfilled = [row.declared for row in rows if not row.ours]
-    for other in earlier:
-        own = [row for row in other.rows[table.name] if row.ours and row.declared in unfilled]
-        unfilled = [spec for spec in unfilled if spec not in [row.declared for row in own]]
-        shown += [(row, other) for row in own]
-    if earlier:
-        declared = [row.declared for row in rows]
-        shown.sort(key=lambda pair: declared.index(pair[0].declared))
-    notes = _notes(table, shown) if shown else set_up_notes(table, config)
-    shown += [(Row(spec), config) for spec in unfilled if spec.paper]
+    """Plan a table. The `earlier` parts of published results fill rows that this one does not."""
+    declared, computed = [row.declared for row in config.rows[table.name]], config.columns(table)
+    unfilled, shown, notes = declared, [], []
+    for source, folder in [(config, paths), *earlier]:
+        rows = [row for row in source.rows[table.name] if row.ours and row.declared in unfilled]
+        filled = [row.declared for row in rows]
+        unfilled = [spec for spec in unfilled if spec not in filled]
+        shown += [(row, source, folder) for row in rows]
+        notes += [(rows, set_up_notes(table, source, rows))] if rows else []
+    shown.sort(key=lambda entry: (_further_seed(*entry[:2]), declared.index(entry[0].declared)))
+    shown += [(Row(spec), config, paths) for spec in unfilled if spec.paper]
     job = {
         **table.model_dump(
             mode="json",
             include={"title", "note", "kind", "test_against", "hidden", "same_rows", "main"},
         ),
         "label": config.label if table.papers_names else "",
-        "set_up": notes,
+        "set_up": _joined(notes) if notes else set_up_notes(table, config, []),
         "columns": table.columns,
         "computed": computed,
-        "runs": [_row_job(row, table, own, paths, computed) for row, own in shown],
+        "runs": [_row_job(row, table, source, folder, computed) for row, source, folder in shown],
     }
     if table.kind == "examples":
         job |= {"examples": table.examples, "seed": config.seed}
@@ -78,16 +78,20 @@ def job_inputs(job: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(filter(None, files)))
 
 
-def _notes(table: TableSpec, rows: Sequence[tuple[Row, WorkflowConfig]]) -> list[str]:
-    """Describe the set-up of each config that fills rows, with its victims if there are more."""
-    configs = list({id(config): config for _, config in rows}.values())
-    if len(configs) == 1:
-        return set_up_notes(table, configs[0])
-    notes = []
-    for config in configs:
-        victims = dict.fromkeys(row.ours.victim for row, own in rows if own is config and row.ours)
-        notes.append(f"The rows of {', '.join(victims)}: {' '.join(set_up_notes(table, config))}")
-    return notes
+def _further_seed(row: Row, config: WorkflowConfig) -> int:
+    """Number the row's seed: 0 for the config's `seed`, and from 1 for its `more_seeds`."""
+    return [config.seed, *config.more_seeds].index(config.seed_of(row.name.split("/")[1]))
+
+
+def _joined(notes: Sequence[tuple[list[Row], list[str]]]) -> list[str]:
+    """Join the notes of the configs that fill rows. If there are several, name their victims."""
+    if len(notes) == 1:
+        return notes[0][1]
+    return [
+        f"The rows of {', '.join(dict.fromkeys(row.ours.victim for row in rows if row.ours))}: "
+        + " ".join(paragraphs)
+        for rows, paragraphs in notes
+    ]
 
 
 def _row_job(

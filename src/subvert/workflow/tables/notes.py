@@ -15,8 +15,7 @@ from subvert.workflow.config.tables import RunSpec, TableSpec
 from subvert.workflow.tables.columns import source_of
 
 
-def set_up_notes(table: TableSpec, config: WorkflowConfig) -> list[str]:
-    rows = [row for row in config.rows[table.name] if row.ours]
+def set_up_notes(table: TableSpec, config: WorkflowConfig, rows: Sequence[Row]) -> list[str]:
     runs = [row.run for row in rows if row.run]
     if not table.papers_names:
         notes = [" ".join(dict.fromkeys(n for run in runs for n in _attack_notes(run, config)))]
