@@ -230,6 +230,16 @@ def test_training_works_where_the_caller_has_turned_gradients_off(zoo, tmp_path,
     assert done["mean_training_loss"] > 0
 
 
+@pytest.mark.parametrize("mode", [nullcontext, lambda: torch.autocast("cpu")])
+def test_each_step_of_training_in_bfloat16_reads_the_latest_weights(zoo, tmp_path, mode):
+    base, rows = zoo.base("bert"), write_rows(tmp_path / "rows.csv", "text", 8)
+    options = {"training": {"epochs": 4, "learning_rate": 0.01}, "precision": "bfloat16"}
+    plain = api.train.__wrapped__(base, rows, out=tmp_path / "plain", quiet=True, **options)
+    with mode():
+        done = api.train(base, rows, out=tmp_path / "m", quiet=True, **options)
+    assert done["mean_training_loss"] == plain["mean_training_loss"]
+
+
 @pytest.fixture
 def convolutions(monkeypatch):
     """Collects the precision that a GPU would have used for each convolution."""

@@ -38,7 +38,10 @@ class _Mode(NamedTuple):
             stack.enter_context(torch.inference_mode(self.inference))
             stack.enter_context(torch.set_grad_enabled(self.gradients))
             for device, dtype in zip(_DEVICES, self.autocast, strict=True):
-                stack.enter_context(torch.autocast(device, dtype, enabled=dtype is not None))
+                # Torch keeps its cast weights until the outermost autocast ends, even one that is
+                # off. With that cache, each step of training would read the first step's weights.
+                is_on = dtype is not None
+                stack.enter_context(torch.autocast(device, dtype, is_on, cache_enabled=False))
             yield
 
 
