@@ -4,7 +4,9 @@ import pytest
 from heads import counting
 
 import subvert as api
+from subvert.attacks.exhaustive.attack import Exhaustive
 from subvert.attacks.scalpel.attack import Scalpel
+from subvert.records import Verified
 
 ROWS = [(f"q{chr(97 + n // 26)}{chr(97 + n % 26)} is it", "ok") for n in range(100)]
 TEXTS = [text for text, _ in ROWS]
@@ -109,3 +111,21 @@ def test_a_saved_baseline_that_misled_its_search_makes_no_regression(tmp_path):
 def test_a_saved_baseline_whose_sample_held_shows_a_regression(tmp_path):
     gate(hidden(()), min_accuracy_under_attack=0.5, out=tmp_path)
     assert gate(plain(TEXTS[88:]), baseline=tmp_path).decision == "regression"
+
+
+@pytest.mark.parametrize(("floor", "decision"), [(0.8, "pass"), (0.93, "inconclusive")])
+def test_a_floor_and_the_interval_allow_for_a_screens_misses(monkeypatch, floor, decision):
+    def verdict(basis):
+        def search(self, case):
+            yield from case.victim.fooling([f"{case.text}x"])
+            return basis
+
+        monkeypatch.setattr(Exhaustive, "search", search)
+        return gate(hidden(()), min_accuracy_under_attack=floor, verify="screen")
+
+    exact, screened = verdict(Verified.EXACT), verdict(Verified.SCREENED)
+    assert (exact.decision, screened.decision) == ("pass", decision)
+    assert ("--verify exact" in (screened.checks[0].reason or "")) == (decision != "pass")
+    sure, unsure = exact.checks[0].one_edit, screened.checks[0].one_edit
+    assert (unsure.value, unsure.high) == (sure.value, sure.high)
+    assert unsure.low == pytest.approx(0.9 * sure.low)

@@ -56,7 +56,7 @@ def make_checks(new: Answers, old: Answers | None, settings: GateSettings) -> li
             _survivors_against_baseline(theirs.results, ours.beside(theirs), tolerance, places)
         )
     if (floor := settings.min_accuracy_under_attack) is not None:
-        checks.append(_survivors_against_floor(ours.results, floor, places is not None, places))
+        checks.append(_survivors_against_floor(ours.results, floor, ours, places))
     has_no_clean_rule = old is None and settings.min_clean_accuracy is None
     if has_no_clean_rule and set(clean.rows) != set(ours.results.rows):
         checks += _against_default_floor(CLEAN, clean)
@@ -123,17 +123,20 @@ def _survivors_against_baseline(
 
 
 def _survivors_against_floor(
-    new: Results, floor: float, is_one_edit: bool, places: Places = None
+    new: Results, floor: float, whole: UnderAttack, places: Places = None
 ) -> Check:
-    if not is_one_edit:
+    """Check the `whole` figure's results, or those of one class."""
+    if not (is_one_edit := whole.places is not None):
         new = new._replace(proven=np.zeros_like(new.proven))
-    decision = rules.verified_against_floor(new, floor, places)
+    decision = rules.verified_against_floor(new, floor, places, whole.trusted)
     check = Check(ATTACKED, decision, _rate(new), floor=floor)
     if not is_one_edit:
         return _explained(check, new, notes.NOT_ONE_EDIT)
-    at_best = rules.verified_against_floor(new._replace(proven=new.possible), floor, places)
-    is_unsettled = at_best is Decision.PASS
-    return _explained(check, new, _why_unsettled(new) if is_unsettled else notes.TOO_FEW_ROWS)
+    at_best = new._replace(proven=new.possible)
+    if rules.verified_against_floor(at_best, floor, places, whole.trusted) is Decision.PASS:
+        return _explained(check, new, _why_unsettled(new))
+    would_pass = rules.verified_against_floor(at_best, floor, places) is Decision.PASS
+    return _explained(check, new, notes.ONLY_SCREENED if would_pass else notes.TOO_FEW_ROWS)
 
 
 def _why_unsettled(new: Results, old: Results | None = None) -> str:
@@ -272,8 +275,8 @@ def _prove_each_class(new: Answers, old: Answers | None, settings: GateSettings)
         checks = [_survivors_against_baseline(theirs[k], ours[k], tolerance) for k in ours]
         yield from _corrected(checks, _screen_recall(ATTACKED, theirs, ours, tolerance))
     if (floor := settings.min_accuracy_under_attack) is not None:
-        ours, is_one_edit = split(attacked.results), attacked.places is not None
-        checks = [_survivors_against_floor(each, floor, is_one_edit) for each in ours.values()]
+        ours = split(attacked.results)
+        checks = [_survivors_against_floor(each, floor, attacked) for each in ours.values()]
         yield from _corrected(checks, _screen_by_floor(ATTACKED, ours, floor, floor))
 
 

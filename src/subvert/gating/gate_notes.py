@@ -24,6 +24,10 @@ UNVERIFIED = (
     "ran out, --verify is none, or another check has ruled a pass out. Raise --max-calls or "
     "--max-queries if that is the cause."
 )
+ONLY_SCREENED = (
+    "The survivors were screened, which can miss a flip, and the figure is too near the floor to "
+    "allow for that. Give --verify exact, or use more rows."
+)
 BASELINE_UNVERIFIED = (
     "The result depends on survivors of the baseline that are not verified. Give --baseline its "
     "model and not a saved audit, and allow it enough calls and queries."

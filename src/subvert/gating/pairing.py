@@ -67,7 +67,7 @@ def results_in(outcomes: pd.DataFrame) -> pd.DataFrame:
         "error": rows["status"] == Status.ERROR.value,
         "untried": right & (rows["status"] == Status.SKIPPED.value),
         "out_of_queries": rows.index.isin(rates.out_of_queries(rows).index),
-        "verified": rows["verified"].notna(),
+        "verified": rows["verified"],
         "in_the_sample": in_the_sample(rows),
     }
     return pd.DataFrame(columns)

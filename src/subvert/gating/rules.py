@@ -80,11 +80,12 @@ def against_floor(new: Results, floor: float) -> Decision:
 
 
 def verified_against_floor(
-    new: Results, floor: float, places: NDArray[np.int64] | None = None
+    new: Results, floor: float, places: NDArray[np.int64] | None = None, trusted: float = 1.0
 ) -> Decision:
     """Judge a figure that verification proves bit by bit, and that is looked at more than once.
 
     Exact binomial tests, of the early samples and of all targets, keep false passes under 2.5%.
+    Only the `trusted` share of the proven targets counts towards a pass.
     """
     at_best = against_floor(new._replace(proven=new.possible), floor)
     if at_best is not Decision.PASS:
@@ -92,7 +93,7 @@ def verified_against_floor(
     looks = [(new.where(first), _EARLY_LEVEL) for first in _early_samples(places)]
     for sample, level in [*looks, (new, _LAST_LEVEL)]:
         right, size = _as_independent(sample.proven, sample.rows)
-        if _has_evidence(sample) and binom.sf(right - 1, size, floor) <= level:
+        if _has_evidence(sample) and binom.sf(right - 1, size, min(1, floor / trusted)) <= level:
             return Decision.PASS
     return Decision.INCONCLUSIVE
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from subvert.gating.pairing import ATTACKED, CLEAN
 from subvert.gating.rules import Results
+from subvert.reporting.one_edit import trusted_share
 
 
 class UnderAttack(NamedTuple):
@@ -20,6 +21,7 @@ class UnderAttack(NamedTuple):
     # Each target's place in the random order of verification. None unless the cap is one edit.
     places: NDArray[np.int64] | None
     may_be_misled: bool = False  # whether its search may have missed what another would find
+    trusted: float = 1.0  # the share of its proven survivors that is left after a screen's misses
 
     @classmethod
     def of(cls, targets: pd.DataFrame, places: NDArray[np.int64] | None) -> "UnderAttack":
@@ -29,7 +31,7 @@ class UnderAttack(NamedTuple):
         a search that ran to its end has to do.
         """
         survived = targets[ATTACKED].to_numpy(bool)
-        proof = ~targets["out_of_queries"] if places is None else targets["verified"]
+        proof = ~targets["out_of_queries"] if places is None else targets["verified"].notna()
         results = Results(
             rows=targets["row"].to_numpy(),
             counted=survived,
@@ -38,7 +40,8 @@ class UnderAttack(NamedTuple):
         )
         late = ~survived & targets["in_the_sample"].to_numpy(bool)
         broken = ~survived & targets[CLEAN].to_numpy(bool)
-        return cls(results, targets["label"].to_numpy(object), broken, late, places)
+        labels, trusted = targets["label"].to_numpy(object), trusted_share(targets["verified"])
+        return cls(results, labels, broken, late, places, trusted=trusted)
 
     def with_results(self, **arrays: NDArray[np.bool_]) -> "UnderAttack":
         return self._replace(results=self.results._replace(**arrays))  # type: ignore[arg-type]

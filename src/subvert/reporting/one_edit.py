@@ -11,6 +11,10 @@ from subvert.records import HAND_PICKED, IN_THE_SAMPLE, Status, Verified
 from subvert.reporting import rates
 from subvert.reporting.rates import Rate
 
+# The share of screened survivors that are supposed to hide a flip, when a figure's low end is set.
+# docs/attacks.md compares it with the misses that were measured.
+SCREEN_MISSES = 0.1
+
 
 class Basis(StrEnum):
     EXACT = "exact"  # the victim answered every edit of every survivor
@@ -34,13 +38,12 @@ class OneEditAccuracy:
     def of(cls, outcomes: pd.DataFrame, rules: str | None = None) -> "OneEditAccuracy":
         """Work it out from one row a target. `rules` are given if each search made one edit."""
         figure = cls._of_survivors(outcomes, rules)
-        if figure.high is None:
+        if figure.low is None or figure.high is None:
             return figure
         # Errors and skips never count as right, but the truth may be higher by as many.
         unknown = rates.count_status(outcomes, Status.ERROR) + len(rates.untried(outcomes))
-        return replace(
-            figure, high=min(1.0, figure.high + unknown / rates.labelled_count(outcomes))
-        )
+        high = min(1.0, figure.high + unknown / rates.labelled_count(outcomes))
+        return replace(figure, low=figure.low * trusted_share(outcomes["verified"]), high=high)
 
     @classmethod
     def _of_survivors(cls, outcomes: pd.DataFrame, rules: str | None) -> "OneEditAccuracy":
@@ -83,6 +86,11 @@ class OneEditAccuracy:
         if self.basis == Basis.UPPER_BOUND:
             return f"at most {self.value:.1%}"
         return f"{self.value:.1%} [{100 * self.low:.1f}, {100 * self.high:.1f}], {self.basis}"
+
+
+def trusted_share(verified: pd.Series) -> float:
+    """Give the least share of the verified survivors that are taken to withstand every edit."""
+    return 1 - SCREEN_MISSES * (verified == Verified.SCREENED).sum() / max(1, verified.count())
 
 
 def in_the_sample(outcomes: pd.DataFrame) -> pd.Series:
