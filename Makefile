@@ -17,7 +17,7 @@ LTP_PATH ?= $(HOME)/.cache/language_tool_python
 # With it, each process could have to compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all bench lint setup languagetool gpu wheels cluster
+.PHONY: run test test-all bench bench-publish lint setup languagetool gpu wheels cluster
 
 run: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules progress
@@ -34,6 +34,10 @@ test-all: $(EXTRAS) languagetool
 # DATA is a folder of data sets. ONLY names a group or a benchmark, and ARGS gives a benchmark options.
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ONLY) $(ARGS)
+
+# Puts what `make bench` has measured in benchmarks/records, and in the tables of the docs.
+bench-publish: $(READY)
+	$(BIN)/python benchmarks/records.py
 
 # Needs Java 17 and Maven.
 languagetool: $(READY)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import harness
 import numpy as np
 import pandas as pd
-import typer
 
 from subvert.gating.checks import Answers, make_checks
 from subvert.gating.rules import (
@@ -137,7 +136,3 @@ def main(trials: int = 500, seed: int = 0) -> None:
         cells = (share(each, n, Decision.PASS, Decision.REGRESSION) for n in sizes)
         table.append([name, *(f"{passes:.1%} / {fails:.1%}" for passes, fails in cells)])
     harness.report("The gate's errors", ["Candidate", *(f"{n} rows" for n in sizes)], table)
-
-
-if __name__ == "__main__":
-    typer.run(main)

@@ -144,7 +144,3 @@ def main(
         exact_checks(Classifier.load(model, runtime), targets, checks),
         "Each sentence is checked by itself, tokenising included. A success ends a check early.",
     )
-
-
-if __name__ == "__main__":
-    typer.run(main)

@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from unittest import mock
 
 import pandas as pd
 import records
@@ -31,7 +34,7 @@ def passes(outcomes: pd.DataFrame) -> pd.Series:
 @dataclass(frozen=True)
 class Result:
     outcomes: pd.DataFrame
-    seconds: float  # of the attack alone: no imports, loading or one-off work
+    seconds: float  # of the processor, for the whole command
     peak_mb: float
     about: dict[str, Any]
 
@@ -42,10 +45,6 @@ class Result:
     @property
     def passes(self) -> pd.Series:
         return passes(self.outcomes)
-
-    @property
-    def cold_seconds(self) -> float:
-        return self.seconds + sum(self.about.get("one_off_seconds", {}).values())
 
     @property
     def edits(self) -> float:
@@ -67,24 +66,48 @@ class Result:
         ]
 
 
-def peak_megabytes(command: Sequence[object], **environment: str) -> float:
-    """Run a command to its end."""
+class Usage(NamedTuple):
+    seconds: float  # of the processor
+    peak_mb: float
+
+
+def run(
+    command: Sequence[object],
+    cwd: Path | None = None,
+    codes: Sequence[int] = (0,),
+    **variables: str,
+) -> Usage:
+    """Run a command to its end, which must be with one of the exit codes."""
     arguments = [str(part) for part in command]
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    process = subprocess.Popen(
+        arguments, cwd=cwd, stdout=subprocess.DEVNULL, env=os.environ | variables
+    )
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in codes:
         sys.exit(f"Failed: {' '.join(arguments)}")
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    seconds = usage.ru_utime + usage.ru_stime
+    return Usage(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def peak_megabytes(command: Sequence[object], **environment: str) -> float:
+    return run(command, **environment).peak_mb
+
+
+@contextmanager
+def empty_cache() -> Iterator[None]:
+    """Make the calls inside pay for their one-off work."""
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, SUBVERT_CACHE=folder):
+        yield
 
 
 def attack(name: str, model: object, data: object, *flags: object, **environment: str) -> Result:
     """`subvert attack`, with its outcomes kept under `name`."""
     command = [sys.executable, "-m", "subvert", "attack", model, data, *flags]
     command.append("--no-check-meaning")  # its model would count in the peak memory
-    peak = peak_megabytes([*command, "--out", OUT / name, "--overwrite"], **environment)
+    usage = run([*command, "--out", OUT / name, "--overwrite"], **environment)
     path = OUT / name / "outcomes.parquet"
     (about,) = store.read_metadata(path, "outcomes")["attacks"].values()
-    return Result(store.read_table(path, "outcomes").to_pandas(), about["seconds"], peak, about)
+    return Result(store.read_table(path, "outcomes").to_pandas(), *usage, about)
 
 
 def trained(name: str, base: str, data: Path, rows: int) -> Path:
@@ -92,7 +115,7 @@ def trained(name: str, base: str, data: Path, rows: int) -> Path:
     folder = OUT / "models" / name
     if not (folder / "config.json").exists():
         command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
-        peak_megabytes([*command, "--out", folder])
+        run([*command, "--out", folder])
     return folder
 
 

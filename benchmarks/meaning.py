@@ -11,7 +11,6 @@ from pathlib import Path
 
 import harness
 import pandas as pd
-import typer
 from rapidfuzz.distance import Levenshtein
 
 import subvert
@@ -86,7 +85,3 @@ def main(
             table.append([f"{name}: {kind}", *map(str, [*rates, raters])])
     headings = ["Pairs", "Precision of kept", "Recall of kept", "Agreement", "Of two raters"]
     harness.report("The meaning check", headings, table)
-
-
-if __name__ == "__main__":
-    typer.run(main)

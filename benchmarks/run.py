@@ -6,18 +6,18 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import partial, update_wrapper
 from pathlib import Path
+from typing import Any
 
 import records
 import typer
 
 # Each benchmark is a function, named as `module:function`. Its defaults give the published table.
 GROUPS: dict[str, dict[str, str]] = {
-    "speed": {},
+    "speed": {"doors": "doors:main", "paper-cost": "paper_cost:main"},
     "strength": {
-        "attacks": "baselines:main",
+        "families": "families:main",
         "one-edit": "one_edit:truth",
         "coverage": "one_edit:coverage",
         "masked": "masked:main",
@@ -35,41 +35,39 @@ GROUPS: dict[str, dict[str, str]] = {
         "tricks-toxic-bert": "tricks:toxic_bert",
         "filter-hardening": "filters:harden",
     },
-    "meaning": {"meaning-check": "meaning:main", "reader": "reader:main"},
-    "rivals": {},
+    "meaning": {"meaning-check": "meaning:main"},
+    "rivals": {"textattack": "rivals:textattack", "charmer": "rivals:charmer"},
 }
-# These need a GPU or another checkout, or publish nothing, so they run only when they are named.
+# These need a GPU, or publish nothing, so they run only when they are named.
 BY_NAME = {"gpu": "gpu:main"}
+WITHOUT_DATA = ("gpu", "gate-errors")
 BENCHMARKS = {name: place for own in (*GROUPS.values(), BY_NAME) for name, place in own.items()}
 
 
-def load(name: str) -> Callable[..., None]:
-    module, function = BENCHMARKS[name].split(":")
-    return getattr(importlib.import_module(module), function)
-
-
-def with_data(function: Callable[..., None], is_help: bool) -> Callable[..., None]:
-    """Fill in the function's `data`, if it has one, from the variable DATA."""
+def command_of(name: str, data: Path) -> Any:
+    """Make a command of the benchmark's function, with its parameter `data` filled in."""
+    module, attribute = BENCHMARKS[name].split(":")
+    function = getattr(importlib.import_module(module), attribute)
     signature = inspect.signature(function)
-    if "data" not in signature.parameters:
-        return function
-    data = os.environ.get("DATA", "")
-    if not is_help and not (data and Path(data).is_dir()):
-        sys.exit("Set DATA to the folder of data sets, which docs/benchmarks.md describes.")
-    filled = update_wrapper(partial(function, data=Path(data).absolute()), function)
-    others = [each for name, each in signature.parameters.items() if name != "data"]
-    filled.__signature__ = signature.replace(parameters=others)
-    return filled
+    if "data" in signature.parameters:
+        function = update_wrapper(partial(function, data=data), function)
+        others = [each for each in signature.parameters.values() if each.name != "data"]
+        function.__signature__ = signature.replace(parameters=others)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(function)
+    return typer.main.get_command(app)
 
 
 def run_one(name: str, options: list[str]) -> None:
+    # An absolute path's folders would mean nothing on another machine.
     words = [Path(word).name if Path(word).is_absolute() else word for word in options]
     records.command = f"make bench ONLY={name}"
     if words:
         records.command += f" ARGS={shlex.quote(shlex.join(words))}"
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command()(with_data(load(name), "--help" in options))
-    app(options, prog_name=name)
+    data = os.environ.get("DATA", "")
+    if name not in WITHOUT_DATA and "--help" not in options and not (data and Path(data).is_dir()):
+        sys.exit("Set DATA to the folder of data sets, which docs/benchmarks.md describes.")
+    command_of(name, Path(data).absolute())(options, prog_name=name)
 
 
 def run_groups(groups: list[str]) -> None:

@@ -1,6 +1,6 @@
-"""A recipe in TextAttack itself. rival.py runs this in an environment without subvert.
+"""A recipe in TextAttack itself. rivals.py runs this in an environment without subvert.
 
-python textattack_side.py deepwordbug|pwws MODEL ROWS.json OUT.json shipped|dynamic
+python textattack_side.py deepwordbug|pwws MODEL ROWS.parquet OUT.json
 """
 
 import json
@@ -9,11 +9,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-import textattack
+import nltk
+import pandas as pd
 import torch
-from textattack.attack_results import SkippedAttackResult, SuccessfulAttackResult
-from textattack.models.wrappers import HuggingFaceModelWrapper
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+# TextAttack would fetch corpora as it is imported and built. It was installed with those it needs.
+nltk.download = lambda *arguments, **options: True
+
+import textattack  # noqa: E402
 
 RECIPES = {
     "deepwordbug": textattack.attack_recipes.DeepWordBugGao2018,
@@ -21,8 +25,8 @@ RECIPES = {
 }
 
 
-class DynamicPadding(HuggingFaceModelWrapper):
-    """The shipped wrapper pads every text to the model's whole window."""
+class DynamicPadding(textattack.models.wrappers.HuggingFaceModelWrapper):
+    """Pads to a batch's longest text. The shipped wrapper pads to the model's whole window."""
 
     @torch.no_grad()
     def __call__(self, texts: list[str]) -> Any:
@@ -30,28 +34,21 @@ class DynamicPadding(HuggingFaceModelWrapper):
         return self.model(**inputs.to(self.model.device)).logits
 
 
-def main(recipe: str, model: str, rows: str, out: str, padding: str) -> None:
+def main(recipe: str, model: str, rows: str, out: str) -> None:
     network = AutoModelForSequenceClassification.from_pretrained(model)
-    wrapper = {"shipped": HuggingFaceModelWrapper, "dynamic": DynamicPadding}[padding]
-    victim = wrapper(network, AutoTokenizer.from_pretrained(model))
-    attack = RECIPES[recipe].build(victim)
+    attack = RECIPES[recipe].build(DynamicPadding(network, AutoTokenizer.from_pretrained(model)))
     batches: list[int] = []
     network.register_forward_hook(lambda _, __, output: batches.append(len(output.logits)))
     textattack.shared.utils.set_seed(0)
-    results, started = [], time.perf_counter()
-    for row in json.loads(Path(rows).read_text(encoding="utf-8")):
+    attacked, started = [], time.process_time()
+    for row in pd.read_parquet(rows).itertuples():
         batches.clear()
-        result = attack.attack(row["text"], network.config.label2id[row["label"]])
-        fooled = isinstance(result, SuccessfulAttackResult)
-        results.append(
-            {
-                "right": not isinstance(result, SkippedAttackResult),
-                "adversarial_text": result.perturbed_text() if fooled else None,
-                "queries": result.num_queries,
-                "forward_passes": sum(batches),
-            }
-        )
-    report = {"rows": results, "seconds": time.perf_counter() - started}
+        result = attack.attack(row.text, network.config.label2id[row.label.upper()])
+        if not isinstance(result, textattack.attack_results.SkippedAttackResult):
+            is_broken = isinstance(result, textattack.attack_results.SuccessfulAttackResult)
+            edited = result.perturbed_text() if is_broken else None
+            attacked.append({"text": row.text, "adversarial_text": edited, "passes": sum(batches)})
+    report = {"attacked": attacked, "seconds": time.process_time() - started}
     Path(out).write_text(json.dumps(report), encoding="utf-8")
 
 
