@@ -13,12 +13,11 @@ def outcome(row, text, adversarial=None, label="good", status=None, passes=5, **
     status = Status(status or ("success" if adversarial else "failed"))
     return Outcome(
         Target(row, text, label, **fields.pop("target", {})),
-        "attack",
+        fields.pop("attack", "attack"),
         status,
         prediction="bad" if status is Status.ALREADY_WRONG else label,
-        adversarial_text=adversarial,
         adversarial_prediction=adversarial and "bad",
-        edits=tuple(edits_between(text, adversarial)) if adversarial else (),
+        edits=() if adversarial is None else tuple(edits_between(text, adversarial)),
         edit_distance=adversarial and edit_distance(text, adversarial),
         cost=Cost(forward_passes=passes),
         **fields,
@@ -28,7 +27,7 @@ def outcome(row, text, adversarial=None, label="good", status=None, passes=5, **
 def save_outcomes(path, outcomes, attack="x", labels=("good", "bad")):
     victim = {"name": "model", "fingerprint": "0", "labels": labels}
     metadata = {"attacks": {attack: {"seconds": 0}}, "victim": victim}
-    store.write_table(path, store.outcome_table(outcomes), "outcomes", metadata)
+    store.write_outcomes(path, outcomes, metadata)
 
 
 def saved_run(folder, attack, outcomes, **keys):

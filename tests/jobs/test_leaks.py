@@ -1,7 +1,10 @@
 """Every marked letter that a redactor leaves in the open is a leak."""
 
 import re
+import tracemalloc
 
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import subvert as api
@@ -138,3 +141,29 @@ def test_each_answer_about_a_long_document_is_read_only_near_the_entity(monkeypa
     figures = audit.summary["attacks"]["scalpel"]
     assert audit.clean_accuracy.count == 40 and figures["characters_leaked_clean"]["count"] == 0
     assert audit.success_rate.count > 20 and read.count(40) <= 2
+
+
+_ARROW_POOLS = []  # each must outlive the arrays that it made
+
+
+def test_a_saved_audit_is_read_with_no_copy_of_a_document_for_each_entity(tmp_path, monkeypatch):
+    monkeypatch.setattr("subvert.storage.store._GROUP_CHARACTERS", 50_000)
+    monkeypatch.setattr("subvert.audit.review.MOST_ROWS", 1)
+    redact, entities = redactor(r"\d{3}-\d{4}"), 40
+    text = "".join(f"call 555-{n:04} now. " for n in range(entities)).ljust(60_000)
+    rows = [{"text": text, "label": redact([text])[0]}]
+    audit = api.attack(redact, rows, out=tmp_path, noise=True, **QUICK | {"max_queries": 1})
+    pd.testing.assert_frame_equal(audit.outcomes, pd.read_parquet(tmp_path / "outcomes.parquet"))
+    assert api.replay(tmp_path, redact).still_fooled.count == audit.success_rate.count > 30
+
+    usual = pa.default_memory_pool()
+    _ARROW_POOLS.append(pool := pa.proxy_memory_pool(usual))
+    pa.set_memory_pool(pool)
+    tracemalloc.start()
+    try:
+        api.measure(tmp_path, metric="words_changed")
+        peaks = tracemalloc.get_traced_memory()[1], pool.max_memory()
+    finally:
+        tracemalloc.stop()
+        pa.set_memory_pool(usual)
+    assert max(peaks) < entities * len(text)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from saved import save_outcomes
+from saved import outcome, save_outcomes
 from stub_server import serving
 
 from subvert.errors import InputError
@@ -30,10 +30,7 @@ def check(metric, model):
 
 
 def measured(folder, metric, model, *pairs):
-    outcomes = [
-        Outcome(Target(row, before, "a"), "x", Status.SUCCESS, None, "a", after)
-        for row, (before, after) in enumerate(pairs)
-    ]
+    outcomes = [outcome(row, *pair, "a", "success", attack="x") for row, pair in enumerate(pairs)]
     save_outcomes(folder / "outcomes.parquet", outcomes)
     settings = metric_settings(metric, {metric: model})
     measure(metric, settings, folder / "outcomes.parquet", folder / "metric.parquet", Hardware())
@@ -212,7 +209,7 @@ def test_the_reader_skips_only_answers_that_cannot_be_the_likeliest():
 def test_a_model_reads_the_label_of_both_texts_and_is_named_as_a_model(tmp_path):
     original, labels = "A wonderful, moving film.", ["negative", "positive"]
     outcomes = [
-        Outcome(Target(row, original, "positive"), "x", Status.SUCCESS, None, "positive", text)
+        outcome(row, original, text, "positive", attack="x")
         for row, text in enumerate(["A wonderful, movng film.", "A dreadful, boring film."])
     ]
     path, out = tmp_path / "outcomes.parquet", tmp_path / "reader.parquet"

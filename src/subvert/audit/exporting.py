@@ -23,6 +23,7 @@ from subvert.operations.source import IN_MEMORY, Data, Source
 from subvert.operations.terminal import Terminal
 from subvert.records import Example
 from subvert.reporting import rates
+from subvert.storage.frames import with_whole_texts
 from subvert.storage.output_folder import check_not_inputs
 from subvert.tasks.catalogue import ROWS, with_text
 from subvert.tasks.reading import corpus_of
@@ -152,7 +153,7 @@ def _columns_read(stored: Mapping[str, str], table: Table) -> dict[str, str]:
 
 def _edited_rows(corpus: Corpus, successes: pd.DataFrame, edits_premise: bool) -> list[Example]:
     by_row, edited = {example.row: example for example in corpus.examples}, []
-    texts = successes[["row", "text", "adversarial_text"]].drop_duplicates()
+    texts = with_whole_texts(successes)[["row", "text", "adversarial_text"]].drop_duplicates()
     for row, text, adversarial_text in texts.values:
         original = by_row.get(row)
         if original is None or text != (original.context if edits_premise else original.text):

@@ -13,13 +13,15 @@ from subvert.audit.doubts import doubts
 from subvert.audit.files import Run, SideResults, one_edit_accuracy
 from subvert.audit.filter_figures import FilterFigures, filter_figures
 from subvert.audit.metadata import AuditMetadata, Survey
-from subvert.records import Edit, Span, Status
+from subvert.records import Span, Status
 from subvert.reporting import rates
 from subvert.reporting.noise_loss import NoiseLoss, losses
 from subvert.reporting.one_edit import OneEditAccuracy, in_the_sample
 from subvert.reporting.rates import Rate
 from subvert.settings.run import Budget
+from subvert.storage.frames import records_of
 from subvert.storage.metadata import ModelRecord
+from subvert.storage.store import edits_of
 from subvert.text import changed_chunks, chunk_spans
 
 _MOST_WORDS = 25
@@ -216,8 +218,8 @@ def _fragile_words(run: Run) -> list[FragileWord]:
 
     broken = Counter(
         word
-        for text, edits in zip(run.successes["text"], run.successes["edits"], strict=True)
-        for word in words(text, changed_chunks(text, [Edit(**edit) for edit in edits]))
+        for row in records_of(run.successes[["text", "edits"]])
+        for word in words(row["text"], changed_chunks(row["text"], edits_of(row)))
     )
     seen = Counter[str]()
     # The entities of one document share its text, which is split into words only once.

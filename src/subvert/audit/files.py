@@ -10,12 +10,13 @@ import pandas as pd
 from subvert.audit.metadata import AuditMetadata
 from subvert.errors import InputError
 from subvert.metrics.catalogue import METRICS
-from subvert.records import Status
+from subvert.reporting import rates
 from subvert.reporting.cells import Cell
 from subvert.reporting.columns import LEAKS, run_columns
 from subvert.reporting.measured import Measured
 from subvert.reporting.one_edit import OneEditAccuracy
 from subvert.storage import store
+from subvert.storage.frames import read_frame
 from subvert.storage.metadata import AttackRecord
 from subvert.tasks.tagging.rows import ENTITY_COUNTS, LEAK_COUNTS
 
@@ -48,7 +49,7 @@ class Run:
     @property
     def successes(self) -> pd.DataFrame:
         """List the successes, with `meaning_kept` and `meaning_reason` (null if not checked)."""
-        rows = self.outcomes[self.outcomes["status"] == Status.SUCCESS.value]
+        rows = rates.successes(self.outcomes)
         verdicts = self.measured.metrics.get("meaning")
         if verdicts is None:
             return rows.assign(meaning_kept=None, meaning_reason=None)
@@ -118,7 +119,7 @@ class AuditFiles:
 
     def side_results(self) -> SideResults:
         def read(path: Path, kind: str) -> pd.DataFrame | None:
-            return store.read_table(path, kind).to_pandas() if path.exists() else None
+            return read_frame(path, kind) if path.exists() else None
 
         return SideResults(
             read(self.noise, "noise"),
@@ -139,7 +140,7 @@ class AuditFiles:
             seconds = sum(record.seconds for record in attacks.values())
             parts.append((WORST_CASE, whole.worst_case(), AttackRecord(seconds=seconds)))
         counts = {
-            kind: store.read_table(self.metric(kind), "metric").to_pandas()
+            kind: read_frame(self.metric(kind), "metric")
             for kind in (ENTITY_COUNTS, LEAK_COUNTS)
             if self.metric(kind).exists()
         }

@@ -21,6 +21,7 @@ from subvert.runner.journal import Journal
 from subvert.settings.base import Settings
 from subvert.settings.run import Hardware
 from subvert.storage import disk, store
+from subvert.storage.frames import read_frame
 from subvert.storage.output_folder import OutputFolder, check_not_inputs, in_the_way
 
 _REMEDY = "Choose another --out, or add --overwrite to attack afresh."
@@ -80,9 +81,7 @@ class AuditFolder(OutputFolder):
         self.set_foreign_files_aside()
         for path in self.files.derived():
             path.unlink(missing_ok=True)
-        store.write_table(
-            files.outcomes, store.outcome_table(outcomes), "outcomes", metadata.plain()
-        )
+        store.write_outcomes(files.outcomes, outcomes, metadata.plain())
 
     def write_counts(self, kind: str, count: Callable[[Any], pa.Table]) -> None:
         """Store the table that `count` makes from the successes of each run."""
@@ -113,5 +112,5 @@ def read_audit(
     """Build an audit from its Parquet files, and write nothing."""
     runs, side = runs or files.runs(), files.side_results()
     summary = summarise(runs, files.metadata(), side, caveats)
-    outcomes = store.read_table(files.outcomes, "outcomes").to_pandas()
+    outcomes = read_frame(files.outcomes, "outcomes")
     return Audit(outcomes, summary, report_page(runs, summary), runs, side.noise)

@@ -125,7 +125,7 @@ class AuditJob:
         if self.victim.is_metered and not self._is_reused:
             self._store_calls()
         audit = self._folder.measure(self._metrics, self._options)
-        if not (audit.outcomes["status"] == Status.ERROR.value).any():
+        if not rates.count_status(audit.compact_outcomes, Status.ERROR):
             self._folder.journal.path.unlink(missing_ok=True)
         return audit
 
@@ -141,8 +141,8 @@ class AuditJob:
         """Store a function's calls again, if counts or side results took more of them."""
         path, metadata = self._folder.files.outcomes, self._folder.files.metadata()
         if metadata.calls != (calls := self.victim.tally.forward):
-            table = store.read_table(path, "outcomes")
-            store.write_table(path, table, "outcomes", metadata.changed(calls=calls).plain())
+            outcomes = self.operation.outcomes
+            store.write_outcomes(path, outcomes, metadata.changed(calls=calls).plain())
 
     def _metadata(self) -> AuditMetadata:
         """Add what only an audit stores to the metadata that the attack operation gives."""
@@ -179,7 +179,7 @@ class AuditJob:
         plan = AttackOptions(seed=self._options.seed).plan(DEFAULT_ATTACK, clean.sample.task, False)
         attack = PreparedAttack(plan, self.victim, announce=self._terminal.note)
         outcomes = attack.run(left[:_UNLIMITED_TARGETS], clean.predictions)
-        store.write_table(files.unlimited, store.outcome_table(outcomes), "outcomes")
+        store.write_outcomes(files.unlimited, outcomes)
 
     def _write_noise(self, path: Path, settings: NoiseSettings) -> None:
         if path.exists():

@@ -45,19 +45,18 @@ def run_noise(
         out, [corpus.source, *options.words_from], options.overwrite, terminal.note
     )
     with folder.claimed():
-        table = noise_table(victim, clean, settings, options.seed, terminal, disguises)
+        answers = noise_table(victim, clean, settings, options.seed, terminal, disguises)
         conditions = NoiseConditions(
             data=clean.sample.source,
             settings=settings.plain() | options.model_dump(mode="json", exclude_defaults=True),
             goal=victim.describe_goal(clean.goal),
             answers_repeat=victim.answers_repeat,
-            caveats=[*clean.caveats, *answer_caveats(victim, table)],
+            caveats=[*clean.caveats, *answer_caveats(victim, answers)],
         )
-        answers = table.to_pandas()
         result = Noise(answers, victim.describe(), conditions, losses(answers))
         folder.set_foreign_files_aside()
         parquet, json_file, markdown = folder.outputs()
-        write_noise(parquet, table, victim, asdict(conditions))
+        write_noise(parquet, answers, victim, asdict(conditions))
         disk.write_json(json_file, result.summary)
         disk.write_text(markdown, result.markdown)
     return result

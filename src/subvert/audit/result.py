@@ -11,17 +11,23 @@ from subvert.audit.files import Run
 from subvert.audit.report import opening_html
 from subvert.audit.summary import Summary
 from subvert.reporting import rates
+from subvert.storage.frames import with_whole_texts
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
     """One model's audit. With several attacks, the rates and examples are of their worst case."""
 
-    outcomes: pd.DataFrame  # the rows of outcomes.parquet
+    compact_outcomes: pd.DataFrame  # as `read_frame` gives them
     figures: Summary
     html: str  # the text of report.html
     runs: Sequence[Run]
     noise: pd.DataFrame | None = None  # the rows of metrics/noise.parquet
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """Give the rows of outcomes.parquet."""
+        return with_whole_texts(self.compact_outcomes)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -51,7 +57,7 @@ class Audit:
     @property
     def examples(self) -> pd.DataFrame:
         """List the successes, with the meaning check's verdict."""
-        return self.runs[-1].successes
+        return with_whole_texts(self.runs[-1].successes)
 
     @property
     def has_result(self) -> bool:

@@ -1,20 +1,23 @@
 """Work on a saved audit: add metrics to it, or replay its adversarial texts on a model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from subvert.audit.files import AuditFiles
 from subvert.audit.folder import AuditFolder
+from subvert.audit.metadata import AuditMetadata
 from subvert.audit.result import Audit
 from subvert.errors import InputError
 from subvert.identity.function_file import FunctionFile
 from subvert.models.checkpoints.identity import Parts, parts_of
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.function_victim import FunctionVictim
+from subvert.models.victims.victim import Victim
 from subvert.operations.clean_answers import inputs_of
-from subvert.operations.model_kinds import Function
+from subvert.operations.model_kinds import Function, GivenModel
 from subvert.operations.opening import Model, open_victim, recognise
 from subvert.operations.options import AttackOptions, ZeroShotOptions
 from subvert.operations.replay import checked_predictions, replay
@@ -91,33 +94,57 @@ def replay_audit(
         "own_word": metadata.own_words,
     }
     options = AttackOptions.parse({**given, **zero_shot, "device": device})
-    successes = store.read_successes(files.outcomes)
-    if max_failing is not None and not len(successes):
+    targets = list(_broken_targets(files.outcomes, metadata))
+    if max_failing is not None and not targets:
         raise InputError(f"{folder} holds no adversarial text, so a replay can show nothing.")
-    shared: dict[str, Any] = {"context_first": not survey.edit_premise, "aim": survey.aim}
-    columns = ["row", "text", "label", "context", "token_start", "token_end"]
+    victim = _reopened(
+        recognise(saved.name if model is None else model), options, metadata, targets
+    )
+    values: list[float | None] = []
+    for successes in store.successes_in_parts(files.outcomes):
+        theirs = targets[len(values) : len(values) + len(successes)]
+        values += replay(victim, successes, theirs)["value"].to_pylist()
+    fooled = Rate(values.count(1), len(values) - values.count(None))
+    return Replay(saved.fingerprint, victim.fingerprint, fooled, values.count(None), max_failing)
+
+
+def _broken_targets(outcomes: Path, metadata: AuditMetadata) -> Iterator[Target]:
+    """Rebuild the target of each saved success."""
+    survey = metadata.survey
+    columns = ["row", "label", "context", "token_start", "token_end"]
     if survey.raw_text:
-        columns, shared["is_raw"] = [*columns, "char_start", "char_end"], True
-    rows = successes.select(columns).to_pylist()
-    for row in rows:
-        row["unrated"] = tuple(metadata.unrated.get(str(row["row"]), ()))
-    targets = [Target(**row, **shared, tokens=tuple(row["text"].split(" "))) for row in rows]
-    recognised = recognise(saved.name if model is None else model)
-    if isinstance(recognised, Function):
+        columns += ["char_start", "char_end"]
+
+    @cache  # so that the entities of a document share its text and its tokens
+    def whole(text: str) -> Target:
+        tokens = tuple(text.split(" "))
+        return Target(0, text, None, tokens=tokens, aim=survey.aim, is_raw=survey.raw_text)
+
+    for successes in store.successes_in_parts(outcomes):
+        for row in successes.to_pylist():
+            yield replace(
+                whole(row["text"]),
+                **{name: row[name] for name in columns},
+                context_first=not survey.edit_premise,
+                unrated=tuple(metadata.unrated.get(str(row["row"]), ())),
+            )
+
+
+def _reopened(
+    model: GivenModel, options: AttackOptions, metadata: AuditMetadata, targets: Sequence[Target]
+) -> Victim:
+    """Open a model with the labels of the one that was attacked, or refuse it."""
+    saved, task = metadata.victim, metadata.survey.task
+    if isinstance(model, Function):
         named = [name for name in saved.labels if name != NO_LABEL and not name.isdecimal()]
-        recognised = recognised.called_as(
-            named if saved.given_labels is None else saved.given_labels
-        )
-    is_tagged = survey.task is not None and ROWS[survey.task].head.per_token
-    victim = open_victim(recognised, options, Runtime.choose(options), rows_are_tagged=is_tagged)
+        model = model.called_as(named if saved.given_labels is None else saved.given_labels)
+    is_tagged = task is not None and ROWS[task].head.per_token
+    victim = open_victim(model, options, Runtime.choose(options), rows_are_tagged=is_tagged)
     if isinstance(victim, FunctionVictim):
         victim.learn_labels(inputs_of(victim, targets), victim.head.classes(saved.labels))
-        checked_predictions(
-            victim, targets[:1]
-        )  # or a function that is down would seem to have other labels
+        # A function that is down would otherwise seem to have other labels.
+        checked_predictions(victim, targets[:1])
     victim.name_tags(saved.tag_names)
     if set(victim.labels) != set(saved.labels):
         raise InputError(f"{victim.name} has other labels than the model that was attacked.")
-    values = replay(victim, successes, targets)["value"].to_pylist()
-    fooled = Rate(values.count(1), len(values) - values.count(None))
-    return Replay(saved.fingerprint, victim.fingerprint, fooled, values.count(None), max_failing)
+    return victim

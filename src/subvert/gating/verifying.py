@@ -16,13 +16,16 @@ from subvert.gating.settings import GateSettings
 from subvert.gating.survivors import UnderAttack
 from subvert.gating.verdict import Verdict
 from subvert.operations.terminal import Terminal
-from subvert.records import Status, Target
+from subvert.records import Edit, Status, Target
+from subvert.reporting import rates
 from subvert.reporting.measured import Measured
 from subvert.storage import store
+from subvert.storage.frames import frame_of, records_of
 
 _SHORTEST_STRETCH, _MOST_STRETCHES = 16, 16
 
-Flips = Mapping[tuple[int, int], str]  # a breaking text, by its target's row and first token
+Key = tuple[int, int]  # a target's row and first token
+Flips = Mapping[Key, tuple[Edit, ...]]  # the edits that broke each target
 
 
 class Contest:
@@ -38,7 +41,7 @@ class Contest:
     ) -> None:
         self._new, self._old, self._old_marks = new, old, old_marks
         self._settings, self._terminal = settings, terminal
-        self._exchanged: set[tuple[bool, tuple[int, int], str]] = set()
+        self._exchanged: set[tuple[AuditJob, Key, tuple[Edit, ...]]] = set()
         self.places = _places(new)
 
     def settle(self, mode: str) -> None:
@@ -125,10 +128,10 @@ class Contest:
             self._try_on(self._old, _flips(_outcomes(self._new)))
 
     def _try_on(self, job: AuditJob, flips: Flips) -> None:
-        tries = {(job is self._new, key, text) for key, text in flips.items()} - self._exchanged
+        tries = {(job, key, edits) for key, edits in flips.items()} - self._exchanged
         self._exchanged |= tries
-        fresh = {key: text for _, key, text in tries}
-        job.operation.try_texts({t: fresh[_key(t)] for t in _targets(job) if _key(t) in fresh})
+        fresh = {key: edits for _, key, edits in tries}
+        job.operation.try_edits({t: fresh[_key(t)] for t in _targets(job) if _key(t) in fresh})
 
     def _both(self) -> tuple[UnderAttack, UnderAttack | None]:
         return self._survivors(self._new), None if self._old is None else self._survivors(self._old)
@@ -161,7 +164,7 @@ def _as_proven(model: UnderAttack) -> UnderAttack:
     return model.with_results(counted=proven, possible=proven | (possible & ~counted))
 
 
-def _key(target: Target) -> tuple[int, int]:
+def _key(target: Target) -> Key:
     return target.row, target.token_start or 0
 
 
@@ -183,11 +186,9 @@ def _outcomes(model: AuditJob | Tested) -> pd.DataFrame:
         return model.audit.runs[-1].attacked.outcomes
     attacked = set(model.operation.attackers_targets)
     outcomes = [outcome for outcome in model.operation.outcomes if outcome.target in attacked]
-    table = store.outcome_table(outcomes).to_pandas()
-    return Measured(table).worst_case().outcomes
+    return Measured(frame_of(store.outcome_parts(outcomes))).worst_case().outcomes
 
 
 def _flips(outcomes: pd.DataFrame) -> Flips:
-    broken = outcomes[outcomes["status"] == Status.SUCCESS.value]
-    keys = zip(broken["row"], broken["token_start"].fillna(0).astype(int), strict=True)
-    return dict(zip(keys, broken["adversarial_text"], strict=True))
+    broken = records_of(rates.successes(outcomes))
+    return {(row["row"], int(row["token_start"] or 0)): store.edits_of(row) for row in broken}

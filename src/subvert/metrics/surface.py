@@ -1,7 +1,7 @@
 """Metrics that need no model."""
 
 from subvert.metrics.base import Metric, MetricColumn, Successes, Values
-from subvert.records import Edit
+from subvert.storage.store import edits_of
 from subvert.text import count_changed_words, edit_distance
 
 
@@ -18,6 +18,5 @@ class WordsChanged(Metric):
     columns, is_light = {"words_changed": MetricColumn("Words changed", ".1%", best="lowest")}, True
 
     def measure(self, successes: Successes) -> Values:
-        edited = ((row["text"], [Edit(**edit) for edit in row["edits"]]) for row in successes)
-        counts = (count_changed_words(*pair) for pair in edited)
+        counts = (count_changed_words(row["text"], edits_of(row)) for row in successes)
         return [changed / words if words else None for changed, words in counts]

@@ -29,7 +29,7 @@ from subvert.operations.opening import open_proxy, open_victim
 from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
-from subvert.records import Access, Outcome, Target
+from subvert.records import Access, Edit, Outcome, Target
 from subvert.runner.filter_attack import FilterAttack
 from subvert.runner.journal import Journal
 from subvert.runner.plan import AttackPlan
@@ -192,11 +192,11 @@ class AttackOperation:
             checked = self._run.revise(check.run(waiting, at_random))
             list(terminal.track(checked, "verifying survivors", len(waiting)))
 
-    def try_texts(self, texts: Mapping[Target, str]) -> None:
+    def try_edits(self, edits: Mapping[Target, Sequence[Edit]]) -> None:
         """Ask the victim about one edited text for each of some survivors, and keep its flips."""
-        if texts:
-            survivors = self._check.survivors(self._run.outcomes, texts)
-            list(self._run.revise(self._check.try_texts(texts, survivors)))
+        if edits:
+            survivors = self._check.survivors(self._run.outcomes, edits)
+            list(self._run.revise(self._check.try_edits(edits, survivors)))
 
     def _has_a_filters_rows(self) -> bool:
         """Tell whether some rows are to be flagged, and the goal asks for no attack on the rest."""

@@ -20,7 +20,6 @@ _TRIAL = Outcome(
     "trial",
     Status.SUCCESS,
     prediction="yes",
-    adversarial_text="She walks home.",
     adversarial_prediction="no",
     edits=(Edit(4, 7, "walk"),),
     edit_distance=4,
@@ -34,8 +33,9 @@ def check_metric(name: str, settings: Settings, hardware: Hardware) -> None:
 
 def measure(name: str, settings: Settings, outcomes: Path, out: Path, hardware: Hardware) -> None:
     labels = tuple(RunMetadata.read(outcomes).victim.labels)
-    table = measured_table(name, settings, store.read_successes(outcomes), labels, hardware)
-    store.write_table(out, table, "metric", metric_metadata(name, settings))
+    parts = store.successes_in_parts(outcomes)
+    tables = (measured_table(name, settings, part, labels, hardware) for part in parts)
+    store.write_tables(out, tables, "metric", metric_metadata(name, settings))
 
 
 def measured_table(

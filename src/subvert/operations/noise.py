@@ -1,10 +1,11 @@
 """Ask a victim about randomly changed texts. There is no search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from subvert.errors import InputError, listing
@@ -17,26 +18,25 @@ from subvert.operations.steady_answers import SteadyAnswers
 from subvert.operations.terminal import Terminal
 from subvert.records import Target
 from subvert.storage import store
+from subvert.storage.frames import frame_of
 from subvert.text import chunk_spans
 
 MOST_ANSWERS, MOST_CHARACTERS = 5_000_000, 2**30
-_TARGET_COLUMNS = (
-    "row",
-    "text",
-    "context",
-    "token_start",
-    "token_end",
-    "char_start",
-    "char_end",
-    "label",
-)
+_PLACE_COLUMNS = ("token_start", "token_end", "char_start", "char_end")
+_TARGET_COLUMNS = ("row", "text", "context", *_PLACE_COLUMNS, "label")
 _SCHEMA = pa.schema(
-    {
-        **{name: store.OUTCOME_SCHEMA.field(name).type for name in _TARGET_COLUMNS},
-        **{"kind": pa.string(), "rate": pa.float64(), "draw": pa.int64()},
-        **dict.fromkeys(("noisy_text", "prediction", "noisy_prediction"), pa.string()),
-        **{"words": pa.int64(), "words_changed": pa.int64(), "can_change": pa.bool_()},
-    }
+    [
+        *map(store.OUTCOME_SCHEMA.field, _TARGET_COLUMNS),
+        ("kind", pa.string()),
+        ("rate", pa.float64()),
+        ("draw", pa.int64()),
+        ("noisy_text", pa.string()),
+        ("prediction", pa.string()),
+        ("noisy_prediction", pa.string()),
+        ("words", pa.int64()),
+        ("words_changed", pa.int64()),
+        ("can_change", pa.bool_()),
+    ]
 )
 
 
@@ -57,25 +57,29 @@ def noise_table(
     seed: int,
     terminal: Terminal,
     disguises: Sequence[Disguise] = (),
-) -> pa.Table:
+) -> pd.DataFrame:
     """Make a row for each labelled target, kind, rate and draw."""
     targets = [target for target in clean.targets if target.label is not None]
     answers = SteadyAnswers(victim, clean.predictions)
     pairs = settings.pairs_for_a_filter if victim.positive else settings.pairs
     pairs = [] if disguises and not settings.kind else pairs
-    parts = [
-        pa.Table.from_pylist(_rows(answers, targets, *pair, settings.draws, seed), _SCHEMA)
-        for pair in terminal.track(pairs, "noise", len(pairs))
-    ]
-    for each in aimed(disguises, victim.labels, victim.positive):
-        rows = _rows(answers, targets, each.name, 1.0, settings.draws, seed, each)
-        if each.label and not victim.positive:  # a trick is judged on the class that it is for
-            rows = [row for row in rows if row["label"] == each.label]
-        parts.append(pa.Table.from_pylist(rows, _SCHEMA))
-    return pa.concat_tables(parts)
+
+    def rows_of_each_kind() -> Iterator[list[dict[str, Any]]]:
+        for kind, rate in terminal.track(pairs, "noise", len(pairs)):
+            yield _rows(answers, targets, kind, rate, settings.draws, seed)
+        for each in aimed(disguises, victim.labels, victim.positive):
+            rows = _rows(answers, targets, each.name, 1.0, settings.draws, seed, each)
+            is_for_one_class = each.label and not victim.positive  # as a trick is
+            yield [row for row in rows if not is_for_one_class or row["label"] == each.label]
+
+    return frame_of(
+        pa.Table.from_pylist(rows[group], _SCHEMA)
+        for rows in rows_of_each_kind()
+        for group in store.row_groups([row["text"] for row in rows])
+    )
 
 
-def answer_caveats(victim: Victim, table: pa.Table) -> list[str]:
+def answer_caveats(victim: Victim, table: pd.DataFrame) -> list[str]:
     """Say what was odd about a function's answers to the noisy texts."""
     caveats = []
     if not victim.answers_repeat:
@@ -83,8 +87,7 @@ def answer_caveats(victim: Victim, table: pa.Table) -> list[str]:
             "The model's answers do not repeat: it gave two answers to the same text. So each text "
             "was sent several times, and its commonest answer counts."
         )
-    answers = set(table["noisy_prediction"].unique().drop_null().to_pylist())
-    known = {*victim.true_labels, *table["label"].unique().to_pylist()}
+    answers, known = set(table["noisy_prediction"].dropna()), {*victim.true_labels, *table["label"]}
     if victim.true_labels and (unknown := sorted(answers - known)):
         caveats.append(
             f"Some texts got {listing(unknown, 3)} each time that they were sent. That is no label "
@@ -93,8 +96,10 @@ def answer_caveats(victim: Victim, table: pa.Table) -> list[str]:
     return caveats
 
 
-def write_noise(path: Path, table: pa.Table, victim: Victim, details: Mapping[str, Any]) -> None:
-    store.write_table(path, table, "noise", {"victim": victim.describe(), **details})
+def write_noise(path: Path, table: pd.DataFrame, victim: Victim, about: Mapping[str, Any]) -> None:
+    groups = store.row_groups(table["text"].tolist())
+    parts = (pa.Table.from_pandas(table[group], _SCHEMA, preserve_index=False) for group in groups)
+    store.write_tables(path, parts, "noise", {"victim": victim.describe(), **about})
 
 
 def _rows(
@@ -121,10 +126,14 @@ def _rows(
     return [
         {
             **{name: getattr(target, name) for name in _TARGET_COLUMNS},
-            **{"kind": kind, "rate": rate, "draw": draw, "noisy_text": version.text},
+            "kind": kind,
+            "rate": rate,
+            "draw": draw,
+            "noisy_text": version.text,
             "prediction": clean.get(target),
             "noisy_prediction": answers.get((target, version.text), clean.get(target)),
-            **{"words": version.words, "words_changed": version.changed},
+            "words": version.words,
+            "words_changed": version.changed,
             "can_change": version.can_change,
         }
         for target, draw, version in cases

@@ -5,11 +5,17 @@ from typing import Any
 
 from subvert.records import Edit, Span
 from subvert.reporting.sheet import Entry
+from subvert.storage.store import edits_of
 from subvert.tasks.tagging.span_goals import entity_in, is_entity
-from subvert.text import edits_between
+from subvert.text import apply_edits
 
 MOST_CHARACTERS = 400  # shown of one text; the Parquet file has it whole
 _LEAD = 60  # characters kept before the first edit of a text that is cut
+
+
+def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
+    text, edits = outcome["text"], edits_of(outcome)
+    return marked_texts(text, apply_edits(text, edits), edits)
 
 
 def marked_texts(text: str, adversarial: str, edits: Sequence[Edit]) -> tuple[Entry, Entry]:
@@ -20,12 +26,6 @@ def marked_texts(text: str, adversarial: str, edits: Sequence[Edit]) -> tuple[En
         written.append(Span(start + shift, start + shift + len(replacement)))
         shift += len(replacement) - (end - start)
     return excerpt(text, removed), excerpt(adversarial, written)
-
-
-def before_and_after(outcome: Mapping[Any, Any]) -> tuple[Entry, Entry]:
-    text, adversarial = outcome["text"], outcome["adversarial_text"]
-    edits = [Edit(**edit) for edit in outcome["edits"]] or edits_between(text, adversarial)
-    return marked_texts(text, adversarial, edits)
 
 
 def described_label(outcome: Mapping[Any, Any]) -> str:

@@ -10,6 +10,7 @@ from subvert.models.helper_models.names import USE
 from subvert.records import ALREADY_BROKEN, QUERY_BUDGET, Status, Task
 from subvert.reporting.one_edit import in_the_sample
 from subvert.storage import store
+from subvert.storage.frames import read_frame
 from subvert.storage.metadata import StoredRecord
 
 _SHORT_NAMES = {"all-MiniLM-L6-v2": "MiniLM", "gpt2": "GPT-2", USE: "USE"}
@@ -49,8 +50,8 @@ class Measured:
     def read(cls, outcomes: Path | None, metrics: Mapping[str, Path]) -> "Measured":
         stamps = {name: store.read_metadata(path, "metric") for name, path in metrics.items()}
         return cls(
-            store.read_table(outcomes, "outcomes").to_pandas() if outcomes else pd.DataFrame(),
-            {name: store.read_table(path, "metric").to_pandas() for name, path in metrics.items()},
+            read_frame(outcomes, "outcomes") if outcomes else pd.DataFrame(),
+            {name: read_frame(path, "metric") for name, path in metrics.items()},
             {name: stamp["model"] for name, stamp in stamps.items()},
             DataFacts(**stamps["evaluation"]["facts"]) if "evaluation" in stamps else None,
         )

@@ -80,6 +80,10 @@ def untried(outcomes: pd.DataFrame) -> pd.DataFrame:
     return right[right["status"] == Status.SKIPPED.value]
 
 
+def successes(outcomes: pd.DataFrame) -> pd.DataFrame:
+    return outcomes[outcomes["status"] == Status.SUCCESS.value]
+
+
 def survivors(outcomes: pd.DataFrame) -> pd.DataFrame:
     return outcomes[outcomes["status"] == Status.FAILED.value]
 

@@ -77,6 +77,7 @@ class Journal:
                 if outcome.status is not Status.ERROR:
                     now = time.perf_counter()
                     row = {**store.outcome_row(outcome), "seconds": now - written}
+                    del row["text"], row["adversarial_text"]  # a resumed run has its targets
                     file.write(f"{json.dumps(row)}\n")
                     written = now
                     if now - synced > _SYNC_SECONDS:

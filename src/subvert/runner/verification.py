@@ -20,6 +20,7 @@ from subvert.records import (
     NOT_VERIFIED,
     Access,
     Cost,
+    Edit,
     Outcome,
     Status,
     Target,
@@ -31,6 +32,7 @@ from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget, VerifyMode
 from subvert.storage.cache import digest
 from subvert.storage.metadata import VerificationRecord
+from subvert.text import apply_edits
 
 # Work is counted in arithmetic and not in seconds, so that a run repeats. Two CPU cores do
 # about 1e11 operations a second.
@@ -171,12 +173,14 @@ class Verification:
             queries = found.cost.queries - earlier.cost.queries
             yield _in_the_sample(_merged(earlier, found), queries)
 
-    def try_texts(self, texts: Mapping[Target, str], outcomes: Iterable[Outcome]) -> list[Outcome]:
-        """Ask the victim about one given text for each target, such as another model's flip."""
+    def try_edits(
+        self, edits: Mapping[Target, Sequence[Edit]], outcomes: Iterable[Outcome]
+    ) -> list[Outcome]:
+        """Ask the victim about one edited text for each target, such as another model's flip."""
         plan, victim = self._plan, self._victim
-        attack, meaning = _GivenTexts(texts), self._check.meaning
+        attack, meaning = _GivenEdits(edits), self._check.meaning
         referee = Referee(victim, VERIFIER, attack, Access.LABELS, plan.budget, plan.seed, meaning)
-        asked = [o for o in outcomes if o.target in texts and o.status is Status.FAILED]
+        asked = [o for o in outcomes if o.target in edits and o.status is Status.FAILED]
         searches = (referee.judge(o.target, o.prediction, o.cost.queries) for o in asked)
         found = victim.runtime.scheduler().in_order(searches)
         return list(map(_merged, asked, found))
@@ -244,12 +248,12 @@ class Verification:
         return encoding.seen_span.end - encoding.seen_span.start
 
 
-class _GivenTexts(Attack[Any]):
-    def __init__(self, texts: Mapping[Target, str]) -> None:
-        self._texts = texts
+class _GivenEdits(Attack[Any]):
+    def __init__(self, edits: Mapping[Target, Sequence[Edit]]) -> None:
+        self._edits = edits
 
     def search(self, case: Case[Any]) -> Search[Proposal]:
-        yield from case.victim.fooling([self._texts[case.target]])
+        yield from case.victim.fooling([apply_edits(case.text, self._edits[case.target])])
         return None  # the referee takes up any flip that the victim has shown
 
 

@@ -12,35 +12,28 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from subvert.records import Outcome
 from subvert.storage import store
 
 _SHARED, _DERIVED = ("text", "context", "noisy_text"), "adversarial_text"
 
 
 def read_frame(path: Path, kind: str) -> pd.DataFrame:
-    return frame_of(store.read_table(path, kind, without=[_DERIVED], as_dictionary=_SHARED))
+    return frame_of(store.read_parts(path, kind))
 
 
-def outcome_frame(outcomes: Iterable[Outcome]) -> pd.DataFrame:
-    """Give the frame that `read_frame` would read, if these outcomes were written."""
-    schema = store.OUTCOME_SCHEMA
-    schema = with_shared_texts(schema.remove(schema.get_field_index(_DERIVED)))
-    rows = [store.outcome_row(outcome, schema.names) for outcome in store.in_order(outcomes)]
-    return frame_of(pa.Table.from_pylist(rows, schema))
-
-
-def with_shared_texts(schema: pa.Schema) -> pa.Schema:
-    """Give the columns of texts a type that stores each distinct text once."""
-    shared = pa.dictionary(pa.int32(), pa.string())
-    return pa.schema(
-        field.with_type(shared) if field.name in _SHARED else field for field in schema
-    )
-
-
-def frame_of(table: pa.Table) -> pd.DataFrame:
-    frame = table.to_pandas()
-    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
+def frame_of(parts: Iterable[pa.Table]) -> pd.DataFrame:
+    """Join the parts of one table, with only one part's texts in memory at a time."""
+    distinct: dict[str, str] = {}
+    texts: dict[str, list[str]] = {}
+    rest = []
+    for part in parts:
+        names = [name for name in part.column_names if name != _DERIVED]
+        for name in filter(_SHARED.__contains__, names):
+            shared = (distinct.setdefault(text, text) for text in part[name].to_pylist())
+            texts.setdefault(name, []).extend(shared)
+        rest.append(part.select([name for name in names if name not in _SHARED]))
+    columns = {name: pd.Series(column, dtype=object) for name, column in texts.items()}
+    return pa.concat_tables(rest).to_pandas().assign(**columns)[names]
 
 
 def with_whole_texts(outcomes: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -91,15 +91,15 @@ def write_tables(
             file.write_table(part.cast(schema))
 
 
-def row_groups(text_lengths: Sequence[int]) -> Iterator[slice]:
+def row_groups(texts: Sequence[str]) -> Iterator[slice]:
     """Cut rows into one or more runs, in each of which the texts are together not too long."""
     start = characters = 0
-    for row, length in enumerate(text_lengths):
+    for row, text in enumerate(texts):
         if characters > _GROUP_CHARACTERS:
             yield slice(start, row)
             start, characters = row, 0
-        characters += length
-    yield slice(start, len(text_lengths))
+        characters += len(text)
+    yield slice(start, len(texts))
 
 
 def read_stamp(schema: pa.Schema) -> dict[str, Any]:
@@ -125,17 +125,17 @@ def check_version(path: Path, version: int) -> None:
         )
 
 
-def read_table(
-    path: Path, kind: str, without: Collection[str] = (), as_dictionary: Collection[str] = ()
-) -> pa.Table:
-    """Read a file, `without` some columns. Those `as_dictionary` hold each distinct value once."""
+def read_table(path: Path, kind: str) -> pa.Table:
+    return pa.concat_tables(read_parts(path, kind))
+
+
+def read_parts(path: Path, kind: str) -> Iterator[pa.Table]:
+    """Read a file one row group at a time. There is always at least one part."""
     read_metadata(path, kind)
-    with _reading(path):
-        names = [name for name in pq.read_schema(path).names if name not in without]
-        shared = [name for name in names if name in as_dictionary]
-        with pq.ParquetFile(path, read_dictionary=shared) as file:
-            table = file.read(names)
-    return upgraded_outcomes(table, OUTCOME_SCHEMA) if kind == "outcomes" else table
+    with _reading(path), pq.ParquetFile(path) as file:
+        for group in [[number] for number in range(file.num_row_groups)] or [[]]:
+            part = file.read_row_groups(group)
+            yield upgraded_outcomes(part, OUTCOME_SCHEMA) if kind == "outcomes" else part
 
 
 def read_successes(outcomes: Path) -> pa.Table:
@@ -144,16 +144,13 @@ def read_successes(outcomes: Path) -> pa.Table:
 
 def successes_in_parts(outcomes: Path) -> Iterator[pa.Table]:
     """Read the successes one row group at a time. If there is none, yield one empty table."""
-    read_metadata(outcomes, "outcomes")
-    with _reading(outcomes), pq.ParquetFile(outcomes) as file:
-        groups = [
-            [group]
-            for group in range(file.num_row_groups)
-            if Status.SUCCESS in file.read_row_group(group, ["status"])["status"].to_pylist()
-        ]
-        for group in groups or [[]]:
-            table = upgraded_outcomes(file.read_row_groups(group), OUTCOME_SCHEMA)
-            yield table.filter(pc.field("status") == Status.SUCCESS.value)
+    is_success, has_any = pc.field("status") == Status.SUCCESS.value, False
+    for part in read_parts(outcomes, "outcomes"):
+        if len(successes := part.filter(is_success)):
+            has_any = True
+            yield successes
+    if not has_any:
+        yield successes
 
 
 @contextmanager
@@ -170,32 +167,31 @@ def _reading(path: Path) -> Iterator[None]:
 def write_outcomes(
     path: Path, outcomes: Iterable[Outcome], metadata: Mapping[str, Any] | None = None
 ) -> None:
-    ordered = in_order(outcomes)
-    groups = row_groups([len(outcome.target.text) for outcome in ordered])
-    write_tables(path, (outcome_table(ordered[group]) for group in groups), "outcomes", metadata)
+    write_tables(path, outcome_parts(outcomes), "outcomes", metadata)
 
 
 def outcome_table(outcomes: Iterable[Outcome]) -> pa.Table:
-    return pa.Table.from_pylist(list(map(outcome_row, in_order(outcomes))), OUTCOME_SCHEMA)
+    return pa.concat_tables(outcome_parts(outcomes))
 
 
-def in_order(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    """Sort outcomes by `OUTCOME_KEY`, as `sort_outcomes` sorts a table of them."""
-    return sorted(outcomes, key=lambda o: (o.attack, o.target.row, o.target.token_start or 0))
+def outcome_parts(outcomes: Iterable[Outcome]) -> Iterator[pa.Table]:
+    """Sort the outcomes by `OUTCOME_KEY`, and make a table of each row group."""
+    ordered = sorted(outcomes, key=lambda o: (o.attack, o.target.row, o.target.token_start or 0))
+    for group in row_groups([outcome.target.text for outcome in ordered]):
+        yield pa.Table.from_pylist(list(map(outcome_row, ordered[group])), OUTCOME_SCHEMA)
 
 
 def sort_outcomes(table: pa.Table) -> pa.Table:
     return table.sort_by([(column, "ascending") for column in OUTCOME_KEY])
 
 
-def outcome_row(outcome: Outcome, columns: Sequence[str] = OUTCOME_SCHEMA.names) -> dict[str, Any]:
+def outcome_row(outcome: Outcome) -> dict[str, Any]:
     parts = (outcome, outcome.target, outcome.cost)
     values = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
     values["edits"] = [edit._asdict() for edit in outcome.edits]
     values["proxy_passes"] = math.ceil(outcome.cost.proxy_passes)
-    if "adversarial_text" in columns:
-        values["adversarial_text"] = outcome.adversarial_text
-    return {column: values[column] for column in columns}
+    values["adversarial_text"] = adversarial_text_of(values)
+    return {column: values[column] for column in OUTCOME_SCHEMA.names}
 
 
 def edits_of(row: Mapping[Any, Any]) -> tuple[Edit, ...]:

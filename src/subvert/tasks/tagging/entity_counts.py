@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from subvert.records import Edit, Example, Found, Span, Target
+from subvert.storage.store import edits_of
 from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import COUNTS, count_table
 from subvert.tasks.goal import ALWAYS, Offsets
@@ -50,22 +51,24 @@ def entity_counts(
 
 def leak_counts(tagger: AskedModel, targets: Sequence[Target], successes: SuccessRows) -> pa.Table:
     """Count each entity's letters and digits, and those with no tag, clean and under attack."""
-    attacked = {(row["row"], row["token_start"]): row["adversarial_text"] for row in successes}
-    sharing: dict[tuple[int, str], list[Target]] = defaultdict(list)  # who needs each answer
-    versions = [(t.text, attacked.get((t.row, t.token_start), t.text)) for t in targets]
-    for target, texts in zip(targets, versions, strict=True):
-        for text in dict.fromkeys(texts):
-            sharing[target.row, text].append(target)
+    edits = {(row["row"], row["token_start"]): edits_of(row) for row in successes}
+    attacked = {target: edits.get((target.row, target.token_start), ()) for target in targets}
+    # A version of a row is known by its edits. Its clean version serves all of its entities.
+    sharing: dict[tuple[int, tuple[Edit, ...]], list[Target]] = defaultdict(list)
+    for target in targets:
+        for version in dict.fromkeys([(), attacked[target]]):
+            sharing[target.row, version].append(target)
     leaked, asked = {}, list(sharing)
     for first in range(0, len(asked), _ANSWERS_AT_ONCE):
         keys = asked[first : first + _ANSWERS_AT_ONCE]
-        answers = found_spans(tagger, [sharing[key][0] for key in keys], [text for _, text in keys])
-        for (row, text), answer in zip(keys, answers, strict=True):
-            for target in sharing[row, text]:
-                leaked[target, text] = LeakGoal(target, tagger.labels).leaked(*answer)
+        texts = [apply_edits(sharing[row, version][0].text, version) for row, version in keys]
+        answers = found_spans(tagger, [sharing[key][0] for key in keys], texts)
+        for (row, version), answer in zip(keys, answers, strict=True):
+            for target in sharing[row, version]:
+                leaked[target, version] = LeakGoal(target, tagger.labels).leaked(*answer)
     rows = [
-        (t.row, len(LeakGoal(t, tagger.labels).secrets(t.text)), *(leaked[t, x] for x in texts))
-        for t, texts in zip(targets, versions, strict=True)
+        (t.row, len(LeakGoal(t, tagger.labels).secrets(t.text)), leaked[t, ()], leaked[t, version])
+        for t, version in attacked.items()
     ]
     return count_table(rows, ("row", "characters", "clean_leaked", "attacked_leaked"))
 
@@ -78,10 +81,10 @@ def merged_text(example: Example, successes: SuccessRows) -> str:
     starts = [span.start for span in row_spans(example)]
     offers: dict[int, dict[tuple[bool, int, int], list[Edit]]] = defaultdict(dict)  # by token
     for order, row in enumerate(successes):
-        for edit in row["edits"]:
-            token = bisect_right(starts, edit["start"]) - 1
+        for edit in edits_of(row):
+            token = bisect_right(starts, edit.start) - 1
             claim = (not row["token_start"] <= token < row["token_end"], row["token_start"], order)
-            offers[token].setdefault(claim, []).append(Edit(**edit))
+            offers[token].setdefault(claim, []).append(edit)
     merged = [edit for claims in offers.values() for edit in claims[min(claims)]]
     return apply_edits(example.text, merged)
 

@@ -43,8 +43,7 @@ def attack_shard(context: JobContext) -> None:
             name: attack.changed(caveats=[*attack.caveats, *clean.caveats])
             for name, attack in metadata.attacks.items()
         }
-        stored = metadata.changed(attacks=attacks).plain()
-        store.write_table(context.output, store.outcome_table(outcomes), "outcomes", stored)
+        store.write_outcomes(context.output, outcomes, metadata.changed(attacks=attacks).plain())
         (scratch / FINISHED).touch()
     print(dict(Counter(outcome.status.value for outcome in outcomes)))
 

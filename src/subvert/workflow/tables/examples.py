@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from subvert.records import Status
+from subvert.reporting import rates
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
 from subvert.reporting.sheet import Entry, Sheet
+from subvert.storage.frames import records_of, with_whole_texts
 from subvert.workflow.tables.grid import (
     NAME_HEADINGS,
     Built,
@@ -33,7 +34,7 @@ def example_table(job: TableJob) -> Built:
     for run, named in zip(runs, names, strict=True):
         if (drawn := drawn_examples(job, run)).empty:
             notes.append(f"{run['attack']} had no success on {run['victim']}.")
-        for outcome in drawn.astype(object).where(drawn.notna(), None).to_dict("records"):
+        for outcome in records_of(with_whole_texts(drawn)):
             records.append(named | {key: outcome[key] for key in _KEPT})
             lines = _lines(outcome)
             rows.append([*name_cells(named, run), *lines[0]])
@@ -49,8 +50,7 @@ def example_table(job: TableJob) -> Built:
 
 def drawn_examples(job: TableJob, run: TableJob) -> pd.DataFrame:
     """Draw some of a run's successes. Their index is their position in the run's file."""
-    outcomes = read_run(run).outcomes
-    successes = outcomes[outcomes["status"] == Status.SUCCESS.value]
+    successes = rates.successes(read_run(run).outcomes)
     return successes.sample(min(job["examples"], len(successes)), random_state=job["seed"])
 
 
