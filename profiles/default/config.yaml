@@ -1,4 +1,4 @@
-# Snakemake reads this at every start, over any --profile. docs/reruns.md gives the reasons.
+# Snakemake reads this at every start, over any --profile. docs/workflow.md#reruns has the rule.
 
 rerun-triggers: [input, params, mtime] # the code's fingerprint is among the params
 rerun-incomplete: true

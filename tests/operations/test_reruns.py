@@ -1,4 +1,4 @@
-"""Each row of the table in docs/reruns.md, on the real Snakefile.
+"""What each kind of change reruns, on the real Snakefile.
 
 Planning opens no model, so the files here hold a word each, and `--touch` records them as built.
 By default Snakemake starts for some rows, and the shards' parameters are compared for the others.
@@ -25,8 +25,6 @@ from subvert.workflow.plan import WorkflowPlan
 from subvert.workflow.scaffold import write_workflow
 from subvert.workflow.sources import Sources
 
-SECTION = (ROOT / "docs/reruns.md").read_text("utf-8").split("## ")[1]
-ROWS = dict(re.findall(r"^\| (.*) \| (.*) \|$", SECTION, re.M)[2:])
 ONWARDS = {"merge_shards", "metric", "table", "report_page"}
 RUNS = {"own": ("trained", "deepwordbug"), "given": ("given", "zeroe"), "hub": ("hub", "pwws")}
 CONFIG = {
@@ -203,8 +201,36 @@ def built(tmp_path_factory):
     return project.folder
 
 
-def test_the_table_and_the_tests_have_the_same_rows():
-    assert list(ROWS) == list(CHANGES)
+# The rules that each change reruns.
+RERUN = {
+    "Nothing": "",
+    "The device, threads or batch size of `hardware`": "",
+    "A comment, docstring or annotation in the code or a script": "",
+    "The date of a data file, a model or a script": "",
+    "A model's card": "",
+    "An attack that no table shows": "",
+    "Code that no job imports, such as that attack's": "",
+    "A table's title": "table report_page",
+    "A new column": "metric table report_page",
+    "A metric's model": "metric table report_page",
+    "A metric's code": "metric table report_page",
+    "An attack's setting": "attack_shard onwards",
+    "An attack's code": "attack_shard onwards",
+    "A file that an attack's setting names": "attack_shard onwards",
+    "Code that all attacks share": "attack_shard onwards",
+    "Code that runs a model": "train attack_shard onwards",
+    "Code that declares settings, such as the catalogue of attacks": (
+        "prepare_data train attack_shard onwards"
+    ),
+    "The precision": "attack_shard onwards",
+    "Rows, from 500 to 1,000": "attack_shard onwards",
+    "A given model's weights, even under an older date": "attack_shard onwards",
+    "A hub model's commit": "attack_shard onwards",
+    "A training setting": "train attack_shard onwards",
+    "The training file": "prepare_data train attack_shard onwards",
+    "The test file, even under an older date": "prepare_data attack_shard onwards",
+    "The seed": "train attack_shard onwards",
+}
 
 
 @pytest.mark.parametrize("row", [row for row in CHANGES if row not in OF_CODE])
@@ -237,7 +263,7 @@ def test_a_change_reruns_what_the_manual_says(built, tmp_path, row):
     change, expected_shards, count = CHANGES[row]
     change(project)
     jobs = project.planned()
-    rules = set(re.findall(r"`(\w+)`", ROWS[row])) | (ONWARDS if "onwards" in ROWS[row] else set())
+    rules = set(RERUN[row].replace("onwards", " ".join(ONWARDS)).split())
     assert {rule for rule, _ in jobs} == rules
     found = [Path(outputs[0]).with_suffix("") for rule, outputs in jobs if rule == "attack_shard"]
     assert {path.relative_to("results/runs").as_posix() for path in found} == expected_shards

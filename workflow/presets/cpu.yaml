@@ -1,8 +1,7 @@
 # Every row of the papers' tables, on their data sets and small victims.
 #   snakemake --cores all --configfile workflow/presets/cpu.yaml
 # It reads NAME/train.parquet and NAME/test.parquet in ../shared/data; hub.yaml names public copies.
-# It needs `make languagetool`. docs/reproduction.md says how to run and publish it in pieces.
-# The published tables are from smaller runs, whose config is results/published/config.yaml.
+# It needs `make languagetool`. docs/reproduction.md says how to run and publish it in parts.
 
 standalone: true
 results: results/cpu
@@ -133,8 +132,8 @@ models:
   minilm-imdb: { base: *minilm, data: imdb }
   minilm-atis: { base: *minilm, data: atis }
   minilm-atis_more: { base: *minilm, data: atis_more }
-  minilm-snips: { base: *minilm, data: snips, training: { epochs: 3 } }
-  minilm-conll2003: { base: *minilm, data: conll2003, training: { epochs: 3 } }
+  minilm-snips: { base: *minilm, data: snips, training: &large { epochs: 2, batch_size: 32 } }
+  minilm-conll2003: { base: *minilm, data: conll2003, training: *large }
   minilm-ontonotes: { base: *minilm, data: ontonotes }
 
   # The local copy of MNLI has too few training pairs, so its first two victims are public ones.

@@ -1,6 +1,6 @@
-# The CPU preset's rows, picked out of the public data sets. Give this file after the other:
+# The rows of cpu.yaml, picked out of the public data sets. Give this file after the other:
 #   snakemake --cores all --configfile workflow/presets/cpu.yaml workflow/presets/hub.yaml
-# It also goes after results/published/config.yaml. The run says how many of the rows it found.
+# It also goes after a published config. The run says how many of the rows it found.
 
 datasets:
   sst2:
