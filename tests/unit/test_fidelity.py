@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from torch.nn.functional import one_hot
 
+from subvert.attacks.cwba.attack import Cwba
 from subvert.attacks.cwba.optimiser import SlotOptimiser
 from subvert.attacks.tpgd.ascent import Ascent
 from subvert.attacks.tpgd.decoding import PROTECTED, Decoder
@@ -12,7 +14,6 @@ from subvert.attacks.tpgd.description import TpgdSettings
 from subvert.attacks.tpgd.head import load_head
 from subvert.models.inputs.subwords import Subwords
 from subvert.records import Status, Task
-from subvert.text import token_spans
 
 
 def cwba(zoo, task, rows=6, **settings):
@@ -22,19 +23,20 @@ def cwba(zoo, task, rows=6, **settings):
     return outcomes
 
 
-def test_random_words_are_any_of_the_sentence_and_not_the_entitys_first(zoo):
+def test_random_words_are_any_of_the_sentence_and_not_the_entitys_first(zoo, monkeypatch):
+    inside, search_slots = [], Cwba._search_slots
+
+    def recording(attack, case, encoding, words, *rest, **named):
+        inside.append(case.focus.start <= words[0].span.start < case.focus.end)
+        return search_slots(attack, case, encoding, words, *rest, **named)
+
+    monkeypatch.setattr(Cwba, "_search_slots", recording)
+
     def shares_inside(selection):
         settings = {"word_selection": selection, "word_counts": [1], "steps": 1}
         attack = zoo.prepared_attack("cwba", zoo.load("bert", "tagging"), "tagging", **settings)
-        inside = []
-        for outcome in attack.run(zoo.targets("tagging", 12)):
-            target = outcome.target
-            entity = token_spans(target.tokens, target.text)[target.token_start : target.token_end]
-            start, end = entity[0].start, entity[-1].end
-            for text in outcome.hardest[:1]:
-                inside.append(
-                    text.startswith(target.text[:start]) and text.endswith(target.text[end:])
-                )
+        inside.clear()
+        list(attack.run(zoo.targets("tagging", 12)))
         return np.mean(inside)
 
     assert shares_inside("random") < 0.6 and shares_inside("gradient") == 1
@@ -45,6 +47,45 @@ def test_each_sample_of_a_step_goes_through_the_victim_soft_and_hard(zoo, monkey
     outcomes = cwba(zoo, "tagging", rows=2, word_counts=[1], steps=3)
     assert {o.cost.backward_passes for o in outcomes} == {1 + 3 * 10 * 2}
     assert all(0 < o.cost.queries <= 10 for o in outcomes)
+
+
+def test_cwbas_search_is_the_papers_equations_run_plainly(zoo, monkeypatch):
+    victim, states = zoo.load("bert", "text", precision="float64"), []
+    (target,), advance = zoo.targets("text", 1), SlotOptimiser._advance
+
+    def recording(optimiser, started):
+        steps = advance(optimiser, started)
+        states.append((optimiser, started[0], steps[0].state))
+        return steps
+
+    monkeypatch.setattr(SlotOptimiser, "_advance", recording)
+    settings = {"preset": "paper", "word_counts": [2], "steps": 50, "learning_rate": 0.3}
+    (outcome,) = zoo.prepared_attack("cwba", victim, "text", **settings).run([target])
+    ((optimiser, start, end),) = states
+    pieces, looks = optimiser._embeddings.vectors, optimiser._glyph_vectors.vectors
+    lengths = torch.tensor([len(text) for text in optimiser._texts]).double()
+    text = victim.embeddings[list(start.question.tokens.ids)]
+    label = victim.labels.index(target.label)
+
+    def hinge(weights):
+        mixed = text.index_put((torch.tensor(start.positions),), weights @ pieces)
+        scores = victim.network(inputs_embeds=mixed[None]).logits[0]
+        rival = scores[torch.arange(len(scores)) != label].max()
+        return (scores[label] - rival + 7).clamp(min=0)
+
+    logits = one_hot(start.originals, len(pieces)).double().requires_grad_()
+    adam = torch.optim.Adam([logits], lr=0.3)
+    for step in range(50):
+        soft = (logits + optimiser._noise([start], [step])).softmax(-1)
+        top, chosen = soft.max(-1)
+        hard = one_hot(chosen, len(pieces)) * (top / top.detach())[:, None]
+        visual = (soft @ looks - looks[start.originals]).norm(dim=-1).sum()
+        length = (soft @ lengths - lengths[start.originals]).abs().sum()
+        adam.zero_grad()
+        (hinge(soft) + hinge(hard) + 0.1 * visual + 2 * length).backward()
+        adam.step()
+    assert torch.allclose(end.logits, logits, atol=1e-4)
+    assert outcome.cost.backward_passes < 1 + 2 * 50  # some hard samples repeated
 
 
 def test_a_hopeless_round_is_given_up_but_the_last_never(zoo):

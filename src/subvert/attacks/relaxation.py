@@ -12,9 +12,10 @@ def margin_loss(margins: Tensor, kappa: float) -> Tensor:
 
 def gumbel_noise(uniform: Tensor) -> Tensor:
     """Turn uniform samples from [0, 1) into standard Gumbel noise."""
-    return -(-uniform.clamp(min=1e-20).log()).log()
+    return uniform.clamp(min=1e-20).log_().neg_().log_().neg_()
 
 
 def gumbel_softmax(logits: Tensor, noise: Tensor, temperature: float) -> Tensor:
     """Draw a soft sample from the logits along their last axis, as in CWBA's equation 5."""
-    return ((logits + noise) / temperature).softmax(-1)
+    noisy = logits + noise
+    return (noisy if temperature == 1 else noisy / temperature).softmax(-1)

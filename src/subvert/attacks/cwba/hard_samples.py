@@ -1,7 +1,7 @@
 """Cache the victim's margin and gradient for each hard sample, so that repeats cost no pass.
 
-A hard sample is a sequence of real pieces, so its margin and gradient depend on nothing else. With
-several samples a step, most are repeats as soon as the distribution favours one choice.
+A hard sample is a sequence of real pieces, so its margin and gradient depend on nothing else. Most
+samples are repeats as soon as the distribution favours one choice.
 """
 
 from collections import Counter

@@ -20,6 +20,7 @@ from subvert.models.victims.classifier import Classifier, Question
 
 _ADAM_DECAYS = (0.9, 0.999)
 _ADAM_EPSILON = 1e-8
+_STEPS_TO_SETTLE = 50  # About when a distribution has narrowed enough for its samples to repeat.
 _MOST_DRAWS = 10_000  # How many samples are drawn in the search for distinct ones.
 
 
@@ -208,9 +209,11 @@ class SlotOptimiser:
     def _repeats(self, states: Sequence[SlotState]) -> HardSamples | None:
         """Make a cache for repeated hard samples, or return None where it would not pay.
 
-        With one draw a step, few samples repeat. On a GPU, each look-up would wait for the device.
+        With one draw a step, samples repeat only in a long search. On a GPU, each look-up would
+        wait for the device.
         """
-        if self._settings.step_samples == 1 or not states[0].logits.is_cpu:
+        is_short = self._settings.step_samples == 1 and self.steps_at_once < _STEPS_TO_SETTLE
+        if is_short or not states[0].logits.is_cpu:
             return None
         questions, positions = [s.question for s in states], [s.positions for s in states]
         return HardSamples(self._model, questions, positions)
