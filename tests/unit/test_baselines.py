@@ -291,6 +291,26 @@ def test_with_the_same_vocabulary_gbdas_critic_is_the_language_model(zoo):
     assert SoftConstraints(zoo.load("bert", "text"), GbdaSettings(**settings)).is_bridged
 
 
+def test_a_coordinate_that_dominates_a_bridged_models_states_leaves_bertscore_alone(zoo, tmp_path):
+    import transformers as hf
+
+    model, plain = zoo.load("bert", "text"), zoo.language_model()
+    network = hf.AutoModelForCausalLM.from_pretrained(plain)
+    network.base_model.ln_f.bias.data[0] = 200  # as in GPT-2
+    network.save_pretrained(tmp_path)
+    hf.AutoTokenizer.from_pretrained(plain).save_pretrained(tmp_path)
+    ids = torch.tensor(model.subwords.bare_ids(["the soup is good", "the film is bad"]))
+    soft = torch.nn.functional.one_hot(ids[1], len(model.embeddings)).float()[None, None]
+    real = torch.ones_like(ids[:1], dtype=torch.bool)
+
+    def recall(language_model):
+        critic = SoftConstraints(model, GbdaSettings(language_model=language_model))
+        return critic.judge(soft, critic.reference(ids[:1], real), real)[1].item()
+
+    assert recall(str(tmp_path)) == pytest.approx(recall(plain), abs=1e-3)
+    assert recall(plain) < 0.95
+
+
 def test_gbda_counts_every_sample_on_both_models(zoo):
     victim, targets = zoo.load("bert", "text"), zoo.targets("text", 1)
     (outcome,) = zoo.prepared_attack("gbda", victim, "text", steps=3, samples=4).run(targets)

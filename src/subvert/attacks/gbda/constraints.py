@@ -4,6 +4,9 @@ The paper trains a language model on the victim's vocabulary. A language model w
 vocabulary is bridged to it, by splitting each of the victim's pieces into that model's tokens. As
 an input, a piece is the mean of those tokens' embeddings. As a prediction, its logit is the first
 token's, minus a penalty for each further token.
+
+A few huge coordinates dominate GPT-2's states, so that even unrelated texts have a BERTScore of
+0.99. A bridged model's states are therefore standardised, coordinate by coordinate.
 """
 
 from collections.abc import Sequence
@@ -25,6 +28,7 @@ from subvert.tasks.reading import read_training_rows
 
 _EXTRA_TOKEN_PENALTY = 5.0  # In nats: roughly the cross-entropy of one more token.
 _BUNDLED_TEXTS = "sample:dbpedia/train"
+_TYPICAL_SHAPE = (16, 16)  # The texts, and pieces of each, that give the states' mean and spread.
 _IDF_ROWS = 100_000
 _IDF_BATCH = 1000  # Rows tokenised at once. All of them together would take gigabytes.
 
@@ -45,12 +49,14 @@ class SoftConstraints:
             flat, network.get_input_embeddings().weight, starts
         )  # (vocabulary, width)
         self._mix = FrozenLinear(self._embeddings.T)
-        outputs = network.get_output_embeddings().weight[flat[starts]]
-        self._predict = FrozenLinear(outputs)
+        # Many pieces start with the same token, whose logit is computed only once.
+        first_tokens, self._first_token_of = flat[starts].unique(return_inverse=True)
+        self._predict = FrozenLinear(network.get_output_embeddings().weight[first_tokens])
         self._penalties = (_EXTRA_TOKEN_PENALTY * (lengths - 1)).to(self._exact_dtype)
         idf = inverse_document_frequencies(model.subwords, settings.idf_data, size)
         self._idf = model.embeddings.new_tensor(idf)
         self.tally = Tally()
+        self._spread_and_mean = self._typical_states(model.subwords) if self.is_bridged else None
 
     @torch.no_grad()
     def reference(self, ids: Tensor, real: Tensor) -> Tensor:
@@ -60,9 +66,8 @@ class SoftConstraints:
         `real` is false on padding. Padding is on the right, so no real position attends to it.
         """
         weights = self._idf[ids] * real
-        states = self._states(self._embeddings[ids]).to(self._exact_dtype)
         shares = weights / weights.sum(1, keepdim=True)
-        return torch.nn.functional.normalize(states, dim=-1) * shares[..., None]
+        return self._directions(self._states(self._embeddings[ids])) * shares[..., None]
 
     def judge(self, soft: Tensor, reference: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
         """Return each text's mean cross-entropy and BERTScore recall, both (texts,).
@@ -71,12 +76,34 @@ class SoftConstraints:
         """
         mixed = self._mix(soft.flatten(0, 1).to(self._embeddings.dtype))
         states = self._states(mixed).unflatten(0, soft.shape[:2])  # (texts, samples, length, width)
-        logits = self._predict(states[:, :, :-1]).to(self._exact_dtype) - self._penalties
-        cross_entropies = -(soft[:, :, 1:] * logits.log_softmax(-1)).sum(-1).mean(1) * real[:, 1:]
-        unit_states = torch.nn.functional.normalize(states.to(self._exact_dtype), dim=-1)
-        cosines = unit_states @ reference[:, None].mT  # (texts, samples, length, length)
+        # Each position gets the state before it. That is cheaper than cutting `soft`, and the
+        # first position, which gets the last state, is then left out.
+        by_token = self._predict(states.roll(1, 2)).to(self._exact_dtype)
+        logits = by_token.gather(-1, self._first_token_of.expand_as(soft)).sub_(self._penalties)
+        likelihoods = torch.linalg.vecdot(soft, logits.log_softmax(-1))  # (texts, samples, length)
+        cross_entropies = -likelihoods.mean(1)[:, 1:] * real[:, 1:]
+        cosines = self._directions(states) @ reference[:, None].mT  # (..., length, length)
         recall = cosines.where(real[:, None, :, None], -1).amax(2).sum(-1)  # (texts, samples)
         return cross_entropies.sum(1) / real[:, 1:].sum(1).clamp(min=1), recall.mean(1)
+
+    def _directions(self, states: Tensor) -> Tensor:
+        """Turn states (..., width) into the unit vectors that BERTScore compares."""
+        states = states.to(self._exact_dtype)
+        if self._spread_and_mean:
+            spread, mean = self._spread_and_mean
+            states = (states - mean) / spread
+        return torch.nn.functional.normalize(states, dim=-1)
+
+    @torch.no_grad()
+    def _typical_states(self, subwords: Subwords) -> tuple[Tensor, Tensor]:
+        """Measure each coordinate's standard deviation and mean on bundled texts: (width,) each."""
+        count, length = _TYPICAL_SHAPE
+        examples = read_training_rows(_BUNDLED_TEXTS).sample(None, seed=0).examples
+        texts = subwords.bare_ids([example.text for example in examples[: 4 * count]])
+        starts = [ids[: min(length, self.window)] for ids in texts if len(ids) >= length][:count]
+        states = self._states(self._embeddings[self._first_token_of.new_tensor(starts)])
+        # The first state of a text is far from all the others, and would swamp the spread.
+        return torch.std_mean(states[:, 1:].to(self._exact_dtype), (0, 1))
 
     def _states(self, embeddings: Tensor) -> Tensor:
         self.tally.forward += len(embeddings)

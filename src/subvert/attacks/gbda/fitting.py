@@ -95,8 +95,8 @@ class Fitter:
         )
         for _ in range(settings.steps):
             for text_uniform, problem, generator in zip(uniform, problems, generators, strict=True):
-                unpadded = text_uniform[:, : len(problem.field)]
-                unpadded.copy_(torch.rand(unpadded.shape, generator=generator, device=ids.device))
+                for sample in text_uniform:
+                    sample[: len(problem.field)].uniform_(generator=generator)
             soft = gumbel_softmax(logits[:, None], gumbel_noise(uniform), settings.temperature)
             mixed = self._mix(soft.flatten(0, 1).to(model.runtime.dtype)).to(frozen.dtype)
             margins = margins_of(model.logits(batch, frozen.scatter(1, places, mixed)[:, :-1]))

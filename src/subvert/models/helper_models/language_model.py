@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM
+from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from subvert.models.checkpoints import loading
@@ -15,7 +16,7 @@ from subvert.scheduling.scheduler import Operation, Search, Tally
 
 
 def load_causal_network(name: str) -> Any:
-    """Load a causal LM. GPT-2's `Conv1D` layers become linear ones, which run on oneDNN."""
+    """Load a causal LM, with GPT-2's `Conv1D` and GELU replaced by torch's quicker layers."""
     network, _ = loading.load_network(AutoModelForCausalLM, name)
     for path, module in list(network.named_modules()):
         if isinstance(module, Conv1D):
@@ -23,6 +24,8 @@ def load_causal_network(name: str) -> Any:
             linear.weight = torch.nn.Parameter(module.weight.T.contiguous())
             linear.bias = module.bias
             network.set_submodule(path, linear)
+        elif isinstance(module, NewGELUActivation):
+            network.set_submodule(path, torch.nn.GELU("tanh"))
     reroute_linear_layers(network)
     return network
 
