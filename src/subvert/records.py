@@ -174,6 +174,3 @@ class Outcome:
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)
     diagnostics: dict[str, float] = field(default_factory=dict)
-    # The permitted texts with the lowest margins, whether or not they flip the label. Training uses
-    # them, and they are not stored.
-    hardest: tuple[str, ...] = field(default=(), compare=False)

@@ -142,7 +142,7 @@ def test_a_decoder_gives_no_answer_to_an_empty_text_and_none_counts_as_a_flip(zo
 @pytest.mark.parametrize("family", ["modernbert", "llama"])
 def test_a_new_family_is_hardened(zoo, family, tmp_path):
     rows = write_rows(tmp_path / "rows.csv", "text", 20)
-    plan = {"rounds": 1, "rows_per_round": 8}
+    plan = {"epochs": 1}
     api.harden(zoo.trained(family, "text"), rows, out=tmp_path / "new", training=plan, **QUICK)
     old, new = (
         load_file(f"{f}/model.safetensors") for f in (zoo.trained(family, "text"), tmp_path / "new")

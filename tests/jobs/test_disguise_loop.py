@@ -98,7 +98,7 @@ def test_export_disguises_rows_of_both_classes(saved):
 def test_hardening_trains_on_disguises_and_searches_afresh(zoo, tmp_path, monkeypatch):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "rows.csv", "text", 60)
     label, trained, loss = pd.read_csv(data)["label"][0], [], Objective.loss
-    monkeypatch.setattr(Objective, "loss", lambda *a: trained.extend(a[4]) or loss(*a))
+    monkeypatch.setattr(Objective, "loss", lambda *a: trained.extend(a[2]) or loss(*a))
     trick = api.tricks(model, data, positive=label, max_words=1, quiet=True).best
     done = api.harden(
         *(model, data),
@@ -107,7 +107,7 @@ def test_hardening_trains_on_disguises_and_searches_afresh(zoo, tmp_path, monkey
         max_queries=2,
         quiet=True,
     )
-    assert any(row.text.isupper() for row in trained)
+    assert any(copy.text.isupper() for row in trained for copy in row.edited)
     assert len(done.plain()["models"]["after"]["under_disguises"]) == 3
     assert "Recall under a fresh search" in done.markdown and "False alarms" in done.markdown
     outcomes = done.after.outcomes

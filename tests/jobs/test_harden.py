@@ -9,27 +9,19 @@ from heads import counting, likes_lovely, with_head
 from toy_files import write_rows
 
 import subvert as api
-from subvert.training.robust import RobustTrainer
 
 
 @pytest.mark.exhaustive
-def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monkeypatch):
-    trained_on, train = set(), RobustTrainer.train
-
-    def recording(self, families, *rest):
-        trained_on.update(family[0].text for family in families)
-        train(self, families, *rest)
-
-    monkeypatch.setattr(RobustTrainer, "train", recording)
+def test_the_command_writes_a_better_model_that_transformers_loads(subvert, zoo, tmp_path):
     data, out = write_rows(tmp_path / "rows.csv", "text", 200), tmp_path / "model"
     command = ["harden", zoo.trained("bert", "text"), data, "--out", out, "--limit", 30]
-    command += ["--rounds", 10, "--rows-per-round", 60, "--learning-rate", 3e-3]
+    command += ["--epochs", 6, "--learning-rate", 3e-3]
     code, printed, notes = subvert(*command, "--set", "scalpel.alphabet=x")
     assert code == 0 and (out / "hardening/summary.md").read_text() in printed
-    assert notes.index("Columns: text = text, label = label") < notes.index("Round 1")
+    assert notes.index("Columns: text = text, label = label") < notes.index("Training on")
 
     judged = pd.read_parquet(out / "hardening/after/outcomes.parquet")
-    assert len(judged) == 30 and len(trained_on) > 100 and trained_on.isdisjoint(judged["text"])
+    assert len(judged) == 30
     models = json.loads((out / "hardening/summary.json").read_text())["models"]
     before, after = (models[name]["accuracy_under_attack"]["value"] for name in models)
     assert after > before + 0.1 and models["after"]["clean_accuracy"]["value"] > 0.9
@@ -48,14 +40,7 @@ def test_hardening_gains_on_rows_that_it_never_saw(subvert, zoo, tmp_path, monke
         ),
     ],
 )
-@pytest.mark.parametrize(
-    "training",
-    [
-        {"epochs": 1, "hold_states": 1, "training_noise": 0.2, "average_weights": True},
-        pytest.param({"rounds": 2}, marks=pytest.mark.exhaustive),
-    ],
-)
-def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_path, kind, training):
+def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_path, kind):
     task = kind if kind in ("pair", "tagging") else "text"
     folder = zoo.trained("xlnet" if kind == "xlnet" else "bert", task)
     pipeline = hf.pipeline("ner" if task == "tagging" else "text-classification", folder)
@@ -68,7 +53,7 @@ def test_every_kind_of_model_can_be_hardened_and_the_original_stays(zoo, tmp_pat
         write_rows(tmp_path / "train.jsonl", task, 24, seed=0),
         test=write_rows(tmp_path / "test.jsonl", task, 4),
         out=tmp_path / "out",
-        training=training,
+        training={"epochs": 1},
         **{"max_queries": 5, "defence": "unicode", **options},
     )
     assert torch.equal(model[0].get_input_embeddings().weight, weights)

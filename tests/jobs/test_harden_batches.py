@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import pytest
 import tiny
 import transformers as hf
+from rapidfuzz.distance import OSA
 from toy_files import write_rows
 
 import subvert as api
 from subvert.errors import InputError
-from subvert.hardening import batches, judging
+from subvert.hardening import attacked_rows, batches, judging
 from subvert.text import edit_distance
 from subvert.training.checkpoints import Checkpoints
 from subvert.training.consistency import Objective
@@ -21,12 +22,12 @@ QUICK = {"limit": 3, "noise": False, "max_queries": 5, "max_edits": 2, "quiet": 
 
 @pytest.fixture
 def steps(monkeypatch):
-    """Each step's clean rows and edited ones."""
+    """The versions of each step's rows."""
     seen, loss = [], Objective.loss
 
-    def recording(self, learner, original, clean, edited, seed):
-        seen.append((clean, edited))
-        return loss(self, learner, original, clean, edited, seed)
+    def recording(self, learner, rows, seed):
+        seen.append(rows)
+        return loss(self, learner, rows, seed)
 
     monkeypatch.setattr(Objective, "loss", recording)
     return seen
@@ -39,10 +40,10 @@ def test_it_gains_on_rows_that_it_never_saw(zoo, tmp_path, monkeypatch, steps):
     test = write_rows(tmp_path / "test.csv", "text", 100, seed=7)
     options = {"settings": {"scalpel": {"alphabet": "x"}}, "verify": "none"}
     options |= {"max_queries": 10, "noise": False, "quiet": True}
-    plan = {"epochs": 4, "learning_rate": 3e-3}
+    plan = {"epochs": 5, "learning_rate": 3e-3}
     model = zoo.trained("bert", "text")
     result = api.harden(model, data, test=test, out=out, training=plan, **options)
-    pairs = [(a.text, b.text) for step in steps for a, b in zip(*step, strict=True)]
+    pairs = [(r.clean.text, copy.text) for rows in steps for r in rows for copy in r.edited]
     assert {edit_distance(*pair) for pair in pairs} == {2}
     assert {clean for clean, _ in pairs}.isdisjoint(result.after.outcomes["text"])
     change = result.change("accuracy_under_attack")
@@ -86,8 +87,8 @@ def test_the_original_labels_the_unlabelled_rows_which_are_at_most_half(zoo, tmp
     others = [(text, "no such label") for text in texts]  # and those that it trains or judges on
     given = {"test": known[:3], "unlabelled": others, "training": {"epochs": 2}, **QUICK}
     api.harden(folder, known[3:], out=tmp_path / "out", **given)
-    new = [row for clean, _ in steps for row in clean if row.text not in texts[:11]]
-    assert len(new) == len({row.text for row in new}) == 16 == sum(len(s[0]) for s in steps) / 2
+    new = [row.clean for rows in steps for row in rows if row.clean.text not in texts[:11]]
+    assert len(new) == len({row.text for row in new}) == 16 == sum(map(len, steps)) / 2
     said = hf.pipeline("text-classification", folder)([row.text for row in new])
     assert [row.label for row in new] == [answer["label"] for answer in said]
 
@@ -118,13 +119,13 @@ def test_the_schedule_and_the_checks_follow_the_time_allowed(zoo, tmp_path, monk
 
 def test_a_stopped_run_goes_on_to_the_same_weights(zoo, tmp_path, monkeypatch, steps):
     model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 40)
-    given = {"training": {"epochs": 2, "average_weights": True, "batch_size": 8}, **QUICK}
+    given = {"training": {"epochs": 2, "batch_size": 8}, **QUICK}
     api.harden(model, data, out=tmp_path / "whole", **given)
     whole, save = len(steps), Checkpoints.save
 
     def stopping(self, learner, state):
         save(self, learner, state)
-        if len(steps) == whole + 3:
+        if len(steps) == whole + 4:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Checkpoints, "save_if_due", stopping)
@@ -135,14 +136,24 @@ def test_a_stopped_run_goes_on_to_the_same_weights(zoo, tmp_path, monkeypatch, s
     assert len(steps) == 2 * whole > 6 and files[0] == files[1]
 
 
-@pytest.mark.parametrize(
-    ("training", "more", "message"),
-    [
-        ({"rounds": 2, "minutes": 5}, {}, "--minutes is for --method batches"),
-        ({"method": "batches"}, {"keep_meaning": True}, "--keep-meaning is for --method rounds"),
-        ({"epochs": 2, "minutes": 5}, {}, "not both"),
-    ],
-)
-def test_settings_that_do_not_fit_are_refused_first(tmp_path, training, more, message):
-    with pytest.raises(InputError, match=message):
-        api.harden("./no-model", [("a b", "x")], out=tmp_path, training=training, **more)
+def test_settings_that_do_not_fit_are_refused_first(tmp_path):
+    with pytest.raises(InputError, match="not both"):
+        api.harden("./no-model", [("a b", "x")], out=tmp_path, training={"epochs": 2, "minutes": 5})
+
+
+def test_only_edits_that_keep_the_meaning_are_trained_on(zoo, tmp_path, monkeypatch, steps):
+    class KeepsTheStart:
+        def rules_out(self, original, text):
+            return "x" in text
+
+        def keeps(self, original, texts):
+            yield from ()
+            return [text[:8] == original[:8] for text in texts]
+
+    monkeypatch.setattr(attacked_rows, "constraint_of", lambda plan, runtime: KeepsTheStart())
+    rows = [(row.text, row.label) for row in tiny.examples("text", 24) if "x" not in row.text]
+    given = {"training": {"epochs": 1}, "settings": {"scalpel": {"alphabet": "xy"}}, **QUICK}
+    api.harden(zoo.trained("bert", "text"), rows, out=tmp_path, **given)
+    pairs = [(r.clean.text, copy.text) for rows in steps for r in rows for copy in r.edited]
+    assert max(OSA.distance(*pair) for pair in pairs) == 1
+    assert all(text[:8] == clean[:8] and "x" not in text for clean, text in pairs)

@@ -16,7 +16,7 @@ from subvert.training.learner import Learner
 
 QUICK = {"noise": False, "max_queries": 2, "max_edits": 2, "quiet": True}
 FLAGS = ("--no-noise", "--max-queries", 2, "--max-edits", 2)
-METHODS = {"batches": {"epochs": 1, "average_weights": False}, "rounds": {"rounds": 1}}
+BRIEF = {"epochs": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -48,10 +48,9 @@ def model_files(folder):
     return [*Path(folder).rglob("config.json"), *Path(folder).rglob("model.safetensors")]
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_a_model_that_lost_too_much_is_blended_with_the_old_one(zoo, biased, method):
+def test_a_model_that_lost_too_much_is_blended_with_the_old_one(zoo, biased):
     test, old = rows(8, seed=5), zoo.trained("bert", "text")
-    result = api.harden(old, rows(60), test=test, out="m", training=METHODS[method], **QUICK)
+    result = api.harden(old, rows(60), test=test, out="m", training=BRIEF, **QUICK)
     new = hf.pipeline("text-classification", "m")
     assert [new(text)[0]["label"] for text, _ in test] == [label for _, label in test]
     share = json.loads(Path("m/subvert.json").read_text())["trained_share"]
@@ -65,7 +64,7 @@ def test_the_goal_may_name_a_label_as_the_data_does(zoo, biased):
     names = {"negative": "down", "positive": "up"}
     data = [(text, names[label]) for text, label in rows(60)]
     options = {"map_label": {"down": "negative", "up": "positive"}, "from_label": "up", **QUICK}
-    api.harden(zoo.trained("bert", "text"), data, out="m", training=METHODS["batches"], **options)
+    api.harden(zoo.trained("bert", "text"), data, out="m", training=BRIEF, **options)
     assert model_files("m")
 
 
@@ -84,20 +83,16 @@ def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(zoo, monkeypat
 
     monkeypatch.setattr(Learner, "answer", answering)
     monkeypatch.setattr(job, "blend_within_limit", blending)
-    given = {"unlabelled": [text for text, _ in rows(70)], "training": METHODS["batches"], **QUICK}
+    given = {"unlabelled": [text for text, _ in rows(70)], "training": BRIEF, **QUICK}
     result = api.harden(zoo.trained("bert", "text"), rows(60), out="m", **given)
     assert len(chosen_on) == 4 and len(trained) > 40
     assert chosen_on.isdisjoint(trained | set(result.after.outcomes["text"]))
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_a_loss_that_only_the_judging_rows_show_ends_with_1_and_no_model(
-    subvert, zoo, biased, method
-):
+def test_a_loss_that_only_the_judging_rows_show_ends_with_1_and_no_model(subvert, zoo, biased):
     pd.DataFrame(rows(20, label="negative"), columns=["text", "label"]).to_csv("d.csv", index=False)
     command = ["harden", zoo.trained("bert", "text"), "d.csv", "--out", "m", *FLAGS]
     command += ["--test", write_rows(Path("test.csv"), "text", 6)]
-    command += ["--rounds", 1] if method == "rounds" else ["--no-average-weights"]
     code, _, error = subvert(*command)
     assert code == 1 and "--max-clean-loss" in error and "Traceback" not in error
     assert not model_files("m")
@@ -120,14 +115,14 @@ def test_a_model_that_no_blend_can_save_is_not_delivered(zoo, monkeypatch):
         self.network.classifier.bias.data[0] = 1e4
 
     monkeypatch.setattr(Learner, "update", ruin)
-    given = {"test": rows(2, label="negative"), "training": METHODS["batches"], **QUICK}
+    given = {"test": rows(2, label="negative"), "training": BRIEF, **QUICK}
     with pytest.raises(api.TooMuchCleanLoss):
         api.harden(zoo.trained("bert", "text"), rows(60), out="m", **given)
     assert not model_files("m")
 
 
 def test_a_goal_does_not_hide_the_loss_of_another_class(zoo, biased):
-    given = {"test": rows(8, seed=5), "training": METHODS["batches"], **QUICK}
+    given = {"test": rows(8, seed=5), "training": BRIEF, **QUICK}
     with pytest.raises(api.TooMuchCleanLoss):
         api.harden(zoo.trained("bert", "text"), rows(8), out="m", from_label="negative", **given)
 
@@ -140,7 +135,7 @@ def test_a_tagger_that_finds_every_entity_and_false_ones_too_is_not_delivered(zo
     model = zoo.trained("bert", "tagging")
     monkeypatch.setattr(Learner, "update", only_first_tags)
     test = [{"tokens": ["Anna", "left", "Oslo"], "tags": ["B-PER", "O", "B-LOC"]}]
-    given = {"test": test, "training": METHODS["batches"], **QUICK}
+    given = {"test": test, "training": BRIEF, **QUICK}
     with pytest.raises(api.TooMuchCleanLoss, match=r"33\.3 points of clean precision"):
         api.harden(model, write_rows(Path("d.jsonl"), "tagging", 4), out="m", **given)
 

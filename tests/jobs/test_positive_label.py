@@ -250,12 +250,11 @@ def test_replay_noise_and_the_gate_keep_the_threshold(tmp_path):
     assert verdict.decision == "regression"
 
 
-@pytest.mark.parametrize("training", [{"epochs": 1}, {"rounds": 1}])
-def test_harden_trains_and_judges_at_the_threshold(zoo, tmp_path, training):
+def test_harden_trains_and_judges_at_the_threshold(zoo, tmp_path):
     rows = [(example.text, example.label) for example in tiny.examples("text", 24, seed=5)]
     rule = {"positive": "negative", "threshold": 0.3}
     options = {"check_meaning": False, "noise": False, "max_queries": 5, "quiet": True}
-    training = training | {"max_clean_loss": 1}
+    training = {"epochs": 1, "max_clean_loss": 1}
     out = tmp_path / "hardened"
     subvert.harden(
         with_head(zoo, THREE), rows, test=ROWS[:4], out=out, training=training, **rule, **options

@@ -351,7 +351,7 @@ def test_the_model_tells_whether_a_side_column_of_spans_counts(zoo):
 def test_a_tagger_is_trained_and_hardened_on_spans(zoo, tmp_path):
     rows, training = raw_rows(160), {"epochs": 6, "learning_rate": 6e-3}
     api.train(zoo.base("roberta"), rows, out=tmp_path / "first", training=training, quiet=True)
-    plan = {"rounds": 1, "rows_per_round": 8}
+    plan = {"epochs": 1}
     done = api.harden(
         tmp_path / "first", rows, out=tmp_path / "second", training=plan, limit=4, **QUICK
     )

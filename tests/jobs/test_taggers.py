@@ -116,7 +116,7 @@ def test_a_nameless_proxy_and_from_label_use_the_datas_types(zoo, nameless, tmp_
 @pytest.mark.exhaustive
 def test_hardening_learns_the_same_under_other_names(zoo, nameless, tmp_path):
     def weights(name, model, spell, **told):
-        plan = {"rounds": 1, "rows_per_round": 4}
+        plan = {"epochs": 1}
         data, out = rows(spell, 12), tmp_path / name
         api.harden(model, data[2:], test=data[:2], out=out, training=plan, **told, **QUICK)
         return (out / "model.safetensors").read_bytes()

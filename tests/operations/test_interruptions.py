@@ -15,13 +15,11 @@ from disturbed import command, ended
 from safetensors.torch import load_file
 from toy_files import write_rows
 
-import subvert as api
 from subvert.attacks.scalpel.attack import Scalpel
 from subvert.attacks.scalpel.piece_table import KIND
 from subvert.models.victims.classifier import Classifier
 from subvert.storage import disk, store
 from subvert.training.learner import Learner
-from subvert.training.robust import RobustTrainer
 
 ROWS = 60
 
@@ -175,27 +173,6 @@ def test_killed_training_ends_with_the_same_weights(zoo, subvert, tmp_path, monk
         assert subvert(*words, folder)[0] == 0 and not (folder / ".progress").exists()
         assert_same_weights(whole, folder)
     assert steps.count(out) < steps.count(cut) == 80
-
-
-@pytest.mark.exhaustive
-def test_stopped_hardening_goes_on_after_its_last_round(zoo, tmp_path, monkeypatch):
-    model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "d.csv", "text", 40)
-    options = {"training": {"rounds": 3, "rows_per_round": 8}, "limit": 2, "check_meaning": False}
-    api.harden(model, data, out=tmp_path / "whole", **options)
-    train, rounds = RobustTrainer.train, []
-
-    def stopping(self, families, start, *rest):
-        rounds.append(round(3 * start))
-        if rounds == [0, 1, 2]:
-            raise KeyboardInterrupt
-        train(self, families, start, *rest)
-
-    monkeypatch.setattr(RobustTrainer, "train", stopping)
-    with pytest.raises(KeyboardInterrupt):
-        api.harden(model, data, out=tmp_path / "out", **options)
-    api.harden(model, data, out=tmp_path / "out", **options)
-    assert rounds == [0, 1, 2, 2]
-    assert_same_weights(tmp_path / "whole", tmp_path / "out")
 
 
 def test_a_killed_workflow_goes_on_and_keeps_its_shards(attack, tmp_path):

@@ -1,36 +1,35 @@
-"""The method `batches`: each step finds hard edits of its own rows, for the weights as they are."""
+"""Hardening's loop, which trains on hard edits of its own rows as the weights change."""
 
-import math
-import pkgutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
+from math import ceil, inf
 from typing import Any
 
 import numpy as np
 
-from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
 from subvert.data.corpus import Corpus
+from subvert.hardening.attacked_rows import AttackedRows
 from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.settings import HardeningSettings
+from subvert.lexicon.vocabulary import Vocabulary
 from subvert.models.checkpoints.checkpoint import Checkpoint
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
-from subvert.noisy_text.drawing import MIXED, noisy
 from subvert.operations.options import AttackOptions
 from subvert.operations.terminal import Terminal
-from subvert.records import Edit, Example
-from subvert.tasks.catalogue import targets_of, with_text
-from subvert.text import apply_edits
+from subvert.records import Example
 from subvert.training.checkpoints import Checkpoints
-from subvert.training.consistency import Objective
+from subvert.training.consistency import Objective, Versions
 from subvert.training.finetune import shuffled_batches
 from subvert.training.learner import Learner
-from subvert.training.robust import in_different_words, rate_at
 
 _EPOCHS, _MOST_ROWS = 3, 10_000  # by default
+_WARM_UP = 0.05  # the share of the run in which the learning rate rises
 _AVERAGED = 0.25  # about the share of the steps so far that the running mean remembers
+# Copying the weights costs as much as searching a batch, and a few steps hardly move them.
+_STEPS_A_SEARCH = 4
 
 
 @dataclass(frozen=True)
@@ -50,72 +49,85 @@ class TrainingRows:
         for epoch in count():
             rows = known + [others[(epoch * share + at) % len(others)] for at in range(share)]
             own_seed = int(np.random.default_rng([seed, epoch]).integers(2**31))
-            yield from islice(shuffled_batches(rows, size, own_seed), math.ceil(len(rows) / size))
+            yield from islice(shuffled_batches(rows, size, own_seed), ceil(len(rows) / size))
 
 
 class BatchHardener:
     def __init__(
-        self, opened: Checkpoint, rows: TrainingRows, judge: AttackOptions, plan: HardeningSettings
+        self,
+        opened: Checkpoint,
+        rows: TrainingRows,
+        judge: AttackOptions,
+        plan: HardeningSettings,
+        front_ends: tuple[Vocabulary | None, Vocabulary | None],
     ) -> None:
-        """Copy the original network, so call this before it is trained or restored."""
-        self._rows, self._judge, self._plan = rows, judge, plan
-        self._original, self._current = (
-            Classifier.copy_of(*opened[1:], Runtime.choose(judge), judge.rule) for _ in "ab"
-        )
-        # A tagger's numbered labels may have been given the names of the data's tags.
-        self._original.labels = self._current.labels = opened.card.labels
-        settings = judge.plan(DEFAULT_ATTACK, rows.labelled.task, has_proxy=False).settings
-        if not plan.train_on_real_words:
-            settings = settings.changed(forbid_real_words=True)
-        self._finder = pkgutil.resolve_name(HARD_EDITS)(settings, self._original)
-        self._objective = Objective(plan.robustness, plan.loss == "labels", plan.hold_states)
+        """Copy the original network, so call this before it is trained or restored.
+
+        `front_ends` are those of the old model and of the new.
+        """
+        self._rows, self._seed, self._plan = rows, judge.seed, plan
+        self._original, self._current = models = [
+            Classifier.copy_of(*opened[1:], Runtime.choose(judge), judge.rule) for _ in front_ends
+        ]
+        for model, front_end in zip(models, front_ends, strict=True):
+            # A tagger's numbered labels may have been given the names of the data's tags.
+            model.labels, model.defence = opened.card.labels, front_end
+        self._attacked = AttackedRows(self._original, self._current, rows.labelled, judge, plan)
+        self._objective = Objective(self._original, plan.robustness)
 
     def train(
         self, learner: Learner, seconds: float | None, checkpoints: Checkpoints, terminal: Terminal
     ) -> dict[str, Any]:
         """Train for so many `seconds`, or else the plan's epochs, and count the steps and rows."""
-        plan, size = self._plan, self._plan.batch_size or 1
+        plan = self._plan
         rows = len(self._rows) * plan.epochs if plan.epochs else len(self._rows) * _EPOCHS
-        steps = math.ceil((rows if plan.epochs else min(rows, _MOST_ROWS)) / size)
+        steps = ceil((rows if plan.epochs else min(rows, _MOST_ROWS)) / plan.batch_size)
         state = checkpoints.restore(learner)
         if state:
             terminal.note(f"Going on after step {state['steps']}")
         state = {"steps": 0, "rows": 0, "seconds": 0.0, "allowed": seconds} | state
-        batches = islice(self._rows.batches(size, self._judge.seed), state["steps"], None)
+        batches = islice(self._rows.batches(plan.batch_size, self._seed), state["steps"], None)
 
-        def share_done(ahead: float = 0) -> float:
-            done = state["steps"]
+        def steps_in_all() -> float:
+            """Under a limit on time, estimate them from the speed so far."""
             if not state["allowed"]:
-                return (done + ahead) / steps
-            return state["seconds"] * (1 + ahead / max(1, done)) / state["allowed"]
+                return steps
+            return state["steps"] * state["allowed"] / state["seconds"] if state["steps"] else inf
 
         with terminal.steps("hardening") as show:
-            while share_done() < 1:
-                started, (batch, seed) = time.perf_counter(), next(batches)
-                rate = rate_at(share_done(ahead=0.5)) * (plan.learning_rate or 0)
-                self._step(learner, batch, max(0, rate), seed)
-                state["steps"] += 1
-                state["rows"] += len(batch)
-                if plan.average_weights:
-                    learner.update_average(1 / (1 + _AVERAGED * (state["steps"] - 1)))
+            while (done := state["steps"]) < (total := steps_in_all()):
+                started = time.perf_counter()
+                # The first groups are small, since they show the speed.
+                size = ceil(min(_STEPS_A_SEARCH, max(1, done), total - done))
+                group = list(islice(batches, size))
+                for step, (versions, seed) in enumerate(self._versions(learner, group), done):
+                    rate = _rate_at((step + 0.5) / total) * (plan.learning_rate or 0)
+                    learner.update(self._objective.loss(learner, versions, seed), rate)
+                    state["rows"] += len(versions)
+                learner.update_average(size / (size + _AVERAGED * done))
+                state["steps"] += size
                 state["seconds"] += time.perf_counter() - started
                 checkpoints.save_if_due(learner, state)
-                show(min(100, int(100 * share_done())), 100)
-        self._finder.finish()
+                show(min(100, int(100 * state["steps"] / steps_in_all())), 100)
+        self._attacked.finish()
         checkpoints.save(learner, state)  # a run may be stopped during judging too
-        if plan.average_weights:
-            learner.take_average()
+        learner.take_average()
         return {"steps": state["steps"], "rows_trained_on": state["rows"]}
 
-    def _step(self, learner: Learner, batch: list[Example], rate: float, seed: int) -> None:
-        self._current.take_weights(learner.network)
-        clean = self._labelled(batch)
-        edited = self._edited(clean, seed)
-        for row in list(clean):
-            copies = self._rows.disguised.copies(row, seed)
-            clean += [row] * len(copies)
-            edited += copies
-        learner.update(self._objective.loss(learner, self._original, clean, edited, seed), rate)
+    def _versions(
+        self, learner: Learner, group: Sequence[tuple[list[Example], int]]
+    ) -> Iterator[tuple[list[Versions], int]]:
+        """Attack the rows of several batches at once, and yield each batch with its seed."""
+        batches = [(self._labelled(batch), seed) for batch, seed in group]
+        rows = [row for batch, _ in batches for row in batch]
+        attacked = iter(self._attacked.copies(learner.network, rows, group[0][1]))
+        for batch, seed in batches:
+            versions = []
+            for row in batch:
+                copies = [*next(attacked), *self._rows.disguised.copies(row, seed)]
+                clean, *edited = (_as_read(self._current, each) for each in (row, *copies))
+                versions.append(Versions(_as_read(self._original, row), clean, edited))
+            yield versions, seed
 
     def _labelled(self, batch: list[Example]) -> list[Example]:
         """Give each unlabelled row the original model's answer as its label."""
@@ -125,26 +137,12 @@ class BatchHardener:
             return known
         return [*known, *self._original.head.relabelled(self._original, others).labelled().examples]
 
-    def _edited(self, rows: list[Example], seed: int) -> list[Example]:
-        plan, premise, model = self._plan, self._judge.edit_premise, self._current
-        searches, owners = [], []
-        for number, row in enumerate(rows):
-            rng = np.random.default_rng([seed, number])
-            targets = targets_of(replace(self._rows.labelled, examples=[row]), premise)
-            for at in rng.permutation(len(targets))[: plan.training_edits]:
-                own = np.random.default_rng([seed, number, at])
-                searches.append(self._finder.find(model, targets[at], plan.candidates, own))
-                owners.append(number)
-        ranked: list[list[tuple[int, Edit]]] = [[] for _ in rows]
-        for number, edits in zip(owners, model.runtime.scheduler().in_order(searches), strict=True):
-            ranked[number] += enumerate(edits)
-        edited = []
-        for row, own_edits in zip(rows, ranked, strict=True):
-            text = (row.context or "") if premise else row.text
-            groups = [[edit] for _, edit in sorted(own_edits)]  # each target's best comes first
-            text = apply_edits(text, in_different_words(text, groups, plan.training_edits))
-            if plan.training_noise:
-                noise = noisy(text, MIXED, plan.training_noise, 0, seed, model.head.keeps_spaces)
-                text = noise.text
-            edited.append(with_text(row, text, premise))
-        return edited
+
+def _as_read(model: Classifier, row: Example) -> Example:
+    context = row.context and model.defended(row.context)
+    return replace(row, text=model.defended(row.text), context=context)
+
+
+def _rate_at(progress: float) -> float:
+    """Give the factor on the learning rate at a point from 0 to 1: warm-up, then linear decay."""
+    return max(0, min(progress / _WARM_UP, 1 - progress))

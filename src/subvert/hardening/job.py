@@ -20,14 +20,15 @@ from subvert.hardening.clean_loss import (
     copy_weights,
 )
 from subvert.hardening.disguised_rows import DisguisedRows
+from subvert.hardening.front_end import VOCABULARY, learn_front_end, without_vocabulary
 from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
-from subvert.hardening.rounds import train_in_rounds
 from subvert.hardening.settings import HardeningSettings
 from subvert.identity.code import code_digest
 from subvert.identity.named import by_content
 from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
+from subvert.lexicon import vocabulary
 from subvert.models.checkpoints import loading
 from subvert.models.checkpoints.card import ModelCard
 from subvert.models.checkpoints.checkpoint import Checkpoint
@@ -37,6 +38,7 @@ from subvert.models.hardware.runtime import Runtime
 from subvert.models.inputs.subwords import Subwords
 from subvert.operations.disguising import Disguise
 from subvert.operations.model_kinds import GivenModel, Network, SavedNetwork
+from subvert.operations.opening import check_front_end_fits
 from subvert.operations.options import AttackOptions
 from subvert.operations.replay import checked_predictions
 from subvert.operations.source import Source
@@ -50,9 +52,9 @@ from subvert.tasks.catalogue import ROWS, targets_of
 from subvert.tasks.labels import with_minus_one
 from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import ModelFolder
-from subvert.training.robust import GENTLER
 
 JUDGED_ROWS = 200
+_GENTLER = 0.6  # scales fine-tuning's learning rate, since there is clean accuracy to lose
 _JUDGED_A_MINUTE = 10  # test rows for each minute of a limit on time
 _HELD_OUT_SHARE = 0.2  # the most of DATA that becomes test rows, without --test
 # The smallest of these three caps gives the number of validation rows.
@@ -88,7 +90,6 @@ def run_harden(
     minutes count from `started`, by time.perf_counter.
     """
     started, minutes = started or time.perf_counter(), plan.minutes or math.inf
-    plan = plan.settled(unlabelled is not None, settings.keep_meaning)
     folder = ModelFolder(out, [model.name] if isinstance(model, SavedNetwork) else [], _AUDITS)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
@@ -101,9 +102,12 @@ def run_harden(
     folder.check()
     limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * minutes))
     judge = with_gate_defaults(settings).changed(limit=limit, noise=settings.noise is not False)
+    judge, adds_front_end = without_vocabulary(judge), VOCABULARY in judge.defence
     card, network, tokenizer = opened = model.checkpoint(settings.rule)
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
+    if adds_front_end:
+        check_front_end_fits(card.head)
     given = None if test is None else test.for_model(card)
     read = source.for_model(card)
     for line in (*read.reading(), *(given.reading() if given else ())):
@@ -121,8 +125,15 @@ def run_harden(
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
     others = _unlabelled(unlabelled, card, [train, validation.rows, held_out], judge.seed)
 
+    subwords = Subwords(
+        tokenizer, min(loading.window_of(network.config, tokenizer), plan.max_length)
+    )
+    front_end = old_front_end = model.front_end()
+    if adds_front_end and not old_front_end:
+        front_end = learn_front_end([*train.examples, *others], settings, subwords)
+
     base_model = base_model_of(card.name) or card.name
-    usual = GENTLER * usual_learning_rate(network.config, card.head)
+    usual = _GENTLER * usual_learning_rate(network.config, card.head)
     plan = plan.changed(learning_rate=plan.learning_rate or usual)
     if disguises and (card.head.per_token or settings.edit_premise):
         raise InputError("--kind is for classifiers, and does not disguise a premise.")
@@ -133,7 +144,7 @@ def run_harden(
         f"{each.name} {digest([each.apply(row.text, 0) for row in train.examples[:_SAMPLED_ROWS]])}"
         for each in disguises
     ]
-    request = _request(opened, train, held_out, others, judge, plan, kinds)
+    request = _request(opened, train, held_out, others, judge, plan, kinds, front_end)
     with folder.training(request) as checkpoints:
         judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)
         first = judging.job("before", model)
@@ -147,36 +158,39 @@ def run_harden(
             "watch the clean accuracy. None of them is a test row."
         )
         old_weights = copy_weights(network)
-        window = min(loading.window_of(network.config, tokenizer), plan.max_length)
-        learner = Learner(network, opened.card, Subwords(tokenizer, window), Runtime.choose(judge))
-        if plan.method == "rounds":
-            done = train_in_rounds(
-                opened, learner, train, judge, plan, checkpoints, terminal, disguised
-            )
-        else:
-            hardener = BatchHardener(opened, TrainingRows(train, others, disguised), judge, plan)
-            seconds = plan.minutes and judging.seconds_to_train()
-            done = hardener.train(learner, seconds, checkpoints, terminal)
+        learner = Learner(network, opened.card, subwords, Runtime.choose(judge))
+        rows = TrainingRows(train, others, disguised)
+        hardener = BatchHardener(opened, rows, judge, plan, (old_front_end, front_end))
+        seconds = plan.minutes and judging.seconds_to_train(front_end is not None)
+        done = hardener.train(learner, seconds, checkpoints, terminal)
+        del hardener, learner  # their copies of the weights would take memory from judging
 
         # The new model is judged in memory, so that no kill leaves an unjudged one in the folder.
         network.name_or_path = str(out)
         note_commit(network, str(out))
-        new, limit_of_loss, share = model.retrained(network, tokenizer), plan.max_clean_loss, 1.0
+        new = replace(model.retrained(network, tokenizer), vocabulary=front_end)
+        limit_of_loss, share = plan.max_clean_loss, 1.0
         if limit_of_loss < 1 and targets_of(validation.rows):
             share = blend_within_limit(network, new, old_weights, validation, limit_of_loss)
         second = judging.job("after", new, card.labels)
         check_judged_loss(first, second, limit_of_loss)
 
         audits = {"before": before or judging.before(first), "after": second.run()}
+        audits |= judging.without_front_end(new, card.labels)
         audits |= judging.defended(model, new, card.labels)
         harder = judging.two_edits(model, new, card.labels)
         under_disguises = DisguiseTrial([second, first], disguises, judge.seed).run(terminal)
-        result = Hardening(out, audits, harder, share, judging.left_out, under_disguises)
+        result = Hardening(
+            out, audits, harder, share, judging.left_out, under_disguises, not card.head.per_token
+        )
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)
         disk.write_json(out / _AUDITS / "summary.json", result.plain())
         details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
         details |= {"settings": plan.plain(), **done, "trained_share": share}
-        folder.save(network, tokenizer, base_model, details)
+        files = {"README.md": result.card}
+        if front_end:
+            files[vocabulary.FILE_NAME] = front_end.as_json()
+        folder.save(network, tokenizer, base_model, details, files)
     return result
 
 
@@ -188,6 +202,7 @@ def _request(
     judge: AttackOptions,
     plan: HardeningSettings,
     kinds: list[str],
+    front_end: vocabulary.Vocabulary | None,
 ) -> Request:
     """Collect what decides the trained weights. The limit on clean loss only decides the blend."""
     attacks = [judge.plan(name, train.task, False) for name in (DEFAULT_ATTACK, *judge.attack)]
@@ -196,6 +211,7 @@ def _request(
         "rows": rows_identity(train.examples),
         "held-out rows": rows_identity(test.examples),
         "unlabelled rows": rows_identity(unlabelled),
+        "front end": front_end.identity if front_end else "",
     }
     settings = {
         "kind": kinds,

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 from subvert.audit.job import AuditJob
 from subvert.audit.result import Audit
 from subvert.data.corpus import Corpus
+from subvert.hardening.result import WITHOUT_FRONT_END
 from subvert.identity.request import OtherRun
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.options import NO_DEFENCE, AttackOptions
@@ -18,10 +20,16 @@ from subvert.operations.terminal import Terminal
 _TWO_EDIT_ROWS = 100  # at most, since a row costs twice as much as with one edit
 # What later searches cost, in multiples of the old model's. A harder model takes longer to attack.
 _COST_OF_THE_NEW, _COST_OF_TWO_EDITS, _COST_OF_A_DEFENCE = 1.75, 3.0, 5.0
-# An audit's usual sample of survivors is too small to compare two models by.
-_SAMPLE_FACTOR = 4
-# Shares of the time allowed: for verifying each model, and for blending and the second edit.
-_VERIFYING_SHARE, _OPTIONAL_SHARE = 0.1, 0.1
+_OPTIONAL_SHARE = 0.1  # of the time allowed, for blending and the second edit
+
+
+class _Verifying(NamedTuple):
+    factor: float  # on an audit's usual sample of survivors, which is too small to compare by
+    share: float  # of the time allowed
+
+
+_VERIFYING = _Verifying(4, 0.1)
+_BEHIND_A_FRONT_END = _Verifying(50, 0.2)  # enough for every survivor, unless the texts are long
 
 
 @dataclass
@@ -56,7 +64,8 @@ class Judging:
         except OtherRun:  # an earlier try judged other weights here
             job = prepare(options=options.changed(overwrite=True), labels_known=labels)
         if verification := job.operation.verification:
-            verification.resize_sample(_SAMPLE_FACTOR, _VERIFYING_SHARE * self.seconds)
+            factor, share = _BEHIND_A_FRONT_END if job.victim.front_end else _VERIFYING
+            verification.resize_sample(factor, share * self.seconds)
         return job
 
     def before(self, job: AuditJob) -> Audit:
@@ -66,17 +75,29 @@ class Judging:
         if job.operation.verification and self.options.verify != "none":
             verifying = job.operation.verification.describe().seconds
             # The new model may have a full sample of survivors where the old one had few.
-            self._verifying_seconds = max(verifying, _VERIFYING_SHARE * self.seconds)
+            self._verifying_seconds = max(verifying, _VERIFYING.share * self.seconds)
         # An audit from before a kill takes no time now, but has recorded its own.
         recorded = sum(run.record.seconds for run in audit.runs)
         self._search_seconds = max(elapsed - verifying, recorded)
         return audit
 
-    def seconds_to_train(self) -> float:
+    def seconds_to_train(self, has_front_end: bool) -> float:
         """Return the time that judging leaves, but no less than a third of all."""
         searches = _COST_OF_THE_NEW + (_COST_OF_A_DEFENCE if self.options.defence else 0)
         judging = searches * self._search_seconds + self._verifying_seconds
+        if has_front_end:  # the weights are judged with it and without
+            judging += _COST_OF_THE_NEW * self._search_seconds
+            judging += _BEHIND_A_FRONT_END.share * self.seconds - self._verifying_seconds
         return max(self.seconds / 3, self._seconds_left - judging - _OPTIONAL_SHARE * self.seconds)
+
+    def without_front_end(self, new: GivenModel, labels: Sequence[str]) -> dict[str, Audit]:
+        """Audit the new weights as they answer when they are loaded plainly."""
+        if not new.vocabulary:
+            return {}
+        # Nobody should release on this figure, so its upper bound is enough by default.
+        verify = "none" if self.options.verify == "auto" else self.options.verify
+        job = self.job("after-alone", replace(new, vocabulary=None), labels, verify=verify)
+        return {WITHOUT_FRONT_END: job.run()}
 
     def defended(self, old: GivenModel, new: GivenModel, labels: Sequence[str]) -> dict[str, Audit]:
         """Audit both models behind the user's defences, if there are any."""

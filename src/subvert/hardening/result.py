@@ -27,6 +27,7 @@ from subvert.storage import store
 if TYPE_CHECKING:  # it imports torch
     from subvert.gating.disguised import UnderDisguise
 
+WITHOUT_FRONT_END = "after, without its front end"
 _HEADINGS = ("Figure", "Model", "Rate", "Change, in points")
 _IN_THE_SUMMARY = (*FIGURES, "one_edit_accuracy", "filter", "errors", "skipped", "untried")
 
@@ -34,11 +35,12 @@ _IN_THE_SUMMARY = (*FIGURES, "one_edit_accuracy", "filter", "errors", "skipped",
 @dataclass(frozen=True)
 class Hardening:
     folder: Path  # holds the new model
-    audits: Mapping[str, Audit]  # `before`, `after`, and those two behind any defences
+    audits: Mapping[str, Audit]  # `before` and `after`, and those with other defences or none
     two_edits: Mapping[str, Audit] = field(default_factory=dict)  # `before` and `after`
     trained_share: float = 1.0  # the rest of the blend is the old weights
     left_out: Sequence[str] = ()  # the checks for which there was no time
     disguises: Sequence["UnderDisguise"] = ()  # each has the results after, and then before
+    takes_front_end: bool = False  # whether the model is of a kind that can have one
 
     @property
     def before(self) -> Audit:
@@ -68,6 +70,20 @@ class Hardening:
         return []
 
     @property
+    def card(self) -> str:
+        """Write the model folder's README, which says how to load it and how it was judged."""
+        if self._has_front_end:
+            loading = (
+                "These weights were trained and judged behind a front end, `front_end.json`, which "
+                "reads each text as known English words. Load both with `subvert.load(FOLDER)`. "
+                "`transformers` by itself loads the weights alone, and the table gives their "
+                f'figures as "{WITHOUT_FRONT_END}".'
+            )
+        else:
+            loading = "Load this folder like any `transformers` model."
+        return f"# A model hardened by subvert\n\n{loading}\n\n{self.markdown}"
+
+    @property
     def markdown(self) -> str:
         figures, rows = self.one_edit_accuracy, list[list[str]]()
         opening = [f"Warning: {text}" for text in self.warnings]
@@ -84,7 +100,7 @@ class Hardening:
             if own.false_alarms.total:
                 rows += self._rows(FALSE_ALARMS, "False alarms", self.audits)
         rows += self._noise_rows()
-        if figures["after"].rules is None or not self._all_are_verified:
+        if figures["after"].rules is None or not self._is_paired("after"):
             rows += self._rows(ATTACKED, f"{measure} under attack", self.audits)
         rows += self._rows(ATTACKED, f"{measure} under two edits", self.two_edits)
         for each in self.disguises:
@@ -116,20 +132,18 @@ class Hardening:
         return store.stamp_of("hardening", summary)
 
     @property
-    def _all_are_verified(self) -> bool:
-        bases = {figure.basis for figure in self.one_edit_accuracy.values()}
-        return bases <= {Basis.EXACT, Basis.SCREENED}
+    def _has_front_end(self) -> bool:
+        return WITHOUT_FRONT_END in self.audits
+
+    def _is_paired(self, name: str) -> bool:
+        """Tell whether it is known of every target if it holds, in this audit and the old one."""
+        bases = {self.one_edit_accuracy[each].basis for each in ("before", name)}
+        return name != "before" and bases <= {Basis.EXACT, Basis.SCREENED}
 
     def _one_edit_rows(self, heading: str) -> Iterator[list[str]]:
-        """Show a paired change only if it is known of every target whether it holds."""
         for name, figure in self.one_edit_accuracy.items():
-            is_paired = name != "before" and self._all_are_verified
-            yield [
-                heading,
-                name,
-                str(figure),
-                str(self.change(ATTACKED, name)) if is_paired else "",
-            ]
+            change = str(self.change(ATTACKED, name)) if self._is_paired(name) else ""
+            yield [heading, name, str(figure), change]
 
     @staticmethod
     def _rows(figure: str, heading: str, audits: Mapping[str, Audit]) -> Iterator[list[str]]:
@@ -172,6 +186,16 @@ class Hardening:
             notes.append(
                 f"To keep its clean accuracy, the new model is a blend of {self.trained_share:.0%} "
                 "trained weights with the old ones, chosen on rows that neither trained nor judged."
+            )
+        if self._has_front_end:
+            notes.append(
+                "The new model reads each text through its front end. Serve it with subvert.load, "
+                "since transformers by itself loads the weights without it."
+            )
+        elif self.takes_front_end:
+            notes.append(
+                "The next step is to harden with --defence vocabulary, which trains behind a front "
+                "end that mends each English text. It holds more texts, and is checked exactly."
             )
         notes += [f"There was no time for {what}." for what in self.left_out]
         for name, audit in self.audits.items():

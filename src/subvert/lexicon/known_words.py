@@ -86,7 +86,7 @@ class KnownWords:
         written = Counter(_as_shares(general)) + Counter(_as_shares(seen))
         shares, spellings = Counter[str](), dict[str, str]()
         for word, share in written.most_common():
-            shares[key_of(word)] += share  # type: ignore[assignment]
+            shares[key_of(word)] += share
             spellings.setdefault(key_of(word), word)
 
         own = {key_of(word) for text in own_words for word in TOKEN.findall(in_plain_letters(text))}

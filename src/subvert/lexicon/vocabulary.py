@@ -24,7 +24,7 @@ from subvert.lexicon.known_words import (
     in_plain_letters,
     key_of,
 )
-from subvert.storage import disk, store
+from subvert.storage import store
 from subvert.storage.cache import digest
 from subvert.text import copy_case
 
@@ -91,9 +91,8 @@ class Vocabulary:
     def identity(self) -> str:
         return digest(self._stored().model_dump_json())
 
-    def save(self, folder: Path) -> None:
-        stamped = store.stamp_of("front end", self._stored().model_dump())
-        disk.write_text(folder / FILE_NAME, json.dumps(stamped))
+    def as_json(self) -> str:
+        return json.dumps(store.stamp_of("front end", self._stored().model_dump()))
 
     @classmethod
     def load(cls, file: Path) -> "Vocabulary":

@@ -10,6 +10,7 @@ from subvert.attacks.characters.settings import EditSettings
 from subvert.errors import InputError, listing
 from subvert.models.checkpoints.card import ModelCard
 from subvert.models.checkpoints.identity import same_weights
+from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
 from subvert.models.victims.victim import Victim
 from subvert.models.views.access import Constraint
@@ -60,12 +61,7 @@ class PreparedAttack:
         self._toolbox = Toolbox(victim.runtime, white_box, proxy, prepared or {}, announce)
         self._toolbox.keeps_spaces = victim.head.keeps_spaces
         self.attack = attack = description.load()(plan.settings, self._toolbox)
-        self.meaning: Constraint | None = None
-        if plan.meaning is not None:
-            # Imported late, because its part-of-speech tagger imports NLTK, which is slow.
-            from subvert.meaning.check import MeaningCheck
-
-            self.meaning = MeaningCheck(plan.meaning, victim.runtime)
+        self.meaning = constraint_of(plan, victim.runtime)
         if keeps_needed and not isinstance(plan.settings, EditSettings):  # those have `protect`
             self.meaning = KeepsNeededParts(self.meaning)
         self._referee = Referee(
@@ -124,6 +120,16 @@ class PreparedAttack:
             caveats=caveats,
             seconds=self.seconds,
         ).changed(**self._toolbox.notes)
+
+
+def constraint_of(plan: AttackPlan, runtime: Runtime) -> Constraint | None:
+    """Open the meaning check, if the plan asks for it."""
+    if plan.meaning is None:
+        return None
+    # Imported late, because its part-of-speech tagger imports NLTK, which is slow.
+    from subvert.meaning.check import MeaningCheck
+
+    return MeaningCheck(plan.meaning, runtime)
 
 
 def proxy_labels(proxy: ModelCard | Classifier, victim: ModelCard | Victim) -> tuple[str, ...]:

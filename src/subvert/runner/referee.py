@@ -112,7 +112,7 @@ class Referee:
         try:
             ending = yield from self._search(outcome, case, goal, evidence)
         finally:
-            outcome.edited_texts, outcome.hardest = evidence.edited_texts, evidence.hardest
+            outcome.edited_texts = evidence.edited_texts
             outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
         text = outcome.adversarial_text
         if text is not None and encoding and (after := self._victim.window(goal, text)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,30 +12,35 @@ from subvert.models.victims.classifier import Classifier
 from subvert.records import Example
 from subvert.training.learner import Answered, Learner
 
+_STATES = 1.0
+_BY_LABELS = 0.0
+_KL = 1.0
+
+
+class Versions(NamedTuple):
+    """The forms in which one row is trained on."""
+
+    original: Example  # as the old model reads it
+    clean: Example  # as the new model reads it
+    edited: Sequence[Example]
+
 
 @dataclass(frozen=True)
 class Objective:
-    """The weights of the loss's terms. The clean rows' cross-entropy has the weight 1."""
+    original: Classifier
+    robustness: float  # the weight of the edited texts, where the clean rows have 1
 
-    attacked: float
-    by_labels: bool  # the attacked text learns its label, and not the clean text's outputs
-    states: float
-
-    def loss(
-        self,
-        learner: Learner,
-        original: Classifier,
-        clean: Sequence[Example],
-        edited: Sequence[Example],
-        seed: int,
-    ) -> Tensor:
-        both = learner.answer([*clean, *edited], seed, with_states=bool(self.states))
-        before, after = both.part(slice(len(clean))), both.part(slice(len(clean), None))
-        attacked = after.label_loss() if self.by_labels else _divergence(before, after)
-        loss = before.label_loss() + self.attacked * attacked
-        if after.states is not None:
-            loss = loss + self.states * _distance(after.states, learner.states_of(original, clean))
-        return loss / (1 + self.attacked)
+    def loss(self, learner: Learner, rows: Sequence[Versions], seed: int) -> Tensor:
+        owners = [number for number, row in enumerate(rows) for _ in row.edited]
+        texts = [*(row.clean for row in rows), *(each for row in rows for each in row.edited)]
+        both = learner.answer(texts, seed, with_states=True)
+        clean, edited = both.part(slice(len(rows))), both.part(slice(len(rows), None))
+        attacked = _KL * _divergence(clean.part(owners), edited) + _BY_LABELS * edited.label_loss()
+        loss = clean.label_loss() + self.robustness * attacked
+        if edited.states is not None and _STATES:
+            frozen = learner.states_of(self.original, [row.original for row in rows])
+            loss = loss + _STATES * _distance(edited.states, frozen[owners])
+        return loss / (1 + self.robustness)
 
 
 def _divergence(clean: Answered, edited: Answered) -> Tensor:

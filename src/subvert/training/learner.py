@@ -43,16 +43,13 @@ class Answered(NamedTuple):
     is_read: Tensor  # (examples, answers): false for padding, and for a token with no piece
     states: Tensor | None  # (examples, width)
 
-    def part(self, rows: slice) -> "Answered":
+    def part(self, rows: slice | list[int]) -> "Answered":
         states = None if self.states is None else self.states[rows]
         return Answered(self.log_chances[rows], self.wanted[rows], self.is_read[rows], states)
 
-    def label_loss(self, weights: Sequence[float] | None = None) -> Tensor:
+    def label_loss(self) -> Tensor:
         each = -self.log_chances.take_along_dim(self.wanted[..., None], 2)[..., 0]
-        sums, counts = (each * self.is_read).sum(1), self.is_read.sum(1)
-        if weights is None:
-            return sums.sum() / counts.sum().clamp(min=1)
-        return (sums / counts.clamp(min=1)) @ sums.new_tensor(weights)
+        return (each * self.is_read).sum(1).sum() / self.is_read.sum().clamp(min=1)
 
 
 class Learner:
@@ -67,15 +64,9 @@ class Learner:
         ]
         self.optimiser = torch.optim.AdamW(groups, fused=True)
 
-    def step(
-        self,
-        examples: Sequence[Example],
-        rate: float,
-        seed: int,
-        weights: Sequence[float] | None = None,
-    ) -> float:
-        """Take one step, and return its loss: the mean over labels, or a weighted sum over rows."""
-        return self.update(self.answer(examples, seed).label_loss(weights), rate)
+    def step(self, examples: Sequence[Example], rate: float, seed: int) -> float:
+        """Take one step, and return its loss, which is the mean over the labels."""
+        return self.update(self.answer(examples, seed).label_loss(), rate)
 
     def answer(self, examples: Sequence[Example], seed: int, with_states: bool = False) -> Answered:
         """Run the network in training mode.

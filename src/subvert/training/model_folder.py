@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -83,7 +83,15 @@ class ModelFolder(OutputFolder):
             (self.path / disk.LOCK_NAME).unlink(missing_ok=True)  # it is no part of the model
         checkpoints.discard()
 
-    def save(self, network: Any, tokenizer: Any, base_model: str, details: dict[str, Any]) -> None:
+    def save(
+        self,
+        network: Any,
+        tokenizer: Any,
+        base_model: str,
+        details: dict[str, Any],
+        texts: Mapping[str, str] = {},
+    ) -> None:
+        """Write the model, and a file for each of the `texts` by its name."""
         disk.remove_partials(self.path)  # of a save that was killed
         staging = disk.partial_name(self.path / "model")
         staging.mkdir(parents=True)
@@ -92,6 +100,8 @@ class ModelFolder(OutputFolder):
             network.config.save_pretrained(staging)  # an adapter does not save its label names
             tokenizer.save_pretrained(staging)
             write_lineage(staging, base_model, details)
+            for name, text in texts.items():
+                disk.write_text(staging / name, text)
             self.check_contents()  # the user may have put files here while it trained
             self._move_in(staging)
         finally:

@@ -83,9 +83,15 @@ class SplitsTexts(Protocol):
 class Expander:
     """Lists and tokenises the variants of sites, and keeps those of the latest words."""
 
-    def __init__(self, subwords: SplitsTexts, rules: Rules, forbid_real_words: bool) -> None:
+    def __init__(
+        self,
+        subwords: SplitsTexts,
+        rules: Rules,
+        forbid_real_words: bool,
+        kept: int = _CACHED_SITES,
+    ) -> None:
         self._subwords, self._rules, self._forbid_real_words = subwords, rules, forbid_real_words
-        self._cached = lru_cache(maxsize=_CACHED_SITES)(self._expand)
+        self._cached = lru_cache(maxsize=kept)(self._expand)
 
     def variants(self, text: str, site: Site) -> Variants:
         start, end = site.span
