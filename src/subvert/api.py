@@ -101,16 +101,16 @@ def noise(
     disguises = open_disguises([kind for kind in kinds if is_users_own(kind)])
     settings = NoiseSettings.parse(noise_options)
     shared = AttackOptions.parse_for("noise", NOISE_OPTIONS, options)
-    with _folder(out) as folder:
-        NoiseFolder(folder, [data, *shared.words_from], shared.overwrite).check()
+    terminal = Terminal(quiet)
+    with _folder(out) as path:
+        folder = NoiseFolder(path, [data, *shared.words_from], shared.overwrite, terminal.note)
+        folder.check()
         source = Source(data, shared)
         from subvert.audit.noise_job import run_noise
         from subvert.operations.opening import recognise
 
         victim = recognise(model).called_as(labels, None, batch_size)
-        return run_noise(
-            victim, source, shared, settings, folder, Terminal(quiet), disguises=disguises
-        )
+        return run_noise(victim, source, shared, settings, folder, terminal, disguises=disguises)
 
 
 @with_gradients

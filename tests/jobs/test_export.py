@@ -94,6 +94,20 @@ def test_rows_of_a_format_with_no_plain_columns(tmp_path, name, content):
         corpus = exported(tmp_path, suffix)
         assert [(e.text, e.label) for e in corpus.examples] == [(text, "spam")]
         assert corpus.columns == {"text": "text", "label": "label"}
+    disguised = api.export(tmp_path / "audit", kind=str.upper).iloc[0]
+    assert disguised["text"].startswith("WIN A PRIZE") and "spam" in disguised["label"]
+
+
+def test_a_disguise_goes_on_the_text_of_a_pair_that_was_attacked(tmp_path):
+    def reads_the_premise(pairs):
+        return [[0.1, 0.9] if "prize" in premise.split() else [0.9, 0.1] for premise, _ in pairs]
+
+    content = "premise,hypothesis,label\nWin a prize,Call us,spam\n"
+    audited(
+        tmp_path, reads_the_premise, "a.csv", content, labels=["ham", "spam"], edit_premise=True
+    )
+    rows = api.export(tmp_path / "audit", kind=str.upper)
+    assert rows.to_numpy().tolist() == [["WIN A PRIZE", "Call us", "spam"]]
 
 
 def test_a_csv_file_holds_no_formula_and_reads_back_exactly(tmp_path):

@@ -1,7 +1,8 @@
 """Turn an audit's successes into training rows, in the data's own columns and with its labels."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 
 from subvert.audit.files import AuditFiles, no_result
 from subvert.audit.folder import AuditFolder
+from subvert.audit.metadata import Survey
 from subvert.data.annotation_tools import with_plain_columns
 from subvert.data.corpus import Corpus
 from subvert.data.spans import span_items
@@ -17,7 +19,7 @@ from subvert.data.table import Table
 from subvert.errors import InputError, first_line
 from subvert.identity.files import files_in
 from subvert.noisy_text.tricks import FILE_NAME
-from subvert.operations.disguising import Kinds, as_list, open_disguises
+from subvert.operations.disguising import Disguise, Kinds, as_list, open_disguises
 from subvert.operations.options import DataOptions
 from subvert.operations.source import IN_MEMORY, Data, Source
 from subvert.operations.terminal import Terminal
@@ -25,7 +27,7 @@ from subvert.records import Example
 from subvert.reporting import rates
 from subvert.storage.frames import with_whole_texts
 from subvert.storage.output_folder import check_not_inputs
-from subvert.tasks.catalogue import ROWS, with_text
+from subvert.tasks.catalogue import ROWS, targets_of, with_text
 from subvert.tasks.reading import corpus_of
 from subvert.tasks.tagging.raw_text import has_whole_tokens
 
@@ -34,98 +36,91 @@ def export_rows(
     folder: Path, out: Path | None, data: Data | None, kinds: Kinds, with_doubtful: bool
 ) -> pd.DataFrame:
     """Make the rows that are to be written to `out`, from an audit or a folder of tricks."""
-    if _holds_only_tricks(folder):
-        return _disguised_rows(folder, data, kinds, out)
+    files, tricks = AuditFiles(folder), folder / FILE_NAME
+    if tricks.is_file() and not files.outcomes.exists():
+        disguises = open_disguises([folder, *as_list(kinds)])
+        saved = json.loads(tricks.read_bytes())
+        survey = Survey(source=saved["data"], columns=saved["columns"])
+        survey = survey.changed(changed_settings=saved["settings"])
+    else:
+        disguises, survey = open_disguises(kinds), files.metadata().survey
     if out is not None:
-        _check_target(folder, data, out)
-    if kinds:
-        return _disguised_rows(folder, data, kinds, out)
-    return _training_rows(folder, data, with_doubtful)
+        _check_target(AuditFolder(folder), [data, survey.source], out)
+    if survey.is_empty and (data is None or not disguises):
+        raise InputError(
+            f"{folder} holds a workflow's outcomes. Its `retrain` makes training rows."
+        )
+    if data is None and survey.source == IN_MEMORY:
+        raise InputError(f"The rows of {folder} were in memory. Give them again, as --data.")
+    if disguises:
+        return _disguised_rows(survey, data, disguises)
+    return _training_rows(files, survey, data, with_doubtful)
 
 
-def _check_target(folder: Path, data: object, out: Path) -> None:
+def _check_target(audit: AuditFolder, sources: Sequence[object], out: Path) -> None:
     """Refuse to export onto a file of the audit, or of the data that it was made from."""
-    audit = AuditFolder(folder)
-    sources = [data, audit.files.metadata().survey.source]
     paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
     inside = [file for path in paths if path.is_dir() for file in files_in(path)]
     check_not_inputs([out], [*audit.outputs(), audit.journal.path, *paths, *inside])
 
 
-def _training_rows(folder: Path, data: Data | None, with_doubtful: bool) -> pd.DataFrame:
+def _training_rows(
+    files: AuditFiles, survey: Survey, data: Data | None, with_doubtful: bool
+) -> pd.DataFrame:
     """Read the audit's data again, and put each adversarial text in place of its original.
 
     The outcomes alone would not do: they hold the model's labels, and only some of a row's tags.
     """
-    files = AuditFiles(folder)
-    survey = files.metadata().survey
-    if survey.is_empty:
-        raise InputError(
-            f"{folder} holds a workflow's outcomes. Its `retrain` makes training rows."
-        )
     if survey.own_predictions:
-        raise InputError(f"The rows of {folder} have no true labels, only the model's own answers.")
-    if data is None and survey.source == IN_MEMORY:
-        raise InputError(f"The rows of {folder} were in memory. Give them again, as --data.")
-    run = files.runs()[-1]
+        raise InputError(
+            f"The rows of {files.folder} have no true labels, only the model's own answers."
+        )
+    run = files.overall()
     if not rates.has_result(run.outcomes):
-        raise no_result(folder)
+        raise no_result(files.folder)
     successes = _chosen_successes(run.successes, with_doubtful)
-    options = _data_options(survey.changed_settings)
     try:
-        source = Source(survey.source if data is None else data, options, early=False)
-        with source.table() as nested:
-            table, _ = with_plain_columns(nested, source.name, options.layout.columns)
-            layout = options.layout.changed(columns=_columns_read(survey.columns, table))
-            corpus = corpus_of(table, source.name, layout, needs_labels=False)
+        with _read_again(survey, data, needs_labels=False) as (corpus, table):
             edited = _edited_rows(corpus, successes, survey.edit_premise)
             return _in_source_columns(edited, corpus, table, survey.columns)
     except InputError as error:
         raise InputError(f"{first_line(error)}\nName the audit's data with --data.") from error
 
 
-def _holds_only_tricks(folder: Path) -> bool:
-    return (folder / FILE_NAME).is_file() and not AuditFiles(folder).outcomes.exists()
-
-
 def _disguised_rows(
-    folder: Path, data: Data | None, kinds: Kinds, out: Path | None
+    survey: Survey, data: Data | None, disguises: Sequence[Disguise]
 ) -> pd.DataFrame:
-    """Copy each labelled row under each disguise, and under the folder's own tricks.
+    """Copy each labelled row under each disguise.
 
     Harmless rows are copied too, or a model would learn the disguise itself as a label.
     """
-    if _holds_only_tricks(folder):
-        disguises = open_disguises([folder, *as_list(kinds)])
-        saved = json.loads((folder / FILE_NAME).read_bytes())
-        name, columns, changed = saved["data"], saved["columns"], saved["settings"]
-    else:
-        disguises, survey = open_disguises(kinds), AuditFiles(folder).metadata().survey
-        name, columns, changed = survey.source, survey.columns, survey.changed_settings
-    if data is None and name == IN_MEMORY:
-        raise InputError(f"The rows of {folder} were in memory. Give rows to disguise as --data.")
-    check_not_inputs([out] if out else [], [name, data])
-    options = _data_options(changed)
-    if data is None:
-        source = Source(name, options, early=False)
-    else:
-        source = Source(data, options.changed(split=None), "train", early=False)
-    with source.table() as table:
-        layout = options.layout.changed(columns=_columns_read(columns, table))
-        corpus = corpus_of(table, source.name, layout, needs_labels=True)
+    split = None if data is None else "train"  # rows that are given are not those that were judged
+    with _read_again(survey, data, needs_labels=True, split=split) as (corpus, table):
         if ROWS[corpus.task].head.per_token:
-            raise InputError(f"{source.name} holds tags. Disguises are for classifiers.")
+            raise InputError(f"{corpus.source} holds tags. Disguises are for classifiers.")
+        labelled = corpus.labelled()
+        targets = targets_of(labelled, survey.edit_premise)
         rows = [
-            with_text(row, text)
-            for row in corpus.labelled().examples
+            with_text(row, text, survey.edit_premise)
+            for row, target in zip(labelled.examples, targets, strict=True)
             for each in disguises
-            if (text := each.apply(row.text, 0)) != row.text
+            if (text := each.apply(target.text, 0)) != target.text
         ]
-        return _in_source_columns(rows, corpus, table, columns)
+        return _in_source_columns(rows, corpus, table, survey.columns)
 
 
-def _data_options(changed: Mapping[str, Any]) -> DataOptions:
-    return DataOptions.parse({k: v for k, v in changed.items() if k in DataOptions.model_fields})
+@contextmanager
+def _read_again(
+    survey: Survey, data: Data | None, needs_labels: bool, split: str | None = None
+) -> Iterator[tuple[Corpus, Table]]:
+    """Read the rows as the audit did, from its own source unless `data` is given."""
+    stored = {k: v for k, v in survey.changed_settings.items() if k in DataOptions.model_fields}
+    options = DataOptions.parse(stored | {"split": split or stored.get("split")})
+    source = Source(survey.source if data is None else data, options, early=False)
+    with source.table() as nested:
+        table, _ = with_plain_columns(nested, source.name, options.layout.columns)
+        layout = options.layout.changed(columns=_columns_read(survey.columns, table))
+        yield corpus_of(table, source.name, layout, needs_labels=needs_labels), table
 
 
 def _chosen_successes(successes: pd.DataFrame, with_doubtful: bool) -> pd.DataFrame:

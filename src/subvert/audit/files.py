@@ -128,6 +128,10 @@ class AuditFiles:
             read(self.scores, "metric"),
         )
 
+    def overall(self) -> Run:
+        """Read the run of the only attack, or the worst case over several."""
+        return self.runs()[-1]
+
     def runs(self) -> list[Run]:
         """Read a run for each attack. With several attacks, their worst case is the last run."""
         metadata = self.metadata()

@@ -77,7 +77,7 @@ class AuditFolder(OutputFolder):
     def write_outcomes(self, outcomes: Sequence[Outcome], metadata: AuditMetadata) -> None:
         files = self.files
         with suppress(InputError):  # only the old outcomes can show that a review is untouched
-            remove_untouched_review(files.runs()[-1], files.review)
+            remove_untouched_review(files.overall(), files.review)
         self.set_foreign_files_aside()
         for path in self.files.derived():
             path.unlink(missing_ok=True)

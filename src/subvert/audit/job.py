@@ -173,7 +173,7 @@ class AuditJob:
     def _write_unlimited(self) -> None:
         """Attack a few of the targets that no slip broke again, with any edits allowed."""
         files, clean = self._folder.files, self.clean
-        survivors = rates.first_right(files.runs()[-1].outcomes).query("status != 'success'")
+        survivors = rates.first_right(files.overall().outcomes).query("status != 'success'")
         places = set(zip(survivors["row"], survivors["token_start"].fillna(0), strict=True))
         left = [t for t in clean.targets if (t.row, t.token_start or 0) in places]
         plan = AttackOptions(seed=self._options.seed).plan(DEFAULT_ATTACK, clean.sample.task, False)

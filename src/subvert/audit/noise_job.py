@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from subvert.audit.noise_result import Noise, NoiseConditions, NoiseFolder
 from subvert.data.corpus import Corpus
@@ -28,7 +27,7 @@ def run_noise(
     data: Source | Corpus,
     options: AttackOptions,
     settings: NoiseSettings,
-    out: Path,
+    folder: NoiseFolder,
     terminal: Terminal,
     labels_trusted: bool = False,
     disguises: Sequence[Disguise] = (),
@@ -39,11 +38,7 @@ def run_noise(
     if disguises:
         check_takes_tricks(victim)
     check_answered(victim, clean)
-    for line in (*corpus.reading()[:2], *clean.caveats):
-        terminal.note(line)
-    folder = NoiseFolder(
-        out, [corpus.source, *options.words_from], options.overwrite, terminal.note
-    )
+    terminal.note(*corpus.overview(), *clean.caveats)
     with folder.claimed():
         answers = noise_table(victim, clean, settings, options.seed, terminal, disguises)
         conditions = NoiseConditions(

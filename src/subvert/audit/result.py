@@ -35,6 +35,11 @@ class Audit:
         return self.figures.plain()
 
     @property
+    def overall(self) -> Run:
+        """Give the run of the only attack, or the worst case over several."""
+        return self.runs[-1]
+
+    @property
     def clean_accuracy(self) -> rates.Rate:
         return self.figures.clean_accuracy
 
@@ -45,7 +50,7 @@ class Audit:
     @property
     def is_upper_bound(self) -> bool:
         """Say whether the accuracy under attack counts survivors that are not verified."""
-        verified = rates.survivors(self.runs[-1].attacked.outcomes)["verified"]
+        verified = rates.survivors(self.overall.attacked.outcomes)["verified"]
         if self.figures.one_edit_accuracy.rules is None:  # the attack made several edits
             return not verified.empty
         return bool(verified.isna().any())
@@ -57,12 +62,12 @@ class Audit:
     @property
     def examples(self) -> pd.DataFrame:
         """List the successes, with the meaning check's verdict."""
-        return with_whole_texts(self.runs[-1].successes)
+        return with_whole_texts(self.overall.successes)
 
     @property
     def has_result(self) -> bool:
         """Say whether there is a result. If errors ended every search, there is none."""
-        return rates.has_result(self.runs[-1].outcomes)
+        return rates.has_result(self.overall.outcomes)
 
     def _repr_html_(self) -> str:
         """Show the report's opening in a notebook."""

@@ -43,15 +43,14 @@ def run_tricks(
     clean = clean_answers(victim, corpus, options, check_order=True)
     check_takes_tricks(victim)  # only its answers show whether a function gives several labels
     check_answered(victim, clean)
-    for line in (*corpus.reading()[:2], *clean.caveats):
-        terminal.note(line)
+    terminal.note(*corpus.overview(), *clean.caveats)
     wanted = {target.label for target in clean.targets if target.label}
     classes = split_classes(clean, options.seed)
     rows = sum(len(split.searched) + len(split.judging) for split in classes.values())
     with folder.claimed():
+        words, kept_calls = settings.max_words, len(TrickKind) * rows
         unmeasured = search_tricks(
-            *(victim, classes, clean.predictions, settings.max_words, options.seed, terminal),
-            kept_calls=len(TrickKind) * rows,
+            victim, classes, clean.predictions, words, options.seed, terminal, kept_calls
         )
         if not unmeasured:
             raise InputError(

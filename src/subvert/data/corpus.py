@@ -34,14 +34,14 @@ class Corpus:
         taken = set(map(_wording, other.examples))
         return replace(self, examples=[e for e in self.examples if _wording(e) not in taken])
 
-    def reading(self) -> list[str]:
-        """Describe what was read and what was guessed, for a command to print."""
+    def overview(self) -> list[str]:
+        """Say what was read, for a command to print."""
         columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
-        return [
-            f"Data: {self.source} ({len(self.examples)} rows)",
-            f"Columns: {columns}",
-            *self.caveats,
-        ]
+        return [f"Data: {self.source} ({len(self.examples)} rows)", f"Columns: {columns}"]
+
+    def reading(self) -> list[str]:
+        """Say what was read, and what was guessed."""
+        return [*self.overview(), *self.caveats]
 
     def used_labels(self) -> set[str]:
         """Collect the labels or, in tagging, the tags that occur."""

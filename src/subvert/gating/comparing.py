@@ -30,11 +30,11 @@ def compare_audits(folders: Sequence[Path]) -> Comparison:
     audits = [read_audit(AuditFiles(folder)) for folder in folders]
     requests = [AuditFiles(folder).metadata().request for folder in folders]
     first, notes = audits[0], list[str]()
-    targets = pairing.target_keys(first.runs[-1].outcomes)
+    targets = pairing.target_keys(first.overall.outcomes)
     for folder, audit, request in zip(folders, audits, requests, strict=True):
         if not audit.has_result:
             raise no_result(folder)
-        if pairing.target_keys(audit.runs[-1].outcomes) != targets:
+        if pairing.target_keys(audit.overall.outcomes) != targets:
             raise InputError(
                 f"{folder} and {folders[0]} are not of the same rows and labels. Attack with the "
                 "same data, goal, --limit and --seed."

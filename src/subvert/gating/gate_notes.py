@@ -78,7 +78,7 @@ def nothing_shown(figure: str) -> str:
 
 
 def commonest_error(audit: Audit) -> str:
-    rows = audit.runs[-1].outcomes
+    rows = audit.overall.outcomes
     reason = rows["reason"][rows["status"] == Status.ERROR.value].mode()[0]
     return f"a run with errors cannot pass. The commonest was: {reason}"
 

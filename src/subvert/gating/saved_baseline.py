@@ -101,7 +101,7 @@ class SavedBaseline:
 
     def _has_targets_of(self, candidate: AuditJob) -> bool:
         rows = [{key: getattr(t, key) for key in _KEYS} for t in candidate.clean.targets]
-        both = [pd.DataFrame(rows), self.audit.runs[-1].outcomes]
+        both = [pd.DataFrame(rows), self.audit.overall.outcomes]
         labels = self.audit.figures.model.labels
         if is_anonymous(labels) != is_anonymous(candidate.victim.labels):
             both = [each.assign(label=None) for each in both]  # only one names its classes

@@ -183,7 +183,7 @@ def _places(job: AuditJob) -> NDArray[np.int64] | None:
 def _outcomes(model: AuditJob | Tested) -> pd.DataFrame:
     """Give each attacked target's outcome: the worst case over the attacks, as they now stand."""
     if isinstance(model, Tested):
-        return model.audit.runs[-1].attacked.outcomes
+        return model.audit.overall.attacked.outcomes
     attacked = set(model.operation.attackers_targets)
     outcomes = [outcome for outcome in model.operation.outcomes if outcome.target in attacked]
     return Measured(frame_of(store.outcome_parts(outcomes))).worst_case().outcomes

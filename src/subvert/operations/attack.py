@@ -1,8 +1,8 @@
 """Attack one victim on some rows. All that can be refused is refused before `run`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ def opened_on(
     runtime: Runtime,
     proxy: Classifier | None = None,
 ) -> tuple[Victim, Corpus]:
-    """Open the victim and read its rows, each of which tells something about the other.
+    """Open the victim and read its rows. Each depends on the other.
 
     The rows tell whether a function is a tagger, and the victim tells which columns to read.
     """
@@ -83,8 +83,8 @@ class AttackOperation:
     ) -> None:
         """Open the models, and ask the victim about the clean rows.
 
-        Labels that are `labels_known`, or any if that is True, are trusted to be in the right
-        order. `plans` take the place of the attacks that the options name. With
+        The order of the victim's labels is not checked if they equal `labels_known`, or if that is
+        True. `plans` take the place of the attacks that the options name. With
         `may_be_filter`, --positive leaves the attacks only the flagged texts, and the others get
         one slip, or none without `with_slips`. Without `asks_sample`, a clean row is asked about
         only when it is attacked.
@@ -143,12 +143,15 @@ class AttackOperation:
     ) -> None:
         """Attack, going on from a journal of the same `request`."""
         clean, note = self.clean, terminal.note
-        shared = self.victim, self.proxy, prepared, note, self.options.positive is not None
+        prepare: Callable[..., PreparedAttack] = PreparedAttack
         if self.is_filter:
             slips = PreparedAttack(self._slip_plan(), self.victim, self.proxy)
-            attacks: list[PreparedAttack] = [FilterAttack(slips, p, *shared) for p in self.plans]
-        else:
-            attacks = [PreparedAttack(plan, *shared) for plan in self.plans]
+            prepare = partial(FilterAttack, slips)
+        keeps_needed = self.options.positive is not None
+        attacks = [
+            prepare(plan, self.victim, self.proxy, prepared, note, keeps_needed)
+            for plan in self.plans
+        ]
         run = ResumedRun(
             journal, request, clean.targets, self.options.worst_case, clean.predictions
         )

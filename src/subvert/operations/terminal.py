@@ -17,9 +17,10 @@ class Terminal:
         """Without `shows_progress`, as for a log, there is no bar and no estimate of the time."""
         self._quiet, self.shows_progress = quiet, shows_progress and not quiet
 
-    def note(self, message: str) -> None:
-        if not self._quiet:
-            console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    def note(self, *messages: str) -> None:
+        """Print each message on a line of its own."""
+        console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        for message in () if self._quiet else messages:
             console.print(show_invisible(message), soft_wrap=True)
 
     def bar(self) -> Progress:
