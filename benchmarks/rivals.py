@@ -49,7 +49,7 @@ def saved_rows(data: Path, count: int) -> Path:
 
 def ours(attack: str, file: Path, precision: str = "auto") -> Search:
     victim = Classifier.load(harness.SST2_VICTIM, Runtime.choose(Hardware(precision=precision)))
-    corpus = victim.head.match_asking(victim, read_corpus(str(file)), {}).corpus
+    corpus = victim.head.match_with_answers(victim, read_corpus(str(file)), {}).corpus
     with harness.empty_cache():
         started = time.process_time()
         prepared = PreparedAttack(AttackPlan.resolve(attack, {}, Task.TEXT, False), victim)

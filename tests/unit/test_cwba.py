@@ -10,7 +10,7 @@ from subvert.attacks.cwba.retokenising import count_retokenised
 from subvert.attacks.cwba.splitting import Splitter, resplit
 from subvert.errors import InputError
 from subvert.lexicon import glyphs
-from subvert.lexicon.drawing import Pen
+from subvert.lexicon.rendering import GlyphRenderer
 from subvert.lexicon.settings import GlyphSettings
 from subvert.models.inputs.subwords import Subwords
 from subvert.records import Edit, Status, Task
@@ -51,7 +51,7 @@ def test_split_pieces_fit_the_window_and_keep_the_closing_token(family):
 
 
 def test_the_pen_leaves_out_what_the_font_lacks():
-    pen = Pen(GlyphSettings())
+    pen = GlyphRenderer(GlyphSettings())
     assert [pen.can_draw(text) for text in ("rn", "ӏ", "好", "א", "\u0301")] == [1, 1, 0, 0, 0]
     assert pen.draw("m" * 30).shape == (32, 96)
 
@@ -59,8 +59,10 @@ def test_the_pen_leaves_out_what_the_font_lacks():
 def test_glyphs_are_cached_by_string(zoo, tmp_path, monkeypatch):
     monkeypatch.setenv("SUBVERT_CACHE", str(tmp_path))
     settings, cpu = GlyphSettings(weights=zoo.resnet()), torch.device("cpu")
-    drawn, draw = [], Pen.draw
-    monkeypatch.setattr(Pen, "draw", lambda pen, text: drawn.append(text) or draw(pen, text))
+    drawn, draw = [], GlyphRenderer.draw
+    monkeypatch.setattr(
+        GlyphRenderer, "draw", lambda pen, text: drawn.append(text) or draw(pen, text)
+    )
     first = glyphs.cached_glyphs(["a", "b"], settings, cpu)
     second = glyphs.cached_glyphs(["c", "b", "a"], settings, cpu)
     assert drawn == ["a", "b", "c"]
@@ -70,7 +72,7 @@ def test_glyphs_are_cached_by_string(zoo, tmp_path, monkeypatch):
 
 def test_a_bad_font_is_named(tmp_path):
     with pytest.raises(InputError, match="Cannot read the font"):
-        Pen(GlyphSettings(font=str(tmp_path / "none.ttf")))
+        GlyphRenderer(GlyphSettings(font=str(tmp_path / "none.ttf")))
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pytest
 from steps import prepared
 
-from subvert.data import arrow, data_file, folders, json_files
-from subvert.data.header import HEADER_WITHIN_ROWS
+from subvert.data import data_file
+from subvert.data.formats import arrow, folders, json_files
+from subvert.data.formats.header import HEADER_WITHIN_ROWS
 from subvert.data.layout import Layout
 from subvert.data.table import MAX_LINE_LENGTH, MAX_TEXT_LENGTH
 from subvert.errors import InputError

@@ -20,14 +20,14 @@ from subvert.storage.cache import digest
 from subvert.tasks.catalogue import targets_of
 from subvert.tasks.marks import Mark, MarkKind, Predictions, classes_in, span_marks, target_marks
 
-ROWS_OF_A_CLASS = 20
+ROWS_PER_CLASS = 20
 
 
 def _without_narrowing(options: AttackOptions) -> AttackOptions:
     return options.changed(from_label=(), to_label=None, drop="one", first_tag=False)
 
 
-def narrows(options: AttackOptions) -> bool:
+def goal_is_narrowed(options: AttackOptions) -> bool:
     """Say whether the goal leaves some rows, labels or parts of an entity out of an audit."""
     return bool(options.from_label or options.to_label or options.first_tag)
 
@@ -42,7 +42,7 @@ def clean_marks(
     """Ask the victim about a sample of the corpus, which is in its labels, and mark the answers.
 
     A random sample can miss a rare class, so rows are added until each class has
-    `ROWS_OF_A_CLASS`, or all that there are. The column `sampled` is false for those.
+    `ROWS_PER_CLASS`, or all that there are. The column `sampled` is false for those.
     `known` holds answers that need not be asked for again.
     """
     shuffled = corpus.sample(None, options.seed).examples
@@ -73,7 +73,7 @@ def _rows_of_rare_classes(sample: Sequence[Example], rest: Sequence[Example]) ->
     counts, added = Counter(label for e in sample for label in classes_in(e)), []
     for example in rest:
         classes = classes_in(example)
-        if any(counts[label] < ROWS_OF_A_CLASS for label in classes):
+        if any(counts[label] < ROWS_PER_CLASS for label in classes):
             counts.update(classes)
             added.append(example)
     return added

@@ -12,8 +12,8 @@ import pandas as pd
 from subvert.audit.files import AuditFiles, no_result
 from subvert.audit.folder import AuditFolder
 from subvert.audit.metadata import Survey
-from subvert.data.annotation_tools import with_plain_columns
 from subvert.data.corpus import Corpus
+from subvert.data.formats.annotation_tools import with_plain_columns
 from subvert.data.spans import span_items
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line
@@ -174,7 +174,7 @@ def _in_source_columns(
         roles |= {name: "label" for name in flags if name in table.header}
     wanted, places = {row.row for row in rows}, [table.header.index(name) for name in roles]
     cells = {row: row_cells for row, row_cells in enumerate(table.rows(places)) if row in wanted}
-    edited = ROWS[corpus.task].stored(rows).to_pydict()
+    edited = ROWS[corpus.task].as_table(rows).to_pydict()
     # Names such as "column 2" would not tell a reader of the new file what the columns hold.
     keeps_names = (table.is_named and not table.roles) or len(roles) > len(set(roles.values()))
     columns = {}

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK
-from subvert.audit.clean_marks import clean_marks, narrows, write_marks
+from subvert.audit.clean_marks import clean_marks, goal_is_narrowed, write_marks
 from subvert.audit.describing import opening_lines
 from subvert.audit.folder import AuditFolder
 from subvert.audit.metadata import AuditMetadata, Survey
@@ -206,7 +206,9 @@ class AuditJob:
         """
         path, clean = self._folder.files.clean_marks, self.clean
         answered_all = len(clean.predictions) >= sum(bool(t.label) for t in clean.targets)
-        is_cheap = not narrows(self._options) and (answered_all or not self.victim.is_metered)
+        is_cheap = not goal_is_narrowed(self._options) and (
+            answered_all or not self.victim.is_metered
+        )
         is_wanted = self._marks is not None or (clean.mapping is not None and is_cheap)
         if is_wanted and not path.exists():
             write_marks(path, self.clean_marks(add_rare_classes=not self.victim.is_metered))

@@ -7,7 +7,7 @@ from subvert.audit.noise_result import Noise, NoiseConditions, NoiseFolder
 from subvert.data.corpus import Corpus
 from subvert.models.hardware.runtime import Runtime
 from subvert.noisy_text.settings import NoiseSettings
-from subvert.operations.attack import opened_on
+from subvert.operations.attack import open_with_rows
 from subvert.operations.clean_answers import clean_answers
 from subvert.operations.disguising import Disguise
 from subvert.operations.model_kinds import GivenModel
@@ -32,7 +32,7 @@ def run_noise(
     labels_trusted: bool = False,
     disguises: Sequence[Disguise] = (),
 ) -> Noise:
-    victim, corpus = opened_on(model, data, options, Runtime.choose(options))
+    victim, corpus = open_with_rows(model, data, options, Runtime.choose(options))
     check_size(targets_of(corpus.sample(options.limit, options.seed)), settings)
     clean = clean_answers(victim, corpus, options, check_order=not labels_trusted)
     if disguises:

@@ -8,7 +8,7 @@ from subvert.audit.tricks_result import MeasuredTrick, Tricks, TricksConditions,
 from subvert.errors import InputError, listing
 from subvert.models.hardware.runtime import Runtime
 from subvert.noisy_text.tricks import Trick, TrickKind
-from subvert.operations.attack import opened_on
+from subvert.operations.attack import open_with_rows
 from subvert.operations.clean_answers import clean_answers
 from subvert.operations.model_kinds import GivenModel
 from subvert.operations.options import AttackOptions
@@ -37,7 +37,7 @@ def run_tricks(
 ) -> Tricks:
     if options.positive and not options.from_label:
         options = options.changed(from_label=(options.positive,))
-    victim, corpus = opened_on(model, data, options, Runtime.choose(options))
+    victim, corpus = open_with_rows(model, data, options, Runtime.choose(options))
     if victim.head.per_token:
         check_takes_tricks(victim)
     clean = clean_answers(victim, corpus, options, check_order=True)

@@ -4,4 +4,4 @@ from pathlib import Path
 
 SAMPLE_FOLDER = Path(__file__).parent / "sample"
 LEXICON_FOLDER = Path(__file__).parent / "lexicon"
-TABLE_FOLDER = SAMPLE_FOLDER.parent / "tables"
+TABLE_FOLDER = Path(__file__).parent / "tables"

@@ -1,1 +1,1 @@
-"""From a file or a hub data set to examples and targets."""
+"""Open a file, a folder or a hub data set as a table, and read its cells and spans."""

@@ -7,15 +7,15 @@ from pathlib import Path
 import pyarrow as pa
 
 from subvert.bundled import SAMPLE_FOLDER
-from subvert.data.arrow import read_hub, read_parquet
-from subvert.data.brat import is_brat_document, read_brat
-from subvert.data.conll import looks_like_conll, read_conll
 from subvert.data.data_file import UNPACKERS, DataFile
-from subvert.data.delimited import has_columns, read_delimited
-from subvert.data.excel import read_excel
-from subvert.data.fasttext import looks_like_fasttext, read_fasttext
-from subvert.data.folders import read_folder
-from subvert.data.json_files import looks_like_json, read_json
+from subvert.data.formats.arrow import read_hub, read_parquet
+from subvert.data.formats.brat import is_brat_document, read_brat
+from subvert.data.formats.conll import looks_like_conll, read_conll
+from subvert.data.formats.delimited import has_columns, read_delimited
+from subvert.data.formats.excel import read_excel
+from subvert.data.formats.fasttext import looks_like_fasttext, read_fasttext
+from subvert.data.formats.folders import read_folder
+from subvert.data.formats.json_files import looks_like_json, read_json
 from subvert.data.layout import Layout
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line, listing, unknown_name

@@ -24,7 +24,7 @@ from subvert.tasks.marks import MarkKind
 # With no baseline and no floor for them, clean answers must still be right more often than wrong.
 DEFAULT_CLEAN_FLOOR = 0.5
 
-Places = NDArray[np.int64] | None  # of the targets, in the random order of verification
+Places = NDArray[np.int64] | None  # each target's position in the random order of verification
 
 
 class Answers(NamedTuple):
@@ -100,7 +100,7 @@ def _filter_checks(new: Answers, old: Answers, tolerance: float) -> Iterator[Che
         if label == new.positive:
             yield _unless_lost(check, is_constant=False)
             continue
-        decision = rules.of_false_alarms(before, after, tolerance, new.false_alarm_rate)
+        decision = rules.judge_false_alarms(before, after, tolerance, new.false_alarm_rate)
         rates = (rate_of(~each.counted, each.rows) for each in (after, before))
         # The change is of false alarms, so `gained` counts new ones.
         change = Change.between(~before.counted, ~after.counted, after.rows)
@@ -172,7 +172,7 @@ def _overall_precision(
         return
     change = old and clean_pairing.clean_changes(old.marks, new.marks).get(PRECISION)
     if old and change:
-        decision = rules.of_change(change, change, settings.tolerance, bool(ours.proven.any()))
+        decision = rules.judge_change(change, change, settings.tolerance, bool(ours.proven.any()))
         theirs = overall(old.marks, MarkKind.PRECISION)
         is_open = decision is Decision.INCONCLUSIVE
         reason = notes.too_few_rows(settings.tolerance) if is_open else None

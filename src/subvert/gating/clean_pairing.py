@@ -85,7 +85,7 @@ def _answered_rows(old: pd.DataFrame, new: pd.DataFrame) -> NDArray[np.int64]:
 
 
 def _precision_change(old: Results, new: Results, rows: NDArray[np.int64]) -> Change | None:
-    """Return None if a model predicts nothing in these sorted rows, and so has no precision."""
+    """Compare the precision on these sorted rows. None if a model predicts nothing in them."""
     counts = []
     for results in (old, new):
         answered = results.where(np.isin(results.rows, rows))

@@ -14,11 +14,11 @@ from subvert.records import Access
 from subvert.tasks.labels import is_anonymous
 from subvert.tasks.marks import MarkKind
 
-_LEVEL = 0.05  # shared among the classes
+_LEVEL = 0.05  # the significance level, which is divided among the classes
 
 
 def check_comparable(new: AuditJob, old: AuditJob) -> None:
-    answered = new.clean.predictions and old.clean.predictions  # if not, its error is the news
+    answered = new.clean.predictions and old.clean.predictions  # if not, report that instead
     if answered and new.attacks != old.attacks:
         raise InputError(
             f"By default the candidate would meet {new.attacks[0]}, and the baseline "

@@ -9,7 +9,7 @@ from subvert.audit.result import Audit
 from subvert.gating.pairing import ATTACKED
 from subvert.gating.rules import FEWEST_ROWS
 from subvert.gating.settings import GateSettings
-from subvert.records import Status
+from subvert.reporting import rates
 from subvert.reporting.change import rows_to_rule_out
 from subvert.tasks.marks import MarkKind
 
@@ -78,8 +78,7 @@ def nothing_shown(figure: str) -> str:
 
 
 def commonest_error(audit: Audit) -> str:
-    rows = audit.overall.outcomes
-    reason = rows["reason"][rows["status"] == Status.ERROR.value].mode()[0]
+    reason = rates.commonest_error(audit.overall.outcomes)
     return f"a run with errors cannot pass. The commonest was: {reason}"
 
 

@@ -100,7 +100,7 @@ def _labelled(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _noise_change(old: pd.DataFrame | None, new: pd.DataFrame | None) -> Change | None:
-    """Return None unless both models were asked about the very same noisy texts."""
+    """Compare the accuracy under noise. None unless both models met the very same noisy texts."""
     if old is None or new is None or new.empty:
         return None
     old, new = (each.sort_values(_DRAW_KEY, ignore_index=True) for each in (old, new))

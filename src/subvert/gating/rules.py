@@ -49,14 +49,15 @@ def against_baseline(
 
     A pass must stand if every doubt is settled against the candidate, and a regression if every
     doubt is settled for it. A candidate with no proven target has shown nothing, so cannot pass.
-    With the `places` of the targets in a random order, the first few can pass for all.
+    `places` gives each target's position in a random order. With it, a clear result on the first
+    few targets is enough for a pass.
     """
     untried = old.possible & ~old.counted & new.possible & ~new.counted
     # A few texts on which neither model could be tried do not favour either.
     old_at_best = old.possible & ~untried if untried.mean() <= tolerance else old.possible
     worst = Change.between(old_at_best, new.proven, new.rows)
     best = Change.between(old.counted, new.possible, new.rows)
-    decision = of_change(worst, best, tolerance, has_evidence=bool(new.proven.any()))
+    decision = judge_change(worst, best, tolerance, has_evidence=bool(new.proven.any()))
     if decision is not Decision.INCONCLUSIVE or best.low < -tolerance:
         return decision
     for first in _early_samples(places):
@@ -67,7 +68,7 @@ def against_baseline(
     return decision
 
 
-def of_change(worst: Change, best: Change, tolerance: float, has_evidence: bool) -> Decision:
+def judge_change(worst: Change, best: Change, tolerance: float, has_evidence: bool) -> Decision:
     passes = has_evidence and worst.rows >= FEWEST_ROWS and worst.low >= -tolerance
     return decide(passes, best.high < 0 and best.value < -tolerance)
 
@@ -107,7 +108,9 @@ def classes_against_baseline(changes: Sequence[Change], tolerance: float) -> lis
     ]
 
 
-def of_false_alarms(old: Results, new: Results, tolerance: float, asked: float | None) -> Decision:
+def judge_false_alarms(
+    old: Results, new: Results, tolerance: float, asked: float | None
+) -> Decision:
     """Judge a filter on the harmless rows, where a target counts if it is not flagged.
 
     A few points more can be several times the false alarms, so a rise by a quarter is tested as

@@ -176,7 +176,7 @@ def _targets(job: AuditJob) -> Sequence[Target]:
 def _places(job: AuditJob) -> NDArray[np.int64] | None:
     if (check := job.operation.verification) is None:
         return None
-    places = {target: place for place, target in enumerate(check.in_order(_targets(job)))}
+    places = {target: place for place, target in enumerate(check.shuffled(_targets(job)))}
     return np.array([places[target] for target in _targets(job)])
 
 

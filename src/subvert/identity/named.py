@@ -12,7 +12,8 @@ from subvert.settings.resources import Resource, renamed
 
 
 def on_disk(source: str) -> Path | None:
-    path = os.path.expanduser(source)  # noqa: PTH111, neither of these raises
+    """Find the path that a string names, if any. Unlike pathlib, os.path takes any string."""
+    path = os.path.expanduser(source)  # noqa: PTH111
     return Path(path) if os.path.exists(path) else None  # noqa: PTH110
 
 

@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from subvert.errors import InputError, first_line
 from subvert.identity.code import computed_path
 from subvert.identity.files import file_digest
-from subvert.lexicon.drawing import Pen
+from subvert.lexicon.rendering import GlyphRenderer
 from subvert.lexicon.settings import GlyphSettings
 from subvert.models.hardware.torch_modes import full_precision
 from subvert.models.inputs.subwords import Subwords
@@ -58,12 +58,12 @@ class Glyphs:
 
 def attachable_pieces(subwords: Subwords, settings: GlyphSettings) -> dict[str, int]:
     """Map each piece that can stand inside a word, and that the font can draw, to its id."""
-    pen = Pen(settings)
+    renderer = GlyphRenderer(settings)
     return {
         piece.text: piece_id
         for piece_id, piece in subwords.pieces.items()
         if not piece.starts_word
-        and pen.can_draw(piece.text)
+        and renderer.can_draw(piece.text)
         and not _WORD_BREAK.search(piece.text)
         and subwords.normalise(piece.text) == piece.text
     }
@@ -71,9 +71,9 @@ def attachable_pieces(subwords: Subwords, settings: GlyphSettings) -> dict[str, 
 
 def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.device) -> Glyphs:
     """Embed only the strings that are not in the cache yet, so that tokenizers share the work."""
-    pen = Pen(settings)
+    renderer = GlyphRenderer(settings)
     weights = _weights_file(settings.weights)
-    contents = {"font": pen.font_digest, "weights": file_digest(weights)}
+    contents = {"font": renderer.font_digest, "weights": file_digest(weights)}
     folder = computed_path(KIND, __name__, settings.plain() | contents, device.type)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
@@ -84,7 +84,7 @@ def cached_glyphs(texts: Sequence[str], settings: GlyphSettings, device: torch.d
         }
         if missing := sorted(set(texts).difference(*parts.values())):
             path = folder / f"{digest(missing)}.parquet"
-            Glyphs(missing, _embed(missing, pen, weights, device)).write(path, settings)
+            Glyphs(missing, _embed(missing, renderer, weights, device)).write(path, settings)
             parts[path] = set(missing)
     return Glyphs.read([path for path, held in parts.items() if not held.isdisjoint(texts)], texts)
 
@@ -101,7 +101,7 @@ def _weights_file(name: str) -> Path:
 @torch.no_grad()
 @full_precision()
 def _embed(
-    texts: Sequence[str], pen: Pen, weights: Path, device: torch.device
+    texts: Sequence[str], renderer: GlyphRenderer, weights: Path, device: torch.device
 ) -> NDArray[np.float32]:
     from torchvision.models import resnet50  # a slow import, which a warm cache never needs
 
@@ -114,7 +114,7 @@ def _embed(
     network.eval().to(device, memory_format=torch.channels_last)
     vectors = np.empty((len(texts), WIDTH), dtype=np.float32)
     for start in range(0, len(texts), _BATCH):
-        grey = torch.from_numpy(np.stack([pen.draw(t) for t in texts[start : start + _BATCH]]))
+        grey = torch.from_numpy(np.stack([renderer.draw(t) for t in texts[start : start + _BATCH]]))
         images = (grey[:, None] / 255 - _IMAGENET_MEAN) / _IMAGENET_STD  # (batch, 3, height, width)
         features = network(images.to(device, memory_format=torch.channels_last))
         vectors[start : start + _BATCH] = features.cpu().numpy()
@@ -126,7 +126,7 @@ _BLOCKS = (range(0x21, 0x7F), range(0xC0, 0x180), range(0x386, 0x3CF), range(0x4
 
 
 def lookalike_table(settings: GlyphSettings, count: int, device: torch.device) -> dict[str, str]:
-    characters = Pen(settings).symbols(chain(*_BLOCKS))
+    characters = GlyphRenderer(settings).symbols(chain(*_BLOCKS))
     vectors = cached_glyphs(characters, settings, device).vectors
     distances = cdist(vectors, vectors)
     np.fill_diagonal(distances, np.inf)

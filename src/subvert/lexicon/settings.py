@@ -5,7 +5,7 @@ from typing import Annotated
 from subvert.settings.base import Settings, option
 from subvert.settings.resources import ModelName, Resource
 
-FontFile = Annotated[str, Resource("file", "subvert.lexicon.drawing:check_font")]
+FontFile = Annotated[str, Resource("file", "subvert.lexicon.rendering:check_font")]
 VectorsFile = Annotated[str, Resource("file", "subvert.lexicon.vectors:Vectors.read")]
 
 

@@ -132,8 +132,8 @@ def _await_start(process: subprocess.Popen[bytes], port: int, log: IO[str]) -> N
                 return
         time.sleep(0.1)
     log.seek(0)
-    said = [line.strip() for line in log if line.strip() and not line.startswith("\t")]
+    logged = [line.strip() for line in log if line.strip() and not line.startswith("\t")]
     ending = "gave no answer" if process.poll() is None else f"ended with {process.returncode}"
     raise InputError(
-        f"LanguageTool's server {ending}. {' '.join(said[-2:])}\nMend that, {_OR_A_URL}."
+        f"LanguageTool's server {ending}. {' '.join(logged[-2:])}\nMend that, {_OR_A_URL}."
     )

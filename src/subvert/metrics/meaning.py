@@ -22,8 +22,8 @@ class MeaningKept(Metric):
         check = MeaningCheck(self.settings, runtime)
         pairs = [(row["text"], row["adversarial_text"]) for row in successes]
         searches = {pair: check.verdicts(pair[0], [pair[1]]) for pair in pairs}
-        found = dict(zip(searches, runtime.scheduler().in_order(searches.values()), strict=True))
-        verdicts = [found[pair][0] for pair in pairs]
+        by_pair = dict(zip(searches, runtime.scheduler().in_order(searches.values()), strict=True))
+        verdicts = [by_pair[pair][0] for pair in pairs]
         columns = {
             "value": pa.array([float(verdict.kept) for verdict in verdicts], pa.float64()),
             "reason": pa.array([verdict.reason.value for verdict in verdicts], pa.string()),

@@ -51,10 +51,10 @@ class ModelReader(Metric):
             return float(labels[choose(question(row, text, answers), answers)] == row["label"])
 
         fields = {"value": "adversarial_text", "original": "text"}
-        found = {
+        columns = {
             key: [is_right(row, row[text]) for row in successes] for key, text in fields.items()
         }
-        return pa.table({key: pa.array(values, pa.float64()) for key, values in found.items()})
+        return pa.table({key: pa.array(values, pa.float64()) for key, values in columns.items()})
 
 
 def question(row: Mapping[str, Any], text: str, answers: Sequence[str]) -> str:

@@ -52,6 +52,6 @@ class UseSimilarity(Metric):
 
 def _cosines(successes: Successes, encoder: Encoder, scheduler: Scheduler) -> Values:
     texts = distinct_texts(successes)
-    (found,) = scheduler.run([encoder.vectors(texts)])
-    vectors = dict(zip(texts, found, strict=True))
+    (encoded,) = scheduler.run([encoder.vectors(texts)])
+    vectors = dict(zip(texts, encoded, strict=True))
     return [float(vectors[row["text"]] @ vectors[row["adversarial_text"]]) for row in successes]

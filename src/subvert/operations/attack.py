@@ -44,7 +44,7 @@ _MOST_TIMED = 8  # targets that are attacked first, to estimate the time
 _SLIPS_FOR_A_SLOW_FUNCTION = 100  # for each harmless text, if the function gives only labels
 
 
-def opened_on(
+def open_with_rows(
     model: GivenModel,
     data: Source | Corpus,
     options: AttackOptions,
@@ -103,7 +103,7 @@ class AttackOperation:
         self.proxy = None
         if proxy is not None:
             self.proxy = open_proxy(proxy, runtime, options.rule)
-        victim, self.corpus = opened_on(model, data, options, runtime, self.proxy)
+        victim, self.corpus = open_with_rows(model, data, options, runtime, self.proxy)
         self.victim = victim
         if victim.access is Access.GRADIENTS:  # then nothing here waits for the clean answers
             plans = plans or self._plans(options)
@@ -187,7 +187,7 @@ class AttackOperation:
         """Verify the survivors among the targets, or else the sample that an audit takes."""
         if (check := self.verification) is None or self.options.verify == "none":
             return
-        among = check.in_order(self.attackers_targets) if targets is None else targets
+        among = check.shuffled(self.attackers_targets) if targets is None else targets
         survivors = check.survivors(self._run.outcomes, among)
         if targets is None:
             survivors = survivors[: check.sample_size(survivors)]

@@ -40,7 +40,7 @@ class CleanAnswers:
         labelled = sum(t.label is not None for t in self.targets)
         return Rate(len(self.first_right), labelled if self.predictions else 0)
 
-    def on(self, rows: Sequence[Example], edit_premise: bool) -> "CleanAnswers":
+    def with_sample(self, rows: Sequence[Example], edit_premise: bool) -> "CleanAnswers":
         """Make these rows of the corpus the sample, without asking the victim about them."""
         sample = replace(self.corpus, examples=rows)
         return replace(self, sample=sample, targets=_targets(sample, self.goal, edit_premise))
@@ -92,7 +92,7 @@ def _answers(
     answered = None
     if isinstance(victim, FunctionVictim):
         answered = _learn_labels(victim, corpus, options, labelled)
-    match = victim.head.match_asking(victim, corpus, given, labelled)
+    match = victim.head.match_with_answers(victim, corpus, given, labelled)
     aim = options.in_model_terms(victim.labels, match.mapping)
     # An entity can leak even if the model lacks its type, so the goal may name the data's types.
     in_data = sorted(match.corpus.used_labels()) if match.corpus.keeps_all_types else ()

@@ -13,7 +13,7 @@ from subvert.records import GoalSpec, Target
 from subvert.scheduling.scheduler import Search
 from subvert.storage.cache import digest
 
-_MOST_ALARMS = 50  # rows for this many false alarms fix a threshold well enough
+_MOST_ALARMS = 50  # Rows that hold this many false alarms are enough to choose a threshold.
 
 
 def flag_scores(victim: Victim, targets: Sequence[Target]) -> list[float] | None:

@@ -122,7 +122,7 @@ def _rows(
 
     cases = [(t, draw, drawn(t.text, draw)) for t in targets for draw in range(draws)]
     asked = [(t, version.text) for t, _, version in cases if version.text != t.text]
-    answers, clean = steady.to_changed_texts(asked), steady.clean
+    answers, clean = steady.about(asked), steady.clean
     return [
         {
             **{name: getattr(target, name) for name in _TARGET_COLUMNS},

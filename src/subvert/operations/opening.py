@@ -100,13 +100,13 @@ def open_proxy(model: GivenModel, runtime: Runtime, rule: DecisionRule) -> Class
 
 
 def _from_file(named: FunctionFile, name: str) -> GivenModel:
-    found = recognise(imported(named))
-    if not isinstance(found, Function):
-        return found
-    if not isinstance(found, CalledPipeline):
-        found = replace(found, call=among_its_neighbours(named, found.call))
+    model = recognise(imported(named))
+    if not isinstance(model, Function):
+        return model
+    if not isinstance(model, CalledPipeline):
+        model = replace(model, call=among_its_neighbours(named, model.call))
     version = digest(named.version, file_digest(named.path)) if named.version else None
-    return replace(found, version=version, name=name)
+    return replace(model, version=version, name=name)
 
 
 def _from_pipeline(pipeline: Any) -> GivenModel:

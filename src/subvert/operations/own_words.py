@@ -10,7 +10,7 @@ from subvert.operations.options import AttackOptions
 from subvert.tasks.reading import read_corpus
 
 MOST_WORDS = 200_000
-_FEWEST_ROWS = 2  # a word must be in so many texts, since a typo is seldom made twice
+_FEWEST_ROWS = 2  # A word must occur in two texts, since a typo is seldom made twice.
 
 
 def own_words(options: AttackOptions) -> list[str]:

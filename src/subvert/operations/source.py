@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from subvert.data.cells import UNLABELLED
 from subvert.data.corpus import Corpus
 from subvert.data.files import opened
-from subvert.data.memory import table_of
+from subvert.data.formats.memory import table_of
 from subvert.data.table import Table
 from subvert.errors import InputError
 from subvert.operations.options import DataOptions

@@ -23,7 +23,7 @@ class SteadyAnswers:
         self.clean = dict(clean)  # by a vote, once the victim's answers are seen to vary
         self._has_voted = False
 
-    def to_changed_texts(self, questions: Sequence[Question]) -> dict[Question, str | None]:
+    def about(self, questions: Sequence[Question]) -> dict[Question, str | None]:
         answers = self._ask(questions)
         if not self.victim.may_vary:
             return answers

@@ -76,7 +76,10 @@ def train(
         steps = math.ceil(epochs * math.ceil(len(examples) / settings.batch_size))
         batches = shuffled_batches(examples, settings.batch_size, seed)
         details = {
-            **{"task": corpus.task.value, "labels": labels, "rows": len(examples), "seed": seed},
+            "task": corpus.task.value,
+            "labels": labels,
+            "rows": len(examples),
+            "seed": seed,
             "settings": used,
             "mean_training_loss": fine_tune(learner, batches, steps, rate, checkpoints, progress),
         }

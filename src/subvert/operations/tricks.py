@@ -85,7 +85,7 @@ def keeps_label(
     answers: SteadyAnswers, questions: Sequence[tuple[Target, str]]
 ) -> list[bool | None]:
     """Tell whether each changed text gets its target's label. None if it gets no label at all."""
-    changed = answers.to_changed_texts([(t, text) for t, text in questions if text != t.text])
+    changed = answers.about([(t, text) for t, text in questions if text != t.text])
     known = answers.victim.true_labels
 
     def judge(target: Target, text: str) -> bool | None:

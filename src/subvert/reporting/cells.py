@@ -83,9 +83,11 @@ def f1_cell(counts: pd.DataFrame, when: str) -> Cell:
 
     if rates.entity_f1(counts, when) is None:
         return number_cell(None)
-    right, gold, found = (counts[c].to_numpy() for c in (f"{when}_right", "gold", f"{when}_found"))
+    right, gold, entities = (
+        counts[c].to_numpy() for c in (f"{when}_right", "gold", f"{when}_found")
+    )
     count, total = int(right.sum()), int(gold.sum())
-    cell = _bootstrapped(f1, [right, gold + found], ".1%", f"{count}/{total} found")
+    cell = _bootstrapped(f1, [right, gold + entities], ".1%", f"{count}/{total} found")
     return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
 
 

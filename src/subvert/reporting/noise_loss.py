@@ -14,7 +14,7 @@ _SHORT = 0.8  # a measured rate below this share of the rate that was asked for 
 
 @dataclass(frozen=True)
 class AccuracyLoss:
-    """Clean less noisy accuracy, with its 95% interval. All are None if no row could change."""
+    """Clean minus noisy accuracy, with its 95% interval. All are None if no row could change."""
 
     value: float | None = None
     low: float | None = None

@@ -36,7 +36,7 @@ class OneEditAccuracy:
 
     @classmethod
     def of(cls, outcomes: pd.DataFrame, rules: str | None = None) -> "OneEditAccuracy":
-        """Work it out from one row a target. `rules` are given if each search made one edit."""
+        """Compute it from each target's outcome. `rules` is given if each search made one edit."""
         figure = cls._of_survivors(outcomes, rules)
         if figure.low is None or figure.high is None:
             return figure

@@ -136,5 +136,9 @@ def entity_f1(counts: pd.DataFrame, when: str) -> float | None:
     return 2 * int(counts[f"{when}_right"].sum()) / gold_and_found if gold_and_found else None
 
 
+def commonest_error(outcomes: pd.DataFrame) -> str:
+    return outcomes["reason"][outcomes["status"] == Status.ERROR.value].mode()[0]
+
+
 def percent(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.1%}"

@@ -36,15 +36,17 @@ from subvert.text import apply_edits
 
 # Work is counted in arithmetic and not in seconds, so that a run repeats. Two CPU cores do
 # about 1e11 operations a second.
-_WORK_A_SECOND = 1e11
-_HANDLING_A_TEXT = 1.2e7  # as long as it takes to write, tokenise and judge one edited text
-_USUAL_WORK, _MOST_WORK = 2e12, 2e13  # of an audit on a CPU
-_GPU_SPEED, _GPU_SHARE = 300, 10  # a GPU is so much faster, and verifies so many more
-_FEWEST_SURVIVORS = 6  # which an audit verifies if the most work allows
-_SURVIVORS_WEIGHED = 32  # their mean work stands for all
-_TOKENS_AN_EDIT, _PASSES_A_SCREEN = 2, 200  # about what screening computes
-_CHARACTERS_A_TOKEN = 4
-_READINGS_A_CHARACTER = 2  # the distinct ones, of all the edits behind a vocabulary front end
+_WORK_PER_SECOND = 1e11
+_HANDLING_PER_TEXT = 1.2e7  # takes as long as writing, tokenising and judging one edited text
+# On a CPU, an audit spends the usual work on verifying. It spends up to the most work, if that is
+# needed to verify the fewest survivors that make a sample.
+_USUAL_WORK, _MOST_WORK, _FEWEST_SURVIVORS = 2e12, 2e13, 6
+_GPU_SPEED, _GPU_SHARE = 300, 10  # how many times faster a GPU is, and how much more it verifies
+_SURVIVORS_WEIGHED = 32  # the mean work of this many survivors stands for that of all
+# Screening computes about two tokens for each edit, and makes about 200 full passes.
+_TOKENS_PER_EDIT, _PASSES_PER_SCREEN = 2, 200
+_CHARACTERS_PER_TOKEN = 4
+_READINGS_PER_CHARACTER = 2  # the distinct ones, of all the edits behind a vocabulary front end
 TEXTS_FOR_A_SLOW_FUNCTION = 20_000
 
 
@@ -65,11 +67,13 @@ class Verification:
         self._victim, self._mode, self._budget = victim, mode, budget
         self._calls_at_the_start: int | None = None
         self._sample_factor, self._sample_seconds = 1.0, inf
-        own = [plan for plan in plans if isinstance(plan.settings, EditSettings)]
-        plan = next((p for p in own if p.attack == VERIFIER), own[0] if own else plans[-1])
-        self.attack = plan.attack  # whose rows take the results
-        rules = _rules_of(plan) if own else dict(SLIPS if slips_only else {})
-        if keeps_needed and not own:
+        editing = [plan for plan in plans if isinstance(plan.settings, EditSettings)]
+        plan = next(
+            (p for p in editing if p.attack == VERIFIER), editing[0] if editing else plans[-1]
+        )
+        self.attack = plan.attack  # the results go into this attack's outcomes
+        rules = _rules_of(plan) if editing else dict(SLIPS if slips_only else {})
+        if keeps_needed and not editing:
             rules |= NEEDED_PARTS
         settings = ATTACKS[VERIFIER].Settings.resolve(rules, plan.task, VERIFIER)
         if plan.attack != VERIFIER:
@@ -94,7 +98,7 @@ class Verification:
         if self._plan.meaning is not None:
             yield "only edits that pass the meaning check count"
 
-    def in_order(self, targets: Iterable[Target]) -> list[Target]:
+    def shuffled(self, targets: Iterable[Target]) -> list[Target]:
         """Shuffle the targets by the seed and their content, and so alike for every model."""
         keys, repeats = {}, Counter[object]()
         for target in targets:
@@ -109,9 +113,9 @@ class Verification:
         One that verification has broken since is among them, so that a resumed run draws the
         same sample.
         """
-        own = {o.target: o for o in outcomes if o.attack == self.attack}
+        ours = {o.target: o for o in outcomes if o.attack == self.attack}
         ended = {o.target for o in outcomes if o.status is not Status.FAILED}
-        return [own[t] for t in targets if t not in ended or IN_THE_SAMPLE in own[t].diagnostics]
+        return [ours[t] for t in targets if t not in ended or IN_THE_SAMPLE in ours[t].diagnostics]
 
     def resize_sample(self, factor: float, seconds: float = inf) -> None:
         """Verify `factor` times the usual sample, but only what two cores do in `seconds`."""
@@ -127,7 +131,7 @@ class Verification:
             return len(survivors)
         weighed = [outcome.target for outcome in survivors[:_SURVIVORS_WEIGHED]]
         work = sum(map(self._work, weighed)) / len(weighed)
-        in_time = self._sample_seconds * _WORK_A_SECOND / work
+        in_time = self._sample_seconds * _WORK_PER_SECOND / work
         if self._is_on_a_gpu:
             work /= _GPU_SHARE
         usual = max(_USUAL_WORK / work, min(_FEWEST_SURVIVORS, _MOST_WORK / work))
@@ -144,7 +148,7 @@ class Verification:
     def affordable(self, survivors: Sequence[Outcome], reserve: int = 0) -> list[Outcome]:
         """Keep the first survivors that are not verified yet, as far as a function's calls go.
 
-        So many calls are held in `reserve` for other work.
+        `reserve` is the number of calls to leave for other work.
         """
         if self._plan.attack == self.attack:  # its search has done all that it could
             return []
@@ -168,10 +172,10 @@ class Verification:
                 yield _in_the_sample(outcome, 0)
         predictions = {target: o.prediction or "" for target, o in able.items()}
         spent = {target: o.cost.queries for target, o in able.items()}
-        for found in self._check.run(able, predictions, spent):
-            earlier = able[found.target]
-            queries = found.cost.queries - earlier.cost.queries
-            yield _in_the_sample(_merged(earlier, found), queries)
+        for checked in self._check.run(able, predictions, spent):
+            earlier = able[checked.target]
+            queries = checked.cost.queries - earlier.cost.queries
+            yield _in_the_sample(_merged(earlier, checked), queries)
 
     def try_edits(
         self, edits: Mapping[Target, Sequence[Edit]], outcomes: Iterable[Outcome]
@@ -182,8 +186,8 @@ class Verification:
         referee = Referee(victim, VERIFIER, attack, Access.LABELS, plan.budget, plan.seed, meaning)
         asked = [o for o in outcomes if o.target in edits and o.status is Status.FAILED]
         searches = (referee.judge(o.target, o.prediction, o.cost.queries) for o in asked)
-        found = victim.runtime.scheduler().in_order(searches)
-        return list(map(_merged, asked, found))
+        checked = victim.runtime.scheduler().in_order(searches)
+        return list(map(_merged, asked, checked))
 
     @property
     def _is_on_a_gpu(self) -> bool:
@@ -194,10 +198,10 @@ class Verification:
         if not (isinstance(self._victim, Classifier) and self._victim.can_screen):
             return False
         if self._mode == "auto":
-            return 30 * self._work_a_token() > 4 * _HANDLING_A_TEXT
+            return 30 * self._work_per_token() > 4 * _HANDLING_PER_TEXT
         return self._mode == "screen"
 
-    def _work_a_token(self) -> float:
+    def _work_per_token(self) -> float:
         if not isinstance(self._victim, Classifier):
             return 0
         network = self._victim.network
@@ -207,13 +211,13 @@ class Verification:
 
     def _work(self, target: Target) -> float:
         edits = max(1, self.texts_needed([target]))
-        tokens = (len(target.text) + len(target.context or "")) / _CHARACTERS_A_TOKEN
+        tokens = (len(target.text) + len(target.context or "")) / _CHARACTERS_PER_TOKEN
         computed = edits * tokens
         if self._victim.reads_known_words:
-            computed = min(computed, _READINGS_A_CHARACTER * len(target.text) * tokens)
+            computed = min(computed, _READINGS_PER_CHARACTER * len(target.text) * tokens)
         if self._settings.screen:
-            computed = min(computed, _TOKENS_AN_EDIT * edits + _PASSES_A_SCREEN * tokens)
-        return edits * _HANDLING_A_TEXT + computed * self._work_a_token()
+            computed = min(computed, _TOKENS_PER_EDIT * edits + _PASSES_PER_SCREEN * tokens)
+        return edits * _HANDLING_PER_TEXT + computed * self._work_per_token()
 
     def _calls_left(self) -> float:
         """A slow function may cost money, so it is sent many texts only if its owner asks."""
@@ -237,7 +241,7 @@ class Verification:
             return True
         needed = self.texts_needed([outcome.target])
         if self._settings.screen:
-            needed = min(needed, _PASSES_A_SCREEN)
+            needed = min(needed, _PASSES_PER_SCREEN)
         return needed < self._budget.max_queries - outcome.cost.queries
 
     def _length_to_edit(self, target: Target) -> int:

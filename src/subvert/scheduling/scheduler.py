@@ -65,7 +65,7 @@ class ModelRequest:
     helper_passes: float = 0
     seconds: float = 0.0
     error: Exception | None = None
-    turns: int = 0  # how many it has waited
+    turns: int = 0  # the scheduler's turns that it has waited
     kept_bytes: int = field(init=False)  # the memory that its search holds once it is answered
 
     def __post_init__(self) -> None:
@@ -79,17 +79,17 @@ class ModelRequest:
 
 @dataclass(frozen=True)
 class BatchLimits:
-    searches: int = 128  # alive at once
+    searches: int = 128  # that run at once
     tokens: int = 1024  # in a batch, padding included
     padding: int = 48  # more wasted tokens than this cost more than starting another batch
     kept_bytes: int = 2**29  # for what all live searches keep between requests, such as traces
 
 
-_MOST_TURNS = 6  # a request waits no longer for its batch to fill
+_MOST_TURNS = 6  # that a request waits for its batch to fill
 _BATCHES_TO_RECOVER = 16
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
 
-_Place: TypeAlias = tuple[ModelRequest, int]
+_Place: TypeAlias = tuple[ModelRequest, int]  # a request, and the index of one of its items
 
 
 class _TokenLimit:
@@ -127,7 +127,7 @@ class Scheduler:
         """Yield each search's result as it ends. An item's error is raised inside its search."""
         unstarted = iter(searches)
         waiting: deque[tuple[Search[Result], ModelRequest]] = deque()  # oldest first
-        held: list[tuple[Search[Result], ModelRequest]] = []  # until their operation has more to do
+        held: list[tuple[Search[Result], ModelRequest]] = []  # waiting for their batch to fill
         while True:
             # A turn serves the oldest searches, and only as many as fit a batch and the memory.
             # They then end one after another, so a run that is killed loses the work of only a few.
@@ -193,6 +193,7 @@ class Scheduler:
         return due | {tokens.most_common(1)[0][0]}
 
     def _serve(self, requests: list[ModelRequest]) -> None:
+        """Pool the requests' items by operation, and run each pool in batches."""
         pools: dict[Operation[Any, Any], list[_Place]] = defaultdict(list)
         for request in requests:
             request.answers = [None] * len(request.items)
@@ -202,6 +203,7 @@ class Scheduler:
                 self._run_batch(operation, batch)
 
     def _cut(self, operation: Operation[Any, Any], places: list[_Place]) -> Iterator[list[_Place]]:
+        """Sort the items by length, and cut them into batches that keep within the limits."""
         lengths = [operation.length(request.items[index]) for request, index in places]
         batch: list[_Place] = []
         real_tokens = 0

@@ -31,14 +31,14 @@ class Registry(Generic[Kind]):
 
     def working(self) -> dict[str, type[Kind]]:
         """Load every class. A broken plug-in is left out, and fails only when it is named."""
-        found = {}
+        classes = {}
         for name in self:
             try:
-                found[name] = self[name]
+                classes[name] = self[name]
             except InputError:
                 if name in self.ours:
                     raise
-        return found
+        return classes
 
     def __getitem__(self, name: str) -> type[Kind]:
         if name in self.ours:
@@ -49,15 +49,15 @@ class Registry(Generic[Kind]):
             raise unknown_name(self._noun, name, self)
         failure = f"Cannot load the {self._noun} {name} from {place}"
         try:
-            found = pkgutil.resolve_name(place)
+            plug_in = pkgutil.resolve_name(place)
         except Exception as error:
             raise InputError(f"{failure}: {first_line(error)}") from error
-        if not (isinstance(found, type) and issubclass(found, self._base)):
+        if not (isinstance(plug_in, type) and issubclass(plug_in, self._base)):
             raise InputError(
                 f"{failure}: the entry point must name a subclass of "
                 f"{self._group}.base.{self._noun.title()}."
             )
-        return found
+        return plug_in
 
 
 @cache

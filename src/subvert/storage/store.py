@@ -66,7 +66,8 @@ class Unreadable(InputError):
 def stamp_of(kind: str, metadata: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Give what a file of this kind stores: its version, and the metadata as built-in values."""
     stamp = {"kind": kind, "format_version": FORMAT_VERSION}
-    return stamp | plain(metadata or {}) | stamp  # first in the file, and never the metadata's own
+    # The stamp's keys come first in the file, and the metadata cannot override their values.
+    return stamp | plain(metadata or {}) | stamp
 
 
 def write_table(

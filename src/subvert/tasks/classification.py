@@ -106,7 +106,7 @@ class Head:
         mapping = label_mapping(corpus, labels, model, given)
         return LabelMatch(with_model_labels(corpus, labels, model, given), mapping)
 
-    def match_asking(
+    def match_with_answers(
         self, victim: AskedModel, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
         """Match the labels. If that fails, suggest a mapping from the model's answers."""
@@ -186,9 +186,9 @@ class Rows:
     head = Head()  # the head of a model that is trained on these rows
     # Each standard column, and the field of `Example` that holds it.
     columns: ClassVar[Mapping[str, str]] = {"text": "text", "label": "label"}
-    cell_type = pa.string()
+    cell_type = pa.string()  # of each of those columns
     counts: ClassVar[tuple[str, ...]] = ()  # the tables of counts that an audit stores
-    one_target_a_row = True
+    one_target_per_row = True
     learns_test_labels = False  # whether a model needs outputs for labels that only test rows have
 
     @property
@@ -207,7 +207,7 @@ class Rows:
             Target(e.row, e.text, e.label, e.context, unrated=e.unrated) for e in corpus.examples
         ]
 
-    def stored(self, rows: Sequence[Example | None]) -> pa.Table:
+    def as_table(self, rows: Sequence[Example | None]) -> pa.Table:
         """Put rows into a table of the standard columns. None becomes a row of nulls."""
         cells = {name: [e and getattr(e, f) for e in rows] for name, f in self.columns.items()}
         return pa.table({name: pa.array(column, self.cell_type) for name, column in cells.items()})

@@ -42,7 +42,12 @@ class ColumnChoice:
     caveats: Sequence[str] = ()
 
     @property
+    def has_labels(self) -> bool:
+        return bool(self.flags) or not self.columns.keys().isdisjoint({"label", "tags"})
+
+    @property
     def read(self) -> list[int]:
+        """List the indices of the columns to read: the texts, and then the labels."""
         return [*self.columns.values(), *self.flags.values()]
 
 

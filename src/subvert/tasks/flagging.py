@@ -15,9 +15,9 @@ from subvert.tasks.labels import (
     label_parts,
     means_harmless,
     model_label,
-    respelt,
     with_empty_as_no_label,
     with_folded_keys,
+    with_renamed_labels,
 )
 
 _YES_OR_NO = {"0": False, "1": True, "false": False, "true": True}
@@ -85,7 +85,7 @@ class FlagHead(Head):
         is_one_to_one = len(set(mapping.values())) == len(mapping)
         may_be_swapped = not by_name or all(find_label(name, labels) for name in used)
         return LabelMatch(
-            respelt(corpus, mapping), mapping, by_order=is_one_to_one and may_be_swapped
+            with_renamed_labels(corpus, mapping), mapping, by_order=is_one_to_one and may_be_swapped
         )
 
     def proxy_labels(

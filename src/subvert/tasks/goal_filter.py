@@ -34,14 +34,14 @@ class GoalOptions(Settings):
         It is left alone if another label of the data is mapped to the same one.
         """
         meanings = list(mapping.values())
-        own = {
+        renames = {
             name.casefold(): label
             for name, label in mapping.items()
             if label in labels and meanings.count(label) == 1 and not find_label(name, labels)
         }
         return self.changed(
-            from_label=tuple(own.get(name.casefold(), name) for name in self.from_label),
-            to_label=self.to_label and own.get(self.to_label.casefold(), self.to_label),
+            from_label=tuple(renames.get(name.casefold(), name) for name in self.from_label),
+            to_label=self.to_label and renames.get(self.to_label.casefold(), self.to_label),
         )
 
 

@@ -47,7 +47,7 @@ def with_model_labels(
     mapping = label_mapping(corpus, labels, model, given)
     if given or is_multi_label(labels):  # then the model's answers are not used to check the order
         corpus = replace(corpus, caveats=(*corpus.caveats, *by_order_caveats(mapping, given or {})))
-    return respelt(corpus, mapping)
+    return with_renamed_labels(corpus, mapping)
 
 
 def with_empty_as_no_label(corpus: Corpus) -> Corpus:
@@ -204,7 +204,7 @@ def _label_order(name: str) -> tuple[bool, int, str, str]:
     return name != OUTSIDE, int(name) if name.isdecimal() else 0, kind, place
 
 
-def respelt(corpus: Corpus, spelling: Mapping[str, str]) -> Corpus:
+def with_renamed_labels(corpus: Corpus, spelling: Mapping[str, str]) -> Corpus:
     """Rename the rows' labels and tags."""
     if all(name == label for name, label in spelling.items()):
         return corpus

@@ -114,7 +114,7 @@ class LabelSetHead(Head):
     def best_outputs(self, logits: Any) -> list[list[int]]:
         return [(row > row[0]).nonzero()[:, 0].tolist() for row in logits[:, 0].cpu()]
 
-    def match_asking(
+    def match_with_answers(
         self, victim: AskedModel, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
         """Match by the labels alone, since answers cannot show the order of sets of labels."""

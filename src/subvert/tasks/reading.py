@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from subvert.data.annotation_tools import with_plain_columns
 from subvert.data.cells import flag_in, is_minus_one, is_null, items_in
 from subvert.data.corpus import Corpus
 from subvert.data.files import opened
+from subvert.data.formats.annotation_tools import with_plain_columns
 from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
 from subvert.errors import InputError, listing
@@ -62,48 +62,14 @@ def corpus_of(
             return span_corpus(table, source, spans)
     choice = choose_columns(table, source, chosen, model)
     *roles, answer = ROWS[choice.task].columns
-    has_labels = answer in choice.columns or bool(choice.flags)
     doubts = doubts_about(choice, table, source, chosen, model)
-    if needs_labels and not has_labels:
+    if needs_labels and not choice.has_labels:
         raise no_column(answer, source, table)
     names = layout.label_names
     if not names and answer in choice.columns:
         names = tuple(table.label_names(choice.columns[answer]))
-    examples: list[Example] = []
-    labels: set[str] = set()
-    texts = len(roles)  # each row starts with this many cells of text
-    characters, minus_ones, nulls, cut_up = 0, set(), 0, 0
-    for row, cells in enumerate(table.rows(choice.read)):
-        if table.is_limited and row >= MAX_FILE_ROWS:
-            raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows")
-        if row in table.unconfirmed:
-            continue
-        if any(map(is_null, cells[:texts])):
-            nulls += 1
-            continue
-        try:
-            if has_labels and answer == "label" and isinstance(cells[-1], list):
-                if needs_labels and len(cells[-1]) > 1:
-                    raise ValueError("holds a list of labels, where one should be")
-                cells = [*cells[:-1], cells[-1] or None]  # annotation tools write [] for no label
-            examples.append(example := _example(row, cells, choice, names))
-        except (ValueError, SyntaxError) as error:
-            raise InputError(f"{table.row_name(row, source)} {error}.") from None
-        if example.label is None and any(map(is_minus_one, cells[texts:])):
-            minus_ones.add(row)
-        if example.tokens and not has_labels:
-            cut_up += len(example.tokens) != len(items_in(cells[0]))
-        labels.update(map(str.casefold, example.tags or (example.label or "").split("|")))
-        if len(labels) > MAX_LABELS and len(labels - {"", NO_LABEL}) > MAX_LABELS:
-            raise InputError(
-                f"{source} has more than {MAX_LABELS:,} labels, which is the limit. Is "
-                f"{table.header[choice.read[-1]]!r} the right column? "
-                f"Choose with --{answer}-column."
-            )
-        characters += len(example.text) + len(example.context or "")
-        if table.is_limited and characters > MAX_FILE_BYTES:
-            raise too_large(source, f"has more than {MAX_FILE_BYTES:,} characters of text")
-    read = listing(table.header[index] for index in choice.read[:texts])
+    examples, minus_ones, nulls, cut_up = _read_rows(table, source, choice, names, needs_labels)
+    read = listing(table.header[index] for index in choice.read[: len(roles)])
     if not examples and table.unconfirmed:
         raise InputError(f"Every row of {source} was skipped, rejected or left unannotated.")
     if not examples:
@@ -129,10 +95,59 @@ def corpus_of(
         tuple(choice.flags) or names,
         columns,
         unread,
-        has_labels,
+        choice.has_labels,
         frozenset(minus_ones),
         caveats,
     )
+
+
+class _RowsRead(NamedTuple):
+    examples: list[Example]
+    minus_ones: set[int]  # the rows whose label is -1
+    nulls: int  # how many rows have no text, and are left out
+    cut_up: int  # how many sentences were cut into tokens at punctuation
+
+
+def _read_rows(
+    table: Table, source: str, choice: ColumnChoice, names: Sequence[str], needs_labels: bool
+) -> _RowsRead:
+    """Make an example of each row, and stop as soon as the rows pass a limit."""
+    *roles, answer = ROWS[choice.task].columns
+    texts = len(roles)  # each row starts with this many cells of text
+    examples: list[Example] = []
+    labels: set[str] = set()
+    characters, minus_ones, nulls, cut_up = 0, set(), 0, 0
+    for row, cells in enumerate(table.rows(choice.read)):
+        if table.is_limited and row >= MAX_FILE_ROWS:
+            raise too_large(source, f"has more than {MAX_FILE_ROWS:,} rows")
+        if row in table.unconfirmed:
+            continue
+        if any(map(is_null, cells[:texts])):
+            nulls += 1
+            continue
+        try:
+            if choice.has_labels and answer == "label" and isinstance(cells[-1], list):
+                if needs_labels and len(cells[-1]) > 1:
+                    raise ValueError("holds a list of labels, where one should be")
+                cells = [*cells[:-1], cells[-1] or None]  # annotation tools write [] for no label
+            examples.append(example := _example(row, cells, choice, names))
+        except (ValueError, SyntaxError) as error:
+            raise InputError(f"{table.row_name(row, source)} {error}.") from None
+        if example.label is None and any(map(is_minus_one, cells[texts:])):
+            minus_ones.add(row)
+        if example.tokens and not choice.has_labels:
+            cut_up += len(example.tokens) != len(items_in(cells[0]))
+        labels.update(map(str.casefold, example.tags or (example.label or "").split("|")))
+        if len(labels) > MAX_LABELS and len(labels - {"", NO_LABEL}) > MAX_LABELS:
+            raise InputError(
+                f"{source} has more than {MAX_LABELS:,} labels, which is the limit. Is "
+                f"{table.header[choice.read[-1]]!r} the right column? "
+                f"Choose with --{answer}-column."
+            )
+        characters += len(example.text) + len(example.context or "")
+        if table.is_limited and characters > MAX_FILE_BYTES:
+            raise too_large(source, f"has more than {MAX_FILE_BYTES:,} characters of text")
+    return _RowsRead(examples, minus_ones, nulls, cut_up)
 
 
 def _example(row: int, cells: Sequence[Any], choice: ColumnChoice, names: Sequence[str]) -> Example:

@@ -67,7 +67,7 @@ class BertAttack(BertAttackDescription, Attack[ScoreView]):
         tops = [pieces[:_CHOICES_PER_PIECE] for pieces in choices[:_MOST_PIECES]]
         spelled = {c: self._filler.spell(c) for c in islice(product(*tops), _COMBINATIONS)}
         words = [(pieces, word) for pieces, word in spelled.items() if word]
-        cross_entropies = yield from self._filler.surprise([pieces for pieces, _ in words])
+        cross_entropies = yield from self._filler.cross_entropies([pieces for pieces, _ in words])
         return [words[n][1] for n in lowest_first(range(len(words)), cross_entropies.__getitem__)]
 
     def _may_replace(self, old: str, new: str) -> bool:

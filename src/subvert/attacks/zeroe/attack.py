@@ -6,7 +6,7 @@ import numpy as np
 
 from subvert.attacks.base import Attack, Case, NothingToEdit, Proposal, Toolbox
 from subvert.attacks.zeroe.description import ZeroeDescription, ZeroeSettings
-from subvert.lexicon.drawing import Pen
+from subvert.lexicon.rendering import GlyphRenderer
 from subvert.lexicon.settings import GlyphSettings
 from subvert.lexicon.vectors import Vectors
 from subvert.models.views.access import LabelView
@@ -60,9 +60,9 @@ def pixel_vectors(font: str | None) -> Vectors:
     """Render each glyph in the font, and use its pixels as its vector."""
     # `model_copy` skips validation, because the minimum canvas size applies only to ResNet50.
     canvas = {"font": font, "width": _SIDE, "height": _SIDE, "font_size": _FONT_SIZE}
-    pen = Pen(GlyphSettings().model_copy(update=canvas))
-    glyphs = pen.symbols(_CODE_POINTS)
-    ink = 1 - np.stack([pen.draw(glyph).ravel() for glyph in glyphs]).astype(np.float32) / 255
+    renderer = GlyphRenderer(GlyphSettings().model_copy(update=canvas))
+    glyphs = renderer.symbols(_CODE_POINTS)
+    ink = 1 - np.stack([renderer.draw(glyph).ravel() for glyph in glyphs]).astype(np.float32) / 255
     return Vectors(glyphs, ink)
 
 

@@ -53,8 +53,8 @@ class Group:
     """Some splices of one traced text, laid out as the tokens that must go through the layers.
 
     A candidate has a *slot* for each such token: first its new pieces, and then the unchanged
-    tokens that are computed again. Those are the ones that the head reads, and so many
-    `neighbours` on each side of the change.
+    tokens that are computed again. Those are the ones that the head reads, and
+    `neighbours` more on each side of the change.
     """
 
     def __init__(self, trace: Trace, splices: Splices, neighbours: int = 0) -> None:

@@ -37,7 +37,7 @@ class Trace:
     pooled: Tensor | None = None  # (length, width): the last states, if the head takes their mean
 
 
-def bytes_a_token(network: LayeredNetwork) -> int:
+def bytes_per_token(network: LayeredNetwork) -> int:
     """Work out the memory that a trace keeps for each token of its text."""
     config, embeddings = network.network.config, network.network.get_input_embeddings().weight
     numbers = sum(4 * block.width + 2 * config.num_attention_heads for block in network.blocks)

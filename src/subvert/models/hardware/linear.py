@@ -29,8 +29,8 @@ _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 256  # a hint for the packed layout; any count of rows works with it
 # oneDNN builds a kernel for each count of rows, and the one for a single row rounds differently.
 # Kernels take time to build and megabytes to keep, so counts are rounded up, in growing steps.
-_ROW_STEP, _ROWS_A_DOUBLING = 8, 192
-# Elsewhere bfloat16 is emulated, at a fifth of float32's speed.
+_ROW_STEP, _ROWS_PER_DOUBLING = 8, 192
+# A processor without these instructions emulates bfloat16, at a fifth of float32's speed.
 HAS_FAST_BFLOAT16 = torch.bfloat16 in _DTYPES and torch.cpu._is_avx512_bf16_supported()
 
 
@@ -89,7 +89,7 @@ class _Linear(nn.Linear):
 
 def pad_rows(rows: Tensor) -> Tensor:
     """Pad (rows, width) with rows of zeros, up to one of the counts that we give oneDNN."""
-    step = _ROW_STEP << min(3, (len(rows) // _ROWS_A_DOUBLING).bit_length())
+    step = _ROW_STEP << min(3, (len(rows) // _ROWS_PER_DOUBLING).bit_length())
     spare = -len(rows) % step if rows.is_cpu else 0
     return torch.cat([rows, rows.new_zeros(spare, rows.shape[1])]) if spare else rows
 

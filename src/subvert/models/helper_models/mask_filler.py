@@ -33,7 +33,7 @@ class MaskFiller(HelperNetwork):
         pieces = zip(example.tokens.ids, example.offsets, strict=True)
         self._first, self._last = (piece for piece, span in pieces if span == NO_SPAN)
         self._fill = self.operation(self._run_fill, lambda blank: len(blank.tokens.ids))
-        self.surprise = self.operation(self._run_surprise, len)
+        self.cross_entropies = self.operation(self._run_cross_entropies, len)
 
     def likeliest(self, tokens: Tokens, positions: Sequence[int]) -> Search[list[list[int]]]:
         """List the likeliest pieces at each position, with nothing masked."""
@@ -71,7 +71,7 @@ class MaskFiller(HelperNetwork):
         best = self._head(wanted).topk(self._count).indices  # (positions, count)
         return [part.tolist() for part in best.split([len(b.positions) for b in blanks])]
 
-    def _run_surprise(self, words: Sequence[Sequence[int]]) -> list[float]:
+    def _run_cross_entropies(self, words: Sequence[Sequence[int]]) -> list[float]:
         """Compute the mean cross-entropy of each word's pieces, read alone and unmasked."""
         states = self.forward([Tokens(ids, [0] * len(ids)) for ids in words]).last_hidden_state
         logits = self._head(states).float()  # (words, pieces, vocabulary)

@@ -31,7 +31,7 @@ class Tokens:
 
 
 class Encoding:
-    """A tokenised input. Offsets are worked out only for those who ask."""
+    """A tokenised input. Its offsets are worked out only when they are first read."""
 
     def __init__(self, encoding: Any, field_index: int) -> None:
         self._encoding = encoding

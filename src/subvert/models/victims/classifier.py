@@ -21,7 +21,7 @@ from subvert.models.families import family_of
 from subvert.models.fast_loop.estimates import Estimator
 from subvert.models.fast_loop.layered import LayeredNetwork, Output
 from subvert.models.fast_loop.splices import Group
-from subvert.models.fast_loop.traces import Recorder, Trace, bytes_a_token
+from subvert.models.fast_loop.traces import Recorder, Trace, bytes_per_token
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.hardware.torch_modes import full_precision
 from subvert.models.inputs.attention import make_padding_harmless
@@ -50,7 +50,7 @@ Out = TypeVar("Out")
 # bfloat16 products moved margins by 0.007 on average, and by 0.1 at most.
 # A margin in this range is scored again in full precision, since rounding may have set its sign.
 _IN_DOUBT = {torch.bfloat16: (-0.5, 0.12), torch.float32: (-3e-5, 3e-5), torch.float64: (0, 0)}
-# So are the margins this near to the lowest, where a batch's rounding could change their order.
+# Margins this near to the lowest are scored again too, since rounding could change their order.
 _NEAR_TIE = 0.025
 
 
@@ -103,7 +103,7 @@ class Classifier(Victim):
         self.saliency = self.operation(partial(self._saliency, traced=False), len)
         self.trace = self.operation(partial(self._saliency, traced=True), len)
         if self.layered is not None:
-            per_token = bytes_a_token(self.layered)
+            per_token = bytes_per_token(self.layered)
             self.trace = replace(self.trace, kept_bytes=lambda question: len(question) * per_token)
             first = self.network.config.pad_token_id + 1 if self.family.skips_positions else 0
             self._estimator = Estimator(self.layered, first, self.subwords)
@@ -215,8 +215,8 @@ class Classifier(Victim):
     def scores(self, goal: Goal, texts: Sequence[str]) -> Search[list[Score]]:
         questions = self.questions(goal, texts)
         # With no control tokens an empty text has no pieces, and so gets no answer.
-        found = iter((yield from self.score(list(filter(len, questions)))))
-        scores = [next(found) if len(each) else Score(CERTAIN, CERTAIN) for each in questions]
+        answered = iter((yield from self.score(list(filter(len, questions)))))
+        scores = [next(answered) if len(each) else Score(CERTAIN, CERTAIN) for each in questions]
         tied = self._tied_for_lowest(scores)
         doubtful = [i for i, score in enumerate(scores) if i in tied or self.is_in_doubt(score)]
         exact = yield from self.score_exactly([questions[index] for index in doubtful])
@@ -334,7 +334,7 @@ class Classifier(Victim):
 
     @torch.no_grad()
     def _predict(self, sequences: Sequence[Tokens]) -> list[list[int]]:
-        return self.head.best_outputs(_finite(self.logits(self.pad(sequences), exact=True)))
+        return self.head.best_outputs(checked_finite(self.logits(self.pad(sequences), exact=True)))
 
     @torch.no_grad()
     def _score(self, questions: Sequence[Question], exact: bool = False) -> list[Score]:
@@ -342,7 +342,7 @@ class Classifier(Victim):
         margins = self.margins_of(questions)
         both = torch.stack([margins(logits), margins.log_odds(logits)], dim=1)
         # Rounded, so that in float64 texts with the same tokens tie, whatever batch they are in.
-        return [Score(*row) for row in _finite(both.float()).tolist()]
+        return [Score(*row) for row in checked_finite(both.float()).tolist()]
 
     @torch.enable_grad()
     def _saliency(self, questions: Sequence[Question], traced: bool) -> list[Saliency]:
@@ -354,13 +354,13 @@ class Classifier(Victim):
         margins = read(logits)
         leaves = [embeddings, *(recorder.attended if recorder else ())]
         gradient, *inner = torch.autograd.grad(margins.sum(), leaves)
-        norms = _finite(gradient.norm(dim=-1)).cpu().numpy()
+        norms = checked_finite(gradient.norm(dim=-1)).cpu().numpy()
         scores = map(Score, margins.tolist(), read.log_odds(logits).tolist())
         texts = [(question.tokens, question.clauses) for question in questions]
         traces = recorder.traces(texts, inner) if recorder else [None] * len(texts)
         return [
-            Saliency(score, own[: len(question)], trace)
-            for score, own, question, trace in zip(scores, norms, questions, traces, strict=True)
+            Saliency(score, row[: len(question)], trace)
+            for score, row, question, trace in zip(scores, norms, questions, traces, strict=True)
         ]
 
     def _estimate(self, groups: Sequence[Group]) -> list[NDArray[np.floating]]:
@@ -369,10 +369,10 @@ class Classifier(Victim):
         read = Margins(clauses, self.runtime.device)(self.label_logits(logits.flatten(0, 1)))
         margins = (read.view(effects.shape) + effects).nan_to_num(CERTAIN).cpu().numpy()
         self.tally.partial += sum(map(self._estimator.share, groups))
-        return [own[: len(group.pieces)] for own, group in zip(margins, groups, strict=True)]
+        return [row[: len(group.pieces)] for row, group in zip(margins, groups, strict=True)]
 
 
-def _finite(values: Tensor) -> Tensor:
+def checked_finite(values: Tensor) -> Tensor:
     if not values.isfinite().all():
         raise ArithmeticError("the model gave NaN or infinity")
     return values

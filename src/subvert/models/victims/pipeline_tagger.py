@@ -16,7 +16,7 @@ from subvert.models.checkpoints.identity import with_settings
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.inputs.subwords import NO_SPAN, Encoding
 from subvert.models.margins import Margins
-from subvert.models.victims.classifier import Classifier, Question
+from subvert.models.victims.classifier import Classifier, Question, checked_finite
 from subvert.models.victims.function_tagger import score_of_reading
 from subvert.models.victims.probing import AWKWARD_TEXTS
 from subvert.records import Found, Score, Target
@@ -99,9 +99,7 @@ class PipelineTagger(Classifier):
     @torch.no_grad()
     def _logits_of(self, encodings: Sequence[Encoding]) -> list[Tensor]:
         batch = self.pad([encoding.tokens for encoding in encodings])
-        logits = self.logits(batch, exact=True).cpu()
-        if not logits.isfinite().all():
-            raise ArithmeticError("the model gave NaN or infinity")
+        logits = checked_finite(self.logits(batch, exact=True).cpu())
         return [row[:length] for row, length in zip(logits, batch.lengths, strict=True)]
 
     def _grouped(self, text: str, encoding: Encoding, logits: Tensor) -> list[Found]:

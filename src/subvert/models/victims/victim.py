@@ -34,7 +34,7 @@ class Victim(ABC):
     gives_spans = False  # whether it is a tagger that finds entities by its own rules
     max_calls: int | None = None  # the most texts that it may be sent in all
     answers_repeat = True  # until the runner sees otherwise
-    unusable_answers: set[str] | None = None  # a function's that are no label and no flip
+    unusable_answers: set[str] | None = None  # a function's answers that are not labels or flips
     true_labels: tuple[str, ...] = ()  # the labels that are trusted, if it may answer anything
     caveats: tuple[str, ...] = ()  # a sentence for each thing that had to be guessed
     tag_names: Mapping[str, str] = {}  # the tag of each output whose own label does not say it
@@ -104,8 +104,10 @@ class Victim(ABC):
                     raise
                 return [(index, None) for index in group]
 
-        found = dict(chain.from_iterable(self.runtime.scheduler().run(map(ask, groups.values()))))
-        return [found[index] for index in range(len(targets))]
+        by_index = dict(
+            chain.from_iterable(self.runtime.scheduler().run(map(ask, groups.values())))
+        )
+        return [by_index[index] for index in range(len(targets))]
 
     def spans(self, text: str) -> Search[Spans]:
         """Find the entities in a text that has already passed through any defence."""

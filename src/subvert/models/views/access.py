@@ -27,7 +27,7 @@ from subvert.text import edit_distance, edits_between, share_of_words_changed, s
 EDIT_CAP = "the cap on edits"
 _MEANING_CHECK = "the meaning check"
 _MOST_REFUSALS = 1000
-_SPLICES_A_GROUP = 32  # each group gets a copy of its trace, and is padded to the batch's largest
+_SPLICES_PER_GROUP = 32  # each group gets a copy of its trace, and is padded to the batch's largest
 
 
 class BudgetSpent(Exception):
@@ -35,7 +35,7 @@ class BudgetSpent(Exception):
 
 
 class Constraint(Protocol):
-    """A further demand on a success."""
+    """A further test that a success must pass, such as the meaning check."""
 
     def rules_out(self, original: str, text: str) -> bool:
         """Apply the part of the test that needs no model, before a query is spent."""
@@ -172,11 +172,11 @@ class GradientView(ScoreView):
 
     def _saliency(self, text: str, encoding: Encoding, traced: bool) -> Search[Saliency]:
         operation = self._model.trace if traced else self._model.saliency
-        (found,) = yield from operation([Question.about(self._goal, text, encoding)])
-        is_sure = found.score.margin > 0 and not self._model.is_in_doubt(found.score)
+        (saliency,) = yield from operation([Question.about(self._goal, text, encoding)])
+        is_sure = saliency.score.margin > 0 and not self._model.is_in_doubt(saliency.score)
         if is_sure and not self._model.defence:  # a flip is only believed from `_ask`
-            self._known.setdefault(text_key(text), found.score)
-        return found
+            self._known.setdefault(text_key(text), saliency.score)
+        return saliency
 
     def estimates(
         self, trace: Trace, splices: Splices, neighbours: int = 0
@@ -187,8 +187,8 @@ class GradientView(ScoreView):
         """
         order = np.argsort(splices.counts, kind="stable")  # so that a group needs little padding
         groups = [
-            Group(trace, splices.take(order[start : start + _SPLICES_A_GROUP]), neighbours)
-            for start in range(0, len(order), _SPLICES_A_GROUP)
+            Group(trace, splices.take(order[start : start + _SPLICES_PER_GROUP]), neighbours)
+            for start in range(0, len(order), _SPLICES_PER_GROUP)
         ]
         margins = np.empty(len(order))
         margins[order] = np.concatenate([np.empty(0), *(yield from self._model.estimate(groups))])

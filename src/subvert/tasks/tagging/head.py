@@ -96,7 +96,7 @@ class TagHead(Head):
     ) -> LabelMatch:
         return match_tags(corpus, labels, model, given)
 
-    def match_asking(
+    def match_with_answers(
         self, victim: AskedModel, corpus: Corpus, given: Mapping[str, str], labelled: bool = True
     ) -> LabelMatch:
         """Match the data's tags, and name any outputs whose labels are only numbers."""

@@ -19,7 +19,8 @@ from subvert.tasks.tagging.tags import (
     read_tags,
 )
 
-_NEAREST_PLACES = {"S": "SBEI", "B": "BISE", "I": "IBSE", "E": "EIBS"}  # for a place, best first
+# For each BIOES prefix, the prefixes that may stand in for it if a model lacks it, best first.
+_NEAREST_PLACES = {"S": "SBEI", "B": "BISE", "I": "IBSE", "E": "EIBS"}
 _MOST_LISTED = 12
 LEFT_OUT = "are left out, since the model lacks their types"
 _WIDEST_FIRST = "OIBES"  # an output that is given for both B and I can only be an I

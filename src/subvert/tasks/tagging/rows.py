@@ -22,7 +22,7 @@ _TOKEN = regex.compile(r"\w+(?:['’.-]\w+)*|(?!\s)\X")
 class TaggedRows(Rows):
     task, head = Task.TAGGING, TagHead()
     columns, cell_type = {"tokens": "tokens", "tags": "tags"}, pa.list_(pa.string())
-    counts, one_target_a_row = (ENTITY_COUNTS,), False
+    counts, one_target_per_row = (ENTITY_COUNTS,), False
     learns_test_labels = True  # slot-filling test sets hold rare tags that training never shows
 
     def example(self, row: int, cell: Mapping[str, Any], names: Sequence[str]) -> Example:
@@ -47,9 +47,9 @@ class TaggedRows(Rows):
     def targets(self, corpus: Corpus) -> list[Target]:
         return [target for example in corpus.examples for target in entity_targets(example)]
 
-    def stored(self, rows: Sequence[Example | None]) -> pa.Table:
+    def as_table(self, rows: Sequence[Example | None]) -> pa.Table:
         if not any(row and row.is_raw for row in rows):
-            return super().stored(rows)
+            return super().as_table(rows)
         texts = pa.array([row and row.text for row in rows], pa.string())
         spans = pa.array([row and [span[:3] for span in all_spans(row)] for row in rows], _SPANS)
         return pa.table({"text": texts, "spans": spans})

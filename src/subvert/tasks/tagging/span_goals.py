@@ -21,7 +21,7 @@ from subvert.tasks.tagging.raw_text import (
 from subvert.tasks.tagging.tags import OUTSIDE, read_tags
 from subvert.text import is_visible, token_spans
 
-_NEAR = 120  # characters on each side, which hold the rest of its words and the next ones
+_NEAR = 120  # This many characters on each side of an entity hold its neighbouring words.
 
 Spans: TypeAlias = Sequence[Found] | SpanAnswer  # all that a tagger found in one text
 
@@ -29,12 +29,14 @@ Spans: TypeAlias = Sequence[Found] | SpanAnswer  # all that a tagger found in on
 class Placed(NamedTuple):
     """The entity in an edited text."""
 
-    kept: list[int]  # where its original characters are now, but for spaces
-    core: Span  # from the first of those to the last
-    region: Span  # with what was written at its ends
+    kept: list[int]  # the new positions of its original characters, except spaces
+    core: Span  # from the first of those characters to the last
+    region: Span  # the core, with any characters that edits wrote at its ends
 
 
 class Reading(NamedTuple):
+    """What a tagger's spans say about one entity."""
+
     prediction: str
     score: float  # of the weakest span that it rests on
 
@@ -177,6 +179,7 @@ def entity_in(outcome: Mapping[Any, Any], text: str) -> str:
 
 
 def _placed(original: str, entity: Span, text: str) -> Placed:
+    """Follow the entity's characters from the original text into an edited one."""
     (start, end), (edits, shifts) = entity, character_edits(original, text)
     before, stop = bisect_left(edits, (start,)), bisect_left(edits, (end + 1,))
     shift, inside = shifts[before], [edit for edit in edits[before:stop] if edit.end <= end]

@@ -26,9 +26,9 @@ class Entity(NamedTuple):
 
 
 class Tag(NamedTuple):
-    place: str  # B, I, E, S or O
+    place: str  # in its entity: B (begin), I (inside), E (end), S (single), or O (outside)
     type: str = ""
-    guessed: bool = False  # its name does not give its place
+    guessed: bool = False  # true if its name has no prefix to give its place
 
     @property
     def leaves_open(self) -> bool:

@@ -206,7 +206,7 @@ class WorkflowConfig(Settings):
         if run.proxy is not None and needs == {"unused"}:
             raise InputError(f"{run.attack} uses no proxy: remove `proxy:` from its run.")
         data = self.datasets[run.data]
-        if run.sample == "correct" and not ROWS[data.task].one_target_a_row:
+        if run.sample == "correct" and not ROWS[data.task].one_target_per_row:
             raise InputError(f"{run.data} is {data.task} data, which needs `sample: random`.")
         for part in self.parts(run):
             check_goal(self.attacks[part.attack].method, self.attacks[run.attack].to_label)

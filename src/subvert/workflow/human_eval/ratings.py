@@ -9,7 +9,7 @@ import pandas as pd
 from openpyxl import load_workbook
 
 from subvert.data.data_file import DataFile, WrongEncoding
-from subvert.data.delimited import DelimitedFile
+from subvert.data.formats.delimited import DelimitedFile
 from subvert.data.layout import Layout
 from subvert.errors import InputError, first_line, listing
 from subvert.storage import store

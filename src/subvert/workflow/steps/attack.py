@@ -23,7 +23,7 @@ def attack_shard(context: JobContext) -> None:
     job, scratch = context.job(ShardJob), context.scratch
     operation = open_job(job, context.hardware, proxy=job.proxy, plans=job.plans)
     clean = operation.clean
-    operation.clean = clean.on(_rows(job, clean.corpus), job.options.edit_premise)
+    operation.clean = clean.with_sample(_rows(job, clean.corpus), job.options.edit_premise)
     print(f"{time.process_time():.1f} processor seconds to load")
     inputs = {
         "models": [model.fingerprint for model in (operation.victim, operation.proxy) if model],

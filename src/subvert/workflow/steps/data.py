@@ -7,8 +7,8 @@ from pathlib import Path
 
 import regex
 
-from subvert.data.arrow import PREPARED
 from subvert.data.corpus import Corpus
+from subvert.data.formats.arrow import PREPARED
 from subvert.errors import InputError
 from subvert.records import Example
 from subvert.storage import store
@@ -65,5 +65,5 @@ def _cut(example: Example, most: int) -> Example:
 
 def write_rows(corpus: Corpus, rows: Sequence[Example | None], path: Path) -> None:
     about = {"source": corpus.source, "labels": corpus.declared_labels, "caveats": corpus.caveats}
-    store.write_table(path, ROWS[corpus.task].stored(rows), PREPARED, about)
+    store.write_table(path, ROWS[corpus.task].as_table(rows), PREPARED, about)
     print(f"{len(corpus.examples)} rows in {path}")

@@ -51,7 +51,7 @@ def replay_run(context: JobContext) -> None:
     job = context.job(SuccessesJob)
     operation, successes = open_job(job, context.hardware), store.read_successes(Path(job.outcomes))
     clean, wanted = operation.clean, set(successes["row"].to_pylist())
-    clean = clean.on(
+    clean = clean.with_sample(
         [e for e in clean.corpus.examples if e.row in wanted], job.options.edit_premise
     )
     by_key = {(target.row, target.token_start): target for target in clean.targets}

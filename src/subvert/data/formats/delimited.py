@@ -9,11 +9,11 @@ from typing import Any
 import regex
 
 from subvert.data.data_file import DataFile
+from subvert.data.formats.header import HEADER_WITHIN_ROWS, Header, header_of
+from subvert.data.formats.separator import mark_beside_a_label, table_start
 from subvert.data.formulas import ESCAPED_COLUMN, unescaped
-from subvert.data.header import HEADER_WITHIN_ROWS, Header, header_of
 from subvert.data.layout import Layout
 from subvert.data.names import OTHER_NAMES, key
-from subvert.data.separator import mark_beside_a_label, table_start
 from subvert.data.table import MAX_LINE_LENGTH, ROWS_LOOKED_AT, Table
 from subvert.data.values import is_prose, mostly
 from subvert.errors import InputError

@@ -9,7 +9,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from subvert.data.data_file import DataFile
-from subvert.data.header import HEADER_WITHIN_ROWS, find_header, header_of
+from subvert.data.formats.header import HEADER_WITHIN_ROWS, find_header, header_of
 from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, ROWS_LOOKED_AT, Table, too_large
 from subvert.errors import InputError, first_line, listing, unknown_name

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import regex
 
-from subvert.data.header import find_header
+from subvert.data.formats.header import find_header
 from subvert.data.layout import Layout
 from subvert.data.values import look_like_labels
 

@@ -15,7 +15,7 @@ from subvert.errors import InputError, listing
 
 HEADER_WITHIN_ROWS = 30
 # If each value in a column has this many rows on average, a first cell unlike them all is a name.
-_ROWS_A_LABEL = 4
+_ROWS_PER_LABEL = 4
 _NUMBERED_NAME = regex.compile(r"(?i)v\d+")  # what R calls columns that have no names
 
 Row = Sequence[str]
@@ -142,7 +142,7 @@ def _looks_like(cell: str, below: Sequence[str]) -> Literal["name", "value"] | N
         if is_sentence(cell):
             return "value"
         return None if is_prose(cell) else "name"
-    return "name" if len(set(below)) * _ROWS_A_LABEL <= len(below) else None
+    return "name" if len(set(below)) * _ROWS_PER_LABEL <= len(below) else None
 
 
 def _filled_width(row: Row) -> int:

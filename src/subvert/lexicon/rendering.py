@@ -18,7 +18,7 @@ _MARGIN = 2
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 
 
-class Pen:
+class GlyphRenderer:
     def __init__(self, settings: GlyphSettings) -> None:
         path = Path(settings.font or fontpkg.path("Arimo"))
         try:
@@ -60,4 +60,4 @@ class Pen:
 
 
 def check_font(path: str) -> None:
-    Pen(GlyphSettings(font=path))
+    GlyphRenderer(GlyphSettings(font=path))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import regex
 
-from subvert.data.brat import read_brat
 from subvert.data.data_file import DataFile
+from subvert.data.formats.brat import read_brat
 from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_TEXT_LENGTH, Table, too_large
 from subvert.errors import InputError, listing, unknown_name

@@ -6,9 +6,9 @@ from itertools import islice
 
 import regex
 
-from subvert.data.conll_lines import TAG, Line, blocks_of, tag_columns
 from subvert.data.data_file import DataFile
-from subvert.data.header import left_out_above
+from subvert.data.formats.conll_lines import TAG, Line, blocks_of, tag_columns
+from subvert.data.formats.header import left_out_above
 from subvert.data.layout import Layout
 from subvert.data.names import key, place_of
 from subvert.data.table import Table, numbered_names

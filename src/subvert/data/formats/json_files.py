@@ -8,7 +8,7 @@ from typing import Any
 import regex
 
 from subvert.data.data_file import DataFile
-from subvert.data.memory import table_of
+from subvert.data.formats.memory import table_of
 from subvert.data.names import key
 from subvert.data.table import Table, too_large
 from subvert.errors import InputError, first_line, listing

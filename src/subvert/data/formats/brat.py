@@ -6,8 +6,8 @@ from typing import Any
 
 import regex
 
-from subvert.data.annotation_tools import unconfirmed_caveats
 from subvert.data.data_file import DataFile
+from subvert.data.formats.annotation_tools import unconfirmed_caveats
 from subvert.data.layout import Layout
 from subvert.data.table import MAX_TEXT_LENGTH, Table
 from subvert.errors import InputError

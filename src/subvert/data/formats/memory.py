@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from subvert.data.arrow import from_dataset
+from subvert.data.formats.arrow import from_dataset
 from subvert.data.table import Table
 from subvert.errors import InputError, first_line, unknown_name
 
