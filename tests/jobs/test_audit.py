@@ -159,10 +159,10 @@ def test_the_report_fits_a_phone_can_be_searched_and_keeps_text_as_text(tmp_path
     api.attack(classify, rows, out=tmp_path, max_edits=30, check_meaning=False)
     with opened(tmp_path / "report.html") as page:
         assert page.title() == "subvert: audit of classify"
-        assert "100.0%" in page.locator(".card").first.inner_text()
-        assert page.locator("#labels tbody th").all_inner_texts() == ["<b>"]
+        assert "100.0%" in page.locator(".conclusion").first.inner_text()
+        assert page.locator("article b").first.inner_text() == "<b> → other"
         assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True, True]
-        assert page.locator("article:visible").count() == 30
+        assert page.locator("article:visible").count() == 5
         page.click("#more")
         assert page.locator("article:visible").count() == 41
         page.fill("#search", "ONERROR lovely")
@@ -171,3 +171,15 @@ def test_the_report_fits_a_phone_can_be_searched_and_keeps_text_as_text(tmp_path
         assert example.locator(".before").inner_text() == shown
         assert example.locator(".after mark kbd").count() > 0  # a look-alike, given away
         assert page.inner_text("#count") == "1 of 41"
+
+
+def test_the_report_gives_its_main_figure_once_and_marks_each_bound():
+    rows = [(f"lovely dish {n}", "a") for n in range(7)] + [(f"dish {n}", "b") for n in range(4)]
+
+    def classify(texts):
+        return ["a" if "lovely" in text else "b" for text in texts]
+
+    audit = api.attack(classify, rows, max_edits=9, check_meaning=False, quiet=True)
+    assert (audit.accuracy_under_attack.count, audit.accuracy_under_attack.total) == (4, 11)
+    assert audit.html.count("36.4%") == audit.html.count("at most 36.4%") == 1
+    assert "Under attack, at most" in audit.html

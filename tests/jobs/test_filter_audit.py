@@ -93,7 +93,7 @@ def test_the_protection_can_be_turned_off_and_an_unverified_recall_is_a_bound():
     rows, options = [("text 80082 now", "spam")], {"max_queries": 3, "noise": False, **QUIET}
     audit = subvert.attack(lambda texts: [0.9] * len(texts), rows, **options)
     assert audit.summary["filter"]["recall_is_upper_bound"]
-    assert audit.summary["conclusions"]["Recall under attack"].startswith("At most")
+    assert "at most 100.0%" in audit.summary["conclusions"]["Recall under attack"]
     free = {"settings": {"scalpel": {"protect": []}}, "noise": False, **QUIET}
     assert (
         subvert.attack(keyword_filter, rows, **free).figures.filter.recall_under_attack.count == 0

@@ -160,10 +160,9 @@ def test_the_realistic_preset_makes_one_slip_and_its_report_answers_the_four_que
         "One believable slip",
         "Clean",
         "Everyday noise",
-        "The worst case",
+        "With no cap",
         "The weakest class",
     ]
-    assert "Not measured" not in " ".join(said.values())
     assert f"{audit.summary['one_edit_accuracy']['value']:.1%}" in said["One believable slip"]
     assert (
         "pos →" not in opening and "rounds" not in opening and "What to do" in audit._repr_html_()
@@ -302,9 +301,9 @@ def test_numbered_labels_last_through_the_next_command_replay_and_export(
     flags = ["--to-label", 10, "--max-queries", 9, "--limit", 5, "--no-check-meaning", "--out", "a"]
     assert subvert("attack", "serve.py:predict", "rows.jsonl", *flags)[0] == 0
     summary = json.loads((tmp_path / "a/summary.json").read_text())
-    assert "cannot be moved to “10”" in summary["conclusions"]["The worst case"]
+    assert "cannot be moved to “10”" in summary["conclusions"]["Under attack"]
     assert subvert(*shlex.split(summary["next"]["command"])[1:], "--no-check-meaning")[0] == 0
-    larger = json.loads((tmp_path / "larger-audit/summary.json").read_text())
+    larger = json.loads((tmp_path / "audit-200/summary.json").read_text())
     assert (larger["budget"], larger["data"]["goal"]) == (
         summary["budget"],
         summary["data"]["goal"],

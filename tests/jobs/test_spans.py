@@ -323,7 +323,7 @@ def test_a_type_that_a_function_always_misses_counts_unless_its_types_are_named(
         api.attack(people, raw_rows(2), labels=given, **QUICK) for given in ([], ["PER"])
     )
     assert (missed.clean_accuracy.value, named.clean_accuracy.value) == (0.5, 1)
-    assert "LOC (2)" in named.summary["conclusions"]["In doubt"]
+    assert "LOC (2)" in named.html.partition("</header>")[0]
 
 
 def test_a_name_that_noise_puts_in_capitals_still_leaks():

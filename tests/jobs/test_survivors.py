@@ -42,7 +42,7 @@ def test_a_cap_that_allows_no_edit_gives_no_pass_and_is_shown_apart(tmp_path):
     assert set(audit.outcomes["reason"]) == {"no edit was allowed by the cap on words changed"}
     assert set(audit.outcomes["edited_texts"]) == {0}
     assert "Not attacked: 20" in verdict.markdown and "not really attacked" in verdict.markdown
-    assert "Not attacked<b>20</b>" in audit.html
+    assert "20 of the 20" in audit.html.partition("</header>")[0]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_the_gate_says_how_many_survivors_ran_out_of_queries_and_names_each_sett
     for shown in (verdict.markdown.replace("\\", ""), verdict.candidate.html.replace("&#34;", '"')):
         assert "20 of the 20 survivors merely ran out of queries" in shown
         assert 'deepwordbug (unknown_token = "?")' in shown
-        assert "seed = 3" in shown and "queries: 5" in shown
+        assert "seed = 3" in shown and "5 queries" in shown
 
 
 def test_a_flip_that_the_attack_met_before_its_budget_ended_is_a_success():

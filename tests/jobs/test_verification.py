@@ -139,8 +139,9 @@ def test_a_sample_estimates_the_truth_where_the_search_finds_little(monkeypatch,
     truth = np.mean([text[-1] > "2" and text[-2] > "2" for text, _ in NUMBERED])
     assert figure["basis"] == "sampled" and 6 < figure["checked"] < 30
     assert figure["low"] < truth < figure["high"] < audit.accuracy_under_attack.value
-    assert next(iter(audit.summary["conclusions"])) == "One edit"
-    assert "ASCII" in audit.summary["conclusions"]["One edit"]
+    headline = next(iter(audit.summary["conclusions"].values()))
+    named = ("one edit", figure["rules"], "sampled", f"{figure['value']:.1%}")
+    assert [part for part in named if part not in headline] == []
 
     again = api.attack(falls_to_a_star, NUMBERED[::-1], **options).outcomes
     assert set(again.dropna(subset="verified")["text"]) == set(
@@ -154,7 +155,9 @@ def test_a_figure_that_is_not_verified_is_an_upper_bound(options):
     figure = audit.summary["one_edit_accuracy"]
     assert (figure["basis"], figure["low"]) == ("upper_bound", 0)
     assert audit.outcomes["verified"].isna().all()
-    assert audit.summary["conclusions"]["One edit"].startswith("At most")
+    headline = next(iter(audit.summary["conclusions"].values()))
+    cap = {None: "no cap", 1: "one edit", 2: "2 edits"}[options.get("max_edits")]
+    assert [part for part in (cap, "at most", "upper bound") if part not in headline] == []
 
 
 def test_verifying_needs_a_cap_of_one_edit():

@@ -60,7 +60,7 @@ def test_an_audits_side_files_are_read_and_none_is_taken_for_a_strangers():
     audit = api.measure("audit")
     assert set(Path("audit").rglob("[!.]*")) == files
     assert len(audit.noise) == 24 and audit.examples["meaning_kept"].all()
-    assert "4 of 4" in audit.summary["conclusions"]["The worst case"]
+    assert "4 of 4" in audit.summary["conclusions"]["With no cap"]
 
 
 def test_an_audits_texts_are_exported_and_replayed():

@@ -1,59 +1,51 @@
 """Put an audit's main figures into the sentences that open its report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
-from subvert.audit.classes import RankedClasses
+from subvert.audit.describing import attacks_run, caps
 from subvert.audit.figures import Figures
 from subvert.audit.files import Run, SideResults
 from subvert.audit.filter_figures import FilterFigures
 from subvert.lexicon.slips import is_one_slip
-from subvert.records import GoalSpec, Status
+from subvert.records import Status
 from subvert.reporting import rates
-from subvert.reporting.noise_loss import NoiseLoss
 from subvert.reporting.one_edit import Basis, OneEditAccuracy
 from subvert.reporting.rates import Rate, percent
 from subvert.storage.store import adversarial_text_of
-from subvert.tasks.tagging.matching import LEFT_OUT
 from subvert.tasks.tagging.span_goals import is_entity
 
-REALISTIC = "--preset realistic"
+# The report shows these conclusions as tables, and only the terminal prints their sentences.
+RECALL, FALSE_ALARMS, DISGUISES = "Recall", "False alarms", "Disguises"
+WEAKEST_CLASS = "The weakest class"
+SHOWN_AS_TABLES = {RECALL, FALSE_ALARMS, DISGUISES, WEAKEST_CLASS}
+_NOT_VERIFIED = "The figure is an upper bound, since a stronger search may break more."
+_NO_SURVIVOR = "No survivor is left to verify."
 
 
 def conclusions(run: Run, side: SideResults, figures: Figures) -> dict[str, str]:
-    """Write each conclusion under its heading, in the order in which they are shown."""
-    survey, clean = figures.data, figures.clean_accuracy
-    if not clean.total:
+    """Write each conclusion under its heading. The first is the headline."""
+    if not figures.clean_accuracy.total:
         return {"No result": "The model gave no answer to a labelled text. See the caveats."}
     unit = "entities" if is_entity(run.outcomes.iloc[0]) else "texts"
+    headline = _headline(run, figures, unit)
     if figures.filter is not None:
-        doubted = " ".join(_doubts(figures, unit))
-        found = dict(_of_a_filter(run, figures, figures.filter))
-        return found | {"In doubt": doubted} if doubted else found
-    if survey.own_predictions:
-        first = (
-            f"These {clean.total:,} {unit} have no labels, so each figure is the share of the "
-            "model's own answers that stay."
-        )
+        return {"Recall under attack": headline, **dict(_of_a_filter(figures.filter))}
+    if figures.data.changed_settings.get("preset"):
+        opening = {"One believable slip": headline}
+    elif figures.one_edit_accuracy.rules is not None:
+        opening = {"One edit": headline}
     else:
-        does = "hides all of" if survey.aim.leak else "is right on"
-        first = f"The model {does} {_share(clean)} of {clean.total:,} {unit}."
-    stay = _what_survivors_do(survey.aim)
-    one_edit = _of_one_edit(figures.one_edit_accuracy, stay)
-    usual = {"Clean": first, "Everyday noise": _of_noise(figures.noise)}
-    if survey.changed_settings.get("preset"):
-        found = {"One believable slip": one_edit, **usual}
-        found["The worst case"] = _of_unlimited(side.unlimited, unit)
-    else:
-        found = {"One edit": one_edit, **usual, "One believable slip": _of_slips_met(run, unit)}
-        if figures.one_edit_accuracy.rules is None:
-            found["The worst case"] = _of_the_search(run, figures, stay)
-    if weakest := _of_classes(figures.classes):
-        found["The weakest class"] = weakest
-    if doubts := list(_doubts(figures, unit)):
-        found["In doubt"] = " ".join(doubts)
-    return found
+        opening = {"Under attack": headline, "One edit": _of_single_edits_met(run, figures)}
+    sentences = {
+        **opening,
+        "Clean": _of_clean(figures, unit),
+        "Everyday noise": _of_noise(figures),
+        "With no cap": _of_unlimited(side.unlimited, unit),
+        WEAKEST_CLASS: _of_classes(figures),
+    }
+    return {heading: sentence for heading, sentence in sentences.items() if sentence}
 
 
 def slips_among(successes: pd.DataFrame) -> pd.Series:
@@ -65,137 +57,146 @@ def slips_among(successes: pd.DataFrame) -> pd.Series:
     return pd.Series(marks, successes.index, bool)
 
 
-def _of_a_filter(run: Run, figures: Figures, own: FilterFigures) -> Iterator[tuple[str, str]]:
-    at = "" if own.threshold is None else f" at the threshold {own.threshold:.12g}"
-    caught = f"{_share(own.recall)} of {own.recall.total:,} “{own.positive}” texts"
-    yield "Recall", f"The filter flags {caught}{at}."
-    if harmless := own.false_alarms.total:
-        alarms = f"It flags {_share(own.false_alarms)} of {harmless:,} other texts"
-        if (slipped := own.false_alarms_after_a_slip) is not None:
-            alarms += f", and at least {_share(slipped)} if each has the worst believable slip"
-        yield "False alarms", f"{alarms}."
-    if figures.one_edit_accuracy.rules is not None:
-        attacked = _of_one_edit(figures.one_edit_accuracy, "stay flagged")
+def _headline(run: Run, figures: Figures, unit: str) -> str:
+    """State the main figure with its cap, its rules and its basis, so that it can be quoted."""
+    figure, held = figures.one_edit_accuracy, figures.accuracy_under_attack
+    labels = figures.data.changed_settings.get("from_label", ())
+    if figures.filter is not None:
+        labels = [figures.filter.positive]
+    named = " or ".join(f"“{label}”" for label in labels)
+    outcome = " ".join(filter(None, (f"of {held.total:,}", named, unit, _how_they_hold(figures))))
+    if defences := figures.data.defences:
+        outcome += f" behind the {' and '.join(defences)} defence{'s' if defences[1:] else ''}"
+    if figure.rules is not None:
+        is_bound = figure.basis == Basis.UPPER_BOUND
+        share = f"at most {percent(figure.value)}" if is_bound else _share(figure)
+        text = f"Under any one edit, {share} {outcome}. An edit is {figure.rules}. {_basis(figure)}"
     else:
-        bound = "At most " if own.recall_is_upper_bound else ""
-        needed = _edits_needed(run.attacked.outcomes)
-        attacked = f"{bound}{_share(own.recall_under_attack)} stay flagged.{needed}"
-    yield "Recall under attack", attacked
-    if own.disguises:
-        worst, *others = sorted(own.disguises, key=lambda each: each.recall.value or 0)
-        rest = ", ".join(f"{each.kind} {percent(each.recall.value)}" for each in others)
-        yield (
-            "Disguises",
-            f"Recall is lowest under “{worst.kind}”, at {_share(worst.recall)}. The rest: {rest}.",
+        is_bound, cap = bool(figures.survivors.count), caps(figures)
+        text = (
+            f"Attacked by {attacks_run(figures)} with "
+            f"{'no cap' if cap == 'none' else f'a cap of {cap}'}, "
+            f"{'at most ' if is_bound else ''}{_share(held)} {outcome}. "
+            f"{_NOT_VERIFIED if is_bound else _NO_SURVIVOR}{_edits_needed(run.attacked.outcomes)}"
         )
+    if figures.errors:
+        text += f" The figure is incomplete, since {figures.errors:,} {unit} ended in an error."
+    return text
 
 
-def _what_survivors_do(aim: GoalSpec) -> str:
+def _how_they_hold(figures: Figures) -> str:
+    aim = figures.data.aim
+    if figures.filter is not None:
+        threshold = figures.filter.threshold
+        return "stay flagged" + ("" if threshold is None else f" at the threshold {threshold:.12g}")
     if aim.to_label:
         return f"are right and cannot be moved to “{aim.to_label}”"
-    if aim.leak:
+    if aim.first_tag:
+        return "keep their first tag"
+    return "keep at least one label" if aim.drop_all else _how_they_stay(figures)
+
+
+def _how_they_stay(figures: Figures) -> str:
+    if figures.data.aim.leak:
         return "stay hidden"
-    return "keep at least one label" if aim.drop_all else "stay right"
+    return "keep the model's own answer" if figures.data.own_predictions else "stay right"
 
 
-def _share(rate: Rate | OneEditAccuracy) -> str:
-    if rate.value is None or rate.low is None or rate.high is None:
-        return "n/a"
-    return f"{rate.value:.1%} ({100 * rate.low:.0f} to {100 * rate.high:.0f})"
-
-
-def _of_one_edit(figure: OneEditAccuracy, stay: str) -> str:
-    if figure.rules is None and figure.basis == Basis.UPPER_BOUND:
-        return f"At most {figure.value:.1%} {stay}. For the true figure, add --max-edits 1."
-    edits = f" An edit is {figure.rules}." if figure.rules else ""
+def _basis(figure: OneEditAccuracy) -> str:
     if figure.basis == Basis.UPPER_BOUND:
         return (
-            f"At most {figure.value:.1%} {stay}, since not all the survivors could be checked. "
-            f"With no cap on queries or calls, --verify screen checks them all.{edits}"
+            "The figure is an upper bound, since the survivors were not all verified. With no cap "
+            "on queries or calls, --verify screen verifies them."
         )
-    how = {
-        Basis.EXACT: "The model answered every edit of each survivor.",
-        Basis.SCREENED: "Each survivor's edits were all estimated, and the doubtful ones tried. "
-        "That can miss one, and --verify exact tries them all.",
-        Basis.SAMPLED: f"That is an estimate: the search left {figure.survivors:,}, and of a "
-        f"random {figure.checked:,} of those, {figure.broken:,} broke when every edit was checked. "
-        "--verify screen checks them all.",
-    }[figure.basis]
     if not figure.checked:
-        how = "The search left no survivor to check."
-    return f"{_share(figure)} {stay} whatever the edit. {how}{edits}"
+        return _NO_SURVIVOR
+    return {
+        Basis.EXACT: "The figure is exact: the model answered every edit of each survivor.",
+        Basis.SCREENED: "The figure is screened: every edit of each survivor was estimated, and "
+        "the model answered the doubtful ones. That can miss one, which --verify exact cannot.",
+        Basis.SAMPLED: f"The figure is sampled: the search left {figure.survivors:,} survivors, a "
+        f"random {figure.checked:,} of them were verified, and {figure.broken:,} of those broke. "
+        "--verify screen verifies them all.",
+    }[figure.basis]
 
 
-def _of_the_search(run: Run, figures: Figures, stay: str) -> str:
-    is_capped = bool(figures.budget.model_dump(exclude_none=True))
-    held = _share(figures.accuracy_under_attack)
-    if figures.survivors.count:  # a stronger search may break more
-        held = f"at most {held}"
-    attack = "this capped attack" if is_capped else "the attack"
-    return f"Under {attack}, {held} {stay}.{_edits_needed(run.outcomes)}"
+def _of_a_filter(figures: FilterFigures) -> Iterator[tuple[str, str]]:
+    caught = f"{_share(figures.recall)} of {figures.recall.total:,} “{figures.positive}” texts"
+    yield RECALL, f"Before any edit, the filter flags {caught}."
+    if harmless := figures.false_alarms.total:
+        alarms = f"It flags {_share(figures.false_alarms)} of {harmless:,} other texts"
+        if (slipped := figures.false_alarms_after_a_slip) is not None:
+            alarms += f", and at least {_share(slipped)} if each has the worst believable slip"
+        yield FALSE_ALARMS, f"{alarms}."
+    if figures.disguises:
+        worst, *others = sorted(figures.disguises, key=lambda each: each.recall.value or 0)
+        rest = ", ".join(f"{each.kind} {percent(each.recall.value)}" for each in others)
+        lowest = f"Recall is lowest under “{worst.kind}”, at {_share(worst.recall)}."
+        yield DISGUISES, f"{lowest} The others leave: {rest}."
 
 
-def _of_noise(losses: Sequence[NoiseLoss] | None) -> str:
-    if not losses:
-        return "Not measured. subvert noise measures it."
-    noise, loss = losses[0], losses[0].loss
-    if loss.value is None or loss.low is None or loss.high is None:
-        return "Not measured: these texts have no word that noise could change."
+def _of_single_edits_met(run: Run, figures: Figures) -> str:
+    """Give the bound that a search with more edits puts on the accuracy under one."""
+    distances = run.outcomes["edit_distance"].dropna()
+    if not ((distances == 1).any() and (distances > 1).any()):
+        return ""
+    return (
+        f"Under one edit, at most {percent(figures.one_edit_accuracy.value)} "
+        f"{_how_they_hold(figures)}. To verify that figure, add --max-edits 1."
+    )
+
+
+def _of_clean(figures: Figures, unit: str) -> str | None:
+    if figures.data.own_predictions:
+        return None
+    does = "hides" if figures.data.aim.leak else "is right on"
+    return f"Before any edit, the model {does} {_share(figures.clean_accuracy)} of the {unit}."
+
+
+def _of_noise(figures: Figures) -> str | None:
+    if not figures.noise:
+        return None
+    noise = figures.noise[0]
+    if noise.loss.value is None:
+        return "These texts have no word that noise could change."
     if noise.unanswered:
-        return f"Not known: {noise.unanswered:,} noisy texts met an error or got no answer."
+        return f"The loss is not known, since {noise.unanswered:,} noisy texts got no answer."
     return (
-        f"With a random typo in one word in ten, {percent(noise.noisy_accuracy)} are right: a "
-        f"loss of {100 * loss.value:.1f} points ({100 * loss.low:.1f} to {100 * loss.high:.1f})."
+        f"With a random typo in one word in ten, {percent(noise.noisy_accuracy)} "
+        f"{_how_they_stay(figures)}. That is a loss of {noise.loss} points."
     )
 
 
-def _of_slips_met(run: Run, unit: str) -> str:
-    count = int(slips_among(run.successes).sum())
+def _of_unlimited(outcomes: pd.DataFrame | None, unit: str) -> str | None:
+    if outcomes is None or outcomes.empty:
+        return None
+    broken = rates.count_status(outcomes, Status.SUCCESS)
     return (
-        f"Not searched for; add {REALISTIC}. Of the {unit} that broke, {count:,} happened to break "
-        "by one."
-    )
-
-
-def _of_unlimited(outcomes: pd.DataFrame | None, unit: str) -> str:
-    if outcomes is None:
-        return f"Not measured. Without {REALISTIC}, the attack may make any edits."
-    if outcomes.empty:
-        return "One slip was enough for all."
-    broken = Rate(rates.count_status(outcomes, Status.SUCCESS), len(outcomes))
-    return (
-        f"With any edits allowed, the attack broke {broken.count} of {broken.total} sampled {unit} "
+        f"With any edits allowed, the attack broke {broken} of {len(outcomes)} sampled {unit} "
         f"that no slip had broken.{_edits_needed(outcomes)}"
     )
+
+
+def _of_classes(figures: Figures) -> str | None:
+    if len(figures.classes.ranking) < 2:
+        return None
+    weakest, *others = figures.classes.ranking
+    share = f"{'at most ' if weakest.accuracy.count else ''}{_share(weakest.accuracy)}"
+    text = f"Of “{weakest.label}”, {share} {_how_they_stay(figures)} {figures.classes.condition}."
+    if (weakest.accuracy.high or 0) >= min(other.accuracy.low or 0 for other in others):
+        text += " With so few rows, another class may be as weak."
+    return text
 
 
 def _edits_needed(outcomes: pd.DataFrame) -> str:
     if (distances := outcomes["edit_distance"].dropna()).empty:
         return ""
     half = int(distances.quantile(0.5, interpolation="lower"))
-    changed = "one character" if half == 1 else f"at most {half} characters"
-    return f" At least half of its successes change {changed}."
+    needed = "one edit" if half == 1 else f"{half} edits or fewer"
+    return f" At least half of the successes took {needed}."
 
 
-def _of_classes(classes: RankedClasses) -> str | None:
-    if len(classes.ranking) < 2:
-        return None
-    weakest, *others = classes.ranking
-    text = f"“{weakest.label}” keeps at most {_share(weakest.accuracy)} {classes.condition}."
-    if weakest.errors_go_to is not None:
-        text += f" Its errors go most often to “{weakest.errors_go_to}”."
-    if (weakest.accuracy.high or 0) >= min(other.accuracy.low or 0 for other in others):
-        text += " With so few rows, another class may be as weak."
-    return text
-
-
-def _doubts(figures: Figures, unit: str) -> Iterator[str]:
-    if figures.errors:
-        yield f"{figures.errors:,} {unit} ended in an error, so these figures are incomplete."
-    if figures.untried:
-        yield f"No edit could be tried on {figures.untried:,} {unit}, which count as broken."
-    if spent := figures.survivors.out_of_queries:
-        yield f"{spent:,} of the {unit} that stay right merely ran out of queries."
-    yield from (caveat for caveat in figures.caveats if LEFT_OUT in caveat)
-    if not figures.answers_repeat:
-        yield "The model gave two answers to the same text."
+def _share(rate: Rate | OneEditAccuracy) -> str:
+    if rate.value is None or rate.low is None or rate.high is None:
+        return "n/a"
+    return f"{rate.value:.1%} [{100 * rate.low:.1f}, {100 * rate.high:.1f}]"

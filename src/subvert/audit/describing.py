@@ -10,10 +10,18 @@ from subvert.storage.metadata import ModelRecord
 
 _MOST_LABELS_LISTED = 12
 _BUDGETS = {
-    "max_edits": "edits: {}",
-    "max_queries": "queries: {}",
-    "max_words_changed": "words changed: {:.0%}",
-    "max_seconds": "seconds: {:g}",
+    "max_edits": "{} edits",
+    "max_queries": "{} queries",
+    "max_words_changed": "{:.0%} of the words",
+    "max_seconds": "{:g} seconds",
+}
+_SINGULARS = {"1 edits": "1 edit", "1 queries": "1 query", "1 seconds": "1 second"}
+# The words before each figure that a stronger search could make worse.
+BOUNDS = {
+    "accuracy_under_attack": "at most",
+    "f1_under_attack": "at most",
+    "entities_leaked": "at least",
+    "characters_leaked": "at least",
 }
 
 
@@ -57,7 +65,8 @@ def attacks_run(figures: Figures) -> str:
 
 def caps(figures: Figures) -> str:
     given = figures.budget.model_dump(exclude_none=True)
-    return ", ".join(_BUDGETS[key].format(value) for key, value in given.items()) or "none"
+    phrases = [_BUDGETS[key].format(value) for key, value in given.items()]
+    return " and ".join(_SINGULARS.get(phrase, phrase) for phrase in phrases) or "none"
 
 
 def other_settings(figures: Figures) -> str:

@@ -25,6 +25,7 @@ from subvert.storage.store import edits_of
 from subvert.text import changed_chunks, chunk_spans
 
 _MOST_WORDS = 25
+_ENDINGS = {Status.FAILED.value: "survived", Status.ERROR.value: "ended in an error"}
 _EDGE_PUNCTUATION = regex.compile(r"^\p{P}+|\p{P}+$")
 
 
@@ -187,7 +188,10 @@ def _run_figures(run: Run) -> RunFigures:
 def _remarks(run: Run) -> list[str]:
     """Say why targets ended as they did, and what puts some successes in doubt."""
     reasons = run.outcomes.value_counts(["status", "reason"]).head()
-    lines = [f"{count} {status}: {reason}" for (status, reason), count in reasons.items()]
+    lines = [
+        f"{count} {_ENDINGS.get(status, status)}: {reason}"
+        for (status, reason), count in reasons.items()
+    ]
     successes = run.successes
     if by_verification := int(in_the_sample(successes).sum()):
         lines.append(f"{by_verification} of the successes were found by verifying survivors.")

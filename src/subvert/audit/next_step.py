@@ -1,6 +1,7 @@
 """Suggest what to do after an audit, as a command that keeps the user's flags."""
 
 import json
+import math
 import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -42,14 +43,17 @@ def next_step(figures: Figures, metadata: AuditMetadata) -> NextStep:
     if figures.errors or not success.total:
         return NextStep("Mend what the caveats name, and run this audit again.")
     if success.total < _ENOUGH_TARGETS and survey.rows < survey.source_rows:
-        more = {"limit": max(200, 2 * survey.rows), "out": "larger-audit"}
-        return step("So few rows say little. Attack more of them.", "attack", data, given | more)
+        # A rare goal needs many rows for each target. A new limit needs a new folder.
+        needed = survey.rows * math.ceil(2 * _ENOUGH_TARGETS / success.total)
+        limit = max(200, min(needed, survey.source_rows))
+        why = "So few targets say little. Attack more rows."
+        return step(why, "attack", data, given | {"limit": limit, "out": f"audit-{limit}"})
     if success.count / success.total < _ROBUST or (is_function and survey.defences):
         why = "See what other kinds of noise and disguise cost."
         kept = {key: given[key] for key in given if key in {*NOISE_OPTIONS, *_FUNCTION_FLAGS}}
         return step(why, "noise", data, {"limit": 500, **kept, "out": "noise"})
     if is_function:
-        why = "Try a clean-up in front of the model, and see what the same attack then does."
+        why = "Put defences in front of the model, and see what the same attack then does."
         defended = {"defence": ["unicode", "spelling"], "out": "defended"}
         return step(why, "attack", data, given | defended)
     why = "Train against such edits, with your labelled training rows in place of TRAINING_DATA."

@@ -8,35 +8,37 @@ from typing import Any
 import pandas as pd
 
 from subvert.audit import charts
-from subvert.audit.conclusions import slips_among
-from subvert.audit.describing import closing_lines, opening_lines
+from subvert.audit.conclusions import SHOWN_AS_TABLES, slips_among
+from subvert.audit.describing import BOUNDS, closing_lines, opening_lines
 from subvert.audit.files import Run
 from subvert.audit.filter_figures import FilterFigures
 from subvert.audit.summary import Summary
-from subvert.reporting.columns import LEAKS, LEGEND
 from subvert.reporting.excerpts import before_and_after, described_label, excerpt
-from subvert.reporting.noise_loss import noise_sheet
 from subvert.reporting.page import TEMPLATES
 from subvert.reporting.sheet import Entry
 from subvert.storage.frames import records_of
+from subvert.storage.store import OUTCOME_KEY
 from subvert.text import INVISIBLE
 
 MOST_EXAMPLES = 2000
 _GOOD_EXAMPLES, _CONSIDERED, _EASY_LENGTH = 5, 500, 70
-_MOST_CLASSES = 10
+# With one attack, the conclusions give these figures.
+_IN_THE_CONCLUSIONS = {
+    *("clean_accuracy", "accuracy_under_attack", "entities_leaked_clean", "entities_leaked")
+}
+_HIDDEN_IF_ZERO = {"partial_passes", "proxy_passes", "untried"}
 
 
 def opening_html(runs: Sequence[Run], summary: Summary) -> str:
-    return TEMPLATES.get_template("notebook.html").render(_opening(runs[-1], summary))
+    examples = _examples(_best(runs[-1].attacked.successes))
+    return TEMPLATES.get_template("notebook.html").render(_opening(summary), examples=examples)
 
 
-def _opening(run: Run, summary: Summary) -> dict[str, Any]:
+def _opening(summary: Summary) -> dict[str, Any]:
     return {
         "summary": summary,
-        "classes": [] if summary.filter else summary.classes.ranking[:_MOST_CLASSES],
+        "conclusions": {k: v for k, v in summary.conclusions.items() if k not in SHOWN_AS_TABLES},
         "threshold_chart": summary.filter and charts.threshold_chart(summary.filter),
-        "class_figure": summary.classes.condition,
-        "good_examples": _examples(_best(run.attacked.successes)),
         "pieces": lambda text: _pieces(Entry(text)),
     }
 
@@ -59,27 +61,50 @@ def _examples(successes: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def report_page(runs: Sequence[Run], summary: Summary) -> str:
-    successes = runs[-1].successes.sort_values(["edit_distance", "row"])
-    cells = {run.name: run.cells for run in runs}
-    curves = {
-        "edits": {name: run.success_by_edits for name, run in summary.attacks.items()},
-        "queries": {name: run.success_by_queries for name, run in summary.attacks.items()},
-    }
+    successes = runs[-1].successes
+    best = _best(runs[-1].attacked.successes)
+    rest = successes.sort_values(["edit_distance", "row"]).head(MOST_EXAMPLES)
+    examples = pd.concat([best[rest.columns], rest]).drop_duplicates(OUTCOME_KEY)
+    is_bound = bool(summary.survivors.count) and not summary.one_edit_accuracy.is_verified
     script = TEMPLATES.get_template("audit.js").render()
     return TEMPLATES.get_template("audit.html").render(
-        _opening(runs[-1], summary),
-        noise=summary.noise and noise_sheet(summary.noise, ""),
-        opening=[*opening_lines(summary.model, summary.data), *closing_lines(summary)],
-        cells=cells,
+        _opening(summary),
+        examples=_examples(examples.head(MOST_EXAMPLES)),
+        success_count=len(successes),
         disguised=dict(_disguised(summary.filter)) if summary.filter else {},
-        figures={key: cell.heading for run in cells.values() for key, cell in run.items()},
-        leaks={key: column.heading for key, column in LEAKS.items()},
-        legend=LEGEND,
-        charts={kind: charts.success_chart(by_attack, kind) for kind, by_attack in curves.items()},
-        examples=_examples(successes.head(MOST_EXAMPLES)),
+        is_bound=is_bound,
+        attack_rows=list(_attack_rows(runs, is_bound)),
+        charts=dict(_effort_charts(summary)),
+        set_up=[*opening_lines(summary.model, summary.data), *closing_lines(summary)],
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _attack_rows(
+    runs: Sequence[Run], is_bound: bool
+) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Give each figure's heading, and each run's value with its count and interval."""
+    headings = {key: cell.heading for run in runs for key, cell in run.cells.items()}
+    for key, heading in headings.items():
+        cells = [run.cells.get(key) for run in runs]
+        is_zero = all(cell and cell.numbers[""] == 0 for cell in cells)
+        if (key in _IN_THE_CONCLUSIONS and len(runs) == 1) or (key in _HIDDEN_IF_ZERO and is_zero):
+            continue
+        # Of several attacks, only their worst case holds all that verification has found.
+        if key in BOUNDS and (is_bound or len(runs) > 1):
+            heading += f", {BOUNDS[key]}"
+        parts = [(cell.text if cell else "n/a").partition(" ") for cell in cells]
+        details = [cell.detail if cell else "" for cell in cells]
+        yield heading, [(v, rest or d) for (v, _, rest), d in zip(parts, details, strict=True)]
+
+
+def _effort_charts(summary: Summary) -> Iterator[tuple[str, str | None]]:
+    """Draw success against edits and against queries, unless a curve would be a single step."""
+    for kind in ("edits", "queries"):
+        curves = {name: getattr(run, f"success_by_{kind}") for name, run in summary.attacks.items()}
+        if len({point.at_most for curve in curves.values() for point in curve}) > 1:
+            yield kind, charts.success_chart(curves, kind)
 
 
 def _disguised(figures: FilterFigures) -> Iterator[tuple[str, list[Any]]]:

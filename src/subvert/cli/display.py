@@ -13,17 +13,10 @@ from subvert.reporting.sheet import Entry, Sheet
 from subvert.text import show_invisible
 
 _NO_RESULT = 3  # the gate's status for "inconclusive"
-# The words before each figure that a stronger search could make worse.
-_BOUNDS = {
-    "accuracy_under_attack": "at most",
-    "f1_under_attack": "at most",
-    "entities_leaked": "at least",
-    "characters_leaked": "at least",
-}
 
 
 def summary(audit: "subvert.Audit") -> None:
-    from subvert.audit.describing import closing_lines  # importing pandas would slow --help
+    from subvert.audit.describing import BOUNDS, closing_lines  # pandas would slow --help
 
     console = _console()
     for run in audit.runs:
@@ -31,7 +24,7 @@ def summary(audit: "subvert.Audit") -> None:
         # Of several attacks, only their worst case holds all that verification has found.
         is_bound = audit.is_upper_bound or run is not audit.runs[-1]
         for key, cell in run.cells.items():
-            text = f"{_BOUNDS[key]} {cell.text}" if is_bound and key in _BOUNDS else cell.text
+            text = f"{BOUNDS[key]} {cell.text}" if is_bound and key in BOUNDS else cell.text
             table.add_row(cell.heading, text)
         table.add_row("Seconds", f"{run.record.seconds:.1f}")
         for name, seconds in run.record.one_off_seconds.items():
@@ -42,11 +35,13 @@ def summary(audit: "subvert.Audit") -> None:
     for heading, text in closing_lines(audit.figures):
         console.print(show_invisible(f"{heading}: {text}"))
     console.print("Rates show counts and a 95% interval. Edits are a mean over successes.")
-    for caveat in audit.figures.caveats:
-        console.print(show_invisible(caveat))
-    step = audit.figures.next
     console.print()
-    for heading, sentence in {**audit.figures.conclusions, "What to do": step.why}.items():
+    step, caveats = audit.figures.next, [("Caveat", each) for each in audit.figures.caveats]
+    for heading, sentence in [
+        *audit.figures.conclusions.items(),
+        *caveats,
+        ("What to do", step.why),
+    ]:
         console.print(Text.assemble((f"{heading}. ", "bold"), show_invisible(sentence)))
     if step.command:
         console.print(f"  {show_invisible(step.command)}", soft_wrap=True)

@@ -170,9 +170,3 @@ def run_columns() -> dict[str, Column]:
 
 
 ALWAYS_SHOWN = ("errors", "skipped", "untried")
-LEGEND = (
-    "Each figure is followed by its count and a 95% interval: Wilson's for rates, and a bootstrap "
-    "for the rest. Costs are means over the targets that the victim first got right; edits and "
-    "text quality are over the successes. “Not attacked” counts the skipped targets that were "
-    "right and on which no edit could be tried. They never count as robust."
-)

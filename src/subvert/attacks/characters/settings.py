@@ -8,7 +8,6 @@ from pydantic import AfterValidator, Field, PositiveInt
 
 from subvert.lexicon.keyboard import KeyboardLayout
 from subvert.lexicon.settings import GlyphSettings
-from subvert.records import Task
 from subvert.settings.attacks import AttackSettings
 from subvert.settings.base import Several, option
 
@@ -19,7 +18,6 @@ REPRESENTATIVES = "é😀\u200b"
 WHOLE_ALPHABET = "".join(dict.fromkeys(USUAL_ALPHABET + string.punctuation + REPRESENTATIVES))
 SLIPS = {"characters": "slip", "swaps": True}
 NEEDED_PARTS = {"protect": ("numbers", "urls")}  # which an evasion of a filter keeps by default
-_LIMITS = {"interior_only", "forbid_real_words", "protect", "protect_words", "protect_patterns"}
 
 
 def _printable_symbols(alphabet: str) -> str:
@@ -91,5 +89,14 @@ class EditSettings(AttackSettings):
             "lookalike": "replacing a character with one that looks alike",
             "slip": "one believable slip inside a word",
         }
-        limits = sorted(self.changes(Task.TEXT).keys() & _LIMITS)
-        return kinds[self.characters] + (f", within {' and '.join(limits)}" if limits else "")
+        clauses = [kinds[self.characters]]
+        if self.interior_only:
+            clauses.append("only letters and digits inside a word may change")
+        if self.forbid_real_words:
+            clauses.append("no edit may make a common word")
+        protected: list[str] = [*self.protect]
+        if self.protect_words or self.protect_patterns:
+            protected.append("the protected words")
+        if protected:
+            clauses.append(f"{' and '.join(protected).replace('urls', 'links')} stay as they are")
+        return "; ".join(clauses)

@@ -2,8 +2,8 @@ const search = document.getElementById("search");
 const examples = [...document.querySelectorAll("#examples article")];
 const count = document.getElementById("count");
 const more = document.getElementById("more");
-const PAGE = 30;
-let most = PAGE;
+const FIRST = 5, PAGE = 30;
+let most = FIRST;
 
 function show() {
   const words = search.value.toLowerCase().split(/\s+/);
@@ -14,7 +14,7 @@ function show() {
     matches += match;
     example.hidden = !match || matches > most;
   }
-  count.textContent = `${matches} of ${examples.length}`;
+  count.textContent = `${Math.min(matches, most)} of ${examples.length}`;
   more.hidden = matches <= most;
 }
 
