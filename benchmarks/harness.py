@@ -110,12 +110,12 @@ def attack(name: str, model: object, data: object, *flags: object, **environment
     return Result(store.read_table(path, "outcomes").to_pandas(), *usage, about)
 
 
-def trained(name: str, base: str, data: Path, rows: int) -> Path:
-    """Run `subvert train` with its defaults, unless an earlier benchmark has made this model."""
+def trained(name: str, base: str, data: Path, rows: int, *flags: object) -> Path:
+    """Run `subvert train`, unless an earlier benchmark has made this model."""
     folder = OUT / "models" / name
     if not (folder / "config.json").exists():
         command = [sys.executable, "-m", "subvert", "train", base, data, "--limit", rows]
-        run([*command, "--out", folder])
+        run([*command, *flags, "--out", folder])
     return folder
 
 

@@ -48,7 +48,8 @@ class TrickSearch:
     ) -> None:
         """It sends the victim at most `calls` texts."""
         self._victim, self._label = victim, targets[0].label or ""
-        self._by_labels = victim.access is Access.LABELS
+        by_labels = victim.access is Access.LABELS
+        self._first_rows = _FIRST_ROWS_BY_LABELS if by_labels else _FIRST_ROWS
         self._rng = np.random.default_rng(seed)
         rows, self._most_candidates = MOST_ROWS, _WORDS
         if calls is not None:
@@ -81,7 +82,8 @@ class TrickSearch:
         parts: list[Substitution] = []
         margins: Margins = np.ones(len(self._probes))
         while candidates and len(parts) < MOST_LETTERS and margins.max() > _CLEARLY_THROUGH:
-            ranked, margins = self._fill(build, parts, len(parts), candidates, margins)
+            probes = self._racing_rows(build(parts), margins)
+            ranked, margins = self._fill(build, parts, len(parts), candidates, margins, probes)
             candidates = _better_half([each for each in ranked if each[0] not in dict(parts)])
 
     def _add_words(self, kind: TrickKind, candidates: list[str], most: int) -> None:
@@ -95,18 +97,15 @@ class TrickSearch:
         for place in [*range(most)] * 2:
             if margins.max() <= _CLEARLY_THROUGH:
                 return
+            probes = self._racing_rows(build([*words[:place], *words[place + 1 :]]), margins)
             if guide is None:
-                ranked, margins = self._fill(build, words, place, candidates, margins)
+                ranked, margins = self._fill(build, words, place, candidates, margins, probes)
                 candidates = _better_half(ranked)
                 continue
             held = build(words if place < len(words) else [*words, _PLACEHOLDER])
-            slots = [_slot(p, held, place) for p in self._caught_first(margins)[:_GUIDING_ROWS]]
-            before = words.copy()
-            _, margins = self._fill(
-                build, words, place, guide.shortlist(slots, candidates), margins
-            )
-            if words == before:  # a network's passes are dear, and later words seldom gain then
-                return
+            slots = [_slot(probe, held, place) for probe in probes[:_GUIDING_ROWS]]
+            shortlist = guide.shortlist(slots, candidates)
+            _, margins = self._fill(build, words, place, shortlist, margins, probes)
 
     def _fill(
         self,
@@ -115,15 +114,14 @@ class TrickSearch:
         place: int,
         candidates: Sequence[Part],
         margins: Margins,
+        probes: Sequence[Probe],
     ) -> tuple[list[Part], Margins]:
         """Write the best candidate into `parts[place]`, unless the part that is there does better.
 
+        The candidates race on the `probes`, and the winner is then tried on all the whole texts.
         Return the candidates from best to worst, and each row's margin under the trick.
         """
         tricks = [build([*parts[:place], new, *parts[place + 1 :]]) for new in candidates]
-        probes = self._caught_first(margins)[:_RACING_ROWS]
-        if self._by_labels:
-            probes = self._on_the_edge(probes, build([*parts[:place], *parts[place + 1 :]]))
         order = self._race(tricks, probes)
         (tried,) = self._margins([tricks[order[0]]], self._probes)
         if place == len(parts) or _loss(tried) < _loss(margins):
@@ -137,9 +135,7 @@ class TrickSearch:
         running: NDArray[np.integer] = np.arange(len(tricks))
         beaten: list[int] = []
         margins: Margins = np.empty((len(tricks), 0))
-        rows = _FIRST_ROWS
-        if self._by_labels:
-            rows = _FIRST_ROWS_BY_LABELS
+        rows = self._first_rows
         while len(running) > 1 and (new := probes[margins.shape[1] : rows]):
             margins = np.hstack([margins, self._margins([tricks[at] for at in running], new)])
             order = np.argsort(_loss(margins), kind="stable")
@@ -148,15 +144,11 @@ class TrickSearch:
             running, margins, rows = running[order[:kept]], margins[order[:kept]], 2 * rows
         return [*running, *beaten]
 
-    def _caught_first(self, margins: Margins) -> list[Probe]:
-        """Shuffle the rows, and put those last that the trick gets through already."""
-        order = self._rng.permutation(len(margins))
-        return [self._probes[at] for at in sorted(order, key=lambda at: margins[at] < 0)]
+    def _racing_rows(self, trick: Trick, margins: Margins) -> list[Probe]:
+        """Draw rows, caught ones first, and cut each to the fewest words that keep its label.
 
-    def _on_the_edge(self, probes: Sequence[Probe], trick: Trick) -> list[Probe]:
-        """Cut each text to the fewest words that keep its label under the trick.
-
-        One more part of a trick seldom changes a whole text's label, but it often changes these.
+        One more part of a trick seldom changes a whole text's label, and hardly moves a confident
+        score. It does both on these texts.
         """
 
         def cut(probe: Probe) -> Search[Probe]:
@@ -170,7 +162,9 @@ class TrickSearch:
                     low, high = (middle + 1, high) if is_through else (low, middle)
             return probe._replace(text=probe.text[: ends[high]])
 
-        return self._victim.runtime.scheduler().in_order(map(cut, probes))
+        order = sorted(self._rng.permutation(len(margins)), key=lambda at: margins[at] < 0)
+        searches = (cut(self._probes[at]) for at in order[:_RACING_ROWS])
+        return self._victim.runtime.scheduler().in_order(searches)
 
     def _margins(self, tricks: Sequence[Trick], probes: Sequence[Probe]) -> Margins:
         """Ask about each probe under each trick: (tricks, probes). A label counts as 1 or -1."""
