@@ -150,7 +150,7 @@ def _of_clean(figures: Figures, unit: str) -> str | None:
     if figures.data.own_predictions:
         return None
     does = "hides" if figures.data.aim.leak else "is right on"
-    return f"Before any edit, the model {does} {_share(figures.clean_accuracy)} of the {unit}."
+    return f"Before any edit, the model {does} {_share(figures.clean_accuracy)} of these {unit}."
 
 
 def _of_noise(figures: Figures) -> str | None:

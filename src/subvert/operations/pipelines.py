@@ -1,7 +1,6 @@
 """Read what a transformers pipeline does, to copy its network or else to call it.
 
-docs/models.md lists each argument. They are read from the dicts in which a pipeline keeps the
-arguments that it was built with.
+Its arguments are read from the dicts in which it keeps those that it was built with.
 """
 
 import copy

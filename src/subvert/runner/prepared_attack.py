@@ -99,7 +99,10 @@ class PreparedAttack:
         if meaning:
             caveats.append(MEANING_REQUIRED)
         stand_ins = self._toolbox.notes.get("stand_ins", {})
-        caveats += [f"In place of {original}: {ours}." for original, ours in stand_ins.items()]
+        caveats += [
+            f"The attack used {ours} in place of {original}."
+            for original, ours in stand_ins.items()
+        ]
         caveats += self._toolbox.caveats
         if not self._victim.answers_repeat:
             caveats.append(ANSWERS_CHANGE)
