@@ -241,14 +241,19 @@ class LayeredNetwork:
         self,
         batch: Batch,
         embeddings: Tensor | None = None,
-        output_hidden_states: bool = False,
+        output_hidden_states: bool | list[int] = False,
         watcher: Watcher | None = None,
         into_attention: Tensor | None = None,
     ) -> Output:
-        """Run a batch. The inner layers' hidden states are kept only under a gradient."""
+        """Run a batch. The inner layers' hidden states are kept only under a gradient.
+
+        If `output_hidden_states` lists some layers, the states end at the deepest of those.
+        """
         embedded = self.embed(**batch.inputs(embeddings))
         packing = Packing(batch, self.positions, embedded)
-        whole = self.pooling in (None, "mean") or output_hidden_states
+        wanted = output_hidden_states
+        depth = max(wanted) if isinstance(wanted, list) else wanted * len(self.blocks)
+        whole = self.pooling in (None, "mean") or depth == len(self.blocks)
         shift = None if into_attention is None else packing.pack(into_attention)
         pooled = packing.firsts
         if self.pooling == "last":
@@ -257,7 +262,7 @@ class LayeredNetwork:
         *states, last = self.run(
             packing.pack(embedded), packing.positions, attend, None if whole else pooled, shift
         )
-        hidden = [embedded, *map(packing.unpack, [*states, last])] if output_hidden_states else ()
+        hidden = [embedded, *map(packing.unpack, [*states, last][:depth])] if depth else ()
         if self.pooling is None:
             return Output(packing.unpack(self.read(last)), hidden)
         if self.pooling != "mean":
