@@ -8,6 +8,7 @@ from torch.nn.functional import one_hot
 
 from subvert.attacks.cwba.attack import Cwba
 from subvert.attacks.cwba.optimiser import SlotOptimiser
+from subvert.attacks.tpgd import losses
 from subvert.attacks.tpgd.ascent import Ascent
 from subvert.attacks.tpgd.decoding import PROTECTED, Decoder
 from subvert.attacks.tpgd.description import TpgdSettings
@@ -137,6 +138,54 @@ def test_the_start_noise_and_the_step_have_the_authors_sizes(zoo, family):
     assert 0.8 < restart.perturbation.abs().max() * restart.perturbation.numel() / 3 <= 1
     ((steps,),) = proxy.runtime.scheduler().run([ascent._advance([restart])])
     assert steps.norms[1] == pytest.approx(5 * len(restart.tokens.ids) / 10, rel=0.05)
+
+
+@pytest.mark.parametrize(("preset", "asks_for_mask"), [("paper", True), ("default", False)])
+def test_the_authors_ask_the_head_for_the_mask_whose_logit_stays_zero(
+    zoo, monkeypatch, preset, asks_for_mask
+):
+    proxy, text, seen = zoo.load("bert", "text"), "The soup is lovely", []
+    loss, mask = losses.reconstruction_loss, proxy.subwords.mask_id
+    monkeypatch.setattr(losses, "reconstruction_loss", lambda *a: seen.append(a) or loss(*a))
+    settings = TpgdSettings.resolve({"preset": preset}, Task.PAIR)
+    ascent = Ascent(proxy, load_head(proxy, zoo.base("bert")), settings)
+    layout = ascent.decoder.layout(text, proxy.subwords.encode([text])[0])
+    restart = ascent.start(layout, 1, 1, np.random.default_rng(0))
+    proxy.runtime.scheduler().map(ascent._advance, [restart])
+    logits, targets, rows, columns = seen[-1]
+    assert (mask in targets[rows, columns]) == asks_for_mask
+    assert (logits[:, mask] == 0).all() == asks_for_mask
+    assert logits.requires_grad
+
+
+@pytest.mark.parametrize("family", ["bert", "albert"])
+def test_attention_dropout_parts_restarts_that_start_alike(zoo, family):
+    proxy = zoo.load(family, "text")
+    head, alike = load_head(proxy, zoo.base(family)), {"random_masking": False, "start_noise": 0}
+
+    def ends(texts, **changes):
+        settings = TpgdSettings.resolve({"preset": "paper", **alike, **changes}, Task.TEXT)
+        ascent, rng = Ascent(proxy, head, settings), np.random.default_rng(0)
+        layouts = map(ascent.decoder.layout, texts, proxy.subwords.encode(texts))
+        restarts = [ascent.start(layout, 1, 1, rng) for layout in layouts]
+        return [steps.restart.perturbation for steps in ascent._run(restarts)]
+
+    twice = ["The soup is lovely"] * 2
+    assert torch.allclose(*ends(twice, attention_dropout=0), atol=1e-4)
+    first, second = ends(twice, attention_dropout=0.5)
+    assert not torch.allclose(first, second, atol=1e-2)
+    padded, _ = ends([twice[0], "The film is lovely and the soup is awful"], attention_dropout=0.5)
+    assert torch.allclose(padded, first, atol=1e-4)
+
+
+@pytest.mark.parametrize("layer", [1, 2])
+def test_asking_for_one_layers_states_changes_neither_them_nor_the_answer(zoo, layer):
+    proxy = zoo.load("bert", "text")
+    batch = proxy.pad([e.tokens for e in proxy.subwords.encode(["The soup is lovely", "Awful"])])
+    embeddings = proxy.embeddings[batch.ids].requires_grad_()
+    one, every = (proxy.forward(batch, embeddings, output_hidden_states=w) for w in ([layer], True))
+    assert torch.equal(one.hidden_states[layer], every.hidden_states[layer])
+    assert torch.equal(one.logits, every.logits)
 
 
 def test_a_flip_under_the_least_similarity_costs_a_query_and_is_no_success(zoo):

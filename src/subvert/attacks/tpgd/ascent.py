@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from subvert.attacks.tpgd import losses
 from subvert.attacks.tpgd.decoding import FROZEN, PROTECTED, Decoder, EditableText
 from subvert.attacks.tpgd.description import TpgdSettings
+from subvert.attacks.tpgd.dropout import AttentionDropout
 from subvert.errors import InputError
 from subvert.models.inputs.padding import Batch
 from subvert.models.inputs.subwords import Tokens
@@ -33,6 +34,7 @@ class Restart:
     label: int
     layer: int
     perturbation: Tensor  # (length, width)
+    value_scales: Tensor | None  # (length, layers, heads): this restart's attention dropout
     seed: int
     step: int = 0
 
@@ -78,7 +80,15 @@ class Ascent:
         noise[np.equal(layout.kinds, FROZEN)] = 0
         perturbation = self._proxy.embeddings.new_tensor(noise)
         seed = int(rng.integers(2**31))
-        return Restart(layout, Tokens(ids, tokens.type_ids), label, layer, perturbation, seed)
+        scales = None
+        if self._in_attention and (rate := self._settings.attention_dropout):
+            config = self._proxy.network.config
+            kept = (
+                rng.random((len(ids), config.num_hidden_layers, config.num_attention_heads)) >= rate
+            )
+            scales = perturbation.new_tensor(kept / (1 - rate))
+        masked = Tokens(ids, tokens.type_ids)
+        return Restart(layout, masked, label, layer, perturbation, scales, seed)
 
     def advance(self, restarts: Sequence[Restart]) -> Search[list[Advanced]]:
         """Take a few more steps of each restart, and return the edits decoded along the way."""
@@ -101,7 +111,9 @@ class Ascent:
         """Take `_STEPS_AT_ONCE` steps of all the restarts in one batch."""
         settings, proxy = self._settings, self._proxy
         batch = proxy.pad([restart.tokens for restart in restarts])
-        originals = proxy.pad([restart.layout.encoding.tokens for restart in restarts]).ids
+        asks_for_mask, targets = settings.reconstruct == "masked", batch.ids
+        if not asks_for_mask:
+            targets = proxy.pad([restart.layout.encoding.tokens for restart in restarts]).ids
         host_kinds = pad_sequence([torch.tensor(r.layout.kinds) for r in restarts], True, FROZEN)
         kinds = host_kinds.to(batch.ids.device)
         editable = kinds != FROZEN  # (batch, length)
@@ -117,16 +129,23 @@ class Ascent:
         lengths = (batch.mask if settings.mean_length else editable).sum(1).to(delta.dtype)
         sizes = settings.step_size * lengths / (settings.mean_length or _USUAL_LENGTH)
 
+        scales = [r.value_scales for r in restarts if r.value_scales is not None]
+        dropout = AttentionDropout(pad_sequence(scales, True)) if scales else None
+
         decoded, norms = [], []
         for step in range(_STEPS_AT_ONCE):
             delta.requires_grad_()
-            output = self._forward(batch, delta)
+            output = self._forward(batch, delta, layers, dropout)
             states = torch.stack([output.hidden_states[layer] for layer in layers])
             hidden = states[layer_index, rows, columns].to(proxy.runtime.dtype)  # (tokens, width)
             token_logits = self._head(hidden).to(delta.dtype)
+            if asks_for_mask:
+                # The mask's logit is held at 0 but keeps its gradient. So the loss is never met,
+                # and each step turns the masked position away from its likeliest word.
+                token_logits.detach().masked_fill_(self.decoder.unwritten, 0)
             objective = losses.objective(
                 losses.task_loss(proxy.label_logits(output.logits).to(delta.dtype), labels),
-                losses.reconstruction_loss(token_logits, originals, rows, columns),
+                losses.reconstruction_loss(token_logits, targets, rows, columns),
                 settings.beta,
             )
             (gradient,) = torch.autograd.grad(objective.sum(), delta)
@@ -154,13 +173,17 @@ class Ascent:
             )
         ]
 
-    def _forward(self, batch: Batch, delta: Tensor) -> Any:
+    def _forward(
+        self, batch: Batch, delta: Tensor, layers: list[int], dropout: AttentionDropout | None
+    ) -> Any:
         if self._in_attention:
-            return self._proxy.forward(batch, output_hidden_states=True, into_attention=delta)
+            return self._proxy.forward(
+                batch, output_hidden_states=layers, into_attention=delta, watcher=dropout
+            )
         with self._embedding_layer.register_forward_hook(
             lambda module, inputs, output: output + delta.to(output.dtype)
         ):
-            return self._proxy.forward(batch, output_hidden_states=True)
+            return self._proxy.forward(batch, output_hidden_states=layers)
 
 
 def _gaussian(restart: Restart, step: int) -> Tensor:

@@ -56,6 +56,7 @@ class Decoder:
                 self._kinds[piece_id] = FROZEN
         kinds = torch.tensor(self._kinds, device=device)
         self._banned = torch.arange(4, device=device)[:, None] != kinds  # (kinds, vocabulary)
+        self.unwritten = kinds == FROZEN  # (vocabulary,)
 
     def layout(self, text: str, encoding: Encoding) -> EditableText:
         """Find the kind of each piece of the text. One that may not be replaced is FROZEN."""

@@ -1,8 +1,8 @@
 """T-PGD's settings. docs/attacks.md explains each, and how the defaults depart from the paper."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import NonNegativeFloat, NonPositiveFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonPositiveFloat, PositiveFloat, PositiveInt
 
 from subvert.attacks.description import (
     Preparation,
@@ -18,6 +18,7 @@ from subvert.settings.resources import ModelName, ResultFile
 _PILOT_KEYS = {
     *("masked_lm", "pilot_rows", "encoder", "steps", "step_size", "start_noise", "radius"),
     *("beta", "direction", "random_masking", "perturb", "mean_length", "noise_divisor", "protect"),
+    *("reconstruct", "attention_dropout"),
 }
 
 
@@ -36,10 +37,12 @@ class TpgdSettings(AttackSettings):
     start_noise: NonNegativeFloat = 3.0
     noise_divisor: Literal["root", "size"] = "root"
     perturb: Literal["embeddings", "attention"] = "embeddings"
+    attention_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0  # only with `perturb: attention`
     radius: PositiveFloat | None = None
     beta: NonPositiveFloat = -0.1
     direction: Literal["gradient", "random"] = "gradient"
     random_masking: bool = True
+    reconstruct: Literal["original", "masked"] = "original"
     protect: Literal["nothing", "negators", "stopwords"] = "nothing"
 
     encoder: EncoderName = MINILM
@@ -66,7 +69,9 @@ class TpgdSettings(AttackSettings):
             "mean_length": 20.8,
             "noise_divisor": "size",
             "perturb": "attention",
+            "attention_dropout": 0.1,
             "beta": -0.5,
+            "reconstruct": "masked",
             "protect": "negators",
             "min_similarity": 0.7,
             "ask_below_minimum": True,
