@@ -104,8 +104,7 @@ def meaning(field: FieldInfo) -> str:
     for part in parts:
         parts += get_args(part)
     choices = [choice for part in parts if get_origin(part) is Literal for choice in get_args(part)]
-    text = field.description or ""
-    return f"{text} Choices: {in_code(choices)}." if choices else text
+    return field.description + (f" Choices: {in_code(choices)}." if choices else "")
 
 
 def by_task(attack: str, key: str, given: dict[str, str]) -> str:

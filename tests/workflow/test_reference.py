@@ -8,12 +8,19 @@ from commands import ROOT
 
 import subvert as api
 from subvert.attacks.catalogue import ATTACKS, NEAREST_TO_RECIPE
+from subvert.metrics.catalogue import METRICS
 
 
 def test_the_pages_of_flags_and_settings_are_current():
     pages = runpy.run_path(str(ROOT / "tools/reference.py"))["pages"]()
     stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
     assert len(pages) == 2 and not stale, "Run: python tools/reference.py"
+
+
+@pytest.mark.parametrize("registry", [ATTACKS, METRICS], ids=["attacks", "metrics"])
+def test_every_setting_has_help(registry):
+    fields = [f for name in registry.ours for f in registry[name].Settings.model_fields.items()]
+    assert fields and [key for key, field in fields if not field.description] == []
 
 
 def test_the_table_of_recipes_agrees_with_the_catalogue():

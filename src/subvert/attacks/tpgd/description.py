@@ -1,4 +1,4 @@
-"""T-PGD's settings. docs/attacks.md explains each, and how the defaults depart from the paper."""
+"""T-PGD's settings. docs/attacks.md has the method."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +12,7 @@ from subvert.attacks.description import (
 from subvert.models.helper_models.names import MINILM, EncoderName, ProxyBaseName
 from subvert.records import Access, Task
 from subvert.settings.attacks import AttackSettings
-from subvert.settings.base import Similarity
+from subvert.settings.base import Similarity, option
 from subvert.settings.resources import ModelName, ResultFile
 
 _PILOT_KEYS = {
@@ -23,35 +23,63 @@ _PILOT_KEYS = {
 
 
 class TpgdSettings(AttackSettings):
-    preset: Literal["default", "paper"] = "default"
+    preset: Literal["default", "paper"] = option("default", "`paper` takes the authors' settings.")
 
-    masked_lm: ProxyBaseName = None  # the model whose head decodes; None is the proxy's base model
-    layer: PositiveInt | None = None  # None lets the pilot run pick it
-    pilot_rows: PositiveInt = 8
-    pilot_similarity: Similarity = 0.8
+    masked_lm: ProxyBaseName = option(
+        None, "The model whose head decodes, if not the proxy's base model."
+    )
+    layer: PositiveInt | None = option(
+        None, "The layer to decode from. Giving it skips the pilot run."
+    )
+    pilot_rows: PositiveInt = option(8, "The texts in the pilot run.")
+    pilot_similarity: Similarity = option(
+        0.8, "The mean similarity that the chosen layer must keep."
+    )
 
-    restarts: PositiveInt = 25
-    steps: PositiveInt = 10
-    step_size: PositiveFloat = 6.0
-    mean_length: PositiveFloat | None = None  # the data set's mean number of editable pieces
-    start_noise: NonNegativeFloat = 3.0
-    noise_divisor: Literal["root", "size"] = "root"
-    perturb: Literal["embeddings", "attention"] = "embeddings"
-    attention_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0  # only with `perturb: attention`
-    radius: PositiveFloat | None = None
-    beta: NonPositiveFloat = -0.1
-    direction: Literal["gradient", "random"] = "gradient"
-    random_masking: bool = True
-    reconstruct: Literal["original", "masked"] = "original"
-    protect: Literal["nothing", "negators", "stopwords"] = "nothing"
+    restarts: PositiveInt = option(25, "The most restarts.")
+    steps: PositiveInt = option(10, "The steps after each restart.")
+    step_size: PositiveFloat = option(6.0, "The norm of a step, for a text of the usual length.")
+    mean_length: PositiveFloat | None = option(
+        None,
+        "The data's mean number of editable pieces. A step is scaled by the input's length over "
+        "this, or else by its editable pieces over 20.",
+    )
+    start_noise: NonNegativeFloat = option(
+        3.0, "The starting noise is uniform up to this, over a divisor."
+    )
+    noise_divisor: Literal["root", "size"] = option(
+        "root", "That divisor: the perturbation's size, or the root of that."
+    )
+    perturb: Literal["embeddings", "attention"] = option(
+        "embeddings",
+        "Perturb the embeddings, as the paper says, or only what the first attention reads, as "
+        "its code does.",
+    )
+    attention_dropout: Annotated[float, Field(ge=0, lt=1)] = option(
+        0.0, "With `perturb=attention`, the share of that attention which each restart drops."
+    )
+    radius: PositiveFloat | None = option(None, "Restart once the perturbation's norm passes this.")
+    beta: NonPositiveFloat = option(-0.1, "The weight of the reconstruction loss.")
+    direction: Literal["gradient", "random"] = option(
+        "gradient", "The direction of a step. `random` is an ablation."
+    )
+    random_masking: bool = option(True, "Mask one random piece at the start.")
+    reconstruct: Literal["original", "masked"] = option(
+        "original",
+        "What the head must give back at the masked position. The authors' code has `masked`, "
+        "which turns it to another word.",
+    )
+    protect: Literal["nothing", "negators", "stopwords"] = option(
+        "nothing", "Words that are neither edited nor written. `stopwords` includes the negators."
+    )
 
-    encoder: EncoderName = MINILM
-    min_similarity: Similarity = 0.8
-    ask_below_minimum: bool = False
-    stop_similarity: Similarity = 0.8
-    restart_similarity: Similarity = 0.5
-    antonym_filter: bool = True
-    prune: bool = True
+    encoder: EncoderName = option(MINILM, "The model that measures similarity.")
+    min_similarity: Similarity = option(0.8, "The least similarity that counts as a success.")
+    ask_below_minimum: bool = option(False, "Also spend queries on texts that are less similar.")
+    stop_similarity: Similarity = option(0.8, "Stop at a success that is this similar.")
+    restart_similarity: Similarity = option(0.5, "Restart below this similarity.")
+    antonym_filter: bool = option(True, "Never replace a word by its antonym.")
+    prune: bool = option(True, "Undo the words that a success does not need.")
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:
