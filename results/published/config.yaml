@@ -199,11 +199,19 @@ attacks:
     settings: {preset: paper, steps: 100, step_samples: 1}
   tpgd:
     method: tpgd
+    title: T-PGD (earlier version)
+    note: &earlier >-
+      The earlier version of T-PGD had no dropout, and its reconstruction loss asked for the original piece where the
+      authors' asks for the mask. That held it back on MNLI. Today's code gives other figures.
     settings: {preset: paper, restarts: 20, pilot_rows: 16}
     by_data:
       ag_news: {step_size: 10, mean_length: 48.8, steps: 15, min_similarity: 0.5, stop_similarity: 0.85}
   gbda:
     method: gbda
+    title: GBDA (faulty version)
+    note: >-
+      In the faulty version of GBDA, the BERTScore term did not hold a text near its original. Its rows overstate
+      GBDA's success and understate its similarity, so do not cite them.
     settings: {preset: paper, samples: 1, idf_data: train}
     row_share: 0.5
   cwba-full:
@@ -211,6 +219,8 @@ attacks:
     settings: {preset: paper}
   tpgd-full:
     method: tpgd
+    title: T-PGD (earlier version)
+    note: *earlier
     settings: {preset: paper, layer: 10}
   cwba-15-words:
     method: cwba

@@ -79,6 +79,14 @@ def test_a_config_can_name_one_table_of_a_set():
     assert list(config.rows) == ["tpgd_table2", "success_by_budget", "meaning_kept"]
 
 
+def test_an_attack_has_its_own_title_and_note_in_the_tables():
+    config = values("cpu")
+    config["attacks"]["zeroe"] |= {"title": "Look-alikes", "note": "Only Latin letters."}
+    job = WorkflowPlan.from_config(config).table("cwba_table2")
+    assert [run["title"] for run in job["runs"][:3]] == ["CWBA", "DeepWordBug", "Look-alikes"]
+    assert " ".join(job["set_up"]).count("Only Latin letters.") == 1
+
+
 def test_each_further_seed_repeats_training_sampling_and_attack():
     config = values() | {"more_seeds": [1, 12]}
     plan, usual = WorkflowPlan.from_config(config), WorkflowPlan.from_config(values())

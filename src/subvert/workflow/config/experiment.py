@@ -71,10 +71,17 @@ class AttackSpec(Conditions):
     keep_meaning: bool = False
     row_share: Share = 1.0  # of a data set's rows, if it is slow
     worst_of: tuple[Name, ...] = ()  # other attacks, each with its own settings and budget
+    title: str = ""  # in the tables, in place of the method's name
+    note: str = ""  # printed under the tables that show it
 
     @model_validator(mode="after")
     def _is_one_or_several(self) -> Self:
-        own = set(self.model_dump(exclude_defaults=True)) - {"worst_of", "row_share"}
+        own = set(self.model_dump(exclude_defaults=True)) - {
+            "worst_of",
+            "row_share",
+            "title",
+            "note",
+        }
         own -= set(Conditions.model_fields)
         if own if self.worst_of else not self.method:
             raise ValueError("give either a method, or worst_of and nothing else")

@@ -40,6 +40,8 @@ def attack_title(row: Row, table: TableSpec, config: WorkflowConfig) -> str | No
     name = (row.ours or row.declared).attack
     if row.run is None:
         return name and (ATTACKS[name].title if name in ATTACKS.ours else name)
+    if given := config.attacks[row.run.attack].title:
+        return given
     titles = {r.run.attack: _title(r.run, config) for r in config.rows[table.name] if r.run}
     title = titles[row.run.attack]
     is_clear = list(titles.values()).count(title) == 1
@@ -127,3 +129,5 @@ def _attack_notes(run: RunSpec, config: WorkflowConfig) -> Iterator[str]:
     if details:
         where = f" on {run.data}" if attack.by_data else ""
         yield f"{run.attack}{where}: {', '.join(details)}."
+    if attack.note:
+        yield attack.note
