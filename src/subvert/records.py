@@ -74,6 +74,18 @@ class Edit(NamedTuple):
     replacement: str
 
 
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Splice the edits into the text. Raise ValueError if they overlap or lie outside it."""
+    parts: list[str] = []
+    cursor = 0
+    for start, end, replacement in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        if not cursor <= start <= end <= len(text):
+            raise ValueError(f"the edit at {start}:{end} overlaps another or leaves the text")
+        parts += (text[cursor:start], replacement)
+        cursor = end
+    return "".join(parts) + text[cursor:]
+
+
 class Found(NamedTuple):
     """Locates an entity in a text, by its code points."""
 
@@ -162,7 +174,6 @@ class Outcome:
     status: Status
     reason: str | None = None
     prediction: str | None = None
-    adversarial_text: str | None = None
     adversarial_prediction: str | None = None
     edits: tuple[Edit, ...] = ()
     edit_distance: int | None = None
@@ -174,3 +185,8 @@ class Outcome:
     window_shifted: bool | None = None
     cost: Cost = field(default_factory=Cost)
     diagnostics: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def adversarial_text(self) -> str | None:
+        """Apply a success's edits. A copy for each entity of a document would fill the memory."""
+        return apply_edits(self.target.text, self.edits) if self.status is Status.SUCCESS else None

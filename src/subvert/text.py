@@ -11,6 +11,7 @@ import regex
 from rapidfuzz.distance import Levenshtein, MatchingBlock, Postfix, Prefix
 
 from subvert.records import Edit, Span
+from subvert.records import apply_edits as apply_edits  # attacks find it here, with the rest
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
@@ -85,18 +86,6 @@ def splits_an_emoji(original: str, text: str) -> bool:
 @lru_cache(maxsize=4096)
 def _emoji_sequences(text: str) -> frozenset[str]:
     return frozenset(g for g in GRAPHEME.findall(text) if len(g) > 1 and EMOJI.search(g))
-
-
-def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Splice the edits into the text. Raise ValueError if they overlap or lie outside it."""
-    parts: list[str] = []
-    cursor = 0
-    for start, end, replacement in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        if not cursor <= start <= end <= len(text):
-            raise ValueError(f"the edit at {start}:{end} overlaps another or leaves the text")
-        parts += (text[cursor:start], replacement)
-        cursor = end
-    return "".join(parts) + text[cursor:]
 
 
 @lru_cache(maxsize=8)  # The view, the referee and the metrics all measure the same success.

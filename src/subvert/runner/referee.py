@@ -114,9 +114,9 @@ class Referee:
         finally:
             outcome.edited_texts = evidence.edited_texts
             outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
-        text = outcome.adversarial_text
-        if text is not None and encoding and (after := self._victim.window(goal, text)):
-            outcome.window_shifted = _window_shifted(encoding, after, outcome.edits)
+        if ending[0] is Status.SUCCESS and encoding:
+            after = self._victim.window(goal, apply_edits(target.text, outcome.edits))
+            outcome.window_shifted = after and _window_shifted(encoding, after, outcome.edits)
         return ending
 
     def _search(
@@ -211,7 +211,7 @@ class Referee:
             return "the attack's text did not keep the meaning"
         yield from self._repeats.of_success(goal, text, case.victim.queries_left)
         evidence.count(text, flipped=True)
-        outcome.adversarial_text, outcome.adversarial_prediction = text, prediction
+        outcome.adversarial_prediction = prediction
         outcome.edits, outcome.edit_distance = edits, distance
         outcome.edit_kinds = edit_kinds(
             original, edits, self._attack.lookalikes, self._attack.keyboard_layout
