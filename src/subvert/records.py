@@ -86,7 +86,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[cursor:]
 
 
-class Found(NamedTuple):
+class TypedSpan(NamedTuple):
     """Locates an entity in a text, by its code points."""
 
     start: int
@@ -122,7 +122,9 @@ class Example:
     tags: tuple[str, ...] = ()
     is_raw: bool = False  # if true, `text` is as it was written, and the tokens were cut from it
     unrated: tuple[str, ...] = ()  # outputs of a multi-label model that the row says nothing about
-    overlapping: tuple[Found, ...] = ()  # entities left out of `tags`, since they overlap another
+    overlapping: tuple[
+        TypedSpan, ...
+    ] = ()  # entities left out of `tags`, since they overlap another
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ import subvert as api
 from subvert.errors import InputError
 from subvert.models.inputs.subwords import Subwords
 from subvert.models.margins import Margins
-from subvert.records import Edit, Found, GoalSpec, Target
+from subvert.records import Edit, GoalSpec, Target, TypedSpan
 from subvert.tasks.catalogue import TAGS, targets_of, with_text
 from subvert.tasks.reading import read_corpus
 from subvert.tasks.tagging.raw_text import entity_targets, raw_example, row_spans
@@ -240,7 +240,7 @@ def test_the_margin_is_negative_just_when_the_entity_is_broken(data, text, leak,
     if not visible:
         return
     start, last = sorted(data.draw(st.sampled_from(visible)) for _ in range(2))
-    row = raw_example(0, text, [Found(start, last + 1, "PER")])
+    row = raw_example(0, text, [TypedSpan(start, last + 1, "PER")])
     (target,) = entity_targets(row)
     assert (target.char_start, target.char_end) == (start, last + 1)
     goal = TAGS.goal(replace(target, aim=GoalSpec(leak=leak)), tiny.TAGS)

@@ -100,7 +100,7 @@ def test_words_keep_their_hyphens_and_stopwords_are_left_alone():
     assert [wording[i] for i in wording.content_words()] == ["well-made", "film", "Anna"]
     assert wording.without(4) == "It isn't a well-made, Anna."
     assert wording.window(5, 3) == "well-made film, Anna"
-    assert wording.in_case(5, ["anna", "bob"]) == ["Bob"]
+    assert wording.with_case_of(5, ["anna", "bob"]) == ["Bob"]
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ def test_the_swarm_combines_substitutes_that_do_not_flip_alone():
     case = case_of(text, WordWeights(a=1, b=1, c=1, bad=9))
     substitutes = {0: ["bad", "x"], 1: ["y", "bad"], 2: ["z"], 3: ["bad"]}
     swarm = Swarm(case, Wording.of(case), substitutes, PsoSettings(particles=6))
-    assert finish(swarm.fly()).text == "x y z d e f g h i j k l"
+    assert finish(swarm.run()).text == "x y z d e f g h i j k l"
 
 
 def test_a_particle_speeds_up_where_it_differs_from_the_bests():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from subvert.data.offsets import CODE_POINTS, Counting
 from subvert.data.spans import ENDS, STARTS, spans_in
-from subvert.records import Found
+from subvert.records import TypedSpan
 
 _ALWAYS_READ_WHOLE = 32  # spans
 
@@ -27,13 +27,13 @@ class SpanAnswer:
         self._is_short = len(items) <= _ALWAYS_READ_WHOLE
         self._first_spans = self._read(items if self._is_short else items[:1])  # checks their form
 
-    def __iter__(self) -> Iterator[Found]:
+    def __iter__(self) -> Iterator[TypedSpan]:
         return iter(self._all_spans)
 
     def __len__(self) -> int:
         return len(self._all_spans)
 
-    def near(self, start: int, end: int) -> list[Found]:
+    def near(self, start: int, end: int) -> list[TypedSpan]:
         """List the spans that touch these code points, and perhaps some more."""
         if self._is_short or self._offsets is None:
             return self._all_spans
@@ -43,7 +43,7 @@ class SpanAnswer:
         return self._read([self._items[index] for index in touching.tolist()])
 
     @cached_property
-    def _all_spans(self) -> list[Found]:
+    def _all_spans(self) -> list[TypedSpan]:
         return self._first_spans if self._is_short else self._read(self._items)
 
     @cached_property
@@ -71,7 +71,7 @@ class SpanAnswer:
         except (LookupError, AttributeError, TypeError, ValueError, OverflowError):
             return None
 
-    def _read(self, items: Sequence[Any]) -> list[Found]:
+    def _read(self, items: Sequence[Any]) -> list[TypedSpan]:
         try:
             return spans_in(items, self._text, checks_quotes=False, counting=self._counting)
         except ValueError as error:

@@ -14,7 +14,7 @@ from typing import Any
 import regex
 
 from subvert.data.offsets import CODE_POINTS, Counting, Fit, cuts_a_word
-from subvert.records import Found
+from subvert.records import TypedSpan
 
 STARTS = ("start_char", "start", "start_offset", "start_position")
 ENDS = ("end_char", "end", "end_offset", "end_position")
@@ -63,12 +63,12 @@ def is_span(item: Any) -> bool:
 
 def spans_in(
     items: Sequence[Any], text: str, checks_quotes: bool = True, counting: Counting = CODE_POINTS
-) -> list[Found]:
+) -> list[TypedSpan]:
     """Read the spans in the order of the text, each without the spaces at its ends.
 
     With `checks_quotes`, a span that repeats its own words must match the text.
     """
-    spans: list[Found] = []
+    spans: list[TypedSpan] = []
     for item in items:
         for span, continues in _read(item, text, checks_quotes, counting):
             last = spans[-1] if spans and continues else None
@@ -92,7 +92,7 @@ def fit_of(items: Sequence[Any], text: str, checks_quotes: bool, counting: Count
 
 def _read(
     item: Any, text: str, checks_quotes: bool, counting: Counting
-) -> Iterator[tuple[Found, bool]]:
+) -> Iterator[tuple[TypedSpan, bool]]:
     """Yield a span for each type, and whether it continues the last, as a pipeline's pieces do."""
     if not is_span(item):
         raise ValueError(f"holds {str(item)[:40]!r}, which is no span with a start and an end")
@@ -114,7 +114,7 @@ def _read(
     score = _field(item, ("score",))
     for kind in map(str, types):
         piece = _PREFIXED_TAG.fullmatch(kind) if _field(item, ("entity",)) else None
-        span = Found(start, start + len(covered.strip()), piece[2] if piece else kind.strip())
+        span = TypedSpan(start, start + len(covered.strip()), piece[2] if piece else kind.strip())
         continues = bool(piece and (piece[1] in "IEL" or text[start - 1 : start].isalnum()))
         yield span._replace(score=float(score)) if isinstance(score, Real) else span, continues
 

@@ -116,7 +116,8 @@ class Referee:
             outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
         if ending[0] is Status.SUCCESS and encoding:
             after = self._victim.window(goal, apply_edits(target.text, outcome.edits))
-            outcome.window_shifted = after and _window_shifted(encoding, after, outcome.edits)
+            assert after is not None  # a victim that has a window has one for every text
+            outcome.window_shifted = _window_shifted(encoding, after, outcome.edits)
         return ending
 
     def _search(
@@ -154,7 +155,7 @@ class Referee:
             reason = refusal if proposal else reason
         if not evidence.withstood:
             return Status.SKIPPED, self._why_untried(reason, evidence)
-        yield from charged(self._repeats.of_survivor(goal, case.victim.queries_left))
+        yield from charged(self._repeats.check_survivor(goal, case.victim.queries_left))
         # A function's answer that is no label, such as `rate limited`, may stand in for a flip.
         if not (self._victim.answers_every_text and evidence.lacks_answers):
             outcome.verified = verified
@@ -209,7 +210,7 @@ class Referee:
             return "a fresh prediction did not confirm the attack's text"
         if self._meaning and not (yield from self._meaning.keeps(original, [text]))[0]:
             return "the attack's text did not keep the meaning"
-        yield from self._repeats.of_success(goal, text, case.victim.queries_left)
+        yield from self._repeats.check_success(goal, text, case.victim.queries_left)
         evidence.count(text, flipped=True)
         outcome.adversarial_prediction = prediction
         outcome.edits, outcome.edit_distance = edits, distance

@@ -28,12 +28,12 @@ class RepeatCheck:
         self._victim.answers_repeat = False
         return AnswerChanged()
 
-    def of_survivor(self, goal: Goal, queries_left: float) -> Search[None]:
+    def check_survivor(self, goal: Goal, queries_left: float) -> Search[None]:
         """Ask about a survivor's clean text again. Raise AnswerChanged if it is now wrong."""
         if self._spare(queries_left) and (yield from self._broken(goal, goal.target.text)):
             raise self.changed()
 
-    def of_success(self, goal: Goal, text: str, queries_left: float) -> Search[None]:
+    def check_success(self, goal: Goal, text: str, queries_left: float) -> Search[None]:
         """Ask again about a success and its clean text, since either answer may be chance.
 
         If the victim has ever changed an answer, both must be confirmed by a vote. Raises

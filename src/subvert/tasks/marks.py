@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import chain
 from typing import Any, NamedTuple
 
-from subvert.records import NO_LABEL, Example, Found, Span, Target, split_labels
+from subvert.records import NO_LABEL, Example, Span, Target, TypedSpan, split_labels
 from subvert.tasks.tagging.entity_counts import found_spans
 from subvert.tasks.tagging.raw_text import row_spans, words_in
 from subvert.tasks.tagging.tags import entities
@@ -77,7 +77,7 @@ def span_marks(
     return marks
 
 
-def _hidden_words(example: Example, text: str, spans: Iterable[Found]) -> Iterator[bool]:
+def _hidden_words(example: Example, text: str, spans: Iterable[TypedSpan]) -> Iterator[bool]:
     """For each word that a span touches, say whether it touches an entity too."""
     tokens = row_spans(example, text)
     gold = (

@@ -51,7 +51,9 @@ class BertAttack(BertAttackDescription, Attack[ScoreView]):
             positions = encoding.positions_in(original.spans[index])
             substitutes = yield from self._substitutes([likeliest[p] for p in positions])
             allowed = [word for word in substitutes if self._may_replace(wording[index], word)]
-            swapped = [wording.swapped(index, word) for word in wording.in_case(index, allowed)]
+            swapped = [
+                wording.swapped(index, word) for word in wording.with_case_of(index, allowed)
+            ]
             if self._filter is None:
                 return swapped
             similar = yield from self._filter.passing(original, index, swapped)

@@ -12,7 +12,7 @@ def editable_positions(
 ) -> list[int]:
     """Keep those positions whose piece spells exactly the text in its span."""
     ids, offsets = encoding.tokens.ids, encoding.offsets
-    return [p for p in among if subwords.is_its_span(ids[p], text[slice(*offsets[p])])]
+    return [p for p in among if subwords.spells_its_span(ids[p], text[slice(*offsets[p])])]
 
 
 def written_edits(

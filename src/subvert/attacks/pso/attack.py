@@ -52,7 +52,7 @@ class Pso(PsoDescription, Attack[ScoreView]):
         substitutes = {index: words for index, words in permitted.items() if words}
         if not substitutes:
             return None
-        flip = yield from Swarm(case, wording, substitutes, self._settings).fly()
+        flip = yield from Swarm(case, wording, substitutes, self._settings).run()
         return flip.edits() if flip and len(flip.swaps) <= self._most_swaps(wording) else None
 
     def admits(self, case: Case[ScoreView], text: str) -> bool:
@@ -72,4 +72,6 @@ class Pso(PsoDescription, Attack[ScoreView]):
             for lemma in grammar.lemmas(wording[index], tag)
             for synonym in self._synonyms(lemma, grammar.word_class(tag))
         )
-        return wording.in_case(index, [form for form in forms if form and form in common_words()])
+        return wording.with_case_of(
+            index, [form for form in forms if form and form in common_words()]
+        )

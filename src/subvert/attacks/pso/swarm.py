@@ -50,7 +50,7 @@ class Swarm:
         self._original, self._choices = wording, list(substitutes.items())
         self._asked: set[bytes] = set()
 
-    def fly(self) -> Search[Wording | None]:
+    def run(self) -> Search[Wording | None]:
         """Run the swarm, and return the first wording that fools the victim, or None."""
         try:
             yield from self._iterate()

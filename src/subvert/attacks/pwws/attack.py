@@ -45,5 +45,5 @@ class Pwws(PwwsDescription, Attack[ScoreView]):
 
 def _options(wording: Wording, index: int) -> Search[list[Wording]]:
     yield from ()  # The greedy search expects a generator, though this needs no model.
-    words = wording.in_case(index, synset_lemmas(wording[index]))
+    words = wording.with_case_of(index, synset_lemmas(wording[index]))
     return [wording.swapped(index, word) for word in words]

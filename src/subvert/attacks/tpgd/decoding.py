@@ -63,7 +63,7 @@ class Decoder:
         kinds = []
         for piece_id, span in zip(encoding.tokens.ids, encoding.offsets, strict=True):
             kind = FROZEN if span == NO_SPAN else self._kinds[piece_id]
-            whole = self._subwords.is_its_span(piece_id, text[slice(*span)])
+            whole = self._subwords.spells_its_span(piece_id, text[slice(*span)])
             kinds.append(kind if whole else FROZEN)
         return EditableText(text, encoding, kinds)
 

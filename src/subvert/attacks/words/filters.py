@@ -24,7 +24,7 @@ def same_part_of_speech(wording: Wording, index: int, words: Sequence[str]) -> l
     """Swap in each of `words` that keeps the word class. Nouns and verbs count as one class."""
     old = word_class(tag_at(wording, index))
     allowed = _INTERCHANGEABLE if old in _INTERCHANGEABLE else {old}
-    options = (wording.swapped(index, word) for word in wording.in_case(index, words))
+    options = (wording.swapped(index, word) for word in wording.with_case_of(index, words))
     return [option for option in options if word_class(tag_at(option, index)) in allowed]
 
 

@@ -60,7 +60,7 @@ class Wording:
         words = self.nearby(index, count)
         return self._spliced(Span(self.spans[words[0]].start, self.spans[words[-1]].end))
 
-    def in_case(self, index: int, words: Iterable[str]) -> list[str]:
+    def with_case_of(self, index: int, words: Iterable[str]) -> list[str]:
         """Give the words the capitals of the word at `index`, and drop that word and repeats."""
         old = self[index]
         return list(dict.fromkeys(copy_case(old, w) for w in words if w.lower() != old.lower()))

@@ -142,7 +142,7 @@ class Subwords:
         """Tokenise the texts with no control tokens round them, and no offsets."""
         return [e.ids for e in self._backend.encode_batch_fast(texts, add_special_tokens=False)]
 
-    def is_its_span(self, piece_id: int, span_text: str) -> bool:
+    def spells_its_span(self, piece_id: int, span_text: str) -> bool:
         """Tell whether a piece spells its span. An unknown token, byte or ligature does not."""
         piece = self.pieces.get(piece_id)
         return piece is not None and "" != piece.text == self.normalise(span_text.lstrip())

@@ -19,7 +19,7 @@ from subvert.models.margins import Margins
 from subvert.models.victims.classifier import Classifier, Question, checked_finite
 from subvert.models.victims.function_tagger import score_of_reading
 from subvert.models.victims.probing import AWKWARD_TEXTS
-from subvert.records import Found, Score, Target
+from subvert.records import Score, Target, TypedSpan
 from subvert.scheduling.scheduler import Search
 from subvert.tasks.goal import Goal
 from subvert.tasks.tagging.entity_counts import first_piece_spans
@@ -31,7 +31,7 @@ _TRIAL_TAGGINGS = 4  # random taggings of each awkward text
 
 
 class _Tagging(NamedTuple):
-    spans: list[Found]
+    spans: list[TypedSpan]
     logits: Tensor  # (length, labels), on the host
 
 
@@ -68,7 +68,7 @@ class PipelineTagger(Classifier):
     def goal(self, target: Target) -> SpanGoal:
         return span_goal(target, self.labels)
 
-    def spans(self, text: str) -> Search[list[Found]]:
+    def spans(self, text: str) -> Search[list[TypedSpan]]:
         return (yield from self._tag([text], self.subwords.encode([text])))[0].spans
 
     def answers(self, goals: Sequence[Goal], text: str) -> Search[list[str | None]]:
@@ -102,7 +102,7 @@ class PipelineTagger(Classifier):
         logits = checked_finite(self.logits(batch, exact=True).cpu())
         return [row[:length] for row, length in zip(logits, batch.lengths, strict=True)]
 
-    def _grouped(self, text: str, encoding: Encoding, logits: Tensor) -> list[Found]:
+    def _grouped(self, text: str, encoding: Encoding, logits: Tensor) -> list[TypedSpan]:
         """Turn one text's logits (length, labels) into entities, with the pipeline's own code."""
         # It groups by names such as B-PER and O, which the model's own labels may not have.
         tags = read_tags(self.labels)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from subvert.records import Edit, Example, Found, Span, Target
+from subvert.records import Edit, Example, Span, Target, TypedSpan
 from subvert.storage.store import edits_of
 from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import COUNTS, count_table
@@ -148,14 +148,14 @@ def _words_in_sight(text: str, offsets: Offsets) -> list[Span]:
 
 def first_piece_spans(
     words: Sequence[Span], text: str, offsets: Offsets, best: Sequence[int], labels: tuple[str, ...]
-) -> list[Found]:
+) -> list[TypedSpan]:
     """Give each word the tag of its first piece, and return the entities that the tags spell."""
     joined: dict[int, Span] = {}  # words that start in one piece count as one
     for word, piece in zip(words, covering_pieces(words, text, offsets), strict=True):
         if piece != ALWAYS:
             joined[piece] = Span(joined.get(piece, word).start, word.end)
     at, tags = list(joined.values()), token_tags(list(joined), best, labels)
-    return [Found(at[a].start, at[b - 1].end, kind) for kind, a, b in entities_of(tags)]
+    return [TypedSpan(at[a].start, at[b - 1].end, kind) for kind, a, b in entities_of(tags)]
 
 
 def pieces_and_outputs(

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import regex
 
-from subvert.records import Edit, Example, Found, Span, Target
+from subvert.records import Edit, Example, Span, Target, TypedSpan
 from subvert.tasks.goal import ALWAYS, Offsets
 from subvert.tasks.tagging.tags import OUTSIDE, entities
 from subvert.text import (
@@ -33,7 +33,7 @@ def words_in(text: str, start: int = 0, end: int | None = None) -> list[Span]:
     return [Span(*match.span()) for match in _WORD.finditer(text, start, end)]
 
 
-def raw_example(row: int, text: str, spans: Sequence[Found]) -> Example:
+def raw_example(row: int, text: str, spans: Sequence[TypedSpan]) -> Example:
     """Make a row whose tokens are the text's words, cut wherever an entity starts or ends."""
     tagged = without_overlaps(spans)
     cuts = sorted({at for span in tagged for at in span[:2]})
@@ -53,10 +53,10 @@ def raw_example(row: int, text: str, spans: Sequence[Found]) -> Example:
     )
 
 
-def all_spans(row: Example) -> list[Found]:
+def all_spans(row: Example) -> list[TypedSpan]:
     """List the row's entities, with those that overlap, in the order of the text."""
     at = row_spans(row)
-    tagged = [Found(at[a].start, at[b - 1].end, kind) for kind, a, b in entities(row.tags)]
+    tagged = [TypedSpan(at[a].start, at[b - 1].end, kind) for kind, a, b in entities(row.tags)]
     return sorted(s for s in (*tagged, *row.overlapping) if row.text[s.start : s.end].strip())
 
 
@@ -74,12 +74,12 @@ def with_overlaps_split(row: Example, rank: Callable[[str], int]) -> Example:
             words = row.text[start:end]
             if (start, end) == span[:2] or any(map(str.isalnum, words)):
                 first = end - len(words.lstrip())
-                parts.append(Found(first, first + len(words.strip()), span.type))
+                parts.append(TypedSpan(first, first + len(words.strip()), span.type))
         taken[span.start : span.end] = b"\1" * (span.end - span.start)
     return raw_example(row.row, row.text, parts)
 
 
-def tags_of(tokens: Sequence[Span], spans: Sequence[Found]) -> tuple[str, ...]:
+def tags_of(tokens: Sequence[Span], spans: Sequence[TypedSpan]) -> tuple[str, ...]:
     """Tag the tokens in IOB2. A span takes each token that it touches."""
     tags, starts, ends = [OUTSIDE] * len(tokens), *([t[side] for t in tokens] for side in (0, 1))
     for span in spans:
@@ -90,7 +90,7 @@ def tags_of(tokens: Sequence[Span], spans: Sequence[Found]) -> tuple[str, ...]:
     return tuple(tags)
 
 
-def without_overlaps(spans: Sequence[Found]) -> list[Found]:
+def without_overlaps(spans: Sequence[TypedSpan]) -> list[TypedSpan]:
     """Keep the longer of two spans that overlap, or else the earlier."""
     taken, kept = bytearray(max((span.end for span in spans), default=0)), []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
@@ -132,13 +132,15 @@ def with_edited_text(row: Example, text: str) -> Example:
     """Give the row another text, and move its tokens and spans along with the edits."""
     if row.is_raw and not keeps_spaces(row.text, text):  # then it has other words
         moved = offset_mover(row.text, text)
-        spans = [Found(moved(start), moved(end), kind) for start, end, kind, _ in all_spans(row)]
+        spans = [
+            TypedSpan(moved(start), moved(end), kind) for start, end, kind, _ in all_spans(row)
+        ]
         return raw_example(row.row, text, [span for span in spans if span.start < span.end])
     tokens = tuple(text[start:end] for start, end in row_spans(row, text))
     overlapping = row.overlapping
     if overlapping:
         moved = offset_mover(row.text, text)
-        overlapping = tuple(Found(moved(s.start), moved(s.end), s.type) for s in overlapping)
+        overlapping = tuple(TypedSpan(moved(s.start), moved(s.end), s.type) for s in overlapping)
     return replace(row, text=text, tokens=tokens, overlapping=overlapping)
 
 

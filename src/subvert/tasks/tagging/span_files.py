@@ -22,7 +22,7 @@ from subvert.data.offsets import (
 from subvert.data.spans import fit_of, is_span, span_items, spans_in
 from subvert.data.table import MAX_FILE_BYTES, MAX_FILE_ROWS, Table, too_large
 from subvert.errors import InputError, listing
-from subvert.records import MAX_LABELS, Example, Found, Task
+from subvert.records import MAX_LABELS, Example, Task, TypedSpan
 from subvert.tasks.tagging.raw_text import OVERLAP_LEFT_OUT, raw_example
 
 _SPAN_COLUMNS = ("ents", "entities", "spans")  # these may be empty in every row
@@ -169,17 +169,17 @@ def _rows(table: Table, source: str, columns: SpanColumns) -> Iterator[_SpanRow]
         yield _SpanRow(number, text, items)
 
 
-def _spans_of(row: _SpanRow, counting: Counting, table: Table, source: str) -> list[Found]:
+def _spans_of(row: _SpanRow, counting: Counting, table: Table, source: str) -> list[TypedSpan]:
     try:
         spans = spans_in(row.items, row.text, counting=counting)
     except (ValueError, TypeError) as error:
         cause = error if isinstance(error, ValueError) else "holds spans of an unknown form"
         raise InputError(f"{table.row_name(row.number, source)} {cause}.") from None
-    return sorted({Found(*span[:3]) for span in spans})  # a score means nothing in the truth
+    return sorted({TypedSpan(*span[:3]) for span in spans})  # a score means nothing in the truth
 
 
 def _unconfirmed_cuts(
-    row: _SpanRow, spans: Sequence[Found], counting: Counting, table: Table, source: str
+    row: _SpanRow, spans: Sequence[TypedSpan], counting: Counting, table: Table, source: str
 ) -> list[tuple[int, str]]:
     """List the spans that cut a word. A row that was counted unlike the others is refused."""
     cuts = [row.text[a:b] for a, b, *_ in spans if cuts_a_word(row.text, a, b)]

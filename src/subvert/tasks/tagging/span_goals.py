@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from subvert.data.span_answers import SpanAnswer
-from subvert.records import Edit, Found, Span, Target
+from subvert.records import Edit, Span, Target, TypedSpan
 from subvert.tasks.goal import ALWAYS, Clauses, Offsets
 from subvert.tasks.tagging.goal import EntityGoal
 from subvert.tasks.tagging.raw_text import (
@@ -23,7 +23,7 @@ from subvert.text import is_visible, token_spans
 
 _NEAR = 120  # This many characters on each side of an entity hold its neighbouring words.
 
-Spans: TypeAlias = Sequence[Found] | SpanAnswer  # all that a tagger found in one text
+Spans: TypeAlias = Sequence[TypedSpan] | SpanAnswer  # all that a tagger found in one text
 
 
 class Placed(NamedTuple):
@@ -191,13 +191,13 @@ def _placed(original: str, entity: Span, text: str) -> Placed:
     return Placed(kept, Span(kept[0], kept[-1] + 1) if kept else region, region)
 
 
-def _near(spans: Spans, region: Span) -> Sequence[Found]:
+def _near(spans: Spans, region: Span) -> Sequence[TypedSpan]:
     if isinstance(spans, SpanAnswer):  # with a margin, since pieces are joined as they are read
         return spans.near(region.start - _NEAR, region.end + _NEAR)
     return spans
 
 
-def _overlap(one: Span | Found, other: Span) -> bool:
+def _overlap(one: Span | TypedSpan, other: Span) -> bool:
     return one.start < other.end and other.start < one.end
 
 
