@@ -1,48 +1,104 @@
-"""Harden the public SST-2 model, and try stronger attacks on the rows that withstand scalpel."""
+"""What `subvert harden` gains and costs, on test rows that no choice of its design has used."""
 
+import json
+import random
+import shutil
+import string
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
 
 import harness
 import pandas as pd
-import typer
 
-from subvert.reporting.rates import Rate
-from subvert.storage import store
+from subvert.lexicon.known_words import KnownWords
+from subvert.lexicon.vocabulary import Vocabulary
+from subvert.models.helper_models.names import MINILM
 
-app = typer.Typer()
-TEST = harness.OUT / "unspent.parquet"
-
-
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def train(context: typer.Context, data: Path, name: str) -> None:
-    """`subvert harden`, with any further flags, judged on test rows that no choice has used."""
-    TEST.parent.mkdir(parents=True, exist_ok=True)
-    harness.split_test(data)[1].to_parquet(TEST, index=False)
-    command = [sys.executable, "-m", "subvert", "harden", harness.SST2_VICTIM]
-    command += [str(data / "sst2/train.parquet"), "--test", str(TEST), *context.args]
-    started, out = time.perf_counter(), harness.OUT / name
-    peak = harness.peak_megabytes([*command, "--out", out])
-    print((out / "hardening/summary.md").read_text("utf-8"))
-    print(f"{(time.perf_counter() - started) / 60:.1f} minutes, and {peak:.0f} MB at most.")
+FRONT_END = ("--defence", "vocabulary")
+HEADINGS = ("Figure", "Model", "Rate", "Change, in points")
 
 
-@app.command()
-def again(name: str, attack: str, rows: Annotated[int, typer.Option()] = 100) -> None:
-    """The worst case of scalpel and ATTACK, on the first rows that `train` judged NAME on."""
-    folder, test = harness.OUT / name, pd.read_parquet(TEST)
-    judged = store.read_table(folder / "hardening/after/outcomes.parquet", "outcomes").to_pandas()
-    judged = judged[judged["row"].isin(harness.sampled(TEST, rows))]
-    left, file = judged[judged["status"] == "failed"], harness.OUT / f"{name}-{attack}.parquet"
-    test.iloc[left["row"]].to_parquet(file, index=False)
-    flags = ["--attack", attack, "--max-edits", 1, "--verify", "none", "--no-noise"]
-    result = harness.attack(f"{name}-{attack}", folder, file, *flags)
-    counts = (len(left), int((result.outcomes["status"] == "failed").sum()))
-    cells = [*(str(Rate(count, len(judged))) for count in counts), f"{result.seconds:.0f}"]
-    harness.report(name, ["Attack", "Under scalpel", "Under both", "Seconds"], [[attack, *cells]])
+def harden(title: str, model: object, train: Path, test: Path, *flags: object) -> None:
+    """Run the command, and report the table that it writes."""
+    out = harness.OUT / "models" / "-".join(title.lower().split())
+    if (out / "config.json").exists():
+        shutil.rmtree(out)
+    command = [sys.executable, "-m", "subvert", "harden", model, train, "--test", test, *flags]
+    usage = harness.run([*command, "--out", out])
+    lines = (out / "hardening/summary.md").read_text("utf-8").replace("\\", "").splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")][2:]
+    rows = [[*row, ""][:4] for row in rows]
+    note = json.loads((out / "subvert.json").read_text("utf-8"))
+    harness.report(
+        title,
+        HEADINGS,
+        [row for row in rows if "under attack" not in row[0]],
+        f"It trained on {note['rows_trained_on']:,} rows, and the new model has "
+        f"{note['trained_share']:.0%} of the trained weights. With judging, the run took "
+        f"{usage.seconds / 60:.0f} processor minutes and {usage.peak_mb / 1024:.1f} GB.",
+    )
 
 
-if __name__ == "__main__":
-    app()
+def on_sst2(title: str, data: Path, *flags: object) -> None:
+    test = harness.OUT / "unspent.parquet"
+    test.parent.mkdir(parents=True, exist_ok=True)
+    harness.split_test(data)[1].to_parquet(test, index=False)
+    harden(title, harness.SST2_VICTIM, data / "sst2/train.parquet", test, *flags)
+
+
+def front_end(data: Path, limit: int = 300) -> None:
+    on_sst2("DistilBERT with the front end", data, *FRONT_END, "--limit", limit)
+
+
+def weights(data: Path, limit: int = 100) -> None:
+    on_sst2("DistilBERT with weights alone", data, "--limit", limit, "--verify", "screen")
+
+
+def quick(data: Path, minutes: float = 10) -> None:
+    on_sst2("A short run with the front end", data, *FRONT_END, "--minutes", minutes)
+    on_sst2("A short run with weights alone", data, "--minutes", minutes)
+
+
+def news(data: Path, limit: int = 60) -> None:
+    train, test = data / "ag_news/train.parquet", data / "ag_news/test.parquet"
+    model = harness.trained("ag-news-minilm", MINILM, train, 1000)
+    flags = [*FRONT_END, "--limit", limit, "--epochs", 0.25]
+    harden("MiniLM on AG News with the front end", model, train, test, *flags)
+
+
+def spam(data: Path, limit: int = 200) -> None:
+    train, test = data / "sms/train.parquet", data / "sms/test.parquet"
+    model = harness.trained("sms-minilm", MINILM, train, 1500)
+    flags = [*FRONT_END, "--positive", "spam", "--limit", limit, "--epochs", 0.5]
+    harden("MiniLM on spam with the front end", model, train, test, *flags)
+
+
+def reading(data: Path) -> None:
+    """Time the front end on sentences, and on hostile texts of two lengths."""
+    train, test = (pd.read_parquet(data / f"sst2/{s}.parquet")["text"] for s in ("train", "test"))
+    read, rng = Vocabulary(KnownWords.learn(train)), random.Random(0)
+    read("a lovley film")  # builds its index
+
+    def microseconds(*texts: str) -> float:
+        started = time.process_time()
+        for text in texts:
+            read(text)
+        return 1e6 * (time.process_time() - started)
+
+    alphabets = {
+        "Random words": string.ascii_lowercase + "    ",
+        "Spaced letters": [f"{letter} " for letter in string.ascii_lowercase],
+        "One endless word": string.ascii_lowercase + string.digits,
+        "Marks and look-alikes": "a\u0301\u200b\u043e\uff46 ",
+    }
+    rows = []
+    for name, alphabet in alphabets.items():
+        texts = ["".join(rng.choices(alphabet, k=size)) for size in (10_000, 1_000_000)]
+        rows.append([name, *(f"{microseconds(text) / len(text):.2f}" for text in texts)])
+    harness.report(
+        "The front end's microseconds for a character",
+        ["Hostile text", "10,000 symbols", "A million"],
+        rows,
+        f"A test sentence of SST-2 takes {microseconds(*test) / len(test):.0f} microseconds.",
+    )

@@ -24,7 +24,14 @@ GROUPS: dict[str, dict[str, str]] = {
         "gate-errors": "gate_errors:main",
         "papers": "papers:main",
     },
-    "hardening": {"levers": "levers:main"},
+    "hardening": {
+        "harden-front-end": "hardening:front_end",
+        "harden-weights": "hardening:weights",
+        "harden-quick": "hardening:quick",
+        "harden-news": "hardening:news",
+        "harden-spam": "hardening:spam",
+        "front-end": "hardening:reading",
+    },
     "filters": {
         "filter-tfidf": "filters:tfidf",
         "filter-minilm": "filters:minilm",

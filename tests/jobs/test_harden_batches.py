@@ -40,7 +40,7 @@ def test_it_gains_on_rows_that_it_never_saw(zoo, tmp_path, monkeypatch, steps):
     test = write_rows(tmp_path / "test.csv", "text", 100, seed=7)
     options = {"settings": {"scalpel": {"alphabet": "x"}}, "verify": "none"}
     options |= {"max_queries": 10, "noise": False, "quiet": True}
-    plan = {"epochs": 5, "learning_rate": 3e-3}
+    plan = {"epochs": 5, "learning_rate": 3e-3, "training_edits": 2}
     model = zoo.trained("bert", "text")
     result = api.harden(model, data, test=test, out=out, training=plan, **options)
     pairs = [(r.clean.text, copy.text) for rows in steps for r in rows for copy in r.edited]
@@ -152,7 +152,8 @@ def test_only_edits_that_keep_the_meaning_are_trained_on(zoo, tmp_path, monkeypa
 
     monkeypatch.setattr(attacked_rows, "constraint_of", lambda plan, runtime: KeepsTheStart())
     rows = [(row.text, row.label) for row in tiny.examples("text", 24) if "x" not in row.text]
-    given = {"training": {"epochs": 1}, "settings": {"scalpel": {"alphabet": "xy"}}, **QUICK}
+    given = {"settings": {"scalpel": {"alphabet": "xy"}}, **QUICK}
+    given["training"] = {"epochs": 1, "training_edits": 2}
     api.harden(zoo.trained("bert", "text"), rows, out=tmp_path, **given)
     pairs = [(r.clean.text, copy.text) for rows in steps for r in rows for copy in r.edited]
     assert max(OSA.distance(*pair) for pair in pairs) == 1

@@ -68,7 +68,12 @@ def test_the_goal_may_name_a_label_as_the_data_does(zoo, biased):
     assert model_files("m")
 
 
-def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(zoo, monkeypatch, biased):
+@pytest.mark.parametrize("test_rows", [0, 9, 40])
+def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(
+    zoo, monkeypatch, biased, test_rows
+):
+    """They come from the test rows if enough are spare, and otherwise from the training rows."""
+    monkeypatch.setattr("subvert.hardening.rows._FEWEST_SPARE", 10)
     from subvert.hardening import job
 
     trained, chosen_on, answer, blend = set(), set(), Learner.answer, job.blend_within_limit
@@ -84,8 +89,12 @@ def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(zoo, monkeypat
     monkeypatch.setattr(Learner, "answer", answering)
     monkeypatch.setattr(job, "blend_within_limit", blending)
     given = {"unlabelled": [text for text, _ in rows(70)], "training": BRIEF, **QUICK}
+    test = {f"{text} {n}": label for n, (text, label) in enumerate(rows(test_rows, seed=5))}
+    if test:
+        given |= {"test": list(test.items()), "limit": 8}
     result = api.harden(zoo.trained("bert", "text"), rows(60), out="m", **given)
-    assert len(chosen_on) == 4 and len(trained) > 40
+    assert len(chosen_on & test.keys()) == (32 if test_rows == 40 else 0)
+    assert len(chosen_on) >= 4 and len(trained) > 40 and trained.isdisjoint(test)
     assert chosen_on.isdisjoint(trained | set(result.after.outcomes["text"]))
 
 

@@ -1,7 +1,7 @@
-"""Find the attacked copies of training rows, for the weights as they are."""
+"""Find an attacked copy of each training row, for the weights as they are."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +16,6 @@ from subvert.records import Edit, Example
 from subvert.runner.prepared_attack import constraint_of
 from subvert.tasks.catalogue import targets_of, with_text
 from subvert.text import apply_edits
-
-_SHAPES = None
 
 
 class AttackedRows:
@@ -39,19 +37,12 @@ class AttackedRows:
         finder = pkgutil.resolve_name(HARD_EDITS)
         self._finder = finder(attack.settings, searched, original, meaning)
 
-    def copies(self, network: Any, rows: Sequence[Example], seed: int) -> list[list[Example]]:
+    def copies(self, network: Any, rows: Sequence[Example], seed: int) -> Iterator[Example]:
         self._model.take_weights(network)
-        copies = []
         for row, edits in zip(rows, self._hard_edits(rows, seed), strict=True):
             text = (row.context or "") if self._edits_premise else row.text
-            apart = _in_different_words(text, edits)
-            texts = (
-                apply_edits(text, sorted(apart[a:b])) for a, b in _SHAPES or [(0, self._most_edits)]
-            )
-            copies.append(
-                [with_text(row, each, self._edits_premise) for each in dict.fromkeys(texts)]
-            )
-        return copies
+            hardest = _in_different_words(text, edits)[: self._most_edits]
+            yield with_text(row, apply_edits(text, sorted(hardest)), self._edits_premise)
 
     def finish(self) -> None:
         self._finder.finish()

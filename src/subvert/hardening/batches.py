@@ -120,11 +120,11 @@ class BatchHardener:
         """Attack the rows of several batches at once, and yield each batch with its seed."""
         batches = [(self._labelled(batch), seed) for batch, seed in group]
         rows = [row for batch, _ in batches for row in batch]
-        attacked = iter(self._attacked.copies(learner.network, rows, group[0][1]))
+        attacked = self._attacked.copies(learner.network, rows, group[0][1])
         for batch, seed in batches:
             versions = []
             for row in batch:
-                copies = [*next(attacked), *self._rows.disguised.copies(row, seed)]
+                copies = [next(attacked), *self._rows.disguised.copies(row, seed)]
                 clean, *edited = (_as_read(self._current, each) for each in (row, *copies))
                 versions.append(Versions(_as_read(self._original, row), clean, edited))
             yield versions, seed

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
@@ -23,6 +22,13 @@ from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.front_end import VOCABULARY, learn_front_end, without_vocabulary
 from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
+from subvert.hardening.rows import (
+    JUDGED_ROWS,
+    judged_and_spare,
+    train_and_test,
+    unlabelled_rows,
+    validation_rows,
+)
 from subvert.hardening.settings import HardeningSettings
 from subvert.identity.code import code_digest
 from subvert.identity.named import by_content
@@ -48,17 +54,14 @@ from subvert.runner.plan import modules_of
 from subvert.settings.base import flattened
 from subvert.storage import disk
 from subvert.storage.cache import digest
-from subvert.tasks.catalogue import ROWS, targets_of
+from subvert.tasks.catalogue import targets_of
+from subvert.tasks.classification import LabelMatch
 from subvert.tasks.labels import with_minus_one
 from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import ModelFolder
 
-JUDGED_ROWS = 200
 _GENTLER = 0.6  # scales fine-tuning's learning rate, since there is clean accuracy to lose
 _JUDGED_A_MINUTE = 10  # test rows for each minute of a limit on time
-_HELD_OUT_SHARE = 0.2  # the most of DATA that becomes test rows, without --test
-# The smallest of these three caps gives the number of validation rows.
-_VALIDATION_ROWS, _VALIDATION_SHARE, _VALIDATED_A_MINUTE = 1000, 0.1, 25
 _AUDITS = "hardening"  # a sub-folder of the model's folder
 _NOT_REQUESTED = {
     "device",
@@ -112,18 +115,22 @@ def run_harden(
     read = source.for_model(card)
     for line in (*read.reading(), *(given.reading() if given else ())):
         terminal.note(line)
-    train, held_out = _split(read, given, judge)
-    train = with_minus_one(train, [*card.labels, *settings.map_label])
-    match = card.head.match(train, card.labels, card.name, settings.map_label)
+    train, tested = train_and_test(read, given, judge)
+    held_out, spare = judged_and_spare(tested, minutes, judge)
+    match = _matched(train, card, settings)
     labels = tuple(match.names.get(label, label) for label in card.labels)
     opened = opened._replace(card=replace(card, labels=labels))
     aim = judge.in_model_terms(labels, match.mapping)
     card.head.goal_filter(card.name, labels, aim)  # refuses a wrong goal before the training
-    validation = Validation(_validation_rows(match.corpus, minutes, judge), match.names, model, aim)
-    train = card.head.for_training(match.corpus.without(validation.rows), labels, card.name)
+    if spare:
+        watched = _matched(spare, card, settings).corpus
+    else:
+        watched = validation_rows(match.corpus, minutes, judge.seed)
+    validation = Validation(watched, match.names, model, aim)
+    train = card.head.for_training(match.corpus.without(watched), labels, card.name)
     if not train.examples:
         raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
-    others = _unlabelled(unlabelled, card, [train, validation.rows, held_out], judge.seed)
+    others = unlabelled_rows(unlabelled, card, [train, watched, tested], judge.seed)
 
     subwords = Subwords(
         tokenizer, min(loading.window_of(network.config, tokenizer), plan.max_length)
@@ -154,8 +161,8 @@ def run_harden(
         # Under a limit on time the old model is judged first, to show how long that takes.
         before = judging.before(first) if plan.minutes else None
         terminal.note(
-            f"Training on {len(train.examples)} rows. Another {len(validation.rows.examples)} "
-            "watch the clean accuracy. None of them is a test row."
+            f"Training on {len(train.examples)} rows. Another {len(watched.examples)}, from "
+            f"{watched.source}, watch the clean accuracy. None of them judges the result."
         )
         old_weights = copy_weights(network)
         learner = Learner(network, opened.card, subwords, Runtime.choose(judge))
@@ -170,7 +177,7 @@ def run_harden(
         note_commit(network, str(out))
         new = replace(model.retrained(network, tokenizer), vocabulary=front_end)
         limit_of_loss, share = plan.max_clean_loss, 1.0
-        if limit_of_loss < 1 and targets_of(validation.rows):
+        if limit_of_loss < 1 and targets_of(watched):
             share = blend_within_limit(network, new, old_weights, validation, limit_of_loss)
         second = judging.job("after", new, card.labels)
         check_judged_loss(first, second, limit_of_loss)
@@ -192,6 +199,11 @@ def run_harden(
             files[vocabulary.FILE_NAME] = front_end.as_json()
         folder.save(network, tokenizer, base_model, details, files)
     return result
+
+
+def _matched(rows: Corpus, card: ModelCard, settings: AttackOptions) -> LabelMatch:
+    rows = with_minus_one(rows, [*card.labels, *settings.map_label])
+    return card.head.match(rows, card.labels, card.name, settings.map_label)
 
 
 def _request(
@@ -221,37 +233,3 @@ def _request(
     }
     code = code_digest(__name__, HARD_EDITS.partition(":")[0], *modules_of(attacks))
     return Request(inputs, settings, Runtime.choose(judge).dtype, code)
-
-
-def _validation_rows(train: Corpus, minutes: float, judge: AttackOptions) -> Corpus:
-    labelled = train.labelled()
-    share = _VALIDATION_SHARE * len(labelled.examples)
-    return labelled.sample(
-        int(min(_VALIDATION_ROWS, share, _VALIDATED_A_MINUTE * minutes)), judge.seed
-    )
-
-
-def _unlabelled(
-    source: Source | None, card: ModelCard, taken: Sequence[Corpus], seed: int
-) -> list[Example]:
-    """Read the rows without their labels, and drop each text that the `taken` rows have too."""
-    if source is None:
-        return []
-    rows, task = source.for_model(card), taken[0].task
-    if rows.task is not task:
-        raise InputError(f"{rows.source} holds {rows.task} data, and not {task} data.")
-    if not (others := reduce(Corpus.without, taken, rows).sample(None, seed).examples):
-        raise InputError(f"{rows.source} has no text that the other rows lack.")
-    return [replace(row, label=None, tags=()) for row in others]
-
-
-def _split(corpus: Corpus, test: Corpus | None, judge: AttackOptions) -> tuple[Corpus, Corpus]:
-    """Return the training rows and the test rows, which share no text."""
-    for rows in filter(None, (corpus, test)):
-        if not rows.has_labels:
-            flag = ROWS[rows.task].label_flag
-            raise InputError(f"Hardening needs labels. Name those of {rows.source} with {flag}.")
-    if test is None:
-        count = min(judge.limit or JUDGED_ROWS, int(_HELD_OUT_SHARE * len(corpus.examples)))
-        test = corpus.sample(max(1, count), judge.seed)
-    return corpus.without(test), test

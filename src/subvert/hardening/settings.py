@@ -23,7 +23,7 @@ class HardeningSettings(Settings):
     batch_size: PositiveInt = option(16, "Rows in one step.")
     max_length: int = option(256, "Tokens trained on.", ge=8)
     candidates: int = option(32, "Edits weighed for each training target.", ge=1, le=10_000)
-    training_edits: PositiveInt = option(2, "The most edits in an attacked training text.")
+    training_edits: PositiveInt = option(1, "Edits in an attacked training text.")
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

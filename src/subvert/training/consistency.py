@@ -12,10 +12,6 @@ from subvert.models.victims.classifier import Classifier
 from subvert.records import Example
 from subvert.training.learner import Answered, Learner
 
-_STATES = 1.0
-_BY_LABELS = 0.0
-_KL = 1.0
-
 
 class Versions(NamedTuple):
     """The forms in which one row is trained on."""
@@ -35,11 +31,10 @@ class Objective:
         texts = [*(row.clean for row in rows), *(each for row in rows for each in row.edited)]
         both = learner.answer(texts, seed, with_states=True)
         clean, edited = both.part(slice(len(rows))), both.part(slice(len(rows), None))
-        attacked = _KL * _divergence(clean.part(owners), edited) + _BY_LABELS * edited.label_loss()
-        loss = clean.label_loss() + self.robustness * attacked
-        if edited.states is not None and _STATES:
+        loss = clean.label_loss() + self.robustness * _divergence(clean.part(owners), edited)
+        if edited.states is not None:
             frozen = learner.states_of(self.original, [row.original for row in rows])
-            loss = loss + _STATES * _distance(edited.states, frozen[owners])
+            loss = loss + _distance(edited.states, frozen[owners])
         return loss / (1 + self.robustness)
 
 
