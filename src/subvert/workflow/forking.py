@@ -17,7 +17,7 @@ from unittest import mock
 from snakemake.benchmark import benchmarked
 from snakemake.script import PythonScript
 
-FEWEST_JOBS = 12  # for which the one slow import pays
+FEWEST_JOBS = 6  # for which the one slow import pays
 _THREAD_COUNTS = [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "NUMEXPR")]
 _PRELOADED = [
     *("snakemake.cli", "snakemake.script", "pandas", "pyarrow.parquet", "scipy.stats", "pydantic"),

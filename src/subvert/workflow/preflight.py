@@ -19,6 +19,7 @@ from subvert.operations.measure import check_metric
 from subvert.operations.model_kinds import Function
 from subvert.operations.opening import recognise
 from subvert.runner.prepared_attack import proxy_labels
+from subvert.scheduling.allocator import tune_memory
 from subvert.settings.resources import resources_in
 from subvert.settings.run import Hardware
 from subvert.tasks.catalogue import ROWS, targets_of
@@ -113,5 +114,6 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
 
 
 if __name__ == "__main__":
+    tune_memory()
     with plain_errors():
         check_inputs(WorkflowConfig.parse(json.load(sys.stdin)), "--with-conda" in sys.argv)
