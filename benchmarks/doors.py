@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +20,18 @@ from subvert.models.helper_models.names import MINILM
 
 FOLDER = harness.OUT / "doors"
 ZERO_SHOT = "cross-encoder/nli-MiniLM2-L6-H768"
+SIZES = ("small", "large")
+ROWS = {
+    "attack, sentences": (5, 50),
+    "attack, reviews": (1, 10),
+    "attack, entities": (5, 50),
+    "attack, a function": (5, 50),
+    "attack, a pipeline": (1, 3),
+    "noise": (5, 50),
+    "tricks": (20, 60),
+    "gate": (5, 20),
+    "harden": (16, 64),
+}
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 SERVED = """
 import pandas as pd
@@ -51,44 +63,42 @@ class Call:
     workflow_target: str | None = None
 
 
-def calls(data: Path, rows: int) -> Iterator[Call]:
+def calls(data: Path, size: str) -> Iterator[Call]:
     """Each call runs in the folder of its door and size, so that a later one finds `audit`."""
     sst2, conll = data / "sst2/train.parquet", data / "conll2003/train.parquet"
     model = str(harness.trained("minilm-sst2", MINILM, sst2, 2000).absolute())
     tagger = str(harness.trained("minilm-conll2003", MINILM, conll, 1000).absolute())
     (served := FOLDER.absolute() / "serve.py").write_text(SERVED.format(train=str(sst2)), "utf-8")
-    unspent, few = harness.split_test(data)[1], max(1, rows // 10)
+    frames = {"sentences": harness.split_test(data)[1], "training": pd.read_parquet(sst2)}
+    frames["reviews"] = pd.read_parquet(data / "yelp/test.parquet")
+    frames["entities"] = pd.read_parquet(data / "conll2003/test.parquet")
 
-    def saved(name: str, frame: pd.DataFrame, count: int = rows) -> str:
-        frame.head(count).to_parquet(file := FOLDER.absolute() / f"{name}-{count}.parquet")
+    def saved(name: str, rows: int) -> str:
+        frames[name].head(rows).to_parquet(file := FOLDER.absolute() / f"{name}-{rows}.parquet")
         return str(file)
 
-    sentences = saved("sentences", unspent)
-    reviews = saved("reviews", pd.read_parquet(data / "yelp/test.parquet"), few)
-    entities = saved("entities", pd.read_parquet(data / "conll2003/test.parquet"))
-    labels = {"candidate_label": ["negative", "positive"], "max_edits": 1, "verify": "none"}
-    audit, out = {"out": "audit"}, {"out": "other"}
+    def call(title: str, victim: str, name: str = "sentences", **options: Any) -> Call:
+        rows, command = ROWS[title][SIZES.index(size)], title.partition(",")[0]
+        return Call(title, rows, command, [victim, saved(name, rows)], {"out": "other", **options})
 
-    yield Call("attack, sentences", rows, "attack", [model, sentences], audit, {}, "all")
-    yield Call("report", rows, "measure", ["audit"])
-    yield Call("export", rows, "export", ["audit"], {"out": "rows.jsonl"})
-    yield Call("replay", rows, "replay", ["audit"])
-    yield Call("attack, reviews", few, "attack", [model, reviews], out)
-    yield Call("attack, entities", rows, "attack", [tagger, entities], out)
-    yield Call("attack, a function", rows, "attack", [f"{served}:predict", sentences], out)
-    pipeline = [ZERO_SHOT, saved("sentences", unspent, few)]
-    yield Call("attack, a pipeline", few, "attack", pipeline, out | labels)
-    yield Call("noise", rows, "noise", [model, sentences], out, {}, "noise")
-    yield Call("tricks", 2 * rows, "tricks", [model, saved("sentences", unspent, 2 * rows)], out)
-    floor = {"min_accuracy_under_attack": 0.5}
-    yield Call("gate", rows, "gate", [model, sentences], out | floor)
-    # So short a training may lose more clean accuracy than `harden` allows by default.
-    plan, judging = {"epochs": 1, "max_clean_loss": 1}, {"test": sentences, "limit": few}
-    training = saved("training", pd.read_parquet(sst2))
-    yield Call(
-        "harden", rows, "harden", [model, training], out | judging | {"verify": "none"}, plan
+    yield Call("try", 1, "try", [model, frames["sentences"]["text"].iloc[0]])
+    yield (audit := replace(call("attack, sentences", model, out="audit"), workflow_target="all"))
+    yield Call("report", audit.rows, "measure", ["audit"])
+    yield Call("export", audit.rows, "export", ["audit"], {"out": "rows.jsonl"})
+    yield Call("replay", audit.rows, "replay", ["audit"])
+    yield call("attack, reviews", model, "reviews")
+    yield call("attack, entities", tagger, "entities")
+    yield call("attack, a function", f"{served}:predict")
+    one_edit = {"max_edits": 1, "verify": "none"}
+    yield call(
+        "attack, a pipeline", ZERO_SHOT, candidate_label=["negative", "positive"], **one_edit
     )
-    yield Call("try", 1, "try", [model, unspent["text"].iloc[0]])
+    yield replace(call("noise", model), workflow_target="noise")
+    yield call("tricks", model)
+    yield call("gate", model, min_accuracy_under_attack=0.5)
+    hardening = call("harden", model, "training", test=saved("sentences", 2), verify="none")
+    # So short a training may lose more clean accuracy than `harden` allows by default.
+    yield replace(hardening, training={"epochs": 1, "max_clean_loss": 1})
 
 
 def by_command(chosen: list[Call], folder: Path, source: dict[str, str]) -> Iterator[float]:
@@ -159,20 +169,19 @@ def through(door: str, chosen: list[Call], checkout: Path | None) -> Seconds:
 
 def main(
     data: Path,
-    small: int = 20,
-    large: int = 100,
+    size: Annotated[list[str] | None, typer.Option(help="Only small, or only large.")] = None,
     feature: Annotated[list[str] | None, typer.Option(help="Only these rows of the table.")] = None,
     door: Annotated[list[str] | None, typer.Option(help="Only these columns.")] = None,
     against: Annotated[Path | None, typer.Option(help="Another checkout, to time too.")] = None,
 ) -> None:
-    """Time each feature through each door. The rows of `report` to `replay` need the first row."""
+    """Time each feature through each door. `report` to `replay` need `attack, sentences`."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     doors, sizes = door or list(DOORS), dict[str, list[int]]()
     seconds: dict[tuple[str, Path | None], Seconds] = {}
-    for rows in dict.fromkeys((small, large)):
+    for each_size in size or SIZES:
         chosen = [
             call
-            for call in calls(data, rows)
+            for call in calls(data, each_size)
             if call.title in (feature or [call.title])
             and call.rows not in sizes.get(call.title, ())
         ]

@@ -116,7 +116,7 @@ def passes_of_a_floor(floor: float, rows: int, trials: int, seed: int) -> float:
     return passed / trials
 
 
-def main(trials: int = 500, seed: int = 0) -> None:
+def main(trials: int = 200, seed: int = 0) -> None:
     """A worse model gets four times the trials. A row's two figures are drawn independently."""
     sizes, table = (30, 100, 500), []
 
