@@ -6,10 +6,9 @@ Each function reads its options and rows before it imports torch, so that bad on
 from __future__ import annotations
 
 import os
-import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +37,7 @@ from subvert.operations.options import (
 from subvert.operations.source import Data, Source
 from subvert.operations.terminal import Terminal
 from subvert.settings.run import Hardware
+from subvert.storage.disk import scratch_folder
 from subvert.training.settings import TrainingSettings, TrainRequest
 
 if TYPE_CHECKING:
@@ -368,11 +368,6 @@ def own_words(words_from: PathLike | Sequence[PathLike], **options: Any) -> list
     return found.own_words(AttackOptions.parse(given))
 
 
-@contextmanager
-def _folder(out: PathLike | None) -> Iterator[Path]:
+def _folder(out: PathLike | None) -> AbstractContextManager[Path]:
     """Give `out`, or a temporary folder if the caller wants no files."""
-    if out is not None:
-        yield Path(out).expanduser()
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        yield Path(scratch)
+    return scratch_folder() if out is None else nullcontext(Path(out).expanduser())

@@ -49,7 +49,7 @@ def clean_marks(
     size = options.limit or len(shuffled)
     extra = _rows_of_rare_classes(shuffled[:size], shuffled[size:]) if add_rare_classes else []
     rows = replace(corpus, examples=[*shuffled[:size], *extra]).labelled()
-    goal = victim.head.goal_filter(victim.name, victim.labels, _without_narrowing(options))
+    goal = victim.head.goal_scope(victim.name, victim.labels, _without_narrowing(options))
     applied = map(goal.applied, targets_of(rows, options.edit_premise))
     predictions = _predictions(victim, [t for t in applied if t and t.label], known or {})
     marks, failed = list(target_marks(victim, predictions)), False

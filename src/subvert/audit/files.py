@@ -46,7 +46,7 @@ class Run:
     def outcomes(self) -> pd.DataFrame:
         return self.measured.outcomes
 
-    @property
+    @cached_property
     def successes(self) -> pd.DataFrame:
         """List the successes, with `meaning_kept` and `meaning_reason` (null if not checked)."""
         rows = rates.successes(self.outcomes)

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from subvert.audit.files import AuditFiles, Run
 from subvert.audit.metadata import AuditMetadata
-from subvert.audit.report import report_page
 from subvert.audit.result import Audit
 from subvert.audit.review import remove_untouched_review, write_review
 from subvert.audit.summary import summarise
@@ -99,6 +98,8 @@ class AuditFolder(OutputFolder):
         self.set_foreign_files_aside()
         for name, settings in metrics.items():
             measure(name, settings, files.outcomes, files.metric(name), hardware)
+        if disk.is_scratch(self.path):  # the report and the review take longer than a small audit
+            return read_audit(files)
         runs = files.runs()
         audit = read_audit(files, runs, write_review(runs[-1], files.review))
         disk.write_json(files.summary, audit.summary)
@@ -113,4 +114,4 @@ def read_audit(
     runs, side = runs or files.runs(), files.side_results()
     summary = summarise(runs, files.metadata(), side, caveats)
     outcomes = read_frame(files.outcomes, "outcomes")
-    return Audit(outcomes, summary, report_page(runs, summary), runs, side.noise)
+    return Audit(outcomes, summary, runs, side.noise)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from subvert.audit.files import Run
-from subvert.audit.report import opening_html
+from subvert.audit.report import opening_html, report_page
 from subvert.audit.summary import Summary
 from subvert.reporting import rates
 from subvert.storage.frames import with_whole_texts
@@ -20,7 +20,6 @@ class Audit:
 
     compact_outcomes: pd.DataFrame  # as `read_frame` gives them
     figures: Summary
-    html: str  # the text of report.html
     runs: Sequence[Run]
     noise: pd.DataFrame | None = None  # the rows of metrics/noise.parquet
 
@@ -28,6 +27,11 @@ class Audit:
     def outcomes(self) -> pd.DataFrame:
         """Give the rows of outcomes.parquet."""
         return with_whole_texts(self.compact_outcomes)
+
+    @cached_property
+    def html(self) -> str:
+        """Give the text of report.html."""
+        return report_page(self.runs, self.figures)
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from subvert.operations.options import (
     ZeroShotOptions,
 )
 from subvert.settings.run import Hardware
-from subvert.tasks.goal_filter import GoalOptions
+from subvert.tasks.goal_scope import GoalOptions
 from subvert.training.settings import TrainingSettings
 from subvert.workflow.scaffold import write_workflow
 

@@ -68,8 +68,10 @@ def sheet(shown: Sheet) -> None:
 
 
 def examples(audit: "subvert.Audit") -> None:
-    console, rows = _console(), audit.outcomes.astype(object)
-    for outcome in rows.where(rows.notna(), None).to_dict("records"):
+    from subvert.storage.frames import records_of  # importing pandas would slow --help
+
+    console = _console()
+    for outcome in records_of(audit.compact_outcomes):
         table = Table.grid(padding=(0, 2))
         label = show_invisible(described_label(outcome) or "no label")
         if outcome["status"] == Status.SUCCESS:

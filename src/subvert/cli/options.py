@@ -17,7 +17,7 @@ from subvert.operations.options import (
 )
 from subvert.settings.base import Settings, option
 from subvert.settings.run import Hardware
-from subvert.tasks.goal_filter import GoalOptions
+from subvert.tasks.goal_scope import GoalOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

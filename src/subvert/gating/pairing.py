@@ -75,9 +75,9 @@ def results_in(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def target_keys(outcomes: pd.DataFrame) -> set[tuple[Any, ...]]:
     """Identify each target, in a way that does not depend on how a model spells its label."""
-    rows = outcomes[["row", "token_start", "text", "context", "label"]].astype(object)
-    rows = rows.where(rows.notna(), None)
-    return {(*rest, label and plain_label(label)) for *rest, label in rows.to_numpy().tolist()}
+    keys = outcomes[["row", "token_start", "text", "context", "label"]]
+    rows = keys.to_numpy(object, na_value=None).tolist()
+    return {(*rest, label and plain_label(label)) for *rest, label in rows}
 
 
 def plain_label(label: str) -> str:

@@ -186,9 +186,10 @@ def _outcomes(model: AuditJob | Tested) -> pd.DataFrame:
         return model.audit.overall.attacked.outcomes
     attacked = set(model.operation.attackers_targets)
     outcomes = [outcome for outcome in model.operation.outcomes if outcome.target in attacked]
-    return Measured(frame_of(store.outcome_parts(outcomes))).worst_case().outcomes
+    measured = Measured(frame_of(store.outcome_parts(outcomes)))
+    return (measured if len(model.attacks) == 1 else measured.worst_case()).outcomes
 
 
 def _flips(outcomes: pd.DataFrame) -> Flips:
-    broken = records_of(rates.successes(outcomes))
+    broken = records_of(rates.successes(outcomes)[["row", "token_start", "edits"]])
     return {(row["row"], int(row["token_start"] or 0)): store.edits_of(row) for row in broken}

@@ -72,7 +72,7 @@ class Validation:
         options = self.options.changed(limit=None, **NO_DEFENCE)
         victim = open_victim(model, options, Runtime.choose(options))
         victim.name_tags(self.tag_names)
-        attacked = victim.head.goal_filter(victim.name, victim.labels, options).rows(self.rows)
+        attacked = victim.head.goal_scope(victim.name, victim.labels, options).rows(self.rows)
         is_narrowed = len(attacked.examples) < len(self.rows.examples)
         marks = clean_marks(victim, self.rows, options)
         return marks, [example.row for example in attacked.examples] if is_narrowed else []

@@ -121,7 +121,7 @@ def run_harden(
     labels = tuple(match.names.get(label, label) for label in card.labels)
     opened = opened._replace(card=replace(card, labels=labels))
     aim = judge.in_model_terms(labels, match.mapping)
-    card.head.goal_filter(card.name, labels, aim)  # refuses a wrong goal before the training
+    card.head.goal_scope(card.name, labels, aim)  # refuses a wrong goal before the training
     if spare:
         watched = _matched(spare, card, settings).corpus
     else:

@@ -14,7 +14,7 @@ from subvert.records import OWN_PREDICTIONS, Example, Target
 from subvert.reporting.rates import Rate
 from subvert.tasks.catalogue import ONE_LABEL, ROWS, targets_of
 from subvert.tasks.classification import LabelMatch, Rows
-from subvert.tasks.goal_filter import GoalFilter
+from subvert.tasks.goal_scope import GoalScope
 from subvert.tasks.labels import with_folded_keys, with_minus_one
 
 _ROWS_THAT_SHOW_A_SCALE = 200  # a function's answers to these show what its numbers are
@@ -26,7 +26,7 @@ class CleanAnswers:
     sample: Corpus
     targets: Sequence[Target]
     predictions: Mapping[Target, str]  # a target on which the victim failed has none
-    goal: GoalFilter
+    goal: GoalScope
     mapping: Mapping[str, str] | None  # from the data's labels; None with the victim's own
     all_rows: Corpus  # in the model's terms, before the goal and the limit narrow them
     caveats: Sequence[str] = ()
@@ -96,7 +96,7 @@ def _answers(
     aim = options.in_model_terms(victim.labels, match.mapping)
     # An entity can leak even if the model lacks its type, so the goal may name the data's types.
     in_data = sorted(match.corpus.used_labels()) if match.corpus.keeps_all_types else ()
-    goal = victim.head.goal_filter(victim.name, (*victim.labels, *in_data), aim)
+    goal = victim.head.goal_scope(victim.name, (*victim.labels, *in_data), aim)
     all_rows = match.corpus
     if answered is not None:  # a function's calls may cost money, so it keeps the rows it answered
         by_row = {example.row: example for example in all_rows.examples}
@@ -122,12 +122,12 @@ def _answers(
     return replace(clean, caveats=caveats)
 
 
-def _targets(sample: Corpus, goal: GoalFilter, edit_premise: bool) -> list[Target]:
+def _targets(sample: Corpus, goal: GoalScope, edit_premise: bool) -> list[Target]:
     return list(filter(None, map(goal.applied, targets_of(sample, edit_premise))))
 
 
 def _with_given_labels(
-    victim: Victim, match: LabelMatch, goal: GoalFilter, options: AttackOptions, asks: bool
+    victim: Victim, match: LabelMatch, goal: GoalScope, options: AttackOptions, asks: bool
 ) -> CleanAnswers:
     corpus = goal.rows(match.corpus)
     sample = corpus.sample(options.limit, options.seed)
@@ -138,7 +138,7 @@ def _with_given_labels(
 
 
 def _with_own_labels(
-    victim: Victim, match: LabelMatch, goal: GoalFilter, options: AttackOptions
+    victim: Victim, match: LabelMatch, goal: GoalScope, options: AttackOptions
 ) -> CleanAnswers:
     caveats, sample = [OWN_PREDICTIONS], match.corpus.sample(options.limit, options.seed)
     if not sample.has_labels and sample.unread_columns:

@@ -16,7 +16,7 @@ from subvert.settings.base import Settings, Several, option
 from subvert.settings.resources import DataName
 from subvert.settings.run import Budget, Hardware, Seed, VerifyMode
 from subvert.tasks.flagging import DecisionRule
-from subvert.tasks.goal_filter import GoalOptions
+from subvert.tasks.goal_scope import GoalOptions
 
 METRICS_KEY = "metrics"
 Names = Annotated[tuple[Annotated[str, StringConstraints(to_lower=True)], ...], Several]

@@ -67,7 +67,7 @@ def first_right(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def spent(outcomes: pd.DataFrame, *columns: str) -> pd.Series:
     """Add these costs up for each outcome."""
-    return outcomes[list(columns)].sum(axis=1)
+    return sum(outcomes[column] for column in columns)
 
 
 def count_status(outcomes: pd.DataFrame, status: Status) -> int:

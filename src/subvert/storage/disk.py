@@ -19,6 +19,7 @@ from subvert.errors import InputError, first_line
 # An output folder may be the user's working folder, so these names must not match their files.
 LOCK_NAME = ".subvert.lock"
 _PARTIAL = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
+_SCRATCH_FOLDERS: set[Path] = set()
 
 
 def partial_name(path: Path) -> Path:
@@ -76,6 +77,22 @@ def sole_writer(folder: Path, wait: bool = False) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Give a folder that is deleted when the block ends."""
+    with tempfile.TemporaryDirectory() as name:
+        _SCRATCH_FOLDERS.add(folder := Path(name))
+        try:
+            yield folder
+        finally:
+            _SCRATCH_FOLDERS.remove(folder)
+
+
+def is_scratch(path: Path) -> bool:
+    """Tell whether a path is in a `scratch_folder`, where no person will ever read it."""
+    return not _SCRATCH_FOLDERS.isdisjoint((path, *path.parents))
 
 
 def check_writable(folder: Path) -> None:

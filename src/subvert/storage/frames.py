@@ -50,4 +50,5 @@ def with_whole_texts(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def records_of(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     """List the rows as dictionaries, with None for each missing value."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    names, rows = list(frame.columns), frame.to_numpy(object, na_value=None).tolist()
+    return [dict(zip(names, row, strict=True)) for row in rows]

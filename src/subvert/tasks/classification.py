@@ -18,7 +18,7 @@ from subvert.errors import InputError, first_line
 from subvert.records import Example, Span, Target, Task
 from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.goal import Clauses, Goal, Offsets
-from subvert.tasks.goal_filter import GoalFilter, GoalOptions
+from subvert.tasks.goal_scope import GoalOptions, GoalScope
 from subvert.tasks.labels import UnknownLabels, is_anonymous, label_mapping, with_model_labels
 from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
 
@@ -63,7 +63,7 @@ class LabelMatch(NamedTuple):
 class Head:
     """How a model for this task answers: its goals, its labels and what it is trained on."""
 
-    goal_filter: ClassVar[type[GoalFilter]] = GoalFilter
+    goal_scope: ClassVar[type[GoalScope]] = GoalScope
     tasks: ClassVar[tuple[Task, ...]] = (Task.TEXT, Task.PAIR)
     architecture = "ForSequenceClassification"  # the suffix of the class's name in transformers
     per_token = False  # whether each position has outputs, or the text as a whole

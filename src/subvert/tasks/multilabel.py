@@ -15,7 +15,7 @@ from subvert.records import NO_LABEL, Span, Target, join_labels, split_labels
 from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import Head, LabelMatch
 from subvert.tasks.goal import Clauses, Goal, Offsets
-from subvert.tasks.goal_filter import GoalFilter, GoalOptions
+from subvert.tasks.goal_scope import GoalOptions, GoalScope
 from subvert.tasks.labels import are_vectors, find_label
 
 
@@ -64,7 +64,7 @@ class LabelSetGoal(Goal):
         return join_labels(self._watched.intersection(self.labels[index] for index in best))
 
 
-class LabelSetFilter(GoalFilter):
+class LabelSetScope(GoalScope):
     can_drop_all = True
 
     def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
@@ -84,7 +84,7 @@ class LabelSetFilter(GoalFilter):
 
 
 class LabelSetHead(Head):
-    goal_filter = LabelSetFilter
+    goal_scope = LabelSetScope
     gives_sets = True
 
     def goal(self, target: Target, labels: tuple[str, ...]) -> Goal:

@@ -93,7 +93,7 @@ def check_inputs(config: WorkflowConfig, with_conda: bool = False) -> None:
         if not is_called(model):
             labels, mapping = labels_on(run.data, model)
             aim = config.options(model, run).in_model_terms(labels, mapping)
-            card(model).head.goal_filter(model, labels, aim)
+            card(model).head.goal_scope(model, labels, aim)
     for row in filter(None, (row.ours for row in rows)):
         if not is_called(row.victim):
             labels_on(row.data, row.victim)

@@ -13,7 +13,7 @@ from subvert.scheduling.scheduler import Search, Tally
 from subvert.storage.metadata import ModelRecord
 from subvert.tasks.classification import Head
 from subvert.tasks.goal import Goal, Offsets
-from subvert.tasks.goal_filter import GoalFilter
+from subvert.tasks.goal_scope import GoalScope
 from subvert.tasks.tagging.span_goals import Spans
 
 
@@ -139,7 +139,7 @@ class Victim(ABC):
             name=self.name, fingerprint=self.fingerprint, labels=list(self.labels), level=self.level
         ).changed(**{key: value for key, value in optional.items() if value is not None})
 
-    def describe_goal(self, goal: GoalFilter) -> str:
+    def describe_goal(self, goal: GoalScope) -> str:
         """Put a goal into words, with the threshold at which it is judged."""
         return f"{goal}; {self.decision}" if self.decision else str(goal)
 

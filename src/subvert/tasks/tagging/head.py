@@ -13,7 +13,7 @@ from subvert.records import Example, Target, Task
 from subvert.tasks.asked_model import AskedModel
 from subvert.tasks.classification import ROWS_ASKED, Head, LabelMatch
 from subvert.tasks.goal import ALWAYS, Goal, Offsets
-from subvert.tasks.goal_filter import GoalFilter, GoalOptions
+from subvert.tasks.goal_scope import GoalOptions, GoalScope
 from subvert.tasks.labels import UnknownLabels, is_anonymous, with_folded_keys
 from subvert.tasks.mixups import Answers, best_fit, far_better_fit, order_caveats, pairs_of
 from subvert.tasks.tagging.entity_counts import entity_counts, pieces_and_outputs, predicted_tags
@@ -26,7 +26,7 @@ from subvert.tasks.tagging.tags import OUTSIDE, entities, entity_types
 _SPACES = re.compile(r"(\s+)")
 
 
-class EntityFilter(GoalFilter):
+class EntityScope(GoalScope):
     has_tags, usual_goal = True, "lose the entity"
 
     def __init__(self, model: str, labels: Sequence[str], options: GoalOptions) -> None:
@@ -44,7 +44,7 @@ class EntityFilter(GoalFilter):
 
 
 class TagHead(Head):
-    goal_filter, tasks = EntityFilter, (Task.TAGGING,)
+    goal_scope, tasks = EntityScope, (Task.TAGGING,)
     architecture = "ForTokenClassification"
     per_token = keeps_spaces = True
     epochs, rate_factor = 5.0, 2  # rare tags learn slowly

@@ -10,7 +10,7 @@ from subvert.records import Task
 from subvert.settings.base import Settings, Share
 from subvert.settings.resources import DataName, FileName, ModelName
 from subvert.settings.run import Budget
-from subvert.tasks.goal_filter import GoalOptions
+from subvert.tasks.goal_scope import GoalOptions
 from subvert.training.settings import TrainingSettings
 from subvert.workflow.config.tables import Name
 

@@ -181,7 +181,7 @@ class WorkflowConfig(Settings):
 
     def judges_first_tag(self, name: str) -> bool:
         data = self.datasets[name]
-        usual = self.follows_the_papers and ROWS[data.task].head.goal_filter.has_tags
+        usual = self.follows_the_papers and ROWS[data.task].head.goal_scope.has_tags
         return usual if data.first_tag is None else data.first_tag
 
     def row_share(self, name: str) -> float:

@@ -45,7 +45,7 @@ class GoalOptions(Settings):
         )
 
 
-class GoalFilter:
+class GoalScope:
     """Check the user's goal against a model, and choose the targets that it applies to.
 
     This class is for a model that gives each text one label. Other tasks override what differs.
