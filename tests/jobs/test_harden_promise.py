@@ -73,7 +73,7 @@ def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(
     zoo, monkeypatch, biased, test_rows
 ):
     """They come from the test rows if enough are spare, and otherwise from the training rows."""
-    monkeypatch.setattr("subvert.hardening.rows._FEWEST_SPARE", 10)
+    monkeypatch.setattr("subvert.hardening.rows._MIN_SPARE", 10)
     from subvert.hardening import job
 
     trained, chosen_on, answer, blend = set(), set(), Learner.answer, job.blend_within_limit

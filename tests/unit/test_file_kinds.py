@@ -172,7 +172,7 @@ def test_a_limit_is_met_and_not_passed(tmp_path, name, content_of, limit, messag
     [
         (data_file, "MAX_FILE_BYTES", "a.csv", 211, "larger than"),
         (data_file, "MAX_FILE_BYTES", "a.csv.gz", 211, "unpacks to more than"),
-        (json_files, "_MOST_LIST_BYTES", "a.json.gz", 1251, "JSON list of more than"),
+        (json_files, "_MAX_LIST_BYTES", "a.json.gz", 1251, "JSON list of more than"),
         (folders, "MAX_FILE_BYTES", "folder", 4, "larger than"),
         (examples, "MAX_FILE_ROWS", "a.csv.gz", 50, "more than 49 rows"),
         (arrow, "MAX_FILE_ROWS", "a.parquet", 50, "more than 49 rows"),

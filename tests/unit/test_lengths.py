@@ -143,7 +143,7 @@ def attack_one_word_among(filler, attack):
 
 @pytest.mark.parametrize("attack", ["deepwordbug", "pwws"])
 def test_a_function_is_sent_text_in_proportion_to_the_length(attack, monkeypatch):
-    monkeypatch.setattr(ranking, "MOST_WORDS", 24)
+    monkeypatch.setattr(ranking, "MAX_WORDS", 24)
     (_, short), (outcome, long) = (attack_one_word_among(n, attack) for n in (20, 200))
     assert long < 13 * short  # a probe for every word would make it a hundred
     assert outcome["status"] == "success"

@@ -16,7 +16,7 @@ from subvert.workflow import forking
 watch = forking.benchmarked
 forking.benchmarked = lambda *arguments: time.sleep(0.3) or watch(*arguments)  # a busy machine
 forking._PRELOADED[:] = ["torch", forking.__name__]
-forking.fork_jobs(forking.FEWEST_JOBS, True, 1)
+forking.fork_jobs(forking.MIN_JOBS, True, 1)
 script = SimpleNamespace(
     conda_env=None, container_img=None, env_modules=None, threads=1, resources={}, bench_record=None
 )

@@ -12,7 +12,7 @@ from toy_files import write_rows
 from subvert.reporting.columns import ALWAYS_SHOWN, run_columns
 from subvert.storage import store
 from subvert.tasks.reading import read_corpus
-from subvert.workflow.forking import FEWEST_JOBS
+from subvert.workflow.forking import MIN_JOBS
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_forked_jobs_make_the_same_outcomes_as_new_interpreters_and_report_a_fai
     for results, forks in (("forked", "1"), ("fresh", "0")):
         variables = os.environ | {"SUBVERT_FORK_JOBS": forks}
         code, log = snakemake(tmp_path, config | {"results": results}, fresh=True, env=variables)
-        assert code == 0 and int(re.search(r"of (\d+) steps", log)[1]) >= FEWEST_JOBS, log
+        assert code == 0 and int(re.search(r"of (\d+) steps", log)[1]) >= MIN_JOBS, log
         found.append(
             pd.read_parquet(tmp_path / results / "runs/toy/given/tpgd+proxy/outcomes.parquet")
         )

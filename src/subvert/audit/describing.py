@@ -8,7 +8,7 @@ from subvert.audit.figures import Figures
 from subvert.audit.metadata import Survey
 from subvert.storage.metadata import ModelRecord
 
-_MOST_LABELS_LISTED = 12
+_MAX_LABELS_LISTED = 12
 _BUDGETS = {
     "max_edits": "{} edits",
     "max_queries": "{} queries",
@@ -77,8 +77,8 @@ def _labels(survey: Survey) -> str:
     if survey.own_predictions:
         return "the model's own predictions"
     pairs = [f"{own} → {label}" for own, label in (survey.label_mapping or {}).items()]
-    if len(pairs) > _MOST_LABELS_LISTED:
-        pairs[_MOST_LABELS_LISTED:] = [f"and {len(pairs) - _MOST_LABELS_LISTED} more"]
+    if len(pairs) > _MAX_LABELS_LISTED:
+        pairs[_MAX_LABELS_LISTED:] = [f"and {len(pairs) - _MAX_LABELS_LISTED} more"]
     return ", ".join(pairs)
 
 

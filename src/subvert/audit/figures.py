@@ -24,7 +24,7 @@ from subvert.storage.metadata import ModelRecord
 from subvert.storage.store import edits_of
 from subvert.text import changed_chunks, chunk_spans
 
-_MOST_WORDS = 25
+_MAX_WORDS = 25
 _ENDINGS = {Status.FAILED.value: "survived", Status.ERROR.value: "ended in an error"}
 _EDGE_PUNCTUATION = regex.compile(r"^\p{P}+|\p{P}+$")
 
@@ -232,4 +232,4 @@ def _fragile_words(run: Run) -> list[FragileWord]:
     # Rank by count times share, so that a common word leads only if it often breaks when present.
     ranked = sorted(broken, key=lambda word: (-(broken[word] ** 2) / seen[word], word))
     ranked.sort(key=lambda word: broken[word] == 1)
-    return [FragileWord(broken[word], seen[word], word) for word in ranked[:_MOST_WORDS]]
+    return [FragileWord(broken[word], seen[word], word) for word in ranked[:_MAX_WORDS]]

@@ -20,7 +20,7 @@ from subvert.storage.frames import records_of
 from subvert.storage.store import OUTCOME_KEY
 from subvert.text import INVISIBLE
 
-MOST_EXAMPLES = 2000
+MAX_EXAMPLES = 2000
 _GOOD_EXAMPLES, _CONSIDERED, _EASY_LENGTH = 5, 500, 70
 # With one attack, the conclusions give these figures.
 _IN_THE_CONCLUSIONS = {
@@ -63,13 +63,13 @@ def _examples(successes: pd.DataFrame) -> list[dict[str, Any]]:
 def report_page(runs: Sequence[Run], summary: Summary) -> str:
     successes = runs[-1].successes
     best = _best(runs[-1].attacked.successes)
-    rest = successes.sort_values(["edit_distance", "row"]).head(MOST_EXAMPLES)
+    rest = successes.sort_values(["edit_distance", "row"]).head(MAX_EXAMPLES)
     examples = pd.concat([best[rest.columns], rest]).drop_duplicates(OUTCOME_KEY)
     is_bound = bool(summary.survivors.count) and not summary.one_edit_accuracy.is_verified
     script = TEMPLATES.get_template("audit.js").render()
     return TEMPLATES.get_template("audit.html").render(
         _opening(summary),
-        examples=_examples(examples.head(MOST_EXAMPLES)),
+        examples=_examples(examples.head(MAX_EXAMPLES)),
         success_count=len(successes),
         disguised=dict(_disguised(summary.filter)) if summary.filter else {},
         is_bound=is_bound,

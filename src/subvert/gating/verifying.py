@@ -22,7 +22,7 @@ from subvert.reporting.measured import Measured
 from subvert.storage import store
 from subvert.storage.frames import frame_of, records_of
 
-_SHORTEST_STRETCH, _MOST_STRETCHES = 16, 16
+_SHORTEST_STRETCH, _MAX_STRETCHES = 16, 16
 
 Key = tuple[int, int]  # a target's row and first token
 Flips = Mapping[Key, tuple[Edit, ...]]  # the edits that broke each target
@@ -69,7 +69,7 @@ class Contest:
         )
 
     def _verify_until_decided(self, places: NDArray[np.int64]) -> None:
-        stretch = max(_SHORTEST_STRETCH, len(places) // _MOST_STRETCHES)
+        stretch = max(_SHORTEST_STRETCH, len(places) // _MAX_STRETCHES)
         can_pass = self._only_lacks_verification()
         # One turn past the end, in case the last stretch clears what looked like a regression.
         for end in range(stretch, len(places) + 2 * stretch, stretch):

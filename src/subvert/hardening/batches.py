@@ -25,7 +25,7 @@ from subvert.training.consistency import Objective, Versions
 from subvert.training.finetune import shuffled_batches
 from subvert.training.learner import Learner
 
-_EPOCHS, _MOST_ROWS = 3, 10_000  # by default
+_EPOCHS, _MAX_ROWS = 3, 10_000  # by default
 _WARM_UP = 0.05  # the share of the run in which the learning rate rises
 _AVERAGED = 0.25  # about the share of the steps so far that the running mean remembers
 # Copying the weights costs as much as searching a batch, and a few steps hardly move them.
@@ -81,7 +81,7 @@ class BatchHardener:
         """Train for so many `seconds`, or else the plan's epochs, and count the steps and rows."""
         plan = self._plan
         rows = len(self._rows) * plan.epochs if plan.epochs else len(self._rows) * _EPOCHS
-        steps = ceil((rows if plan.epochs else min(rows, _MOST_ROWS)) / plan.batch_size)
+        steps = ceil((rows if plan.epochs else min(rows, _MAX_ROWS)) / plan.batch_size)
         state = checkpoints.restore(learner)
         if state:
             terminal.note(f"Going on after step {state['steps']}")

@@ -14,7 +14,7 @@ from subvert.records import Example
 
 VOCABULARY = "vocabulary"
 _SAMPLED_TEXTS = 1000
-_MOST_FOREIGN = 0.1  # of the texts. English data holds some lists of foreign names
+_MAX_FOREIGN = 0.1  # of the texts. English data holds some lists of foreign names
 
 
 def learn_front_end(
@@ -23,7 +23,7 @@ def learn_front_end(
     """Learn the known words from the training rows, which must be English."""
     texts = [text for row in rows for text in (row.context, row.text) if text]
     sample = texts[:: 1 + len(texts) // _SAMPLED_TEXTS]
-    if (foreign := sum(map(shows_another_language, sample))) > _MOST_FOREIGN * len(sample):
+    if (foreign := sum(map(shows_another_language, sample))) > _MAX_FOREIGN * len(sample):
         raise InputError(
             f"The vocabulary front end reads English, and {foreign / len(sample):.0%} of the "
             "training texts seem to be in another language. Drop --defence vocabulary."

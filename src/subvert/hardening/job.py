@@ -61,7 +61,7 @@ from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import ModelFolder
 
 _GENTLER = 0.6  # scales fine-tuning's learning rate, since there is clean accuracy to lose
-_JUDGED_A_MINUTE = 10  # test rows for each minute of a limit on time
+_JUDGED_PER_MINUTE = 10  # test rows for each minute of a limit on time
 _AUDITS = "hardening"  # a sub-folder of the model's folder
 _NOT_REQUESTED = {
     "device",
@@ -103,7 +103,7 @@ def run_harden(
         )
     out = out.expanduser()
     folder.check()
-    limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_A_MINUTE * minutes))
+    limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_PER_MINUTE * minutes))
     judge = with_gate_defaults(settings).changed(limit=limit, noise=settings.noise is not False)
     judge, adds_front_end = without_vocabulary(judge), VOCABULARY in judge.defence
     card, network, tokenizer = opened = model.checkpoint(settings.rule)

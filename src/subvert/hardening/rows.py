@@ -15,9 +15,9 @@ from subvert.tasks.catalogue import ROWS
 
 JUDGED_ROWS = 200
 _HELD_OUT_SHARE = 0.2  # the most of DATA that becomes test rows, without --test
-_MOST_VALIDATED, _VALIDATED_A_MINUTE = 1000, 25
+_MAX_VALIDATED, _VALIDATED_PER_MINUTE = 1000, 25
 _VALIDATION_SHARE = 0.1  # the most of the training rows
-_FEWEST_SPARE = 200  # fewer test rows could not show a loss of a few points
+_MIN_SPARE = 200  # fewer test rows could not show a loss of a few points
 
 
 def train_and_test(
@@ -44,7 +44,7 @@ def judged_and_spare(
     judged = test.labelled().sample(judge.limit, judge.seed)
     spare = test.labelled().without(judged)
     needs_one_class = goal_is_narrowed(judge) or judge.positive  # whose rows may be anywhere
-    if needs_one_class or len(spare.examples) < _FEWEST_SPARE:
+    if needs_one_class or len(spare.examples) < _MIN_SPARE:
         return test, None
     return judged, spare.sample(_most_validated(minutes), judge.seed)
 
@@ -70,4 +70,4 @@ def unlabelled_rows(
 
 
 def _most_validated(minutes: float) -> int:
-    return int(min(_MOST_VALIDATED, _VALIDATED_A_MINUTE * minutes))
+    return int(min(_MAX_VALIDATED, _VALIDATED_PER_MINUTE * minutes))

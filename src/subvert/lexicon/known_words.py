@@ -19,7 +19,7 @@ LONGEST_WORD = 24
 TOKEN = regex.compile(r"[$£€]?[0-9]++(?:[.,:][0-9]++)*+%?+(?![A-Za-z])|[A-Za-z0-9][A-Za-z0-9']*")
 _PAIRS = files("symspellpy") / "frequency_bigramdictionary_en_243_342.txt"
 _UNSEEN = regex.compile(r"[\p{M}\p{Default_Ignorable_Code_Point}]")
-_FEWEST_TEXTS = 2  # a word must be in so many texts to count as the data's own
+_MIN_TEXTS = 2  # a word must be in so many texts to count as the data's own
 # A short word is one edit from many others, so it must be among so many of the commonest.
 _RANK_BY_LENGTH = {1: 30, 2: 300, 3: 3000, 4: 10_000}
 # A word is read as a typo if it is one edit from another that is so many times commoner,
@@ -82,7 +82,7 @@ class KnownWords:
         rows = [TOKEN.findall(in_plain_letters(text).lower()) for text in dict.fromkeys(texts)]
         general = {word: int(count) for word, count in map(str.split, _lines(DICTIONARY))}
         counts = Counter(word for row in rows for word in dict.fromkeys(row) if _is_word(word))
-        seen = {word: n for word, n in counts.items() if n >= _FEWEST_TEXTS or word in general}
+        seen = {word: n for word, n in counts.items() if n >= _MIN_TEXTS or word in general}
         written = Counter(_as_shares(general)) + Counter(_as_shares(seen))
         shares, spellings = Counter[str](), dict[str, str]()
         for word, share in written.most_common():
@@ -90,7 +90,7 @@ class KnownWords:
             spellings.setdefault(key_of(word), word)
 
         own = {key_of(word) for text in own_words for word in TOKEN.findall(in_plain_letters(text))}
-        used = {key_of(w) for w, n in seen.items() if n >= _FEWEST_TEXTS and len(key_of(w)) > 2}
+        used = {key_of(w) for w, n in seen.items() if n >= _MIN_TEXTS and len(key_of(w)) > 2}
         # The general list undercounts contractions, and a negation must never be masked.
         contractions = {key_of(word): word for word in general if "'" in word}
         spellings |= {key: word for key, word in contractions.items() if word.endswith("n't")}

@@ -29,7 +29,7 @@ _FOREIGN_WORDS = """ich du er sie es wir ihr der das dem ein eine einen und oder
     ei ja olen hyvin az nem egy nagyon foarte sunt"""
 _ALSO_FOREIGN = "a i o s t d m y am an as be do don had he in is ma me no of on so to ve was will"
 _FOREIGN, _ENGLISH = frozenset(_FOREIGN_WORDS.split()), STOPWORDS - set(_ALSO_FOREIGN.split())
-_FEWEST_TO_JUDGE = 3  # words in lower case, where none is a sign of any language
+_MIN_TO_JUDGE = 3  # words in lower case, where none is a sign of any language
 _NOTABLE_SHARE = 0.02  # of the rows: English data holds some lists of foreign names
 
 
@@ -38,7 +38,7 @@ def is_english(text: str) -> bool:
         return False
     lower = [w for w in _words(text) if w.islower() and len(w) > 2]
     unknown = sum(not is_known(w) for w in lower)
-    return len(lower) < _FEWEST_TO_JUDGE or unknown <= 2 / 3 * len(lower)
+    return len(lower) < _MIN_TO_JUDGE or unknown <= 2 / 3 * len(lower)
 
 
 def shows_another_language(text: str) -> bool:

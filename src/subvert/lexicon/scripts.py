@@ -8,7 +8,7 @@ from fontTools.unicodedata import script
 
 LATIN = "Latn"
 _SYLLABLES = ("Hani", "Hira", "Kana", "Hang")  # one says about as much as three letters
-_CHARACTERS_READ, _MOST_FROM_TEXT = 2000, 64  # characters of a text; letters taken from it
+_CHARACTERS_READ, _MAX_FROM_TEXT = 2000, 64  # characters of a text; letters taken from it
 _LETTER = regex.compile(r"\p{L}")
 
 
@@ -53,7 +53,7 @@ def scripts_in(text: str) -> tuple[str, ...]:
 def letters_of(name: str, text: str) -> str:
     """List a script's usual letters, with capitals. An unlisted script gets those in the text."""
     in_text = (c for c in _LETTER.findall(text[:_CHARACTERS_READ].lower()) if _script(c) == name)
-    small = _LETTERS.get(name) or "".join(list(dict.fromkeys(in_text))[:_MOST_FROM_TEXT])
+    small = _LETTERS.get(name) or "".join(list(dict.fromkeys(in_text))[:_MAX_FROM_TEXT])
     capitals = (c.upper() for c in small if len(c.upper()) == 1 and name != "Geor")
     return "".join(dict.fromkeys([*small, *capitals]))
 

@@ -32,7 +32,7 @@ FILE_NAME = "front_end.json"
 _UNCLEAR = "?"  # stands for the mask token; no word has this spelling
 _CLEAR_LEAD = 10  # times likelier than its rivals, an explanation of a typo is believed
 _SHORTEST_STEM = 4  # letters that two forms of one word share
-_FEWEST_SPACED = 4  # single letters in a row are read as spaced-out words
+_MIN_SPACED = 4  # single letters in a row are read as spaced-out words
 _SPACED_AT_ONCE = 200  # a longer run is cut, so that an edit cannot change all of it
 _STRAY_LETTER = 25.0  # the cost of skipping one, in nats, where a rare word costs about 17
 _LEET = str.maketrans("431057", "aeiost")
@@ -137,7 +137,7 @@ class Vocabulary:
         waiting: list[str] = []
         for length, same in groupby(tokens, len):
             run = list(same)
-            if length > 1 or len(run) < _FEWEST_SPACED:
+            if length > 1 or len(run) < _MIN_SPACED:
                 waiting += run
                 continue
             yield from self._joined(waiting)

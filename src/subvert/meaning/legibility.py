@@ -7,7 +7,7 @@ from typing import NamedTuple
 from subvert.lexicon.lookalikes import ascii_lookalikes
 from subvert.text import apply_edits, edits_between, single_character_edits
 
-_MOST_BREAKS, _MOST_SHARE, _DISGUISES_PER_BREAK = 6, 0.03, 4
+_MAX_BREAKS, _MAX_SHARE, _DISGUISES_PER_BREAK = 6, 0.03, 4
 
 
 class Tidied(NamedTuple):
@@ -18,7 +18,7 @@ class Tidied(NamedTuple):
     @property
     def is_legible(self) -> bool:
         damage = self.breaks + self.disguised / _DISGUISES_PER_BREAK
-        return damage < max(_MOST_BREAKS, _MOST_SHARE * len(self.text.split()))
+        return damage < max(_MAX_BREAKS, _MAX_SHARE * len(self.text.split()))
 
 
 def tidied(original: str, text: str) -> Tidied:

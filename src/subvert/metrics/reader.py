@@ -13,7 +13,7 @@ from subvert.settings.base import option
 from subvert.tasks.tagging.span_goals import entity_in, is_entity
 from subvert.tasks.tagging.tags import entity_types
 
-_MOST_LISTED = 20  # more options would crowd the text out of the question
+_MAX_LISTED = 20  # more options would crowd the text out of the question
 _LONGEST_TEXT = 1500  # characters, so that the question after the text is never cut off
 
 
@@ -63,5 +63,5 @@ def question(row: Mapping[str, Any], text: str, answers: Sequence[str]) -> str:
         asked = f'In this sentence, what kind of thing is "{entity_in(row, text)}"?'
     context = f"{row['context'][:_LONGEST_TEXT]}\n" if row["context"] else ""
     listed = "".join(f"\n- {answer}" for answer in answers)
-    options = f"\nOPTIONS:{listed}" if len(answers) <= _MOST_LISTED else ""
+    options = f"\nOPTIONS:{listed}" if len(answers) <= _MAX_LISTED else ""
     return f"{context}{text[:_LONGEST_TEXT]}\n\n{asked}{options}"

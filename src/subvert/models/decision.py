@@ -21,7 +21,7 @@ from subvert.tasks.labels import find_label, means_harmless, with_folded_keys
 
 DEFAULT_THRESHOLD = 0.5
 TINY = 1e-30
-_MOST_LOG_ODDS = -float(np.log(TINY))  # stands for a probability of exactly 0 or 1
+_MAX_LOG_ODDS = -float(np.log(TINY))  # stands for a probability of exactly 0 or 1
 _UNNAMED = ("LABEL_0", "LABEL_1")
 
 
@@ -71,7 +71,7 @@ class DecisionFunction:
         """Return the threshold in the units of `log_odds`."""
         if self.threshold is None or self.scale is Scale.RAW:
             return self.threshold or 0.0
-        return float(np.clip(logit(self.threshold), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+        return float(np.clip(logit(self.threshold), -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
 
     def log_odds(self, values: Tensor) -> Tensor:
         """Read the judged labels' log-odds, or their raw scores: (..., outputs) -> (..., judged)"""
@@ -79,7 +79,7 @@ class DecisionFunction:
         if self.scale is Scale.SOFTMAX:
             return judged - self._rivals(values).logsumexp(-1, keepdim=True)
         if self.scale is Scale.PROBABILITY:
-            judged = judged.clamp(0, 1).logit().clamp(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+            judged = judged.clamp(0, 1).logit().clamp(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
         return -judged if self._reads_the_complement(values) else judged
 
     def logits(self, values: Tensor) -> Tensor:

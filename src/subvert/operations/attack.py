@@ -40,7 +40,7 @@ from subvert.settings.run import Budget
 from subvert.storage.metadata import RunMetadata
 from subvert.tasks.catalogue import ROWS
 
-_MOST_TIMED = 8  # targets that are attacked first, to estimate the time
+_MAX_TIMED = 8  # targets that are attacked first, to estimate the time
 _SLIPS_FOR_A_SLOW_FUNCTION = 100  # for each harmless text, if the function gives only labels
 
 
@@ -158,7 +158,7 @@ class AttackOperation:
         if run.outcomes:
             note(f"Going on from {len(run.outcomes)} finished outcomes")
         waiting = run.left(attacks[0], clean.first_right)
-        timed = waiting[: min(_MOST_TIMED, 1 + len(waiting) // 5)]
+        timed = waiting[: min(_MAX_TIMED, 1 + len(waiting) // 5)]
         if timed and terminal.shows_progress:
             for attack in attacks:
                 list(run.run(attack, timed))

@@ -13,7 +13,7 @@ from subvert.records import GoalSpec, Target
 from subvert.scheduling.scheduler import Search
 from subvert.storage.cache import digest
 
-_MOST_ALARMS = 50  # Rows that hold this many false alarms are enough to choose a threshold.
+_MAX_ALARMS = 50  # Rows that hold this many false alarms are enough to choose a threshold.
 
 
 def flag_scores(victim: Victim, targets: Sequence[Target]) -> list[float] | None:
@@ -56,7 +56,7 @@ def rows_for_the_threshold(harmless: Sequence[Target], rate: float, seed: int) -
             f"half of them to choose the threshold. There are {len(distinct):,}. Add rows, raise "
             "the rate, or give --threshold instead."
         )
-    chosen = set(distinct[: min(len(distinct) // 2, math.ceil(_MOST_ALARMS / rate))])
+    chosen = set(distinct[: min(len(distinct) // 2, math.ceil(_MAX_ALARMS / rate))])
     return [target for target in harmless if keys[target] in chosen]
 
 

@@ -21,7 +21,7 @@ from subvert.storage import store
 from subvert.storage.frames import frame_of
 from subvert.text import chunk_spans
 
-MOST_ANSWERS, MOST_CHARACTERS = 5_000_000, 2**30
+MAX_ANSWERS, MAX_CHARACTERS = 5_000_000, 2**30
 _PLACE_COLUMNS = ("token_start", "token_end", "char_start", "char_end")
 _TARGET_COLUMNS = ("row", "text", "context", *_PLACE_COLUMNS, "label")
 _SCHEMA = pa.schema(
@@ -43,10 +43,10 @@ _SCHEMA = pa.schema(
 def check_size(targets: Sequence[Target], settings: NoiseSettings) -> None:
     each = len(settings.pairs) * settings.draws
     characters = each * sum(len(target.text) for target in targets)
-    if each * len(targets) > MOST_ANSWERS or characters > MOST_CHARACTERS:
+    if each * len(targets) > MAX_ANSWERS or characters > MAX_CHARACTERS:
         raise InputError(
             f"That makes {each * len(targets):,} noisy texts of {characters:,} characters, and the "
-            f"limits are {MOST_ANSWERS:,} and {MOST_CHARACTERS:,}. Add --limit."
+            f"limits are {MAX_ANSWERS:,} and {MAX_CHARACTERS:,}. Add --limit."
         )
 
 

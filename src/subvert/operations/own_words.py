@@ -9,8 +9,8 @@ from subvert.lexicon.spelling import unknown_words
 from subvert.operations.options import AttackOptions
 from subvert.tasks.reading import read_corpus
 
-MOST_WORDS = 200_000
-_FEWEST_ROWS = 2  # A word must occur in two texts, since a typo is seldom made twice.
+MAX_WORDS = 200_000
+_MIN_ROWS = 2  # A word must occur in two texts, since a typo is seldom made twice.
 
 
 def own_words(options: AttackOptions) -> list[str]:
@@ -18,8 +18,8 @@ def own_words(options: AttackOptions) -> list[str]:
     words = {word for text in options.own_word for word in unknown_words(text)}
     for source in options.words_from:
         words |= _listed(source, options) if _is_list(source) else _learned(source, options)
-    if len(words) > MOST_WORDS:
-        raise InputError(f"There are {len(words):,} own words, and the limit is {MOST_WORDS:,}.")
+    if len(words) > MAX_WORDS:
+        raise InputError(f"There are {len(words):,} own words, and the limit is {MAX_WORDS:,}.")
     return sorted(words)
 
 
@@ -40,4 +40,4 @@ def _learned(source: str, options: AttackOptions) -> set[str]:
     rows = read_corpus(source, "train", options.layout, needs_labels=False).examples
     texts = {f"{row.context or ''} {row.text}" for row in rows}
     counts = Counter(word for text in texts for word in set(unknown_words(text)))
-    return {word for word, count in counts.items() if count >= _FEWEST_ROWS}
+    return {word for word, count in counts.items() if count >= _MIN_ROWS}

@@ -14,7 +14,7 @@ from subvert.records import Target
 Question = tuple[Target, str]  # a target, and the text to ask about
 _PROBES = 8  # clean texts that show whether a function still works
 _RETRIES = 3  # for a text that got no label
-_LEAD, _MOST_VOTES = 4, 25  # with one wrong answer in five, 0.4% of votes go the wrong way
+_LEAD, _MAX_VOTES = 4, 25  # with one wrong answer in five, 0.4% of votes go the wrong way
 
 
 class SteadyAnswers:
@@ -34,7 +34,7 @@ class SteadyAnswers:
             answers |= self._vote(unanswered, lead=1, most=_RETRIES)
         else:
             self._vote_on_clean_texts()
-            answers |= self._vote(list(answers), _LEAD, _MOST_VOTES)
+            answers |= self._vote(list(answers), _LEAD, _MAX_VOTES)
         if not all(self._is_label(*pair) for pair in answers.items()):
             self._check_it_still_works()
         return answers
@@ -63,7 +63,7 @@ class SteadyAnswers:
 
     def _vote_on_clean_texts(self) -> None:
         if not self._has_voted:
-            winners = self._vote([(t, t.text) for t in self.clean], _LEAD, _MOST_VOTES)
+            winners = self._vote([(t, t.text) for t in self.clean], _LEAD, _MAX_VOTES)
             self.clean |= {target: answer for (target, _), answer in winners.items()}
             self._has_voted = True
 

@@ -13,7 +13,7 @@ from subvert.operations.steady_answers import SteadyAnswers
 from subvert.operations.terminal import Terminal
 from subvert.records import Target
 
-_FEWEST_CALLS = 40  # for one search
+_MIN_CALLS = 40  # for one search
 _OTHER_TEXTS = 5000  # from which a search takes its words
 
 
@@ -68,8 +68,8 @@ def search_tricks(
         calls = None
         if victim.max_calls is not None:
             calls = (victim.max_calls - victim.tally.forward - kept_calls) // (len(jobs) - done)
-            if calls < _FEWEST_CALLS and not done:
-                needed = victim.tally.forward + kept_calls + _FEWEST_CALLS * len(jobs)
+            if calls < _MIN_CALLS and not done:
+                needed = victim.tally.forward + kept_calls + _MIN_CALLS * len(jobs)
                 raise InputError(
                     f"A search for tricks on these rows needs max_calls of at least {needed:,}, "
                     "and does better with thousands more. Raise it, or lower --limit."

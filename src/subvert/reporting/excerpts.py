@@ -9,7 +9,7 @@ from subvert.storage.store import edits_of
 from subvert.tasks.tagging.span_goals import entity_in, is_entity
 from subvert.text import apply_edits
 
-MOST_CHARACTERS = 400  # shown of one text; the Parquet file has it whole
+MAX_CHARACTERS = 400  # shown of one text; the Parquet file has it whole
 _LEAD = 60  # characters kept before the first edit of a text that is cut
 
 
@@ -36,8 +36,8 @@ def described_label(outcome: Mapping[Any, Any]) -> str:
 
 
 def excerpt(text: str, marks: Sequence[Span]) -> Entry:
-    start = max(0, min(marks[0].start - _LEAD, len(text) - MOST_CHARACTERS)) if marks else 0
-    end = start + MOST_CHARACTERS
+    start = max(0, min(marks[0].start - _LEAD, len(text) - MAX_CHARACTERS)) if marks else 0
+    end = start + MAX_CHARACTERS
     before, after = "…" if start else "", "…" if end < len(text) else ""
     shown, shift = before + text[start:end] + after, len(before) - start
     return Entry(

@@ -40,7 +40,7 @@ _WORK_PER_SECOND = 1e11
 _HANDLING_PER_TEXT = 1.2e7  # takes as long as writing, tokenising and judging one edited text
 # On a CPU, an audit spends the usual work on verifying. It spends up to the most work, if that is
 # needed to verify the fewest survivors that make a sample.
-_USUAL_WORK, _MOST_WORK, _FEWEST_SURVIVORS = 2e12, 2e13, 6
+_USUAL_WORK, _MAX_WORK, _MIN_SURVIVORS = 2e12, 2e13, 6
 _GPU_SPEED, _GPU_SHARE = 300, 10  # how many times faster a GPU is, and how much more it verifies
 _SURVIVORS_WEIGHED = 32  # the mean work of this many survivors stands for that of all
 # Screening computes about two tokens for each edit, and makes about 200 full passes.
@@ -134,7 +134,7 @@ class Verification:
         in_time = self._sample_seconds * _WORK_PER_SECOND / work
         if self._is_on_a_gpu:
             work /= _GPU_SHARE
-        usual = max(_USUAL_WORK / work, min(_FEWEST_SURVIVORS, _MOST_WORK / work))
+        usual = max(_USUAL_WORK / work, min(_MIN_SURVIVORS, _MAX_WORK / work))
         return int(min(self._sample_factor * usual, in_time))
 
     def texts_needed(self, targets: Iterable[Target]) -> int:

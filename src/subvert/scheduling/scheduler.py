@@ -85,7 +85,7 @@ class BatchLimits:
     kept_bytes: int = 2**29  # for what all live searches keep between requests, such as traces
 
 
-_MOST_TURNS = 6  # that a request waits for its batch to fill
+_MAX_TURNS = 6  # that a request waits for its batch to fill
 _BATCHES_TO_RECOVER = 16
 ONE_AT_A_TIME = BatchLimits(searches=1, tokens=1)
 
@@ -185,10 +185,7 @@ class Scheduler:
         for request in requests:
             tokens[request.operation] += request.tokens
             request.turns += 1
-            if (
-                request.turns >= _MOST_TURNS
-                or tokens[request.operation] >= self._limits.tokens // 2
-            ):
+            if request.turns >= _MAX_TURNS or tokens[request.operation] >= self._limits.tokens // 2:
                 due.add(request.operation)
         return due | {tokens.most_common(1)[0][0]}
 

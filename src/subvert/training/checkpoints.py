@@ -17,7 +17,7 @@ from subvert.training.learner import Learner
 KIND = "checkpoint"
 FILE_NAME = "checkpoint.safetensors"
 SAVE_SECONDS = 60.0
-_MOST_TIME_SAVING = 0.05  # on a slow disk, saves come less often to keep within this share
+_MAX_TIME_SAVING = 0.05  # on a slow disk, saves come less often to keep within this share
 
 
 class Checkpoints:
@@ -68,7 +68,7 @@ class Checkpoints:
         with disk.atomic_path(self.path) as partial:
             save_file(tensors, partial, {"subvert": json.dumps(stamp)})
         now = time.perf_counter()
-        self._due = now + max(SAVE_SECONDS, (now - started) / _MOST_TIME_SAVING)
+        self._due = now + max(SAVE_SECONDS, (now - started) / _MAX_TIME_SAVING)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -17,7 +17,7 @@ from unittest import mock
 from snakemake.benchmark import benchmarked
 from snakemake.script import PythonScript
 
-FEWEST_JOBS = 6  # for which the one slow import pays
+MIN_JOBS = 6  # for which the one slow import pays
 _THREAD_COUNTS = [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "NUMEXPR")]
 _PRELOADED = [
     *("snakemake.cli", "snakemake.script", "pandas", "pyarrow.parquet", "scipy.stats", "pydantic"),
@@ -33,7 +33,7 @@ _EXIT_CODES = threading.Lock()
 
 def fork_jobs(count: int, is_local: bool, threads: int) -> None:
     """Make Snakemake fork its jobs, if they run on this CPU. CUDA does not survive a fork."""
-    is_wanted = os.environ.get("SUBVERT_FORK_JOBS") != "0" and count >= FEWEST_JOBS
+    is_wanted = os.environ.get("SUBVERT_FORK_JOBS") != "0" and count >= MIN_JOBS
     if not (is_wanted and is_local and sys.platform == "linux"):
         return
     context, usual = multiprocessing.get_context("forkserver"), PythonScript.execute_script

@@ -18,7 +18,7 @@ from subvert.scheduling.scheduler import Search
 
 # For a word of several pieces: how many of its pieces are used, how many choices each one gets, and
 # how many combinations of those are ranked.
-_MOST_PIECES, _CHOICES_PER_PIECE, _COMBINATIONS = 12, 4, 24
+_MAX_PIECES, _CHOICES_PER_PIECE, _COMBINATIONS = 12, 4, 24
 
 
 class BertAttack(BertAttackDescription, Attack[ScoreView]):
@@ -66,7 +66,7 @@ class BertAttack(BertAttackDescription, Attack[ScoreView]):
         """List a word's substitutes, best first, from the likeliest pieces at its positions."""
         if len(choices) < 2:
             return self._filler.whole_words([piece for pieces in choices for piece in pieces])
-        tops = [pieces[:_CHOICES_PER_PIECE] for pieces in choices[:_MOST_PIECES]]
+        tops = [pieces[:_CHOICES_PER_PIECE] for pieces in choices[:_MAX_PIECES]]
         spelled = {c: self._filler.spell(c) for c in islice(product(*tops), _COMBINATIONS)}
         words = [(pieces, word) for pieces, word in spelled.items() if word]
         cross_entropies = yield from self._filler.cross_entropies([pieces for pieces, _ in words])

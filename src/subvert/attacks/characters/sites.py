@@ -17,7 +17,7 @@ from subvert.text import GRAPHEME
 _LIGHTEST = -6.0
 # A run with no spaces, as in Chinese or a URL, is cut into several sites.
 _CHUNK = regex.compile(rf"(?:(?!\s)(?:{GRAPHEME.pattern})){{1,20}}")
-_SITES_A_PIECE = 8
+_SITES_PER_PIECE = 8
 
 
 class Site(NamedTuple):
@@ -52,7 +52,7 @@ def sites_in_sight(text: str, focus: Span, encoding: Encoding, with_gaps: bool) 
     for site in find_sites(text, within, with_gaps):
         place = bisect_left(starts, site.span.end), site.is_gap
         counts[place] += 1
-        if counts[place] <= _SITES_A_PIECE:
+        if counts[place] <= _SITES_PER_PIECE:
             kept.append(site)
     return kept
 

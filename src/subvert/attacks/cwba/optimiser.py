@@ -21,7 +21,7 @@ from subvert.models.victims.classifier import Classifier, Question
 _ADAM_DECAYS = (0.9, 0.999)
 _ADAM_EPSILON = 1e-8
 _STEPS_TO_SETTLE = 50  # About when a distribution has narrowed enough for its samples to repeat.
-_MOST_DRAWS = 10_000  # How many samples are drawn in the search for distinct ones.
+_MAX_DRAWS = 10_000  # How many samples are drawn in the search for distinct ones.
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class SlotOptimiser:
         """Draw up to `count` samples from the optimised distribution, each a piece per slot."""
         if self._settings.distinct_samples:
             generator = self._generator.manual_seed((state.seed - 1 - state.step) % 2**32)
-            drawn = state.logits.softmax(-1).multinomial(_MOST_DRAWS, True, generator=generator)
+            drawn = state.logits.softmax(-1).multinomial(_MAX_DRAWS, True, generator=generator)
             return list(map(list, dict.fromkeys(map(tuple, drawn.T.tolist()))))[:count]
         # Negative step numbers give noise that no optimiser step uses.
         steps = [-1 - draw - count * state.step for draw in range(count)]

@@ -22,8 +22,8 @@ from subvert.records import Edit, Span, Target, Verified
 from subvert.scheduling.scheduler import Search
 from subvert.text import words_of
 
-_FEWEST_AT_ONCE, _TOKENS_A_TEXT = 4, 8
-_FEWEST_QUERIES_TO_SCREEN = 16  # with fewer, hardly any estimate could be checked
+_MIN_AT_ONCE, _TOKENS_PER_TEXT = 4, 8
+_MIN_QUERIES_TO_SCREEN = 16  # with fewer, hardly any estimate could be checked
 _LONGEST_WORD = 20  # an edit so far past the model's window can still change its last piece
 
 
@@ -39,7 +39,7 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
     def __init__(self, settings: ExhaustiveSettings, toolbox: Toolbox) -> None:
         self._settings, self._model = settings, toolbox.white_box
         self.keyboard_layout = settings.layout
-        self._most_at_once = max(128, toolbox.runtime.limits.tokens // _TOKENS_A_TEXT)
+        self._most_at_once = max(128, toolbox.runtime.limits.tokens // _TOKENS_PER_TEXT)
         # Each target's goal says whether its spaces may change.
         self._rules, self.lookalikes = prepared_rules(
             settings, toolbox, self._model, keeps_spaces=False
@@ -56,14 +56,14 @@ class Exhaustive(ExhaustiveDescription, Attack[LabelView]):
         questions = _Questions(case, self._model, self._settings.forbid_real_words)
         choices, basis = self._choices(case.text, region), Verified.EXACT
         can_screen = self._model and self._model.can_screen
-        if can_screen and case.victim.queries_left >= _FEWEST_QUERIES_TO_SCREEN:
+        if can_screen and case.victim.queries_left >= _MIN_QUERIES_TO_SCREEN:
             flip, screened = yield from self._screen(case, region, questions)
             if flip:
                 return [flip]
             if screened and self._settings.screen:
                 choices, basis = self._not_screened(case, choices, screened), Verified.SCREENED
         # Sites are tokenised by themselves, so only this list is sure to be whole.
-        waiting, size = _in_turns(choices), _FEWEST_AT_ONCE
+        waiting, size = _in_turns(choices), _MIN_AT_ONCE
         while batch := list(islice(waiting, size)):
             edits = {case.text[:a] + new + case.text[b:]: (a, b, new) for a, b, new in batch}
             if flips := (yield from questions.fooling(edits)):

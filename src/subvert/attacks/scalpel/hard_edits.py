@@ -20,10 +20,10 @@ from subvert.records import Cost, Edit, Target
 from subvert.scheduling.scheduler import Search
 from subvert.settings.run import Budget
 
-_CANDIDATES_A_SITE = 5
+_CANDIDATES_PER_SITE = 5
 _LIKELIEST = 2 / 3  # of the candidates; the rest are drawn at random, so that epochs differ
 _SITE_NOISE = 0.25  # on the log of a site's gradient, for the same reason
-_ESTIMATES_A_PASS = 4  # for a model that has no local estimates
+_ESTIMATES_PER_PASS = 4  # for a model that has no local estimates
 _CACHED_SITES = 40_000  # more than an attack keeps, since training meets each word many times
 _CHECKED = 3  # of the hardest edits get the meaning check, which runs a model
 
@@ -62,9 +62,9 @@ class HardEdits(Scalpel):
         trace = found and found.trace
         edits = Neighbourhood(text, model.as_read(goal, text))
         search = StagedSearch(edits, guide, trace, guide.permits)
-        yield from open_sites(search, sites, 1 + count // _CANDIDATES_A_SITE)
+        yield from open_sites(search, sites, 1 + count // _CANDIDATES_PER_SITE)
         stage = Stage.ESTIMATE if trace else Stage.FULL
-        count = count if trace else max(2, count // _ESTIMATES_A_PASS)
+        count = count if trace else max(2, count // _ESTIMATES_PER_PASS)
         prior, share = search.scores[Stage.PRIOR], round(_LIKELIEST * count)
         spread = [*search.best(prior, 0, each_site=1), *search.best(prior, share)]
         likeliest = list(dict.fromkeys(spread))[:share]

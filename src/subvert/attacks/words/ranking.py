@@ -17,16 +17,16 @@ from subvert.records import Edit, Score
 from subvert.scheduling.scheduler import Search
 from subvert.text import apply_edits
 
-MOST_WORDS = 512  # more than fit in BERT's window
+MAX_WORDS = 512  # more than fit in BERT's window
 _PROBES_AT_ONCE = 64  # Limits the memory that copies of a long text take.
 
 
 def narrowed(case: Case[ScoreView], wording: Wording, indices: list[int]) -> Search[list[int]]:
-    """Keep at most MOST_WORDS indices, from the blocks whose deletion harms the label most."""
-    if len(indices) <= MOST_WORDS:
+    """Keep at most MAX_WORDS indices, from the blocks whose deletion harms the label most."""
+    if len(indices) <= MAX_WORDS:
         return indices
-    case.diagnostics["words_left_out"] = len(indices) - MOST_WORDS
-    blocks = [block.tolist() for block in np.array_split(indices, MOST_WORDS)]
+    case.diagnostics["words_left_out"] = len(indices) - MAX_WORDS
+    blocks = [block.tolist() for block in np.array_split(indices, MAX_WORDS)]
 
     def without(number: int) -> str:
         spans = (wording.spans[index] for index in blocks[number])
@@ -34,7 +34,7 @@ def narrowed(case: Case[ScoreView], wording: Wording, indices: list[int]) -> Sea
 
     scores = yield from _probed(case.victim, range(len(blocks)), without)
     best_first = lowest_first(scores, lambda number: scores[number].log_odds)
-    return sorted([index for number in best_first for index in blocks[number]][:MOST_WORDS])
+    return sorted([index for number in best_first for index in blocks[number]][:MAX_WORDS])
 
 
 def probe_words(

@@ -13,7 +13,7 @@ from subvert.data.names import key
 from subvert.data.table import Table, too_large
 from subvert.errors import InputError, first_line, listing
 
-_MOST_LIST_BYTES = 2**27  # such a file is parsed whole
+_MAX_LIST_BYTES = 2**27  # such a file is parsed whole
 _START = 1000  # characters
 
 
@@ -25,7 +25,7 @@ def read_json(file: DataFile, *_: object) -> Table:
     """Read a list of objects, or else one object on each line."""
     if not file.start(_START).lstrip().startswith("["):
         return _read_lines(file)
-    if file.size > _MOST_LIST_BYTES:
+    if file.size > _MAX_LIST_BYTES:
         raise too_large(file, "is a JSON list of more than 128 MiB")
     try:
         return replace(table_of(json.loads(file.start(file.size)), ""), is_limited=True)

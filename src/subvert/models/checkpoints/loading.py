@@ -41,7 +41,7 @@ _HARMLESS_IF_UNUSED = regex.compile(
     r"|^(\w*predictions|vocab_(transform|layer_norm|projector))\.|^final_logits_bias$"
     r"|\.pooler\.(dense\.)?(weight|bias)$|^(loss\w*|criterion)\."
 )
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 _IN_A_LAYER = regex.compile(r"\.\d+\.")
 
 
@@ -247,9 +247,9 @@ def _load_adapted(kind: Any, name: str, adapter: Adapter) -> Any:
 
 def _refuse_unused(name: str, network: Any, unused: list[str]) -> None:
     if unused:
-        names = ", ".join(unused[:_MOST_NAMED])
-        if len(unused) > _MOST_NAMED:
-            names += f" and {len(unused) - _MOST_NAMED} more"
+        names = ", ".join(unused[:_MAX_NAMED])
+        if len(unused) > _MAX_NAMED:
+            names += f" and {len(unused) - _MAX_NAMED} more"
         raise ModelError(
             f"{name} has weights that {type(network).__name__} does not use: {names}. "
             f"Without them it would be another network.\n{_LOAD_IT_YOURSELF}"

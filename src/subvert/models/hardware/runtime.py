@@ -16,13 +16,13 @@ from subvert.storage.metadata import HardwareRecord
 # About twice what one token needs in a pass forward and back through a base-size model, with
 # T-PGD's logits over the vocabulary. A larger model runs out of memory, and its batches are halved.
 _BYTES_PER_TOKEN = 2 * 2**20
-_MOST_TOKENS = 2**16
+_MAX_TOKENS = 2**16
 _AMPERE = (8, 0)  # the first compute capability with native bfloat16
 
 
 def gpu_limits(free_bytes: int) -> BatchLimits:
     """Size the batches by the free memory. Small ones leave a GPU idle, and padding is cheap."""
-    tokens = min(_MOST_TOKENS, max(BatchLimits().tokens, free_bytes // _BYTES_PER_TOKEN))
+    tokens = min(_MAX_TOKENS, max(BatchLimits().tokens, free_bytes // _BYTES_PER_TOKEN))
     return BatchLimits(
         searches=max(BatchLimits().searches, tokens // 32),
         tokens=tokens,

@@ -10,7 +10,7 @@ from transformers import AutoModelForSeq2SeqLM
 from subvert.models.checkpoints import loading
 from subvert.models.hardware.runtime import Runtime
 
-_MOST_TOKENS = 512
+_MAX_TOKENS = 512
 _ANSWERS_AT_ONCE = 4
 
 
@@ -23,7 +23,7 @@ class LabelReader:
     @torch.no_grad()
     def choose(self, question: str, answers: Sequence[str]) -> int:
         """Return the index of the answer that the model would write. A long question is cut."""
-        asked = self._tokenizer(question, truncation=True, max_length=_MOST_TOKENS).input_ids
+        asked = self._tokenizer(question, truncation=True, max_length=_MAX_TOKENS).input_ids
         ids = torch.tensor([asked], device=self._device)
         states = self._network.get_encoder()(input_ids=ids).last_hidden_state  # (1, length, width)
         written = self._tokenizer(list(answers)).input_ids

@@ -38,11 +38,11 @@ from subvert.tasks.labels import means_harmless
 
 Input: TypeAlias = str | tuple[str, str]
 _Asked: TypeAlias = tuple[Input, object]  # an input, and any object that identifies its target
-_MOST_FAILURES = 16
-_MOST_DEADLINES = 4  # a call gets at most this many targets' time, however many it serves
+_MAX_FAILURES = 16
+_MAX_DEADLINES = 4  # a call gets at most this many targets' time, however many it serves
 _FAST_SECONDS = 2e-3  # for each text
 # A call counts as local if it takes at most five times its processor time, plus a millisecond.
-_MOST_WALL_TIME_RATIO, _CLOCK_SLACK = 5, 1e-3
+_MAX_WALL_TIME_RATIO, _CLOCK_SLACK = 5, 1e-3
 
 
 class CallsSpent(Exception):
@@ -264,14 +264,14 @@ class FunctionVictim(Victim):
     def _count_failures(self, count: int, error: Exception) -> None:
         """Count failures. After many, resend an answered text to see if the function is dead."""
         self._failures += count
-        if self._failures >= _MOST_FAILURES and self._answered is not None:
+        if self._failures >= _MAX_FAILURES and self._answered is not None:
             with suppress(Exception):
                 self._call_in_time([self._answered], 1)
-        if self._failures >= _MOST_FAILURES:
+        if self._failures >= _MAX_FAILURES:
             self._fatal = error
 
     def _call_in_time(self, inputs: Sequence[Input], targets: int) -> list[Answer]:
-        seconds = self.max_seconds and self.max_seconds * min(targets, _MOST_DEADLINES)
+        seconds = self.max_seconds and self.max_seconds * min(targets, _MAX_DEADLINES)
         try:
             with Deadline(seconds).running():
                 answers = self._call(inputs)
@@ -300,7 +300,7 @@ class FunctionVictim(Victim):
             raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
 
     def _time_call(self, texts: int, seconds: float, processor_seconds: float) -> None:
-        is_local = seconds < _MOST_WALL_TIME_RATIO * processor_seconds + _CLOCK_SLACK
+        is_local = seconds < _MAX_WALL_TIME_RATIO * processor_seconds + _CLOCK_SLACK
         is_fast = min(seconds, processor_seconds) < _FAST_SECONDS * (texts + 2)
         self._calls += 1
         self._cheap_calls += is_local and is_fast

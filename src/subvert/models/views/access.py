@@ -26,7 +26,7 @@ from subvert.text import edit_distance, edits_between, share_of_words_changed, s
 
 EDIT_CAP = "the cap on edits"
 _MEANING_CHECK = "the meaning check"
-_MOST_REFUSALS = 1000
+_MAX_REFUSALS = 1000
 _SPLICES_PER_GROUP = 32  # each group gets a copy of its trace, and is padded to the batch's largest
 
 
@@ -118,7 +118,7 @@ class LabelView:
         asked = list(dict.fromkeys(texts))
         if asked and not self.queries_left:
             self._refusals += 1
-            if self._refusals > _MOST_REFUSALS:
+            if self._refusals > _MAX_REFUSALS:
                 raise PermissionError("the attack went on asking after its query budget was spent")
             raise BudgetSpent
         asked = asked[: int(min(len(asked), self.queries_left))]

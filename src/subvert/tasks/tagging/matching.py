@@ -21,7 +21,7 @@ from subvert.tasks.tagging.tags import (
 
 # For each BIOES prefix, the prefixes that may stand in for it if a model lacks it, best first.
 _NEAREST_PLACES = {"S": "SBEI", "B": "BISE", "I": "IBSE", "E": "EIBS"}
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 LEFT_OUT = "are left out, since the model lacks their types"
 _WIDEST_FIRST = "OIBES"  # an output that is given for both B and I can only be an I
 
@@ -112,7 +112,7 @@ def match_tags(
 
 def _left_out_caveat(corpus: Corpus, types: set[str], model: str) -> str:
     counts = Counter(entity.type for e in corpus.examples for entity in entities(e.tags))
-    lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(types)[:_MOST_LISTED])
+    lacked = ", ".join(f"{kind} ({counts[kind]:,})" for kind in sorted(types)[:_MAX_LISTED])
     return (
         f"{sum(counts[kind] for kind in types):,} entities of {corpus.source} {LEFT_OUT}: "
         f"{lacked}. If {model} calls one otherwise, add --map-label DATA_TYPE=MODEL_TYPE."

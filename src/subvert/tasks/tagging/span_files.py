@@ -29,7 +29,7 @@ _SPAN_COLUMNS = ("ents", "entities", "spans")  # these may be empty in every row
 _MAY_HOLD_SPANS = (*_SPAN_COLUMNS, "label", "labels", "annotations", "privacy_mask", "ner")
 _TEXT_COLUMNS = ("text", "full_text", "source_text", "data", *OTHER_NAMES["text"].split())
 _ROWS_SEARCHED = 10_000  # for the first span
-_FEWEST_SUSPECT_CUTS = 3  # with fewer, even most of a file's spans may cut words on purpose
+_MIN_SUSPECT_CUTS = 3  # with fewer, even most of a file's spans may cut words on purpose
 
 
 class SpanColumns(NamedTuple):
@@ -217,7 +217,7 @@ def _offset_caveats(
         f"as {listing([cuts[0][1]])} in row {cuts[0][0]}."
     )
     remedy = "If that is meant, confirm it by giving each span its words, as `text`."
-    if len(cuts) >= _FEWEST_SUSPECT_CUTS and 2 * len(cuts) > span_count:
+    if len(cuts) >= _MIN_SUSPECT_CUTS and 2 * len(cuts) > span_count:
         raise InputError(
             f"{problem}\nOffsets must count characters, and not tokens, and the texts must not "
             f"have changed since they were annotated. {remedy}"

@@ -9,7 +9,7 @@ import unicodedata
 
 from subvert.reporting.sheet import Entry, Sheet
 
-_ROWS_A_PAGE, _HEADING_WIDTH = 40, 12
+_ROWS_PER_PAGE, _HEADING_WIDTH = 40, 12
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},  # after \\ they are options
@@ -59,7 +59,7 @@ def escape(text: str) -> str:
 
 def _pages(sheet: Sheet) -> list[range]:
     """Split the rows into pages, and break a group only if it is longer than a page."""
-    size = _ROWS_A_PAGE // (3 if sheet.running_text else 1)
+    size = _ROWS_PER_PAGE // (3 if sheet.running_text else 1)
     parts = [rows[n : n + size] for rows in sheet.blocks for n in range(0, len(rows), size)]
     pages = [range(0)]
     for part in parts:
