@@ -20,15 +20,14 @@ from tiny_zoo import Zoo
 from toy_files import write_rows
 
 import subvert
+from subvert.attacks.catalogue import ATTACKS
 
-TAGGING = ("scalpel", "cwba", "deepwordbug", "zeroe")
-OTHERS = ("charmer", "tpgd", "textfooler", "bert-attack", "bae", "pwws", "pso", "gbda")
 app = typer.Typer()
 
 
 @app.command()
 def save(folder: Path, name: str):
-    """The outcomes of twelve attacks in float64, and the tables of a tiny workflow."""
+    """Save each attack's outcomes on each of its tasks, and the tables of a tiny workflow."""
     folder = folder.absolute()
     out, zoo = folder / name, Zoo(folder / "zoo")
     shutil.rmtree(out, ignore_errors=True)
@@ -43,7 +42,7 @@ def save(folder: Path, name: str):
 
     for task, family in (("text", "bert"), ("pair", "roberta"), ("tagging", "albert")):
         data = write_rows(folder / f"{task}.parquet", task, 8)
-        for attack in TAGGING if task == "tagging" else (*TAGGING, *OTHERS):
+        for attack in (name for name in ATTACKS.ours if task in ATTACKS[name].tasks):
             subvert.attack(
                 model(family, task),
                 data,
