@@ -119,7 +119,7 @@ def test_the_cap_on_calls_holds_and_what_it_cuts_short_is_not_robust(options, er
         (lambda texts: 1 / 0, "ZeroDivisionError"),
         (lambda texts: [[0.5, float("nan")]] * len(texts), "NaN"),
         (lambda texts: [], "0 answers came back"),
-        (lambda texts: [None] * len(texts), "no label or scores"),
+        (lambda texts: [None] * len(texts), "not a label or scores"),
     ],
 )
 def test_a_function_that_fails_gives_error_rows_for_those_texts_alone(fault, reason):

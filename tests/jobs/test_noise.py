@@ -169,7 +169,7 @@ def test_the_realistic_preset_makes_one_slip_and_its_report_answers_the_four_que
     )
     words = shlex.split(audit.summary["next"]["command"])
     assert {"harden", f"--test={folder / 'rows.csv'}", "--map-label=pos=positive"} <= set(words)
-    with pytest.raises(InputError, match="cannot keep to one slip"):
+    with pytest.raises(InputError, match="cannot be limited to one slip"):
         api.attack("model", ["a"], preset="realistic", attack="pwws")
 
 

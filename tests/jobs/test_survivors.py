@@ -149,7 +149,7 @@ def test_an_answer_that_no_clean_row_got_is_doubted_and_helps_no_candidate():
         return [truth.get(text, "bad") for text in texts]
 
     assert "'rate limited'" in " ".join(attack(limited, rows).summary["caveats"])
-    assert "no label" not in " ".join(attack(weak, rows).summary["caveats"])
+    assert "not a label" not in " ".join(attack(weak, rows).summary["caveats"])
     for candidate in (weak, limited):
         assert gate(candidate, rows, baseline=limited).decision == "inconclusive"
     assert gate(weak, [*rows, ("unheard of", "good")], baseline=limited).decision == "inconclusive"

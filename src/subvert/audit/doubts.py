@@ -47,8 +47,8 @@ def doubts(outcomes: pd.DataFrame, attacked: pd.DataFrame, survey: Survey) -> li
         )
     if len(unknown := unknown_answers(outcomes, survey).dropna()):
         caveats.append(
-            f"{len(unknown)} of the successes rest on an answer that is no label of the data: "
-            f"{listing(unknown.unique(), 3)}. If that is an error message, they are no successes. "
+            f"{len(unknown)} of the successes rest on an answer that is not a label of the data: "
+            f"{listing(unknown.unique(), 3)}. If that is an error message, they are not real. "
             "Name the true labels with `labels`, and any other answer becomes an error."
         )
     unanswered = (outcomes["status"] == Status.ERROR.value) & outcomes["prediction"].isna()

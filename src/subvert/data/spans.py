@@ -95,7 +95,7 @@ def _read(
 ) -> Iterator[tuple[TypedSpan, bool]]:
     """Yield a span for each type, and whether it continues the last, as a pipeline's pieces do."""
     if not is_span(item):
-        raise ValueError(f"holds {str(item)[:40]!r}, which is no span with a start and an end")
+        raise ValueError(f"holds {str(item)[:40]!r}, which is not a span with a start and an end")
     if isinstance(item, list | tuple):
         item = dict(zip(("start", "end", "label", "score"), item, strict=False))
     if _field(item, ("answer",)) in ("reject", "ignore"):  # Prodigy's verdict on this one span
@@ -122,7 +122,7 @@ def _read(
 def _offsets(item: Any, text: str, counting: Counting) -> tuple[int, int]:
     start, end = _number(_field(item, STARTS)), _number(_field(item, ENDS))
     if not all(isinstance(at, Real) and float(at).is_integer() for at in (start, end)):
-        raise ValueError(f"has a span from {start!r} to {end!r}, and those are no whole numbers")
+        raise ValueError(f"has a span from {start!r} to {end!r}, which are not whole numbers")
     if (offsets := counting.code_points(text, int(start), int(end))) is None:
         raise ValueError(
             f"has a span from {int(start)} to {int(end)}, which does not lie within its text of "

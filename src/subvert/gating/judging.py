@@ -99,7 +99,7 @@ def _answers(model: Tested, attacked: UnderAttack) -> Answers:
 
 
 def _may_be_error_messages(old: pd.DataFrame, new: pd.DataFrame, candidate: Audit) -> pd.Series:
-    """Find the baseline's broken targets whose answer, such as `rate limited`, may be no label."""
+    """Find the baseline's broken targets whose answer may be an error, such as `rate limited`."""
     outcomes = candidate.overall.outcomes
     # An answer is a label if the candidate gives it to a clean row too. Where the data has only
     # one label, it is enough that both models give it.

@@ -48,7 +48,7 @@ def value_of(figure: str, audit: Audit) -> float | None:
 
 
 def target_results(audit: Audit) -> pd.DataFrame:
-    """Tabulate an audit as `results_in` does, and add the answers that may be no label."""
+    """Tabulate an audit as `results_in` does, and add the answers that may not be a label."""
     outcomes = _labelled(audit.overall.outcomes)
     return results_in(outcomes).assign(unknown_answer=unknown_answers(outcomes, audit.figures.data))
 

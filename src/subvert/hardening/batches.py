@@ -78,7 +78,7 @@ class BatchHardener:
     def train(
         self, learner: Learner, seconds: float | None, checkpoints: Checkpoints, terminal: Terminal
     ) -> dict[str, Any]:
-        """Train for so many `seconds`, or else the plan's epochs, and count the steps and rows."""
+        """Train for `seconds`, or else the plan's epochs, and count the steps and rows."""
         plan = self._plan
         rows = len(self._rows) * plan.epochs if plan.epochs else len(self._rows) * _EPOCHS
         steps = ceil((rows if plan.epochs else min(rows, _MAX_ROWS)) / plan.batch_size)

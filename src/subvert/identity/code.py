@@ -104,7 +104,7 @@ def _parsed(path: Path) -> tuple[str, list[tuple[int, str]]]:
     """Hash the code that runs, and list its imports. It is cached, since parsing takes a second."""
     text = path.read_bytes()
     cache_file = cache_path("modules", text.hex(), _OWN_DIGEST, sys.version)
-    with suppress(OSError, ValueError):  # a cache file that was cut short is no valid JSON
+    with suppress(OSError, ValueError):  # a cache file that was cut short is not valid JSON
         return json.loads(cache_file.read_bytes())
     running = _WhatRuns()
     parsed = digest(ast.unparse(running.visit(ast.parse(text)))), running.imports

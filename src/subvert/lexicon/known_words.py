@@ -19,12 +19,12 @@ LONGEST_WORD = 24
 TOKEN = regex.compile(r"[$£€]?[0-9]++(?:[.,:][0-9]++)*+%?+(?![A-Za-z])|[A-Za-z0-9][A-Za-z0-9']*")
 _PAIRS = files("symspellpy") / "frequency_bigramdictionary_en_243_342.txt"
 _UNSEEN = regex.compile(r"[\p{M}\p{Default_Ignorable_Code_Point}]")
-_MIN_TEXTS = 2  # a word must be in so many texts to count as the data's own
-# A short word is one edit from many others, so it must be among so many of the commonest.
+_MIN_TEXTS = 2  # a word must be in this many texts to count as the data's own
+# A short word is one edit from many others, so it must be among this many of the commonest.
 _RANK_BY_LENGTH = {1: 30, 2: 300, 3: 3000, 4: 10_000}
-# A word is read as a typo if it is one edit from another that is so many times commoner,
+# A word is read as a typo if it is one edit from another that is this many times commoner,
 _FOLDING_RATIO = 30
-_NEVER_FOLDED = 10_000  # unless it is among so many of the commonest.
+_NEVER_FOLDED = 10_000  # unless it is among this many of the commonest.
 
 
 class _PlainLetters(dict[int, str]):

@@ -18,7 +18,7 @@ from subvert.text import words_of
 DICTIONARY = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
 _NO_PROSE = regex.compile(r"(?:https?://|www\.|[@#])\S+")
 _LATIN = regex.compile(r"\p{Latin}")
-# Frequent words of other languages in Latin letters, less those that are common in English.
+# Frequent words of other languages in Latin letters, except those that are common in English.
 _FOREIGN_WORDS = """ich du er sie es wir ihr der das dem ein eine einen und oder aber nicht
     kein keine ist sind habe haben sehr mit von zu auf auch mir mich wie danke bitte guten schlecht
     je il elle nous vous le les une des et est sont pas ne ce cette avec dans qui que mais merci

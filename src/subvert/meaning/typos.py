@@ -87,7 +87,7 @@ def gains_negating_prefix(old: str, new: str) -> bool:
 
 
 def _changes_the_sense(before: str, after: str, effort: float) -> bool:
-    """Tell whether a small change alters a negation, a number or an emoji, and so is no slip."""
+    """Tell whether a small change alters a negation, a number or an emoji."""
     negators = count_negators(after) - count_negators(before)
     numbers = _NUMBER.findall(before)
     return (

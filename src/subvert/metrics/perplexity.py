@@ -1,4 +1,4 @@
-"""Perplexity after the attack, less perplexity before."""
+"""Perplexity after the attack, minus perplexity before."""
 
 from subvert.metrics.base import (
     Metric,

@@ -1,4 +1,4 @@
-"""Whether an independent model still reads the true label in each text. It is no person."""
+"""Whether an independent model, and not a person, still reads the true label in each text."""
 
 import re
 from collections.abc import Mapping, Sequence

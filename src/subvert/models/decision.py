@@ -137,7 +137,7 @@ class DecisionFunction:
 def decide_among_classes(
     model: str, classes: tuple[str, ...], scale: Scale, rule: DecisionRule
 ) -> DecisionFunction | None:
-    """Apply the user's rule to a model that gives one class a text. None: the highest wins."""
+    """Apply the user's rule to a model that picks one class. None means that the highest wins."""
     if rule.threshold is None and rule.positive is None:
         return None
     if rule.positive is None:

@@ -28,7 +28,7 @@ class Noisy(NamedTuple):
 
 
 def disguise(text: str, name: str, seed: int = 0) -> str:
-    """Cover a whole text with a named disguise, but for its links, addresses and numbers."""
+    """Cover a whole text with a named disguise, except for its links, addresses and numbers."""
     return noisy(text, name, 1.0, 0, seed, keeps_spaces=False, is_evasion=True).text
 
 

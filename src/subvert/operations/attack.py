@@ -261,7 +261,7 @@ class AttackOperation:
         share = left // searches - 1  # one more call confirms a success
         if share <= 0:
             return options
-        caveat = f"max_calls allows {share} queries a target. More may break more."
+        caveat = f"max_calls allows {share} queries per target. More queries may break more."
         self.clean = replace(clean, caveats=[*clean.caveats, caveat])
         return options.changed(max_queries=share)
 

@@ -82,7 +82,7 @@ def _opened(kind: Kind) -> list[Disguise]:
     if (name := str(kind).lower()) in WHOLE_DISGUISES:
         return [Disguise(name, lambda text, seed: disguise(text, name, seed))]
     raise InputError(
-        f"{listing([kind])} is no disguise. --kind takes {', '.join(WHOLE_DISGUISES)}, a "
+        f"{listing([kind])} is not a disguise. --kind takes {', '.join(WHOLE_DISGUISES)}, a "
         f"{FILE_NAME}, or a function from text to text as in disguises.py:shout."
     )
 

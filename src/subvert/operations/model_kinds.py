@@ -235,7 +235,7 @@ class SavedNetwork(Network):
         adapter = Adapter.read(self.name)
         if adapter and adapter.may_be_multi_label and _has_several_labels_a_row(rows, source):
             raise InputError(
-                f"{rows.source} has several labels a row, and the adapter {self.name} has no "
+                f"{rows.source} has several labels per row, and the adapter {self.name} has no "
                 f"config.json to name its labels and say that it is multi-label.\n"
                 + adapter.config_remedy
             )

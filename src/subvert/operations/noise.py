@@ -90,8 +90,8 @@ def answer_caveats(victim: Victim, table: pd.DataFrame) -> list[str]:
     answers, known = set(table["noisy_prediction"].dropna()), {*victim.true_labels, *table["label"]}
     if victim.true_labels and (unknown := sorted(answers - known)):
         caveats.append(
-            f"Some texts got {listing(unknown, 3)} each time that they were sent. That is no label "
-            "of the data, and counts as wrong."
+            f"Some texts got {listing(unknown, 3)} each time that they were sent. That is not a "
+            "label of the data, and counts as wrong."
         )
     return caveats
 

@@ -119,7 +119,7 @@ def _from_memory(model: Any) -> NetworkInMemory:
     network, tokenizer = model if isinstance(model, tuple) and len(model) == 2 else (model, None)
     if not (isinstance(network, torch.nn.Module) and hasattr(network, "name_or_path")):
         raise InputError(
-            f"A {type(network).__name__} is no transformers model, pipeline, folder or hub id.\n"
+            f"A {type(network).__name__} is not a transformers model, pipeline, folder or id.\n"
             "A victim may also be a function from a list of texts to labels or scores."
         )
     if tokenizer is None:

@@ -94,7 +94,7 @@ class ZeroShotOptions(Settings):
 
 
 class DataOptions(Settings):
-    limit: PositiveInt | None = option(None, "Use a random sample of so many rows.")
+    limit: PositiveInt | None = option(None, "Use a random sample of this many rows.")
     text_column: str | None = option(None, _COLUMN.format("texts"))
     label_column: str | None = option(None, _COLUMN.format("labels"))
     premise_column: str | None = option(None, _COLUMN.format("a pair's first texts"))
@@ -157,7 +157,9 @@ class AttackOptions(
             check_goal(name, self.to_label)
             if self.preset and ATTACKS[name].realistic is None:
                 able = attacks_that(lambda attack: attack.realistic is not None)
-                raise InputError(f"{name} cannot keep to one slip. Drop --preset, or use {able}.")
+                raise InputError(
+                    f"{name} cannot be limited to one slip. Drop --preset, or use {able}."
+                )
         if self.template is not None and not self.candidate_label:
             raise InputError("--template is for a zero-shot classifier. Add --candidate-label.")
         if self.false_alarm_rate is not None and self.positive is None:

@@ -106,7 +106,7 @@ def as_function(pipeline: Any, threshold: float | None) -> Called:
 
     def call(texts: list[Any]) -> list[Any]:
         inputs = [t if isinstance(t, str) else {"text": t[0], "text_pair": t[1]} for t in texts]
-        if keeps_outside:  # its untagged words come back too, and are no entities
+        if keeps_outside:  # its untagged words come back too, and are not entities
             return [[e for e in row if _label_of(e) != OUTSIDE] for row in ask(inputs)]
         if kind == _TAGS or not labels:
             return ask(inputs)

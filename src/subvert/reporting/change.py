@@ -36,7 +36,7 @@ class Change:
         """Compare two answers to each of at least one target.
 
         `old` and `new` say whether each is right, and `rows` which row the target is in. With
-        one target a row, the interval is Bonett and Price's adjusted Wald interval (2012).
+        one target per row, the interval is Bonett and Price's adjusted Wald interval (2012).
         """
         old, new = np.asarray(old, bool), np.asarray(new, bool)
         index = np.arange(len(old)) if rows is None else np.unique(rows, return_inverse=True)[1]

@@ -88,7 +88,7 @@ def noise_sheet(figures: Sequence[NoiseLoss], title: str, caveats: Sequence[str]
         for f in figures
     ]
     notes = [
-        "The rate is the share of words changed. The loss is clean less noisy accuracy, on the "
+        "The rate is the share of words changed. The loss is clean minus noisy accuracy, on the "
         "rows that the kind can change, with a 95% interval."
     ]
     if short := [f.kind for f in figures if (f.measured_rate or 1) < _SHORT * f.rate]:

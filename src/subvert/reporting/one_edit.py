@@ -62,7 +62,7 @@ class OneEditAccuracy:
             whole = Rate(held.count, left.total)
             basis = Basis.SCREENED if (verified == Verified.SCREENED).any() else Basis.EXACT
             return cls(whole.value, whole.interval[0], whole.interval[1], basis, *counts)
-        # Under a cap, the exhaustive check finishes only the short texts, which are no sample.
+        # Under a cap, the exhaustive check finishes only the short texts, which are not typical.
         is_random = in_the_sample(outcomes) & ~_has_diagnostic(outcomes, HAND_PICKED)
         is_sample = bool(held.total) and is_random[drawn].all()
         if is_sample and held.count + broken == held.total:

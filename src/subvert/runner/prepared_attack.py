@@ -108,8 +108,8 @@ class PreparedAttack:
             caveats.append(ANSWERS_CHANGE)
         if unusable := self._victim.unusable_answers:
             caveats.append(
-                f"Edited texts got {listing(sorted(unusable), 3)}, which is no label of the data. "
-                "They do not count as withstood. If it is a label, name them all with `labels`."
+                f"Edited texts got {listing(sorted(unusable), 3)}, which is not a label of the "
+                "data. They do not count as withstood. If it is one, name all with `labels`."
             )
         return AttackRecord(
             settings=self.plan.settings.plain(),

@@ -156,7 +156,7 @@ class Referee:
         if not evidence.withstood:
             return Status.SKIPPED, self._why_untried(reason, evidence)
         yield from charged(self._repeats.check_survivor(goal, case.victim.queries_left))
-        # A function's answer that is no label, such as `rate limited`, may stand in for a flip.
+        # A function's answer that is not a label, such as `rate limited`, may hide a flip.
         if not (self._victim.answers_every_text and evidence.lacks_answers):
             outcome.verified = verified
         return Status.FAILED, SEARCH_ENDED if reason == _NOTHING_TO_EDIT else reason

@@ -162,7 +162,7 @@ class Verification:
 
     def run(self, survivors: Sequence[Outcome], at_random: bool = True) -> Iterator[Outcome]:
         """Verify the survivors, and give each one's new outcome as it ends."""
-        if not at_random:  # then they are no sample from which to estimate the others
+        if not at_random:  # then they are not a sample from which to estimate the others
             survivors = [
                 replace(o, diagnostics={**o.diagnostics, HAND_PICKED: 1}) for o in survivors
             ]

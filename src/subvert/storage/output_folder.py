@@ -17,7 +17,7 @@ from subvert.storage import disk, store
 class OutputFolder(ABC):
     """A folder that one run at a time writes to. A subclass says which files are the run's.
 
-    `inputs` are whatever the run reads. Those that are no paths, such as rows in memory, are
+    `inputs` are whatever the run reads. Those that are not paths, such as rows in memory, are
     ignored.
     """
 

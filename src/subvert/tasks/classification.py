@@ -122,7 +122,9 @@ class Head:
             answers = [(row.label or "", answered.label or "") for row, answered in pairs]
             fit = best_fit(answers, victim.labels)
             remedy = "" if fit.is_informative else ". If you know it, give it with --map-label."
-            raise InputError(f"{first_line(error)}\nOf some rows, {fit}{remedy}") from None
+            raise InputError(
+                f"{first_line(error)}\nOn a sample of the rows, {fit}{remedy}"
+            ) from None
 
     def order_doubts(
         self, victim: AskedModel, answers: Answers, mapping: Mapping[str, str], may_refuse: bool

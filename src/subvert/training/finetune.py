@@ -23,7 +23,7 @@ def fine_tune(
     checkpoints: Checkpoints,
     progress: ShowSteps,
 ) -> float:
-    """Train for so many steps, going on from any checkpoint, and return the mean loss."""
+    """Train for `steps` steps, going on from any checkpoint, and return the mean loss."""
     state = checkpoints.restore(learner) or {"steps": 0, "loss": 0.0}
     warm_up = math.ceil(_WARM_UP * steps)
     for step, (batch, seed) in islice(enumerate(batches), state["steps"], steps):

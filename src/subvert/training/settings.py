@@ -16,7 +16,7 @@ class TrainingSettings(Settings):
     )
     batch_size: PositiveInt = option(16, "The rows in one step.")
     max_length: int = option(256, "The most pieces of a row to train on.", ge=8)
-    keep_max_length: bool = option(False, "Make the trained model read only so many pieces too.")
+    keep_max_length: bool = option(False, "Make the trained model read only this many pieces too.")
     limit: PositiveInt | None = None
 
 

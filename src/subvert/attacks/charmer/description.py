@@ -15,7 +15,7 @@ class CharmerSettings(AttackSettings):
     )
     rounds: PositiveInt = option(10, "The most edits: the paper's k, which is 20 for AG News.")
     max_characters: PositiveInt = option(
-        5000, "Only so many characters may be edited, from the start."
+        5000, "Only this many characters may be edited, from the start."
     )
 
 

@@ -12,7 +12,7 @@ class ExhaustiveSettings(EditSettings):
     splits_marks = True
 
     alphabet: Alphabet = option(WHOLE_ALPHABET, "The symbols to write.")
-    max_characters: PositiveInt = option(5000, "Only so many characters may be edited.")
+    max_characters: PositiveInt = option(5000, "Only this many characters may be edited.")
     screen: bool = option(False, "Give a full pass only to the doubtful edits.")
 
 

@@ -39,7 +39,7 @@ class GbdaSettings(AttackSettings):
     )
     draws: PositiveInt = option(100, "The texts to try.")
     transfer_draws: PositiveInt = option(1000, "The texts to try if there is a proxy.")
-    max_tokens: PositiveInt = option(256, "Only so many pieces may change, from the start.")
+    max_tokens: PositiveInt = option(256, "Only this many pieces may change, from the start.")
 
     @classmethod
     def preset_values(cls, preset: object, task: Task) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def greedy_search(
             scored += answers
         if scored and is_lower((best := strongest(scored))[1].log_odds, current.log_odds):
             wording, current = best
-    if order and not had_options:  # No word had a substitute, so the target is no survivor.
+    if order and not had_options:  # No word had a substitute, so the target was never tried.
         raise NothingToEdit
     return None
 

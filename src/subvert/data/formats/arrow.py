@@ -24,7 +24,7 @@ def read_hub(source: str, split: str, layout: Layout) -> Table:
         dataset = load_dataset(source, layout.subset, split=split, revision=layout.revision)
     except Exception as error:
         raise InputError(
-            f"{source} is no data file, and did not load as a data set: {first_line(error)}\n"
+            f"{source} is not a data file, and did not load as a data set: {first_line(error)}\n"
             "Check the name, and --split and --subset."
         ) from error
     table = from_dataset(dataset)

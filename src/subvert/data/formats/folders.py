@@ -11,7 +11,7 @@ from subvert.data.layout import Layout
 from subvert.data.table import MAX_FILE_BYTES, MAX_TEXT_LENGTH, Table, too_large
 from subvert.errors import InputError, listing, unknown_name
 
-# Such names lay out a data set for the `datasets` library, and are no labels.
+# Such names lay out a data set for the `datasets` library, and are not labels.
 _SPLITS = {"train", "training", "test", "testing", "validation", "valid", "val", "dev", "eval"}
 _TEXT_SUFFIXES = {"", ".txt", ".text", ".eml", ".md"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".arrow", ".gz"}

@@ -49,7 +49,7 @@ def find_header(rows: Iterable[Row], layout: Layout) -> tuple[tuple[int, bool], 
     best = (0, False), 0
     if layout.header is False:
         return best
-    # A position is no name: a first row may well hold the label 1.
+    # A position is not a name: a first row may well hold the label 1.
     known = KNOWN_NAMES | {key(name) for name in layout.columns.values() if not name.isdecimal()}
     above: list[int] = []  # the widths of the rows since the last empty one
     for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
@@ -131,7 +131,7 @@ def _are_numbered(names: Sequence[str]) -> bool:
 
 
 def _looks_like(cell: str, below: Sequence[str]) -> Literal["name", "value"] | None:
-    """Guess whether a cell is the name of the values below it or one of them. None is no guess."""
+    """Guess whether a cell is the name of the values below it or one of them, if it is clear."""
     if not below:
         return None
     if cell in below:

@@ -23,7 +23,7 @@ def table_of(data: Any, split: str) -> Table:
     try:
         frame = pd.DataFrame(data, dtype=object)
     except (ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"The data is no list of rows: {first_line(error)}") from error
+        raise InputError(f"The data is not a list of rows: {first_line(error)}") from error
     header = [str(name) for name in frame.columns]
     is_named = list(frame.columns) != list(range(len(header)))
     if not is_named:

@@ -124,7 +124,7 @@ def load_any_tokenizer(name: str) -> Any:
 
 def check_tokenizer(name: str, tokenizer: Any) -> None:
     if not hasattr(tokenizer, "all_special_ids"):
-        raise InputError(f"A {type(tokenizer).__name__} is no transformers tokenizer.")
+        raise InputError(f"A {type(tokenizer).__name__} is not a transformers tokenizer.")
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise OpaqueTokenizer(name, tokenizer, "gives no character offsets")
     # With no tokenizer files the library quietly builds one that knows only its special tokens.

@@ -45,9 +45,7 @@ class Block:
         self._qkv, self._output, self._up, self._down = products
         self._is_gated = len(self._up.weight) > self._down.weight.shape[1]
         self.width = self._output.weight.shape[1]  # of the queries, over all heads
-        self.products = sum(
-            product.weight.numel() for product in products
-        )  # multiplications a token
+        self.products = sum(each.weight.numel() for each in products)  # multiplications per token
 
     def project(self, states: Tensor) -> Tensor:
         """Make queries, keys and values: (tokens, width) -> (tokens, 3, heads, head width)."""
@@ -123,7 +121,7 @@ class Packing:
     def means(self, flat: Tensor) -> Tensor:
         """Average each text's tokens: (tokens, width) -> (batch, width)."""
         if flat.is_cpu:
-            return torch.stack([own.mean(0) for own in flat.split(list(self.lengths))])
+            return torch.stack([text.mean(0) for text in flat.split(list(self.lengths))])
         return (self.unpack(flat) * self._real[..., None]).sum(1) / self._real.sum(1, keepdim=True)
 
     def unpack(self, flat: Tensor) -> Tensor:
@@ -158,12 +156,12 @@ def _log_sums(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None
     """Take attention's arguments, and give (texts, heads, length, 1)."""
     if mask is not None and mask.dtype == torch.bool:
         mask = (~mask * UNSEEN).expand(-1, -1, keys.shape[2], -1)
-    found = []
+    sums = []
     for start in range(0, queries.shape[2], _QUERIES_AT_ONCE):
         some = slice(start, start + _QUERIES_AT_ONCE)
         scores = queries[:, :, some] @ keys.mT * queries.shape[-1] ** -0.5
-        found.append((scores if mask is None else scores + mask[:, :, some]).logsumexp(-1, True))
-    return torch.cat(found, 2)
+        sums.append((scores if mask is None else scores + mask[:, :, some]).logsumexp(-1, True))
+    return torch.cat(sums, 2)
 
 
 class Watcher(Protocol):

@@ -46,7 +46,7 @@ def as_class_id(scores: Mapping[str, float], names: Sequence[str]) -> str:
     """Read the one float of a function that gives its class ids as floats."""
     (value,) = scores.values()
     if not value.is_integer():
-        raise ValueError(f"the answer {value} is no class id. If it is a score, give --threshold")
+        raise ValueError(f"the answer {value} is not a class id. For a score, give --threshold")
     if names and not 0 <= value < len(names):
         raise InputError(
             f"The function answered {value:g}, and the {len(names)} labels are numbered from 0."

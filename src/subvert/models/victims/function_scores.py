@@ -65,7 +65,7 @@ def decision_for_scores(
     if in_range or not may_be_probability or threshold == 1:
         return decide_each_output(model, outputs, scale, rule), ()
     caveat = (
-        f"The scores of {model} are no probabilities, so they are read as the logits of classes, "
+        f"The scores of {model} are not probabilities, so they are read as logits of classes, "
         "and the threshold is on their softmax. If that is wrong, return probabilities."
     )
     return decide_among_classes(model, outputs, Scale.SOFTMAX, rule), (caveat,)

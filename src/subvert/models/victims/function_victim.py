@@ -245,7 +245,7 @@ class FunctionVictim(Victim):
             answers = yield from self._operation([(given, target) for given in inputs])
             if None not in answers:
                 return cast(list[Answer], answers)
-        raise NoAnswerInTime(f"no answer within {self.max_seconds:g} seconds a target")
+        raise NoAnswerInTime(f"no answer within {self.max_seconds:g} seconds per target")
 
     def _send(self, asked: Sequence[_Asked]) -> Sequence[Answer | None]:
         """Call the function. A timeout gives None for each text, since an error is retried."""
@@ -297,7 +297,7 @@ class FunctionVictim(Victim):
         try:
             return list(map(self._read, inputs, answers))
         except (TypeError, KeyError, IndexError) as error:
-            raise ValueError(f"an answer is no label or scores: {first_line(error)}") from error
+            raise ValueError(f"an answer is not a label or scores: {first_line(error)}") from error
 
     def _time_call(self, texts: int, seconds: float, processor_seconds: float) -> None:
         is_local = seconds < _MAX_WALL_TIME_RATIO * processor_seconds + _CLOCK_SLACK

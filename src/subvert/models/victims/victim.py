@@ -118,7 +118,7 @@ class Victim(ABC):
 
     def piece_outputs(self, texts: Sequence[str]) -> list[tuple[Offsets, list[int]]]:
         """For each defended text, give a network's pieces and its best output at each."""
-        raise NotImplementedError(f"{self.name} is no network")
+        raise NotImplementedError(f"{self.name} is not a network")
 
     def window(self, goal: Goal, text: str) -> Encoding | None:
         """Tokenise the text to show how much of it the model reads, if that can be known."""

@@ -71,7 +71,7 @@ class LabelView:
 
     @property
     def has_constraint(self) -> bool:
-        """Tell whether a text that fools the victim may still be no success."""
+        """Tell whether a text that fools the victim may still not count as a success."""
         return self._constraint is not None
 
     def permits(self, text: str) -> bool:
@@ -181,7 +181,7 @@ class GradientView(ScoreView):
     def estimates(
         self, trace: Trace, splices: Splices, neighbours: int = 0
     ) -> Search[NDArray[np.floating]]:
-        """Estimate the margin after each splice. That is no query, and no evidence of anything.
+        """Estimate the margin after each splice. That counts as neither a query nor evidence.
 
         It is finer with some `neighbours`, the tokens on each side that are computed again.
         """

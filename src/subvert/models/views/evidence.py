@@ -47,7 +47,7 @@ class Evidence:
     def add(self, margins: Mapping[str, float]) -> None:
         """Record the victim's margins on texts that the caps and rules allow."""
         for text, margin in margins.items():
-            if margin == CERTAIN:  # the entity is out of sight, or the answer is no label
+            if margin == CERTAIN:  # the entity is out of sight, or the answer is not a label
                 self.refusals["the need for an answer about the target"] += 1
                 self.lacks_answers = True
             elif margin == 0 and text != self._original:  # only a prediction shows who wins

@@ -110,7 +110,7 @@ class TagHead(Head):
                 raise
             fit = best_fit(_answers(victim, corpus), labels)
             raise InputError(
-                f"{first_line(error)}\nOf some tokens, {fit}\n"
+                f"{first_line(error)}\nOn a sample of tokens, {fit}\n"
                 "Add those flags if that is the order in which the model was trained."
             ) from None
         if match.by_order:
@@ -120,7 +120,7 @@ class TagHead(Head):
             answers = [(tag, got) for tag, got in everything if {match.mapping[tag], got} - blank]
             if far_better_fit(answers, labels, match.mapping) and not given:
                 raise InputError(
-                    f"The tags seem mixed up. Of some tokens, {best_fit(everything, labels)}\n"
+                    f"The tags seem mixed up. In a sample, {best_fit(everything, labels)}\n"
                     f"Add those flags, or confirm {pairs_of(match.mapping)} with the same flag. In "
                     "a workflow, name numbered tags with the data set's label_names."
                 )

@@ -41,7 +41,7 @@ class TaggedRows(Rows):
             inside = (regex.match("(?i)[IEL][-_]|I$", e.tags[0]) for e in examples)
             if len(examples) > 10 or any(inside):
                 raise InputError(
-                    f"{source} has one token in each row. Give a sentence a row, or a CoNLL file."
+                    f"{source} has one token in each row. Give a sentence per row, or a CoNLL file."
                 )
 
     def targets(self, corpus: Corpus) -> list[Target]:

@@ -30,7 +30,7 @@ def paired_difference(first: pd.Series, second: pd.Series) -> Difference | None:
     """Test two runs' values, indexed by row and entity. Return None if they share no target.
 
     The entities of a sentence tend to fail together, so the test flips the sign of a whole row.
-    With one target a row and values of 0 or 1, it is McNemar's exact test.
+    With one target per row and values of 0 or 1, it is McNemar's exact test.
     """
     shared = (first - second).dropna()
     if shared.empty:
