@@ -4,13 +4,15 @@ One pass forward and back over the current text leaves a `Trace`. For a candidat
 pieces and the positions that the head reads go through the layers, and they attend to the kept
 keys and values of the rest. Their effect on the other tokens' attention is added to first order.
 
-A batch is several groups of candidates, padded to one shape. So the number of torch calls does
-not grow with the candidates or the texts.
+A batch is several groups of candidates. On a GPU they are padded to one shape, so that the number
+of torch calls does not grow with the candidates or the texts. On a CPU padding costs more than
+calls do, so attention runs on a few parts of the batch, each of groups with a similar shape.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from math import prod
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -24,6 +26,17 @@ from subvert.models.fast_loop.traces import KeptLayer
 from subvert.models.inputs.subwords import Subwords
 
 _LARGEST_EXPONENT, _LEAST_ATTENTION = 30.0, 1e-3  # keep a ratio of attention weights finite
+# Attention's work is counted in pairs of a slot and a kept token. Each slot also costs so many
+# pairs whatever the text's length, and so do the torch calls of one more part.
+_SLOT_COST, _PART_COST = 32, 1500
+
+
+class Estimates(NamedTuple):
+    """The result for one part of a batch. Both tensors are padded."""
+
+    groups: Sequence[Group]
+    logits: Tensor  # (groups, candidates, read positions, labels)
+    effects: Tensor  # (groups, candidates): the first-order effects on the margin
 
 
 class _Layout:
@@ -78,7 +91,7 @@ class _Layout:
 
     def kept(self, by_trace: Sequence[Tensor]) -> Tensor:
         """For each trace, (its length, ...) -> (groups, length, ...)"""
-        return (torch.cat(list(by_trace)) if len(by_trace) > 1 else by_trace[0])[self.sources]
+        return _joined(by_trace)[self.sources]
 
 
 def _uploaded(device: torch.device, *arrays: NDArray) -> list[Tensor]:
@@ -213,22 +226,63 @@ class Estimator:
         return group.tokens * a_token / (length * (products + 2 * width * length))
 
     @torch.no_grad()
-    def logits(self, groups: Sequence[Group]) -> tuple[Tensor, Tensor]:
-        """Give logits (groups, candidates, read positions, labels), and the first-order effects
-        on the margin (groups, candidates). Both are padded."""
+    def estimate(self, groups: Sequence[Group]) -> list[Estimates]:
+        """Pass all the groups' tokens through the layers together, and give each part's result."""
         network, like = self._network, groups[0].trace.layers[0]
-        layout = _Layout(groups, like.device)
-        positions = layout.of_tokens(layout.positions)
-        inputs = {"token_type_ids": layout.types[None]} if self._uses_types else {}
+        parts = _by_shape(groups) if like.is_cpu else [groups]
+        layouts = [_Layout(part, like.device) for part in parts]
+        attentions = [_LocalAttention(layout, network.positions, like) for layout in layouts]
+        sizes = [len(layout.pieces) for layout in layouts]
+
+        def attend(depth: int, projected: Tensor) -> Tensor:
+            pairs = zip(attentions, _split(projected, sizes), strict=True)
+            return _joined([attention(depth, tokens) for attention, tokens in pairs])
+
+        positions = _joined([layout.of_tokens(layout.positions) for layout in layouts])
+        pieces = _joined([layout.pieces for layout in layouts])
+        types = _joined([layout.types for layout in layouts])
+        inputs = {"token_type_ids": types[None]} if self._uses_types else {}
         position_ids = positions.clamp(max=self._last)[None] + self._first
-        states = network.embed(input_ids=layout.pieces[None], position_ids=position_ids, **inputs)
-        attention = _LocalAttention(layout, network.positions, like)
+        states = network.embed(input_ids=pieces[None], position_ids=position_ids, **inputs)
         if network.pooling == "mean":
-            (states,) = network.run(states[0], lambda: positions, attention, None)
-            read = _means(layout, states)
+            (states,) = network.run(states[0], lambda: positions, attend, None)
+            read = _joined(list(map(_means, layouts, _split(states, sizes))))
         else:
-            (read,) = network.run(states[0], lambda: positions, attention, layout.reads.flatten())
-        return network.read(read).unflatten(0, layout.reads.shape), attention.effects
+            firsts = accumulate([0, *sizes[:-1]])
+            wanted = [each.reads.flatten() + at for each, at in zip(layouts, firsts, strict=True)]
+            (read,) = network.run(states[0], lambda: positions, attend, _joined(wanted))
+        logits = _split(network.read(read), [layout.reads.numel() for layout in layouts])
+        return [
+            Estimates(part, rows.unflatten(0, layout.reads.shape), attention.effects)
+            for part, rows, layout, attention in zip(
+                parts, logits, layouts, attentions, strict=True
+            )
+        ]
+
+
+def _by_shape(groups: Sequence[Group]) -> list[list[Group]]:
+    """Divide the groups into parts that need little padding."""
+
+    def padded_size(part: Sequence[Group]) -> int:
+        shapes = ((*group.pieces.shape, group.hidden.shape[1] + _SLOT_COST) for group in part)
+        return len(part) * prod(map(max, zip(*shapes, strict=True)))
+
+    parts: list[list[Group]] = []
+    for group in sorted(groups, key=lambda group: group.pieces.shape, reverse=True):
+        added = [padded_size([*part, group]) - padded_size(part) for part in parts]
+        if added and min(added) < padded_size([group]) + _PART_COST:
+            parts[added.index(min(added))].append(group)
+        else:
+            parts.append([group])
+    return parts
+
+
+def _joined(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat(list(parts)) if len(parts) > 1 else parts[0]
+
+
+def _split(rows: Tensor, sizes: list[int]) -> Sequence[Tensor]:
+    return rows.split(sizes) if len(sizes) > 1 else [rows]
 
 
 def _means(layout: _Layout, states: Tensor) -> Tensor:

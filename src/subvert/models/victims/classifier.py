@@ -364,12 +364,14 @@ class Classifier(Victim):
         ]
 
     def _estimate(self, groups: Sequence[Group]) -> list[NDArray[np.floating]]:
-        logits, effects = self._estimator.logits(groups)
-        clauses = [group.clauses for group in groups for _ in range(effects.shape[1])]
-        read = Margins(clauses, self.runtime.device)(self.label_logits(logits.flatten(0, 1)))
-        margins = (read.view(effects.shape) + effects).nan_to_num(CERTAIN).cpu().numpy()
+        by_group: dict[Group, NDArray[np.floating]] = {}
+        for part, logits, effects in self._estimator.estimate(groups):
+            clauses = [group.clauses for group in part for _ in range(effects.shape[1])]
+            read = Margins(clauses, self.runtime.device)(self.label_logits(logits.flatten(0, 1)))
+            margins = (read.view(effects.shape) + effects).nan_to_num(CERTAIN).cpu().numpy()
+            by_group.update(zip(part, margins, strict=True))
         self.tally.partial += sum(map(self._estimator.share, groups))
-        return [row[: len(group.pieces)] for row, group in zip(margins, groups, strict=True)]
+        return [by_group[group][: len(group.pieces)] for group in groups]
 
 
 def checked_finite(values: Tensor) -> Tensor:
