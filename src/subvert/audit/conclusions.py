@@ -70,7 +70,9 @@ def _headline(run: Run, figures: Figures, unit: str) -> str:
     if figure.rules is not None:
         is_bound = figure.basis == Basis.UPPER_BOUND
         share = f"at most {percent(figure.value)}" if is_bound else _share(figure)
-        text = f"Under any one edit, {share} {outcome}. An edit is {figure.rules}. {_basis(figure)}"
+        is_slip = figures.data.changed_settings.get("preset")
+        cap, one = ("slip", "The only edit allowed") if is_slip else ("edit", "An edit")
+        text = f"Under any one {cap}, {share} {outcome}. {one} is {figure.rules}. {_basis(figure)}"
     else:
         is_bound, cap = bool(figures.survivors.count), caps(figures)
         text = (

@@ -66,6 +66,8 @@ def attacks_run(figures: Figures) -> str:
 def caps(figures: Figures) -> str:
     given = figures.budget.model_dump(exclude_none=True)
     phrases = [_BUDGETS[key].format(value) for key, value in given.items()]
+    if figures.data.changed_settings.get("preset"):
+        phrases.insert(0, "1 slip")
     return " and ".join(_SINGULARS.get(phrase, phrase) for phrase in phrases) or "none"
 
 

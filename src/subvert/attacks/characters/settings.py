@@ -87,7 +87,8 @@ class EditSettings(AttackSettings):
             "alphabet": f"deleting a character, or writing {symbols}",
             "keyboard": "deleting a character, or hitting a neighbouring key",
             "lookalike": "replacing a character with one that looks alike",
-            "slip": "one believable slip inside a word",
+            "slip": "a slip of the finger that makes no other word: a neighbouring key, or a "
+            "letter added, dropped or swapped",
         }
         clauses = [kinds[self.characters]]
         if self.interior_only:
