@@ -51,8 +51,9 @@ def front_end(data: Path, limit: int = 300) -> None:
     on_sst2("DistilBERT with the front end", data, *FRONT_END, "--limit", limit)
 
 
-def weights(data: Path, limit: int = 100) -> None:
-    on_sst2("DistilBERT with weights alone", data, "--limit", limit, "--verify", "screen")
+def weights(data: Path, limit: int = 100, epochs: float = 1) -> None:
+    flags = ["--epochs", epochs, "--limit", limit, "--verify", "screen"]
+    on_sst2("DistilBERT with weights alone", data, *flags)
 
 
 def quick(data: Path, minutes: float = 10) -> None:
