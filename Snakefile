@@ -5,6 +5,7 @@ from snakemake.utils import min_version
 from subvert.workflow.forking import fork_jobs
 from subvert.workflow.kubernetes_client import mend_kubernetes_client
 from subvert.workflow.main_first import build_main_tables_first
+from subvert.workflow.scheduler import keep_one_timer
 
 min_version("9.27")
 
@@ -37,6 +38,7 @@ MAIN_TABLES = [name for name, table in plan.tables.items() if table.main]
 onstart:
     claim(Path(RESULTS))
     mend_kubernetes_client()
+    keep_one_timer(workflow.scheduler)
     if advice := advice_on_shards(plan.config, GPUS):
         logger.warning(advice)
     due = [job.name for job in workflow.dag.needrun_jobs()]
