@@ -188,6 +188,7 @@ def test_the_gate_edits_no_harmless_text():
     figures = verdict.candidate.figures
     assert figures.filter.false_alarms.total == 2 and not figures.untried
     assert figures.filter.false_alarms_after_a_slip is None
+    assert "on the 4 spam texts of" in verdict.markdown
 
 
 @pytest.mark.exhaustive

@@ -15,6 +15,7 @@ from subvert.lexicon.tables import vulgar_words
 from subvert.noisy_text.tricks import Trick, TrickKind, read_tricks
 
 FILTER = {"positive": "spam", "quiet": True}
+FILLER = "one two three four five six seven eight nine ten eleven twelve thirteen"
 
 
 def by_kind(found):
@@ -37,6 +38,17 @@ def test_each_kind_gets_unseen_spam_through_and_is_counted_as_by_hand(model):
     for text in unseen:
         versions = {each for each in sent if text.split()[-1] in each.split()}
         assert versions == {text, *(trick.apply(text) for trick in found.tricks)}
+
+
+def test_a_score_that_one_word_cannot_move_still_guides_the_search():
+    def confident(texts):
+        chances = (min(answer["spam"], 0.7) for answer in scores(texts))
+        return [{"spam": chance, "ham": 1 - chance} for chance in chances]
+
+    # Every harmless text now has words that seem likelier than the one that works.
+    rows = [r | {"text": f"{r['text']} {FILLER}"} if r["label"] == "ham" else r for r in ROWS]
+    found = api.tricks(confident, rows, max_words=3, **FILTER)
+    assert by_kind(found)[TrickKind.APPENDED].recall.value == 0
 
 
 def test_a_model_that_no_trick_fools_keeps_its_recall():

@@ -89,8 +89,11 @@ def gate_notes(
     if baseline is not None:
         yield from _describe("Baseline", baseline)
     figures = candidate.figures
+    attacked = f"{figures.data.targets} targets"
+    if figures.filter:  # its harmless texts are only checked as they are
+        attacked = f"the {figures.filter.recall.total} {figures.filter.positive} texts"
     attack = (
-        f"Attacked with {attacks_run(figures)} on {figures.data.targets} targets of "
+        f"Attacked with {attacks_run(figures)} on {attacked} of "
         f"{figures.data.source}. Goal: {figures.data.goal}. Caps: {caps(figures)}."
     )
     others = other_settings(figures)
