@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -24,6 +25,7 @@ from subvert.tasks.goal import ALWAYS
 from subvert.training.dropout import FastDropout
 
 _WEIGHT_DECAY = 0.01
+_TOKENS_WORTH_A_PASS = 512  # of padding. A pass of its own has a fixed cost, above all backward
 
 
 class Diverged(InputError):
@@ -73,21 +75,21 @@ class Learner:
 
         Dropout depends on `seed` alone, so a checkpoint needs no random generator's state.
         """
-        device, (encodings, batch) = self._runtime.device, self._encoded(examples)
+        device, encodings = self._runtime.device, self._encoded(examples)
         self.network.train()
         with (
             torch.random.fork_rng([device] if device.type == "cuda" else []),
             FastDropout(seed) if device.type == "cpu" else nullcontext(),
         ):
             torch.manual_seed(seed)
-            logits, states = self._outputs(self.network, batch, with_states)
+            logits, states = self._outputs(self.network, encodings, with_states)
         if decision := self._card.decision:  # each judged label is a question of no or yes
             logits = decision.log_odds(logits)
             held = [
                 [name == e.label or name in split_labels(e.label) for name in decision.judged]
                 for e in examples
             ]
-            wanted = batch.ids.new_tensor(held)
+            wanted = torch.tensor(held, device=device).long()
             log_chances = functional.logsigmoid(torch.stack([-logits, logits], -1))
             is_rated = [[name not in e.unrated for name in decision.judged] for e in examples]
             return Answered(log_chances, wanted, wanted.new_tensor(is_rated).bool(), states)
@@ -103,7 +105,7 @@ class Learner:
     @torch.no_grad()
     def states_of(self, other: Classifier, examples: Sequence[Example]) -> Tensor:
         """Compute another network's mean last hidden states: (examples, width)."""
-        return cast(Tensor, self._outputs(other.network, self._encoded(examples)[1], True)[1])
+        return cast(Tensor, self._outputs(other.network, self._encoded(examples), True)[1])
 
     def update(self, loss: Tensor, rate: float) -> float:
         loss.backward()
@@ -132,16 +134,26 @@ class Learner:
         for weight, state in self.optimiser.state.items():
             weight.copy_(state["average"])
 
-    def _encoded(self, examples: Sequence[Example]) -> tuple[list[Encoding], Batch]:
+    def _encoded(self, examples: Sequence[Example]) -> list[Encoding]:
         texts = [e.text if e.context is None else (e.context, e.text) for e in examples]
-        encodings = self._subwords.encode(texts)
-        tokens = [encoding.tokens for encoding in encodings]
-        return encodings, Batch.of(tokens, self._subwords, self._runtime.device)
+        return self._subwords.encode(texts)
 
     def _outputs(
-        self, network: Any, batch: Batch, with_states: bool
+        self, network: Any, encodings: Sequence[Encoding], with_states: bool
     ) -> tuple[Tensor, Tensor | None]:
         """Return the logits, and each text's mean last hidden state if the network gives one."""
+        tokens, device = [encoding.tokens for encoding in encodings], self._runtime.device
+        # Without groups, all texts would be padded to a disguised one of four times their length.
+        groups = [list(range(len(tokens)))]
+        if device.type == "cpu" and not self._card.head.per_token:
+            groups = _of_similar_length([len(each.ids) for each in tokens])
+        batches = (Batch.of([tokens[at] for at in own], self._subwords, device) for own in groups)
+        logits, states = zip(*(self._pass(network, b, with_states) for b in batches), strict=True)
+        order = np.argsort(np.concatenate(groups))
+        has_states = all(each is not None for each in states)
+        return torch.cat(logits)[order], torch.cat(states)[order] if has_states else None
+
+    def _pass(self, network: Any, batch: Batch, with_states: bool) -> tuple[Tensor, Tensor | None]:
         is_low, more = self._runtime.dtype == torch.bfloat16, {"output_hidden_states": True}
         with (
             inputs_for(network, batch, self._card.head.per_token) as inputs,
@@ -154,6 +166,21 @@ class Learner:
             return output.logits.float(), None
         real = batch.mask[..., None]
         return output.logits.float(), (states[-1] * real).sum(1) / real.sum(1)
+
+
+def _of_similar_length(lengths: Sequence[int]) -> list[list[int]]:
+    """Split the positions into groups, wherever that saves enough padding."""
+    shortest_first = np.argsort(lengths, kind="stable")
+    ordered = np.sort(lengths)
+    savings = np.arange(1, len(ordered) + 1) * (ordered[-1] - ordered)  # by a cut after each
+    if savings.max() < _TOKENS_WORTH_A_PASS:
+        return [list(range(len(lengths)))]
+    parts = np.split(shortest_first, [savings.argmax() + 1])
+    return [
+        part[group].tolist()
+        for part in parts
+        for group in _of_similar_length([lengths[at] for at in part])
+    ]
 
 
 def usual_learning_rate(config: Any, head: Head) -> float:
