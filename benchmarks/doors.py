@@ -26,11 +26,11 @@ ROWS = {
     "attack, reviews": (1, 10),
     "attack, entities": (5, 50),
     "attack, a function": (5, 50),
-    "attack, a pipeline": (1, 3),
+    "attack, a pipeline": (1, 2),
     "noise": (5, 50),
-    "tricks": (20, 60),
-    "gate": (5, 20),
-    "harden": (16, 64),
+    "tricks": (12, 48),
+    "gate": (3, 12),
+    "harden": (16, 48),
 }
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 SERVED = """
