@@ -9,7 +9,8 @@ import subvert as api
 from subvert.reporting.change import Change
 
 ROWS = [(f"lovely {number}", "good") for number in range(60)]
-QUICK = {"settings": {"scalpel": {"alphabet": "x"}}}  # verification takes the same alphabet
+# Verification takes the same alphabet, and finds whatever so short a search misses.
+QUICK = {"settings": {"scalpel": {"alphabet": "x", "first_tries": 1}}}
 
 
 def steady(texts):

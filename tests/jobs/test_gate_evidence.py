@@ -59,7 +59,7 @@ def regressions(verdict):
     return {(c.figure, c.label) for c in verdict.checks if c.decision == "regression"}
 
 
-QUICK = {"settings": {"scalpel": {"alphabet": "x"}}}
+QUICK = {"settings": {"scalpel": {"alphabet": "x", "first_tries": 1}}}
 CHEAP = {"attack": "deepwordbug"}  # for many rows, none of which is verified
 MAIL = classed(ham=60, spam=60)
 

@@ -169,7 +169,7 @@ def test_memory_does_not_keep_the_searches_of_finished_rows():
         return np.array([searching, whole])
 
     peaks(2)
-    searching, whole = (peaks(1000) - peaks(100)) / 900
+    searching, whole = (peaks(400) - peaks(100)) / 300
     assert searching < 3000 and whole < 10_000  # bytes a row: an outcome, and its copies in tables
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from functools import cache
 
 import pytest
 from commands import ROOT
@@ -17,8 +18,15 @@ TREES = {
 }
 
 
-def files_with(test):
-    return {name for name, tree in TREES.items() if any(map(test, ast.walk(tree)))}
+@cache
+def nodes_of(kinds):
+    return [
+        (name, n) for name, tree in TREES.items() for n in ast.walk(tree) if isinstance(n, kinds)
+    ]
+
+
+def files_with(kinds, test):
+    return {name for name, node in nodes_of(kinds) if test(node)}
 
 
 def test_no_two_classes_have_one_name():
@@ -30,7 +38,7 @@ def test_no_two_classes_have_one_name():
     ("names", "home"), [(ATTACKS.ours, "attacks/catalogue.py"), (FAMILIES, "models/families.py")]
 )
 def test_one_file_names_the_attacks_and_one_the_families(names, home):
-    found = files_with(lambda n: isinstance(n, ast.Constant) and n.value in tuple(names))
+    found = files_with(ast.Constant, lambda n: n.value in tuple(names))
     assert found - {"reporting/measured.py"} == {home}  # there, gpt2 is a repository's name
 
 
@@ -38,12 +46,12 @@ def test_only_an_attacks_own_folder_imports_from_it():
     for name in ATTACKS.ours:
         folder = f"attacks/{name.replace('-', '_')}/"
         own = re.compile(rf"subvert\.{folder[:-1].replace('/', '.')}\b")
-        found = files_with(lambda n, own=own: isinstance(n, ast.ImportFrom) and own.match(n.module))
+        found = files_with(ast.ImportFrom, lambda n, own=own: own.match(n.module))
         assert found and all(file.startswith(folder) for file in found), found
 
 
 def test_the_tasks_import_no_model_even_for_its_type():
-    found = files_with(lambda n: isinstance(n, ast.ImportFrom) and "subvert.models" in n.module)
+    found = files_with(ast.ImportFrom, lambda n: "subvert.models" in n.module)
     assert found and not [file for file in found if file.startswith("tasks/")]
 
 
@@ -58,5 +66,5 @@ def test_only_the_tasks_ask_which_task_it_is():
         tested = ast.unparse(node.test) if isinstance(node, ast.If | ast.IfExp) else ""
         return re.search(r"(^|not |and |or )\w+\.tokens($| and| or)", tested)
 
-    found = files_with(asks)
+    found = files_with((ast.Compare, ast.Call, ast.If, ast.IfExp), asks)
     assert found and all(file.startswith("tasks/") for file in found), found
