@@ -1,5 +1,6 @@
 """Time each feature through the command, Python and the workflow, on a small and a large input."""
 
+import compileall
 import ctypes
 import json
 import os
@@ -13,6 +14,7 @@ from typing import Annotated, Any
 
 import harness
 import pandas as pd
+import records
 import typer
 import yaml
 
@@ -176,6 +178,8 @@ def main(
 ) -> None:
     """Time each feature through each door. `report` to `replay` need `attack, sentences`."""
     FOLDER.mkdir(parents=True, exist_ok=True)
+    for root in filter(None, (records.ROOT, against)):
+        compileall.compile_dir(root / "src", quiet=1)  # as pip does, when it installs
     doors, sizes = door or list(DOORS), dict[str, list[int]]()
     seconds: dict[tuple[str, Path | None], Seconds] = {}
     for each_size in size or SIZES:
