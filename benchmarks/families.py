@@ -18,27 +18,33 @@ def confirmed(model: Path, result: harness.Result) -> str:
     return f"{agreeing}/{len(flips)}"
 
 
+def victim(base: str, data: Path) -> Path:
+    name = f"sst2-{base.rpartition('/')[2]}"
+    return harness.trained(name, base, data / "sst2/train.parquet", 1000, "--epochs", 1)
+
+
 def main(
     data: Path,
     base: Annotated[list[str] | None, typer.Option()] = None,
-    rows: int = 50,
-    charmer_rows: int = 20,
-    training_rows: int = 1000,
+    rows: int = 20,
+    longest: int = 60,
 ) -> None:
-    """DATA is a folder with sst2/{train,test}.parquet."""
+    """Attack short test sentences with no cap. Charmer's work grows with their length."""
+    harness.OUT.mkdir(parents=True, exist_ok=True)
+    harness.short_rows(data, rows, longest).to_parquet(file := harness.OUT / "families.parquet")
+    table, notes = [], [f"The rows are {rows} SST-2 sentences of at most {longest} characters."]
     for name in base or BASES:
-        short, test = name.rpartition("/")[2], data / "sst2/test.parquet"
-        model = harness.trained(f"sst2-{short}", name, data / "sst2/train.parquet", training_rows)
-        flags = ["--no-noise", "--limit"]
-        results = {"scalpel": harness.attack(f"{short}-scalpel", model, test, *flags, rows)}
-        notes = []
-        if charmer_rows:
-            flags = ["--attack", "charmer", *flags, charmer_rows]
-            results["charmer"] = charmer = harness.attack(f"{short}-charmer", model, test, *flags)
-            notes.append(harness.against(results["scalpel"].on_rows_of(charmer), charmer))
-        table = [[attack, *r.cells(), confirmed(model, r)] for attack, r in results.items()]
-        harness.report(name, ["Attack", *harness.HEADINGS, "Confirmed"], table, *notes)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+        model, short, results = victim(name, data), name.rpartition("/")[2], []
+        for attack in ("scalpel", "charmer"):
+            flags = "--attack", attack, "--no-noise"
+            results.append(result := harness.attack(f"{short}-{attack}", model, file, *flags))
+            broken = f"{result.outcomes['edit_distance'].count()}/{len(result.attacked)}"
+            cost = f"{result.edits:.2f}", f"{result.passes.mean():,.0f}"
+            table.append([short, attack, broken, *cost, confirmed(model, result)])
+        scalpel, charmer = results
+        notes.append(
+            f"On {short}, scalpel makes {scalpel.edits / charmer.edits:.2f} times Charmer's "
+            f"edits, with {charmer.passes.mean() / scalpel.passes.mean():.0f} times less work."
+        )
+    headings = ["Model", "Attack", "Broken", "Edits", "Passes", "Confirmed by a pipeline"]
+    harness.report("Newer families", headings, table, *notes)

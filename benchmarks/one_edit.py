@@ -1,25 +1,49 @@
 """How near the search and the screen come to the true accuracy under one edit, and their cost."""
 
-import os
+import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
+import families
 import harness
 import numpy as np
 import pandas as pd
 import typer
 
-from subvert.reporting.one_edit import product
+from subvert.reporting.one_edit import SCREEN_MISSES, product
 from subvert.reporting.rates import Rate
 
-app = typer.Typer()
 STORED = harness.OUT / "one-edit"
-FLAGS = ("--max-edits", 1, "--no-noise", "--verify", "none")
-SCREEN = ("--attack", "exhaustive", "--set", "exhaustive.screen=true")
+ONE_EDIT = ("--max-edits", 1, "--no-noise")
+UNVERIFIED = (*ONE_EDIT, "--verify", "none")
+EXACT = ("--attack", "exhaustive")
+SCREEN = (*EXACT, "--set", "exhaustive.screen=true")
+STAGES = {"scalpel": (), "screen": SCREEN, "exact": EXACT}
+
+
+class Model(StrEnum):
+    PUBLIC = "DistilBERT"
+    HARDENED = "Hardened DistilBERT"
+    DEEP = "ModernBERT"
+
+    def victim(self, data: Path) -> object:
+        if self is Model.DEEP:
+            return families.victim(families.BASES[0], data)
+        if self is Model.PUBLIC:
+            return harness.SST2_VICTIM
+        if not ((folder := harness.OUT / "models/sst2-hardened") / "config.json").exists():
+            files = [data / "sst2/train.parquet", "--out", folder]
+            harness.run([sys.executable, "-m", "subvert", "harden", harness.SST2_VICTIM, *files])
+        return folder
+
+    @property
+    def file(self) -> Path:
+        return STORED / f"{self.name.lower()}.parquet"
 
 
 def survivors(
-    name: str, model: str, rows: pd.DataFrame, *flags: object, **environment: str
+    name: str, model: object, rows: pd.DataFrame, *flags: object, **environment: str
 ) -> tuple[pd.DataFrame, harness.Result]:
     """Attack the rows. Return those that hold, and the attack's result."""
     STORED.mkdir(parents=True, exist_ok=True)
@@ -28,69 +52,119 @@ def survivors(
     return rows.iloc[result.outcomes.query("status == 'failed'")["row"]], result
 
 
-@app.command()
-def truth(data: Path, name: str, model: str, rows: int = 60, longest: int = 42) -> None:
+def truth(
+    data: Path,
+    model: Annotated[list[Model] | None, typer.Option(help="Measure only this again.")] = None,
+    rows: int = 60,
+    longest: int = 42,
+) -> None:
     """Run scalpel, the screen on what it leaves, and the exact check on what that leaves.
 
-    The exact check takes by far the longest, so its result is stored under NAME and used again.
+    The exact check takes by far the longest, so each text's result is stored and used again.
     """
-    left = chosen = harness.short_rows(data, rows, longest)
-    file, stages = STORED / f"{name}.parquet", {"scalpel": (), "screen": SCREEN}
-    table, held = [], {"exact": pd.read_parquet(file)["exact"].to_numpy()} if file.exists() else {}
-    for stage, flags in (stages if held else stages | {"exact": SCREEN[:2]}).items():
-        left, result = survivors(f"{name}-{stage}", model, left, *FLAGS, *flags)
-        held[stage] = chosen.index.isin(left.index)
-        table.append([stage, str(Rate(len(left), len(chosen))), *result.cells()])
-    chosen.assign(**held).to_parquet(file, index=False)
-    note = f"The truth is {Rate(int(held['exact'].sum()), len(chosen))}."
-    harness.report(name, ["After", "Accuracy under one edit", *harness.HEADINGS], table, note)
+    for each in model or Model:
+        _measure(each, data, harness.short_rows(data, rows, longest))
+    table = []
+    for each in (each for each in Model if each.file.exists()):
+        stored = pd.read_parquet(each.file)
+        counts = (str(stored[column].sum()) for column in ("clean", *STAGES))
+        table.append([str(each), str(len(stored)), *counts])
+    headings = ["Model", "Rows", "Right when clean", "Left by scalpel", "By the screen", "Truth"]
+    note = (
+        f"The rows are SST-2 test sentences of at most {longest} characters. The screen runs on "
+        "what scalpel leaves, and the exact check on what the screen leaves."
+    )
+    harness.report("Accuracy under one edit", headings, table, note)
 
 
-@app.command()
+def _measure(model: Model, data: Path, rows: pd.DataFrame) -> None:
+    earlier = pd.read_parquet(model.file) if model.file.exists() else rows[:0].assign(exact=False)
+    known, victim = earlier.set_index("text")["exact"], model.victim(data)
+    left, held = rows, {}
+    for stage, flags in STAGES.items():
+        is_known = left["text"].isin(known.index) & (stage == "exact")
+        kept = left[is_known & left["text"].map(known).eq(True)]
+        if len(left := left[~is_known]):
+            name = f"{model.name.lower()}-{stage}"
+            left, result = survivors(name, victim, left, *UNVERIFIED, *flags)
+            held.setdefault("clean", np.isin(range(len(rows)), result.attacked["row"]))
+            print(f"{model}, {stage}: {result.passes.mean():.0f} passes a text", flush=True)
+        held[stage] = rows.index.isin([*kept.index, *left.index])
+    rows.assign(**held).to_parquet(model.file, index=False)
+
+
 def speed(
     data: Path,
-    model: str,
-    checkout: Annotated[Path, typer.Argument(help="Of the release to compare with.")],
-    rows: int = 12,
+    checkout: Annotated[Path | None, typer.Option(help="Also time its exhaustive check.")] = None,
     count: int = 2,
+    shortest: int = 90,
+    longest: int = 120,
 ) -> None:
-    """Time the screen beside another checkout's exhaustive check, on survivors of any length."""
-    left = harness.split_test(data)[1].head(rows)
-    left, _ = survivors("speed-scalpel", model, left, *FLAGS)
-    left, _ = survivors("speed-survivors", model, left.head(count + 1), *FLAGS, *SCREEN)
-    left, table, seconds = left.head(count), [], []
-    for name, flags, environment in (
-        ("screen", (*FLAGS, *SCREEN), {}),
-        ("released", (*FLAGS[:3], *SCREEN[:2]), {"PYTHONPATH": str(checkout / "src")}),
-    ):
-        started = os.times().children_user
-        _, result = survivors(f"speed-{name}", model, left, *flags, **environment)
-        seconds.append(os.times().children_user - started)
-        table.append([name, *result.cells(), f"{seconds[-1]:.0f}"])
-    note = f"Mean length: {left['text'].str.len().mean():.0f} characters. With start-up, the "
-    note += f"screen takes {seconds[1] / seconds[0]:.1f} times less processor time."
-    harness.report("A survivor", ["Check", *harness.HEADINGS, "Processor seconds"], table, note)
+    """Time the screen on survivors of an ordinary length, beside the exact check."""
+    model, left = harness.SST2_VICTIM, harness.split_test(data)[1]
+    left = left[left["text"].str.len().between(shortest, longest)].head(5 * count)
+    left, _ = survivors("speed-scalpel", model, left, *UNVERIFIED)
+    left, _ = survivors("speed-survivors", model, left.head(count + 1), *UNVERIFIED, *SCREEN)
+    left, table = left.head(count), []
+    checks = {"Screen": (SCREEN, {}), "Exact": (EXACT, {})}
+    if checkout:
+        checks["Exact"] = EXACT, {"PYTHONPATH": str(checkout / "src")}
+    for name, (flags, environment) in checks.items():
+        # One query a text shows what the command costs without the check.
+        start_up, whole = (
+            survivors(f"speed-{name}", model, left, *ONE_EDIT, *flags, *cap, **environment)[1]
+            for cap in (("--max-queries", 1), ())
+        )
+        seconds = (whole.seconds - start_up.seconds) / len(left)
+        table.append([name, f"{whole.passes.mean():,.0f}", f"{seconds:.1f}"])
+    note = (
+        f"Each figure is the mean for {len(left)} of DistilBERT's survivors, which have "
+        f"{left['text'].str.len().mean():.0f} characters on average."
+    )
+    harness.report("Verifying a survivor", ["Check", "Passes", "Processor seconds"], table, note)
 
 
-@app.command()
+def memory(data: Path, rows: int = 20) -> None:
+    """Measure a verified audit's peak memory, on ten times the rows and on a full window."""
+    sentences = harness.split_test(data)[1]
+    reviews = pd.read_parquet(data / "imdb/test.parquet")
+    runs = {
+        f"{rows} sentences": sentences.head(rows),
+        f"{10 * rows} sentences": sentences.head(10 * rows),
+        "2 reviews of over 512 pieces": reviews[reviews["text"].str.len().between(2600, 3000)][:2],
+    }
+    table = []
+    for number, (name, chosen) in enumerate(runs.items()):
+        _, result = survivors(f"memory-{number}", harness.SST2_VICTIM, chosen, *ONE_EDIT)
+        verified = result.outcomes["verified"].count()
+        table.append([name, str(verified), f"{result.peak_mb:,.0f}"])
+    note = "Each run is `subvert attack --max-edits 1` on DistilBERT, with no meaning check."
+    harness.report("Memory under one edit", ["Rows", "Verified", "Peak MB"], table, note)
+
+
 def coverage(draws: int = 2000) -> None:
     """Draw audits from each stored result, and count how often the interval holds its truth."""
-    rng, table = np.random.default_rng(0), []
-    for file in sorted(STORED.glob("*.parquet")):
-        if "exact" not in (stored := pd.read_parquet(file)):
-            continue
-        left, screened, exact = (stored[key].to_numpy() for key in ("scalpel", "screen", "exact"))
-        for rows, checked in ((60, 6), (200, 6), (200, 30), (1000, 6)):
+    sizes, rng, table = ((60, 6), (200, 6), (200, 30), (1000, 1000)), np.random.default_rng(0), []
+    for model in (each for each in Model if each.file.exists()):
+        left, screened, exact = pd.read_parquet(model.file)[list(STAGES)].to_numpy().T
+        table.append([str(model)])
+        for rows, checked in sizes:
             holds = 0
             for _ in range(draws):
-                drawn = rng.integers(len(stored), size=rows)
-                sample = screened[drawn[left[drawn]][:checked]]
-                shares = Rate(int(left[drawn].sum()), rows), Rate(int(sample.sum()), len(sample))
-                low, high = product(*shares)[1:] if len(sample) else shares[0].interval
+                drawn = rng.integers(len(left), size=rows)
+                low, high = _interval(left[drawn], screened[drawn], checked)
                 holds += low <= exact.mean() <= high
-            table.append([file.stem, str(rows), str(checked), f"{holds / draws:.1%}"])
-    harness.report("The interval", ["Model", "Rows", "Verified", "Holds the truth"], table)
+            table[-1].append(f"{holds / draws:.1%}")
+    headings = [f"{rows:,} rows, {'all' if n == rows else n} verified" for rows, n in sizes]
+    note = f"Each cell is the share of {draws:,} simulated audits whose interval holds the truth."
+    harness.report("The interval under one edit", ["Model", *headings], table, note)
 
 
-if __name__ == "__main__":
-    app()
+def _interval(left: np.ndarray, screened: np.ndarray, checked: int) -> tuple[float, float]:
+    sample = screened[left][:checked]
+    held = Rate(int(sample.sum()), len(sample))
+    if len(sample) == left.sum():
+        low, high = Rate(held.count, len(left)).interval
+    else:
+        _, low, high = product(Rate(int(left.sum()), len(left)), held)
+    return low * (1 - SCREEN_MISSES), high

@@ -19,6 +19,8 @@ GROUPS: dict[str, dict[str, str]] = {
     "strength": {
         "families": "families:main",
         "one-edit": "one_edit:truth",
+        "one-edit-speed": "one_edit:speed",
+        "one-edit-memory": "one_edit:memory",
         "coverage": "one_edit:coverage",
         "masked": "masked:main",
         "gate-errors": "gate_errors:main",

@@ -22,7 +22,8 @@ from subvert.runner import verification
 QUICK = {"check_meaning": False, "quiet": True, "noise": False, "precision": "float32"}
 ALPHABET = "aeiodg -"
 # So weak a search leaves most of the work to verification.
-WEAK = {"scalpel": {"alphabet": ALPHABET, "first_tries": 1, "shortlist": 1, "persistence": 0}}
+FEW_TRIES = {"alphabet": ALPHABET, "first_tries": 1, "shortlist": 1, "persistence": 0}
+WEAK = {"scalpel": FEW_TRIES | {"sweep": 0}}
 
 
 def neighbours(text, alphabet):
@@ -96,6 +97,16 @@ def test_the_search_makes_the_same_choices_at_any_scale_of_logits(model, truth, 
     ]
     columns = ["status", "adversarial_text", "queries"]
     pd.testing.assert_frame_equal(found[0][columns], found[1][columns])
+
+
+def test_the_last_rounds_sweep_finds_the_flips_that_the_shortlists_lose(model, truth):
+    def left(**settings):
+        broken = [row for row, held in truth.items() if not held]
+        settings = {"scalpel": FEW_TRIES | {"first_tries": 16} | settings}
+        audit = api.attack(model, broken, max_edits=1, verify="none", settings=settings, **QUICK)
+        return sum(holds(audit))
+
+    assert left() < left(sweep=0)
 
 
 def screened(model, rows):
@@ -174,7 +185,7 @@ def test_the_check_keeps_to_the_users_rules_and_to_the_preset():
 
     texts, rules = sent(max_edits=1, settings={"scalpel": {"protect_words": ["soup"]}})
     assert "lov*ly soup" in texts and all(text.endswith("soup") for text in texts)
-    assert "protect_words" in rules
+    assert "the protected words" in rules
     texts, rules = sent(preset="realistic")
     assert "lvoely soup" in texts and set("".join(texts)) <= set(string.ascii_lowercase + " ")
     assert "slip" in rules

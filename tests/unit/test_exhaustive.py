@@ -3,11 +3,16 @@
 import re
 import string
 
+import numpy as np
 import pytest
 from heads import counting
 
 import subvert
+from subvert.attacks.characters.neighbourhood import Neighbourhood
+from subvert.attacks.characters.staged_search import Stage, StagedSearch
+from subvert.attacks.exhaustive.screening import screen
 from subvert.lexicon.defences import clean_unicode
+from subvert.models.fast_loop.splices import NO_PIECE, Splices
 from subvert.records import Status
 
 ALPHABET = "aeo -"
@@ -78,6 +83,49 @@ def test_behind_a_defence_each_reading_is_one_query():
     (_, edits), (queries, readings) = check(), check(defence="unicode")
     assert readings == set(map(clean_unicode, edits))
     assert queries == len(readings) - 1 < len(edits) - 1
+
+
+class ScriptedSearch(StagedSearch):
+    """A deep network's four words of 600 edits, whose scores come from a table: (stages, edits).
+
+    Each edit splits its word in two, but for the first ten of each word.
+    """
+
+    is_deep = True
+
+    def __init__(self, table):
+        edits, rows = Neighbourhood("", None), np.arange(2400)
+        edits.site_of, edits.text = rows // 600, str
+        pieces = np.c_[rows % 600 // 6, np.where(rows % 600 < 10, NO_PIECE, 100 + rows % 6)]
+        edits.splices = Splices(edits.site_of, edits.site_of + 1, pieces)
+        super().__init__(edits, None, None, lambda text: True, ask=print)
+        self.scores, self._table = np.full_like(table, np.nan), table
+
+    def score(self, stage, rows):
+        yield from ()
+        new = np.array([row for row in rows if np.isnan(self.scores[stage, row])], int)
+        self.scores[stage, new] = self._table[stage, new]
+        return new
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "flips",
+    [
+        pytest.param([], id="none"),
+        pytest.param(range(900, 906), id="a piece of a misjudged word"),
+        pytest.param([1805], id="another whole word"),
+    ],
+)
+def test_a_screen_finds_the_flips_that_only_a_finer_estimate_sees(seed, flips):
+    rng = np.random.default_rng(seed)
+    table = np.tile(np.repeat([3.0, 3.8, 6, 6], 600) + rng.normal(0, 0.05, 2400), (len(Stage), 1))
+    table[: Stage.FINER, 600:1200] = rng.normal(6.4, 0.05, 600)
+    table[Stage.FINER :, flips] = -0.5
+    search = ScriptedSearch(table)
+    assert list(screen(search, rng)) == []
+    assert (search.lowest_margin < 0) == bool(flips)
+    assert len(search.scored(Stage.FULL)) < 70 and len(search.scored(Stage.FINER)) < 250
 
 
 def test_a_function_is_sent_every_neighbour_but_those_of_protected_words():

@@ -23,6 +23,8 @@ from subvert.models.views.access import GradientView, ScoreView
 from subvert.scheduling.scheduler import Search
 
 _NEIGHBOURS = 2  # tokens on each side of a change, which a finer estimate computes too
+_FEW_EDITS = 1500  # so few share too few pieces for a rough estimate to save work
+_SHALLOW = 12  # layers
 _TIES_SETTLED = 64  # among so many of the best, rounding never decides the order
 
 Ask = Callable[[Iterable[str]], Search[dict[str, float]]]
@@ -71,6 +73,11 @@ class StagedSearch:
         """The lowest that a full pass has shown, or infinity."""
         return float(np.fmin.reduce(self.scores[Stage.FULL], initial=np.inf))
 
+    @property
+    def is_deep(self) -> bool:
+        """A deep network's estimates miss most of what an edit does through other words."""
+        return self._trace is not None and len(self._trace.layers) > _SHALLOW
+
     def allowed(self, rows: Iterable[int], count: int) -> list[int]:
         """Take the first rows that the rules and the budget allow."""
         return list(islice(filter(self._is_allowed, rows), count))
@@ -88,7 +95,16 @@ class StagedSearch:
                 chosen.append(row)
         return list(dict.fromkeys(chosen))
 
-    def waiting(self, by: Stage, to: Stage, among: NDArray[np.bool_]) -> NDArray[np.floating]:
+    def best_for_each_piece(self, scores: NDArray[np.floating]) -> list[int]:
+        """List enough of the edits with a score to bring in every piece that any of them does."""
+        rows = np.array(self.best(scores, len(scores)), int)
+        pieces = self.edits.splices.pieces[rows]  # (rows, most pieces)
+        _, firsts = np.unique(pieces, return_index=True)
+        return rows[np.unique(firsts // pieces.shape[1])].tolist()
+
+    def waiting(
+        self, by: Stage, to: Stage, among: NDArray[np.bool_] | bool = True
+    ) -> NDArray[np.floating]:
         """Give the scores `by` one stage of those edits that have not gone `to` another yet."""
         return np.where(among & np.isnan(self.scores[to]), self.scores[by], np.nan)
 
@@ -115,6 +131,12 @@ class StagedSearch:
             found = yield from self._estimates(splices, neighbours)
         self.scores[stage, new] = found
         return new
+
+    def estimate_cheaply(self, rows: Integers) -> Search[Stage]:
+        """Score the rows at the stage that suits their number, and return that stage."""
+        stage = Stage.ROUGH if len(rows) > _FEW_EDITS else Stage.ESTIMATE
+        yield from self.score(stage, rows)
+        return stage
 
     def _estimates(self, splices: Splices, neighbours: int = 0) -> Search[NDArray[np.floating]]:
         assert self._trace and isinstance(self._model, GradientView)

@@ -11,11 +11,11 @@ from subvert.attacks.characters.staged_search import Stage, StagedSearch
 from subvert.models.fast_loop.splices import Integers
 from subvert.scheduling.scheduler import Search
 
-_FEW_EDITS = 1500  # so few share too few pieces for a rough estimate to save work
 # What the first wave keeps for each stage: so many in all, and so many of each site.
 _KEPT = {Stage.ESTIMATE: (200, 4), Stage.FINER: (32, 1), Stage.FULL: (12, 0)}
 _EDITS_A_DRAW = 200  # the first random sample takes one of a site's edits for every so many
-_SAFE_GAPS = 2  # see `_may_hide_a_flip`
+_SAFE_GAPS = 2  # see `_may_hide_a_flip` and `_refine_misjudged_sites`
+_CHECKS_OF_A_REFINED_SITE = 2
 _MOST_SURPRISES = 0.1  # of the sample. Estimates that know nothing would leave a quarter
 _LEAST_CORRELATION, _FEWEST_TO_CORRELATE = 0.5, 20
 
@@ -27,8 +27,7 @@ def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
     also draws edits at random, since estimates can be wrong about a whole word.
     """
     site_of, margins = search.edits.site_of, search.scores[Stage.FULL]
-    first = Stage.ROUGH if len(site_of) > _FEW_EDITS else Stage.ESTIMATE
-    yield from search.score(first, np.arange(len(site_of)))
+    first = yield from search.estimate_cheaply(np.arange(len(site_of)))
     in_doubt = np.ones(len(site_of), bool)
     for wave in count():
         before, by = np.isnan(margins), first
@@ -40,8 +39,12 @@ def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
         if wave and search.lowest_margin >= 0:
             chosen = search.scored(Stage.FULL)
             drawn = yield from search.score(Stage.FULL, _sample(search, in_doubt, wave, rng))
-            if wave == 1 and not (yield from _beats_chance(search, chosen, drawn)):
-                return search.lowest_margin < 0
+            if wave == 1:
+                if not (yield from _beats_chance(search, chosen, drawn)):
+                    return search.lowest_margin < 0
+                if search.is_deep:
+                    yield from _refine_whole_pieces(search)
+                    yield from _refine_misjudged_sites(search, first, drawn)
             for site in np.unique(site_of[in_doubt]):
                 own = site_of == site
                 in_doubt[own] = _may_hide_a_flip(margins[own], before[own])
@@ -75,6 +78,37 @@ def _beats_chance(search: StagedSearch, chosen: Integers, drawn: Integers) -> Se
     both = search.scores[[Stage.ESTIMATE, Stage.FULL]][:, drawn]
     varies = len(drawn) >= _FEWEST_TO_CORRELATE and (both != both[:, :1]).any(1).all()
     return bool(varies and spearmanr(*both).statistic >= _LEAST_CORRELATION)
+
+
+def _refine_whole_pieces(search: StagedSearch) -> Search[None]:
+    """Give a finer estimate to each edit that adds no piece, as when `one` becomes `none`.
+
+    Such an edit may spell a word that changes how its neighbours are read.
+    """
+    splices = search.edits.splices
+    adds_none = splices.counts <= splices.ends - splices.starts
+    yield from search.score(Stage.FINER, np.flatnonzero(adds_none))
+    unchecked = search.waiting(Stage.FINER, Stage.FULL, adds_none)
+    yield from search.score(Stage.FULL, search.best(unchecked, 0, _CHECKS_OF_A_REFINED_SITE))
+
+
+def _refine_misjudged_sites(search: StagedSearch, first: Stage, drawn: Integers) -> Search[None]:
+    """Give each new piece a finer estimate, wherever the `first` scores are far off.
+
+    They are off where a word acts through its neighbours. Its edits then do much the same harm,
+    but for the few that bring in a piece with a meaning, which neither the first scores nor a
+    sample will find. A site's lowest margin must lie some of its mean errors above zero.
+    """
+    site_of, margins = search.edits.site_of, search.scores[Stage.FULL]
+    drawn = drawn[np.isfinite(margins[drawn])]
+    errors = abs(search.scores[first, drawn] - margins[drawn])
+    for site in np.unique(site_of[drawn]):
+        own, error = site_of == site, errors[site_of[drawn] == site].mean()
+        if search.lowest_margin >= 0 and np.nanmin(margins[own]) <= _SAFE_GAPS * error:
+            scores = np.where(own, search.scores[first], np.nan)
+            yield from search.score(Stage.FINER, search.best_for_each_piece(scores))
+            unchecked = search.waiting(Stage.FINER, Stage.FULL, own)
+            yield from search.score(Stage.FULL, search.best(unchecked, _CHECKS_OF_A_REFINED_SITE))
 
 
 def _may_hide_a_flip(margins: NDArray[np.floating], is_new: NDArray[np.bool_]) -> bool:

@@ -46,7 +46,6 @@ from subvert.settings.run import Budget
 from subvert.text import apply_edits, single_character_edits
 
 _TABLE = "piece scores"
-_SHALLOW = 12  # layers
 _SHORTEST_ROUND = 5
 _EDITS_ONLY = 2  # so few queries go on edits alone, and none on the text as it is
 
@@ -63,7 +62,11 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
         self._estimates = bool(model and model.can_estimate and settings.use_estimates)
         say_if_no_estimates(toolbox, model)
         if model is None:
-            toolbox.stand_in("an English word list", "the victim's tokenizer")
+            toolbox.caveats.append(
+                "The model gives no gradients, which is usual for a function, so an English word "
+                "list guided the search. That can cost queries and successes, but does not weaken "
+                "verification."
+            )
 
     def search(self, case: Case[LabelView]) -> Search[Proposal]:
         settings, victim = self._settings, case.victim
@@ -98,8 +101,7 @@ class Scalpel(ScalpelDescription, Attack[LabelView]):
                 edits = Neighbourhood(draft.text, guide.encoding(draft.text))
                 search = StagedSearch(edits, guide, found.trace, allows)
                 staged = StagedRound(search, sites, effort, found.score.margin, case.rng)
-                is_deep = len(found.trace.layers) > _SHALLOW
-                tried = yield from staged.run(settings.estimates_per_try, is_deep)
+                tried = yield from staged.run(settings.estimates_per_try, settings.sweep)
                 has_candidates = bool(len(edits))
             else:
                 if margin is None:  # after any gradient pass, which has worked it out already

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from subvert.attacks.characters.settings import SLIPS, EditSettings
 from subvert.attacks.description import Description
@@ -21,6 +21,9 @@ class ScalpelSettings(EditSettings):
     )
     persistence: NonNegativeFloat = option(
         2.0, "A round that comes close to a flip gets up to 1 + this times the tries."
+    )
+    sweep: NonNegativeInt = option(
+        4000, "The edits that get a rough estimate in the last round that a cap allows."
     )
     victim_tries: PositiveInt = option(2, "With a proxy, the victim's queries in a round.")
 
@@ -41,4 +44,4 @@ class ScalpelDescription(Description):
     title = "Scalpel"
     implementation, Settings = "Scalpel", ScalpelSettings
     needs, can_do_with, proxy = Access.GRADIENTS, Access.SCORES, "optional"
-    realistic = SLIPS | {"rounds": 1, "first_tries": 15}
+    realistic = SLIPS | {"rounds": 1, "first_tries": 15, "sweep": 0}

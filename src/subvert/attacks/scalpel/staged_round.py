@@ -21,7 +21,8 @@ _FEWEST_REFINED, _ESTIMATES_A_REFINED = 2, 10
 _PROMISING, _LIKELY = 0.75, 0.5  # shares of the margin that an estimate leaves
 _LAST_CHECKS = 2
 _TRIES_A_QUERY = 8  # under a budget: estimates are no queries, but few could be checked
-_FINAL_CHECKS = 8  # times as many, in the round that decides whether a target survives
+_TRIES_A_FINAL_CHECK = 4  # in the round that decides whether a target survives
+_SWEPT_AN_ESTIMATE, _SWEPT_A_REFINED = 25, 200
 _CROWDING = 0.5  # the prior worsens by this times the log of an edit's rank in its site
 _CONTRADICTED = 0.6  # an error of the estimates, as `_error` measures it
 _TRIES_A_PROBED_SITE, _FIRST_PROBES = 4, 2
@@ -57,14 +58,15 @@ class StagedRound:
         self._search, self._sites, self._effort, self._margin = search, sites, effort, margin
         self._rng = rng
 
-    def run(self, estimates_a_try: int, is_deep: bool) -> Search[list[Tried]]:
+    def run(self, estimates_a_try: int, sweep: int) -> Search[list[Tried]]:
         """Search for the best edit, and list those that got a full pass."""
         search, effort = self._search, self._effort
         yield from self._estimate_the_likeliest(estimates_a_try)
-        last = _LAST_CHECKS * (_FINAL_CHECKS if effort.is_final else 1)
-        yield from self._check(search.best(self._estimates(), last), inf, effort.most)
-        # A deep network's estimates miss most of what an edit does through other words.
-        if effort.is_final or is_deep or self._error() > _CONTRADICTED:
+        yield from self._check_the_best(_LAST_CHECKS)
+        if effort.is_final:
+            yield from self._sweep(int(min(sweep, _TRIES_A_QUERY * estimates_a_try * effort.most)))
+            yield from self._check_the_best(_LAST_CHECKS + effort.tries // _TRIES_A_FINAL_CHECK)
+        if effort.is_final or search.is_deep or self._error() > _CONTRADICTED:
             yield from self._probe_sites(effort.tries // _TRIES_A_PROBED_SITE)
         edits, margins = search.edits, search.scores[Stage.FULL]
         return [
@@ -98,8 +100,8 @@ class StagedRound:
         search, wanted = self._search, FIRST_SITES + estimated // _ESTIMATES_A_SITE
         while True:
             yield from open_sites(search, self._sites, wanted)
-            prior = search.scores[Stage.PRIOR] - self._site_falls()[search.edits.site_of]
-            waiting = np.where(np.isnan(search.scores[Stage.ESTIMATE]), prior, np.nan)
+            falls = self._site_falls()[search.edits.site_of]
+            waiting = search.waiting(Stage.PRIOR, Stage.ESTIMATE) - falls
             if (rows := search.best(waiting, count)) or len(search.edits.sites) < wanted:
                 return rows
             wanted += FIRST_SITES
@@ -114,6 +116,20 @@ class StagedRound:
         np.maximum.at(falls, search.edits.site_of[rows], self._margin - known)
         return np.sqrt(falls / falls.max()) if falls.any() else falls
 
+    def _sweep(self, count: int) -> Search[None]:
+        """Look beyond the shortlists, with a rough estimate of the most harmful sites' edits.
+
+        A piece can do the opposite in a sentence of what it does alone, as a negator does.
+        """
+        search = self._search
+        if self._is_over or not count:
+            return
+        rows = np.argsort(-self._site_falls()[search.edits.site_of], kind="stable")[:count]
+        yield from search.estimate_cheaply(rows)
+        rough = search.waiting(Stage.ROUGH, Stage.ESTIMATE)
+        yield from search.score(Stage.ESTIMATE, search.best(rough, count // _SWEPT_AN_ESTIMATE))
+        yield from self._refine(search.best(self._estimates(), count // _SWEPT_A_REFINED))
+
     def _probe_sites(self, count: int) -> Search[None]:
         """Let full passes rank the heaviest words, as the estimates may be wrong about some.
 
@@ -123,7 +139,7 @@ class StagedRound:
         search, site_of = self._search, self._search.edits.site_of
         sites = [at for at, (site, _) in enumerate(search.edits.sites) if not site.is_gap][:count]
         size, one_in = _FIRST_PROBES, 2 if self._effort.is_final else 3  # of the words goes on
-        while sites and not self._has_flipped and self._checks < self._effort.most:
+        while sites and not self._is_over:
             is_live = np.isin(site_of, sites)
             drawn = [row for at in sites for row in search.draw(at, Stage.FINER, size, self._rng)]
             unrefined = search.waiting(Stage.ESTIMATE, Stage.FINER, is_live)
@@ -151,6 +167,9 @@ class StagedRound:
         margins = self._search.scores[Stage.FULL]
         yield from self._search.score(Stage.FINER, [row for row in rows if np.isnan(margins[row])])
 
+    def _check_the_best(self, count: int) -> Search[None]:
+        return self._check(self._search.best(self._estimates(), count), inf, self._effort.most)
+
     def _check(self, rows: list[int], below: float, most: float) -> Search[None]:
         """Give a full pass to each that is estimated `below`, up to the round's `most`."""
         search = self._search
@@ -161,6 +180,10 @@ class StagedRound:
     @property
     def _checks(self) -> int:
         return int(np.count_nonzero(~np.isnan(self._search.scores[Stage.FULL])))
+
+    @property
+    def _is_over(self) -> bool:
+        return self._has_flipped or self._checks >= self._effort.most
 
     @property
     def _has_flipped(self) -> bool:
