@@ -38,6 +38,9 @@ class SoftConstraints:
         name, runtime, size = settings.language_model, model.runtime, len(model.embeddings)
         tokenizer = loading.load_tokenizer(name)
         network = loading.freeze(load_causal_network(name), runtime.device, runtime.dtype)
+        if runtime.device.type == "cpu":
+            # In bfloat16, the fused attention takes five times as long with its backward pass.
+            network.set_attn_implementation("eager")
         self._body, self._exact_dtype = network.base_model, runtime.exact_dtype
         self.window = loading.window_of(network.config, tokenizer)
         self.is_bridged = tokenizer.get_vocab() != model.subwords.vocabulary
@@ -49,9 +52,7 @@ class SoftConstraints:
             flat, network.get_input_embeddings().weight, starts
         )  # (vocabulary, width)
         self._mix = FrozenLinear(self._embeddings.T)
-        # Many pieces start with the same token, whose logit is computed only once.
-        first_tokens, self._first_token_of = flat[starts].unique(return_inverse=True)
-        self._predict = FrozenLinear(network.get_output_embeddings().weight[first_tokens])
+        self._predict = FrozenLinear(network.get_output_embeddings().weight[flat[starts]])
         self._penalties = (_EXTRA_TOKEN_PENALTY * (lengths - 1)).to(self._exact_dtype)
         idf = inverse_document_frequencies(model.subwords, settings.idf_data, size)
         self._idf = model.embeddings.new_tensor(idf)
@@ -78,8 +79,7 @@ class SoftConstraints:
         states = self._states(mixed).unflatten(0, soft.shape[:2])  # (texts, samples, length, width)
         # Each position gets the state before it. That is cheaper than cutting `soft`, and the
         # first position, which gets the last state, is then left out.
-        by_token = self._predict(states.roll(1, 2)).to(self._exact_dtype)
-        logits = by_token.gather(-1, self._first_token_of.expand_as(soft)).sub_(self._penalties)
+        logits = self._predict(states.roll(1, 2)) - self._penalties
         likelihoods = torch.linalg.vecdot(soft, logits.log_softmax(-1))  # (texts, samples, length)
         cross_entropies = -likelihoods.mean(1)[:, 1:] * real[:, 1:]
         cosines = self._directions(states) @ reference[:, None].mT  # (..., length, length)
@@ -101,7 +101,7 @@ class SoftConstraints:
         examples = read_training_rows(_BUNDLED_TEXTS).sample(None, seed=0).examples
         texts = subwords.bare_ids([example.text for example in examples[: 4 * count]])
         starts = [ids[: min(length, self.window)] for ids in texts if len(ids) >= length][:count]
-        states = self._states(self._embeddings[self._first_token_of.new_tensor(starts)])
+        states = self._states(self._embeddings[torch.tensor(starts, device=self._idf.device)])
         # The first state of a text is far from all the others, and would swamp the spread.
         return torch.std_mean(states[:, 1:].to(self._exact_dtype), (0, 1))
 
