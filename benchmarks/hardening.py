@@ -90,12 +90,13 @@ def reading(data: Path) -> None:
     alphabets = {
         "Random words": string.ascii_lowercase + "    ",
         "Spaced letters": [f"{letter} " for letter in string.ascii_lowercase],
+        "A list of digits": [f",{digit}" for digit in string.digits],
         "One endless word": string.ascii_lowercase + string.digits,
         "Marks and look-alikes": "a\u0301\u200b\u043e\uff46 ",
     }
     rows = []
     for name, alphabet in alphabets.items():
-        texts = ["".join(rng.choices(alphabet, k=size)) for size in (10_000, 1_000_000)]
+        texts = ["".join(rng.choices(alphabet, k=size)) + "end" for size in (10_000, 1_000_000)]
         rows.append([name, *(f"{microseconds(text) / len(text):.2f}" for text in texts)])
     harness.report(
         "The front end's microseconds for a character",

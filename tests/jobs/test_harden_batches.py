@@ -158,3 +158,11 @@ def test_only_edits_that_keep_the_meaning_are_trained_on(zoo, tmp_path, monkeypa
     pairs = [(r.clean.text, copy.text) for rows in steps for r in rows for copy in r.edited]
     assert max(OSA.distance(*pair) for pair in pairs) == 1
     assert all(text[:8] == clean[:8] and "x" not in text for clean, text in pairs)
+
+
+def test_a_long_row_is_edited_in_the_part_that_is_trained_on(zoo, tmp_path, steps):
+    start = "The soup is really quite "
+    rows = [(f"{start * 3}{row.text}", row.label) for row in tiny.examples("text", 12)]
+    plan = {"epochs": 1, "max_length": 8, "max_clean_loss": 1}
+    api.harden(zoo.trained("bert", "text"), rows, out=tmp_path, training=plan, **QUICK)
+    assert not any(row.edited[0].text.startswith(start * 2) for rows in steps for row in rows)

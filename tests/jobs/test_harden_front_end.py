@@ -8,6 +8,7 @@ import pytest
 import tiny
 import transformers as hf
 from toy_files import write_rows
+from transformers.pipelines.pt_utils import KeyDataset
 
 import subvert as api
 from subvert.errors import InputError
@@ -57,6 +58,7 @@ def test_every_way_to_give_the_model_applies_its_front_end(hardened):
     served, row = api.load(hardened.folder), [("The f1lm is aw ful", "negative")]
     assert served.front_end("Zorblx") == api.front_end(hardened.folder)("Zorblx") == "zorblax"
     assert served(row[0][0]) == served.pipeline("the film is awful") != served.pipeline(row[0][0])
+    assert served(KeyDataset([{"text": row[0][0]}], "text")) == served(row[0][0])
     for model in (hardened.folder, served):
         audit = api.attack(model, row, check_meaning=False, **QUICK)
         assert audit.figures.model.front_end and audit.clean_accuracy.value == 1
@@ -68,6 +70,15 @@ def test_a_model_keeps_its_front_end_when_it_is_hardened_again(hardened, tmp_pat
     api.harden(hardened.folder, others, out=tmp_path, training=PLAN, **QUICK)
     files = [(folder / "front_end.json").read_text() for folder in (tmp_path, hardened.folder)]
     assert files[0] == files[1]
+    given = {"defence": "vocabulary", "own_word": "zelle", **QUICK}
+    with pytest.raises(InputError, match="already has a front end"):
+        api.harden(hardened.folder, others, out=tmp_path / "more", **given)
+
+
+def test_a_decoder_is_trained_and_served_on_a_text_with_no_words(zoo, tmp_path):
+    given = {"test": rows(2, seed=3), "training": PLAN, "defence": "vocabulary", **QUICK}
+    api.harden(zoo.trained("gpt2", "text"), [("!!!", "positive")], out=tmp_path, **given)
+    assert api.load(tmp_path)("!!!")[0]["label"] in tiny.LABELS
 
 
 def test_both_texts_of_a_pair_are_trained_on_as_readings(zoo, tmp_path, monkeypatch):
@@ -84,6 +95,7 @@ def test_both_texts_of_a_pair_are_trained_on_as_readings(zoo, tmp_path, monkeypa
     pair = {"text": "Anna lik es the soup.", "text_pair": "The soup is gr3at!"}
     read = {"text": "anna likes the soup", "text_pair": "the soup is great"}
     assert served(pair) == hf.pipeline("text-classification", str(out))(read)
+    assert served(pair["text"], text_pair=pair["text_pair"]) == [served(pair)]
 
 
 def test_a_tagger_and_another_language_are_refused(zoo, tmp_path):

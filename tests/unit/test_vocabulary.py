@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 
@@ -25,6 +26,7 @@ READ = Vocabulary(WORDS, Writing("[MASK]", keeps_case=False))
         ("f r e e m o n e y now", "free money now"),
         ("it is n't good, and not able", "it isn't good and not able"),
         ("Call 0800 123 for $4.50 or 20% off", "call 0800 123 for $4.50 or 20% off"),
+        ("won 6-4 6-3, and $1.5m on the 2nd", "won 6 4 6 3 and $1.5m on the 2nd"),
         ("it was nit good", "it was [MASK] good"),
         ("xqzvw and qqqq zzzz", "[MASK] and [MASK]"),
         ("our Otka SSO", "our okta sso"),
@@ -39,6 +41,11 @@ def test_a_text_is_read_as_known_words(text, reading):
 def test_a_cased_model_with_no_mask_gets_capitals_and_loses_unclear_words():
     read = Vocabulary(WORDS, Writing("", keeps_case=True))
     assert read("A Lovley xqzvw FILM") == "A Lovely FILM"
+    assert read("!!!") == read("xqzvw") == "."
+
+
+def test_it_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(READ))("Otka xqzvw") == "okta [MASK]"
 
 
 @given(st.data())

@@ -16,6 +16,7 @@ from subvert.hardening.settings import HardeningSettings
 from subvert.lexicon.vocabulary import Vocabulary
 from subvert.models.checkpoints.checkpoint import Checkpoint
 from subvert.models.hardware.runtime import Runtime
+from subvert.models.inputs.subwords import Subwords
 from subvert.models.victims.classifier import Classifier
 from subvert.operations.options import AttackOptions
 from subvert.operations.terminal import Terminal
@@ -72,6 +73,9 @@ class BatchHardener:
         for model, front_end in zip(models, front_ends, strict=True):
             # A tagger's numbered labels may have been given the names of the data's tags.
             model.labels, model.defence = opened.card.labels, front_end
+        # An edit beyond the tokens that are trained on would teach nothing.
+        window = min(self._current.subwords.window, plan.max_length)
+        self._current.subwords = Subwords(opened.tokenizer, window)
         self._attacked = AttackedRows(self._original, self._current, rows.labelled, judge, plan)
         self._objective = Objective(self._original, plan.robustness)
 

@@ -138,6 +138,11 @@ def run_harden(
     front_end = old_front_end = model.front_end()
     if adds_front_end and not old_front_end:
         front_end = learn_front_end([*train.examples, *others], settings, subwords)
+    elif adds_front_end and (settings.own_word or settings.words_from):
+        raise InputError(
+            f"{card.name} already has a front end, whose words cannot change. To add words, "
+            "harden the original model."
+        )
 
     base_model = base_model_of(card.name) or card.name
     usual = _GENTLER * usual_learning_rate(network.config, card.head)

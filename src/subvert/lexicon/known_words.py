@@ -15,8 +15,13 @@ from subvert.lexicon.language import DICTIONARY
 from subvert.lexicon.lookalikes import ascii_lookalikes
 
 LONGEST_WORD = 24
-# A run of letters and digits, or a number with its currency, decimals and per cent sign.
-TOKEN = regex.compile(r"[$£€]?[0-9]++(?:[.,:][0-9]++)*+%?+(?![A-Za-z])|[A-Za-z0-9][A-Za-z0-9']*")
+# Such as 12, 20%, $1.5m and 2nd. Only a price or a decimal may have a unit, or `4re` would be one.
+NUMBER = regex.compile(
+    r"(?<![0-9][.,:])"  # a long list of digits is tried once, and not again from each of them
+    r"(?:[$£€]?[0-9]++(?:[.,:][0-9]++)++|[$£€][0-9]++)(?:%|[A-Za-z]{0,2})(?![A-Za-z])"
+    r"|(?:[0-9]*(?:1st|2nd|3rd|[0-9]th)|[0-9]++%?+)(?![A-Za-z])"
+)
+TOKEN = regex.compile(rf"{NUMBER.pattern}|[A-Za-z0-9][A-Za-z0-9']*")
 _PAIRS = files("symspellpy") / "frequency_bigramdictionary_en_243_342.txt"
 _UNSEEN = regex.compile(r"[\p{M}\p{Default_Ignorable_Code_Point}]")
 _MIN_TEXTS = 2  # a word must be in this many texts to count as the data's own
@@ -122,7 +127,7 @@ def _without_likely_typos(shares: dict[str, float], kept: set[str]) -> dict[str,
 
 
 def _is_word(token: str) -> bool:
-    return len(token) <= LONGEST_WORD and any(map(str.isalpha, token))
+    return len(token) <= LONGEST_WORD and any(map(str.isalpha, token)) and not NUMBER.match(token)
 
 
 def _as_shares(counts: Mapping[str, int]) -> dict[str, float]:

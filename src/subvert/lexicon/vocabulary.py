@@ -18,6 +18,7 @@ from rapidfuzz.distance import Prefix
 from subvert.errors import InputError
 from subvert.lexicon.known_words import (
     LONGEST_WORD,
+    NUMBER,
     TOKEN,
     KnownWords,
     Neighbours,
@@ -81,8 +82,13 @@ class Vocabulary:
             if word and not (word == _UNCLEAR and words[-1:] == [_UNCLEAR]):
                 words.append(word)
         if not self._mask:
-            return " ".join(word for word in words if word != _UNCLEAR)
+            # A decoder adds no control tokens, so it could not answer an empty reading.
+            return " ".join(word for word in words if word != _UNCLEAR) or (text.strip() and ".")
         return " ".join(words).replace(_UNCLEAR, self._mask)
+
+    def __reduce__(self) -> tuple[type, tuple[KnownWords, Writing]]:
+        """Let a server hand it to its worker processes, which build their own caches."""
+        return Vocabulary, (self.words, Writing(self._mask, self._keeps_case))
 
     def __str__(self) -> str:
         return f"reads each text as {len(self._shares):,} known words"
@@ -137,7 +143,7 @@ class Vocabulary:
         waiting: list[str] = []
         for length, same in groupby(tokens, len):
             run = list(same)
-            if length > 1 or len(run) < _MIN_SPACED:
+            if length > 1 or len(run) < _MIN_SPACED or "".join(run).isdigit():
                 waiting += run
                 continue
             yield from self._joined(waiting)
@@ -180,7 +186,7 @@ class Vocabulary:
         key = key_of(token)
         if key in self._shares:
             return self._written(key, token)
-        if not any(map(str.isalpha, key)):
+        if NUMBER.fullmatch(key) or not any(map(str.isalpha, key)):
             return token.replace("'", "")  # a number
         if len(key) == 1:
             return ""

@@ -1,7 +1,7 @@
 """Open a hardened model's folder as it was judged: behind its front end, if it has one."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ class ServedModel:
     front_end: Vocabulary
 
     def __call__(self, inputs: Any, **options: Any) -> Any:
+        if "text_pair" in options:
+            options["text_pair"] = self._read(options["text_pair"])
         return self.pipeline(self._read(inputs), **options)
 
     def _read(self, given: Any) -> Any:
@@ -25,7 +27,7 @@ class ServedModel:
             return {key: self._read(value) for key, value in given.items()}
         if isinstance(given, str):
             return self.front_end(given)
-        return list(map(self._read, given)) if isinstance(given, Iterable) else given
+        return None if given is None else list(map(self._read, given))
 
 
 def model_name(given: str | os.PathLike[str]) -> str:
