@@ -183,3 +183,14 @@ def test_the_report_gives_its_main_figure_once_and_marks_each_bound():
     assert (audit.accuracy_under_attack.count, audit.accuracy_under_attack.total) == (4, 11)
     assert audit.html.count("36.4%") == audit.html.count("at most 36.4%") == 1
     assert "Under attack, at most" in audit.html
+
+
+@pytest.mark.parametrize(("texts", "words"), [([], "no figure"), (["a dish"], "may be higher")])
+def test_the_headline_does_not_pass_untried_targets_off_as_broken(texts, words):
+    options = {"settings": {"scalpel": {"protect": ["numbers"]}}, "max_queries": 9}
+    rows = [(text, "a") for text in ["555", "777", *texts]]
+    scores = {"a": 0.9, "b": 0.1}
+    audit = api.attack(lambda sent: [scores] * len(sent), rows, check_meaning=False, **options)
+    assert audit.summary["untried"] == 2
+    assert words in audit.summary["conclusions"]["Under attack"]
+    assert (audit.summary["next"]["command"] is None) == (not texts)

@@ -100,9 +100,9 @@ def test_the_next_command_keeps_the_flags_as_they_were_given(subvert, zoo, flags
 def test_the_next_command_of_a_function_keeps_its_cap_on_calls_and_its_defence(subvert):
     flags = {"--max-calls=90", "--batch-size=2", "--no-check-meaning", "--defence=unicode"}
     subvert("attack", "serve.py:works", "rows.csv", *flags, "--limit=3", "--out", "a")
-    assert set(next_words("a")[3:]) == flags | {"--limit=200", "--out=audit-200"}
+    assert set(next_words("a")[3:]) == flags | {"--out=audit-all"}
     assert subvert(*next_words("a"))[0] == 0
-    words = next_words("audit-200")
+    words = next_words("audit-all")
     assert words[0] == "noise" and {"--defence=unicode", "--batch-size=2"} <= set(words)
     assert subvert(*words)[0] == 0
 

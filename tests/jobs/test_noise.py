@@ -303,7 +303,7 @@ def test_numbered_labels_last_through_the_next_command_replay_and_export(
     summary = json.loads((tmp_path / "a/summary.json").read_text())
     assert "cannot be moved to “10”" in summary["conclusions"]["Under attack"]
     assert subvert(*shlex.split(summary["next"]["command"])[1:], "--no-check-meaning")[0] == 0
-    larger = json.loads((tmp_path / "audit-200/summary.json").read_text())
+    larger = json.loads((tmp_path / "audit-all/summary.json").read_text())
     assert (larger["budget"], larger["data"]["goal"]) == (
         summary["budget"],
         summary["data"]["goal"],

@@ -59,6 +59,8 @@ def slips_among(successes: pd.DataFrame) -> pd.Series:
 
 def _headline(run: Run, figures: Figures, unit: str) -> str:
     """State the main figure with its cap, its rules and its basis, so that it can be quoted."""
+    if figures.untried and figures.untried == figures.success.total:
+        return f"There is no figure, since no edit could be tried on any of the {unit}."
     figure, held = figures.one_edit_accuracy, figures.accuracy_under_attack
     labels = figures.data.changed_settings.get("from_label", ())
     if figures.filter is not None:
@@ -80,6 +82,11 @@ def _headline(run: Run, figures: Figures, unit: str) -> str:
             f"{'no cap' if cap == 'none' else f'a cap of {cap}'}, "
             f"{'at most ' if is_bound else ''}{_share(held)} {outcome}. "
             f"{_NOT_VERIFIED if is_bound else _NO_SURVIVOR}{_edits_needed(run.attacked.outcomes)}"
+        )
+    if figures.untried:
+        text += (
+            f" The truth may be higher, since {figures.untried:,} {unit} count as broken though no "
+            "edit could be tried on them."
         )
     if figures.errors:
         text += f" The figure is incomplete, since {figures.errors:,} {unit} ended in an error."
@@ -183,6 +190,8 @@ def _of_classes(figures: Figures) -> str | None:
     if len(figures.classes.ranking) < 2:
         return None
     weakest, *others = figures.classes.ranking
+    if any(other.accuracy.value == weakest.accuracy.value for other in others):
+        return None
     share = f"{'at most ' if weakest.accuracy.count else ''}{_share(weakest.accuracy)}"
     text = f"Of “{weakest.label}”, {share} {_how_they_stay(figures)} {figures.classes.condition}."
     if (weakest.accuracy.high or 0) >= min(other.accuracy.low or 0 for other in others):

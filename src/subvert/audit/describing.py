@@ -16,6 +16,7 @@ _BUDGETS = {
     "max_seconds": "{:g} seconds",
 }
 _SINGULARS = {"1 edits": "1 edit", "1 queries": "1 query", "1 seconds": "1 second"}
+HIDDEN_IF_ZERO = {"partial_passes", "proxy_passes", "untried"}  # most audits have none
 # The words before each figure that a stronger search could make worse.
 BOUNDS = {
     "accuracy_under_attack": "at most",

@@ -40,12 +40,15 @@ def next_step(figures: Figures, metadata: AuditMetadata) -> NextStep:
         words = ["subvert", command, model, rows, *_arguments(flags)]
         return NextStep(why, shlex.join(words))
 
-    if figures.errors or not success.total:
+    if figures.errors or figures.untried == success.total:
         return NextStep("Mend what the caveats name, and run this audit again.")
-    if success.total < _ENOUGH_TARGETS and survey.rows < survey.source_rows:
+    is_a_sample = given.get("limit") and survey.rows < survey.source_rows
+    if success.total < _ENOUGH_TARGETS and is_a_sample:
         # A rare goal needs many rows for each target. A new limit needs a new folder.
-        needed = survey.rows * math.ceil(2 * _ENOUGH_TARGETS / success.total)
-        limit = max(200, min(needed, survey.source_rows))
+        limit = max(200, survey.rows * math.ceil(2 * _ENOUGH_TARGETS / success.total))
+        if limit >= survey.source_rows:
+            why = "So few targets say little. Attack all the rows, and bring more if you can."
+            return step(why, "attack", data, given | {"limit": None, "out": "audit-all"})
         why = "So few targets say little. Attack more rows."
         return step(why, "attack", data, given | {"limit": limit, "out": f"audit-{limit}"})
     if success.count / success.total < _ROBUST or (is_function and survey.defences):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from subvert.audit import charts
 from subvert.audit.conclusions import SHOWN_AS_TABLES, slips_among
-from subvert.audit.describing import BOUNDS, closing_lines, opening_lines
+from subvert.audit.describing import BOUNDS, HIDDEN_IF_ZERO, closing_lines, opening_lines
 from subvert.audit.files import Run
 from subvert.audit.filter_figures import FilterFigures
 from subvert.audit.summary import Summary
@@ -26,7 +26,6 @@ _GOOD_EXAMPLES, _CONSIDERED, _EASY_LENGTH = 5, 500, 70
 _IN_THE_CONCLUSIONS = {
     *("clean_accuracy", "accuracy_under_attack", "entities_leaked_clean", "entities_leaked")
 }
-_HIDDEN_IF_ZERO = {"partial_passes", "proxy_passes", "untried"}
 
 
 def opening_html(runs: Sequence[Run], summary: Summary) -> str:
@@ -89,7 +88,7 @@ def _attack_rows(
     for key, heading in headings.items():
         cells = [run.cells.get(key) for run in runs]
         is_zero = all(cell and cell.numbers[""] == 0 for cell in cells)
-        if (key in _IN_THE_CONCLUSIONS and len(runs) == 1) or (key in _HIDDEN_IF_ZERO and is_zero):
+        if (key in _IN_THE_CONCLUSIONS and len(runs) == 1) or (key in HIDDEN_IF_ZERO and is_zero):
             continue
         # Of several attacks, only their worst case holds all that verification has found.
         if key in BOUNDS and (is_bound or len(runs) > 1):

@@ -16,7 +16,8 @@ _NO_RESULT = 3  # the gate's status for "inconclusive"
 
 
 def summary(audit: "subvert.Audit") -> None:
-    from subvert.audit.describing import BOUNDS, closing_lines  # pandas would slow --help
+    # Importing pandas would slow --help.
+    from subvert.audit.describing import BOUNDS, HIDDEN_IF_ZERO, closing_lines
 
     console = _console()
     for run in audit.runs:
@@ -24,6 +25,8 @@ def summary(audit: "subvert.Audit") -> None:
         # Of several attacks, only their worst case holds all that verification has found.
         is_bound = audit.is_upper_bound or run is not audit.runs[-1]
         for key, cell in run.cells.items():
+            if key in HIDDEN_IF_ZERO and cell.numbers[""] == 0:
+                continue
             text = f"{BOUNDS[key]} {cell.text}" if is_bound and key in BOUNDS else cell.text
             table.add_row(cell.heading, text)
         table.add_row("Seconds", f"{run.record.seconds:.1f}")

@@ -99,12 +99,15 @@ def gate_notes(
     others = other_settings(figures)
     yield f"{attack} Other settings: {others}." if others else attack
     if rules := figures.one_edit_accuracy.rules:
-        yield f"Verification tries every single edit of these kinds: {rules}."
+        yield f"An edit is {rules}."
+        if figures.survivors.count and not figures.one_edit_accuracy.checked:
+            yield "The candidate's survivors were not verified."
     classes = marks["label"][marks["kind"] == MarkKind.RECALL].nunique()
-    yield (
-        f"Clean answers were checked overall and for each class. Rows: {marks['row'].nunique()}. "
-        f"Classes: {classes}."
-    )
+    rows = marks["row"].nunique()
+    clean = f"Clean answers were checked on {rows} rows, overall and for each of {classes} classes."
+    if added := rows - marks["row"][marks["sampled"]].nunique():
+        clean += f" Of those rows, {added} were added to the sample so that each class has enough."
+    yield clean
     rule = "Brackets hold 95% intervals."
     if baseline is not None:
         rule += (
