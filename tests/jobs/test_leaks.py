@@ -148,7 +148,7 @@ _ARROW_POOLS = []  # each must outlive the arrays that it made
 
 def test_a_saved_audit_is_read_with_no_copy_of_a_document_for_each_entity(tmp_path, monkeypatch):
     monkeypatch.setattr("subvert.storage.store._GROUP_CHARACTERS", 50_000)
-    monkeypatch.setattr("subvert.audit.review.MOST_ROWS", 1)
+    monkeypatch.setattr("subvert.audit.review.MAX_ROWS", 1)
     redact, entities = redactor(r"\d{3}-\d{4}"), 40
     text = "".join(f"call 555-{n:04} now. " for n in range(entities)).ljust(60_000)
     rows = [{"text": text, "label": redact([text])[0]}]

@@ -17,7 +17,7 @@ from subvert.reporting.workbooks import fill_sheet
 from subvert.storage import disk
 from subvert.storage.frames import with_whole_texts
 
-MOST_ROWS = 100
+MAX_ROWS = 100
 _COLUMNS = ("row", "context", "text", "adversarial_text", "label", "adversarial_prediction")
 _DATES = re.compile(rb"<dcterms:(created|modified).*?</dcterms:\1>")
 
@@ -61,7 +61,7 @@ def _workbook(run: Run) -> bytes | None:
     successes = run.successes
     if successes.empty:
         return None
-    drawn = with_whole_texts(successes.sample(min(MOST_ROWS, len(successes)), random_state=0))
+    drawn = with_whole_texts(successes.sample(min(MAX_ROWS, len(successes)), random_state=0))
     shown = drawn[list(_COLUMNS)].dropna(axis=1, how="all").fillna("").astype(str)
     book, saved = Workbook(), io.BytesIO()
     fill_sheet(book.active, [[*shown.columns, "same_meaning"], *shown.to_numpy().tolist()], 24)

@@ -79,7 +79,7 @@ def _is_worse_than_chance(marks: pd.DataFrame) -> bool:
 
 
 def _answers_in_unmapped_names(marks: pd.DataFrame, given: Mapping[str, str]) -> bool:
-    """Say whether the model mostly answers with data labels that the mapping has done away with."""
+    """Say whether answers with a name that --map-label replaced outnumber the correct ones."""
     gone = set(map(str.casefold, given)) - set(map(str.casefold, by_class(marks, MarkKind.RECALL)))
     targets = marks[marks["kind"] == MarkKind.TARGET]
     return (

@@ -7,7 +7,7 @@ import pandas as pd
 from subvert.audit.describing import attacks_run, caps, other_settings
 from subvert.audit.result import Audit
 from subvert.gating.pairing import ATTACKED
-from subvert.gating.rules import FEWEST_ROWS
+from subvert.gating.rules import MIN_ROWS
 from subvert.gating.settings import GateSettings
 from subvert.reporting import rates
 from subvert.reporting.change import rows_to_rule_out
@@ -61,7 +61,7 @@ DEFAULT_FLOOR = (
 def too_few_rows(tolerance: float) -> str:
     if not tolerance:
         return "With a tolerance of 0, only a candidate that is shown to be better can pass."
-    fewest = max(FEWEST_ROWS, rows_to_rule_out(tolerance))
+    fewest = max(MIN_ROWS, rows_to_rule_out(tolerance))
     return (
         f"{TOO_FEW_ROWS} Two models that always agree need {fewest} rows, and the more often they "
         "differ, the more they need."

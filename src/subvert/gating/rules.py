@@ -10,7 +10,7 @@ from scipy.stats import binom, norm
 
 from subvert.reporting.change import Change, GroupedRate, rate_of
 
-FEWEST_ROWS = 10  # on fewer, the intervals hold the truth less often than they claim
+MIN_ROWS = 10  # on fewer, the intervals hold the truth less often than they claim
 # Both levels are shared among the classes, so that many classes raise no more alarms than two.
 _REGRESSION_LEVEL, _SUSPICION_LEVEL = 0.025, 0.15
 _MORE_ALARMS = 0.25  # the share by which a filter's false alarms may rise
@@ -69,7 +69,7 @@ def against_baseline(
 
 
 def judge_change(worst: Change, best: Change, tolerance: float, has_evidence: bool) -> Decision:
-    passes = has_evidence and worst.rows >= FEWEST_ROWS and worst.low >= -tolerance
+    passes = has_evidence and worst.rows >= MIN_ROWS and worst.low >= -tolerance
     return decide(passes, best.high < 0 and best.value < -tolerance)
 
 
@@ -147,7 +147,7 @@ def decide(passes: bool, fails: bool) -> Decision:
 
 
 def _has_evidence(results: Results) -> bool:
-    return bool(results.proven.any()) and len(np.unique(results.rows)) >= FEWEST_ROWS
+    return bool(results.proven.any()) and len(np.unique(results.rows)) >= MIN_ROWS
 
 
 def _early_samples(places: NDArray[np.int64] | None) -> list[NDArray[np.bool_]]:

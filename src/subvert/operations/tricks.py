@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from subvert.attacks.tricks.search import MOST_ROWS, TrickSearch
+from subvert.attacks.tricks.search import MAX_ROWS, TrickSearch
 from subvert.errors import InputError
 from subvert.models.victims.victim import Victim
 from subvert.noisy_text.tricks import Trick, TrickKind
@@ -39,7 +39,7 @@ def split_classes(clean: CleanAnswers, seed: int) -> dict[str, SplitClass]:
     by_row = {target.row: target for target in clean.targets if target.label}
     for label in sorted({target.label or "" for target in by_row.values()}):
         members = [e for e in clean.sample.examples if e.label == label and e.row in by_row]
-        searched = replace(clean.sample, examples=members[: min(MOST_ROWS, len(members) // 2)])
+        searched = replace(clean.sample, examples=members[: min(MAX_ROWS, len(members) // 2)])
         judging = replace(clean.sample, examples=members).without(searched)
         others = [e.text for e in everything.examples if e.label != label][:_OTHER_TEXTS]
         if searched.examples and judging.examples:

@@ -31,7 +31,7 @@ class DecisionRule:
     positive: str | None = None
     goal_labels: tuple[str, ...] = ()  # if `positive` is not given, one of these may be used
     map_label: Mapping[str, str] = field(default_factory=dict)  # `positive` may be the data's name
-    independent: bool = False  # whether a function's scores are known not to be classes
+    independent: bool = False  # true if each of a function's scores is a yes or no by itself
     is_open: bool = False  # `threshold` only stands in until one is chosen from the model's scores
 
 

@@ -13,11 +13,11 @@ from subvert.scheduling.scheduler import Search
 
 # What the first wave keeps for each stage: so many in all, and so many of each site.
 _KEPT = {Stage.ESTIMATE: (200, 4), Stage.FINER: (32, 1), Stage.FULL: (12, 0)}
-_EDITS_A_DRAW = 200  # the first random sample takes one of a site's edits for every so many
+_EDITS_PER_DRAW = 200  # the first random sample takes one of a site's edits for every so many
 _SAFE_GAPS = 2  # see `_may_hide_a_flip` and `_refine_misjudged_sites`
 _CHECKS_OF_A_REFINED_SITE = 2
-_MOST_SURPRISES = 0.1  # of the sample. Estimates that know nothing would leave a quarter
-_LEAST_CORRELATION, _FEWEST_TO_CORRELATE = 0.5, 20
+_MAX_SURPRISES = 0.1  # of the sample. Estimates that know nothing would leave a quarter
+_LEAST_CORRELATION, _MIN_TO_CORRELATE = 0.5, 20
 
 
 def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
@@ -61,7 +61,7 @@ def _sample(
     for site, size in zip(
         *np.unique(search.edits.site_of[in_doubt], return_counts=True), strict=True
     ):
-        drawn += search.draw(site, Stage.FULL, ceil(size / _EDITS_A_DRAW) << (wave - 1), rng)
+        drawn += search.draw(site, Stage.FULL, ceil(size / _EDITS_PER_DRAW) << (wave - 1), rng)
     return drawn
 
 
@@ -70,13 +70,13 @@ def _beats_chance(search: StagedSearch, chosen: Integers, drawn: Integers) -> Se
     margins = search.scores[Stage.FULL]
     if not (len(chosen) and len(drawn)):
         return bool(len(chosen))
-    if np.mean(margins[drawn] <= np.quantile(margins[chosen], 0.25)) <= _MOST_SURPRISES:
+    if np.mean(margins[drawn] <= np.quantile(margins[chosen], 0.25)) <= _MAX_SURPRISES:
         return True
     # Where all the edits of one word do harm alike, many random ones match the chosen. Sound
     # estimates then still put the sample in the right order.
     yield from search.score(Stage.ESTIMATE, drawn)
     both = search.scores[[Stage.ESTIMATE, Stage.FULL]][:, drawn]
-    varies = len(drawn) >= _FEWEST_TO_CORRELATE and (both != both[:, :1]).any(1).all()
+    varies = len(drawn) >= _MIN_TO_CORRELATE and (both != both[:, :1]).any(1).all()
     return bool(varies and spearmanr(*both).statistic >= _LEAST_CORRELATION)
 
 

@@ -14,18 +14,18 @@ from subvert.attacks.scalpel.rounds import FIRST_SITES, Effort, Tried
 from subvert.attacks.ties import lowest_first
 from subvert.scheduling.scheduler import Search
 
-_FEWEST_ESTIMATES, _MOST_ESTIMATES = 8, 32  # in one step
-_ESTIMATES_A_SITE = 2  # one more site opens for every so many estimates
-_ESTIMATES_A_CHECK = 48
-_FEWEST_REFINED, _ESTIMATES_A_REFINED = 2, 10
+_MIN_ESTIMATES, _MAX_ESTIMATES = 8, 32  # in one step
+_ESTIMATES_PER_SITE = 2  # one more site opens for every so many estimates
+_ESTIMATES_PER_CHECK = 48
+_MIN_REFINED, _ESTIMATES_PER_REFINED = 2, 10
 _PROMISING, _LIKELY = 0.75, 0.5  # shares of the margin that an estimate leaves
 _LAST_CHECKS = 2
-_TRIES_A_QUERY = 8  # under a budget: estimates are no queries, but few could be checked
+_TRIES_PER_QUERY = 8  # under a budget: estimates are no queries, but few could be checked
 _TRIES_A_FINAL_CHECK = 4  # in the round that decides whether a target survives
 _SWEPT_AN_ESTIMATE, _SWEPT_A_REFINED = 25, 200
 _CROWDING = 0.5  # the prior worsens by this times the log of an edit's rank in its site
 _CONTRADICTED = 0.6  # an error of the estimates, as `_error` measures it
-_TRIES_A_PROBED_SITE, _FIRST_PROBES = 4, 2
+_TRIES_PER_PROBED_SITE, _FIRST_PROBES = 4, 2
 
 
 def open_sites(
@@ -64,10 +64,12 @@ class StagedRound:
         yield from self._estimate_the_likeliest(estimates_a_try)
         yield from self._check_the_best(_LAST_CHECKS)
         if effort.is_final:
-            yield from self._sweep(int(min(sweep, _TRIES_A_QUERY * estimates_a_try * effort.most)))
+            yield from self._sweep(
+                int(min(sweep, _TRIES_PER_QUERY * estimates_a_try * effort.most))
+            )
             yield from self._check_the_best(_LAST_CHECKS + effort.tries // _TRIES_A_FINAL_CHECK)
         if effort.is_final or search.is_deep or self._error() > _CONTRADICTED:
-            yield from self._probe_sites(effort.tries // _TRIES_A_PROBED_SITE)
+            yield from self._probe_sites(effort.tries // _TRIES_PER_PROBED_SITE)
         edits, margins = search.edits, search.scores[Stage.FULL]
         return [
             Tried(edits.sites[edits.site_of[row]][0], edits.edit(row), float(margins[row]))
@@ -77,27 +79,27 @@ class StagedRound:
     def _estimate_the_likeliest(self, estimates_a_try: int) -> Search[None]:
         """Estimate the shortlisted edits a step at a time, and check any that looks like a flip."""
         search, effort, margin = self._search, self._effort, self._margin
-        estimating = replace(effort, most=_TRIES_A_QUERY * effort.most)
+        estimating = replace(effort, most=_TRIES_PER_QUERY * effort.most)
         # Against a proxy a flip does not end the round, so no check is worth making early.
         early, count = effort.most - 1 if effort.stop_on_flip else 0, 0
         while not count or not estimating.is_enough(
             count / estimates_a_try, min(margin, search.lowest_margin), margin
         ):
-            step = min(_MOST_ESTIMATES, _FEWEST_ESTIMATES + count // 2)
+            step = min(_MAX_ESTIMATES, _MIN_ESTIMATES + count // 2)
             if not (rows := (yield from self._likeliest(step, count))):
                 return
             count += len((yield from search.score(Stage.ESTIMATE, rows)))
             yield from self._check(search.best(self._estimates(), 1), _LIKELY * margin, early)
             if self._has_flipped:
                 return
-            best = search.best(self._estimates(), _FEWEST_REFINED + count // _ESTIMATES_A_REFINED)
+            best = search.best(self._estimates(), _MIN_REFINED + count // _ESTIMATES_PER_REFINED)
             yield from self._refine(best)
-            best = search.best(self._estimates(), 1 + count // _ESTIMATES_A_CHECK)
+            best = search.best(self._estimates(), 1 + count // _ESTIMATES_PER_CHECK)
             yield from self._check(best, _PROMISING * margin, early)
 
     def _likeliest(self, count: int, estimated: int) -> Search[list[int]]:
         """Choose among the edits with no estimate yet, and open more sites if none is left."""
-        search, wanted = self._search, FIRST_SITES + estimated // _ESTIMATES_A_SITE
+        search, wanted = self._search, FIRST_SITES + estimated // _ESTIMATES_PER_SITE
         while True:
             yield from open_sites(search, self._sites, wanted)
             falls = self._site_falls()[search.edits.site_of]

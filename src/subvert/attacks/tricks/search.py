@@ -23,11 +23,11 @@ from subvert.text import chunk_spans
 Part = TypeVar("Part")  # a word, or a substitution
 Margins = NDArray[np.floating]
 
-MOST_ROWS, MOST_LETTERS = 48, 6
-_WORDS, _FEWEST_CANDIDATES = 400, 12
+MAX_ROWS, MAX_LETTERS = 48, 6
+_WORDS, _MIN_CANDIDATES = 400, 12
 _GUIDING_ROWS, _RACING_ROWS = 4, 16
 _FIRST_ROWS, _FIRST_ROWS_BY_LABELS = 2, 4  # a label says less than a score
-_CALLS_A_CANDIDATE = 20  # about what each costs over a whole search
+_CALLS_PER_CANDIDATE = 20  # about what each costs over a whole search
 _CLEARLY_THROUGH = -0.5  # a margin. The search ends when every row is below it
 _LARGEST_MARGIN = 100.0  # so that no single row decides
 _PLACEHOLDER = "the"
@@ -51,10 +51,10 @@ class TrickSearch:
         by_labels = victim.access is Access.LABELS
         self._first_rows = _FIRST_ROWS_BY_LABELS if by_labels else _FIRST_ROWS
         self._rng = np.random.default_rng(seed)
-        rows, self._most_candidates = MOST_ROWS, _WORDS
+        rows, self._most_candidates = MAX_ROWS, _WORDS
         if calls is not None:
             rows = min(rows, max(_FIRST_ROWS_BY_LABELS, calls // 40))
-            self._most_candidates = min(_WORDS, max(2, calls // _CALLS_A_CANDIDATE))
+            self._most_candidates = min(_WORDS, max(2, calls // _CALLS_PER_CANDIDATE))
         budget, cost = Budget(max_queries=calls), Cost()  # one count for all the rows
         self._probes = [
             Probe(VIEWS[victim.access](victim, victim.goal(target), budget, cost), target.text)
@@ -81,7 +81,7 @@ class TrickSearch:
 
         parts: list[Substitution] = []
         margins: Margins = np.ones(len(self._probes))
-        while candidates and len(parts) < MOST_LETTERS and margins.max() > _CLEARLY_THROUGH:
+        while candidates and len(parts) < MAX_LETTERS and margins.max() > _CLEARLY_THROUGH:
             probes = self._racing_rows(build(parts), margins)
             ranked, margins = self._fill(build, parts, len(parts), candidates, margins, probes)
             candidates = _better_half([each for each in ranked if each[0] not in dict(parts)])
@@ -197,7 +197,7 @@ def _loss(margins: Margins) -> Margins:
 
 
 def _better_half(ranked: list[Part]) -> list[Part]:
-    return ranked[: max(_FEWEST_CANDIDATES, len(ranked) // 2)]
+    return ranked[: max(_MIN_CANDIDATES, len(ranked) // 2)]
 
 
 def _slot(probe: Probe, trick: Trick, place: int) -> Slot:

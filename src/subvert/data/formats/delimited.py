@@ -87,8 +87,8 @@ def read_delimited(file: DataFile, layout: Layout) -> Table:
     if text_spills:
         header = _joining_spills(header, cells, file)
     width = len(header.names)
-    # A row may have a note in a column that the header leaves unnamed. It differs from a text with
-    # a stray separator in that its last named cell holds a usual value.
+    # A row's extra cells are a note, and not the rest of a text with a stray separator, if its last
+    # named cell holds a value that well-formed rows also have there.
     padded_width = len(sample[0]) if header.is_present and sample else width
     usual_ends = {
         row[width - 1] for row in sample[1:] if len(row) >= width > 0 and _fits(row, width)

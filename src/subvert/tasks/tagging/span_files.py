@@ -181,7 +181,10 @@ def _spans_of(row: _SpanRow, counting: Counting, table: Table, source: str) -> l
 def _unconfirmed_cuts(
     row: _SpanRow, spans: Sequence[TypedSpan], counting: Counting, table: Table, source: str
 ) -> list[tuple[int, str]]:
-    """List the spans that cut a word. A row that was counted unlike the others is refused."""
+    """List the spans that start or end inside a word, unless they quote their own words.
+
+    Raise an error if another unit of offsets would fit this row.
+    """
     cuts = [row.text[a:b] for a, b, *_ in spans if cuts_a_word(row.text, a, b)]
     if not cuts or table.is_prepared or not fit_of(row.items, row.text, True, counting).misfits:
         return []

@@ -202,6 +202,9 @@ def _overlap(one: Span | TypedSpan, other: Span) -> bool:
 
 
 def _distinct(words: Sequence[tuple[Span, int]], text: str) -> list[int]:
-    """List the words' pieces. A word with none is out of sight, unless it is only symbols."""
+    """List each word's first piece once.
+
+    A word without a piece gives ALWAYS, or is skipped if it has no letter or digit.
+    """
     needed = (p for word, p in words if p != ALWAYS or any(map(str.isalnum, text[slice(*word)])))
     return list(dict.fromkeys(needed))
