@@ -1,6 +1,7 @@
 """A filter's audit and gate: recall and false alarms, each checked against a count by hand."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -161,6 +162,19 @@ def test_a_network_and_noise_choose_the_threshold_too(zoo):
 def test_a_rate_that_cannot_be_met_is_refused(model, options, message):
     with pytest.raises(subvert.InputError, match=message):
         subvert.attack(model, SCORED, **QUIET | options)
+
+
+def test_rows_with_no_flagged_text_are_refused_unless_the_goal_is_a_false_alarm():
+    harmless = [(f"see you at {hour}", "ham") for hour in range(200)]
+    for job in (subvert.attack, partial(subvert.gate, baseline=keyword_filter)):
+        with pytest.raises(
+            subvert.InputError, match=r"None of these 3 rows is spam.*Raise --limit"
+        ):
+            job(keyword_filter, [MAIL[0], *harmless], limit=3, **QUIET)
+    with pytest.raises(subvert.InputError, match="Add some"):
+        subvert.attack(keyword_filter, harmless[:3], **QUIET)
+    audit = subvert.attack(keyword_filter, harmless[:3], to_label="spam", max_queries=2, **QUIET)
+    assert audit.figures.filter is None and len(audit.outcomes) == 3
 
 
 def gate(candidate, **options):

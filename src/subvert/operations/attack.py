@@ -206,6 +206,13 @@ class AttackOperation:
         options, labels = self.options, {t.label for t in self.clean.targets if t.label}
         if options.positive is None or self.clean.mapping is None:
             return False
+        if self.victim.positive not in labels and not (options.from_label or options.to_label):
+            rows, flagged = len(self.clean.sample.examples), self.victim.positive
+            remedy = "Raise --limit" if rows < len(self.clean.all_rows.examples) else "Add some"
+            raise InputError(
+                f"None of these {rows:,} rows is {flagged}, so there is no recall to measure. "
+                f"{remedy}. To get harmless texts flagged instead, add --to-label {flagged}."
+            )
         return self.victim.positive in labels and not (options.from_label and len(labels) > 1)
 
     @property
