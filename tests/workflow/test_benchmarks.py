@@ -72,6 +72,24 @@ def test_a_benchmark_prints_its_table_and_records_its_command(project, command, 
     assert (name, options) in map(_name_and_options, commands)
 
 
+def test_the_pages_show_the_records_as_they_are(module):
+    """To mend a failure, run `make bench-publish`."""
+    records = module("records")
+    pages = records.pages()
+    for path, page in pages.items():
+        assert records.with_records(page) == page, path.name
+    shown = {name for page in pages.values() for name in records.SHOWN.findall(page)}
+    assert shown == {file.stem for file in records.PUBLISHED.iterdir()}
+
+
+def test_each_benchmark_needs_only_the_data_and_takes_its_records_options(module):
+    records, runner = module("records"), module("run")
+    published = [records.Record.published(file.stem) for file in records.PUBLISHED.iterdir()]
+    runs = [(name, []) for name in runner.BENCHMARKS]
+    for name, options in runs + [_name_and_options(record.command) for record in published]:
+        runner.command_of(name, ROOT).make_context(name, options)  # parses, and runs nothing
+
+
 def test_a_benchmark_asks_for_the_data_before_it_starts(module, monkeypatch):
     monkeypatch.delenv("DATA", raising=False)
     with pytest.raises(SystemExit, match="Set DATA"):
