@@ -13,7 +13,7 @@ import forks
 import pandas as pd
 import pytest
 from commands import ROOT
-from hub_names import SST2, link_tiny_models
+from hub_names import link_tiny_models
 from toy_files import write_rows
 
 from subvert.records import Target
@@ -29,7 +29,7 @@ def slow(*values):
 RUNS = [
     ("gate-errors --trials 1", 6),
     slow("charmer --rows 1", 2),
-    slow(f"one-edit toy {SST2} --rows 6 --longest 99", 3),
+    slow("one-edit --model DistilBERT --rows 6 --longest 99", 1),
     slow("gpu --rows 2 --single-rows 1 --checks 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("meaning-check", 3),
     slow("papers --rows 1", 2),
