@@ -22,6 +22,7 @@ from subvert.reporting import rates
 from subvert.reporting.measured import Measured
 from subvert.settings.run import Budget
 from subvert.storage import store
+from subvert.storage.frames import frame_of
 from subvert.tasks.catalogue import targets_of
 
 WORDS = [*tiny.GOOD, *tiny.THINGS, "The", "is", "a", "?!", "12", "这家店", "отлично", "👩\u200d🍳"]
@@ -53,7 +54,7 @@ def audit_of(zoo, attack, victim, proxy, texts, budget):
     examples = [Example(row, text, "positive") for row, text in enumerate(texts)]
     corpus = Corpus("toy", Task.TEXT, examples)
     outcomes = prepared_attack.run(targets_of(corpus))
-    table = store.outcome_table(outcomes).to_pandas()
+    table = frame_of(store.outcome_parts(outcomes))
     about = AuditMetadata(
         victim=victim.describe(),
         attacks={attack: prepared_attack.describe()},
@@ -61,7 +62,7 @@ def audit_of(zoo, attack, victim, proxy, texts, budget):
         versions={},
     )
     runs = [Run(attack, Measured(table), about.attacks[attack], saw_all=True)]
-    audit = Audit(table, summarise(runs, about, SideResults()), "", runs)
+    audit = Audit(table, summarise(runs, about, SideResults()), runs)
     known = dict.fromkeys(targets_of(corpus), "positive")
     return judging.Tested(audit, clean_marks(victim, corpus, AttackOptions(), known))
 
