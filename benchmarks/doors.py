@@ -194,7 +194,10 @@ def main(
         for name in doors:
             for checkout in dict.fromkeys((against, None)):
                 seconds.setdefault((name, checkout), {}).update(through(name, chosen, checkout))
+        report(seconds, sizes)  # after each size, so that a run that is stopped leaves a table
 
+
+def report(seconds: dict[tuple[str, Path | None], Seconds], sizes: dict[str, list[int]]) -> None:
     def cell(found: Seconds, title: str) -> str:
         return " / ".join(f"{found[title, n]:.1f}" for n in sizes[title] if (title, n) in found)
 
