@@ -4,6 +4,7 @@ Training can overshoot. A blend of the trained weights with the old ones, as in 
 et al. 2022), then wins back clean accuracy, and gives up some of the gain under attack.
 """
 
+import gc
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,6 +71,7 @@ class Validation:
     def _marks(self, model: Network) -> tuple[pd.DataFrame, list[int]]:
         """Mark the model's answers. Also list the rows that the goal attacks, if not all."""
         options = self.options.changed(limit=None, **NO_DEFENCE)
+        gc.collect()  # each earlier victim holds copies of the weights, in reference cycles
         victim = open_victim(model, options, Runtime.choose(options))
         victim.name_tags(self.tag_names)
         attacked = victim.head.goal_scope(victim.name, victim.labels, options).rows(self.rows)

@@ -1,5 +1,6 @@
 """Attack the old and the new model on the same test rows, within the time allowed."""
 
+import gc
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -50,6 +51,7 @@ class Judging:
         self, name: str, model: GivenModel, labels: Sequence[str] = (), **changes: object
     ) -> AuditJob:
         """Prepare one audit. It has no defence, unless the `changes` to the options add one."""
+        gc.collect()  # each earlier victim holds copies of the weights, in reference cycles
         options = self.options.changed(**(NO_DEFENCE | changes))
         prepare = partial(
             AuditJob,
