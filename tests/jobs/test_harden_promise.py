@@ -12,6 +12,7 @@ from toy_files import write_rows
 
 import subvert as api
 from subvert.audit.job import AuditJob
+from subvert.hardening.clean_loss import CleanLoss, Validation
 from subvert.training.learner import Learner
 
 QUICK = {"noise": False, "max_queries": 2, "max_edits": 2, "quiet": True}
@@ -160,3 +161,10 @@ def test_no_model_is_in_the_folder_until_the_last_audit_has_ended(zoo, monkeypat
     given = {"test": rows(2, seed=5), "training": {"epochs": 1}, "defence": "unicode", **QUICK}
     api.harden(zoo.trained("bert", "text"), rows(8), out="m", **given)
     assert seen == [[]] * 4 and len(model_files("m")) == 2
+
+
+def test_no_blend_is_made_for_a_loss_that_the_front_end_causes(zoo, monkeypatch):
+    losses = iter([0.019, 0.021, 0.022, 0.014])  # with 0, 100, 90 and 80% trained weights
+    monkeypatch.setattr(Validation, "loss_of", lambda *_: CleanLoss(next(losses), "clean accuracy"))
+    given = {"test": rows(2, seed=5), "training": BRIEF, "defence": "vocabulary", **QUICK}
+    assert api.harden(zoo.trained("bert", "text"), rows(20), out="m", **given).trained_share == 1

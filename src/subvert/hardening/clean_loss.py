@@ -92,10 +92,15 @@ def blend_within_limit(
     `deployed` runs that same network as its owner does. Returns the trained weights' share.
     """
     trained, losses = copy_weights(network), {}
+    unavoidable = 0.0
+    if deployed.vocabulary:  # no blend wins back what the front end itself loses
+        _set_blend(network, old, trained, 0)
+        unavoidable = min(limit, max(0, validation.loss_of(deployed).value))
+    aim = unavoidable + _AIM * (limit - unavoidable)
     for share in _TRAINED_SHARES:
         _set_blend(network, old, trained, share)
         losses[share] = validation.loss_of(deployed)
-        if not losses[share].exceeds(_AIM * limit):
+        if not losses[share].exceeds(aim):
             return share
     share = min(losses, key=lambda share: losses[share].value)
     if losses[share].exceeds(limit):
