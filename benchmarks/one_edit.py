@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import families
+import filters
 import harness
 import numpy as np
 import pandas as pd
@@ -124,21 +125,23 @@ def speed(
     harness.report("Verifying a survivor", ["Check", "Passes", "Processor seconds"], table, note)
 
 
-def memory(data: Path, rows: int = 20) -> None:
+def memory(data: Path, rows: int = 10) -> None:
     """Measure a verified audit's peak memory, on ten times the rows and on a full window."""
-    sentences = harness.split_test(data)[1]
-    reviews = pd.read_parquet(data / "imdb/test.parquet")
+    model, messages = filters.spam_minilm(data), pd.read_parquet(data / "sms/test.parquet")
+    reviews = pd.read_parquet(data / "imdb/test.parquet", columns=["text"])
     runs = {
-        f"{rows} sentences": sentences.head(rows),
-        f"{10 * rows} sentences": sentences.head(10 * rows),
-        "2 reviews of over 512 pieces": reviews[reviews["text"].str.len().between(2600, 3000)][:2],
+        f"{rows} messages": messages.head(rows),
+        f"{10 * rows} messages": messages.head(10 * rows),
+        "2 texts of over 512 pieces": reviews[reviews["text"].str.len().between(2600, 3000)][:2],
     }
     table = []
     for number, (name, chosen) in enumerate(runs.items()):
-        _, result = survivors(f"memory-{number}", harness.SST2_VICTIM, chosen, *ONE_EDIT)
+        _, result = survivors(f"memory-{number}", model, chosen, *ONE_EDIT)
         verified = result.outcomes["verified"].count()
         table.append([name, str(verified), f"{result.peak_mb:,.0f}"])
-    note = "Each run is `subvert attack --max-edits 1` on DistilBERT, with no meaning check."
+    note = (
+        "Each run is `subvert attack --max-edits 1` on a MiniLM spam filter, with no meaning check."
+    )
     harness.report("Memory under one edit", ["Rows", "Verified", "Peak MB"], table, note)
 
 
