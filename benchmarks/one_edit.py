@@ -1,6 +1,5 @@
 """How near the search and the screen come to the true accuracy under one edit, and their cost."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -25,18 +24,17 @@ STAGES = {"scalpel": (), "screen": SCREEN, "exact": EXACT}
 
 class Model(StrEnum):
     PUBLIC = "DistilBERT"
-    HARDENED = "Hardened DistilBERT"
     DEEP = "ModernBERT"
 
     def victim(self, data: Path) -> object:
         if self is Model.DEEP:
             return families.victim(families.BASES[0], data)
-        if self is Model.PUBLIC:
-            return harness.SST2_VICTIM
-        if not ((folder := harness.OUT / "models/sst2-hardened") / "config.json").exists():
-            files = [data / "sst2/train.parquet", "--out", folder]
-            harness.run([sys.executable, "-m", "subvert", "harden", harness.SST2_VICTIM, *files])
-        return folder
+        return harness.SST2_VICTIM
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Give the number of rows, and their most characters. A deep model's passes are dear."""
+        return (29, 30) if self is Model.DEEP else (60, 42)
 
     @property
     def file(self) -> Path:
@@ -56,15 +54,13 @@ def survivors(
 def truth(
     data: Path,
     model: Annotated[list[Model] | None, typer.Option(help="Measure only this again.")] = None,
-    rows: int = 60,
-    longest: int = 42,
 ) -> None:
     """Run scalpel, the screen on what it leaves, and the exact check on what that leaves.
 
     The exact check takes by far the longest, so each text's result is stored and used again.
     """
     for each in model or Model:
-        _measure(each, data, harness.short_rows(data, rows, longest))
+        _measure(each, data, harness.short_rows(data, *each.size))
     table = []
     for each in (each for each in Model if each.file.exists()):
         stored = pd.read_parquet(each.file)
@@ -72,8 +68,9 @@ def truth(
         table.append([str(each), str(len(stored)), *counts])
     headings = ["Model", "Rows", "Right when clean", "Left by scalpel", "By the screen", "Truth"]
     note = (
-        f"The rows are SST-2 test sentences of at most {longest} characters. The screen runs on "
-        "what scalpel leaves, and the exact check on what the screen leaves."
+        f"The rows are SST-2 test sentences of at most {Model.PUBLIC.size[1]} characters, or "
+        f"{Model.DEEP.size[1]} for ModernBERT. The screen runs on what scalpel leaves, and the "
+        "exact check on what the screen leaves."
     )
     harness.report("Accuracy under one edit", headings, table, note)
 
@@ -97,7 +94,7 @@ def _measure(model: Model, data: Path, rows: pd.DataFrame) -> None:
 def speed(
     data: Path,
     checkout: Annotated[Path | None, typer.Option(help="Also time its exhaustive check.")] = None,
-    count: int = 2,
+    count: int = 1,
     shortest: int = 90,
     longest: int = 120,
 ) -> None:
@@ -119,8 +116,8 @@ def speed(
         seconds = (whole.seconds - start_up.seconds) / len(left)
         table.append([name, f"{whole.passes.mean():,.0f}", f"{seconds:.1f}"])
     note = (
-        f"Each figure is the mean for {len(left)} of DistilBERT's survivors, which have "
-        f"{left['text'].str.len().mean():.0f} characters on average."
+        f"Survivors of DistilBERT that were timed: {len(left)}. Their mean length is "
+        f"{left['text'].str.len().mean():.0f} characters."
     )
     harness.report("Verifying a survivor", ["Check", "Passes", "Processor seconds"], table, note)
 
