@@ -93,7 +93,7 @@ def _measure(model: Model, data: Path, rows: pd.DataFrame) -> None:
 
 def speed(
     data: Path,
-    checkout: Annotated[Path | None, typer.Option(help="Also time its exhaustive check.")] = None,
+    checkout: Annotated[Path | None, typer.Option(help="Time its exact check instead.")] = None,
     count: int = 1,
     shortest: int = 90,
     longest: int = 120,
@@ -104,9 +104,8 @@ def speed(
     left, _ = survivors("speed-scalpel", model, left, *UNVERIFIED)
     left, _ = survivors("speed-survivors", model, left.head(count + 1), *UNVERIFIED, *SCREEN)
     left, table = left.head(count), []
-    checks = {"Screen": (SCREEN, {}), "Exact": (EXACT, {})}
-    if checkout:
-        checks["Exact"] = EXACT, {"PYTHONPATH": str(checkout / "src")}
+    other = {"PYTHONPATH": str(checkout / "src")} if checkout else {}
+    checks = {"Screen": (SCREEN, {}), "Checkout" if checkout else "Exact": (EXACT, other)}
     for name, (flags, environment) in checks.items():
         # One query a text shows what the command costs without the check.
         start_up, whole = (
