@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -49,13 +49,6 @@ class Result:
     @property
     def edits(self) -> float:
         return self.outcomes["edit_distance"].mean()
-
-    def on_rows_of(self, other: "Result") -> "Result":
-        """The seconds are shared out by passes."""
-        part = replace(
-            self, outcomes=self.outcomes[self.outcomes["row"].isin(other.outcomes["row"])]
-        )
-        return replace(part, seconds=self.seconds * part.passes.sum() / self.passes.sum())
 
     def cells(self) -> list[str]:
         means = (self.attacked["queries"], self.passes, self.attacked["proxy_passes"])
@@ -135,14 +128,6 @@ def short_rows(data: Path, count: int, longest: int) -> pd.DataFrame:
     """Take test rows that no choice has used. Trying every edit grows with the length squared."""
     rows = split_test(data)[1]
     return rows[rows["text"].str.len() <= longest].head(count)
-
-
-def against(scalpel: Result, charmer: Result) -> str:
-    return (
-        f"Against charmer, scalpel makes {scalpel.edits / charmer.edits:.3f} times the edits, in "
-        f"{charmer.passes.mean() / scalpel.passes.mean():.1f} times less work and "
-        f"{charmer.seconds / scalpel.seconds:.1f} times less time."
-    )
 
 
 def report(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], *notes: str) -> None:
