@@ -82,10 +82,6 @@ def run(
     return Usage(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def peak_megabytes(command: Sequence[object], **environment: str) -> float:
-    return run(command, **environment).peak_mb
-
-
 @contextmanager
 def empty_cache() -> Iterator[None]:
     """Make the calls inside pay for their one-off work."""
