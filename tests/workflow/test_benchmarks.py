@@ -29,7 +29,7 @@ def slow(*values):
 RUNS = [
     ("gate-errors --trials 1", 6),
     slow("charmer --rows 1", 2),
-    slow("one-edit --model DistilBERT --rows 6 --longest 99", 1),
+    slow("one-edit --model DistilBERT", 1),
     slow("gpu --rows 2 --single-rows 1 --checks 1 --layers 1 --width 32 --attack scalpel", 1),
     slow("meaning-check", 3),
     slow("papers --rows 1", 2),
