@@ -122,7 +122,8 @@ def test_as_a_constraint_every_success_passes(zoo, attack):
     strict = {"model": zoo.entailment_model(), "min_entailment": 1.0}
     prepared_attack = zoo.prepared_attack(attack, victim, "text", meaning=MeaningSettings(**strict))
     outcomes = list(prepared_attack.run(targets))
-    assert {o.status for o in outcomes} <= {Status.SUCCESS, Status.FAILED}
+    untried = [o for o in outcomes if o.status not in (Status.SUCCESS, Status.FAILED)]
+    assert {o.reason for o in untried} <= {"no edit was allowed by the meaning check"}
     pairs = [(o.target.text, o.adversarial_text) for o in outcomes if o.adversarial_text]
     assert {verdict.reason for verdict in verdicts(pairs, **strict)} == {Reason.TYPOS}
 
