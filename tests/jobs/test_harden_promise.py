@@ -77,7 +77,7 @@ def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(
     monkeypatch.setattr("subvert.hardening.rows._MIN_SPARE", 10)
     from subvert.hardening import job
 
-    trained, chosen_on, answer, blend = set(), set(), Learner.answer, job.blend_within_limit
+    trained, chosen_on, answer, blend = set(), set(), Learner.answer, job.blends_within_limit
 
     def answering(self, examples, *rest, **more):
         trained.update(row.text for row in examples)
@@ -88,7 +88,7 @@ def test_the_blend_is_chosen_on_rows_that_neither_train_nor_judge(
         return blend(network, deployed, old, validation, limit)
 
     monkeypatch.setattr(Learner, "answer", answering)
-    monkeypatch.setattr(job, "blend_within_limit", blending)
+    monkeypatch.setattr(job, "blends_within_limit", blending)
     given = {"unlabelled": [text for text, _ in rows(70)], "training": BRIEF, **QUICK}
     test = {f"{text} {n}": label for n, (text, label) in enumerate(rows(test_rows, seed=5))}
     if test:
@@ -163,8 +163,20 @@ def test_no_model_is_in_the_folder_until_the_last_audit_has_ended(zoo, monkeypat
     assert seen == [[]] * 4 and len(model_files("m")) == 2
 
 
-def test_no_blend_is_made_for_a_loss_that_the_front_end_causes(zoo, monkeypatch):
-    losses = iter([0.019, 0.021, 0.022, 0.014])  # with 0, 100, 90 and 80% trained weights
-    monkeypatch.setattr(Validation, "loss_of", lambda *_: CleanLoss(next(losses), "clean accuracy"))
-    given = {"test": rows(2, seed=5), "training": BRIEF, "defence": "vocabulary", **QUICK}
-    assert api.harden(zoo.trained("bert", "text"), rows(20), out="m", **given).trained_share == 1
+@pytest.mark.parametrize(("judged", "share"), [([0.03], 0.9), ([0.04, 0.02], 0.7)])
+def test_the_cautious_blend_is_taken_only_if_the_judging_rows_refuse_the_first(
+    zoo, monkeypatch, biased, judged, share
+):
+    def giving(*values):
+        losses = (CleanLoss(value, "clean accuracy") for value in values)
+        return lambda *_: next(losses)
+
+    # The validation rows' losses with 100, 90, 80 and 70% of the trained weights.
+    monkeypatch.setattr(Validation, "loss_of", giving(0.035, 0.025, 0.02, 0.01))
+    monkeypatch.setattr("subvert.hardening.job.judged_loss", giving(*judged))
+    old = zoo.trained("bert", "text")
+    result = api.harden(old, rows(20), test=rows(2, seed=5), out="m", training=BRIEF, **QUICK)
+    load = hf.AutoModelForSequenceClassification.from_pretrained
+    before, after = (load(folder).classifier.bias[0].item() for folder in (old, "m"))
+    assert result.trained_share == share and after == pytest.approx(before + share * (12 - before))
+    assert api.replay("m/hardening/after").changed == []

@@ -5,9 +5,9 @@ et al. 2022), then wins back clean accuracy, and gives up some of the gain under
 """
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -25,9 +25,7 @@ from subvert.operations.opening import open_victim
 from subvert.operations.options import NO_DEFENCE, AttackOptions
 
 _TRAINED_SHARES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
-# The share of the limit that a blend aims for. One that only just fitted the validation rows
-# would fail on the judging rows about half of the time.
-_AIM = 0.5
+_CAUTIOUS_AIM = 0.5  # the share of the limit that the second blend aims for
 _OF_THE_GOAL = "clean accuracy for the goal's labels"
 
 
@@ -84,41 +82,44 @@ def copy_weights(network: Any) -> list[Tensor]:
     return [weight.detach().to("cpu", copy=True) for weight in network.parameters()]
 
 
-def blend_within_limit(
+def blends_within_limit(
     network: Any, deployed: Network, old: list[Tensor], validation: Validation, limit: float
-) -> float:
-    """Move the trained network back towards the `old` weights, as little as the limit allows.
+) -> Iterator[float]:
+    """Set the network to each of two blends in turn, and yield the trained weights' share.
 
-    `deployed` runs that same network as its owner does. Returns the trained weights' share.
+    The first is as near to the trained weights as the limit allows, since a blend gives up much
+    of the gain for little clean accuracy. The second is for when the judging rows refuse that one.
+    `deployed` runs the same network as its owner does.
     """
-    trained, losses = copy_weights(network), {}
-    unavoidable = 0.0
-    if deployed.vocabulary:  # no blend wins back what the front end itself loses
-        _set_blend(network, old, trained, 0)
-        unavoidable = min(limit, max(0, validation.loss_of(deployed).value))
-    aim = unavoidable + _AIM * (limit - unavoidable)
-    for share in _TRAINED_SHARES:
+    trained = copy_weights(network)
+
+    @cache
+    def loss_at(share: float) -> CleanLoss:
         _set_blend(network, old, trained, share)
-        losses[share] = validation.loss_of(deployed)
-        if not losses[share].exceeds(aim):
-            return share
-    share = min(losses, key=lambda share: losses[share].value)
-    if losses[share].exceeds(limit):
-        raise losses[share].refusal(
-            "Even the best blend with the old model", "validation rows", limit
-        )
-    _set_blend(network, old, trained, share)
-    return share
+        return validation.loss_of(deployed)
+
+    def best(shares: Sequence[float], aim: float) -> float:
+        fitting = (share for share in shares if not loss_at(share).exceeds(aim))
+        return next(fitting, None) or min(shares, key=lambda share: loss_at(share).value)
+
+    first = best(_TRAINED_SHARES, limit)
+    if loss_at(first).exceeds(limit):
+        subject = "Even the best blend with the old model"
+        raise loss_at(first).refusal(subject, "validation rows", limit)
+    yield first
+    if smaller := [share for share in _TRAINED_SHARES if share < first]:
+        second = best(smaller, _CAUTIOUS_AIM * limit)
+        if not loss_at(second).exceeds(limit):
+            _set_blend(network, old, trained, second)
+            yield second
 
 
-def check_judged_loss(old: AuditJob, new: AuditJob, limit: float) -> None:
-    """Refuse the new model if it loses too much on the rows that judge it. No attack runs."""
+def judged_loss(old: AuditJob, new: AuditJob) -> CleanLoss:
+    """Find the new model's worst loss on the rows that judge it. No attack runs."""
     losses = _losses(*(job.clean_marks(add_rare_classes=False) for job in (old, new)))
     before, after = (job.clean.clean_accuracy.value or 0 for job in (old, new))
     losses.append(CleanLoss(round(before - after, 9), _OF_THE_GOAL))
-    worst = max(losses, key=lambda loss: round(loss.value, 9))
-    if worst.exceeds(limit):
-        raise worst.refusal("The new model", "judging rows", limit)
+    return max(losses, key=lambda loss: round(loss.value, 9))
 
 
 def _losses(old: pd.DataFrame, new: pd.DataFrame) -> list[CleanLoss]:

@@ -14,9 +14,9 @@ from subvert.gating.settings import with_gate_defaults
 from subvert.hardening.batches import BatchHardener, TrainingRows
 from subvert.hardening.clean_loss import (
     Validation,
-    blend_within_limit,
-    check_judged_loss,
+    blends_within_limit,
     copy_weights,
+    judged_loss,
 )
 from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.front_end import VOCABULARY, learn_front_end, without_vocabulary
@@ -181,11 +181,15 @@ def run_harden(
         network.name_or_path = str(out)
         note_commit(network, str(out))
         new = replace(model.retrained(network, tokenizer), vocabulary=front_end)
-        limit_of_loss, share = plan.max_clean_loss, 1.0
-        if limit_of_loss < 1 and targets_of(watched):
-            share = blend_within_limit(network, new, old_weights, validation, limit_of_loss)
-        second = judging.job("after", new, card.labels)
-        check_judged_loss(first, second, limit_of_loss)
+        max_loss, shares = plan.max_clean_loss, iter([1.0])
+        if max_loss < 1 and targets_of(watched):
+            shares = blends_within_limit(network, new, old_weights, validation, max_loss)
+        for share in shares:  # noqa: B007, the result names the last one
+            second = judging.job("after", new, card.labels)
+            if not (loss := judged_loss(first, second)).exceeds(max_loss):
+                break
+        else:
+            raise loss.refusal("The new model", "judging rows", max_loss)
 
         audits = {"before": before or judging.before(first), "after": second.run()}
         audits |= judging.without_front_end(new, card.labels)
