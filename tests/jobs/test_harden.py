@@ -9,6 +9,7 @@ from heads import counting, likes_lovely, with_head
 from toy_files import write_rows
 
 import subvert as api
+from subvert.training.robust import RobustTrainer
 
 
 @pytest.mark.exhaustive
@@ -95,3 +96,21 @@ def test_a_white_box_attack_adapts_to_a_defence(zoo, tmp_path, task):
         mended = [api.defend(text) for text in found["adversarial_text"]]
         answers = [a["label"] for a in hf.pipeline("text-classification", folder)(mended)]
         assert answers == list(found["adversarial_prediction"]) and set(answers) <= set(tiny.LABELS)
+
+
+def test_rounds_train_on_each_rows_hardest_texts(zoo, tmp_path, monkeypatch):
+    groups, train = [], RobustTrainer.train
+    monkeypatch.setattr(RobustTrainer, "train", lambda *a: groups.extend(a[1]) or train(*a))
+    model, data = zoo.trained("bert", "text"), write_rows(tmp_path / "rows.csv", "text", 30)
+    given = {"out": tmp_path / "m", "limit": 3, "max_edits": 2, "max_queries": 5, "noise": False}
+    given["training"] = {"rounds": 2, "rows_per_round": 8}
+    with pytest.raises(api.InputError, match="cannot train behind a front end"):
+        api.harden(model, data, defence="vocabulary", **given)
+    with pytest.raises(api.InputError, match="--unlabelled has no use in --method rounds"):
+        api.harden(model, data, unlabelled=["a film"], **given)
+    result = api.harden(model, data, **given)
+    assert len(groups) == 16 and {g[0].text for g in groups}.isdisjoint(
+        result.after.outcomes["text"]
+    )
+    for clean, *attacked in groups:
+        assert attacked and all(a.text != clean.text and a.label == clean.label for a in attacked)

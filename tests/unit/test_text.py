@@ -7,6 +7,7 @@ from subvert import text
 from subvert.records import Edit
 from subvert.tasks.tagging.tags import entities
 from subvert.text import splits_an_emoji
+from subvert.training.robust import combined
 
 texts = st.text(alphabet="ab é\u0301👩\u200d这İ", max_size=14)
 
@@ -83,3 +84,8 @@ def test_entities_agree_with_seqeval(tags):
 )
 def test_an_emoji_of_several_code_points_stays_or_goes_whole(text, split):
     assert splits_an_emoji("ok 👩\u200d🍳 👩 🇳🇴 1\ufe0f\u20e3", text) == split
+
+
+def test_hardening_combines_edits_in_different_words_only():
+    versions = ["a fone old film", "a fin old film", "a fine old fi1m", "a fineold film"]
+    assert combined("a fine old film", versions) == "a fone old fi1m"

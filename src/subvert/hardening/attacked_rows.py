@@ -16,6 +16,7 @@ from subvert.records import Edit, Example
 from subvert.runner.prepared_attack import constraint_of
 from subvert.tasks.catalogue import targets_of, with_text
 from subvert.text import apply_edits
+from subvert.training.robust import in_different_words
 
 
 class AttackedRows:
@@ -41,8 +42,8 @@ class AttackedRows:
         self._model.take_weights(network)
         for row, edits in zip(rows, self._hard_edits(rows, seed), strict=True):
             text = (row.context or "") if self._edits_premise else row.text
-            hardest = _in_different_words(text, edits)[: self._most_edits]
-            yield with_text(row, apply_edits(text, sorted(hardest)), self._edits_premise)
+            hardest = in_different_words(text, [[edit] for edit in edits], self._most_edits)
+            yield with_text(row, apply_edits(text, hardest), self._edits_premise)
 
     def finish(self) -> None:
         self._finder.finish()
@@ -62,12 +63,3 @@ class AttackedRows:
         for number, edits in zip(owners, found, strict=True):
             ranked[number] += enumerate(edits)
         return [[edit for _, edit in sorted(edits)] for edits in ranked]
-
-
-def _in_different_words(text: str, edits: Sequence[Edit]) -> list[Edit]:
-    """Drop each edit that touches the same word as an earlier one."""
-    kept: list[Edit] = []
-    for new in edits:
-        if all(" " in text[min(new.end, old.end) : max(new.start, old.start)] for old in kept):
-            kept.append(new)
-    return kept

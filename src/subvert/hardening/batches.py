@@ -25,9 +25,9 @@ from subvert.training.checkpoints import Checkpoints
 from subvert.training.consistency import Objective, Versions
 from subvert.training.finetune import shuffled_batches
 from subvert.training.learner import Learner
+from subvert.training.robust import rate_at
 
 _EPOCHS, _MAX_ROWS = 3, 10_000  # by default
-_WARM_UP = 0.05  # the share of the run in which the learning rate rises
 _AVERAGED = 0.25  # about the share of the steps so far that the running mean remembers
 # Copying the weights costs as much as searching a batch, and a few steps hardly move them.
 _STEPS_A_SEARCH = 4
@@ -85,12 +85,12 @@ class BatchHardener:
         """Train for `seconds`, or else the plan's epochs, and count the steps and rows."""
         plan = self._plan
         rows = len(self._rows) * plan.epochs if plan.epochs else len(self._rows) * _EPOCHS
-        steps = ceil((rows if plan.epochs else min(rows, _MAX_ROWS)) / plan.batch_size)
+        steps = ceil((rows if plan.epochs else min(rows, _MAX_ROWS)) / plan.rows_in_a_batch)
         state = checkpoints.restore(learner)
         if state:
             terminal.note(f"Going on after step {state['steps']}")
         state = {"steps": 0, "rows": 0, "seconds": 0.0, "allowed": seconds} | state
-        batches = islice(self._rows.batches(plan.batch_size, self._seed), state["steps"], None)
+        batches = islice(self._rows.batches(plan.rows_in_a_batch, self._seed), state["steps"], None)
 
         def steps_in_all() -> float:
             """Under a limit on time, estimate them from the speed so far."""
@@ -105,7 +105,7 @@ class BatchHardener:
                 size = ceil(min(_STEPS_A_SEARCH, max(1, done), total - done))
                 group = list(islice(batches, size))
                 for step, (versions, seed) in enumerate(self._versions(learner, group), done):
-                    rate = _rate_at((step + 0.5) / total) * (plan.learning_rate or 0)
+                    rate = rate_at((step + 0.5) / total) * (plan.learning_rate or 0)
                     learner.update(self._objective.loss(learner, versions, seed), rate)
                     state["rows"] += len(versions)
                 learner.update_average(size / (size + _AVERAGED * done))
@@ -145,8 +145,3 @@ class BatchHardener:
 def _as_read(model: Classifier, row: Example) -> Example:
     context = row.context and model.defended(row.context)
     return replace(row, text=model.defended(row.text), context=context)
-
-
-def _rate_at(progress: float) -> float:
-    """Give the factor on the learning rate at a point from 0 to 1: warm-up, then linear decay."""
-    return max(0, min(progress / _WARM_UP, 1 - progress))

@@ -22,6 +22,7 @@ from subvert.hardening.disguised_rows import DisguisedRows
 from subvert.hardening.front_end import VOCABULARY, learn_front_end, without_vocabulary
 from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
+from subvert.hardening.rounds import train_in_rounds
 from subvert.hardening.rows import (
     JUDGED_ROWS,
     judged_and_spare,
@@ -93,6 +94,7 @@ def run_harden(
     minutes count from `started`, by time.perf_counter.
     """
     started, minutes = started or time.perf_counter(), plan.minutes or math.inf
+    plan = plan.with_method(unlabelled is not None)
     folder = ModelFolder(out, [model.name] if isinstance(model, SavedNetwork) else [], _AUDITS)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
@@ -109,6 +111,8 @@ def run_harden(
     card, network, tokenizer = opened = model.checkpoint(settings.rule)
     if network.config.problem_type == "regression":
         raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
+    if plan.in_rounds and (adds_front_end or model.front_end()):
+        raise InputError("--method rounds cannot train behind a front end. Use the default method.")
     if adds_front_end:
         check_front_end_fits(card.head)
     given = None if test is None else test.for_model(card)
@@ -171,11 +175,17 @@ def run_harden(
         )
         old_weights = copy_weights(network)
         learner = Learner(network, opened.card, subwords, Runtime.choose(judge))
-        rows = TrainingRows(train, others, disguised)
-        hardener = BatchHardener(opened, rows, judge, plan, (old_front_end, front_end))
-        seconds = plan.minutes and judging.seconds_to_train(front_end is not None)
-        done = hardener.train(learner, seconds, checkpoints, terminal)
-        del hardener, learner  # their copies of the weights would take memory from judging
+        if plan.in_rounds:
+            done = train_in_rounds(
+                opened, learner, train, judge, plan, checkpoints, terminal, disguised
+            )
+        else:
+            rows, front_ends = TrainingRows(train, others, disguised), (old_front_end, front_end)
+            seconds = plan.minutes and judging.seconds_to_train(front_end is not None)
+            done = BatchHardener(opened, rows, judge, plan, front_ends).train(
+                learner, seconds, checkpoints, terminal
+            )
+        del learner  # its optimiser would take memory from judging
 
         # The new model is judged in memory, so that no kill leaves an unjudged one in the folder.
         network.name_or_path = str(out)

@@ -89,6 +89,11 @@ class PreparedAttack:
         elapsed = time.perf_counter() - started
         self.seconds += elapsed - self.attack.finish()
 
+    def collect_hardest(self) -> Mapping[Target, tuple[str, ...]]:
+        """Return a mapping that each later search fills with the hardest texts that it tried."""
+        self._referee.hardest = {}
+        return self._referee.hardest
+
     def describe(self) -> AttackRecord:
         """Collect the metadata that is stored beside this attack's outcomes."""
         proxy = self._proxy

@@ -46,6 +46,9 @@ _NOTHING_TO_EDIT = "nothing to edit"
 
 
 class Referee:
+    # Training sets this to collect texts. An audit does not, since they would fill the memory.
+    hardest: dict[Target, tuple[str, ...]] | None = None
+
     def __init__(
         self,
         victim: Victim,
@@ -113,6 +116,8 @@ class Referee:
             ending = yield from self._search(outcome, case, goal, evidence)
         finally:
             outcome.edited_texts = evidence.edited_texts
+            if self.hardest is not None:
+                self.hardest[outcome.target] = evidence.hardest
             outcome.diagnostics = {str(k): float(v) for k, v in case.diagnostics.items()}
         if ending[0] is Status.SUCCESS and encoding:
             after = self._victim.window(goal, apply_edits(target.text, outcome.edits))

@@ -49,9 +49,13 @@ class Answered(NamedTuple):
         states = None if self.states is None else self.states[rows]
         return Answered(self.log_chances[rows], self.wanted[rows], self.is_read[rows], states)
 
-    def label_loss(self) -> Tensor:
+    def label_loss(self, weights: Sequence[float] | None = None) -> Tensor:
+        """Average the loss over all answers, or give each example one of the `weights`."""
         each = -self.log_chances.take_along_dim(self.wanted[..., None], 2)[..., 0]
-        return (each * self.is_read).sum(1).sum() / self.is_read.sum().clamp(min=1)
+        sums, counts = (each * self.is_read).sum(1), self.is_read.sum(1)
+        if weights is None:
+            return sums.sum() / counts.sum().clamp(min=1)
+        return (sums / counts.clamp(min=1)) @ sums.new_tensor(weights)
 
 
 class Learner:

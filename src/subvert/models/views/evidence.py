@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 from hashlib import blake2b
+from heapq import nsmallest
 from math import inf
 
 from subvert.records import Span
 from subvert.tasks.goal import CERTAIN
 from subvert.text import edit_distance
+
+_HARDEST_KEPT = 6
 
 
 class Evidence:
@@ -22,6 +25,7 @@ class Evidence:
             self._same_end = original[window.start - 1 :] if window.start else None
         self._flips: set[bytes] = set()
         self._withstood: set[bytes] = set()
+        self._hardest: dict[str, float] = {}
         self._nearest_flip: tuple[float, str | None] = inf, None
         self.refusals = Counter[str]()  # for each rule, how many texts it ruled out
         self.original_flipped = False
@@ -41,11 +45,18 @@ class Evidence:
     def nearest_flip(self) -> str | None:
         return self._nearest_flip[1]
 
+    @property
+    def hardest(self) -> tuple[str, ...]:
+        """List the edited texts with the lowest margins, whether or not they flip the label."""
+        return tuple(text for text in self._hardest if text != self._original)
+
     def flipped(self, text: str) -> bool:
         return text_key(text) in self._flips
 
     def add(self, margins: Mapping[str, float]) -> None:
         """Record the victim's margins on texts that the caps and rules allow."""
+        both = self._hardest | dict(margins)
+        self._hardest = dict(nsmallest(_HARDEST_KEPT, both.items(), key=lambda pair: pair[1]))
         for text, margin in margins.items():
             if margin == CERTAIN:  # the entity is out of sight, or the answer is not a label
                 self.refusals["the need for an answer about the target"] += 1
