@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -82,3 +83,11 @@ def subvert(monkeypatch, capsys):
         return ended.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def hardening_collects_no_garbage(monkeypatch):
+    """A collection takes a second in this large process, and a tiny model leaves little to free."""
+    for name in ("clean_loss", "judging"):
+        if module := sys.modules.get(f"subvert.hardening.{name}"):
+            monkeypatch.setattr(module, "gc", SimpleNamespace(collect=int))
