@@ -122,4 +122,4 @@ def test_the_rules_say_that_a_cap_of_one_edit_allows_no_swap():
         audit = api.attack(always_ok, [("lovely", "ok")], preset="realistic", **options, **QUICK)
         return audit.summary["one_edit_accuracy"]["rules"]
 
-    assert "swap" in rules(max_edits=1) and "swap" not in rules()
+    assert "is not tried" in rules(max_edits=1) and "is not tried" not in rules()
