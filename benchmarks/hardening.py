@@ -10,6 +10,7 @@ from pathlib import Path
 
 import harness
 import pandas as pd
+from filters import spam_minilm
 
 from subvert.lexicon.known_words import KnownWords
 from subvert.lexicon.vocabulary import Vocabulary
@@ -70,7 +71,7 @@ def news(data: Path, limit: int = 60) -> None:
 
 def spam(data: Path, limit: int = 200) -> None:
     train, test = data / "sms/train.parquet", data / "sms/test.parquet"
-    model = harness.trained("sms-minilm", MINILM, train, 1500)
+    model = spam_minilm(data)
     flags = [*FRONT_END, "--positive", "spam", "--limit", limit, "--epochs", 0.5]
     harden("MiniLM on spam with the front end", model, train, test, *flags)
 
