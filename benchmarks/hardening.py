@@ -17,12 +17,17 @@ from subvert.lexicon.vocabulary import Vocabulary
 from subvert.models.helper_models.names import MINILM
 
 FRONT_END = ("--defence", "vocabulary")
+WEIGHTS_ALONE = "DistilBERT with weights alone"
 HEADINGS = ("Figure", "Model", "Rate", "Change, in points")
+
+
+def folder_of(title: str) -> Path:
+    return harness.OUT / "models" / "-".join(title.lower().split())
 
 
 def harden(title: str, model: object, train: Path, test: Path, *flags: object) -> None:
     """Run the command, and report the table that it writes."""
-    out = harness.OUT / "models" / "-".join(title.lower().split())
+    out = folder_of(title)
     if (out / "config.json").exists():
         shutil.rmtree(out)
     command = [sys.executable, "-m", "subvert", "harden", model, train, "--test", test, *flags]
@@ -54,7 +59,14 @@ def front_end(data: Path, limit: int = 300) -> None:
 
 def weights(data: Path, limit: int = 100, epochs: float = 1) -> None:
     flags = ["--epochs", epochs, "--limit", limit, "--verify", "screen"]
-    on_sst2("DistilBERT with weights alone", data, *flags)
+    on_sst2(WEIGHTS_ALONE, data, *flags)
+
+
+def with_weights_alone(data: Path) -> Path:
+    """Give the model that `weights` makes, and make it if that has not been run."""
+    if not (folder_of(WEIGHTS_ALONE) / "config.json").exists():
+        weights(data)
+    return folder_of(WEIGHTS_ALONE)
 
 
 def quick(data: Path, minutes: float = 10) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import families
 import filters
+import hardening
 import harness
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from subvert.reporting.one_edit import SCREEN_MISSES, product
 from subvert.reporting.rates import Rate
 
 STORED = harness.OUT / "one-edit"
+ROWS, LONGEST = 60, 42  # characters, since the exact check grows with their square
 ONE_EDIT = ("--max-edits", 1, "--no-noise")
 UNVERIFIED = (*ONE_EDIT, "--verify", "none")
 EXACT = ("--attack", "exhaustive")
@@ -24,17 +26,13 @@ STAGES = {"scalpel": (), "screen": SCREEN, "exact": EXACT}
 
 class Model(StrEnum):
     PUBLIC = "DistilBERT"
+    HARDENED = "Hardened DistilBERT"
     DEEP = "ModernBERT"
 
     def victim(self, data: Path) -> object:
         if self is Model.DEEP:
             return families.victim(families.BASES[0], data)
-        return harness.SST2_VICTIM
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Give the number of rows, and their most characters. A deep model's passes are dear."""
-        return (29, 30) if self is Model.DEEP else (60, 42)
+        return hardening.with_weights_alone(data) if self is Model.HARDENED else harness.SST2_VICTIM
 
     @property
     def file(self) -> Path:
@@ -60,7 +58,7 @@ def truth(
     The exact check takes by far the longest, so each text's result is stored and used again.
     """
     for each in model or Model:
-        _measure(each, data, harness.short_rows(data, *each.size))
+        _measure(each, data, harness.short_rows(data, ROWS, LONGEST))
     table = []
     for each in (each for each in Model if each.file.exists()):
         stored = pd.read_parquet(each.file)
@@ -68,9 +66,8 @@ def truth(
         table.append([str(each), str(len(stored)), *counts])
     headings = ["Model", "Rows", "Right when clean", "Left by scalpel", "By the screen", "Truth"]
     note = (
-        f"The rows are SST-2 test sentences of at most {Model.PUBLIC.size[1]} characters, or "
-        f"{Model.DEEP.size[1]} for ModernBERT. The screen runs on what scalpel leaves, and the "
-        "exact check on what the screen leaves."
+        f"The rows are SST-2 test sentences of at most {LONGEST} characters. The screen runs on "
+        "what scalpel leaves, and the exact check on what the screen leaves."
     )
     harness.report("Accuracy under one edit", headings, table, note)
 
@@ -94,7 +91,7 @@ def _measure(model: Model, data: Path, rows: pd.DataFrame) -> None:
 def speed(
     data: Path,
     checkout: Annotated[Path | None, typer.Option(help="Time its exact check instead.")] = None,
-    count: int = 1,
+    count: int = 3,
     shortest: int = 90,
     longest: int = 120,
 ) -> None:

@@ -99,7 +99,7 @@ def textattack(data: Path, deepwordbug_rows: int = 100, pwws_rows: int = 25) -> 
     harness.report("Beside TextAttack", HEADINGS, table)
 
 
-def charmer(data: Path, rows: int = 20) -> None:
+def charmer(data: Path, rows: int = 50) -> None:
     """Scalpel's time includes its piece scores, from an empty cache."""
     tune_memory()
     file = saved_rows(data, rows)
