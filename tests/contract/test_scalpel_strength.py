@@ -13,7 +13,7 @@ import torch
 import transformers as hf
 
 from subvert.attacks.scalpel import attack
-from subvert.attacks.scalpel import gain_model as belief
+from subvert.attacks.scalpel.gain_model import GainModel
 from subvert.models.hardware.runtime import Runtime
 from subvert.models.victims.classifier import Classifier
 from subvert.records import Status, Target, Task
@@ -22,7 +22,7 @@ from subvert.runner.prepared_attack import PreparedAttack
 
 WORDS_IN_A_TEXT = 30
 STRONG_WORDS = [1] * 16 + [2]  # in each text. So many edits are needed, and enough.
-MOST_PASSES, MOST_SPARE_EDITS = 10, 1  # it takes 5 and 0
+MOST_PASSES, MOST_SPARE_EDITS = 10, 1  # it takes 5 to 7, and 0
 LETTERS = string.ascii_lowercase
 
 
@@ -90,8 +90,9 @@ def costs(problem, **settings):
     return passes, sum(o.edit_distance for o in outcomes) - sum(STRONG_WORDS)
 
 
-def test_scalpel_breaks_every_text_in_few_passes_and_edits(problem):
-    passes, spare = costs(problem)
+@pytest.mark.parametrize("use_estimates", [True, False])
+def test_scalpel_breaks_every_text_in_few_passes_and_edits(problem, use_estimates):
+    passes, spare = costs(problem, use_estimates=use_estimates)
     assert passes <= MOST_PASSES and spare <= MOST_SPARE_EDITS
 
 
@@ -99,16 +100,17 @@ def sites_at_random(monkeypatch, rng):
     monkeypatch.setattr(attack, "site_weights", lambda sites, *_: rng.random(len(sites)))
 
 
-def no_belief(monkeypatch, rng):
+def no_gain_model(monkeypatch, rng):
     def predict(self, features, traits):
         return rng.random(len(features)), np.zeros(len(features))
 
-    monkeypatch.setattr(belief.GainModel, "predict", predict)
+    monkeypatch.setattr(GainModel, "predict", predict)
+    return {"use_estimates": False}  # only that search learns from its queries
 
 
 WEAKENINGS = {
     "sites at random": sites_at_random,
-    "no belief": no_belief,
+    "no gain model": no_gain_model,
     "no gradients": lambda *_: {"use_gradients": False},
     "no piece table": lambda *_: {"use_piece_table": False},
 }
