@@ -1,4 +1,4 @@
-"""A training step on texts of very different lengths."""
+"""One step of training."""
 
 import torch
 
@@ -26,3 +26,19 @@ def test_one_long_text_does_not_pad_the_others_or_change_their_answers(zoo):
     for name in ("log_chances", "wanted", "states"):
         expected = torch.cat([getattr(each, name) for each in alone])
         torch.testing.assert_close(getattr(together, name), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_the_embedding_rate_scales_the_steps_of_the_embeddings_alone(zoo):
+    options, moved = AttackOptions(device="cpu", precision="float32"), {}
+    for factor in (1, 10):
+        card, network, tokenizer = recognise(zoo.trained("bert", "text")).checkpoint(options.rule)
+        before = {name: weight.clone() for name, weight in network.named_parameters()}
+        learner = Learner(network, card, Subwords(tokenizer, 32), Runtime.choose(options), factor)
+        learner.step(
+            [Example(0, "good", card.labels[0]), Example(1, "good", card.labels[1])], 1e-3, 0
+        )
+        moved[factor] = {name: weight - before[name] for name, weight in network.named_parameters()}
+    for name, step in moved[1].items():
+        factor = 10 if "word_embeddings" in name else 1
+        torch.testing.assert_close(moved[10][name], factor * step, atol=1e-6, rtol=1e-3)
+    assert moved[1]["bert.embeddings.word_embeddings.weight"].abs().max() > 5e-4

@@ -62,6 +62,8 @@ from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import ModelFolder
 
 _GENTLER = 0.6  # scales fine-tuning's learning rate, since there is clean accuracy to lose
+# A piece that only typos spell is in few batches, so its embedding needs larger steps.
+_EMBEDDING_RATE = 10
 _JUDGED_PER_MINUTE = 10  # test rows for each minute of a limit on time
 _AUDITS = "hardening"  # a sub-folder of the model's folder
 _NOT_REQUESTED = {
@@ -174,7 +176,8 @@ def run_harden(
             f"{watched.source}, watch the clean accuracy. None of them judges the result."
         )
         old_weights = copy_weights(network)
-        learner = Learner(network, opened.card, subwords, Runtime.choose(judge))
+        faster = 1 if front_end or plan.in_rounds else _EMBEDDING_RATE
+        learner = Learner(network, opened.card, subwords, Runtime.choose(judge), faster)
         if plan.in_rounds:
             done = train_in_rounds(
                 opened, learner, train, judge, plan, checkpoints, terminal, disguised

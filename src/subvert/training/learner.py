@@ -59,14 +59,27 @@ class Answered(NamedTuple):
 
 
 class Learner:
-    def __init__(self, network: Any, card: ModelCard, subwords: Subwords, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        network: Any,
+        card: ModelCard,
+        subwords: Subwords,
+        runtime: Runtime,
+        embedding_rate: float = 1.0,
+    ) -> None:
+        """`embedding_rate` multiplies the learning rate of the pieces' embeddings."""
         self.network = network.to(runtime.device).requires_grad_(True)
         self._card, self._subwords, self._runtime = card, subwords, runtime
         self._index = {label: position for position, label in enumerate(card.labels)}
+        embeddings = network.get_input_embeddings().weight
+        others = [weight for weight in network.parameters() if weight is not embeddings]
         groups = [
-            {"params": [p for p in network.parameters() if (p.ndim > 1) == decays]}
-            | {"weight_decay": _WEIGHT_DECAY * decays}
-            for decays in (True, False)
+            {"params": weights, "weight_decay": decay, "rate_factor": factor}
+            for weights, decay, factor in (
+                ([embeddings], _WEIGHT_DECAY, embedding_rate),
+                ([weight for weight in others if weight.ndim > 1], _WEIGHT_DECAY, 1.0),
+                ([weight for weight in others if weight.ndim <= 1], 0.0, 1.0),
+            )
         ]
         self.optimiser = torch.optim.AdamW(groups, fused=True)
 
@@ -115,7 +128,7 @@ class Learner:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         for group in self.optimiser.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["rate_factor"]
         self.optimiser.step()
         self.optimiser.zero_grad()
         if not math.isfinite(value := loss.item()):
