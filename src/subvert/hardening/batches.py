@@ -57,6 +57,7 @@ class BatchHardener:
     def __init__(
         self,
         opened: Checkpoint,
+        subwords: Subwords,
         rows: TrainingRows,
         judge: AttackOptions,
         plan: HardeningSettings,
@@ -74,8 +75,7 @@ class BatchHardener:
             # A tagger's numbered labels may have been given the names of the data's tags.
             model.labels, model.defence = opened.card.labels, front_end
         # An edit beyond the tokens that are trained on would teach nothing.
-        window = min(self._current.subwords.window, plan.max_length)
-        self._current.subwords = Subwords(opened.tokenizer, window)
+        self._current.subwords = subwords
         self._attacked = AttackedRows(self._original, self._current, rows.labelled, judge, plan)
         self._objective = Objective(self._original, plan.robustness)
 

@@ -17,9 +17,21 @@ _SAMPLED_TEXTS = 1000
 _MAX_FOREIGN = 0.1  # of the texts. English data holds some lists of foreign names
 
 
-def learn_front_end(
-    rows: Sequence[Example], options: AttackOptions, subwords: Subwords
-) -> Vocabulary:
+def front_end_for(
+    own: Vocabulary | None, rows: Sequence[Example], options: AttackOptions, subwords: Subwords
+) -> Vocabulary | None:
+    """Keep the model's `own` front end, or else learn one if the options ask for it."""
+    if VOCABULARY not in options.defence:
+        return own
+    if own and (options.own_word or options.words_from):
+        raise InputError(
+            "The model already has a front end, whose words cannot change. To add words, "
+            "harden the original model."
+        )
+    return own or _learned(rows, options, subwords)
+
+
+def _learned(rows: Sequence[Example], options: AttackOptions, subwords: Subwords) -> Vocabulary:
     """Learn the known words from the training rows, which must be English."""
     texts = [text for row in rows for text in (row.context, row.text) if text]
     sample = texts[:: 1 + len(texts) // _SAMPLED_TEXTS]

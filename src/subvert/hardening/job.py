@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from subvert.attacks.catalogue import DEFAULT_ATTACK, HARD_EDITS
-from subvert.data.corpus import Corpus
 from subvert.errors import InputError
 from subvert.gating.disguised import DisguiseTrial
 from subvert.gating.settings import with_gate_defaults
@@ -19,17 +18,11 @@ from subvert.hardening.clean_loss import (
     judged_loss,
 )
 from subvert.hardening.disguised_rows import DisguisedRows
-from subvert.hardening.front_end import VOCABULARY, learn_front_end, without_vocabulary
+from subvert.hardening.front_end import VOCABULARY, front_end_for, without_vocabulary
 from subvert.hardening.judging import Judging
 from subvert.hardening.result import Hardening
 from subvert.hardening.rounds import train_in_rounds
-from subvert.hardening.rows import (
-    JUDGED_ROWS,
-    judged_and_spare,
-    train_and_test,
-    unlabelled_rows,
-    validation_rows,
-)
+from subvert.hardening.rows import JUDGED_ROWS, SharedRows, share_rows
 from subvert.hardening.settings import HardeningSettings
 from subvert.identity.code import code_digest
 from subvert.identity.named import by_content
@@ -37,7 +30,6 @@ from subvert.identity.request import Request
 from subvert.identity.rows import rows_identity
 from subvert.lexicon import vocabulary
 from subvert.models.checkpoints import loading
-from subvert.models.checkpoints.card import ModelCard
 from subvert.models.checkpoints.checkpoint import Checkpoint
 from subvert.models.checkpoints.identity import model_identity, note_commit
 from subvert.models.checkpoints.lineage import base_model_of
@@ -50,14 +42,11 @@ from subvert.operations.options import AttackOptions
 from subvert.operations.replay import checked_predictions
 from subvert.operations.source import Source
 from subvert.operations.terminal import Terminal
-from subvert.records import Example
 from subvert.runner.plan import modules_of
 from subvert.settings.base import flattened
 from subvert.storage import disk
 from subvert.storage.cache import digest
 from subvert.tasks.catalogue import targets_of
-from subvert.tasks.classification import LabelMatch
-from subvert.tasks.labels import with_minus_one
 from subvert.training.learner import Learner, usual_learning_rate
 from subvert.training.model_folder import ModelFolder
 
@@ -100,71 +89,29 @@ def run_harden(
     folder = ModelFolder(out, [model.name] if isinstance(model, SavedNetwork) else [], _AUDITS)
     if not isinstance(model, Network) or settings.candidate_label:
         raise InputError("Hardening changes weights, so it needs a transformers model.")
-    if settings.false_alarm_rate is not None:
-        raise InputError(
-            "Hardening trains at one threshold. Give --threshold, and use --false-alarm-rate "
-            "when you audit or gate the result."
-        )
     out = out.expanduser()
     folder.check()
-    limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_PER_MINUTE * minutes))
-    judge = with_gate_defaults(settings).changed(limit=limit, noise=settings.noise is not False)
-    judge, adds_front_end = without_vocabulary(judge), VOCABULARY in judge.defence
+    judge = _judging_options(settings, minutes)
     card, network, tokenizer = opened = model.checkpoint(settings.rule)
-    if network.config.problem_type == "regression":
-        raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
-    if plan.in_rounds and (adds_front_end or model.front_end()):
-        raise InputError("--method rounds cannot train behind a front end. Use the default method.")
-    if adds_front_end:
-        check_front_end_fits(card.head)
+    _check_trainable(model, opened, settings, plan, disguises)
+
     given = None if test is None else test.for_model(card)
     read = source.for_model(card)
     for line in (*read.reading(), *(given.reading() if given else ())):
         terminal.note(line)
-    train, tested = train_and_test(read, given, judge)
-    held_out, spare = judged_and_spare(tested, minutes, judge)
-    match = _matched(train, card, settings)
-    labels = tuple(match.names.get(label, label) for label in card.labels)
-    opened = opened._replace(card=replace(card, labels=labels))
-    aim = judge.in_model_terms(labels, match.mapping)
-    card.head.goal_scope(card.name, labels, aim)  # refuses a wrong goal before the training
-    if spare:
-        watched = _matched(spare, card, settings).corpus
-    else:
-        watched = validation_rows(match.corpus, minutes, judge.seed)
-    validation = Validation(watched, match.names, model, aim)
-    train = card.head.for_training(match.corpus.without(watched), labels, card.name)
-    if not train.examples:
-        raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
-    others = unlabelled_rows(unlabelled, card, [train, watched, tested], judge.seed)
-
-    subwords = Subwords(
-        tokenizer, min(loading.window_of(network.config, tokenizer), plan.max_length)
-    )
-    front_end = old_front_end = model.front_end()
-    if adds_front_end and not old_front_end:
-        front_end = learn_front_end([*train.examples, *others], settings, subwords)
-    elif adds_front_end and (settings.own_word or settings.words_from):
-        raise InputError(
-            f"{card.name} already has a front end, whose words cannot change. To add words, "
-            "harden the original model."
-        )
-
+    rows = share_rows(read, given, unlabelled, card, judge, minutes)
+    opened = opened._replace(card=replace(card, labels=rows.labels))
+    window = min(loading.window_of_network(network, tokenizer), plan.max_length)
+    subwords = Subwords(tokenizer, window)
+    old_front_end, texts = model.front_end(), [*rows.train.examples, *rows.unlabelled]
+    front_end = front_end_for(old_front_end, texts, settings, subwords)
+    disguised = DisguisedRows(disguises, card.decision.positive if card.decision else None)
     base_model = base_model_of(card.name) or card.name
     usual = _GENTLER * usual_learning_rate(network.config, card.head)
     plan = plan.changed(learning_rate=plan.learning_rate or usual)
-    if disguises and (card.head.per_token or settings.edit_premise):
-        raise InputError("--kind is for classifiers, and does not disguise a premise.")
-    disguised = DisguisedRows(disguises, card.decision.positive if card.decision else None)
-    # The functions themselves have no digest, so their names and the tricks stand for them.
-    # A user's function is known by what it writes, so that an edit to it starts a new run.
-    kinds = [
-        f"{each.name} {digest([each.apply(row.text, 0) for row in train.examples[:_SAMPLED_ROWS]])}"
-        for each in disguises
-    ]
-    request = _request(opened, train, held_out, others, judge, plan, kinds, front_end)
-    with folder.training(request) as checkpoints:
-        judging = Judging(held_out, judge, out / _AUDITS, terminal, started, 60 * minutes)
+
+    with folder.training(_request(opened, rows, judge, plan, disguises, front_end)) as checkpoints:
+        judging = Judging(rows.judged, judge, out / _AUDITS, terminal, started, 60 * minutes)
         first = judging.job("before", model)
         if not first.clean.predictions:
             checked_predictions(first.victim, first.clean.targets[:1])
@@ -172,20 +119,22 @@ def run_harden(
         # Under a limit on time the old model is judged first, to show how long that takes.
         before = judging.before(first) if plan.minutes else None
         terminal.note(
-            f"Training on {len(train.examples)} rows. Another {len(watched.examples)}, from "
-            f"{watched.source}, watch the clean accuracy. None of them judges the result."
+            f"Training on {len(rows.train.examples)} rows. Another "
+            f"{len(rows.validation.examples)}, from {rows.validation.source}, watch the clean "
+            "accuracy. None of them judges the result."
         )
         old_weights = copy_weights(network)
         faster = 1 if front_end or plan.in_rounds else _EMBEDDING_RATE
         learner = Learner(network, opened.card, subwords, Runtime.choose(judge), faster)
         if plan.in_rounds:
             done = train_in_rounds(
-                opened, learner, train, judge, plan, checkpoints, terminal, disguised
+                opened, learner, rows.train, judge, plan, checkpoints, terminal, disguised
             )
         else:
-            rows, front_ends = TrainingRows(train, others, disguised), (old_front_end, front_end)
+            trained_on = TrainingRows(rows.train, rows.unlabelled, disguised)
+            front_ends = old_front_end, front_end
             seconds = plan.minutes and judging.seconds_to_train(front_end is not None)
-            done = BatchHardener(opened, rows, judge, plan, front_ends).train(
+            done = BatchHardener(opened, subwords, trained_on, judge, plan, front_ends).train(
                 learner, seconds, checkpoints, terminal
             )
         del learner  # its optimiser would take memory from judging
@@ -195,7 +144,8 @@ def run_harden(
         note_commit(network, str(out))
         new = replace(model.retrained(network, tokenizer), vocabulary=front_end)
         max_loss, shares = plan.max_clean_loss, iter([1.0])
-        if max_loss < 1 and targets_of(watched):
+        if max_loss < 1 and targets_of(rows.validation):
+            validation = Validation(rows.validation, rows.tag_names, model, rows.in_model_terms)
             shares = blends_within_limit(network, new, old_weights, validation, max_loss)
         for share in shares:  # noqa: B007, the result names the last one
             second = judging.job("after", new, card.labels)
@@ -214,7 +164,7 @@ def run_harden(
         )
         disk.write_text(out / _AUDITS / "summary.md", result.markdown)
         disk.write_json(out / _AUDITS / "summary.json", result.plain())
-        details = {"hardened_from": card.name, "rows": len(train.examples), "seed": settings.seed}
+        details = {"hardened_from": card.name, "rows": len(rows.train.examples), "seed": judge.seed}
         details |= {"settings": plan.plain(), **done, "trained_share": share}
         files = {"README.md": result.card}
         if front_end:
@@ -223,30 +173,59 @@ def run_harden(
     return result
 
 
-def _matched(rows: Corpus, card: ModelCard, settings: AttackOptions) -> LabelMatch:
-    rows = with_minus_one(rows, [*card.labels, *settings.map_label])
-    return card.head.match(rows, card.labels, card.name, settings.map_label)
+def _judging_options(settings: AttackOptions, minutes: float) -> AttackOptions:
+    if settings.false_alarm_rate is not None:
+        raise InputError(
+            "Hardening trains at one threshold. Give --threshold, and use --false-alarm-rate "
+            "when you audit or gate the result."
+        )
+    limit = settings.limit or math.ceil(min(JUDGED_ROWS, _JUDGED_PER_MINUTE * minutes))
+    judge = with_gate_defaults(settings).changed(limit=limit, noise=settings.noise is not False)
+    return without_vocabulary(judge)
+
+
+def _check_trainable(
+    model: Network,
+    opened: Checkpoint,
+    settings: AttackOptions,
+    plan: HardeningSettings,
+    disguises: Sequence[Disguise],
+) -> None:
+    """Refuse each request that this model cannot be trained for."""
+    (card, network, _), adds_front_end = opened, VOCABULARY in settings.defence
+    if network.config.problem_type == "regression":
+        raise InputError(f"{card.name} is a regression model, and hardening trains on labels.")
+    if plan.in_rounds and (adds_front_end or model.front_end()):
+        raise InputError("--method rounds cannot train behind a front end. Use the default method.")
+    if adds_front_end:
+        check_front_end_fits(card.head)
+    if disguises and (card.head.per_token or settings.edit_premise):
+        raise InputError("--kind is for classifiers, and does not disguise a premise.")
 
 
 def _request(
     opened: Checkpoint,
-    train: Corpus,
-    test: Corpus,
-    unlabelled: Sequence[Example],
+    rows: SharedRows,
     judge: AttackOptions,
     plan: HardeningSettings,
-    kinds: list[str],
+    disguises: Sequence[Disguise],
     front_end: vocabulary.Vocabulary | None,
 ) -> Request:
     """Collect what decides the trained weights. The limit on clean loss only decides the blend."""
+    train = rows.train
     attacks = [judge.plan(name, train.task, False) for name in (DEFAULT_ATTACK, *judge.attack)]
     inputs = {
         "model": model_identity(*opened),
         "rows": rows_identity(train.examples),
-        "held-out rows": rows_identity(test.examples),
-        "unlabelled rows": rows_identity(unlabelled),
+        "held-out rows": rows_identity(rows.judged.examples),
+        "unlabelled rows": rows_identity(rows.unlabelled),
         "front end": front_end.identity if front_end else "",
     }
+    # A user's function has no digest, so it is known by what it writes.
+    kinds = [
+        f"{each.name} {digest([each.apply(row.text, 0) for row in train.examples[:_SAMPLED_ROWS]])}"
+        for each in disguises
+    ]
     settings = {
         "kind": kinds,
         **plan.model_dump(mode="json", exclude={"max_clean_loss"}),

@@ -1,7 +1,7 @@
 """Share out the user's rows between training, validation and judging. No text has two roles."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from subvert.audit.clean_marks import goal_is_narrowed
@@ -12,6 +12,8 @@ from subvert.operations.options import AttackOptions
 from subvert.operations.source import Source
 from subvert.records import Example
 from subvert.tasks.catalogue import ROWS
+from subvert.tasks.classification import LabelMatch
+from subvert.tasks.labels import with_minus_one
 
 JUDGED_ROWS = 200
 _HELD_OUT_SHARE = 0.2  # the most of DATA that becomes test rows, without --test
@@ -20,7 +22,50 @@ _VALIDATION_SHARE = 0.1  # the most of the training rows
 _MIN_SPARE = 200  # fewer test rows could not show a loss of a few points
 
 
-def train_and_test(
+@dataclass(frozen=True)
+class SharedRows:
+    """The rows in each role. All but the judged ones have been given the model's labels."""
+
+    train: Corpus
+    unlabelled: Sequence[Example]
+    validation: Corpus
+    judged: Corpus
+    labels: tuple[str, ...]  # the model's, with a tagger's numbered ones named as in the data
+    tag_names: Mapping[str, str]
+    in_model_terms: AttackOptions  # the judge's options, with the goal in those labels
+
+
+def share_rows(
+    data: Corpus,
+    test: Corpus | None,
+    unlabelled: Source | None,
+    card: ModelCard,
+    judge: AttackOptions,
+    minutes: float,
+) -> SharedRows:
+    train, test = _train_and_test(data, test, judge)
+    judged, spare = _judged_and_spare(test, minutes, judge)
+    match = _matched(train, card, judge)
+    labels = tuple(match.names.get(label, label) for label in card.labels)
+    options = judge.in_model_terms(labels, match.mapping)
+    card.head.goal_scope(card.name, labels, options)  # refuses a wrong goal before the training
+    if spare:
+        validation = _matched(spare, card, judge).corpus
+    else:
+        validation = _validation_rows(match.corpus, minutes, judge.seed)
+    train = card.head.for_training(match.corpus.without(validation), labels, card.name)
+    if not train.examples:
+        raise InputError(f"{train.source} has no labelled row to train on beside those held out.")
+    others = _unlabelled_rows(unlabelled, card, [train, validation, test], judge.seed)
+    return SharedRows(train, others, validation, judged, labels, match.names, options)
+
+
+def _matched(rows: Corpus, card: ModelCard, judge: AttackOptions) -> LabelMatch:
+    rows = with_minus_one(rows, [*card.labels, *judge.map_label])
+    return card.head.match(rows, card.labels, card.name, judge.map_label)
+
+
+def _train_and_test(
     corpus: Corpus, test: Corpus | None, judge: AttackOptions
 ) -> tuple[Corpus, Corpus]:
     for rows in filter(None, (corpus, test)):
@@ -33,7 +78,7 @@ def train_and_test(
     return corpus.without(test), test
 
 
-def judged_and_spare(
+def _judged_and_spare(
     test: Corpus, minutes: float, judge: AttackOptions
 ) -> tuple[Corpus, Corpus | None]:
     """Take validation rows from those test rows that judging does not need, if there are enough.
@@ -49,13 +94,13 @@ def judged_and_spare(
     return judged, spare.sample(_most_validated(minutes), judge.seed)
 
 
-def validation_rows(train: Corpus, minutes: float, seed: int) -> Corpus:
+def _validation_rows(train: Corpus, minutes: float, seed: int) -> Corpus:
     labelled = train.labelled()
     share = int(_VALIDATION_SHARE * len(labelled.examples))
     return labelled.sample(min(share, _most_validated(minutes)), seed)
 
 
-def unlabelled_rows(
+def _unlabelled_rows(
     source: Source | None, card: ModelCard, taken: Sequence[Corpus], seed: int
 ) -> list[Example]:
     """Read the rows without their labels, and drop each text that the `taken` rows have too."""

@@ -54,10 +54,7 @@ def train(
     config, tokenizer = loading.load_config(base), loading.load_tokenizer(base)
     if tokenizer.pad_token is None:  # as with most decoders; the saved model then takes batches
         tokenizer.pad_token = tokenizer.eos_token
-    subwords = Subwords(tokenizer, min(loading.window_of(config, tokenizer), settings.max_length))
     tokenizer.padding_side = "left" if family_of(config).pads_left else "right"
-    if settings.keep_max_length:
-        tokenizer.model_max_length = subwords.window
     epochs = settings.epochs or head.epochs
     rate = settings.learning_rate or usual_learning_rate(config, head)
     used = settings.plain() | {"epochs": epochs, "learning_rate": rate}
@@ -65,6 +62,10 @@ def train(
     network = _new_network(card, seed)
     if getattr(text_config := network.config.get_text_config(), "pad_token_id", None) is None:
         text_config.pad_token_id = tokenizer.pad_token_id
+    window = min(loading.window_of_network(network, tokenizer), settings.max_length)
+    subwords = Subwords(tokenizer, window)
+    if settings.keep_max_length:
+        tokenizer.model_max_length = window
     identity = Request(
         {"base model": model_identity(card, network, tokenizer), "rows": rows_identity(examples)},
         {"seed": seed, **used, "labels": labels},
