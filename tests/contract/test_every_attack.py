@@ -78,7 +78,7 @@ def label_by_transformers_alone(folder, target, text):
         return network.config.id2label[logits.argmax().item()]
     tokenizer, network = loaded_by_transformers(folder, hf.AutoModelForTokenClassification)
     words = text.split(" ")
-    if network.config.model_type == "roberta":
+    if "ByteLevel" in str(tokenizer.backend_tokenizer.pre_tokenizer):  # a space is part of its word
         words = [words[0], *(f" {word}" for word in words[1:])]
     inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
     best = network(**inputs).logits[0].argmax(-1).tolist()
