@@ -9,7 +9,6 @@ from typing import Any
 import harness
 import torch
 import transformers as hf
-import typer
 
 import subvert
 from subvert.reporting.one_edit import OneEditAccuracy
@@ -86,7 +85,3 @@ def main(data: Path, rows: int = 100, longest: int = 55) -> None:
         f"Floor of {floor}",
     ]
     harness.report("Masked models", headings, table, f"The truth is {truth.accuracy_under_attack}.")
-
-
-if __name__ == "__main__":
-    typer.run(main)

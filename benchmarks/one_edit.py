@@ -118,6 +118,31 @@ def speed(
     harness.report("Verifying a survivor", ["Check", "Passes", "Processor seconds"], table, note)
 
 
+def realistic(
+    data: Path,
+    checkout: Annotated[Path | None, typer.Option(help="Time its audit too.")] = None,
+    rows: int = 200,
+) -> None:
+    """Time the README's audit from an empty cache, beside the same one with no verification."""
+    audit = ("--preset", "realistic", "--limit", rows)
+    runs = {"Verified": ((), {}), "Not verified": (("--verify", "none"), {})}
+    if checkout:
+        runs["Checkout"] = ((), {"PYTHONPATH": str(checkout / "src")})
+    table = []
+    for name, (flags, environment) in runs.items():
+        with harness.empty_cache():
+            file = data / "sst2/test.parquet"
+            result = harness.attack(
+                "realistic", harness.SST2_VICTIM, file, *audit, *flags, **environment
+            )
+        left = (result.outcomes["status"] == "failed").sum()
+        table.append(
+            [name, f"{left}/{rows}", f"{result.passes.mean():.0f}", f"{result.seconds:.0f}"]
+        )
+    note = "Each run is `subvert attack --preset realistic` on DistilBERT, with no meaning check."
+    harness.report("The realistic audit", ["Audit", "Survivors", "Work", "Seconds"], table, note)
+
+
 def memory(data: Path, rows: int = 10) -> None:
     """Measure a verified audit's peak memory, on ten times the rows and on a full window."""
     model, messages = filters.spam_minilm(data), pd.read_parquet(data / "sms/test.parquet")

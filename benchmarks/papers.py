@@ -3,17 +3,13 @@
 from pathlib import Path
 
 import harness
-import typer
 
 from subvert.metrics.similarity import SentenceSimilarity
 from subvert.settings.run import Hardware
 
 
 def main(data: Path, rows: int = 100) -> None:
-    """DATA is a folder of `<name>/{train,test}.parquet`, with sst2 and conll2003.
-
-    CWBA on SST-2 is part of speed.py.
-    """
+    """Attack a tagger of CoNLL-2003 with CWBA, and a classifier of SST-2 with T-PGD."""
     sst2, conll = data / "sst2/test.parquet", data / "conll2003/test.parquet"
     proxy = harness.trained(
         "bert-sst2", "google-bert/bert-base-uncased", data / "sst2/train.parquet", rows=2000
@@ -31,7 +27,3 @@ def main(data: Path, rows: int = 100) -> None:
         )
         table.append([name, *result.cells(), f"{sum(similarity) / len(similarity):.3f}"])
     harness.report("The papers' attacks", ["Run", *harness.HEADINGS, "MiniLM similarity"], table)
-
-
-if __name__ == "__main__":
-    typer.run(main)

@@ -20,6 +20,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "families": "families:main",
         "one-edit": "one_edit:truth",
         "one-edit-speed": "one_edit:speed",
+        "one-edit-audit": "one_edit:realistic",
         "one-edit-memory": "one_edit:memory",
         "coverage": "one_edit:coverage",
         "masked": "masked:main",
