@@ -72,6 +72,15 @@ def test_the_result_opens_with_the_true_accuracy_under_one_edit(zoo, tmp_path, v
     assert result.two_edits["after"].summary["budget"]["max_edits"] == 2
 
 
+def test_it_says_when_the_second_edit_had_fewer_rows(zoo, tmp_path, monkeypatch):
+    monkeypatch.setattr(judging, "_TWO_EDIT_ROWS", 2)
+    data, given = write_rows(tmp_path / "rows.csv", "text", 20), QUICK | {"max_edits": 1}
+    given |= {"out": tmp_path / "out", "training": {"epochs": 1}}
+    result = api.harden(zoo.trained("bert", "text"), data, **given)
+    assert "on 3 targets" in result.markdown and "only 2 of those" in result.markdown
+    assert "of those targets" not in replace(result, two_edits=result.audits).markdown
+
+
 def test_a_short_limit_on_time_verifies_fewer_survivors(zoo, tmp_path):
     rows = [(row.text, row.label) for row in tiny.examples("text", 12)]
     given = {"test": rows[:4], "limit": 4, "training": {"minutes": 0.01}, "noise": False}

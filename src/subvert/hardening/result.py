@@ -169,6 +169,11 @@ class Hardening:
         )
         if others := other_settings(summary):
             attack += f" Other settings: {others}."
+        if (two := self.two_edits.get("after")) and two.figures.data.targets < summary.data.targets:
+            attack += (
+                f" The attack with two edits had only {two.figures.data.targets} of those targets, "
+                "so its rates do not compare with the others."
+            )
         notes = [
             attack,
             f"Errors: {self._total('errors')}. Not attacked: {self._total('untried')}. "
@@ -180,7 +185,7 @@ class Hardening:
                 f"{name}: {figure.checked} of the search's {figure.survivors} survivors were drawn "
                 f"for verification, and {figure.broken} of those broke."
                 for name, figure in figures.items()
-                if figure.survivors
+                if figure.checked
             ]
         if self.trained_share < 1:
             notes.append(
@@ -195,7 +200,7 @@ class Hardening:
         elif self.takes_front_end:
             notes.append(
                 "The next step is to harden with --defence vocabulary, which trains behind a front "
-                "end that mends each English text. It holds more texts, and is checked exactly."
+                "end that mends each English text. Its result is checked exactly."
             )
         notes += [f"There was no time for {what}." for what in self.left_out]
         for name, audit in self.audits.items():
