@@ -128,6 +128,19 @@ def test_a_screen_finds_the_flips_that_only_a_finer_estimate_sees(seed, flips):
     assert len(search.scored(Stage.FULL)) < 70 and len(search.scored(Stage.FINER)) < 250
 
 
+@pytest.mark.parametrize("foreseen_by", [[Stage.ROUGH], [Stage.ROUGH, Stage.ESTIMATE]])
+def test_a_screen_follows_up_every_edit_that_an_estimate_calls_a_flip(foreseen_by):
+    """Many false alarms of the first estimates rank above the one true flip."""
+    rng = np.random.default_rng(0)
+    table = np.tile(rng.normal(3, 0.05, 2400), (len(Stage), 1))
+    table[foreseen_by, :900], table[foreseen_by, 899] = -1, -0.2
+    table[Stage.FINER :, 899] = -0.5
+    search = ScriptedSearch(table)
+    search.is_deep = False
+    assert list(screen(search, rng)) == []
+    assert search.lowest_margin == -0.5 and len(search.scored(Stage.FULL)) < 70
+
+
 def test_a_function_is_sent_every_neighbour_but_those_of_protected_words():
     def sent(**settings):
         model, settings = (

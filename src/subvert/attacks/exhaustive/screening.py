@@ -50,6 +50,7 @@ def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
                 in_doubt[own] = _may_hide_a_flip(margins[own], before[own])
         if search.lowest_margin < 0 or not in_doubt.any():
             break
+    yield from _follow_up_foreseen_flips(search)
     return True
 
 
@@ -109,6 +110,19 @@ def _refine_misjudged_sites(search: StagedSearch, first: Stage, drawn: Integers)
             yield from search.score(Stage.FINER, search.best_for_each_piece(scores))
             unchecked = search.waiting(Stage.FINER, Stage.FULL, own)
             yield from search.score(Stage.FULL, search.best(unchecked, _CHECKS_OF_A_REFINED_SITE))
+
+
+def _follow_up_foreseen_flips(search: StagedSearch) -> Search[None]:
+    """Leave no edit that an estimate calls a flip, until a finer estimate or a pass denies it.
+
+    The waves go by rank, and a hardened model's false alarms can outrank a true flip.
+    """
+    follow_ups = {Stage.FINER: [Stage.ROUGH, Stage.ESTIMATE], Stage.FULL: [Stage.FINER]}
+    for stage, earlier in follow_ups.items():
+        if search.lowest_margin >= 0:
+            is_open = (search.scores[earlier] < 0).any(0) & np.isnan(search.scores[Stage.FULL])
+            rows = np.flatnonzero(is_open).tolist()
+            yield from search.score(stage, search.allowed(rows, len(rows)))
 
 
 def _may_hide_a_flip(margins: NDArray[np.floating], is_new: NDArray[np.bool_]) -> bool:
