@@ -86,20 +86,20 @@ def test_behind_a_defence_each_reading_is_one_query():
 
 
 class ScriptedSearch(StagedSearch):
-    """A deep network's four words of 600 edits, whose scores come from a table: (stages, edits).
+    """Four words of 600 edits, whose scores come from a table: (stages, edits).
 
     Each edit splits its word in two, but for the first ten of each word.
     """
 
-    is_deep = True
+    is_deep = False  # hides the property, so that each search can set it
 
-    def __init__(self, table):
+    def __init__(self, table, is_deep):
         edits, rows = Neighbourhood("", None), np.arange(2400)
         edits.site_of, edits.text = rows // 600, str
         pieces = np.c_[rows % 600 // 6, np.where(rows % 600 < 10, NO_PIECE, 100 + rows % 6)]
         edits.splices = Splices(edits.site_of, edits.site_of + 1, pieces)
         super().__init__(edits, None, None, lambda text: True, ask=print)
-        self.scores, self._table = np.full_like(table, np.nan), table
+        self.scores, self._table, self.is_deep = np.full_like(table, np.nan), table, is_deep
 
     def score(self, stage, rows):
         yield from ()
@@ -110,19 +110,20 @@ class ScriptedSearch(StagedSearch):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    "flips",
+    ("flips", "is_deep"),
     [
-        pytest.param([], id="none"),
-        pytest.param(range(900, 906), id="a piece of a misjudged word"),
-        pytest.param([1805], id="another whole word"),
+        pytest.param([], True, id="none"),
+        pytest.param(range(900, 906), True, id="a piece of a misjudged word"),
+        pytest.param(range(900, 906), False, id="the same in a shallow network"),
+        pytest.param([1805], True, id="another whole word"),
     ],
 )
-def test_a_screen_finds_the_flips_that_only_a_finer_estimate_sees(seed, flips):
+def test_a_screen_finds_the_flips_that_only_a_finer_estimate_sees(seed, flips, is_deep):
     rng = np.random.default_rng(seed)
     table = np.tile(np.repeat([3.0, 3.8, 6, 6], 600) + rng.normal(0, 0.05, 2400), (len(Stage), 1))
     table[: Stage.FINER, 600:1200] = rng.normal(6.4, 0.05, 600)
     table[Stage.FINER :, flips] = -0.5
-    search = ScriptedSearch(table)
+    search = ScriptedSearch(table, is_deep)
     assert list(screen(search, rng)) == []
     assert (search.lowest_margin < 0) == bool(flips)
     assert len(search.scored(Stage.FULL)) < 70 and len(search.scored(Stage.FINER)) < 250
@@ -135,8 +136,7 @@ def test_a_screen_follows_up_every_edit_that_an_estimate_calls_a_flip(foreseen_b
     table = np.tile(rng.normal(3, 0.05, 2400), (len(Stage), 1))
     table[foreseen_by, :900], table[foreseen_by, 899] = -1, -0.2
     table[Stage.FINER :, 899] = -0.5
-    search = ScriptedSearch(table)
-    search.is_deep = False
+    search = ScriptedSearch(table, is_deep=False)
     assert list(screen(search, rng)) == []
     assert search.lowest_margin == -0.5 and len(search.scored(Stage.FULL)) < 70
 

@@ -44,7 +44,7 @@ def screen(search: StagedSearch, rng: np.random.Generator) -> Search[bool]:
                     return search.lowest_margin < 0
                 if search.is_deep:
                     yield from _refine_whole_pieces(search)
-                    yield from _refine_misjudged_sites(search, first, drawn)
+                yield from _refine_misjudged_sites(search, first, drawn)
             for site in np.unique(site_of[in_doubt]):
                 own = site_of == site
                 in_doubt[own] = _may_hide_a_flip(margins[own], before[own])
