@@ -10,6 +10,7 @@ import hardening
 import harness
 import numpy as np
 import pandas as pd
+import records
 import typer
 
 from subvert.reporting.one_edit import SCREEN_MISSES, product
@@ -69,6 +70,8 @@ def truth(
         f"The rows are SST-2 test sentences of at most {LONGEST} characters. The screen runs on "
         "what scalpel leaves, and the exact check on what the screen leaves."
     )
+    # The table has every stored model, so its command must measure them all.
+    records.command = records.command.partition(" ARGS=")[0]
     harness.report("Accuracy under one edit", headings, table, note)
 
 
@@ -139,7 +142,7 @@ def realistic(
         table.append(
             [name, f"{left}/{rows}", f"{result.passes.mean():.0f}", f"{result.seconds:.0f}"]
         )
-    note = "Each run is `subvert attack --preset realistic` on DistilBERT, with no meaning check."
+    note = "Each run attacks DistilBERT with the realistic preset, and has no meaning check."
     harness.report("The realistic audit", ["Audit", "Survivors", "Work", "Seconds"], table, note)
 
 
@@ -157,9 +160,7 @@ def memory(data: Path, rows: int = 10) -> None:
         _, result = survivors(f"memory-{number}", model, chosen, *ONE_EDIT)
         verified = result.outcomes["verified"].count()
         table.append([name, str(verified), f"{result.peak_mb:,.0f}"])
-    note = (
-        "Each run is `subvert attack --max-edits 1` on a MiniLM spam filter, with no meaning check."
-    )
+    note = "Each run attacks a MiniLM spam filter with one edit, and has no meaning check."
     harness.report("Memory under one edit", ["Rows", "Verified", "Peak MB"], table, note)
 
 
