@@ -10,7 +10,6 @@ import hardening
 import harness
 import numpy as np
 import pandas as pd
-import records
 import typer
 
 from subvert.reporting.one_edit import SCREEN_MISSES, product
@@ -70,8 +69,6 @@ def truth(
         f"The rows are SST-2 test sentences of at most {LONGEST} characters. The screen runs on "
         "what scalpel leaves, and the exact check on what the screen leaves."
     )
-    # The table has every stored model, so its command must measure them all.
-    records.command = records.command.partition(" ARGS=")[0]
     harness.report("Accuracy under one edit", headings, table, note)
 
 
