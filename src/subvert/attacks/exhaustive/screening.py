@@ -120,7 +120,7 @@ def _follow_up_foreseen_flips(search: StagedSearch) -> Search[None]:
     follow_ups = {Stage.FINER: [Stage.ROUGH, Stage.ESTIMATE], Stage.FULL: [Stage.FINER]}
     for stage, earlier in follow_ups.items():
         if search.lowest_margin >= 0:
-            is_open = (search.scores[earlier] < 0).any(0) & np.isnan(search.scores[Stage.FULL])
+            is_open = np.any([search.waiting(by, Stage.FULL) < 0 for by in earlier], axis=0)
             rows = np.flatnonzero(is_open).tolist()
             yield from search.score(stage, search.allowed(rows, len(rows)))
 
