@@ -61,8 +61,8 @@ def test_the_cpu_preset_fills_every_row_with_a_papers_figure_on_four_victims():
         "minilm"
     }
     sizes = {run_name(run): config.rows_attacked(run) for run in config.runs}
-    names = ("minilm-ag_news/cwba", "albert-ag_news/cwba", "bertbase-ag_news/cwba-full")
-    assert [sizes[f"ag_news/{name}"] for name in names] == [120, 30, 51]
+    names = ("minilm-ag_news/cwba", "albert-ag_news/cwba", "bertbase-ag_news/cwba-command")
+    assert [sizes[f"ag_news/{name}"] for name in names] == [120, 30, 50]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,8 @@ def test_each_sample_of_a_step_goes_through_the_victim_soft_and_hard(zoo, monkey
     assert all(0 < o.cost.queries <= 10 for o in outcomes)
 
 
-def test_cwbas_search_is_the_papers_equations_run_plainly(zoo, monkeypatch):
+@pytest.mark.parametrize(("reduction", "combine"), [("sum", torch.sum), ("mixed", torch.mean)])
+def test_cwbas_search_is_the_papers_equations_run_plainly(zoo, monkeypatch, reduction, combine):
     victim, states = zoo.load("bert", "text", precision="float64"), []
     (target,), advance = zoo.targets("text", 1), SlotOptimiser._advance
 
@@ -61,6 +62,7 @@ def test_cwbas_search_is_the_papers_equations_run_plainly(zoo, monkeypatch):
 
     monkeypatch.setattr(SlotOptimiser, "_advance", recording)
     settings = {"preset": "paper", "word_counts": [2], "steps": 50, "learning_rate": 0.3}
+    settings["reduction"] = reduction
     (outcome,) = zoo.prepared_attack("cwba", victim, "text", **settings).run([target])
     ((optimiser, start, end),) = states
     pieces, looks = optimiser._embeddings.vectors, optimiser._glyph_vectors.vectors
@@ -80,7 +82,7 @@ def test_cwbas_search_is_the_papers_equations_run_plainly(zoo, monkeypatch):
         soft = (logits + optimiser._noise([start], [step])).softmax(-1)
         top, chosen = soft.max(-1)
         hard = one_hot(chosen, len(pieces)) * (top / top.detach())[:, None]
-        visual = (soft @ looks - looks[start.originals]).norm(dim=-1).sum()
+        visual = combine((soft @ looks - looks[start.originals]).norm(dim=-1))
         length = (soft @ lengths - lengths[start.originals]).abs().sum()
         adam.zero_grad()
         (hinge(soft) + hinge(hard) + 0.1 * visual + 2 * length).backward()

@@ -29,7 +29,7 @@ row_shares:
   "sst2/*@train": 0.2
   "*@train": 0.5
   # BERT-base, and CWBA's whole search
-  "ag_news/bertbase-*/cwba-full": 0.42
+  "ag_news/bertbase-*": 0.41
   "sst2/bertbase-*": 0.4
   "conll2003/*/cwba-full*": 0.125
   # Data sets that have only 25 or 30 rows
@@ -196,6 +196,18 @@ attacks:
   # The same, whole
   cwba-full: { method: cwba, settings: { preset: paper } }
   tpgd-full: { method: tpgd, settings: { preset: paper, layer: 10 } }
+
+  # As its authors' README runs it on AG News, which is not as their paper describes it
+  cwba-command:
+    method: cwba
+    title: CWBA (its authors' command)
+    settings:
+      preset: paper
+      word_counts: [5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43]
+      min_word_length: 2
+      learning_rate: 0.4
+      lambda_length: 0.5
+      reduction: mixed
 
   # One round of `cwba-full`, for the table `check_cwba_ag_news`
   cwba-15-words: { method: cwba, settings: { preset: paper, word_counts: [15] } }

@@ -40,8 +40,9 @@ class CwbaSettings(AttackSettings):
     constraint_form: Literal["mean_of_distances", "distance_of_mean"] = option(
         "mean_of_distances", "With `distance_of_mean`, too long and too short pieces cancel out."
     )
-    reduction: Literal["mean", "sum"] = option(
-        "mean", "How the constraints are combined over slots."
+    reduction: Literal["mean", "sum", "mixed"] = option(
+        "mean",
+        "How the constraints are combined over slots. `mixed` averages only the visual one.",
     )
     keep_original: bool = option(False, "Let a slot keep its own piece.")
     nearness: NonNegativeFloat = option(

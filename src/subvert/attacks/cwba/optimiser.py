@@ -93,7 +93,8 @@ class SlotOptimiser:
         logits.scatter_(1, pieces[:, None], 1.0 if settings.keep_original else NEVER)
         penalties = None
         if settings.constraint_form == "mean_of_distances":
-            penalties = settings.lambda_visual * self._glyph_vectors.distances_from(pieces)
+            visual = self._glyph_vectors.distances_from(pieces)
+            penalties = self._lambda_visual(len(pieces)) * visual
             penalties += settings.lambda_length * self._lengths.distances_from(pieces)
         moments = logits.new_zeros(2, *logits.shape)
         return SlotState(question, positions, pieces, logits, moments, penalties, strictness, seed)
@@ -144,6 +145,7 @@ class SlotOptimiser:
         )
         strengths *= logits.new_tensor([state.strictness for state in states])
         originals = torch.cat([state.originals for state in states])
+        lambdas = logits.new_tensor([self._lambda_visual(n) for n in counts])[rows]
         linear_parts = [state.penalties for state in states if state.penalties is not None]
         penalties = torch.cat(linear_parts) if linear_parts else None
 
@@ -174,7 +176,8 @@ class SlotOptimiser:
             if hard:
                 samples += weights.argmax(-1).unbind()
                 sample_margins += margins[1].detach().unbind()
-            constraints = self._constraints(weights, originals, penalties).mean(0) * strengths[rows]
+            constraints = self._constraints(weights, originals, penalties, lambdas)
+            constraints = constraints.mean(0) * strengths[rows]
             (gradient,) = torch.autograd.grad(adversarial.sum() + constraints.sum(), logits)
             change = adam_change(gradient, moments, steps_done + step + 1)
             logits = logits.detach() - settings.learning_rate * change
@@ -218,13 +221,22 @@ class SlotOptimiser:
         questions, positions = [s.question for s in states], [s.positions for s in states]
         return HardSamples(self._model, questions, positions)
 
-    def _constraints(self, weights: Tensor, originals: Tensor, penalties: Tensor | None) -> Tensor:
-        """Add the visual and length losses with equation 13's weights, giving (draws, slots)."""
+    def _lambda_visual(self, slots: int) -> float:
+        """Weigh the visual loss of each slot in a text that has this many."""
+        return self._settings.lambda_visual / (slots if self._settings.reduction == "mixed" else 1)
+
+    def _constraints(
+        self, weights: Tensor, originals: Tensor, penalties: Tensor | None, lambdas: Tensor
+    ) -> Tensor:
+        """Add the visual and length losses with equation 13's weights, giving (draws, slots).
+
+        `lambdas` (slots,) holds the weights of the visual loss.
+        """
         if penalties is not None:
             return losses.mean_of_distances(weights, penalties)
         visual = self._glyph_vectors.distance_of_mean(weights, originals)
         length = self._lengths.distance_of_mean(weights, originals)
-        return self._settings.lambda_visual * visual + self._settings.lambda_length * length
+        return lambdas * visual + self._settings.lambda_length * length
 
 
 def adam_change(gradient: Tensor, moments: Tensor, step: Tensor) -> Tensor:

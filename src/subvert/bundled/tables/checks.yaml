@@ -17,6 +17,19 @@
       proxy: bertbase-sst2
       paper: [89.9, null, 97, null, null]
 
+- name: check_cwba_command
+  title: CWBA on BERT-base and AG News, with the settings of its authors' command
+  same_rows: true
+  note: The command goes on to 43 words, where the paper stops at 15, and gives less weight to both constraints.
+  columns: [test_score, score_under_attack, success, edit_distance, counted_queries, work]
+  paper_columns: [test_score, score_under_attack, edit_distance, counted_queries]
+  runs:
+    - data: ag_news
+      victim: bertbase-ag_news
+      runs:
+        - { attack: cwba-command, paper: [95.1, 3.2, 17.3, 6.1] }
+        - { attack: scalpel }
+
 - name: check_tpgd_ag_news
   title: What holds T-PGD back on AG News, one change at a time
   same_rows: true
