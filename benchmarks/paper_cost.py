@@ -21,6 +21,7 @@ from subvert.tasks.catalogue import targets_of
 from subvert.tasks.reading import read_corpus
 from subvert.workflow.config.schema import WorkflowConfig
 from subvert.workflow.config.tables import RunSpec
+from subvert.workflow.published.folder import Published
 
 FLOP_A_TOKEN = 2 * 85e6  # one pass through the layers of a base-size encoder
 DEAREST = 5  # kinds of work that get a row of their own
@@ -101,12 +102,13 @@ class Estimate:
         return self._shapes[data].tokens / self._shapes[other].tokens
 
     def _nearest_run(self, run: RunSpec) -> tuple[str, Path]:
-        """Find the same attack on MiniLM, on the data whose texts are nearest in length."""
+        """Find the attack's latest run on MiniLM, on the data whose texts are nearest in length."""
         runs = [
             (data, path)
+            for part in reversed(Published(self._published).parts())
             for data in self._config.datasets
             for name in (run.attack, f"{run.attack}+distilbert-{data}")
-            if (path := self._published / f"runs/{data}/minilm-{data}/{name}/outcomes.parquet")
+            if (path := Path(part.records.outcomes(f"{data}/minilm-{data}/{name}")))
             if path.exists() and self._is_tagging(data) == self._is_tagging(run.data)
             if run.attack != "scalpel" or ("+" in name) == bool(run.proxy)
         ]
@@ -126,7 +128,7 @@ class Estimate:
         return passes
 
 
-def main(data: Path, published: Path = Path("results/published/records"), tflops: int = 50) -> None:
+def main(data: Path, published: Path = Path("results/published"), tflops: int = 50) -> None:
     """Estimate the hours of the paper preset, on one GPU that sustains `tflops`."""
 
     def row(work: str, costs: list[Cost]) -> list[str]:

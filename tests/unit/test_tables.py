@@ -14,7 +14,7 @@ from PIL import Image
 from saved import job, outcome, rated_run, saved_run
 from scipy import stats
 
-from subvert.reporting.cells import by_target, f1_cell, mean_cell, share_cell
+from subvert.reporting.cells import by_target, f1_by_sentence, f1_cell, mean_cell, share_cell
 from subvert.reporting.excerpts import marked_texts
 from subvert.reporting.measured import Measured
 from subvert.storage import store
@@ -95,6 +95,31 @@ def test_the_paired_test_agrees_with_scipys(size):
     found = paired_difference(values_of(range(size), first), values_of(range(size), second))
     expected = stats.permutation_test([first - second], np.sum, permutation_type="samples", rng=0)
     assert found == pytest.approx((expected.statistic, expected.pvalue), abs=0.015)
+
+
+def f1_difference(*runs):
+    counts = (pd.DataFrame({"row": range(30), "gold": 3, **run}) for run in runs)
+    return paired_difference(*(f1_by_sentence(each, "attacked") for each in counts))
+
+
+def test_the_paired_test_of_f1_follows_f1_and_not_the_count_of_mistakes():
+    nothing_right = {"attacked_right": 0, "attacked_found": 1}
+    more_mistakes = {"attacked_right": 0, "attacked_found": 4}
+    as_many_mistakes = {"attacked_right": 1, "attacked_found": 3}
+    assert f1_difference(more_mistakes, nothing_right).p == 1
+    lead = f1_difference(as_many_mistakes, nothing_right)
+    assert lead.total == pytest.approx(30 * 1 / 3) and lead.p < 0.001
+
+
+def test_the_paired_test_of_f1_seldom_tells_equal_attacks_apart():
+    rng = np.random.default_rng(0)
+
+    def run(chances):
+        right = rng.binomial(3, chances)
+        return {"attacked_right": right, "attacked_found": right + rng.poisson(1.5, 30)}
+
+    trials = (f1_difference(run(chances), run(chances)) for chances in rng.beta(1, 4, (200, 30)))
+    assert 0.015 < np.mean([trial.p < 0.05 for trial in trials]) < 0.09
 
 
 def test_the_entities_of_one_sentence_count_as_one_piece_of_evidence():

@@ -91,6 +91,16 @@ def f1_cell(counts: pd.DataFrame, when: str) -> Cell:
     return cell._replace(numbers={**cell.numbers, "_count": count, "_total": total})
 
 
+def f1_by_sentence(counts: pd.DataFrame, when: str) -> pd.Series:
+    """Give each sentence a value, such that their mean is the F1 and varies as the F1 does.
+
+    A paired test compares means, and F1 is a ratio of sums. These values are its first-order
+    expansion. A count of mistakes would not do: where F1 is low, it mostly counts false entities.
+    """
+    f1, sizes = rates.entity_f1(counts, when) or 0.0, counts["gold"] + counts[f"{when}_found"]
+    return by_target(counts, f1 + (2 * counts[f"{when}_right"] - f1 * sizes) / sizes.mean())
+
+
 def share_cell(parts: pd.Series, wholes: pd.Series) -> Cell:
     """Divide the sum of the parts by the sum of the wholes, with a bootstrap over sentences."""
 

@@ -14,6 +14,7 @@ from subvert.reporting.cells import (
     Cell,
     Column,
     by_target,
+    f1_by_sentence,
     f1_cell,
     mean_cell,
     median_cell,
@@ -74,15 +75,8 @@ def _of_metric(metric: str, column: MetricColumn) -> Column:
     return Column(column.heading, compute, percent, named, metric, column.best, tested)
 
 
-def _f1_under_attack(run: Measured) -> Cell:
-    return f1_cell(rates.without_unattacked(run.metrics[ENTITY_COUNTS], run.outcomes), "attacked")
-
-
-def _sentence_scores(run: Measured) -> pd.Series:
-    """Score each sentence under attack as minus its missed and its false entities."""
-    counts = rates.without_unattacked(run.metrics[ENTITY_COUNTS], run.outcomes)
-    mistakes = counts["gold"] + counts["attacked_found"] - 2 * counts["attacked_right"]
-    return by_target(counts, -mistakes)
+def _attacked_counts(run: Measured) -> pd.DataFrame:
+    return rates.without_unattacked(run.metrics[ENTITY_COUNTS], run.outcomes)
 
 
 def _untried(run: Measured) -> Cell:
@@ -118,10 +112,10 @@ _COUNTS = {
     ),
     "f1_under_attack": percent_column(
         "F1 under attack",
-        _f1_under_attack,
+        lambda run: f1_cell(_attacked_counts(run), "attacked"),
         ENTITY_COUNTS,
         best="lowest",
-        per_target=_sentence_scores,
+        per_target=lambda run: f1_by_sentence(_attacked_counts(run), "attacked"),
     ),
     "errors": _count("Errors", Status.ERROR),
     "skipped": _count("Skipped", Status.SKIPPED),

@@ -6,6 +6,7 @@
     Queries are counted as the paper counts them: for CWBA and GBDA only the final samples, and for CWBA
     only those of its last round. With our settings, all count. Gradient steps are in the victim's work.
   main: true
+  test_against: cwba
   columns:
     [test_score, accuracy_under_attack, counted_queries, edit_distance, work, meaning_kept_success,
      clean_accuracy, success, queries, victim_passes, partial_passes]
@@ -67,6 +68,7 @@
     A target is one gold entity. By default DeepWordBug searches up to 25 times and Zéroe draws up to 100
     times, since the paper reports tens of queries for each. Charmer does not attack tagging.
   main: true
+  test_against: cwba
   columns:
     [test_score, f1_under_attack, success, counted_queries, edit_distance, work, meaning_kept_success,
      clean_f1, queries, victim_passes, partial_passes]
