@@ -14,9 +14,9 @@ stand_ins:
 row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, '*/bertbase-ag_news/*': 0.2, '*/bertbase-sst2/*': 1,
   '*/cwba-full*': 0.25, mnli/*: 0.5, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5, ag_news/*-adv-*: 0.25,
   '*-adv-*': 0.5, ag_news/*/cwba~*: 0.25, '*/minilm-*~*': 0.5, ag_news/*~*: 0.5, '*~*': 0.25, '*+distilbert-imdb': 0.5,
-  '*+distilbert-amazon': 0.5, ag_news/minilm-*+*: 0.25, ag_news/minilm-*/p*: 0.25, ag_news/minilm-*/gbda: 0.25,
-  dbpedia/*/cwba*: 0.25, dbpedia/*/gbda: 0.25, dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, '*/minilm-*': 1,
-  sst2/*: 0.5, ag_news/albert-*: 0.125, ag_news/*: 0.25, yelp/*: 0.15, '*': 0.25}
+  '*+distilbert-amazon': 0.5, ag_news/minilm-*+*: 0.25, ag_news/minilm-*/p*: 0.25, dbpedia/*/cwba*: 0.25,
+  dbpedia/*/bae: 0.25, yelp/minilm-*: 0.5, imdb/*: 0.5, '*/minilm-*': 1, sst2/*: 0.5, ag_news/albert-*: 0.125,
+  ag_news/*: 0.25, yelp/*: 0.15, '*': 0.25}
 metrics: {languagetool: local, similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
 datasets:
   sst2: {task: text, train: ../shared/data/sst2/train.parquet, test: ../shared/data/sst2/test.parquet,
@@ -200,27 +200,21 @@ attacks:
   tpgd:
     method: tpgd
     title: T-PGD (earlier version)
-    note: &earlier >-
-      The earlier version of T-PGD had no dropout, and its reconstruction loss asked for the original piece where the
-      authors' asks for the mask. That held it back on MNLI. Today's code gives other figures.
+    note: The earlier version of T-PGD had no dropout, and its reconstruction loss asked for the original
+      piece where the authors' asks for the mask. That held it back on MNLI. Today's code gives other
+      figures.
     settings: {preset: paper, restarts: 20, pilot_rows: 16}
     by_data:
       ag_news: {step_size: 10, mean_length: 48.8, steps: 15, min_similarity: 0.5, stop_similarity: 0.85}
-  gbda:
-    method: gbda
-    title: GBDA (faulty version)
-    note: >-
-      In the faulty version of GBDA, the BERTScore term did not hold a text near its original. Its rows overstate
-      GBDA's success and understate its similarity, so do not cite them.
-    settings: {preset: paper, samples: 1, idf_data: train}
-    row_share: 0.5
   cwba-full:
     method: cwba
     settings: {preset: paper}
   tpgd-full:
     method: tpgd
     title: T-PGD (earlier version)
-    note: *earlier
+    note: The earlier version of T-PGD had no dropout, and its reconstruction loss asked for the original
+      piece where the authors' asks for the mask. That held it back on MNLI. Today's code gives other
+      figures.
     settings: {preset: paper, layer: 10}
   cwba-15-words:
     method: cwba
@@ -249,22 +243,21 @@ attacks:
     by_data:
       ag_news: {max_texts: 1500}
       mnli: {max_texts: 1500}
-only: [ag_news/albert-ag_news/, ag_news/albert-ag_news/bert-attack, ag_news/albert-ag_news/cwba, ag_news/albert-ag_news/gbda+distilbert-ag_news,
-  ag_news/albert-ag_news/pso, ag_news/albert-ag_news/pwws, ag_news/albert-ag_news/scalpel+distilbert-ag_news,
-  ag_news/albert-ag_news/textfooler, ag_news/albert-ag_news/tpgd+distilbert-ag_news, ag_news/bertbase-ag_news/cwba-15-words~lambda_length_0.0~lambda_visual_0.0,
+only: [ag_news/albert-ag_news/, ag_news/albert-ag_news/bert-attack, ag_news/albert-ag_news/cwba, ag_news/albert-ag_news/pso,
+  ag_news/albert-ag_news/pwws, ag_news/albert-ag_news/scalpel+distilbert-ag_news, ag_news/albert-ag_news/textfooler,
+  ag_news/albert-ag_news/tpgd+distilbert-ag_news, ag_news/bertbase-ag_news/cwba-15-words~lambda_length_0.0~lambda_visual_0.0,
   ag_news/bertbase-ag_news/cwba-30-words, ag_news/bertbase-ag_news/cwba-full, ag_news/bertbase-ag_news/cwba-tuned,
   ag_news/distilbert-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/distilcased-ag_news/,
-  ag_news/distilcased-ag_news/bert-attack, ag_news/distilcased-ag_news/cwba, ag_news/distilcased-ag_news/gbda+distilbert-ag_news,
-  ag_news/distilcased-ag_news/pso, ag_news/distilcased-ag_news/pwws, ag_news/distilcased-ag_news/scalpel+distilbert-ag_news,
-  ag_news/distilcased-ag_news/textfooler, ag_news/distilcased-ag_news/tpgd+distilbert-ag_news, ag_news/distilroberta-ag_news/,
-  ag_news/distilroberta-ag_news/bert-attack, ag_news/distilroberta-ag_news/cwba, ag_news/distilroberta-ag_news/gbda+distilbert-ag_news,
-  ag_news/distilroberta-ag_news/pso, ag_news/distilroberta-ag_news/pwws, ag_news/distilroberta-ag_news/scalpel+distilbert-ag_news,
-  ag_news/distilroberta-ag_news/textfooler, ag_news/distilroberta-ag_news/tpgd+distilbert-ag_news, ag_news/minilm-ag_news-adv-cwba/cwba,
-  ag_news/minilm-ag_news-adv-cwba/deepwordbug, ag_news/minilm-ag_news-adv-cwba/scalpel, ag_news/minilm-ag_news/,
-  ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack, ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned,
-  ag_news/minilm-ag_news/cwba~lambda_length_0.0, ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0,
-  ag_news/minilm-ag_news/cwba~lambda_visual_0.0, ag_news/minilm-ag_news/cwba~word_selection_random, ag_news/minilm-ag_news/deepwordbug,
-  ag_news/minilm-ag_news/gbda, ag_news/minilm-ag_news/gbda+distilbert-ag_news, ag_news/minilm-ag_news/pso,
+  ag_news/distilcased-ag_news/bert-attack, ag_news/distilcased-ag_news/cwba, ag_news/distilcased-ag_news/pso,
+  ag_news/distilcased-ag_news/pwws, ag_news/distilcased-ag_news/scalpel+distilbert-ag_news, ag_news/distilcased-ag_news/textfooler,
+  ag_news/distilcased-ag_news/tpgd+distilbert-ag_news, ag_news/distilroberta-ag_news/, ag_news/distilroberta-ag_news/bert-attack,
+  ag_news/distilroberta-ag_news/cwba, ag_news/distilroberta-ag_news/pso, ag_news/distilroberta-ag_news/pwws,
+  ag_news/distilroberta-ag_news/scalpel+distilbert-ag_news, ag_news/distilroberta-ag_news/textfooler,
+  ag_news/distilroberta-ag_news/tpgd+distilbert-ag_news, ag_news/minilm-ag_news-adv-cwba/cwba, ag_news/minilm-ag_news-adv-cwba/deepwordbug,
+  ag_news/minilm-ag_news-adv-cwba/scalpel, ag_news/minilm-ag_news/, ag_news/minilm-ag_news/bae, ag_news/minilm-ag_news/bert-attack,
+  ag_news/minilm-ag_news/cwba, ag_news/minilm-ag_news/cwba-tuned, ag_news/minilm-ag_news/cwba~lambda_length_0.0,
+  ag_news/minilm-ag_news/cwba~lambda_length_0.0~lambda_visual_0.0, ag_news/minilm-ag_news/cwba~lambda_visual_0.0,
+  ag_news/minilm-ag_news/cwba~word_selection_random, ag_news/minilm-ag_news/deepwordbug, ag_news/minilm-ag_news/pso,
   ag_news/minilm-ag_news/pwws, ag_news/minilm-ag_news/scalpel, ag_news/minilm-ag_news/scalpel+distilbert-ag_news,
   ag_news/minilm-ag_news/textfooler, ag_news/minilm-ag_news/tpgd+distilbert-ag_news, ag_news/minilm-ag_news/tpgd-tuned~min_similarity_0.5~restarts_10+distilbert-ag_news,
   ag_news/minilm-ag_news/tpgd-tuned~restarts_10+distilbert-ag_news, ag_news/minilm-ag_news/tpgd-tuned~restarts_150~steps_15+distilbert-ag_news,
@@ -283,44 +276,40 @@ only: [ag_news/albert-ag_news/, ag_news/albert-ag_news/bert-attack, ag_news/albe
   conll2003/minilm-conll2003/cwba~lambda_length_0.5, conll2003/minilm-conll2003/cwba~lambda_visual_0.0,
   conll2003/minilm-conll2003/cwba~word_selection_random, conll2003/minilm-conll2003/deepwordbug, conll2003/minilm-conll2003/scalpel,
   conll2003/minilm-conll2003/zeroe, dbpedia/minilm-dbpedia/bae, dbpedia/minilm-dbpedia/bert-attack, dbpedia/minilm-dbpedia/cwba,
-  dbpedia/minilm-dbpedia/cwba-tuned, dbpedia/minilm-dbpedia/deepwordbug, dbpedia/minilm-dbpedia/gbda,
-  dbpedia/minilm-dbpedia/scalpel, dbpedia/minilm-dbpedia/textfooler, imdb/minilm-imdb/bae, imdb/minilm-imdb/bert-attack,
-  imdb/minilm-imdb/cwba, imdb/minilm-imdb/cwba-tuned, imdb/minilm-imdb/deepwordbug, imdb/minilm-imdb/gbda,
-  imdb/minilm-imdb/scalpel, imdb/minilm-imdb/textfooler, mnli/albert-mnli/, mnli/albert-mnli/bert-attack,
-  mnli/albert-mnli/gbda+distilbert-mnli, mnli/albert-mnli/pso, mnli/albert-mnli/pwws, mnli/albert-mnli/scalpel+distilbert-mnli,
+  dbpedia/minilm-dbpedia/cwba-tuned, dbpedia/minilm-dbpedia/deepwordbug, dbpedia/minilm-dbpedia/scalpel,
+  dbpedia/minilm-dbpedia/textfooler, imdb/minilm-imdb/bae, imdb/minilm-imdb/bert-attack, imdb/minilm-imdb/cwba,
+  imdb/minilm-imdb/cwba-tuned, imdb/minilm-imdb/deepwordbug, imdb/minilm-imdb/scalpel, imdb/minilm-imdb/textfooler,
+  mnli/albert-mnli/, mnli/albert-mnli/bert-attack, mnli/albert-mnli/pso, mnli/albert-mnli/pwws, mnli/albert-mnli/scalpel+distilbert-mnli,
   mnli/albert-mnli/textfooler, mnli/albert-mnli/tpgd+distilbert-mnli, mnli/distilcased-mnli/, mnli/distilcased-mnli/bert-attack,
-  mnli/distilcased-mnli/gbda+distilbert-mnli, mnli/distilcased-mnli/pso, mnli/distilcased-mnli/pwws, mnli/distilcased-mnli/scalpel+distilbert-mnli,
+  mnli/distilcased-mnli/pso, mnli/distilcased-mnli/pwws, mnli/distilcased-mnli/scalpel+distilbert-mnli,
   mnli/distilcased-mnli/textfooler, mnli/distilcased-mnli/tpgd+distilbert-mnli, mnli/distilcased-mnli/tpgd-tuned+distilbert-mnli,
   mnli/distilcased-mnli/tpgd~beta_-0.5~step_size_5.0+distilbert-mnli, mnli/distilcased-mnli/tpgd~restarts_150+distilbert-mnli,
-  mnli/distilroberta-mnli/, mnli/distilroberta-mnli/bert-attack, mnli/distilroberta-mnli/gbda+distilbert-mnli,
-  mnli/distilroberta-mnli/pso, mnli/distilroberta-mnli/pwws, mnli/distilroberta-mnli/scalpel+distilbert-mnli,
-  mnli/distilroberta-mnli/textfooler, mnli/distilroberta-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/,
-  mnli/minilm-mnli/bert-attack, mnli/minilm-mnli/gbda+distilbert-mnli, mnli/minilm-mnli/pso, mnli/minilm-mnli/pwws,
-  mnli/minilm-mnli/scalpel+distilbert-mnli, mnli/minilm-mnli/textfooler, mnli/minilm-mnli/tpgd+distilbert-mnli,
-  mnli/minilm-mnli/tpgd-tuned+distilbert-mnli, ontonotes/albert-ontonotes/cwba, ontonotes/distilcased-ontonotes/cwba,
-  ontonotes/distilroberta-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned,
-  ontonotes/minilm-ontonotes/deepwordbug, ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe,
-  snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel,
-  snips/minilm-snips/zeroe, sst2/albert-sst2/, sst2/albert-sst2/bert-attack, sst2/albert-sst2/gbda+distilbert-sst2,
-  sst2/albert-sst2/pso, sst2/albert-sst2/pwws, sst2/albert-sst2/scalpel+distilbert-sst2, sst2/albert-sst2/textfooler,
-  sst2/albert-sst2/tpgd+distilbert-sst2, sst2/albert-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/albert-sst2/tpgd~direction_random+distilbert-sst2,
-  sst2/bertbase-sst2/tpgd-full+bertbase-sst2, sst2/distilcased-sst2/, sst2/distilcased-sst2/bert-attack,
-  sst2/distilcased-sst2/gbda+distilbert-sst2, sst2/distilcased-sst2/pso, sst2/distilcased-sst2/pwws, sst2/distilcased-sst2/scalpel+distilbert-sst2,
-  sst2/distilcased-sst2/textfooler, sst2/distilcased-sst2/tpgd+distilbert-sst2, sst2/distilcased-sst2/tpgd~beta_0.0+distilbert-sst2,
-  sst2/distilcased-sst2/tpgd~direction_random+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_10+distilbert-sst2,
-  sst2/distilcased-sst2/tpgd~steps_2+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_5+distilbert-sst2,
-  sst2/distilroberta-sst2/, sst2/distilroberta-sst2/bert-attack, sst2/distilroberta-sst2/gbda+distilbert-sst2,
+  mnli/distilroberta-mnli/, mnli/distilroberta-mnli/bert-attack, mnli/distilroberta-mnli/pso, mnli/distilroberta-mnli/pwws,
+  mnli/distilroberta-mnli/scalpel+distilbert-mnli, mnli/distilroberta-mnli/textfooler, mnli/distilroberta-mnli/tpgd+distilbert-mnli,
+  mnli/minilm-mnli/, mnli/minilm-mnli/bert-attack, mnli/minilm-mnli/pso, mnli/minilm-mnli/pwws, mnli/minilm-mnli/scalpel+distilbert-mnli,
+  mnli/minilm-mnli/textfooler, mnli/minilm-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/tpgd-tuned+distilbert-mnli,
+  ontonotes/albert-ontonotes/cwba, ontonotes/distilcased-ontonotes/cwba, ontonotes/distilroberta-ontonotes/cwba,
+  ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
+  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
+  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/albert-sst2/,
+  sst2/albert-sst2/bert-attack, sst2/albert-sst2/pso, sst2/albert-sst2/pwws, sst2/albert-sst2/scalpel+distilbert-sst2,
+  sst2/albert-sst2/textfooler, sst2/albert-sst2/tpgd+distilbert-sst2, sst2/albert-sst2/tpgd~beta_0.0+distilbert-sst2,
+  sst2/albert-sst2/tpgd~direction_random+distilbert-sst2, sst2/bertbase-sst2/tpgd-full+bertbase-sst2,
+  sst2/distilcased-sst2/, sst2/distilcased-sst2/bert-attack, sst2/distilcased-sst2/pso, sst2/distilcased-sst2/pwws,
+  sst2/distilcased-sst2/scalpel+distilbert-sst2, sst2/distilcased-sst2/textfooler, sst2/distilcased-sst2/tpgd+distilbert-sst2,
+  sst2/distilcased-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/distilcased-sst2/tpgd~direction_random+distilbert-sst2,
+  sst2/distilcased-sst2/tpgd~steps_10+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_2+distilbert-sst2,
+  sst2/distilcased-sst2/tpgd~steps_5+distilbert-sst2, sst2/distilroberta-sst2/, sst2/distilroberta-sst2/bert-attack,
   sst2/distilroberta-sst2/pso, sst2/distilroberta-sst2/pwws, sst2/distilroberta-sst2/scalpel+distilbert-sst2,
   sst2/distilroberta-sst2/textfooler, sst2/distilroberta-sst2/tpgd+distilbert-sst2, sst2/distilroberta-sst2/tpgd~beta_0.0+distilbert-sst2,
   sst2/distilroberta-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2-adv-tpgd/bert-attack,
   sst2/minilm-sst2-adv-tpgd/pso, sst2/minilm-sst2-adv-tpgd/pwws, sst2/minilm-sst2-adv-tpgd/scalpel+distilbert-sst2,
   sst2/minilm-sst2-adv-tpgd/textfooler, sst2/minilm-sst2-adv-tpgd/tpgd+distilbert-sst2, sst2/minilm-sst2/,
-  sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer, sst2/minilm-sst2/gbda+distilbert-sst2, sst2/minilm-sst2/pso,
-  sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-amazon,
+  sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer, sst2/minilm-sst2/pso, sst2/minilm-sst2/pwws,
+  sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-amazon,
   sst2/minilm-sst2/tpgd+distilbert-imdb, sst2/minilm-sst2/tpgd+distilbert-sst2, sst2/minilm-sst2/tpgd-tuned+distilbert-sst2,
   sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2,
   sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2,
   sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2, yelp/albert-yelp/cwba, yelp/distilcased-yelp/cwba,
   yelp/distilroberta-yelp/cwba, yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack, yelp/minilm-yelp/cwba,
-  yelp/minilm-yelp/cwba-tuned, yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/gbda, yelp/minilm-yelp/scalpel,
-  yelp/minilm-yelp/textfooler]
+  yelp/minilm-yelp/cwba-tuned, yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]

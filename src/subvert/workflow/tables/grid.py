@@ -104,7 +104,8 @@ def lay_out(
     titles: list[str] = []
     if job.get("main"):
         (_, data), (_, victims), *shown = shown
-        titles = [f"{data[n].text}, {victims[n].text}" for n in starts]
+        whose = ["" if is_filled else "the paper's " for is_filled in filled]
+        titles = [f"{data[n].text}, {whose[n]}{victims[n].text}" for n in starts]
     text_columns, paper_columns, zeros, is_tested = len(shown), [], [], False
     headings: dict[str, str] = {}
     if any(targets):
