@@ -15,7 +15,8 @@ tables: [cwba, tpgd, ours, checks]
 stand_ins:
   names:
     { bert: minilm, roberta: distilroberta, xlnet: distilcased,
-      bert-mnli: deberta-mnli, roberta-mnli: robertalarge-mnli }
+      bert-mnli: deberta-mnli, roberta-mnli: robertalarge-mnli,
+      albert-mnli: debertabase-mnli, xlnet-mnli: debertasmall-mnli }
   proxies: { bert: distilbert, bert-mnli: distilbert-mnli }
   columns: { use_similarity: similarity, use_similar_success: similar_success }
   random_rows: true # so that the two papers share their runs
@@ -136,9 +137,11 @@ models:
   minilm-conll2003: { base: *minilm, data: conll2003, training: *large }
   minilm-ontonotes: { base: *minilm, data: ontonotes }
 
-  # The local copy of MNLI has too few training pairs, so its first two victims are public ones.
-  # Neither is the model of the meaning check.
+  # The local copy of MNLI has too few training pairs, so its victims are public ones.
+  # None is the model of the meaning check.
   deberta-mnli: { checkpoint: cross-encoder/nli-deberta-v3-xsmall }
+  debertasmall-mnli: { checkpoint: cross-encoder/nli-deberta-v3-small }
+  debertabase-mnli: { checkpoint: cross-encoder/nli-deberta-v3-base }
   robertalarge-mnli: { checkpoint: FacebookAI/roberta-large-mnli }
 
   distilroberta-sst2: { base: &roberta distilbert/distilroberta-base, data: sst2, training: &twice { epochs: 2 } }
@@ -148,7 +151,6 @@ models:
   distilroberta-ontonotes: { base: *roberta, data: ontonotes, training: *twice }
 
   albert-sst2: { base: &albert albert/albert-base-v2, data: sst2, training: *twice }
-  albert-mnli: { base: *albert, data: mnli }
   albert-ag_news: { base: *albert, data: ag_news, training: *news }
   albert-yelp: { base: *albert, data: yelp, training: *once }
   albert-atis: { base: *albert, data: atis, training: *twice }
@@ -156,7 +158,6 @@ models:
 
   # XLNet's weights are pickled. Its substitute reads capitals too, and shares nothing else with it.
   distilcased-sst2: { base: &cased distilbert/distilbert-base-cased, data: sst2, training: *twice }
-  distilcased-mnli: { base: *cased, data: mnli }
   distilcased-ag_news: { base: *cased, data: ag_news, training: *news }
   distilcased-yelp: { base: *cased, data: yelp, training: *once }
   distilcased-atis: { base: *cased, data: atis, training: *twice }
