@@ -12,7 +12,7 @@ stand_ins:
   columns: {use_similarity: similarity, use_similar_success: similar_success}
   random_rows: true
 row_shares: {sst2/minilm-sst2/charmer: 1, '*/charmer': 0, ag_news/*@train: 0.2, sst2/*@train: 0.2, '*@train': 0.5,
-  ag_news/bertbase-*: 0.166, sst2/bertbase-*: 0.4, conll2003/*/cwba-full*: 0.125, mnli/*: 1, dbpedia/*: 1,
+  ag_news/bertbase-*: 0.41, sst2/bertbase-*: 0.4, conll2003/*/cwba-full*: 0.125, mnli/*: 1, dbpedia/*: 1,
   yelp/*: 1, imdb/*: 1, '*~*': 0.25, '*-adv-*': 0.25, '*+distilbert-imdb': 0.25, '*+distilbert-amazon': 0.25,
   ag_news/*+*: 0.25, ag_news/*/p*: 0.25, '*/minilm-*': 1, '*': 0.25}
 metrics: {languagetool: local, similarity: sentence-transformers/all-MiniLM-L6-v2, reader: google/flan-t5-base}
