@@ -5,7 +5,7 @@ label: CPU run, with few rows. The notes name each victim, and each search that 
 shard_rows: 60
 threads: half
 readers: {folder: ratings/cpu}
-tables: [cwba, tpgd, ours, checks]
+tables: [cwba, tpgd, ours, headline, check_tpgd_ag_news, check_cwba_ag_news, check_cwba_losses, check_retraining, check_negators]
 stand_ins:
   names: {bert: minilm, roberta: distilroberta, xlnet: distilcased}
   proxies: {bert: distilbert}
