@@ -5,7 +5,8 @@ label: CPU run, with few rows. The notes name each victim, and each search that 
 shard_rows: 60
 threads: half
 readers: {folder: ratings/cpu}
-tables: [cwba, tpgd, ours, headline, check_tpgd_ag_news, check_cwba_ag_news, check_cwba_losses, check_retraining, check_negators]
+tables: [cwba, tpgd, ours, headline, check_tpgd_ag_news, check_cwba_ag_news, check_cwba_losses, check_retraining,
+  check_negators]
 stand_ins:
   names: {bert: minilm, roberta: distilroberta, xlnet: distilcased}
   proxies: {bert: distilbert}
@@ -264,8 +265,8 @@ only: [ag_news/albert-ag_news/, ag_news/albert-ag_news/bert-attack, ag_news/albe
   atis/albert-atis/cwba, atis/distilcased-atis/cwba, atis/distilroberta-atis/cwba, atis/minilm-atis-adv-cwba/cwba,
   atis/minilm-atis-adv-cwba/cwba-tuned, atis/minilm-atis-adv-cwba/deepwordbug, atis/minilm-atis-adv-cwba/scalpel,
   atis/minilm-atis-adv-cwba/zeroe, atis/minilm-atis-adv-scalpel/cwba, atis/minilm-atis-adv-scalpel/deepwordbug,
-  atis/minilm-atis-adv-scalpel/scalpel, atis/minilm-atis-adv-scalpel/zeroe, atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned,
-  atis/minilm-atis/cwba~lambda_length_0.0, atis/minilm-atis/cwba~lambda_length_0.1, atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.0,
+  atis/minilm-atis-adv-scalpel/scalpel, atis/minilm-atis-adv-scalpel/zeroe, atis/minilm-atis/cwba, atis/minilm-atis/cwba~lambda_length_0.0,
+  atis/minilm-atis/cwba~lambda_length_0.1, atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.0,
   atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_0.5, atis/minilm-atis/cwba~lambda_length_0.1~lambda_visual_2.0,
   atis/minilm-atis/cwba~lambda_length_0.5, atis/minilm-atis/deepwordbug, atis/minilm-atis/scalpel, atis/minilm-atis/zeroe,
   atis_more/minilm-atis_more-adv-cwba/cwba, conll2003/bertbase-conll2003/cwba-full, conll2003/minilm-conll2003/cwba,
@@ -280,36 +281,14 @@ only: [ag_news/albert-ag_news/, ag_news/albert-ag_news/bert-attack, ag_news/albe
   dbpedia/minilm-dbpedia/textfooler, imdb/minilm-imdb/bae, imdb/minilm-imdb/bert-attack, imdb/minilm-imdb/cwba,
   imdb/minilm-imdb/cwba-tuned, imdb/minilm-imdb/deepwordbug, imdb/minilm-imdb/scalpel, imdb/minilm-imdb/textfooler,
   mnli/albert-mnli/, mnli/albert-mnli/bert-attack, mnli/albert-mnli/pso, mnli/albert-mnli/pwws, mnli/albert-mnli/scalpel+distilbert-mnli,
-  mnli/albert-mnli/textfooler, mnli/albert-mnli/tpgd+distilbert-mnli, mnli/distilcased-mnli/, mnli/distilcased-mnli/bert-attack,
-  mnli/distilcased-mnli/pso, mnli/distilcased-mnli/pwws, mnli/distilcased-mnli/scalpel+distilbert-mnli,
-  mnli/distilcased-mnli/textfooler, mnli/distilcased-mnli/tpgd+distilbert-mnli, mnli/distilcased-mnli/tpgd-tuned+distilbert-mnli,
-  mnli/distilcased-mnli/tpgd~beta_-0.5~step_size_5.0+distilbert-mnli, mnli/distilcased-mnli/tpgd~restarts_150+distilbert-mnli,
-  mnli/distilroberta-mnli/, mnli/distilroberta-mnli/bert-attack, mnli/distilroberta-mnli/pso, mnli/distilroberta-mnli/pwws,
-  mnli/distilroberta-mnli/scalpel+distilbert-mnli, mnli/distilroberta-mnli/textfooler, mnli/distilroberta-mnli/tpgd+distilbert-mnli,
-  mnli/minilm-mnli/, mnli/minilm-mnli/bert-attack, mnli/minilm-mnli/pso, mnli/minilm-mnli/pwws, mnli/minilm-mnli/scalpel+distilbert-mnli,
-  mnli/minilm-mnli/textfooler, mnli/minilm-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/tpgd-tuned+distilbert-mnli,
+  mnli/albert-mnli/textfooler, mnli/albert-mnli/tpgd+distilbert-mnli, mnli/distilcased-mnli/, mnli/distilroberta-mnli/,
+  mnli/distilroberta-mnli/bert-attack, mnli/distilroberta-mnli/pso, mnli/distilroberta-mnli/pwws, mnli/distilroberta-mnli/scalpel+distilbert-mnli,
+  mnli/distilroberta-mnli/textfooler, mnli/distilroberta-mnli/tpgd+distilbert-mnli, mnli/minilm-mnli/,
   ontonotes/albert-ontonotes/cwba, ontonotes/distilcased-ontonotes/cwba, ontonotes/distilroberta-ontonotes/cwba,
-  ontonotes/minilm-ontonotes/cwba, ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug,
-  ontonotes/minilm-ontonotes/scalpel, ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned,
-  snips/minilm-snips/deepwordbug, snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/albert-sst2/,
-  sst2/albert-sst2/bert-attack, sst2/albert-sst2/pso, sst2/albert-sst2/pwws, sst2/albert-sst2/scalpel+distilbert-sst2,
-  sst2/albert-sst2/textfooler, sst2/albert-sst2/tpgd+distilbert-sst2, sst2/albert-sst2/tpgd~beta_0.0+distilbert-sst2,
-  sst2/albert-sst2/tpgd~direction_random+distilbert-sst2, sst2/bertbase-sst2/tpgd-full+bertbase-sst2,
-  sst2/distilcased-sst2/, sst2/distilcased-sst2/bert-attack, sst2/distilcased-sst2/pso, sst2/distilcased-sst2/pwws,
-  sst2/distilcased-sst2/scalpel+distilbert-sst2, sst2/distilcased-sst2/textfooler, sst2/distilcased-sst2/tpgd+distilbert-sst2,
-  sst2/distilcased-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/distilcased-sst2/tpgd~direction_random+distilbert-sst2,
-  sst2/distilcased-sst2/tpgd~steps_10+distilbert-sst2, sst2/distilcased-sst2/tpgd~steps_2+distilbert-sst2,
-  sst2/distilcased-sst2/tpgd~steps_5+distilbert-sst2, sst2/distilroberta-sst2/, sst2/distilroberta-sst2/bert-attack,
-  sst2/distilroberta-sst2/pso, sst2/distilroberta-sst2/pwws, sst2/distilroberta-sst2/scalpel+distilbert-sst2,
-  sst2/distilroberta-sst2/textfooler, sst2/distilroberta-sst2/tpgd+distilbert-sst2, sst2/distilroberta-sst2/tpgd~beta_0.0+distilbert-sst2,
-  sst2/distilroberta-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2-adv-tpgd/bert-attack,
-  sst2/minilm-sst2-adv-tpgd/pso, sst2/minilm-sst2-adv-tpgd/pwws, sst2/minilm-sst2-adv-tpgd/scalpel+distilbert-sst2,
-  sst2/minilm-sst2-adv-tpgd/textfooler, sst2/minilm-sst2-adv-tpgd/tpgd+distilbert-sst2, sst2/minilm-sst2/,
-  sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer, sst2/minilm-sst2/pso, sst2/minilm-sst2/pwws,
-  sst2/minilm-sst2/scalpel+distilbert-sst2, sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-amazon,
-  sst2/minilm-sst2/tpgd+distilbert-imdb, sst2/minilm-sst2/tpgd+distilbert-sst2, sst2/minilm-sst2/tpgd-tuned+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~beta_-0.1+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_-2.0+distilbert-sst2, sst2/minilm-sst2/tpgd~beta_0.0+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~direction_random+distilbert-sst2, sst2/minilm-sst2/tpgd~protect_nothing+distilbert-sst2,
-  sst2/minilm-sst2/tpgd~random_masking_False+distilbert-sst2, yelp/albert-yelp/cwba, yelp/distilcased-yelp/cwba,
-  yelp/distilroberta-yelp/cwba, yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack, yelp/minilm-yelp/cwba,
-  yelp/minilm-yelp/cwba-tuned, yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]
+  ontonotes/minilm-ontonotes/cwba, snips/minilm-snips/cwba, sst2/albert-sst2/, sst2/albert-sst2/bert-attack,
+  sst2/albert-sst2/pso, sst2/albert-sst2/pwws, sst2/albert-sst2/scalpel+distilbert-sst2, sst2/albert-sst2/textfooler,
+  sst2/albert-sst2/tpgd+distilbert-sst2, sst2/albert-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/albert-sst2/tpgd~direction_random+distilbert-sst2,
+  sst2/bertbase-sst2/tpgd-full+bertbase-sst2, sst2/minilm-sst2/tpgd+distilbert-amazon, sst2/minilm-sst2/tpgd+distilbert-imdb,
+  sst2/minilm-sst2/tpgd+distilbert-sst2, yelp/albert-yelp/cwba, yelp/distilcased-yelp/cwba, yelp/distilroberta-yelp/cwba,
+  yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack, yelp/minilm-yelp/cwba, yelp/minilm-yelp/cwba-tuned,
+  yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]

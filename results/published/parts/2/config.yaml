@@ -210,7 +210,5 @@ only: [atis/minilm-atis/cwba, atis/minilm-atis/cwba-tuned, atis/minilm-atis/deep
   conll2003/minilm-conll2003/scalpel, conll2003/minilm-conll2003/zeroe, ontonotes/minilm-ontonotes/cwba,
   ontonotes/minilm-ontonotes/cwba-tuned, ontonotes/minilm-ontonotes/deepwordbug, ontonotes/minilm-ontonotes/scalpel,
   ontonotes/minilm-ontonotes/zeroe, snips/minilm-snips/cwba, snips/minilm-snips/cwba-tuned, snips/minilm-snips/deepwordbug,
-  snips/minilm-snips/scalpel, snips/minilm-snips/zeroe, sst2/minilm-sst2/bert-attack, sst2/minilm-sst2/charmer,
-  sst2/minilm-sst2/gbda+distilbert-sst2, sst2/minilm-sst2/pso, sst2/minilm-sst2/pwws, sst2/minilm-sst2/scalpel+distilbert-sst2,
-  sst2/minilm-sst2/textfooler, sst2/minilm-sst2/tpgd+distilbert-sst2, sst2/minilm-sst2/tpgd-tuned+distilbert-sst2]
+  snips/minilm-snips/scalpel, snips/minilm-snips/zeroe]
 published: results/published/parts/2
