@@ -235,6 +235,7 @@
 - name: tpgd_table6
   title: "T-PGD, Table 6: queries, and the share of words changed"
   sample: correct
+  test_against: tpgd
   columns:
     [success, use_similarity, queries_of_successes, words_changed, work, proxy_passes, queries,
      victim_passes]
