@@ -289,6 +289,4 @@ only: [ag_news/albert-ag_news/, ag_news/albert-ag_news/bert-attack, ag_news/albe
   sst2/albert-sst2/pso, sst2/albert-sst2/pwws, sst2/albert-sst2/scalpel+distilbert-sst2, sst2/albert-sst2/textfooler,
   sst2/albert-sst2/tpgd+distilbert-sst2, sst2/albert-sst2/tpgd~beta_0.0+distilbert-sst2, sst2/albert-sst2/tpgd~direction_random+distilbert-sst2,
   sst2/bertbase-sst2/tpgd-full+bertbase-sst2, sst2/minilm-sst2/tpgd+distilbert-amazon, sst2/minilm-sst2/tpgd+distilbert-imdb,
-  sst2/minilm-sst2/tpgd+distilbert-sst2, yelp/albert-yelp/cwba, yelp/distilcased-yelp/cwba, yelp/distilroberta-yelp/cwba,
-  yelp/minilm-yelp/bae, yelp/minilm-yelp/bert-attack, yelp/minilm-yelp/cwba, yelp/minilm-yelp/cwba-tuned,
-  yelp/minilm-yelp/deepwordbug, yelp/minilm-yelp/scalpel, yelp/minilm-yelp/textfooler]
+  sst2/minilm-sst2/tpgd+distilbert-sst2, yelp/albert-yelp/cwba, yelp/distilcased-yelp/cwba, yelp/distilroberta-yelp/cwba]
